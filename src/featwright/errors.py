@@ -1,0 +1,48 @@
+"""What Featwright raises and warns of, and the helpers that word those messages."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class FeatwrightError(Exception):
+    """The base of every error that Featwright raises on purpose."""
+
+
+class InputError(FeatwrightError, ValueError):
+    """A table, file, formula, plan or setting cannot be used as given."""
+
+
+class MissingExtraError(FeatwrightError, ImportError):
+    """An optional dependency is needed and is not installed."""
+
+
+class FeatwrightWarning(UserWarning):
+    """The base of every warning that Featwright gives."""
+
+
+class LeakWarning(FeatwrightWarning):
+    """The target has probably leaked into the columns or the features."""
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing where no choice is near.
+
+    >>> did_you_mean("prise", ["price", "shop"])
+    " Did you mean 'price'?"
+    """
+    by_folded = {choice.casefold(): choice for choice in choices}
+    near = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[near[0]]!r}?" if near else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {module}, which is not installed. "
+            f'Run: pip install "featwright[{extra}]" (in a clone: pip install ".[{extra}]")'
+        ) from error
