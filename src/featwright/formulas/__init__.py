@@ -1,0 +1,68 @@
+"""The language that every part speaks: operators, formulas, and how to compute them."""
+
+from featwright.formulas.canonical import canonical
+from featwright.formulas.evaluation import (
+    LARGEST,
+    Evaluator,
+    Split,
+    States,
+    Target,
+    cross_fit,
+    evaluate,
+    fit_states,
+    take_rows,
+)
+from featwright.formulas.lookup import Lookup, group_codes
+from featwright.formulas.naming import describe, suggest_name, unique_names
+from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.operators import OPERATORS, call, choose, with_own
+from featwright.formulas.parser import parse
+from featwright.formulas.tree import (
+    Call,
+    Column,
+    Constant,
+    Formula,
+    calls,
+    depth,
+    inputs,
+    kind_of,
+    size,
+    uses_target,
+    walk,
+)
+
+__all__ = [
+    "LARGEST",
+    "OPERATORS",
+    "Call",
+    "Column",
+    "Constant",
+    "Evaluator",
+    "Formula",
+    "Lookup",
+    "Operator",
+    "Slot",
+    "Split",
+    "States",
+    "Target",
+    "call",
+    "calls",
+    "canonical",
+    "choose",
+    "cross_fit",
+    "depth",
+    "describe",
+    "evaluate",
+    "fit_states",
+    "group_codes",
+    "inputs",
+    "kind_of",
+    "parse",
+    "size",
+    "suggest_name",
+    "take_rows",
+    "unique_names",
+    "uses_target",
+    "walk",
+    "with_own",
+]

@@ -1,0 +1,87 @@
+"""One spelling for formulas that differ only in order or grouping."""
+
+from functools import partial, reduce
+
+from featwright.formulas.operator import Slot
+from featwright.formulas.operators import call
+from featwright.formulas.tree import Call, Constant, Formula, size
+
+_POWERS = {Constant(2): "square", Constant(3): "cube", Constant(0.5): "sqrt"}
+
+
+def canonical(formula: Formula) -> Formula:
+    """The standard form. It is missing on exactly the rows where the original is.
+
+    >>> from featwright.formulas import parse
+    >>> print(canonical(parse("c - (d - b * a)")))
+    c + a * b - d
+    """
+    if not isinstance(formula, Call):
+        return formula
+    operator, args = formula.operator, tuple(map(canonical, formula.args))
+    formula = Call(operator, args)
+    match operator.name:
+        case "add" | "subtract":
+            return _sum(formula)
+        case "multiply" | "divide":
+            return _product(formula)
+        case "power" if args[1] in _POWERS:
+            return call(_POWERS[args[1]], args[0])  # type: ignore[index]
+    if operator.commutative:
+        return Call(operator, tuple(sorted(args, key=_order)))
+    if operator.repeats and operator.inputs[-1] is Slot.KEY:
+        fixed = len(operator.inputs) - 1
+        return Call(operator, (*args[:fixed], *sorted(args[fixed:], key=_order)))
+    return formula
+
+
+def _order(formula: Formula) -> tuple[bool, int, str]:
+    return isinstance(formula, Constant), size(formula), str(formula)
+
+
+def _is(formula: Formula, *names: str) -> bool:
+    return isinstance(formula, Call) and formula.operator.name in names
+
+
+def terms(formula: Formula) -> tuple[list[Formula], list[Formula]]:
+    """What a sum adds, and what it subtracts."""
+    if not (isinstance(formula, Call) and _is(formula, "add", "subtract")):
+        return [formula], []
+    added, taken = terms(formula.args[0])
+    more_added, more_taken = terms(formula.args[1])[:: 1 if _is(formula, "add") else -1]
+    return added + more_added, taken + more_taken
+
+
+def _sum(formula: Call) -> Formula:
+    added, taken = (sorted(side, key=_order) for side in terms(formula))
+    return reduce(partial(call, "subtract"), taken, reduce(partial(call, "add"), added))
+
+
+def _factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
+    """What a product multiplies by, and what it divides by."""
+    if not (isinstance(formula, Call) and _is(formula, "multiply", "divide")):
+        return [formula], []
+    above, below = _factors(formula.args[0])
+    more_above, more_below = _factors(formula.args[1])
+    if _is(formula, "multiply"):
+        return above + more_above, below + more_below
+    # a / (b / c) is missing where c is 0 and a * c / b is not, so that divisor stays whole.
+    return above, below + ([formula.args[1]] if more_below else more_above)
+
+
+def _multiplied(factors: list[Formula]) -> Formula:
+    powers: list[Formula] = []
+    for factor in dict.fromkeys(factors):
+        times = factors.count(factor)
+        name = None if isinstance(factor, Constant) else _POWERS.get(Constant(times))
+        powers += [call(name, factor)] if name else [factor] * times
+    ordered = sorted(powers, key=lambda factor: (not isinstance(factor, Constant), _order(factor)))
+    return reduce(partial(call, "multiply"), ordered)
+
+
+def _product(formula: Call) -> Formula:
+    above, below = _factors(formula)
+    plain = [factor for factor in below if not _is(factor, "divide")]
+    whole = sorted((factor for factor in below if _is(factor, "divide")), key=_order)
+    divisors = [_multiplied(plain)] if plain else []
+    return reduce(partial(call, "divide"), divisors + whole, _multiplied(above))

@@ -1,0 +1,109 @@
+"""Computing formulas, and fitting the state that some of them need."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from featwright.formulas.tree import Call, Column, Constant, Formula, calls, inputs
+from featwright.kinds import Columns, Floats, Indices, Kind, Values
+
+# Many models compute in 32 bits, where anything much larger is infinite.
+LARGEST = 1e38
+
+States: TypeAlias = Mapping[Call, Any]
+Split: TypeAlias = tuple[Indices, Indices]
+
+
+@dataclass(frozen=True)
+class Target:
+    """The target as operators see it: floats, or class labels as an object array of text."""
+
+    values: Values
+    weights: Floats | None = None
+
+    def take(self, rows: Indices) -> "Target":
+        return Target(self.values[rows], None if self.weights is None else self.weights[rows])
+
+
+class Evaluator:
+    """Computes formulas on one table, each shared part once."""
+
+    def __init__(self, columns: Columns, states: States | None = None) -> None:
+        self.columns = columns
+        self.states: dict[Call, Any] = dict(states or {})
+        self._computed: dict[Call, Values] = {}
+
+    def __call__(self, formula: Formula) -> Values:
+        with np.errstate(all="ignore"):
+            return self._values(formula)
+
+    def fit(self, formula: Formula, target: Target | None = None) -> None:
+        """Learn from this table whatever state the formula still lacks."""
+        with np.errstate(all="ignore"):
+            for call in calls(formula):
+                fit = call.operator.fit
+                if fit is not None and call not in self.states:
+                    extra = {"target": target} if call.operator.uses_target else {}
+                    self.states[call] = fit(*self._arguments(call), **extra)
+
+    def _values(self, formula: Formula) -> Values:
+        if isinstance(formula, Column):
+            return self.columns[formula.name]
+        if isinstance(formula, Constant):
+            rows = len(next(iter(self.columns.values())))
+            dtype = object if isinstance(formula.value, str) else np.float64
+            return np.full(rows, formula.value, dtype=dtype)
+        if formula not in self._computed:
+            self._computed[formula] = self._apply(formula)
+        return self._computed[formula]
+
+    def _arguments(self, call: Call) -> list[Any]:
+        return [
+            arg.value if isinstance(arg, Constant) and slot.is_constant else self._values(arg)
+            for arg, slot in zip(call.args, call.operator.slots(len(call.args)), strict=True)
+        ]
+
+    def _apply(self, call: Call) -> Values:
+        operator = call.operator
+        state = [self.states[call]] if operator.fit else []
+        result = operator.function(*state, *self._arguments(call))
+        if operator.output is Kind.CATEGORY:
+            return np.asarray(result, dtype=object)
+        numbers = np.asarray(result, dtype=np.float64)
+        return np.where(np.abs(numbers) <= LARGEST, numbers, np.nan)
+
+
+def evaluate(formula: Formula, columns: Columns, states: States | None = None) -> Values:
+    """A formula's values. Undefined results, such as x / 0, are missing."""
+    return Evaluator(columns, states)(formula)
+
+
+def fit_states(
+    formulas: Iterable[Formula], columns: Columns, target: Target | None = None
+) -> dict[Call, Any]:
+    evaluator = Evaluator(columns)
+    for formula in formulas:
+        evaluator.fit(formula, target)
+    return evaluator.states
+
+
+def take_rows(columns: Columns, rows: Indices, names: Iterable[str] | None = None) -> Columns:
+    return {name: columns[name][rows] for name in (columns if names is None else names)}
+
+
+def cross_fit(
+    formula: Formula, columns: Columns, target: Target, splits: Iterable[Split]
+) -> Values:
+    """A formula's values on training rows, each from state fitted without that row's target.
+
+    A row that no split holds out, such as the earliest in time order, is missing.
+    """
+    names = inputs(formula)
+    is_text = isinstance(formula, Call) and formula.operator.output is Kind.CATEGORY
+    result = np.full(len(target.values), None if is_text else np.nan)
+    for fitted_on, held_out in splits:
+        states = fit_states([formula], take_rows(columns, fitted_on, names), target.take(fitted_on))
+        result[held_out] = evaluate(formula, take_rows(columns, held_out, names), states)
+    return result

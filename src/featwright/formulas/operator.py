@@ -1,0 +1,122 @@
+"""The record that says everything about one operator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, TypeAlias
+
+from featwright.errors import InputError
+from featwright.kinds import Kind
+
+# "same": the inputs share one unit and the result has it. "first": the unit of the first input.
+# "power": the first input's unit raised to `Operator.exponent`, or else to the second input.
+# "none": a pure number. The rest name the result's unit outright.
+UnitRule: TypeAlias = Literal[
+    "same", "first", "product", "quotient", "power", "none", "unknown", "day", "kilometre", "degree"
+]
+
+
+class Slot(StrEnum):
+    """What one input of an operator accepts."""
+
+    NUMBER = "number"
+    CONDITION = "boolean"
+    KEY = "category"
+    DATE = "date"
+    TEXT = "text"
+    ANY = "any"
+    CONSTANT = "constant"  # a number written into the formula
+    LITERAL = "literal"  # a number or quoted text written into the formula
+
+    @property
+    def is_constant(self) -> bool:
+        return self in (Slot.CONSTANT, Slot.LITERAL)
+
+    def accepts(self, kind: Kind) -> bool:
+        return self is Slot.ANY or kind is Kind.EMPTY or kind in _ACCEPTED.get(self, ())
+
+
+_ACCEPTED = {
+    Slot.NUMBER: (Kind.NUMBER, Kind.BOOLEAN, Kind.CONSTANT),
+    Slot.CONDITION: (Kind.BOOLEAN,),
+    Slot.KEY: (Kind.CATEGORY, Kind.BOOLEAN, Kind.NUMBER, Kind.ID, Kind.TEXT, Kind.CONSTANT),
+    Slot.DATE: (Kind.DATE,),
+    Slot.TEXT: (Kind.CATEGORY, Kind.TEXT, Kind.ID),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operator:
+    """One way to make a feature. Two operators of one name are the same operator.
+
+    >>> import numpy as np
+    >>> Operator("hypot", np.hypot, inputs=("number", "number"), sql="SQRT({0} * {0} + {1} * {1})")
+    Operator('hypot')
+
+    Attributes:
+        name: How a formula calls it.
+        function: From one NumPy array for each input (a scalar for a constant) to one array.
+            Whatever it returns that is infinite becomes missing.
+        inputs: What each input accepts: "number", "boolean", "category", "date" (seconds since
+            1970), "text", "any", "constant" or "literal".
+        output: The kind of the result.
+        repeats: How many more times the last input may be given.
+        fit: Learns from the training rows. It takes the inputs and returns a `Lookup` or any JSON
+            value, which `function` then receives first.
+        uses_target: `fit` also takes `target=`, and the result is cross-fitted on training rows.
+        sql: An expression in DuckDB's dialect with `{0}`, `{1}` ... for the inputs and `{lookup}`
+            for a fitted `Lookup`, or a function from the inputs' SQL to one.
+        wording: A phrase for people, with `{0}`, `{1}` ... and `{rest}` for a repeated last input.
+        label: The same, for a feature's name.
+        unit: How the result's unit follows from the inputs'.
+        exponent: For the unit rule "power".
+        interpretability: From 0 to 1, how easily a reader follows it.
+        concept: Its class in the ontology.
+        family: Its group in `operators=`.
+        commutative: The order of its inputs does not matter.
+        symbol: Its sign, where it is written between or before its inputs.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    inputs: tuple[Slot, ...] = (Slot.NUMBER,)
+    output: Kind = Kind.NUMBER
+    repeats: int = 0
+    fit: Callable[..., Any] | None = None
+    uses_target: bool = False
+    sql: str | Callable[..., str] | None = None
+    wording: str = ""
+    label: str = ""
+    unit: UnitRule = "unknown"
+    exponent: float | None = None
+    interpretability: float = 0.7
+    concept: str = "Function"
+    family: str = "custom"
+    commutative: bool = False
+    symbol: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.name.isidentifier():
+            raise InputError(f"An operator's name must be one word, and {self.name!r} is not.")
+        if not 0 <= self.interpretability <= 1:
+            raise InputError(f"The interpretability of {self.name!r} must be from 0 to 1.")
+        try:
+            object.__setattr__(self, "inputs", tuple(Slot(slot) for slot in self.inputs))
+            object.__setattr__(self, "output", Kind(self.output))
+        except ValueError as error:
+            raise InputError(
+                f"Operator {self.name!r}: {error}. Its inputs are a tuple of: {', '.join(Slot)}."
+            ) from error
+
+    def slots(self, count: int) -> tuple[Slot, ...]:
+        """What each of `count` inputs accepts."""
+        return self.inputs + self.inputs[-1:] * (count - len(self.inputs))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operator) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Operator({self.name!r})"

@@ -1,0 +1,67 @@
+"""The registry of built-in operators."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas.operator import Operator
+from featwright.formulas.operators import (
+    arithmetic,
+    categories,
+    dates,
+    facts,
+    groups,
+    logic,
+    places,
+    unary,
+)
+from featwright.formulas.tree import Call, Constant, Formula
+
+OPERATORS: Mapping[str, Operator] = MappingProxyType(
+    {
+        operator.name: operator
+        for family in (arithmetic, unary, logic, categories, groups, dates, places, facts)
+        for operator in family.OPERATORS
+    }
+)
+
+
+def call(operator: str | Operator, *args: Formula | float | str) -> Call:
+    """Apply an operator; plain numbers and text become constants."""
+    record = OPERATORS[operator] if isinstance(operator, str) else operator
+    parts = (Constant(arg) if isinstance(arg, int | float | str) else arg for arg in args)
+    return Call(record, tuple(parts))
+
+
+def with_own(operators: Iterable[str | Operator] | None) -> dict[str, Operator]:
+    """The built-in operators and the user's own, by name."""
+    known = dict(OPERATORS)
+    for operator in operators or ():
+        if isinstance(operator, Operator):
+            if operator.name in OPERATORS and operator.family == "custom":
+                raise InputError(f"{operator.name!r} is built in: give yours another name.")
+            known.setdefault(operator.name, operator)
+    return known
+
+
+def choose(operators: Iterable[str | Operator] | None) -> dict[str, Operator]:
+    """The operators that `operators=` allows: names, signs, families, "all" or records."""
+    if operators is None:
+        return dict(OPERATORS)
+    choices = [operators] if isinstance(operators, str | Operator) else list(operators)
+    known = with_own(choices)
+    allowed = {name for choice in choices for name in _names(choice)}
+    return {name: operator for name, operator in known.items() if name in allowed}
+
+
+def _names(choice: str | Operator) -> list[str]:
+    if isinstance(choice, Operator):
+        return [choice.name]
+    names = [o.name for o in OPERATORS.values() if choice in (o.name, o.symbol, o.family, "all")]
+    if not names or not choice:
+        families = sorted({operator.family for operator in OPERATORS.values()})
+        raise InputError(
+            f"There is no operator {choice!r}.{did_you_mean(str(choice), OPERATORS)} "
+            f"Families are allowed too: {', '.join(families)}."
+        )
+    return names

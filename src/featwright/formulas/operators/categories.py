@@ -1,0 +1,65 @@
+"""New categories from old ones."""
+
+from functools import partial
+
+import numpy as np
+
+from featwright.formulas.operator import Operator, Slot
+from featwright.kinds import Kind, Values
+
+_category = partial(Operator, output=Kind.CATEGORY, unit="none", family="category")
+
+
+def as_text(key: Values) -> list[str | None]:
+    """Numbers are codes here, so they are rounded down to whole ones."""
+    if key.dtype == object:
+        return key.tolist()
+    return [str(int(code)) if abs(code) < 1e15 else None for code in np.floor(key).tolist()]
+
+
+def cross(first: Values, second: Values) -> list[str | None]:
+    pairs = zip(as_text(first), as_text(second), strict=True)
+    return [None if a is None or b is None else f"{a} & {b}" for a, b in pairs]
+
+
+def first_word(text: Values) -> list[str | None]:
+    return [None if cell is None else cell.partition(" ")[0] for cell in as_text(text)]
+
+
+def prefix(text: Values, length: float) -> list[str | None]:
+    return [None if cell is None else cell[: max(int(length), 1)] for cell in as_text(text)]
+
+
+OPERATORS = (
+    _category(
+        "cross",
+        cross,
+        inputs=(Slot.KEY, Slot.KEY),
+        sql="{0} || ' & ' || {1}",
+        wording="the combination of {0} and {1}",
+        label="{0}_x_{1}",
+        interpretability=0.85,
+        concept="Cross",
+        commutative=True,
+    ),
+    _category(
+        "first_word",
+        first_word,
+        inputs=(Slot.TEXT,),
+        sql="SUBSTRING({0}, 1, STRPOS({0} || ' ', ' ') - 1)",
+        wording="the first word of {0}",
+        label="{0}_first_word",
+        interpretability=0.9,
+        concept="TextPart",
+    ),
+    _category(
+        "prefix",
+        prefix,
+        inputs=(Slot.TEXT, Slot.CONSTANT),
+        sql="SUBSTRING({0}, 1, CAST(GREATEST(FLOOR({1}), 1) AS INTEGER))",
+        wording="the start of {0}, to length {1}",
+        label="{0}_prefix_{1}",
+        interpretability=0.9,
+        concept="TextPart",
+    ),
+)

@@ -1,0 +1,125 @@
+"""Parts of dates, and the time between them. A date is seconds since 1970."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from featwright.formulas.operator import Operator, Slot
+from featwright.kinds import Floats, Kind, Values
+
+DAY = 86_400.0
+
+_of_date = partial(Operator, inputs=(Slot.DATE,), unit="none", interpretability=0.95, family="date")
+
+
+def calendar(date: Floats, unit: str) -> Values:
+    return np.floor(date / DAY).astype("datetime64[D]").astype(f"datetime64[{unit}]")
+
+
+def count_from(start: Values, end: Values, unit: str) -> Floats:
+    return (end - start) / np.timedelta64(1, unit)  # type: ignore[call-overload]
+
+
+def year(date: Floats) -> Floats:
+    return count_from(np.array("1970", "datetime64[Y]"), calendar(date, "Y"), "Y") + 1970
+
+
+def month(date: Floats) -> Floats:
+    return count_from(calendar(date, "Y"), calendar(date, "M"), "M") + 1
+
+
+def day(date: Floats) -> Floats:
+    return count_from(calendar(date, "M"), calendar(date, "D"), "D") + 1
+
+
+def day_of_year(date: Floats) -> Floats:
+    return count_from(calendar(date, "Y"), calendar(date, "D"), "D") + 1
+
+
+def weekday(date: Floats) -> Floats:
+    # 1 January 1970 was a Thursday.
+    return (np.floor(date / DAY) + 3) % 7 + 1
+
+
+def hour(date: Floats) -> Floats:
+    return np.floor(date % DAY / 3600)
+
+
+def time_of_day(date: Floats) -> Floats:
+    return np.floor(date % DAY / 60) / 60
+
+
+def is_weekend(date: Floats) -> Floats:
+    return np.heaviside(weekday(date) - 6, 1.0)
+
+
+def is_rush_hour(date: Floats) -> Floats:
+    clock = hour(date)
+    return (1 - is_weekend(date)) * ((abs(clock - 8) <= 1) | (abs(clock - 17) <= 1))
+
+
+def date_only(date: Floats) -> Floats:
+    return np.floor(date / DAY) * DAY
+
+
+def days_between(start: Floats, end: Floats) -> Floats:
+    return (end - start) / DAY
+
+
+def _part(function: Callable[[Floats], Floats], sql: str, phrase: str) -> Operator:
+    name = function.__name__
+    wording = f"the {phrase} of {{0}}"
+    return _of_date(
+        name, function, sql=sql, wording=wording, label=f"{{0}}_{name}", concept="DatePart"
+    )
+
+
+OPERATORS = (
+    _part(year, "YEAR({0})", "year"),
+    _part(month, "MONTH({0})", "month"),
+    _part(day, "DAY({0})", "day of the month"),
+    _part(day_of_year, "DAYOFYEAR({0})", "day of the year"),
+    _part(weekday, "ISODOW({0})", "weekday (Monday is 1)"),
+    _part(hour, "HOUR({0})", "hour"),
+    _part(time_of_day, "HOUR({0}) + MINUTE({0}) / 60.0", "time of day, in hours,"),
+    _of_date(
+        "is_weekend",
+        is_weekend,
+        output=Kind.BOOLEAN,
+        sql="CASE WHEN ISODOW({0}) >= 6 THEN 1 WHEN {0} IS NOT NULL THEN 0 END",
+        wording="{0} is a Saturday or Sunday",
+        label="{0}_is_weekend",
+        concept="DateFlag",
+    ),
+    _of_date(
+        "is_rush_hour",
+        is_rush_hour,
+        output=Kind.BOOLEAN,
+        sql="CASE WHEN ISODOW({0}) < 6 AND HOUR({0}) IN (7, 8, 9, 16, 17, 18) THEN 1 "
+        "WHEN {0} IS NOT NULL THEN 0 END",
+        wording="{0} is on a weekday from 7:00 to 9:59 or 16:00 to 18:59",
+        label="{0}_is_rush_hour",
+        concept="DateFlag",
+    ),
+    _of_date(
+        "date",
+        date_only,
+        output=Kind.DATE,
+        sql="DATE_TRUNC('day', {0})",
+        wording="the date of {0}",
+        label="{0}",
+        interpretability=1.0,
+        concept="DatePart",
+    ),
+    _of_date(
+        "days_between",
+        days_between,
+        inputs=(Slot.DATE, Slot.DATE),
+        sql="(EPOCH({1}) - EPOCH({0})) / 86400.0",
+        wording="the days from {0} to {1}",
+        label="days_{0}_to_{1}",
+        unit="day",
+        concept="TimeBetween",
+    ),
+)

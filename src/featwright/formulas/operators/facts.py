@@ -1,0 +1,70 @@
+"""Facts from the knowledge graph, frozen into the plan as fitted state.
+
+The graph proposes these operators with a `fit` of its own; the one here can only refuse.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+from featwright.errors import InputError
+from featwright.formulas.lookup import Lookup
+from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.operators.dates import DAY
+from featwright.kinds import Floats, Kind, Values
+
+
+def _needs_the_graph(*_: object) -> NoReturn:
+    raise InputError(
+        "fact(...) and is_holiday(...) come from the knowledge graph, and cannot be given in "
+        "formulas. Name the column's concept in columns= instead."
+    )
+
+
+def fact(facts: Lookup, entity: Values, _: str) -> Floats:
+    return facts(entity)
+
+
+def is_holiday(holidays: Mapping[str, Any], date: Floats, _: str) -> Floats:
+    """`holidays` has the "days" that are holidays from "first" to "last", as days since 1970."""
+    days = np.floor(date / DAY)
+    covered = (days >= holidays["first"]) & (days <= holidays["last"])
+    return np.where(covered, np.isin(days, holidays["days"]), np.nan)
+
+
+def _is_holiday_sql(holidays: Mapping[str, Any], date: str, _: str) -> str:
+    day = f"FLOOR(EPOCH({date}) / 86400.0)"
+    listed = ", ".join(str(int(holiday)) for holiday in holidays["days"]) or "NULL"
+    covered = f"{day} BETWEEN {int(holidays['first'])} AND {int(holidays['last'])}"
+    return f"CASE WHEN {covered} THEN CASE WHEN {day} IN ({listed}) THEN 1 ELSE 0 END END"
+
+
+OPERATORS = (
+    Operator(
+        "fact",
+        fact,
+        inputs=(Slot.KEY, Slot.LITERAL),
+        fit=_needs_the_graph,
+        sql="{lookup}",
+        wording="the {1} of {0}",
+        label="{0}_{1}",
+        interpretability=1.0,
+        concept="FactLookup",
+        family="fact",
+    ),
+    Operator(
+        "is_holiday",
+        is_holiday,
+        inputs=(Slot.DATE, Slot.LITERAL),
+        output=Kind.BOOLEAN,
+        fit=_needs_the_graph,
+        sql=_is_holiday_sql,
+        wording="{0} is a public holiday in {1}",
+        label="{0}_is_holiday",
+        unit="none",
+        interpretability=1.0,
+        concept="DateFlag",
+        family="fact",
+    ),
+)

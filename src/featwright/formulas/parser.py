@@ -1,0 +1,160 @@
+"""From a formula's text to its tree."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import NamedTuple, NoReturn
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas.operator import Operator
+from featwright.formulas.operators import OPERATORS, call
+from featwright.formulas.tree import (
+    KEYWORDS,
+    PRECEDENCE,
+    TIGHTEST,
+    Call,
+    Column,
+    Constant,
+    Formula,
+    depth,
+)
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 60
+
+_TOKEN = re.compile(
+    r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      | (?P<word>[^\W\d]\w*)
+      | (?P<column>`(?:[^`]|``)*`)
+      | (?P<text>"(?:[^"\\]|\\.)*"|'[^']*')
+      | (?P<sign>\*\*|[=!<>]=|\S)""",
+    re.VERBOSE,
+)
+_TYPOGRAPHIC = {"×": "*", "÷": "/", "−": "-", "**": "^"}
+_BY_SYMBOL = {operator.symbol: operator for operator in OPERATORS.values() if operator.symbol}
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def parse(text: str, operators: Mapping[str, Operator] = OPERATORS) -> Formula:
+    """Read a formula. A column whose name is not one word goes in backticks.
+
+    >>> print(parse("weight/ square( `height (m)` )"))
+    weight / square(`height (m)`)
+    """
+    if not isinstance(text, str):
+        raise InputError(f"A formula is text, such as 'a / b', and {text!r} is not.")
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"A formula may have {MAX_LENGTH:,} characters; this has {len(text):,}.")
+    return _Parser(text, operators).formula()
+
+
+def _tokens(text: str) -> list[_Token]:
+    tokens = []
+    for match in _TOKEN.finditer(text):
+        word = match.group()
+        kind = "sign" if word in KEYWORDS else str(match.lastgroup)
+        tokens.append(_Token(kind, _TYPOGRAPHIC.get(word, word), match.start()))
+    return [*tokens, _Token("end", "", len(text))]
+
+
+class _Parser:
+    """Precedence climbing."""
+
+    def __init__(self, text: str, operators: Mapping[str, Operator]) -> None:
+        self.text = text
+        self.operators = operators
+        self.tokens = _tokens(text)[::-1]
+
+    def formula(self) -> Formula:
+        result = self._expression(0, 0)
+        if self.tokens[-1].kind != "end":
+            hint = "a column whose name is not one word goes in backticks"
+            self._fail(self.tokens[-1], f"Expected an operator or the end ({hint})")
+        return result
+
+    def _expression(self, level: int, nesting: int) -> Formula:
+        self._limit(nesting)
+        left = self._operand(nesting)
+        while (sign := self.tokens[-1].text) != "not" and PRECEDENCE.get(sign, 0) > level:
+            self.tokens.pop()
+            left = call(_BY_SYMBOL[sign], left, self._expression(PRECEDENCE[sign], nesting + 1))
+            self._limit(depth(left))
+        return left
+
+    def _operand(self, nesting: int) -> Formula:
+        if self._accept("not"):
+            return call("not", self._expression(PRECEDENCE["not"], nesting + 1))
+        if self._accept("-"):
+            operand = self._expression(TIGHTEST, nesting + 1)
+            if isinstance(operand, Constant) and not isinstance(operand.value, str):
+                return Constant(-operand.value)
+            return call("multiply", -1.0, operand)
+        base = self._atom(nesting)
+        if self._accept("^"):
+            return call("power", base, self._expression(TIGHTEST, nesting + 1))
+        return base
+
+    def _atom(self, nesting: int) -> Formula:
+        token = self.tokens.pop()
+        match token.kind:
+            case "number" if math.isfinite(float(token.text)):
+                return Constant(float(token.text))
+            case "number":
+                self._fail(token, "This number is too large")
+            case "text":
+                return Constant(self._unquoted(token))
+            case "column":
+                return Column(token.text[1:-1].replace("``", "`"))
+            case "word":
+                return self._call(token, nesting) if self._accept("(") else Column(token.text)
+        if token.text != "(":
+            self._fail(token, "Expected a column, a number or an opening bracket")
+        inside = self._expression(0, nesting + 1)
+        self._close()
+        return inside
+
+    def _call(self, name: _Token, nesting: int) -> Call:
+        operator = self.operators.get(name.text)
+        if operator is None:
+            hint = did_you_mean(name.text, self.operators)
+            self._fail(name, f"There is no operator {name.text!r}", hint)
+        args = [self._expression(0, nesting + 1)]
+        while self._accept(","):
+            args.append(self._expression(0, nesting + 1))
+        self._close()
+        least, most = len(operator.inputs), len(operator.inputs) + operator.repeats
+        if not least <= len(args) <= most:
+            count = f"{least} to {most}" if operator.repeats else str(least)
+            self._fail(name, f"{name.text} takes {count} input(s), not {len(args)}")
+        return Call(operator, tuple(args))
+
+    def _unquoted(self, token: _Token) -> str:
+        try:
+            return json.loads(token.text) if token.text[0] == '"' else token.text[1:-1]
+        except ValueError:
+            self._fail(token, "This text has a bad escape; write a backslash as \\\\")
+
+    def _accept(self, sign: str) -> bool:
+        found = self.tokens[-1].kind == "sign" and self.tokens[-1].text == sign
+        if found:
+            self.tokens.pop()
+        return found
+
+    def _close(self) -> None:
+        if not self._accept(")"):
+            self._fail(self.tokens[-1], "Expected a closing bracket")
+
+    def _limit(self, nesting: int) -> None:
+        if nesting > MAX_DEPTH:
+            self._fail(self.tokens[-1], f"A formula may nest {MAX_DEPTH} deep, and this is deeper")
+
+    def _fail(self, token: _Token, problem: str, hint: str = "") -> NoReturn:
+        start = max(0, token.start - 60)
+        marker = " " * (token.start - start) + "^" * min(max(len(token.text), 1), 40)
+        raise InputError(f"{problem}.{hint}\n  {self.text[start : token.start + 40]}\n  {marker}")

@@ -1,0 +1,141 @@
+"""Formulas as expression trees, and their text."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas.operator import Operator, Slot
+from featwright.kinds import Kind
+
+KEYWORDS = frozenset({"and", "or", "not"})
+PRECEDENCE = {
+    "or": 1,
+    "and": 2,
+    "not": 3,
+    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 4),
+    **dict.fromkeys(("+", "-"), 5),
+    **dict.fromkeys(("*", "/"), 6),
+}
+TIGHTEST = 7
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+
+    def __str__(self) -> str:
+        plain = all(c == "_" or c.isalnum() for c in self.name) and self.name.isidentifier()
+        if plain and self.name not in KEYWORDS:
+            return self.name
+        return "`" + self.name.replace("`", "``") + "`"
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: float | str
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return json.dumps(self.value, ensure_ascii=False)
+        return repr(float(self.value) + 0.0).removesuffix(".0")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Call:
+    """An operator applied to its inputs. Calls with the same text are equal."""
+
+    operator: Operator
+    args: tuple["Formula", ...]
+
+    @cached_property
+    def text(self) -> str:
+        symbol = self.operator.symbol
+        if not symbol:
+            return f"{self.operator.name}({', '.join(map(str, self.args))})"
+        level = PRECEDENCE[symbol]
+        if len(self.args) == 1:
+            return f"{symbol} {_bracketed(self.args[0], level)}"
+        left, right = self.args
+        return f"{_bracketed(left, level)} {symbol} {_bracketed(right, level + 1)}"
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Call({self.text!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Call) and other.text == self.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
+Formula: TypeAlias = Column | Constant | Call
+
+
+def precedence(formula: Formula) -> int:
+    if isinstance(formula, Call) and formula.operator.symbol:
+        return PRECEDENCE[formula.operator.symbol]
+    return TIGHTEST
+
+
+def _bracketed(formula: Formula, level: int) -> str:
+    return f"({formula})" if precedence(formula) < level else str(formula)
+
+
+def walk(formula: Formula) -> Iterator[Formula]:
+    """Every part of a formula, inputs before the call that takes them."""
+    if isinstance(formula, Call):
+        for arg in formula.args:
+            yield from walk(arg)
+    yield formula
+
+
+def calls(formula: Formula) -> list[Call]:
+    return [part for part in walk(formula) if isinstance(part, Call)]
+
+
+def inputs(formula: Formula) -> list[str]:
+    """The columns that a formula reads, each once, in order of appearance."""
+    return list(dict.fromkeys(part.name for part in walk(formula) if isinstance(part, Column)))
+
+
+def depth(formula: Formula) -> int:
+    return 1 + max(map(depth, formula.args)) if isinstance(formula, Call) else 0
+
+
+def size(formula: Formula) -> int:
+    """How much there is to read: its columns, constants and operators."""
+    return sum(1 for _ in walk(formula))
+
+
+def uses_target(formula: Formula) -> bool:
+    return any(call.operator.uses_target for call in calls(formula))
+
+
+def kind_of(formula: Formula, kinds: Mapping[str, Kind]) -> Kind:
+    """The kind of a formula's values; an error where a column is absent or of the wrong kind."""
+    match formula:
+        case Constant(value):
+            return Kind.CATEGORY if isinstance(value, str) else Kind.NUMBER
+        case Column(name):
+            if name not in kinds:
+                raise InputError(f"There is no column {name!r}.{did_you_mean(name, kinds)}")
+            return kinds[name]
+    for arg, slot in zip(formula.args, formula.operator.slots(len(formula.args)), strict=True):
+        if not _fits(arg, slot, kinds):
+            raise InputError(
+                f"In {formula}, {formula.operator.name} needs a {slot} "
+                f"where it has {arg}, which is a {kind_of(arg, kinds)}."
+            )
+    return formula.operator.output
+
+
+def _fits(arg: Formula, slot: Slot, kinds: Mapping[str, Kind]) -> bool:
+    if not slot.is_constant:
+        return slot.accepts(kind_of(arg, kinds))
+    return isinstance(arg, Constant) and (slot is Slot.LITERAL or not isinstance(arg.value, str))
