@@ -1,0 +1,98 @@
+"""From the user's container to a pandas frame, and back."""
+
+import sys
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.tables.limits import check_width
+from featwright.tables.names import unique_names
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A view of X with unique text names and rows numbered from 0. X is never changed."""
+    frame = _to_pandas(X)
+    rows, columns = frame.shape
+    if columns == 0 or rows == 0:
+        what = "feature(s)" if columns == 0 else "sample(s)"
+        raise InputError(
+            f"The table has 0 {what} (shape={frame.shape}) while a minimum of 1 is required."
+        )
+    check_width(columns)
+    frame.columns = pd.Index(unique_names(map(str, frame.columns)))
+    frame.index = pd.RangeIndex(rows)
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "c":
+            raise InputError(f"Complex data not supported, and column {name!r} holds some.")
+    return frame
+
+
+def like_input(frame: pd.DataFrame, X: Any) -> Any:
+    """A result in the kind of container that X was: pandas with X's index, polars, or an array."""
+    if isinstance(X, pd.DataFrame):
+        result = frame.copy(deep=False)
+        result.index = X.index
+        return result
+    if nw.dependencies.is_into_dataframe(X):
+        backend = nw.get_native_namespace(X)
+        columns = {name: _from_pandas(frame[name], backend) for name in frame.columns}
+        return nw.from_dict(columns, backend=backend).to_native()
+    return frame.to_numpy()
+
+
+def _to_pandas(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X.copy(deep=False)
+    if nw.dependencies.is_into_dataframe(X):
+        table = nw.from_native(X, eager_only=True)
+        return pd.DataFrame({name: _column(table[name]) for name in table.columns}, copy=False)
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise InputError("The table is a LazyFrame. Call its .collect() first.")
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse and sparse.issparse(X):
+        raise InputError("The table is sparse, which is not supported. Pass X.toarray().")
+    if isinstance(X, list) and X and all(isinstance(row, dict) for row in X):
+        return pd.DataFrame(X)
+    return _from_array(X)
+
+
+def _from_array(X: Any) -> pd.DataFrame:
+    # A list may mix numbers with text, which NumPy would turn into text throughout.
+    array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if array.dtype.names:
+        return pd.DataFrame(array)
+    if array.ndim == 0:
+        raise InputError(
+            f"Expected a table (pandas, polars or a 2D array), got {type(X).__name__}. "
+            "To read a file, use featwright.read_table."
+        )
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a 2D table with rows of one length, got a {array.ndim}D array. Reshape your "
+            "data with .reshape(-1, 1) if it is one column, or .reshape(1, -1) if it is one row."
+        )
+    frame = pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+    return frame.infer_objects() if array.dtype == object else frame
+
+
+def _column(series: nw.Series[Any]) -> Any:
+    """One column at a time through NumPy, since a whole frame converts only through pyarrow."""
+    if series.dtype in (nw.Categorical, nw.Enum):
+        return pd.Categorical(series.to_list())
+    if series.dtype.is_nested():
+        return pd.Series(series.to_list(), dtype=object)
+    return series.to_numpy()
+
+
+def _from_pandas(column: pd.Series, backend: Any) -> nw.Series[Any]:
+    name = str(column.name)
+    if not isinstance(column.dtype, np.dtype) or column.dtype == object:
+        cells = [
+            None if blank else str(cell) for cell, blank in zip(column, column.isna(), strict=True)
+        ]
+        return nw.new_series(name, cells, nw.String(), backend=backend)
+    series = nw.new_series(name, column.to_numpy(), backend=backend)
+    return series.fill_nan(None) if column.dtype.kind == "f" else series

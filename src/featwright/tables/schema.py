@@ -1,0 +1,104 @@
+"""The columns of a table as they were understood at fit."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from featwright.errors import InputError, did_you_mean
+from featwright.kinds import Kind, Values
+from featwright.tables.infer import infer_column
+from featwright.tables.limits import check_width
+from featwright.tables.names import find_name
+from featwright.tables.notes import findings_of
+from featwright.tables.spec import ColumnSpec
+
+
+@dataclass(frozen=True)
+class Schema:
+    """
+    >>> schema = Schema.infer(pd.DataFrame({"engine": ["1248 CC", "998 CC", None]}))
+    >>> schema["engine"].unit, schema.values(pd.DataFrame({"Engine ": ["1498 CC"]}))
+    ('CC', {'engine': array([1498.])})
+    """
+
+    specs: tuple[ColumnSpec, ...]
+
+    @classmethod
+    def infer(cls, frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> "Schema":
+        """Guess the kind of each column, but for those in `kinds`."""
+        names, known = list(frame.columns), findings_of(frame)
+        chosen = {find_name(name, names): _kind(name, kind) for name, kind in (kinds or {}).items()}
+        return cls(tuple(infer_column(frame[n], known.get(n), chosen.get(n)) for n in names))
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnSpec]:
+        return {spec.name: spec for spec in self.specs}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._by_name)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {spec.name: spec.kind for spec in self.specs}
+
+    def __getitem__(self, name: str) -> ColumnSpec:
+        return self._by_name.get(name) or self._by_name[find_name(name, self.names)]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
+    def __iter__(self) -> Iterator[ColumnSpec]:
+        return iter(self.specs)
+
+    def values(self, frame: pd.DataFrame, names: Iterable[str] | None = None) -> dict[str, Values]:
+        """The named columns (all by default) as arrays. No other column need be present."""
+        return {spec.name: spec.values(column) for spec, column in self._pairs(frame, names)}
+
+    def typed(self, frame: pd.DataFrame, names: Iterable[str] | None = None) -> pd.DataFrame:
+        """The named columns as float64, datetime64 or text; those set aside pass through."""
+        columns = {spec.name: spec.typed(column) for spec, column in self._pairs(frame, names)}
+        typed = pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+        typed.index = frame.index
+        return typed
+
+    def row_values(self, row: Mapping[str, Any], names: Iterable[str]) -> dict[str, Values]:
+        """What `values` gives for a table of this one row."""
+        return {name: self[name].cell_values(row[self.locate(name, row)]) for name in names}
+
+    def locate(self, name: str, present: Iterable[Any]) -> Any:
+        """What a later table calls a column. It is never the exact name of another column."""
+        if name in present:
+            return name
+        return find_name(name, [other for other in present if other not in self._by_name])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"columns": [spec.to_json() for spec in self.specs]}
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Schema":
+        if not isinstance(data, dict) or not isinstance(data.get("columns"), list):
+            raise InputError("The description of the columns is damaged: it has no list of them.")
+        check_width(len(data["columns"]))
+        schema = cls(tuple(map(ColumnSpec.from_json, data["columns"])))
+        if len(schema.names) < len(schema.specs):
+            raise InputError("The description of the columns is damaged: a name is repeated.")
+        return schema
+
+    def _pairs(
+        self, frame: pd.DataFrame, names: Iterable[str] | None
+    ) -> Iterator[tuple[ColumnSpec, pd.Series]]:
+        for spec in self.specs if names is None else (self[name] for name in names):
+            yield spec, frame[self.locate(spec.name, frame.columns)]
+
+
+def _kind(name: str, kind: str) -> Kind:
+    if kind not in list(Kind):
+        raise InputError(
+            f"Column {name!r} was given the unknown kind {kind!r}.{did_you_mean(str(kind), map(str, Kind))} "
+            f"The kinds are: {', '.join(Kind)}."
+        )
+    return Kind(kind)
