@@ -18,13 +18,15 @@ Split: TypeAlias = tuple[Indices, Indices]
 
 @dataclass(frozen=True)
 class Target:
-    """The target as operators see it: floats, or class labels as an object array of text."""
+    """What is predicted: numbers, or positions in `classes`."""
 
-    values: Values
+    values: Floats
     weights: Floats | None = None
+    classes: tuple[str, ...] = ()
 
     def take(self, rows: Indices) -> "Target":
-        return Target(self.values[rows], None if self.weights is None else self.weights[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return Target(self.values[rows], weights, self.classes)
 
 
 class Evaluator:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from featwright.errors import InputError
 from featwright.formulas.evaluation import Target
 from featwright.formulas.lookup import Lookup, first_rows, group_codes
 from featwright.formulas.operator import Operator, Slot
@@ -63,11 +64,15 @@ def _shrunk_means(y: Floats, weights: Floats | None, keys: tuple[Values, ...]) -
 
 
 def _fit_target_mean(*keys: Values, target: Target) -> Lookup:
-    return _shrunk_means(target.values.astype(np.float64), target.weights, keys)
+    return _shrunk_means(target.values, target.weights, keys)
 
 
-def _fit_class_rate(label: str, *keys: Values, target: Target) -> Lookup:
-    return _shrunk_means((target.values == label).astype(np.float64), target.weights, keys)
+def _fit_class_rate(label: str | float, *keys: Values, target: Target) -> Lookup:
+    name = label if isinstance(label, str) else f"{label:g}"
+    if name not in target.classes:
+        raise InputError(f"class_rate names {name!r}, but the classes are {list(target.classes)}.")
+    is_class = target.values == target.classes.index(name)
+    return _shrunk_means(is_class.astype(np.float64), target.weights, keys)
 
 
 def by_keys(lookup: Lookup, *keys: Values) -> Floats:

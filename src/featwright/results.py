@@ -1,0 +1,96 @@
+"""What a search found, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+
+from featwright.plan import Plan
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How the whole search did on rows that it never saw.
+
+    Attributes:
+        metric: The name of the measure.
+        baseline: Its value for the model on the columns alone.
+        engineered: Its value with the search's features and drops.
+        gain: The improvement, in the metric's own units. Above 0 is better.
+        low: The bottom of the gain's 90% interval.
+        high: The top of that interval.
+        kept: Whether the evidence was enough to keep what the search found.
+        error_cut: The gain as a share of the baseline's distance from a perfect score.
+        rows: How many untouched rows the figures rest on.
+    """
+
+    metric: str
+    baseline: float
+    engineered: float
+    gain: float
+    low: float
+    high: float
+    kept: bool
+    error_cut: float
+    rows: int
+
+
+class Step(NamedTuple):
+    """An edge of the decomposition graph: `target` is made from `source` by `operator`."""
+
+    source: str
+    target: str
+    operator: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """Everything that a summary or a report shows.
+
+    Attributes:
+        plan: What `transform` runs.
+        target: The target's name.
+        classes: The target's classes; empty for regression.
+        model: The name of the model that judged.
+        strategy: The name of the strategy that searched.
+        metric: The name of the measure in `history` and `tradeoff`, whose `score` is higher when
+            better: an error is negated.
+        rows: The rows that have a target.
+        searched_rows: How many of them the search used.
+        seconds: How long the fit took.
+        features: One row for each feature, best first.
+        columns: How each column was understood.
+        history: The best score against evaluations and seconds.
+        tradeoff: The feature sets that no other beats on score, readability and size at once.
+        validation: None where the search was not validated.
+        nearest_miss: The formulas that the search found and validation refused.
+        importance: `name`, `generated` and the `share` of the model's attention while selecting.
+        profiles: For each feature's name, the target against it: `value` (the middle of a band,
+            or a category), `rows`, and the target's `mean` with its standard `error`.
+        profiled_class: The class whose share `profiles` holds, in classification.
+        decomposition: How each feature is built from the columns.
+        leaks: The text of each leak warning.
+        notes: Anything else that the user should know.
+    """
+
+    plan: Plan
+    target: str
+    classes: tuple[str, ...]
+    model: str
+    strategy: str
+    metric: str
+    rows: int
+    searched_rows: int
+    seconds: float
+    features: pd.DataFrame
+    columns: pd.DataFrame
+    history: pd.DataFrame
+    tradeoff: pd.DataFrame
+    validation: Validation | None
+    nearest_miss: tuple[str, ...] = ()
+    importance: pd.DataFrame = field(default_factory=pd.DataFrame)
+    profiles: dict[str, pd.DataFrame] = field(default_factory=dict)
+    profiled_class: str | None = None
+    decomposition: tuple[Step, ...] = ()
+    leaks: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
