@@ -61,6 +61,12 @@ class Call:
         left, right = self.args
         return f"{_bracketed(left, level)} {symbol} {_bracketed(right, level + 1)}"
 
+    @property
+    def keys(self) -> list["Formula"]:
+        """The inputs that a fitted `Lookup` is indexed by: those taken as categories."""
+        slots = self.operator.slots(len(self.args))
+        return [arg for arg, slot in zip(self.args, slots, strict=True) if slot is Slot.KEY]
+
     def __str__(self) -> str:
         return self.text
 

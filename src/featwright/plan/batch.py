@@ -1,0 +1,93 @@
+"""Applying a plan to a table."""
+
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import FeatwrightWarning, LeakWarning
+from featwright.formulas import evaluate, inputs, kind_of, uses_target
+from featwright.kinds import Kind, Values
+from featwright.plan.feature import Feature, Output
+from featwright.plan.layout import kept_columns
+from featwright.tables import as_frame
+from featwright.tables.reading import as_series
+
+if TYPE_CHECKING:
+    from featwright.plan.plan import Plan
+
+
+class Batch:
+    """Some rows under a plan. `values` holds the features, and the columns read so far."""
+
+    def __init__(self, plan: "Plan", X: Any) -> None:
+        self.plan = plan
+        has_no_rows = isinstance(X, pd.DataFrame) and len(X) == 0
+        self.frame = X.rename(columns=str).reset_index(drop=True) if has_no_rows else as_frame(X)
+        self.values: dict[str, Values] = {}
+        for feature in plan.features:
+            columns = self.read(inputs(feature.formula))
+            computed = evaluate(feature.formula, columns, plan.states)
+            self.values[feature.name] = feature.clipped(computed)
+
+    def read(self, names: Iterable[str]) -> dict[str, Values]:
+        wanted = list(names)
+        unread = [name for name in wanted if name not in self.values]
+        self.values.update(self.plan.schema.values(self.frame, unread))
+        return {name: self.values[name] for name in wanted}
+
+    def result(self, output: Output) -> pd.DataFrame:
+        if output != "new":
+            self._warn_of_taken_names()
+        return self._numeric() if output == "numeric" else self._typed(output)
+
+    def warn_if_training_rows(self) -> None:
+        fingerprint = self.plan.fingerprint
+        if fingerprint is None or self.frame.empty:
+            return
+        comparable = set(fingerprint.columns) <= set(self.plan.present(self.frame.columns))
+        if comparable and fingerprint.matches(self.read(fingerprint.columns)):
+            leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
+            warnings.warn(
+                f"These are the rows that the plan was fitted on, so each row's own target is in "
+                f"{', '.join(leaky)}, and a model trained on them will look better than it is. "
+                "For training rows use fit_transform, or `featwright fit --features-out`.",
+                LeakWarning,
+                stacklevel=3,
+            )
+
+    def _warn_of_taken_names(self) -> None:
+        taken = [f.name for f in self.plan.features if f.name in self.frame.columns]
+        if taken:
+            warnings.warn(
+                f"The table already has {', '.join(map(repr, taken))}. The result holds the "
+                "plan's feature of that name, computed afresh, and not the table's column.",
+                FeatwrightWarning,
+                stacklevel=4,
+            )
+
+    def _numeric(self) -> pd.DataFrame:
+        names = self.plan.output_names("numeric")
+        matrix, start = np.empty((len(self.frame), len(names)), order="F"), 0
+        for block in self.plan.blocks:
+            values = self.read([block.source])[block.source]
+            matrix[:, start : start + len(block.names)] = block.encoding(values)
+            start += len(block.names)
+        return pd.DataFrame(matrix, columns=names, copy=False)
+
+    def _typed(self, output: Output) -> pd.DataFrame:
+        schema = self.plan.schema
+        present = set(self.plan.present(self.frame.columns)) if output == "table" else set()
+        kept = [n for n in kept_columns(self.plan, output) if schema[n].kind.usable or n in present]
+        columns = dict(schema.typed(self.frame, kept).items()) if kept else {}
+        features = {feature.name: self._series(feature) for feature in self.plan.features}
+        return pd.DataFrame(columns | features, index=self.frame.index)
+
+    def _series(self, feature: Feature) -> pd.Series:
+        values = self.values[feature.name]
+        if values.dtype == object:
+            return as_series(values, "text")
+        is_date = kind_of(feature.formula, self.plan.kinds) is Kind.DATE
+        return as_series(values, "date" if is_date else "number")

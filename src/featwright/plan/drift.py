@@ -1,0 +1,100 @@
+"""How new rows differ from the training rows: unseen categories, and values out of range."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from featwright.kinds import Kind, Values
+from featwright.tables import ColumnSpec
+from featwright.tables.reading import spell
+
+if TYPE_CHECKING:
+    from featwright.plan.plan import Plan
+
+MAX_LEVELS = 50_000
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+
+    def excludes(self, values: Values) -> Values:
+        return (values < self.low) | (values > self.high)
+
+
+@dataclass(frozen=True)
+class Levels:
+    known: tuple[str | float, ...]
+
+    def excludes(self, values: Values) -> Values:
+        cells = pd.Series(values, dtype=values.dtype)
+        return (cells.notna() & ~cells.isin(self.known)).to_numpy()
+
+
+Extent: TypeAlias = Range | Levels
+
+
+def extent_of(values: Values, kind: Kind) -> Extent | None:
+    """What the training rows covered. None for a blank column, or too many categories to list."""
+    if kind is Kind.CATEGORY:
+        levels = pd.factorize(values)[1]
+        return Levels(tuple(sorted(levels.tolist()))) if len(levels) <= MAX_LEVELS else None
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    return None if np.isnan(low) else Range(low, high)
+
+
+class Drift:
+    """Counts what a plan never saw in training, over any number of batches, in bounded memory."""
+
+    def __init__(self, plan: "Plan") -> None:
+        self._plan = plan
+        self._rows = 0
+        self._strangers: Counter[str] = Counter()
+        self._examples: dict[str, list[str | float]] = {}
+
+    def add(self, frame: pd.DataFrame) -> None:
+        """Count one batch. A column that it lacks is passed over."""
+        schema = self._plan.schema
+        self._rows += len(frame)
+        names = [name for name in self._plan.present(frame.columns) if name in self._plan.extents]
+        for name in names:
+            values = schema.values(frame, [name])[name]
+            strangers = values[self._plan.extents[name].excludes(values)]
+            if len(strangers):
+                self._strangers[name] += len(strangers)
+                self._keep_examples(name, strangers)
+
+    def notes(self) -> list[str]:
+        """A sentence for each column that has drifted, the worst first."""
+        return [self._note(name, count) for name, count in self._strangers.most_common()]
+
+    def _keep_examples(self, name: str, strangers: Values) -> None:
+        found = [*self._examples.get(name, []), *pd.unique(strangers).tolist()]
+        if isinstance(self._plan.extents[name], Range):
+            self._examples[name] = list(dict.fromkeys([min(found), max(found)]))
+        else:
+            self._examples[name] = list(dict.fromkeys(found))[:_EXAMPLES]
+
+    def _note(self, name: str, count: int) -> str:
+        spec, extent = self._plan.schema[name], self._plan.extents[name]
+        shown = [_shown(example, spec) for example in self._examples[name]]
+        lead = f"Column {name!r}: {count:,} of {self._rows:,} rows"
+        if isinstance(extent, Levels):
+            return f"{lead} hold a category unseen in training, such as {', '.join(shown)}."
+        return (
+            f"{lead} are outside the training range of {_shown(extent.low, spec)} to "
+            f"{_shown(extent.high, spec)}, such as {' and '.join(shown)}."
+        )
+
+
+def _shown(value: str | float, spec: ColumnSpec) -> str:
+    if isinstance(value, str):
+        return repr(value[:40])
+    if spec.kind is Kind.DATE:
+        return str(np.datetime64(int(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
+    return spell(value) if spec.kind is Kind.CATEGORY else f"{value:.10g}"

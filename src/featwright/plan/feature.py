@@ -1,0 +1,61 @@
+"""One feature of a plan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from featwright.errors import InputError
+from featwright.formulas import Call, Formula, inputs, kind_of
+from featwright.kinds import Kind, Values
+from featwright.tables import Schema
+
+Output: TypeAlias = Literal["numeric", "table", "new"]
+Status: TypeAlias = Literal["validated", "not validated", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A named formula.
+
+    Attributes:
+        description: A plain sentence.
+        interpretability: From 0 to 1, how easily a reader follows it.
+        source: What proposed it.
+        bounds: The least and the most that it may be. Values beyond are clipped.
+    """
+
+    name: str
+    formula: Formula
+    description: str
+    unit: str | None
+    interpretability: float
+    source: str
+    bounds: tuple[float, float] | None = None
+
+    def clipped(self, values: Values) -> Values:
+        if self.bounds is None:
+            return values
+        return np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
+
+
+def is_text(formula: Formula, schema: Schema) -> bool:
+    """Whether a formula's values are held as text, and not as floats."""
+    if isinstance(formula, Call):
+        return formula.operator.output is Kind.CATEGORY
+    names = inputs(formula)
+    return not schema[names[0]].numeric if names else kind_of(formula, {}) is Kind.CATEGORY
+
+
+def check_features(features: Sequence[Feature], schema: Schema) -> None:
+    kinds, taken = schema.kinds, set(schema.names)
+    for feature in features:
+        kind = kind_of(feature.formula, kinds)
+        if feature.name in taken:
+            raise InputError(f"The feature name {feature.name!r} is already in use.")
+        if not inputs(feature.formula):
+            raise InputError(f"The formula {feature.formula} reads no column.")
+        if feature.bounds is not None and kind is not Kind.NUMBER:
+            raise InputError(f"Feature {feature.name!r} is a {kind}, and cannot have bounds.")
+        taken.add(feature.name)

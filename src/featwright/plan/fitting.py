@@ -1,0 +1,158 @@
+"""Making a plan from training rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from featwright.encoding import Encoding
+from featwright.formulas import (
+    Call,
+    Evaluator,
+    Formula,
+    Split,
+    Target,
+    calls,
+    cross_fit,
+    evaluate,
+    inputs,
+    kind_of,
+    take_rows,
+    uses_target,
+)
+from featwright.kinds import Columns, Kind, Values
+from featwright.plan.batch import Batch
+from featwright.plan.drift import Range, extent_of
+from featwright.plan.feature import Feature, Output, Status, check_features
+from featwright.plan.fingerprint import Fingerprint
+from featwright.plan.layout import checked_output
+from featwright.plan.plan import Plan
+from featwright.tables import Schema, like_input
+
+_MEDIAN_ROWS = 100_000
+
+
+def fit_plan(
+    schema: Schema,
+    columns: Columns,
+    target: Target | None,
+    features: Sequence[Feature],
+    *,
+    dropped: Sequence[str] = (),
+    output: Output = "numeric",
+    one_hot: bool = False,
+    bounded: bool = False,
+    status: Status = "not validated",
+    target_name: str | None = None,
+    summary: Mapping[str, Any] | None = None,
+) -> Plan:
+    """Learn everything that applying the features needs.
+
+    Args:
+        columns: All training rows of the usable columns, and of any other that a feature reads.
+        target: NaN on rows whose target is blank.
+        one_hot: Encode categories as one output for each level, and not as codes.
+        bounded: Clip each numeric feature to its training range.
+        summary: The validation's figures, as JSON values.
+    """
+    check_features(features, schema)
+    kinds = schema.kinds
+    usable = {name: columns[name] for name, kind in kinds.items() if kind.usable}
+    encodings = {name: _encoding(values, one_hot) for name, values in usable.items()}
+    states: dict[Call, Any] = {}
+    fitted = []
+    for feature in features:
+        states |= _states(feature.formula, columns, target, states)
+        values = feature.clipped(evaluate(feature.formula, columns, states))
+        encodings[feature.name] = _encoding(values, one_hot)
+        is_number = kind_of(feature.formula, kinds) is Kind.NUMBER
+        fitted.append(_within_range(feature, values) if bounded and is_number else feature)
+    extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
+    return Plan(
+        schema=schema,
+        features=tuple(fitted),
+        dropped=tuple(dropped),
+        output=checked_output(output),
+        status=status,
+        target_name=target_name,
+        summary=dict(summary or {}),
+        states=states,
+        encodings=encodings,
+        extents={name: extent for name, extent in extents.items() if extent},
+        fingerprint=Fingerprint.of(usable or columns) if _any_uses_target(features) else None,
+    )
+
+
+def select_features(
+    plan: Plan, names: Sequence[str], dropped: Sequence[str], status: Status
+) -> Plan:
+    """The same plan with only the named features, and other dropped columns. Nothing is refitted.
+
+    The summary described the whole plan, so it stays only where nothing changes.
+    """
+    by_name = {feature.name: feature for feature in plan.features}
+    features = tuple(by_name[name] for name in names)
+    needed = {call for feature in features for call in calls(feature.formula)}
+    unchanged = set(names) == set(by_name) and set(dropped) == set(plan.dropped)
+    return replace(
+        plan,
+        features=features,
+        dropped=tuple(dropped),
+        status=status,
+        summary=plan.summary if unchanged else {},
+        states={call: state for call, state in plan.states.items() if call in needed},
+        encodings={n: e for n, e in plan.encodings.items() if n in names or n not in by_name},
+        fingerprint=plan.fingerprint if _any_uses_target(features) else None,
+    )
+
+
+def cross_fitted(
+    plan: Plan, X: Any, target: Target, splits: Iterable[Split], output: Output | None = None
+) -> Any:
+    """`plan.transform` for the training table: no row's features have seen its own target.
+
+    `splits` are row positions in X. A row with a blank target is in none, and has nothing to leak.
+    """
+    batch, folds, blank = Batch(plan, X), list(splits), np.isnan(target.values)
+    for feature in plan.features:
+        if uses_target(feature.formula):
+            columns = batch.read(inputs(feature.formula))
+            values = feature.clipped(cross_fit(feature.formula, columns, target, folds))
+            batch.values[feature.name] = np.where(blank, batch.values[feature.name], values)
+    return like_input(batch.result(checked_output(output or plan.output)), X)
+
+
+def _any_uses_target(features: Iterable[Feature]) -> bool:
+    return any(uses_target(feature.formula) for feature in features)
+
+
+def _states(
+    formula: Formula, columns: Columns, target: Target | None, known: Mapping[Call, Any]
+) -> dict[Call, Any]:
+    """State comes from every row, or where it uses the target, from every row that has one."""
+    everywhere = Evaluator(columns, known)
+    for call in calls(formula):
+        if call.operator.uses_target and target is not None:
+            rows = np.flatnonzero(~np.isnan(target.values))
+            labelled = Evaluator(take_rows(columns, rows, inputs(call)), everywhere.states)
+            labelled.fit(call, target.take(rows))
+            everywhere.states |= labelled.states
+        else:
+            everywhere.fit(call)
+    return everywhere.states
+
+
+def _encoding(values: Values, one_hot: bool) -> Encoding:
+    if values.dtype != object and len(values) > _MEDIAN_ROWS:
+        present = values[~np.isnan(values)]
+        too_many = len(present) > _MEDIAN_ROWS
+        values = np.random.default_rng(0).choice(present, _MEDIAN_ROWS) if too_many else present
+    return Encoding.fit(values, one_hot=one_hot)
+
+
+def _within_range(feature: Feature, values: Values) -> Feature:
+    extent = extent_of(values, Kind.NUMBER)
+    if not isinstance(extent, Range):
+        return feature
+    return replace(feature, bounds=(extent.low, extent.high))

@@ -1,0 +1,200 @@
+"""From JSON to a plan, trusting none of it."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from types import NoneType
+from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
+
+from featwright.encoding import Encoding
+from featwright.errors import InputError
+from featwright.formulas import Call, Lookup, Operator, calls, evaluate, inputs, parse, with_own
+from featwright.kinds import Kind, Values
+from featwright.plan.drift import Extent, Levels, Range
+from featwright.plan.feature import Feature, Output, Status, check_features, is_text
+from featwright.plan.fingerprint import Fingerprint
+from featwright.plan.saving import FORMAT, MAX_BYTES
+from featwright.tables import Schema
+
+if TYPE_CHECKING:
+    from featwright.plan.plan import Plan
+
+MAX_FEATURES = 10_000
+
+
+def read(
+    cls: type["Plan"], path: str | PathLike[str], operators: Iterable[Operator] | None
+) -> "Plan":
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is larger than a plan may be, which is {MAX_BYTES >> 20} MiB.")
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a plan, or is damaged: it is not valid JSON ({str(error)[:100]})."
+        ) from error
+    return from_json(cls, data, operators, str(path))
+
+
+def from_json(
+    cls: type["Plan"], data: Any, operators: Iterable[Operator] | None, name: str = "The plan"
+) -> "Plan":
+    known = with_own(operators)
+    _check_usable(data, known, name)
+    try:
+        plan = cls(**_fields(data, known))
+        _try_out(plan)
+    except InputError as error:
+        raise InputError(f"{name} is damaged. {error}") from error
+    return plan
+
+
+def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
+    version = data.get("featwright_plan") if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{name} is not a Featwright plan. `featwright fit` writes one.")
+    if version > FORMAT:
+        raise InputError(
+            f"{name} has format {version}, from a newer Featwright: this one reads up to format "
+            f"{FORMAT}. Run: pip install --upgrade featwright"
+        )
+    own, features = data.get("own_operators"), data.get("features")
+    if isinstance(own, list) and (absent := [o for o in own if str(o) not in known]):
+        raise InputError(
+            f"{name} uses your own operator {absent[0]!r}. Supply it with "
+            "Plan.load(path, operators=[...]), or with --operators MODULE."
+        )
+    if isinstance(features, list) and len(features) > MAX_FEATURES:
+        raise InputError(f"{name} has {len(features):,} features; the limit is {MAX_FEATURES:,}.")
+
+
+def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
+    schema = Schema.from_json(_get(data, "schema", dict))
+    features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
+    check_features(features, schema)
+    texts = {spec.name: not spec.numeric for spec in schema if spec.kind.usable}
+    texts |= {feature.name: is_text(feature.formula, schema) for feature in features}
+    encodings, extents, states = (_get(data, k, dict) for k in ("encodings", "extents", "states"))
+    fitted = [call for f in features for call in calls(f.formula) if call.operator.fit]
+    return {
+        "schema": schema,
+        "features": features,
+        "dropped": _column_names(data, "dropped", schema),
+        "output": _choice(data, "output", get_args(Output)),
+        "status": _choice(data, "status", get_args(Status)),
+        "target_name": _get(data, "target", str, NoneType),
+        "summary": _get(data, "summary", dict),
+        "states": {call: _state(_get(states, str(call), dict), call, schema) for call in fitted},
+        "encodings": {n: _encoding(_get(encodings, n, dict), text) for n, text in texts.items()},
+        "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
+        "fingerprint": _fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
+    }
+
+
+def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature:
+    bounds = _get(data, "bounds", list, NoneType) and _list(data, "bounds", float)
+    _require(bounds is None or (len(bounds) == 2 and bounds[0] <= bounds[1]), "bounds")
+    return Feature(
+        name=_get(data, "name", str),
+        formula=parse(_get(data, "formula", str), operators),
+        description=_get(data, "description", str),
+        unit=_get(data, "unit", str, NoneType),
+        interpretability=_get(data, "interpretability", float),
+        source=_get(data, "source", str),
+        bounds=bounds and (float(bounds[0]), float(bounds[1])),
+    )
+
+
+def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
+    if "value" in data:
+        return data["value"]
+    values = np.array(_list(data, "values", float, NoneType), dtype=np.float64)
+    keys = _list(data, "keys", list)
+    _require(bool(keys) and all(len(key) == len(values) for key in keys), "keys")
+    texts = [is_text(key, schema) for key in call.keys]
+    if len(texts) != len(keys):
+        texts = [any(isinstance(cell, str) for cell in key) for key in keys]
+        _require(not call.keys, "keys")
+    default = _get(data, "default", float, NoneType)
+    return Lookup(tuple(map(_key, keys, texts)), values, np.nan if default is None else default)
+
+
+def _key(cells: list[Any], text: bool) -> Values:
+    _list({"keys": cells}, "keys", str if text else float, NoneType)
+    return np.array(cells, dtype=object if text else np.float64)
+
+
+def _encoding(data: dict[str, Any], text: bool) -> Encoding:
+    levels = tuple(_list(data, "levels", str)) if text else _get(data, "levels", NoneType)
+    one_hot = _get(data, "one_hot", bool)
+    _require(len(set(levels)) == len(levels) if text else not one_hot, "levels")
+    return Encoding(float(_get(data, "fill", float)), levels, one_hot)
+
+
+def _extent(data: dict[str, Any], name: str, schema: Schema) -> Extent:
+    _require(name in schema and schema[name].kind.usable, "extents")
+    if schema[name].kind is Kind.CATEGORY:
+        return Levels(tuple(_list(data, "known", float if schema[name].numeric else str)))
+    return Range(float(_get(data, "low", float)), float(_get(data, "high", float)))
+
+
+def _fingerprint(data: dict[str, Any] | None, schema: Schema) -> Fingerprint | None:
+    if data is None:
+        return None
+    columns = _column_names(data, "columns", schema)
+    head, lowest = (tuple(_list(data, key, int)) for key in ("head", "lowest"))
+    _require(bool(columns) and all(0 <= item < 2**48 for item in head + lowest), "fingerprint")
+    return Fingerprint(columns, head, lowest)
+
+
+def _try_out(plan: "Plan") -> None:
+    """Only its operator knows what a state should look like, so run each feature on blank rows."""
+    for feature in plan.features:
+        specs = [plan.schema[name] for name in inputs(feature.formula)]
+        blanks = {spec.name: np.full(2, np.nan if spec.numeric else None) for spec in specs}
+        if any(call.operator.family == "custom" for call in calls(feature.formula)):
+            continue
+        try:
+            evaluate(feature.formula, blanks, plan.states)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"Feature {feature.name!r} cannot be computed.") from error
+
+
+def _is(value: Any, types: tuple[type, ...]) -> bool:
+    if float in types and type(value) in (int, float):
+        return abs(value) <= sys.float_info.max
+    return type(value) in types
+
+
+def _require(holds: bool, key: str) -> None:
+    if not holds:
+        raise InputError(f"Its field {key!r} is absent, or holds something that it cannot.")
+
+
+def _get(data: dict[str, Any], key: str, *types: type) -> Any:
+    _require(key in data and _is(data[key], types), key)
+    return data[key]
+
+
+def _list(data: dict[str, Any], key: str, *types: type) -> list[Any]:
+    _require(all(_is(item, types) for item in _get(data, key, list)), key)
+    return data[key]
+
+
+def _choice(data: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
+    _require(_get(data, key, str) in choices, key)
+    return data[key]
+
+
+def _column_names(data: dict[str, Any], key: str, schema: Schema) -> tuple[str, ...]:
+    _require(all(name in schema for name in _list(data, key, str)), key)
+    return tuple(data[key])

@@ -1,0 +1,115 @@
+"""The plan: everything that `transform` needs, and nothing of the search."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+from featwright.encoding import Encoding
+from featwright.errors import InputError
+from featwright.formulas import OPERATORS, Operator, States, calls, inputs
+from featwright.kinds import Kind
+from featwright.plan import loading, saving
+from featwright.plan.batch import Batch
+from featwright.plan.drift import Extent
+from featwright.plan.feature import Feature, Output, Status
+from featwright.plan.fingerprint import Fingerprint
+from featwright.plan.layout import Block, checked_output, kept_columns, numeric_blocks
+from featwright.tables import Schema, like_input
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """Features with their fitted state. A row's features never depend on the rows beside it.
+
+    Attributes:
+        schema: How each training column was understood.
+        features: Best first.
+        dropped: The columns that the output leaves out.
+        output: What `transform` gives unless told otherwise.
+        status: Whether the search was checked on untouched rows.
+        summary: The figures of that check.
+    """
+
+    schema: Schema
+    features: tuple[Feature, ...]
+    dropped: tuple[str, ...]
+    output: Output
+    status: Status
+    target_name: str | None
+    summary: Mapping[str, Any]
+    states: States
+    encodings: Mapping[str, Encoding]
+    extents: Mapping[str, Extent]
+    fingerprint: Fingerprint | None
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the features read, in training order."""
+        read = {name for feature in self.features for name in inputs(feature.formula)}
+        return tuple(name for name in self.schema.names if name in read)
+
+    def transform(self, X: Any, output: Output | None = None) -> Any:
+        """The kept columns and then the features, in the kind of table that X is.
+
+        Args:
+            output: "numeric" for finite floats, with categories encoded and blanks filled;
+                "table" for the columns as typed; "new" for the features alone.
+        """
+        chosen = checked_output(output or self.output)
+        batch = Batch(self, X)
+        batch.warn_if_training_rows()
+        return like_input(batch.result(chosen), X)
+
+    def output_names(self, output: Output | None = None) -> list[str]:
+        """The columns of what `transform` gives."""
+        chosen = checked_output(output or self.output)
+        if chosen == "numeric":
+            return [name for block in self.blocks for name in block.names]
+        return kept_columns(self, chosen) + [feature.name for feature in self.features]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the plan as JSON. The file is whole or untouched, whatever happens."""
+        saving.write(self, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], operators: Iterable[Operator] | None = None) -> "Plan":
+        """Read a saved plan. `operators` supplies any of the user's own that it names."""
+        return loading.read(cls, path, operators)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return self.schema.kinds
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        return numeric_blocks(self)
+
+    def present(self, columns: Iterable[Any]) -> list[str]:
+        """The training columns that a table with these names has."""
+        found = []
+        for name in self.schema.names:
+            with suppress(InputError):
+                self.schema.locate(name, columns)
+                found.append(name)
+        return found
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and saving.to_json(self) == saving.to_json(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(feature.formula for feature in self.features))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through JSON, since an operator from the knowledge graph holds on to the graph.
+        used = {call.operator for feature in self.features for call in calls(feature.formula)}
+        own = [operator for operator in used if operator.name not in OPERATORS]
+        return loading.from_json, (type(self), saving.to_json(self), own)
+
+    def __repr__(self) -> str:
+        count = f"{len(self.features)} feature{'s' * (len(self.features) != 1)}"
+        lines = [f"  {feature.name} = {feature.formula}" for feature in self.features]
+        drops = [f"  drops {', '.join(self.dropped)}"] if self.dropped else []
+        return "\n".join([f"Plan of {count}, {self.status}", *lines, *drops])

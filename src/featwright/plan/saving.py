@@ -1,0 +1,112 @@
+"""A plan as JSON."""
+
+import json
+import math
+import os
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from featwright.errors import InputError
+from featwright.formulas import OPERATORS, Call, Lookup, calls
+from featwright.plan.feature import Feature
+
+if TYPE_CHECKING:
+    from featwright.plan.plan import Plan
+
+FORMAT = 1
+MAX_BYTES = 256 * 2**20
+_LINE_WIDTH = 100
+
+
+def to_json(plan: "Plan") -> dict[str, Any]:
+    """What people look for comes first."""
+    used = {call.operator.name for feature in plan.features for call in calls(feature.formula)}
+    return {
+        "featwright_plan": FORMAT,
+        "target": plan.target_name,
+        "status": plan.status,
+        "summary": plain(plan.summary),
+        "features": [_feature(feature) for feature in plan.features],
+        "dropped": list(plan.dropped),
+        "output": plan.output,
+        "own_operators": sorted(used - set(OPERATORS)),
+        "schema": plan.schema.to_json(),
+        "encodings": {name: plain(vars(encoding)) for name, encoding in plan.encodings.items()},
+        "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
+        "states": {str(call): _state(call, state) for call, state in plan.states.items()},
+        "fingerprint": plan.fingerprint and plain(asdict(plan.fingerprint)),
+    }
+
+
+def plain(value: Any) -> Any:
+    """Only JSON's own types, with null for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _feature(feature: Feature) -> dict[str, Any]:
+    return plain(vars(feature) | {"formula": str(feature.formula)})
+
+
+def _state(call: Call, state: Any) -> dict[str, Any]:
+    if isinstance(state, Lookup):
+        return plain({"keys": state.keys, "values": state.values, "default": state.default})
+    return {"value": json_state(call, state)}
+
+
+def json_state(call: Call, state: Any) -> Any:
+    """A state that is no `Lookup`; an error where JSON would not give the same back."""
+    try:
+        restored = json.loads(json.dumps(state, allow_nan=False, default=lambda x: x.tolist()))
+    except (AttributeError, TypeError, ValueError):
+        restored = NotImplemented
+    if restored != plain(state):
+        raise InputError(
+            f"The state that {call.operator.name!r} fitted cannot be saved. Its fit must return a "
+            "Lookup, or finite numbers, text, lists and dictionaries with text keys."
+        )
+    return restored
+
+
+def write(plan: "Plan", path: str | os.PathLike[str]) -> None:
+    content = (_dumps(to_json(plan)) + "\n").encode(errors="backslashreplace")
+    if len(content) > MAX_BYTES:
+        raise InputError(
+            f"The plan would take {len(content) >> 20} MiB, and the limit is {MAX_BYTES >> 20}. "
+            "Exclude the columns with the most categories, and fit again."
+        )
+    final = Path(path).resolve()
+    partial = final.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(final)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def _dumps(value: Any, indent: str = "") -> str:
+    """Indented, but a short object or a list of plain values takes one line."""
+    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    inner = indent + "  "
+    if isinstance(value, dict) and len(line) > _LINE_WIDTH:
+        items = (f"{inner}{_dumps(key)}: {_dumps(item, inner)}" for key, item in value.items())
+        return "{\n" + ",\n".join(items) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict | list):
+        return "[\n" + ",\n".join(inner + _dumps(item, inner) for item in value) + f"\n{indent}]"
+    return line
