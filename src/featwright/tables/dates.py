@@ -6,6 +6,7 @@ from functools import lru_cache
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+_SERIAL_OF_EPOCH = 25569
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -63,6 +64,17 @@ def parse_date(text: str, dayfirst: bool | None = None) -> float | None:
         return None if day is None else to_seconds(day)
     since_midnight = _parse_time(*time.groups(""))
     return None if since_midnight is None else (day - _EPOCH + since_midnight).total_seconds()
+
+
+def parse_serial_date(text: str) -> float | None:
+    """A spreadsheet's count of days. Only for a column that is known to hold dates.
+
+    >>> parse_serial_date("25570.5")
+    129600.0
+    """
+    if re.fullmatch(r"[1-7]\d{4}(\.\d+)?", text):
+        return float(round((float(text) - _SERIAL_OF_EPOCH) * 86400))
+    return None
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """Deciding each column's kind from its cells and its name."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,14 @@ import pandas as pd
 from featwright.errors import InputError
 from featwright.kinds import Floats, Kind
 from featwright.tables import names
+from featwright.tables.findings import Finding
 from featwright.tables.reading import Reading, is_plain_number, spell
 from featwright.tables.spec import ColumnSpec
-from featwright.tables.survey import Finding, Tally, as_dates, as_numbers, as_text, survey, tally
+from featwright.tables.survey import Tally, as_dates, as_numbers, as_text, survey, tally
 
 ID_SHARE, ID_NEEDS_ROWS = 0.95, 20
 PROSE_WORDS, PROSE_SHARE = 5, 0.5
+_ALL_DIFFERENT = "set aside: a different value in nearly every row"
 _EXACT_INTEGERS = 2.0**53
 _MISSING_CODES = {-999999, -99999, -9999, -999, -200, -99, 999, 9999, 99999, 999999}
 
@@ -22,9 +25,8 @@ def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) ->
     """`known` is what a file's reader found, and `kind` is the user's own choice."""
     name, hint = str(column.name), known.reading if known else Reading()
     spec = _guess(name, column, hint) if kind is None else _obey(name, column, hint, kind)
-    notes = dict.fromkeys([known.note if known else "", spec.note])
     unit = next((unit for unit in spec.reading.units[:1] if unit != "+"), None)
-    return replace(spec, note="; ".join(filter(None, notes)), unit=unit)
+    return replace(spec, note=_joined(spec.note, known.note if known else ""), unit=unit)
 
 
 def _guess(name: str, column: pd.Series, hint: Reading) -> ColumnSpec:
@@ -79,7 +81,7 @@ def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
         spec = _of_whole_numbers(spec, values[~np.isnan(values)], high)
     if spec.kind is Kind.NUMBER:
         notes = [spec.note, _missing_code_note(values, low), _missing_code_note(values, high)]
-        return replace(spec, note="; ".join(filter(None, notes)))
+        return replace(spec, note=_joined(*notes))
     return spec
 
 
@@ -94,6 +96,8 @@ def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSp
     if names.names_a_date(name) and values.min() > 19000000 and high < 22000000:
         if all(spec.reading.date(value) is not None for value in pd.unique(values)):
             return replace(spec, kind=Kind.DATE, note="dates written as YYYYMMDD")
+    elif "date" in names.words(name) and values.min() > 20000 and high < 60000:
+        return replace(spec, note="may be a spreadsheet's dates: if so, give it the kind date")
     elif names.names_a_code(name):
         return replace(spec, kind=Kind.CATEGORY, note="integer codes", numeric=exact)
     return spec
@@ -109,12 +113,25 @@ def _of_text(
     spec = ColumnSpec(name, Kind.CATEGORY, finding.note, numeric=False, reading=reading)
     if declared or (filled < ID_NEEDS_ROWS and not names.names_an_id(name)):
         return spec
-    lengths = [len(spell(cell).split()) for cell, _ in zip(cells, range(200), strict=False)]
+    lengths = [len(spell(cell).split()) for cell in islice(cells, 200)]
     if np.mean(lengths) >= PROSE_WORDS and len(cells) >= PROSE_SHARE * filled:
         return replace(spec, kind=Kind.TEXT, note="set aside: free text")
     if len(cells) >= ID_SHARE * filled:
-        return replace(spec, kind=Kind.ID, note="set aside: a different value in nearly every row")
-    return spec
+        return replace(spec, kind=Kind.ID, note=_joined(_ALL_DIFFERENT, spec.note))
+    return replace(spec, note=_joined(spec.note, _near_twins_note(cells)))
+
+
+def _near_twins_note(cells: Tally) -> str:
+    seen: dict[str, str] = {}
+    for text in map(spell, islice(cells, 1000)):
+        twin = seen.setdefault(names.fold(text).rstrip("."), text)
+        if twin != text and len(text) > 2:
+            return f"{twin!r} and {text!r} count as two categories"
+    return ""
+
+
+def _joined(*notes: str) -> str:
+    return "; ".join(dict.fromkeys(part for note in notes for part in note.split("; ") if part))
 
 
 def _keeping(blanks: set[str], reading: Reading) -> Reading:

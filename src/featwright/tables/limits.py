@@ -3,7 +3,8 @@
 from featwright.errors import InputError
 
 MAX_COLUMNS = 20_000
-MAX_LINE_BYTES = 4 * 2**20
+MAX_LINE_CHARACTERS = 4_000_000
+MAX_CODE_WIDTH = 100
 
 
 def check_width(columns: int) -> None:

@@ -24,6 +24,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _TO_PLAIN = {
     ".": str.maketrans("", "", "," + _SPACERS),
     ",": str.maketrans(",", ".", "." + _SPACERS),
@@ -43,6 +44,8 @@ def parse_number(text: str, decimal: str = ".") -> tuple[float, str] | None:
             return float(text), ""
         except ValueError:
             pass
+    if not text.isascii():
+        text = text.translate(_FULL_WIDTH)
     bracketed = text.startswith(("(", "$(")) and text.endswith(")")
     match = _PATTERNS[decimal].fullmatch(text.replace("(", "", 1)[:-1] if bracketed else text)
     if match is None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.kinds import Floats, Indices, Values
-from featwright.tables.dates import parse_date, to_seconds
+from featwright.tables.dates import parse_date, parse_serial_date, to_seconds
 from featwright.tables.numbers import parse_number, unit_key
 
 Form: TypeAlias = Literal["number", "boolean", "date", "text"]
@@ -24,6 +24,7 @@ BLANKS = WEAK_BLANKS | {
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
 TRUTHS = {"true": 1.0, "false": 0.0}
+_ANSWERS = TRUTHS | {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 NUMBER_TYPES = (float, int, np.floating, np.integer, np.bool_, Decimal)
 DATE_TYPES = (date, np.datetime64, pd.Period)
 _TEXT_DTYPE = pd.Series([""]).dtype
@@ -45,6 +46,8 @@ class Reading:
     """Categories that are spelled like a blank, such as NA for North America."""
     width: int = 0
     """The length of codes with leading zeros, to restore the zeros that a program dropped."""
+    numbered: bool = False
+    """Whether the categories are numbers, so that 1.0 and 1 are the same one."""
 
     @cached_property
     def codes(self) -> tuple[float, ...]:
@@ -56,7 +59,7 @@ class Reading:
             text = cell.strip()
             return text in self.missing or (text.casefold() in BLANKS and text not in self.words)
         if isinstance(cell, NUMBER_TYPES):
-            return cell != cell or cell in self.codes
+            return bool(cell != cell) or cell in self.codes
         return cell is None or pd.isna(cell) is True
 
     def number(self, cell: Any) -> float | None:
@@ -80,19 +83,17 @@ class Reading:
     def date(self, cell: Any) -> float | None:
         if self.is_blank(cell):
             return math.nan
-        if isinstance(cell, pd.Period):
-            cell = cell.start_time
-        if isinstance(cell, pd.Timestamp | np.datetime64):
-            moment = cell.to_datetime64() if isinstance(cell, pd.Timestamp) else cell
-            return float(_to_seconds(np.array([moment]))[0])
-        if isinstance(cell, datetime):
-            return to_seconds(cell)
-        return parse_date(spell(cell), self.dayfirst)
+        if isinstance(cell, DATE_TYPES):
+            return _moment_to_seconds(cell)
+        text = spell(cell)
+        seconds = parse_date(text, self.dayfirst)
+        return parse_serial_date(text) if seconds is None else seconds
 
     def text(self, cell: Any) -> str | None:
         if self.is_blank(cell):
             return None
-        text = spell(cell)
+        number = self.number(cell) if self.numbered and not str(cell).isdigit() else None
+        text = spell(cell if number is None else number)
         return text.zfill(self.width) if self.width and text.isdigit() else text
 
     def column(self, column: pd.Series, form: Form) -> tuple[Values, list[Any]]:
@@ -123,9 +124,6 @@ class Reading:
         if self.codes:
             blank |= np.isin(values, self.codes)
         return np.where(blank, np.nan, values) if blank.any() else values
-
-
-_ANSWERS = TRUTHS | {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 
 
 def spell(cell: Any) -> str:
@@ -165,3 +163,13 @@ def as_series(values: Values, form: Form) -> pd.Series:
 def _to_seconds(moments: Values) -> Floats:
     microseconds = moments.astype("datetime64[us]", copy=False).view(np.int64)
     return np.where(np.isnat(moments), np.nan, microseconds / 1e6)
+
+
+def _moment_to_seconds(moment: Any) -> float:
+    if isinstance(moment, pd.Period):
+        moment = moment.start_time
+    if isinstance(moment, pd.Timestamp):
+        moment = moment.to_datetime64()
+    if isinstance(moment, datetime):
+        return to_seconds(moment)
+    return float(_to_seconds(np.array([moment], dtype="datetime64[us]"))[0])

@@ -12,7 +12,7 @@ from featwright.kinds import Kind, Values
 from featwright.tables.infer import infer_column
 from featwright.tables.limits import check_width
 from featwright.tables.names import find_name
-from featwright.tables.notes import findings_of
+from featwright.tables.findings import findings_of
 from featwright.tables.spec import ColumnSpec
 
 
@@ -91,8 +91,11 @@ class Schema:
     def _pairs(
         self, frame: pd.DataFrame, names: Iterable[str] | None
     ) -> Iterator[tuple[ColumnSpec, pd.Series]]:
+        findings = findings_of(frame)
         for spec in self.specs if names is None else (self[name] for name in names):
-            yield spec, frame[self.locate(spec.name, frame.columns)]
+            name = self.locate(spec.name, frame.columns)
+            found = findings.get(name)
+            yield spec, found.reconcile(frame[name], spec) if found else frame[name]
 
 
 def _kind(name: str, kind: str) -> Kind:

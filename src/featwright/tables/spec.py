@@ -9,6 +9,7 @@ import pandas as pd
 
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.kinds import Kind, Values
+from featwright.tables.limits import MAX_CODE_WIDTH
 from featwright.tables.reading import Form, Reading, as_series
 
 
@@ -88,14 +89,14 @@ def reading_to_json(reading: Reading) -> dict[str, Any]:
     return {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in asdict(reading).items()
-        if value or value is False
+        if value != getattr(Reading, key)
     }
 
 
 def reading_from_json(data: Any) -> Reading:
     _check_fields(data, _READING_FIELDS, required=False)
     lists = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
-    valid = data.get("decimal", ".") in (".", ",") and 0 <= data.get("width", 0) <= 1000
+    valid = data.get("decimal", ".") in (".", ",") and 0 <= data.get("width", 0) <= MAX_CODE_WIDTH
     if not valid or not all(isinstance(item, str) for items in lists.values() for item in items):
         raise InputError(f"A column's reading is damaged: {str(data)[:200]}")
     return Reading(**{**data, **lists})
@@ -125,4 +126,5 @@ _READING_FIELDS = {
     "missing": list,
     "words": list,
     "width": int,
+    "numbered": bool,
 }

@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 from statistics import median
 from typing import Any, TypeAlias
 
@@ -12,13 +13,14 @@ import numpy as np
 import pandas as pd
 
 from featwright.tables.dates import parse_date
+from featwright.tables.findings import Finding
+from featwright.tables.limits import MAX_CODE_WIDTH
 from featwright.tables.names import names_a_date, names_a_label
 from featwright.tables.numbers import parse_number, unit_key
 from featwright.tables.reading import (
     DATE_TYPES,
     NUMBER_TYPES,
     TRUTHS,
-    Form,
     Reading,
     distinct,
     spell,
@@ -29,21 +31,11 @@ Tally: TypeAlias = dict[Any, int]
 
 # A few stray words do not turn a column of many different numbers or dates into text.
 STRAY_SHARE, STRAY_NEEDS_DISTINCT = 0.02, 20
+NEAR_MISS_SHARE = 0.2
 MAIN_UNIT_SHARE = 0.9
 _LEADING_ZERO_OR_LONG = re.compile(r"0\d+|\+?\d{16,}")
 _ZONE = re.compile(r":\d\d(\.\d+)?\s*(Z|UTC|GMT|[-+]\d\d:?\d\d)$")
 _YEAR_1700, _YEAR_2200 = -8.52e9, 7.26e9
-
-
-@dataclass(frozen=True)
-class Finding:
-    form: Form
-    reading: Reading
-    note: str = ""
-    guessed: bool = False
-    """Whether the cells allow another reading just as well."""
-    strays: int = 0
-    """How many cells cannot be read in this form."""
 
 
 def tally(column: pd.Series, reading: Reading) -> tuple[Tally, set[str]]:
@@ -66,61 +58,58 @@ def survey(cells: Tally, name: str, hint: Reading) -> Finding:
     if all(isinstance(cell, bool | np.bool_) or spell(cell).casefold() in TRUTHS for cell in cells):
         return Finding("boolean" if cells else "text", hint)
     if all(isinstance(cell, timedelta) for cell in cells):
-        return Finding("number", replace(hint, units=("s",)), "durations, in seconds")
+        return Finding("number", replace(hint, units=("s",)))
     finders = (as_dates, as_numbers) if names_a_date(name) else (as_numbers, as_dates)
+    stray = ""
     for finder in finders:
         finding = finder(cells, hint) if _may_be(finder, cells, name) else None
         if finding and _few(finding.strays, cells):
             return finding
-    return as_text(cells, hint)
+        if finding and finding.strays <= NEAR_MISS_SHARE * sum(cells.values()):
+            stray = finding.stray
+    return replace(as_text(cells, hint), stray=stray)
 
 
 def as_text(cells: Tally, hint: Reading) -> Finding:
     first = spell(next(iter(cells), ""))
     codes = all(isinstance(c, str) and c.isdigit() and len(c) == len(first) for c in cells)
-    if codes and any(cell[0] == "0" for cell in cells):
-        return Finding("text", replace(hint, width=len(first)), "codes with leading zeros")
-    return Finding("text", hint)
+    if codes and len(first) <= MAX_CODE_WIDTH and any(cell[0] == "0" for cell in cells):
+        return Finding("text", replace(hint, width=len(first)))
+    numbers = bool(cells) and all(isinstance(cell, NUMBER_TYPES) for cell in cells)
+    return Finding("text", replace(hint, numbered=numbers))
 
 
 def as_numbers(cells: Tally, hint: Reading) -> Finding | None:
     texts = [cell for cell in cells if isinstance(cell, str)]
-    decimal, guessed = _choose(texts, parse_number, hint.decimal or ".", (".", ","))
+    marked = [text for text in texts if "." in text or "," in text]
+    decimal, doubt = _choose(marked, parse_number, hint.decimal or ".", (".", ","))
     parsed = {text: parse_number(text, decimal or ".") for text in texts}
     units = _units(parsed, cells)
     if units is None:
         return None
     reading = replace(hint, decimal=decimal or hint.decimal, units=units)
-    notes = [_units_note(units), "decimal commas" if decimal == "," and not guessed else ""]
-    if guessed:
-        example = next(text for text in texts if "." in text or "," in text)
-        other = "," if decimal == "." else "."
-        notes.append(
-            f"ambiguous: {example} was read as {spell(reading.number(example))}; "
-            f"--decimal {other!r} reads it the other way"
-        )
     strays = [c for c in cells if not (parsed.get(c) or isinstance(c, NUMBER_TYPES))]
-    return _finding("number", reading, notes, guessed, {cell: cells[cell] for cell in strays})
+    return _with_strays(Finding("number", reading, doubt), {cell: cells[cell] for cell in strays})
 
 
-def as_dates(cells: Tally, hint: Reading) -> Finding | None:
-    texts = [spell(cell) for cell in cells if not isinstance(cell, DATE_TYPES)]
-    ordered = [text for text in texts if not text[:4].isdigit()]
+def as_dates(cells: Tally, hint: Reading) -> Finding:
+    texts = {cell: spell(cell) for cell in cells if not isinstance(cell, DATE_TYPES)}
+    ordered = [text for text in texts.values() if not text[:4].isdigit()]
     usual = bool(ordered and "." in ordered[0][:3]) if hint.dayfirst is None else hint.dayfirst
-    dayfirst, guessed = _choose(ordered, parse_date, usual, (False, True))
+    dayfirst, doubt = _choose(ordered, parse_date, usual, (False, True))
     reading = replace(hint, dayfirst=hint.dayfirst if dayfirst is None else dayfirst)
-    notes = ["times with a zone are converted to UTC" * any(map(_ZONE.search, texts[:500]))]
-    if dayfirst is not None:
-        order, flag = ("day", "--monthfirst") if dayfirst else ("month", "--dayfirst")
-        doubt = f"ambiguous: {ordered[0]} was read {order} first; {flag} reads it the other way"
-        notes.append(doubt if guessed else f"{order} first")
-    strays = {cell: count for cell, count in cells.items() if reading.date(cell) is None}
-    return _finding("date", reading, notes, guessed, strays)
+    zoned = any(map(_ZONE.search, islice(texts.values(), 500)))
+    strays = {
+        cell: cells[cell]
+        for cell, text in texts.items()
+        if parse_date(text, dayfirst) is None and reading.date(cell) is None
+    }
+    return _with_strays(Finding("date", reading, doubt, zoned=zoned), strays)
 
 
 def _may_be(finder: Callable[..., Any], cells: Tally, name: str) -> bool:
     """A quick look at some cells, which also rules out labels that only resemble a value."""
-    some = [cell for cell, _ in zip(cells, range(40), strict=False)]
+    some = list(islice(cells, 40))
     if finder is as_numbers:
         hits = sum(
             isinstance(cell, NUMBER_TYPES)
@@ -136,26 +125,26 @@ def _may_be(finder: Callable[..., Any], cells: Tally, name: str) -> bool:
         return False
     if not names_a_date(name) and all(spell(cell).isdigit() for cell in some):
         return False
-    moments = [Reading(dayfirst=order).date(cell) for cell in some for order in (False, True)]
+    moments = [parse_date(spell(cell), order) for cell in some for order in (False, True)]
     plausible = [moment is not None and _YEAR_1700 < moment < _YEAR_2200 for moment in moments]
     return 2 * sum(map(max, plausible[::2], plausible[1::2])) > len(some)
 
 
 def _choose(
     texts: list[str], parse: Callable[[str, Any], Any], usual: Any, both: tuple[Any, Any]
-) -> tuple[Any, bool]:
-    """Which of two conventions reads more cells (None if it is all one), and whether it is a tie."""
+) -> tuple[Any, str]:
+    """The convention that reads more cells (None if they agree), and on a tie, a cell in doubt."""
     other = both[usual == both[0]]
-    lead, differ = 0, False
+    lead, example = 0, ""
     for text in texts:
         first, second = parse(text, usual), parse(text, other)
         lead += (first is not None) - (second is not None)
-        differ = differ or first != second
+        example = example or (text if first != second else "")
         if abs(lead) > 100:
             break
-    if not differ:
-        return None, False
-    return usual if lead >= 0 else other, lead == 0
+    if not example:
+        return None, ""
+    return usual if lead >= 0 else other, "" if lead else example
 
 
 def _units(parsed: dict[str, tuple[float, str] | None], cells: Tally) -> tuple[str, ...] | None:
@@ -179,21 +168,9 @@ def _units(parsed: dict[str, tuple[float, str] | None], cells: Tally) -> tuple[s
     return tuple(spellings[unit] for unit, _ in rows.most_common())
 
 
-def _units_note(units: tuple[str, ...]) -> str:
-    if len(units) < 2:
-        return f"numbers written with {units[0]!r}" if units else ""
-    others = ", ".join(map(repr, units[1:]))
-    return f"numbers written with {units[0]!r}; a few with {others} are not converted"
-
-
-def _finding(
-    form: Form, reading: Reading, notes: list[str], guessed: bool, strays: Tally
-) -> Finding:
-    count = sum(strays.values())
-    if strays:
-        example = spell(next(iter(strays)))[:40]
-        notes.append(f"blank in {count} of its cells that hold no {form}, such as {example!r}")
-    return Finding(form, reading, "; ".join(filter(None, notes)), guessed, count)
+def _with_strays(finding: Finding, strays: Tally) -> Finding:
+    example = spell(next(iter(strays), ""))[:40]
+    return replace(finding, strays=sum(strays.values()), stray=example)
 
 
 def _few(strays: int, cells: Tally) -> bool:

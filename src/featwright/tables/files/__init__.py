@@ -1,0 +1,66 @@
+"""The formats of file. Each gives its rows in blocks, with the cells still as they were saved."""
+
+import gzip
+import shutil
+import stat
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from featwright.errors import InputError
+from featwright.tables.files.delimited import Delimited
+from featwright.tables.files.jsonlines import JsonLines
+from featwright.tables.files.parquet import Parquet
+from featwright.tables.files.source import ReadOptions, Source
+from featwright.tables.files.text import TextFile
+from featwright.tables.files.workbook import Workbook
+
+__all__ = ["ReadOptions", "Source", "open_source"]
+
+STDIN = "-"
+
+
+@contextmanager
+def open_source(path: str | Path, options: ReadOptions) -> Iterator[Source]:
+    """Open a file by its content, whatever its extension says."""
+    label = "Standard input" if str(path) == STDIN else str(path)
+    with ExitStack() as stack:
+        try:
+            source = _open(_seekable(path, stack), label, options)
+        except FileNotFoundError as error:
+            raise InputError(f"There is no file {label}.") from error
+        except IsADirectoryError as error:
+            raise InputError(f"{label} is a folder. Give one file.") from error
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{label} is a damaged gzip file: {error}.") from error
+        except OSError as error:
+            raise InputError(f"{label} cannot be read: {error.strerror}.") from error
+        yield source
+
+
+def _seekable(path: str | Path, stack: ExitStack) -> Path:
+    """A file can be read twice; a pipe is first copied into the system's temporary folder."""
+    given = Path(path).expanduser()
+    if str(path) != STDIN and stat.S_ISREG(given.stat().st_mode):
+        return given
+    pipe = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(given.open("rb"))
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
+    with copy.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _open(path: Path, label: str, options: ReadOptions) -> Source:
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return Workbook(path, label, options)
+    if options.sheet is not None:
+        raise InputError(f"{label} is no workbook, so it has no sheet {options.sheet!r}.")
+    if magic == b"PAR1":
+        return Parquet(path, label)
+    text = TextFile(path, label, gzipped=magic[:2] == b"\x1f\x8b", encoding=options.encoding)
+    return JsonLines(text) if JsonLines.recognises(text.head) else Delimited(text, options)

@@ -1,0 +1,171 @@
+"""CSV and its relatives. DuckDB sniffs the dialect, and pandas parses the rows block by block."""
+
+import csv
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.tables.files.engine import connect, exact_path
+from featwright.tables.files.layout import FOOTER_ROWS, drop_empty_rows, drop_footer, find_layout
+from featwright.tables.files.source import ReadOptions, Source, block_rows
+from featwright.tables.files.text import TextFile
+from featwright.tables.limits import MAX_LINE_CHARACTERS
+from featwright.tables.names import fold, names_a_code, names_a_date
+
+_USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
+# pandas rounds the last digit unless told not to; from 3.1 it is exact, and the option is gone.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
+
+
+class Delimited(Source):
+    is_text = True
+
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
+        super().__init__(text.label)
+        self._text = text
+        self._dialect = _sniff(text.head, options.separator)
+        self.semicolons = self._dialect["delimiter"] == ";"
+        grid, line_numbers = self._head_rows()
+        layout = find_layout(grid, options.header, self)
+        self._names, self._skip = layout.names, line_numbers[layout.start]
+        columns = zip_longest(*grid[layout.start :], fillvalue="")
+        self._plain = {
+            at for at, cells in enumerate(columns) if self._is_plain(self._names[at], cells)
+        }
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        held = None
+        for block in self._parsed():
+            if held is not None and len(block) <= FOOTER_ROWS:
+                block = pd.concat([held.astype(object), block.astype(object)]).infer_objects()
+            elif held is not None:
+                yield held
+            held = block
+        if held is not None:
+            yield drop_footer(held, self)
+
+    def _head_rows(self) -> tuple[list[list[str]], list[int]]:
+        """The first rows, and how many lines lie above each."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+        lines = self._text.head
+        if self._dialect["delimiter"] == " ":
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        reader = csv.reader(lines, **self._dialect)
+        rows = [(row, reader.line_num) for row in reader]
+        return [row for row, _ in rows], [0, *(line for _, line in rows)]
+
+    def _is_plain(self, name: str, cells: Sequence[str]) -> bool:
+        """Whether pandas may parse these as numbers, which is much faster than a survey of text."""
+        filled = {cell.strip() for cell in cells} - {*_USUAL_BLANKS}
+        if not filled or not all(map(_PLAIN.fullmatch, filled)):
+            return False
+        if not all(map(_MAYBE_THOUSANDS.fullmatch, filled)):
+            return True
+        # Whole numbers may be followed by 1.250 for a thousand and more, or by a code like 01234.
+        widths = set(map(len, filled))
+        like_codes = names_a_code(name) or names_a_date(name) or widths in ({3}, {4}, {5})
+        whole = not any("." in cell for cell in filled)
+        return whole and not like_codes and self._dialect["delimiter"] == ","
+
+    def _parsed(self) -> Iterator[pd.DataFrame]:
+        # One column more than the table has shows a row that is too long, which pandas may cut.
+        width = len(self._names)
+        with self._text.open() as stream:
+            for _ in islice(stream, self._skip):
+                pass
+            reader = self._checked(pd.read_csv, stream, **self._pandas_options(width + 1))
+            while (block := self._checked(next, reader, None)) is not None:
+                overflow = block.pop(width).dropna()
+                if any(cell.strip() for cell in overflow):
+                    raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
+                yield drop_empty_rows(block.set_axis(self._names, axis=1))
+
+    def _pandas_options(self, width: int) -> dict[str, Any]:
+        plain = {at for at in self._plain if fold(self._names[at]) not in self.verbatim}
+        spaced = self._dialect["delimiter"] == " "
+        return {
+            **self._dialect,
+            "delimiter": r"\s+" if spaced else self._dialect["delimiter"],
+            "header": None,
+            "names": range(width),
+            "index_col": False,
+            "dtype": {at: object for at in range(width) if at not in plain},
+            "keep_default_na": False,
+            "na_values": {at: _USUAL_BLANKS if at in plain else [""] for at in range(width)},
+            **_EXACT_FLOATS,
+            "low_memory": False,
+            "chunksize": block_rows(width),
+        }
+
+    def _checked(self, step: Any, *args: Any, **options: Any) -> Any:
+        try:
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                return step(*args, **options)
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            found = re.search(r"(line|row) (\d+)", str(error))
+            line = self._skip + int(found[2]) + (found[1] == "row") if found else None
+            place = f"line {line:,}" if line else "a row"
+            if "EOF inside string" in str(error):
+                raise InputError(
+                    f"{self.label}: a quote opens near {place} and never closes. "
+                    "Close it, or check that the file is complete."
+                ) from error
+            raise self._ragged(place) from error
+
+    def _ragged(self, place: str) -> InputError:
+        return InputError(
+            f"{self.label}: {place} has more cells than the {len(self._names)} columns. Put quotes "
+            f"around cells that hold {self._dialect['delimiter']!r}, or give another --separator."
+        )
+
+
+def _sniff(head: list[str], separator: str | None) -> dict[str, Any]:
+    """The dialect, in the keywords that the csv module and pandas share."""
+    stated = re.fullmatch(r'"?sep=(.)"?\n', head[0])
+    sample = "".join(head[1:] if stated else head)
+    sniffed, quote, escape = _ask_duckdb(sample)
+    delimiter = separator or (stated[1] if stated else sniffed)
+    if not separator and delimiter not in sample and _is_aligned(head):
+        delimiter = " "
+    return {
+        "delimiter": delimiter,
+        "quotechar": "'" if quote == "'" and '"' not in sample else '"',
+        "escapechar": "\\" if escape == "\\" else None,
+        "skipinitialspace": delimiter == " " or f'{delimiter} "' in sample,
+    }
+
+
+def _ask_duckdb(sample: str) -> tuple[str, str, str]:
+    import duckdb
+
+    query = """
+        SELECT Delimiter, Quote, Escape
+        FROM sniff_csv(?, all_varchar = true, null_padding = true, ignore_errors = true,
+                       sample_size = -1, max_line_size = ?)
+    """
+    with tempfile.TemporaryDirectory() as folder, connect() as database:
+        path = Path(folder) / "head.csv"
+        path.write_text(sample, encoding="utf-8", newline="\n")
+        try:
+            return database.execute(query, [exact_path(path), 4 * MAX_LINE_CHARACTERS]).fetchall()[
+                0
+            ]
+        except duckdb.Error:
+            return max(",;\t|", key=sample.count), '"', '"'
+
+
+def _is_aligned(head: list[str]) -> bool:
+    """Whether spaces alone part the lines into the same number of cells."""
+    rows = csv.reader(filter(None, map(str.strip, head)), delimiter=" ", skipinitialspace=True)
+    widths = {len(row) for row in rows}
+    return len(widths) == 1 and widths != {1}

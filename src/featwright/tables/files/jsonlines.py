@@ -1,0 +1,51 @@
+"""JSON Lines: one object a line, its keys being the columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.tables.files.source import Source, block_rows
+from featwright.tables.files.text import TextFile
+from featwright.tables.limits import check_width
+
+_OPENING = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+
+
+class JsonLines(Source):
+    def __init__(self, text: TextFile) -> None:
+        super().__init__(text.label)
+        self._text = text
+
+    @staticmethod
+    def recognises(head: list[str]) -> bool:
+        return bool(_OPENING.match("".join(head[:20])))
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        size = block_rows(4 * self._text.head[0].count(":"))
+        with self._text.open() as stream:
+            rows = (self._row(line, at) for at, line in enumerate(stream, start=1) if line.strip())
+            while block := list(islice(rows, size)):
+                check_width(len(set().union(*block)))
+                yield pd.DataFrame(block, dtype=object).infer_objects()
+
+    def _row(self, line: str, number: int) -> dict[str, Any]:
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            raise InputError(
+                f"{self.label}: line {number:,} is not one whole JSON object. "
+                "JSON is read as JSON Lines, with one object on each line and no list around them."
+            )
+        return {
+            key.strip(): json.dumps(cell, ensure_ascii=False)
+            if isinstance(cell, list | dict)
+            else cell
+            for key, cell in row.items()
+        }

@@ -1,0 +1,167 @@
+"""Finding the table within a grid: below any title, under its header, above any total."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.tables.dates import parse_date
+from featwright.tables.files.source import Header, Source
+from featwright.tables.limits import check_width
+from featwright.tables.names import unique_names
+from featwright.tables.numbers import parse_number
+from featwright.tables.reading import BLANKS, TRUTHS, spell
+
+Row: TypeAlias = list[str]
+
+HEAD_ROWS, FOOTER_ROWS = 100, 10
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
+_REMARK = re.compile(r"(```|# |\(\d+ rows?|(source|notes?|exported|generated)\b.*[: ]).*", re.I)
+_UNIT = re.compile(r"[\[(].*[\])]|.{0,4}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    start: int
+    """The first row of data, counting from 0."""
+
+
+def find_layout(grid: Sequence[Sequence[Any]], header: Header, source: Source) -> Layout:
+    """Tells the source what was decided."""
+    width = max(map(len, grid))
+    check_width(width)
+    wanted = header if isinstance(header, int) else 0
+    rows = [[*map(spell, row), *[""] * (width - len(row))] for row in grid[: HEAD_ROWS + wanted]]
+    if wanted > len(rows):
+        raise InputError(f"{source.label} has no row {header} to take as its header.")
+    if header == "auto":
+        at, start = _find_header(rows)
+        _explain(at, start, rows, source)
+    else:
+        at, start = wanted - 1 if wanted else None, wanted
+    titles = [""] * width if at is None else rows[at]
+    blank = "x{}" if at is None else "Unnamed: {}"
+    names = unique_names(title or blank.format(i) for i, title in enumerate(titles))
+    source.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
+    return Layout(names, start)
+
+
+def _find_header(rows: list[Row]) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the first row of data."""
+    body = [row for row in rows if any(row)]
+    body = body[len(body) // 2 :][:20]
+    used = sum(map(any, zip(*body, strict=True)))
+    measured = [i for i, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
+    first = _first_full_row(rows, used)
+    if not _is_header(rows[first], rows[first + 1 :], measured):
+        return None, first
+    end = first + 1
+    while end < min(len(rows) - 1, first + 3) and _is_subheader(rows[end], measured):
+        end += 1
+    named = [at for at in range(first, end) if at == first or not _is_units(rows[at], rows[first])]
+    return max(named, key=lambda at: (len({*rows[at]} - {""}), at)), end
+
+
+def _first_full_row(rows: list[Row], used: int) -> int:
+    """A title has one cell and a line of details has two; a header spans the table."""
+    for at, row in enumerate(rows):
+        filled = sum(map(bool, row))
+        if row[0].startswith("# ") and at < len(rows) - 2 and filled < used:
+            continue
+        if filled > max(2, used / 2) or filled >= max(1, used - (not row[0])):
+            return at
+    return next(at for at, row in enumerate(rows) if any(row))
+
+
+def _is_header(row: Row, below: list[Row], measured: list[int]) -> bool:
+    if not below or any(_is_word(row[i]) for i in measured):
+        return True
+    recurring = sum(any(cell == other[i] for other in below) for i, cell in enumerate(row) if cell)
+    if not measured:
+        return recurring < 2 or 2 * recurring <= len(row)
+    # Years, or the 0, 1, 2 that pandas writes for unnamed columns.
+    numbers = [int(row[i]) for i in measured if row[i].isdecimal() and len(row[i]) < 6]
+    counts_up = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    return (
+        counts_up and len(numbers) >= len(measured) - 1 and (numbers[0] == 0 or numbers[0] > 1800)
+    )
+
+
+def _is_subheader(row: Row, measured: list[int]) -> bool:
+    cells = [row[i] for i in measured]
+    words = sum(map(_is_word, cells))
+    alone = words == sum(map(bool, row)) < len(row)
+    return words >= (1 if alone else 2) and not any(map(_is_value, cells))
+
+
+def _is_units(row: Row, above: Row) -> bool:
+    return all(map(_UNIT.fullmatch, row)) and not all(map(_UNIT.fullmatch, above))
+
+
+def _is_value(cell: str) -> bool:
+    number = parse_number(cell) or parse_number(cell, ",")
+    dated = any(parse_date(cell, order) is not None for order in (False, True))
+    return cell.casefold() not in BLANKS and (bool(number) or dated or cell.casefold() in TRUTHS)
+
+
+def _is_word(cell: str) -> bool:
+    return cell.casefold() not in BLANKS and not _is_value(cell)
+
+
+def _mostly_values(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.casefold() not in BLANKS]
+    return bool(filled) and sum(map(_is_value, filled)) >= 0.75 * len(filled)
+
+
+def _explain(at: int | None, start: int, rows: list[Row], source: Source) -> None:
+    if at is None:
+        source.doubts.append(
+            f"row {start + 1} looks like data, so the columns are named x0, x1 and so on: "
+            f"if it is the header, use --header {start + 1}"
+        )
+    elif start > at + 1:
+        source.doubts.append(
+            f"the words under the header, in row {at + 2}, are left out: "
+            f"if they are data, use --header {at + 1}"
+        )
+    if at and any(map(any, rows[:at])):
+        source.notes.append(f"the header is row {at + 1}, and what is above it is left out")
+
+
+def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
+    empty = np.arange(len(block))
+    for _, column in block.items():
+        cells = column.iloc[empty]
+        blank = cells.isna().to_numpy()
+        if cells.dtype == object:
+            spaces = [isinstance(cell, str) and not cell.strip() for cell in cells.tolist()]
+            blank = blank | np.array(spaces, dtype=bool)
+        empty = empty[blank]
+        if not empty.size:
+            return block
+    return block.drop(index=block.index[empty])
+
+
+def drop_footer(block: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Leave out a row of totals and any remarks at the end of the last block."""
+    for _ in range(min(FOOTER_ROWS, len(block) - 2)):
+        last = block.iloc[-1].dropna()
+        filled = {name: spell(cell) for name, cell in last.items() if spell(cell)}
+        labels = [(name, cell) for name, cell in filled.items() if _is_word(cell)]
+        if len(labels) != 1 or block.shape[1] < 2:
+            break
+        name, label = labels[0]
+        is_total = _TOTAL.fullmatch(label) and not (block[name].iloc[:-1] == last[name]).any()
+        if not is_total and not (len(filled) == 1 and _REMARK.fullmatch(label)):
+            break
+        doubt = f"the row {label[:40]!r} below the table is left out"
+        if doubt not in source.doubts:
+            source.doubts.append(doubt)
+        block = block.iloc[:-1]
+    return block

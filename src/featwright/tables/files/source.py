@@ -1,0 +1,68 @@
+"""What every format of file has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import pandas as pd
+
+from featwright.errors import InputError
+
+Codes: TypeAlias = str | float | Iterable[str | float]
+Header: TypeAlias = int | Literal["auto"] | None
+
+BLOCK_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of `read_table`, which explains them."""
+
+    sheet: str | int | None = None
+    header: Header = "auto"
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    missing: Codes | Mapping[str, Codes] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(
+                f"The separator is one character, such as ';', not {self.separator!r}."
+            )
+        if self.header not in ("auto", None) and (type(self.header) is not int or self.header < 1):
+            raise InputError(
+                "The header is 'auto', None, or the number of its row counting from 1, "
+                f"not {self.header!r}."
+            )
+
+
+class Source(ABC):
+    is_text = False
+    """Whether even its numbers were saved as text, and so show the decimal mark."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.notes: list[str] = []
+        """What was decided about the file as a whole."""
+        self.doubts: list[str] = []
+        """The same, for decisions that call for a warning."""
+        self.unnamed: set[str] = set()
+        """Columns with nothing in the header, which are left out if they prove empty."""
+        self.types: dict[str, str] = {}
+        """The DuckDB type of each column, where the file states it."""
+        self.verbatim: set[str] = set()
+        """The folded names of columns that are to stay text, even where they look like numbers."""
+        self.semicolons = False
+
+    @abstractmethod
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        """All the rows, in order. It can be called again."""
+
+
+def block_rows(width: int) -> int:
+    return max(100, BLOCK_CELLS // max(width, 4))

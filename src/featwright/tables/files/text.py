@@ -1,0 +1,80 @@
+"""A file of text, plain or gzipped."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from featwright.errors import InputError
+from featwright.tables.limits import MAX_LINE_CHARACTERS
+
+_ENCODING_SAMPLE_BYTES = 32 * 2**20
+_HEAD_CHARACTERS, _HEAD_LINES = 2**17, 60
+
+
+class TextFile:
+    def __init__(self, path: Path, label: str, gzipped: bool, encoding: str | None) -> None:
+        self.path, self.label, self.gzipped = path, label, gzipped
+        try:
+            codec = codecs.lookup(encoding or self._detect_encoding()).name
+        except LookupError as error:
+            raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-8.") from error
+        self.encoding = "utf-8-sig" if codec == "utf-8" else codec
+        self.head = self._read_head()
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """The text, with every kind of line end read as \\n."""
+        try:
+            with io.TextIOWrapper(self._open_bytes(), self.encoding) as stream:
+                yield stream
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.label} is not {self.encoding.removesuffix('-sig')} text throughout. "
+                "Name its encoding, as in --encoding cp1252."
+            ) from error
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{self.label} is a damaged gzip file: {error}.") from error
+
+    def _open_bytes(self) -> IO[Any]:
+        opener: Any = gzip.open if self.gzipped else open
+        return opener(self.path, "rb")
+
+    def _detect_encoding(self) -> str:
+        from charset_normalizer import from_bytes
+
+        with self._open_bytes() as file:
+            data = file.read(_ENCODING_SAMPLE_BYTES)
+        if len(data) == _ENCODING_SAMPLE_BYTES:
+            cut = data.rfind(b"\n")
+            data = data[: cut + cut % 2]  # never within a character, in UTF-16 either
+        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if match is None:
+            raise InputError(
+                f"{self.label} is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or a "
+                "workbook. If it is text, name its encoding, as in --encoding cp1251."
+            )
+        return match.encoding
+
+    def _read_head(self) -> list[str]:
+        lines: list[str] = []
+        size = 0
+        with self.open() as stream:
+            while size < _HEAD_CHARACTERS or len(lines) < _HEAD_LINES:
+                line = stream.readline(MAX_LINE_CHARACTERS + 1)
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"Line {len(lines) + 1} of {self.label} is longer than the limit of "
+                        f"{MAX_LINE_CHARACTERS:,} characters. A table has one row a line."
+                    )
+                if not line:
+                    break
+                lines.append(line)
+                size += len(line)
+        if not any(map(str.strip, lines)):
+            raise InputError(f"{self.label} is empty.")
+        return lines
