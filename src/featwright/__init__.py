@@ -1,1 +1,42 @@
 """Find a few readable formulas that make your model better on rows it never saw."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from featwright.errors import FeatwrightError, FeatwrightWarning, LeakWarning
+
+if TYPE_CHECKING:
+    from featwright.estimator import FeatureSearch
+    from featwright.formulas import Operator
+    from featwright.plan import Plan
+    from featwright.tables import read_table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "FeatureSearch",
+    "FeatwrightError",
+    "FeatwrightWarning",
+    "LeakWarning",
+    "Operator",
+    "Plan",
+    "read_table",
+]
+
+# Imported on first use, so that the command line starts fast and a plan loads none of the search.
+_HOMES = {
+    "FeatureSearch": "featwright.estimator",
+    "Operator": "featwright.formulas",
+    "Plan": "featwright.plan",
+    "read_table": "featwright.tables",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'featwright' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

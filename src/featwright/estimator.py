@@ -1,0 +1,216 @@
+"""The scikit-learn front door."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from featwright.errors import FeatwrightError, InputError, LeakWarning
+from featwright.formulas import Operator, uses_target
+from featwright.kinds import Values
+from featwright.plan import Output, cross_fitted
+from featwright.progress import progress_bar
+from featwright.results import Result
+from featwright.search.conclusion import conclude
+from featwright.search.monitor import Monitor
+from featwright.search.run import best_so_far, resolve_strategy, run
+from featwright.search.settings import Settings
+from featwright.search.setup import Setup, prepare
+from featwright.tables import as_frame
+
+
+class SearchNotFittedError(FeatwrightError, NotFittedError):
+    """A search was used before `fit`."""
+
+
+class FeatureSearch(TransformerMixin, BaseEstimator):
+    """Finds a few readable formulas that make a model better on rows that it never saw.
+
+    Args:
+        model: What judges features: "lightgbm", "linear", "forest", "tree", "svm", "xgboost",
+            "catboost", or any estimator.
+        task: "classification" or "regression". "auto" follows the model or the scoring, and
+            otherwise takes text, booleans and up to ten distinct whole numbers as classes.
+        scoring: A scikit-learn scorer, or "1-rae". None is RMSE, or the root of the Brier score
+            (the error rate for a model with no probabilities).
+        cv: A number of folds or a splitter, applied again to each subset of rows.
+        time: A column that orders the rows. Nothing is then fitted on rows later than those that
+            it is judged on.
+        strategy: "auto", "fetch", "smart", "random", or a `Fetch`, `Smart` or `RandomSearch`.
+        effort: "quick", "normal" or "thorough": a budget of work, so a seed repeats exactly.
+        time_limit: Seconds, after which the best found so far is returned.
+        max_features: A ceiling; the search chooses the number.
+        max_order: Rounds of building features on features.
+        interpretability: From 0 to 1, the weight of readability against the relative cut in error.
+            At 0 the knowledge graph's rules are off.
+        knowledge: Whether to use the knowledge graph, or paths of Turtle files to add to it.
+        reasoner: "builtin", or "hermit", which needs Java and the `hermit` extra.
+        columns: `{name: {"kind": ..., "concept": ..., "unit": ...}}` overrides guesses.
+        exclude: Columns that no feature may use. The model still sees them.
+        operators: Those allowed: names, families, "all", or your own `Operator` records.
+        formulas: Your own formulas, judged with the rest.
+        drop: Whether columns may be removed where that is shown to help, or which ones may.
+        validate: Check the whole search on untouched rows, and add nothing unless it passes.
+        output: "numeric" for finite floats, ready for a model; "table" for the kept columns as
+            typed, and the features; "new" for the features alone.
+        n_jobs: Threads, as in scikit-learn. The plan does not depend on it.
+        random_state: The seed of folds, samples and models.
+        verbose: Whether to show progress. "auto" does on a terminal or in a notebook.
+
+    Attributes:
+        features_: A DataFrame of the features, best first.
+        dropped_: The columns removed.
+        validation_: The gain on untouched rows, with its 90% interval; None if not validated.
+        columns_: A DataFrame of how each column was understood.
+        history_: A DataFrame of the best score against evaluations and seconds.
+        tradeoff_: A DataFrame of the feature sets that no other beats on score, interpretability
+            and size at once, each with its plan.
+        plan_: Everything that `transform` needs, and nothing of the search.
+        agent_: The trained agent of "fetch" or "smart"; otherwise None.
+    """
+
+    def __init__(
+        self,
+        model: Any = "lightgbm",
+        *,
+        task: Literal["auto", "classification", "regression"] = "auto",
+        scoring: Any = None,
+        cv: Any = None,
+        time: str | int | None = None,
+        strategy: Any = "auto",
+        effort: Literal["quick", "normal", "thorough"] = "normal",
+        time_limit: float | None = None,
+        max_features: int = 20,
+        max_order: int = 3,
+        interpretability: float = 0.02,
+        knowledge: bool | Sequence[str | PathLike[str]] = True,
+        reasoner: Literal["builtin", "hermit"] = "builtin",
+        columns: Mapping[str, Mapping[str, str]] | None = None,
+        exclude: Sequence[str] | None = None,
+        operators: Sequence[str | Operator] | None = None,
+        formulas: Sequence[str] | None = None,
+        drop: bool | Sequence[str] = True,
+        validate: bool = True,
+        output: Output = "numeric",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: int | Literal["auto"] = "auto",
+    ) -> None:
+        self.model = model
+        self.task = task
+        self.scoring = scoring
+        self.cv = cv
+        self.time = time
+        self.strategy = strategy
+        self.effort = effort
+        self.time_limit = time_limit
+        self.max_features = max_features
+        self.max_order = max_order
+        self.interpretability = interpretability
+        self.knowledge = knowledge
+        self.reasoner = reasoner
+        self.columns = columns
+        self.exclude = exclude
+        self.operators = operators
+        self.formulas = formulas
+        self.drop = drop
+        self.validate = validate
+        self.output = output
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search for features. Rows of one group are never split between a fit and its test.
+
+        After Ctrl-C, the results hold the best found so far, not validated.
+        """
+        self._fit(X, y, groups, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
+        """Search, and transform the training rows with target means cross-fitted."""
+        setup = self._fit(X, y, groups, sample_weight)
+        splits = []
+        if any(uses_target(feature.formula) for feature in self.plan_.features):
+            inner = setup.problem.folds.cross_fitting(setup.problem.data)
+            splits = [(setup.rows[fit], setup.rows[test]) for fit, test in inner]
+        return cross_fitted(self.plan_, X, setup.target, splits)
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns and the features, in the kind of table that X is."""
+        plan = self._fitted().plan
+        if not hasattr(X, "columns"):
+            frame = as_frame(X)
+            if frame.shape[1] != self.n_features_in_:
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but FeatureSearch is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            return plan.transform(frame.set_axis(plan.schema.names, axis=1)).to_numpy()
+        return plan.transform(X)
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
+        """The columns of what `transform` gives."""
+        plan = self._fitted().plan
+        names = plan.schema.names
+        given = names if input_features is None else list(input_features)
+        if hasattr(self, "feature_names_in_") and given != names:
+            raise InputError("input_features is not equal to feature_names_in_.")
+        if len(given) != len(names):
+            raise InputError(f"input_features should have length equal to {len(names)}.")
+        renamed = dict(zip(names, given, strict=True))
+        return np.array([renamed.get(name, name) for name in plan.output_names()], dtype=object)
+
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
+        started = time.time()
+        settings = Settings(**self.get_params(deep=False))
+        strategy = resolve_strategy(self.strategy)
+        with progress_bar(self.verbose) as show:
+            setup = prepare(settings, X, y, groups, sample_weight)
+            monitor = Monitor(started + (self.time_limit or math.inf), show, started)
+            try:
+                verdict = run(strategy, setup.problem, monitor, validate=self.validate)
+            except KeyboardInterrupt:
+                verdict = best_so_far(setup.problem, monitor)
+                self._store(conclude(setup, verdict, monitor, strategy.name, interrupted=True), X)
+                raise
+            self._store(conclude(setup, verdict, monitor, strategy.name), X)
+        self.agent_ = verdict.findings.agent if verdict.findings else None
+        self._model = setup.problem.model
+        for leak in self.result_.leaks:
+            warnings.warn(leak, LeakWarning, stacklevel=3)
+        return setup
+
+    def _store(self, result: Result, X: Any) -> None:
+        self.result_ = result
+        self.plan_ = result.plan
+        self.features_: pd.DataFrame = result.features
+        self.dropped_ = list(result.plan.dropped)
+        self.validation_ = result.validation
+        self.columns_ = result.columns
+        self.history_ = result.history
+        self.tradeoff_ = result.tradeoff
+        self.n_features_in_ = len(result.plan.schema.names)
+        vars(self).pop("feature_names_in_", None)
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.array(result.plan.schema.names, dtype=object)
+
+    def _fitted(self) -> Result:
+        if not hasattr(self, "result_"):
+            raise SearchNotFittedError("This FeatureSearch is not fitted yet: call fit first.")
+        return self.result_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

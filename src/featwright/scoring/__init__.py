@@ -1,0 +1,1 @@
+"""Measuring features: the screening kernel, models, folds, metrics and the leak check."""

@@ -1,0 +1,62 @@
+"""The rows that a search may look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from featwright.formulas import Target, take_rows
+from featwright.kinds import Columns, Floats, Indices, Kind, Values
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Typed columns and their target.
+
+    Attributes:
+        labels: The classes as the user wrote them, for the user's scorer. None in regression.
+        groups: A code for each row; rows of one group are never split between fit and test.
+        times: Each row's place in time, where that matters.
+    """
+
+    columns: Columns
+    kinds: Mapping[str, Kind]
+    target: Target
+    labels: Values | None = None
+    groups: Indices | None = None
+    times: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.target.values)
+
+    @property
+    def class_count(self) -> int:
+        """0 in regression."""
+        return len(self.target.classes)
+
+    @cached_property
+    def usable(self) -> tuple[str, ...]:
+        """The columns that a model sees."""
+        return tuple(name for name in self.columns if self.kinds[name].usable)
+
+    @cached_property
+    def truth(self) -> Floats:
+        """What a perfect model would predict: one column, or one for each class."""
+        values = self.target.values[:, None]
+        return (values == np.arange(self.class_count)).astype(float) if self.class_count else values
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each row's weight, averaging 1."""
+        weights = self.target.weights
+        return np.ones(len(self)) if weights is None else weights / weights.mean()
+
+    def take(self, rows: Indices) -> "Dataset":
+        return replace(
+            self,
+            columns=take_rows(self.columns, rows),
+            target=self.target.take(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+        )

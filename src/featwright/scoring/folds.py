@@ -1,0 +1,133 @@
+"""Every way that rows are divided. Groups stay whole, and no fit sees later rows than its test."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from featwright.errors import InputError
+from featwright.formulas import Split, group_codes
+from featwright.kinds import Floats, Indices
+from featwright.scoring.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Divides any subset of the rows. `cv` is the user's: None, a number or a splitter."""
+
+    cv: Any = None
+    seed: int = 0
+
+    def split(self, data: Dataset, count: int) -> list[Split]:
+        """Folds for judging: the user's `cv` where there is one, and otherwise `count`."""
+        if hasattr(self.cv, "split"):
+            return _by_splitter(self.cv, data)
+        return self.k_fold(data, self.cv or count)
+
+    def k_fold(self, data: Dataset, count: int) -> list[Split]:
+        if data.times is None:
+            parts = self.deal(data, count)
+            masks = [(parts != part, parts == part) for part in range(count)]
+        else:
+            blocks = _time_blocks(data.times, count + 1)
+            masks = [self._forward(data, blocks, block) for block in range(1, count + 1)]
+        return _usable([(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks])
+
+    def hold_out(self, data: Dataset, parts: int) -> Split:
+        """One split that tests on a part in `parts`: the latest, where rows have times."""
+        if hasattr(self.cv, "split"):
+            return _by_splitter(self.cv, data)[-1]
+        return self.k_fold(data, parts if data.times is None else parts - 1)[-1]
+
+    def cross_fitting(self, data: Dataset) -> list[Split]:
+        """Splits that give each row target statistics which its own target took no part in."""
+        if data.times is None:
+            parts = self.deal(data, 5)
+            masks = [(parts != part, parts == part) for part in range(5)]
+        else:
+            blocks = _time_blocks(data.times, 8)
+            parts = self.deal(data, 3) if data.groups is not None else np.zeros_like(blocks)
+            masks = [
+                (
+                    (blocks < b) & ((parts != p) | (data.groups is None)),
+                    (blocks == b) & (parts == p),
+                )
+                for b in range(1, 8)
+                for p in np.unique(parts)
+            ]
+        pairs = [(fit, test) for fit, test in masks if fit.any() and test.any()]
+        return [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in pairs]
+
+    def deal(self, data: Dataset, count: int) -> Indices:
+        """Deal rows, or whole groups, into parts at random and with the classes spread evenly."""
+        units = np.arange(len(data)) if data.groups is None else group_codes([data.groups])
+        order = np.random.default_rng([self.seed, count]).permutation(units.max() + 1)
+        if data.class_count:
+            labels = np.empty(len(order))
+            labels[units] = data.target.values
+            order = order[np.argsort(labels[order], kind="stable")]
+        parts = np.empty(len(order), dtype=np.intp)
+        parts[order] = np.arange(len(order)) % count
+        return parts[units]
+
+    def blocks(self, data: Dataset, count: int) -> Indices:
+        """Nearly independent blocks of rows, to resample for a standard error."""
+        if data.times is not None and data.groups is None:
+            return _time_blocks(data.times, count)
+        return self.deal(data, count)
+
+    def sample(self, data: Dataset, most: int) -> Dataset:
+        """At most `most` rows, in their own order."""
+        if len(data) <= most:
+            return data
+        rows = np.random.default_rng([self.seed, most]).choice(len(data), most, replace=False)
+        return data.take(np.sort(rows))
+
+    def _forward(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:
+        fit, test = blocks < block, blocks == block
+        if data.groups is not None:
+            # Groups that span the cut go to one side or the other, so that neither is left empty.
+            spans = np.isin(data.groups, np.intersect1d(data.groups[fit], data.groups[test]))
+            tested = self.deal(data, 3) == block % 3
+            fit, test = fit & ~(spans & tested), test & ~(spans & ~tested)
+        return fit, test
+
+
+def _time_blocks(times: Floats, count: int) -> Indices:
+    """Blocks of about equal size in time order. Rows of one moment share a block."""
+    return np.searchsorted(np.sort(times), times) * count // len(times)
+
+
+def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
+    order = np.arange(len(data)) if data.times is None else np.argsort(data.times, kind="stable")
+    groups = None if data.groups is None else data.groups[order]
+    y = data.target.values[order]
+    try:
+        splits = [(order[a], order[b]) for a, b in splitter.split(order[:, None], y, groups)]
+    except ValueError as error:
+        raise InputError(f"cv={splitter!r} cannot split {len(data):,} rows: {error}") from error
+    if data.groups is not None:
+        splits = [_whole_groups(split, data.groups) for split in splits]
+    if (times := data.times) is not None:
+        splits = [(fit[times[fit] < times[test].min(initial=np.inf)], test) for fit, test in splits]
+    return _usable(splits)
+
+
+def _whole_groups(split: Split, groups: Indices) -> Split:
+    """A group that a splitter divided goes to one side, in proportion to the sides' sizes."""
+    fit, test = split
+    divided = np.intersect1d(groups[fit], groups[test])
+    share = len(test) / (len(fit) + len(test))
+    tested = divided[np.random.default_rng(test[:8]).random(len(divided)) < share]
+    fitted = np.setdiff1d(divided, tested)
+    return fit[~np.isin(groups[fit], tested)], test[~np.isin(groups[test], fitted)]
+
+
+def _usable(splits: list[Split]) -> list[Split]:
+    splits = [(fit, test) for fit, test in splits if len(fit) > 1 and len(test)]
+    if not splits:
+        raise InputError(
+            "The rows cannot be split into folds that keep to cv, groups and time together. "
+            "There are too few groups or distinct times, or cv mixes earlier and later rows."
+        )
+    return splits

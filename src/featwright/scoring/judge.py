@@ -1,0 +1,128 @@
+"""Cross-validation of feature sets by the user's model, on the same folds every time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from featwright.formulas import Column, Formula, Split, Target
+from featwright.kinds import Floats, Indices
+from featwright.scoring.dataset import Dataset
+from featwright.scoring.fitting import Matrices, fit_and_predict
+from featwright.scoring.fold import Fold
+from featwright.scoring.folds import Folds
+from featwright.scoring.metrics import Metric
+from featwright.scoring.models import Model
+
+BLOCKS = 40
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """Features to add to the table, and columns to take from it."""
+
+    features: tuple[Formula, ...] = ()
+    dropped: frozenset[str] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.features or self.dropped)
+
+    def members(self, columns: Sequence[str]) -> list[Formula]:
+        """All that the model sees."""
+        return [*(Column(name) for name in columns if name not in self.dropped), *self.features]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How a feature set did.
+
+    Attributes:
+        score: The mean of `fold_scores`; higher is better.
+        predictions: Out of fold, for each of `Judge.tested`.
+        importance: Each member's share of what the model leant on.
+    """
+
+    feature_set: FeatureSet
+    score: float
+    fold_scores: Floats
+    predictions: Floats
+    importance: Mapping[Formula, float]
+
+
+class Judge:
+    """Scores feature sets. Fits run through joblib, so on threads or on any backend in force."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        splits: Sequence[Split],
+        model: Model,
+        metric: Metric,
+        folds: Folds,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.data, self.model, self.metric, self.n_jobs = data, model, metric, n_jobs
+        self.tested: Indices = np.concatenate([test for _, test in splits])
+        self.blocks: Indices = folds.blocks(data.take(self.tested), BLOCKS)
+        self._folds = [Fold(data, split, model, folds) for split in splits]
+
+    def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
+        members = [feature_set.members(self.data.usable) for feature_set in feature_sets]
+        fits = Parallel(self.n_jobs, prefer="threads")(
+            delayed(_fit_fold)(
+                self.model, fold.matrices(formulas), fold.train.target, len(formulas)
+            )
+            for formulas in members
+            for fold in self._folds
+        )
+        count = len(self._folds)
+        return [
+            self._trial(feature_set, members[position], fits[position * count :][:count])
+            for position, feature_set in enumerate(feature_sets)
+        ]
+
+    def standard_error(self, first: Trial, second: Trial) -> float:
+        """Of the difference between two trials' scores."""
+        truth, weights = self.data.truth[self.tested], self.data.weights[self.tested]
+        pair = first.predictions, second.predictions
+        return paired_error(self.metric, truth, pair, weights, self.blocks)
+
+    def _trial(
+        self, feature_set: FeatureSet, members: list[Formula], fits: list[tuple[Floats, Floats]]
+    ) -> Trial:
+        scores = np.array(
+            [
+                self.metric.score(fold.test.truth, predictions, fold.test.weights)
+                for fold, (predictions, _) in zip(self._folds, fits, strict=True)
+            ]
+        )
+        predictions = np.concatenate([predictions for predictions, _ in fits])
+        if np.isnan(scores).any():
+            # A fold that lacks a class leaves some metrics undefined; all folds together do not.
+            truth, weights = self.data.truth[self.tested], self.data.weights[self.tested]
+            scores[:] = np.nan_to_num(self.metric.score(truth, predictions, weights))
+        importance = np.mean([importance for _, importance in fits], axis=0)
+        by_member = dict(zip(members, importance.tolist(), strict=True))
+        return Trial(feature_set, float(scores.mean()), scores, predictions, by_member)
+
+
+def _fit_fold(
+    model: Model, matrices: Matrices, target: Target, members: int
+) -> tuple[Floats, Floats]:
+    predictions, importance = fit_and_predict(model, matrices, target)
+    return predictions, np.bincount(np.array(matrices.owners, dtype=np.intp), importance, members)
+
+
+def paired_error(
+    metric: Metric, truth: Floats, pair: tuple[Floats, Floats], weights: Floats, blocks: Indices
+) -> float:
+    """The standard error of a difference in score, by leaving out each block of rows in turn."""
+    differences = []
+    for block in np.unique(blocks):
+        rest = np.flatnonzero(blocks != block)
+        if len(rest):
+            first, second = (metric.score(truth[rest], side[rest], weights[rest]) for side in pair)
+            differences.append(second - first)
+    defined = np.array(differences)[np.isfinite(differences)]
+    return float(np.sqrt((len(defined) - 1) * defined.var())) if len(defined) > 1 else np.inf

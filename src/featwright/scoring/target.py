@@ -1,0 +1,121 @@
+"""Reading the target, the groups and the weights, however they were given."""
+
+import warnings
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from featwright.errors import FeatwrightWarning, InputError
+from featwright.formulas import Target, group_codes
+from featwright.kinds import Floats, Indices, Values
+
+Task: TypeAlias = Literal["auto", "classification", "regression"]
+
+MAX_GUESSED_CLASSES = 10
+MAX_CLASSES = 200
+
+
+def read_target(y: Any, rows: int, task: Task) -> tuple[Target, Values | None]:
+    """The target, with NaN where it is blank, and its class labels if it has any."""
+    if y is None:
+        raise InputError("FeatureSearch requires y to be passed, but the target y is None.")
+    series = _one_column(y, rows, "y")
+    if series.dtype.kind in "mMc":
+        raise InputError(f"The target holds {series.dtype} values. Give numbers or class labels.")
+    if series.dtype.kind not in "biuf":
+        series = series.astype(object)
+        series = series.mask(series.map(lambda cell: isinstance(cell, str) and not cell.strip()))
+    if series.isna().all():
+        raise InputError("The target is blank on every row (y contains NaN only).")
+    numbers = pd.to_numeric(series, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if np.isinf(numbers).any():
+        raise InputError("The target contains infinity. Remove those rows, or leave them blank.")
+    words = series[np.isnan(numbers) & series.notna().to_numpy()]
+    if task == "auto":
+        task = _guess_task(numbers, words)
+    if task == "classification":
+        return _classes(series)
+    if len(words):
+        raise InputError(
+            f"Regression needs a target of numbers, but it holds {words.iloc[0]!r}. "
+            "Blank such cells, or set the task to classification."
+        )
+    if np.nanmin(numbers) == np.nanmax(numbers):
+        raise InputError(f"The target has one value only, {np.nanmin(numbers):g}: {_one(rows)}")
+    return Target(numbers), None
+
+
+def _one(rows: int) -> str:
+    return "there is only 1 sample." if rows == 1 else "there is nothing to learn."
+
+
+def _guess_task(numbers: Floats, words: pd.Series) -> Task:
+    levels = pd.unique(numbers[~np.isnan(numbers)])
+    if len(levels) > MAX_GUESSED_CLASSES and len(words) < len(numbers) / 2:
+        return "regression"
+    whole = bool(np.all(levels == np.round(levels)))
+    return "classification" if whole or len(words) else "regression"
+
+
+def _classes(series: pd.Series) -> tuple[Target, Values]:
+    codes, found = pd.factorize(series, sort=True)
+    labels = np.array(found.tolist())
+    names = tuple(_class_name(label) for label in found.tolist())
+    if len(names) == 1:
+        raise InputError(f"The target has one class only, {names[0]!r}: {_one(len(series))}")
+    if len(names) > MAX_CLASSES:
+        raise InputError(
+            f"The target has {len(names):,} classes, and the limit is {MAX_CLASSES}. "
+            "If it is a quantity, set the task to regression."
+        )
+    lone = [names[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]) == 1)]
+    if lone:
+        message = f"These classes have a single row, so they cannot be learnt: {lone}."
+        warnings.warn(message, FeatwrightWarning, stacklevel=2)
+    return Target(np.where(codes < 0, np.nan, codes), classes=names), labels
+
+
+def _class_name(label: object) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
+def read_groups(groups: Any, rows: int) -> Indices | None:
+    if groups is None:
+        return None
+    codes = group_codes([_one_column(groups, rows, "groups").to_numpy()])
+    if codes.max() < 3:
+        raise InputError(f"groups has {codes.max() + 1} distinct values; validation needs 4.")
+    return codes
+
+
+def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    series = pd.to_numeric(_one_column(sample_weight, rows, "sample_weight"), errors="coerce")
+    weights = series.to_numpy(np.float64, na_value=np.nan)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("Every weight must be a number, 0 or more, and none may be blank.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero; at least one must be a non-zero number.")
+    return weights
+
+
+def _one_column(values: Any, rows: int, what: str) -> pd.Series:
+    """Rows pair by position, so any index is dropped."""
+    if isinstance(values, str):
+        raise InputError(f"{what} takes a value for each row, such as table[{values!r}].")
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if array.ndim == 2 and array.shape[1] == 1:
+            if isinstance(values, np.ndarray):
+                message = "A column-vector y was passed when a 1d array was expected."
+                warnings.warn(message, DataConversionWarning, stacklevel=2)
+            array = array[:, 0]
+        if array.ndim != 1:
+            raise InputError(f"{what} should be a 1d array, but its shape is {array.shape}.")
+        values = pd.Series(array)
+    if len(values) != rows:
+        raise InputError(f"X has {rows:,} rows but {what} has {len(values):,}.")
+    return values.reset_index(drop=True).infer_objects()

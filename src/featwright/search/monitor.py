@@ -1,0 +1,62 @@
+"""The clock of a search, and its record of progress."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from featwright.scoring.judge import FeatureSet, Judge, Trial
+
+
+def _silent(_stage: str, _done: float) -> None: ...
+
+
+@dataclass
+class Monitor:
+    """Counts evaluations, keeps the best so far, and says when time is up.
+
+    Attributes:
+        deadline: By `time.time`, which workers on other machines share.
+        show: Receives what is being done, and the share of the search that is finished.
+        history: Evaluations, seconds and the best score, after each evaluation.
+        leaders: Each trial that was the best when it ran, from the baseline on.
+    """
+
+    deadline: float = math.inf
+    show: Callable[[str, float], None] = _silent
+    started: float = field(default_factory=time.time)
+    history: list[tuple[int, float, float]] = field(default_factory=list)
+    leaders: list[Trial] = field(default_factory=list)
+    trial_seconds: float = 0.0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.time()
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether another evaluation like the last would end too late."""
+        return self.seconds_left < self.trial_seconds
+
+    def evaluate(self, judge: Judge, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
+        """Judge feature sets in parallel, leaving out the last ones if time is short.
+
+        The first that a search evaluates must be the empty set; it always runs.
+        """
+        trials: list[Trial] = []
+        while len(trials) < len(feature_sets) and (not self.leaders or not self.out_of_time):
+            affordable = self.seconds_left / 2 / self.trial_seconds if self.trial_seconds else 1
+            batch = feature_sets[len(trials) :][: int(min(max(affordable, 1), len(feature_sets)))]
+            began = time.time()
+            for trial in judge(batch):
+                self._record(trial)
+                trials.append(trial)
+            self.trial_seconds = (time.time() - began) / len(batch)
+        return trials
+
+    def _record(self, trial: Trial) -> None:
+        if not self.leaders or trial.score > self.leaders[-1].score:
+            self.leaders.append(trial)
+        self.history.append(
+            (len(self.history) + 1, time.time() - self.started, self.leaders[-1].score)
+        )

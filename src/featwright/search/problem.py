@@ -1,0 +1,119 @@
+"""What every strategy is given, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
+
+from featwright.formulas import Formula, Operator, Split, calls, inputs, size
+from featwright.scoring.dataset import Dataset
+from featwright.scoring.folds import Folds
+from featwright.scoring.judge import Judge, Trial
+from featwright.scoring.metrics import Metric
+from featwright.scoring.models import Model
+
+if TYPE_CHECKING:
+    from featwright.knowledge import Understanding
+    from featwright.search.monitor import Monitor
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A budget of work, not of time, so that a seed repeats exactly."""
+
+    name: str
+    rows: int  # the most that a search looks at
+    cells: int  # candidates times rows, screened in each round
+    picks: int  # shortlisted from each view in each round
+    rounds: int
+    longest: int  # the size of the longest formula that the search builds
+
+
+EFFORTS = {
+    "quick": Effort("quick", rows=4_000, cells=15_000_000, picks=4, rounds=2, longest=13),
+    "normal": Effort("normal", rows=12_000, cells=60_000_000, picks=6, rounds=3, longest=17),
+    "thorough": Effort("thorough", rows=40_000, cells=600_000_000, picks=12, rounds=6, longest=25),
+}
+
+
+@dataclass(frozen=True)
+class Space:
+    """What a search may build and remove, and how it weighs readability."""
+
+    understanding: "Understanding"
+    operators: Mapping[str, Operator]
+    excluded: frozenset[str] = frozenset()
+    droppable: frozenset[str] = frozenset()
+    formulas: tuple[Formula, ...] = ()
+    max_features: int = 20
+    max_order: int = 3
+    interpretability: float = 0.0
+
+    def allows(self, formula: Formula) -> bool:
+        """Whether the user's settings and the rules of the knowledge graph permit it."""
+        return self.may_use(formula) and self.understanding.permits(formula)
+
+    def may_use(self, formula: Formula) -> bool:
+        return self.excluded.isdisjoint(inputs(formula)) and all(
+            call.operator.name in self.operators for call in calls(formula)
+        )
+
+    @property
+    def inferred(self) -> list[Formula]:
+        """The knowledge graph's features, most trusted first."""
+        return [each.formula for each in self.understanding.inferred if self.may_use(each.formula)]
+
+    def readability(self, features: Sequence[Formula]) -> float:
+        """The mean interpretability of some features; 1 for none."""
+        scores = [self.understanding.interpretability(formula) for formula in features]
+        return sum(scores) / len(scores) if scores else 1.0
+
+    def simplest_first(self, formula: Formula) -> tuple[float, int, str]:
+        return -self.understanding.interpretability(formula), size(formula), str(formula)
+
+
+@dataclass(frozen=True)
+class Problem:
+    data: Dataset
+    space: Space
+    model: Model
+    metric: Metric
+    folds: Folds
+    effort: Effort = EFFORTS["normal"]
+    n_jobs: int | None = None
+
+    @property
+    def seed(self) -> int:
+        return self.folds.seed
+
+    def sampled(self, data: Dataset | None = None) -> "Problem":
+        """The same problem on as many of these rows as the effort allows."""
+        rows = self.data if data is None else data
+        return replace(self, data=self.folds.sample(rows, self.effort.rows))
+
+    def judge(self, folds: int) -> Judge:
+        """A judge with the user's `cv`, or else this many folds."""
+        return self.judge_on(self.folds.split(self.data, folds))
+
+    def judge_on(self, splits: Sequence[Split]) -> Judge:
+        return Judge(self.data, splits, self.model, self.metric, self.folds, self.n_jobs)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`trials` are those that the trade-off between score and readability is drawn from."""
+
+    baseline: Trial
+    chosen: Trial
+    trials: tuple[Trial, ...] = ()
+    agent: Any = None
+
+
+@runtime_checkable
+class Strategy(Protocol):
+    """A way to search. It sees only `problem.data`, and stops when the monitor is out of time."""
+
+    name: ClassVar[str]
+    # The most times that validation repeats it.
+    outer_folds: ClassVar[int]
+
+    def search(self, problem: Problem, monitor: "Monitor") -> Findings: ...

@@ -1,0 +1,45 @@
+"""One fit from start to end: choose the strategy, search, validate."""
+
+import warnings
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from featwright.errors import FeatwrightWarning
+from featwright.search.default import DefaultSearch
+from featwright.search.monitor import Monitor
+from featwright.search.problem import Findings, Problem, Strategy
+from featwright.search.settings import check_choice
+from featwright.search.validation import Verdict, search_and_validate
+
+MIN_ROWS = 20
+
+STRATEGIES: dict[str, Any] = {"auto": DefaultSearch}
+
+
+def resolve_strategy(strategy: Any) -> Strategy:
+    if isinstance(strategy, Strategy) and not isinstance(strategy, type):
+        return strategy
+    check_choice("strategy", strategy, STRATEGIES)
+    return STRATEGIES[strategy]()
+
+
+def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: bool) -> Verdict:
+    if len(problem.data) < MIN_ROWS:
+        message = f"A search needs {MIN_ROWS} rows and has {len(problem.data)}: nothing is added."
+        warnings.warn(message, FeatwrightWarning, stacklevel=3)
+        return Verdict(None, None, 0)
+    # The matrices are small, and threaded sums would make the plan depend on the machine.
+    with threadpool_limits(1, user_api="blas"):
+        if validate:
+            return search_and_validate(strategy, problem, monitor)
+        sampled = problem.sampled()
+        return Verdict(strategy.search(sampled, monitor), None, len(sampled.data))
+
+
+def best_so_far(problem: Problem, monitor: Monitor) -> Verdict:
+    """What an interrupted search had reached."""
+    most = problem.space.max_features
+    trials = [trial for trial in monitor.leaders if len(trial.feature_set.features) <= most]
+    findings = Findings(trials[0], trials[-1], tuple(trials)) if trials else None
+    return Verdict(findings, None, min(len(problem.data), problem.effort.rows))

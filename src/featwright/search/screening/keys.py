@@ -1,0 +1,110 @@
+"""The columns, parts of columns and combinations that rows can be grouped by."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from featwright.formulas import Column, Formula, call
+from featwright.kinds import Indices, Kind
+from featwright.scoring.kernel import Singles
+from featwright.search.screening.views import ADDITIVE, MODEL
+from featwright.search.screening.workbench import Workbench
+
+_MAX_SINGLES = 24
+_MAX_NUMBER_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    """`strength` is how far the groups' residuals differ, in standard errors, for each view."""
+
+    parts: tuple[Formula, ...]
+    codes: Indices
+    strength: tuple[float, ...]
+
+    @property
+    def levels(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @property
+    def unexplained(self) -> float:
+        return max(self.strength[ADDITIVE], self.strength[MODEL])
+
+
+def find_keys(bench: Workbench, views: Singles) -> list[Key]:
+    """Single keys, their pairs, and the best pairs with a third. None is nearly all distinct."""
+    parts = [part for part in _possible_parts(bench) if bench.space.allows(part)]
+    singles = _keys([((part,), bench.codes(part)) for part in parts], views)
+    singles = sorted(singles, key=lambda key: -sum(key.strength))[:_MAX_SINGLES]
+    pairs = _joined(list(combinations(singles, 2)), views)
+    best_pairs = sorted(pairs, key=lambda key: -key.unexplained)[:2]
+    thirds = [
+        (pair, key) for pair in best_pairs for key in singles if key.parts[0] not in pair.parts
+    ]
+    return singles + pairs + _joined(thirds, views)
+
+
+def _possible_parts(bench: Workbench) -> Iterator[Formula]:
+    for name, values in bench.data.columns.items():
+        column, kind = Column(name), bench.data.kinds[name]
+        if kind in (Kind.CATEGORY, Kind.BOOLEAN) or (
+            kind is Kind.NUMBER and _is_code(bench, column)
+        ):
+            yield column
+        if kind is Kind.DATE:
+            yield from (call(part, column) for part in ("hour", "weekday", "month"))
+        if kind in (Kind.CATEGORY, Kind.TEXT) and values.dtype == object:
+            yield from text_parts(bench, column)
+
+
+def _is_code(bench: Workbench, column: Column) -> bool:
+    """Few values, or whole numbers that repeat far more than their range would explain."""
+    values = bench.values(column)
+    if len(pd.unique(values[:400])) > 350 or bench.levels(column) > bench.rows / 2:
+        return False
+    if bench.levels(column) <= min(_MAX_NUMBER_LEVELS, bench.rows / 10):
+        return True
+    span = np.fmax.reduce(values) - np.fmin.reduce(values)
+    return not np.any(values % 1 > 0) and span > 10 * bench.levels(column)
+
+
+def text_parts(bench: Workbench, column: Column) -> list[Formula]:
+    """Coarser categories hidden at the start of many-valued text: a make, a deck, a region."""
+    if bench.levels(column) < 30:
+        return []
+    has_words = np.mean([" " in cell for cell in bench.values(column)[:200] if cell] or [0]) > 0.7
+    part = call("first_word", column) if has_words else call("prefix", column, 1)
+    return [part] if 1 < bench.levels(part) <= bench.levels(column) / 4 else []
+
+
+def _joined(pairs: Sequence[tuple[Key, Key]], views: Singles) -> list[Key]:
+    joined = []
+    for first, second in pairs:
+        codes = pd.factorize(first.codes * second.levels + second.codes)[0]
+        adds_something = codes.max() + 1 > max(first.levels, second.levels)
+        if adds_something:
+            joined.append((first.parts + second.parts, codes))
+    return _keys(joined, views)
+
+
+def _keys(coded: Sequence[tuple[tuple[Formula, ...], Indices]], views: Singles) -> list[Key]:
+    rows = views.shape[2]
+    return [
+        Key(parts, codes, _strength(codes, views))
+        for parts, codes in coded
+        if 1 <= codes.max() < rows / 2
+    ]
+
+
+def _strength(codes: Indices, views: Singles) -> tuple[float, ...]:
+    """How alike the residuals of rows in one group are, against what chance would give."""
+    counts = np.bincount(codes)
+    shrunk = 1 / (counts + 5)
+    noise = np.sqrt(2 * views.shape[1] * (counts * (counts - 1.0)) @ shrunk**2)
+    return tuple(
+        sum(shrunk @ (np.bincount(codes, each) ** 2 - counts) for each in view) / noise
+        for view in views
+    )

@@ -1,0 +1,20 @@
+"""Which candidates are screened first, where there are more than the budget allows."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from featwright.formulas import Operator
+from featwright.scoring.kernel import Singles
+from featwright.search.screening.pool import Pool
+
+# From the operands, the [view, component, row] residuals and some binary operators, to a priority
+# for each [operator, left operand, right operand]. Higher is screened sooner.
+Ranker: TypeAlias = Callable[[Pool, Singles, Sequence[Operator]], Singles]
+
+
+def by_own_signal(pool: Pool, _: Singles, operators: Sequence[Operator]) -> Singles:
+    """A pair is as promising as its two operands are alone."""
+    strength = np.log(pool.signal.sum(axis=1) + 3).astype(np.float32)
+    return np.broadcast_to(np.add.outer(strength, strength), (len(operators), len(pool), len(pool)))

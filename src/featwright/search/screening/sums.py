@@ -1,0 +1,102 @@
+"""Sums and products with fitted weights: the slanted boundaries that trees cut badly."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from featwright.formulas import Formula, call, canonical
+from featwright.kinds import Floats
+from featwright.scoring.kernel import Singles
+from featwright.search.screening.pool import Pool
+from featwright.search.screening.workbench import Workbench
+
+_MAX_TERMS = 6
+_MAX_OPERANDS = 60
+# A term must explain this much, in units of the variance left: about three standard errors.
+_WORTH_A_TERM = 9.0
+
+
+def rounded(number: float, digits: int = 2) -> float:
+    return float(f"{number:.{digits}g}")
+
+
+def weighted_sum(terms: Sequence[Formula], weights: Sequence[float]) -> Formula:
+    """Scaled so that the first weight is 1, with the others to two digits."""
+    result = terms[0]
+    for term, weight in zip(terms[1:], weights[1:], strict=True):
+        factor = rounded(abs(weight / weights[0]))
+        scaled = term if 0.9 <= factor <= 1.1 else call("multiply", factor, term)
+        result = call("add" if weight * weights[0] > 0 else "subtract", result, scaled)
+    return canonical(result)
+
+
+def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> Formula:
+    """Scaled so that the first exponent is 1, with the others to one decimal."""
+    result = factors[0]
+    for factor, exponent in zip(factors[1:], exponents[1:], strict=True):
+        power = round(abs(exponent / exponents[0]), 1)
+        if power:
+            raised = factor if 0.9 <= power <= 1.1 else call("power", factor, power)
+            result = call("multiply" if exponent * exponents[0] > 0 else "divide", result, raised)
+    return canonical(result)
+
+
+def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Iterator[Formula]:
+    """Ever longer sums, and products of powers, that follow each [component, row] residual."""
+    values = pool.values[:_MAX_OPERANDS].astype(np.float64)
+    complete = np.flatnonzero(np.isnan(values).mean(axis=1) < 0.05)
+    positive = complete[np.fmin.reduce(values[complete], axis=1) > 0]
+    add = bench.space.operators.get("add")
+    for operands, build, transform in (
+        (complete, weighted_sum, np.asarray),
+        (positive, power_product, np.log),
+    ):
+        formulas = [pool.formulas[index] for index in operands]
+        together = np.ones((len(formulas), len(formulas)), dtype=bool)
+        if build is weighted_sum and add and formulas:
+            together = bench.space.understanding.mask(add, formulas, formulas)
+        if len(formulas) > 1:
+            for chosen, weights in _paths(transform(values[operands]), residuals, together):
+                yield build([formulas[index] for index in chosen], weights.tolist())
+
+
+def _paths(
+    values: Floats, residuals: Singles, together: np.ndarray
+) -> Iterator[tuple[list[int], Floats]]:
+    """Stepwise least squares, and then again without the terms that it used."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    limit = 4 * centred.std(axis=1, keepdims=True)
+    centred = centred.clip(-limit, limit)
+    centred -= centred.mean(axis=1, keepdims=True)
+    scale = np.maximum(centred.std(axis=1), 1e-300)
+    centred /= scale[:, None]
+    gram = centred @ centred.T
+    for residual in residuals:
+        free = np.ones(len(values), dtype=bool)
+        for _ in range(2):
+            chosen: list[int] = []
+            for chosen, weights in _stepwise(
+                gram, centred @ residual, len(residual), free, together
+            ):
+                yield chosen, weights / scale[chosen]
+            free[chosen] = False
+
+
+def _stepwise(
+    gram: Floats, along: Floats, rows: int, free: np.ndarray, together: np.ndarray
+) -> Iterator[tuple[list[int], Floats]]:
+    chosen: list[int] = []
+    partial, towards, left, free = gram.copy(), along.copy(), float(rows), free.copy()
+    while len(chosen) < _MAX_TERMS:
+        spread = np.diag(partial)
+        gains = np.where(free & (spread > 1e-4 * rows), towards**2 / np.maximum(spread, 1e-9), 0)
+        best = int(gains.argmax())
+        if gains[best] <= _WORTH_A_TERM * max(left / rows, 1e-3) * bool(chosen):
+            return
+        chosen, left, free = [*chosen, best], left - gains[best], free & together[best]
+        share = partial[best] / partial[best, best]
+        towards, partial = towards - share * towards[best], partial - np.outer(share, partial[best])
+        if len(chosen) > 1:
+            weights = np.linalg.solve(gram[np.ix_(chosen, chosen)], along[chosen])
+            order = np.argsort(-np.abs(weights))
+            yield [chosen[index] for index in order], weights[order]

@@ -1,0 +1,79 @@
+"""Three views of what there is to explain. Each shows a different kind of useful feature."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import chi2
+
+from featwright.formulas import Formula
+from featwright.kinds import Floats, Indices
+from featwright.scoring import kernel
+from featwright.scoring.kernel import Singles
+from featwright.search.screening.workbench import Workbench
+
+# The target shows shortcuts to what the model already knows; what an additive model leaves shows
+# interactions; what the model itself leaves, out of fold, shows what it has missed.
+TARGET, ADDITIVE, MODEL = range(kernel.VIEWS)
+
+_COMPONENTS = 3
+_ADDITIVE_STEPS = 40
+_ADDITIVE_MEMBERS = 40
+
+
+def three_views(
+    bench: Workbench, members: Sequence[Formula], tested: Indices, predictions: Floats
+) -> Singles:
+    """Residuals as [view, component, row], each centred and of variance 1."""
+    data = bench.data
+    axes = _axes(data.truth)
+    missed = np.zeros_like(data.truth)
+    missed[tested] = data.truth[tested] - predictions
+    target = _standardised(
+        (data.truth - data.weights @ data.truth / len(data)) @ axes, data.weights
+    )
+    additive = _standardised(_additive_residual(bench, members, target).T, 1.0)
+    return np.stack([target, additive, _standardised(missed @ axes, data.weights)])
+
+
+def _axes(truth: Floats) -> Floats:
+    """The few contrasts between classes that vary most; in regression, the target itself."""
+    if truth.shape[1] <= 2:
+        return np.eye(truth.shape[1])[:, -1:]
+    _, vectors = np.linalg.eigh(np.cov(truth.T))
+    return vectors[:, ::-1][:, : min(_COMPONENTS, truth.shape[1] - 1)]
+
+
+def _standardised(residuals: Floats | Singles, weights: Floats | float) -> Singles:
+    """Clipped too, so that a few wild rows cannot choose the features."""
+    components = np.array(residuals.T, dtype=np.float64) * weights
+    for limit in (5.0, np.inf):
+        components -= components.mean(axis=1, keepdims=True)
+        components /= np.maximum(components.std(axis=1, keepdims=True), 1e-300)
+        components = components.clip(-limit, limit)
+    return np.ascontiguousarray(components, dtype=np.float32)
+
+
+def explained(positions: Singles, residual: Singles, *, subtract: bool = False) -> float:
+    """The squares of a [component, row] residual that a curve in one formula explains."""
+    return sum(kernel.fit_segments(positions, component, subtract) for component in residual)
+
+
+def noise_floor(degrees: int, tried: int) -> float:
+    """The gain that about one in `tried` useless candidates reaches by chance."""
+    return float(chi2.isf(1 / (tried + 3), degrees)) - degrees
+
+
+def _additive_residual(bench: Workbench, members: Sequence[Formula], target: Singles) -> Singles:
+    residual = target.copy()
+    floor = noise_floor(2 * bench.segments * len(target), len(members))
+    curves = [bench.positions(member) for member in members]
+    for step in range(_ADDITIVE_STEPS):
+        gains = np.array([explained(curve, residual) for curve in curves]) / (
+            residual.var() + 1e-12
+        )
+        if not len(gains) or gains.max() < floor:
+            break
+        explained(curves[gains.argmax()], residual, subtract=True)
+        if step % 8 == 7:
+            curves = [curves[index] for index in np.argsort(-gains)[:_ADDITIVE_MEMBERS]]
+    return residual

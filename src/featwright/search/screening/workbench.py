@@ -1,0 +1,78 @@
+"""Formulas' values on the searched rows, in the forms that screening reads."""
+
+import numpy as np
+
+from featwright.formulas import (
+    Call,
+    Evaluator,
+    Formula,
+    cross_fit,
+    group_codes,
+    kind_of,
+    uses_target,
+)
+from featwright.kinds import Floats, Indices, Kind, Values
+from featwright.scoring import kernel
+from featwright.scoring.kernel import Singles
+from featwright.search.problem import Problem
+
+
+class Workbench:
+    """Remembers what it computes until `forget`, so that memory follows one round's work."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.data, self.space = problem, problem.data, problem.space
+        self.rows = len(self.data)
+        self.segments = 4 if self.rows < 500 else 8 if self.rows < 5000 else 16
+        self._inner = problem.folds.cross_fitting(self.data)
+        self.forget()
+
+    def forget(self) -> None:
+        self._evaluator = Evaluator(self.data.columns)
+        self._cross_fitted: dict[Formula, Values] = {}
+        self._positions: dict[Formula, Singles] = {}
+        self._codes: dict[Formula, Indices] = {}
+
+    def kind(self, formula: Formula) -> Kind:
+        return kind_of(formula, self.data.kinds)
+
+    def values(self, formula: Formula) -> Values:
+        if not (isinstance(formula, Call) and uses_target(formula)):
+            self._evaluator.fit(formula)
+            return self._evaluator(formula)
+        if formula not in self._cross_fitted:
+            data = self.data
+            self._cross_fitted[formula] = cross_fit(formula, data.columns, data.target, self._inner)
+        return self._cross_fitted[formula]
+
+    def codes(self, formula: Formula) -> Indices:
+        """A code for each distinct value."""
+        if formula not in self._codes:
+            self._codes[formula] = group_codes([self.values(formula)])
+        return self._codes[formula]
+
+    def levels(self, formula: Formula) -> int:
+        return int(self.codes(formula).max()) + 1
+
+    def positions(self, formula: Formula) -> Singles:
+        """Where each row falls among the segments that `kernel.fit_segments` fits."""
+        if formula not in self._positions:
+            values = self.values(formula)
+            self._positions[formula] = (
+                _by_frequency(self.codes(formula))
+                if values.dtype == object
+                else self.ranked(values)
+            )
+        return self._positions[formula]
+
+    def ranked(self, values: Floats) -> Singles:
+        values = np.array(values, dtype=np.float64)
+        positions = np.empty(len(values), np.float32)
+        kernel.rank_positions(values, np.argsort(values), self.segments, positions)
+        return positions
+
+
+def _by_frequency(codes: Indices) -> Singles:
+    """A segment for each of the commonest categories, and one for all the rest."""
+    places = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
+    return np.minimum(places, kernel.MAX_SEGMENTS)[codes].astype(np.float32)

@@ -1,0 +1,94 @@
+"""The user's settings, checked once so that every mistake is named before any work is done."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from featwright.errors import InputError, did_you_mean
+from featwright.search.problem import EFFORTS
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `FeatureSearch`, which documents them."""
+
+    model: Any
+    task: Any
+    scoring: Any
+    cv: Any
+    time: Any
+    strategy: Any
+    effort: str
+    time_limit: float | None
+    max_features: int
+    max_order: int
+    interpretability: float
+    knowledge: Any
+    reasoner: str
+    columns: Mapping[Any, Mapping[str, str]] | None
+    exclude: Any
+    operators: Any
+    formulas: Any
+    drop: Any
+    validate: bool
+    output: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: Any
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, ("auto", "classification", "regression"))
+        check_choice("effort", self.effort, EFFORTS)
+        check_choice("output", self.output, ("numeric", "table", "new"))
+        check_choice("reasoner", self.reasoner, ("builtin", "hermit"))
+        check_count("max_features", self.max_features, least=0)
+        check_count("max_order", self.max_order, least=1)
+        if not (isinstance(self.interpretability, Real) and 0 <= self.interpretability <= 1):
+            raise InputError(
+                f"interpretability must be from 0 to 1, not {self.interpretability!r}."
+            )
+        limit = self.time_limit
+        if limit is not None and not (isinstance(limit, Real) and limit > 0):
+            raise InputError(f"time_limit must be a number of seconds above 0, not {limit!r}.")
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(f"n_jobs must be a number of threads, or -1, not {self.n_jobs!r}.")
+        self._check_cv()
+        self._check_columns()
+
+    def _check_cv(self) -> None:
+        if isinstance(self.cv, Real):
+            check_count("cv", self.cv, least=2)
+        elif self.cv is not None and not hasattr(self.cv, "get_n_splits"):
+            raise InputError(
+                "cv must be a number of folds or a splitter such as KFold(5). A fixed list of "
+                "splits cannot be used, since subsets of the rows are split again."
+            )
+
+    def _check_columns(self) -> None:
+        hints = {} if self.columns is None else self.columns
+        if not (isinstance(hints, Mapping) and all(isinstance(h, Mapping) for h in hints.values())):
+            raise InputError('columns must look like {"zip": {"kind": "category"}}.')
+        for name, hint in hints.items():
+            for key in hint:
+                check_choice(f"A key of columns[{name!r}]", key, ("kind", "concept", "unit"))
+
+
+def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(
+            f"{setting} must be one of {', '.join(map(repr, choices))}, not {value!r}."
+            + did_you_mean(str(value), choices)
+        )
+
+
+def check_count(setting: str, value: Any, *, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{setting} must be a whole number, {least} or more, not {value!r}.")
+
+
+def as_list(value: Any) -> list[Any]:
+    """One name, several or none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
