@@ -1,0 +1,1 @@
+"""The learning agents: their networks, their training and their saved weights."""
