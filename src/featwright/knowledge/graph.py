@@ -1,0 +1,166 @@
+"""Turtle files as plain triples. rdflib parses them and is then let go."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from featwright.errors import InputError
+
+NAMESPACE = "urn:featwright:"
+PREFIXES = {
+    "rdf:": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs:": "http://www.w3.org/2000/01/rdf-schema#",
+    "owl:": "http://www.w3.org/2002/07/owl#",
+    "xsd:": "http://www.w3.org/2001/XMLSchema#",
+    "swrl:": "http://www.w3.org/2003/11/swrl#",
+    "swrlb:": "http://www.w3.org/2003/11/swrlb#",
+    "skos:": "http://www.w3.org/2004/02/skos/core#",
+}
+
+
+class Literal(NamedTuple):
+    value: str | float
+
+
+class Source(NamedTuple):
+    name: str
+    text: str
+
+
+Node: TypeAlias = str | Literal
+
+
+def local_name(node: str) -> str:
+    return re.split(r"[#/:]", node.rstrip("#/"))[-1]
+
+
+def is_blank(node: Node) -> bool:
+    return isinstance(node, str) and node.startswith("_:")
+
+
+@dataclass
+class Graph:
+    """Triples by subject, in the order written.
+
+    A node goes by its local name, unless another node had that name first.
+    """
+
+    triples: dict[str, dict[str, list[Node]]] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)
+    """The last file that says something of each subject."""
+    nodes: dict[str, str] = field(default_factory=dict)
+    """From IRI to node."""
+
+    def extended(self, sources: Iterable[Source]) -> "Graph":
+        triples = {s: {p: list(o) for p, o in said.items()} for s, said in self.triples.items()}
+        graph = Graph(triples, dict(self.origins), dict(self.nodes))
+        for source in sources:
+            graph._read(source)
+        return graph
+
+    def objects(self, subject: Node, predicate: str) -> list[Node]:
+        return self.triples.get(subject, {}).get(predicate, []) if isinstance(subject, str) else []
+
+    def links(self, subject: Node, predicate: str) -> list[str]:
+        return [node for node in self.objects(subject, predicate) if isinstance(node, str)]
+
+    def texts(self, subject: Node, predicate: str) -> list[str]:
+        return [str(n.value) for n in self.objects(subject, predicate) if isinstance(n, Literal)]
+
+    def text(self, subject: Node, predicate: str) -> str:
+        """The last one given, so that a user's file overrides ours."""
+        return "".join(self.texts(subject, predicate)[-1:])
+
+    def listed(self, subject: Node, predicate: str) -> list[str]:
+        """The items of literals that are lists with commas."""
+        items = (
+            item.strip() for text in self.texts(subject, predicate) for item in text.split(",")
+        )
+        return [item for item in items if item]
+
+    def number(self, subject: str, predicate: str) -> float | None:
+        text = self.text(subject, predicate)
+        try:
+            return float(text) if text else None
+        except ValueError:
+            raise self.error(subject, f"its :{predicate} must be a number, not {text!r}") from None
+
+    def items(self, head: Node) -> list[Node]:
+        """The members of an RDF list."""
+        cells: list[Node] = []
+        while head not in cells and self.objects(head, "rdf:first"):
+            cells.append(head)
+            head = (self.objects(head, "rdf:rest") or ["rdf:nil"])[0]
+        return [self.objects(cell, "rdf:first")[0] for cell in cells]
+
+    def instances(self, of: str) -> Iterator[str]:
+        return (node for node, said in self.triples.items() if of in said.get("rdf:type", ()))
+
+    def error(self, subject: str, problem: str) -> InputError:
+        about = "" if is_blank(subject) else f"{local_name(subject)}: "
+        stop = "" if problem.endswith((".", "?", "^")) else "."
+        return InputError(f"{self.origins.get(subject, 'The ontology')}: {about}{problem}{stop}")
+
+    def _read(self, source: Source) -> None:
+        from rdflib import BNode
+        from rdflib import Literal as RdfLiteral
+
+        taken = set(self.nodes.values())
+
+        def node(term: Any) -> Any:
+            if type(term) is RdfLiteral:
+                return _literal(term)
+            iri = str(term)
+            if iri not in self.nodes:
+                name = f"_:{len(self.nodes)}" if type(term) is BNode else _short_name(iri)
+                self.nodes[iri] = iri if name in taken else name
+                taken.add(name)
+            return self.nodes[iri]
+
+        for triple in _parse(source):
+            subject, predicate, value = map(node, triple)
+            values = self.triples.setdefault(subject, {}).setdefault(predicate, [])
+            values.append(value)
+            self.origins[subject] = source.name
+
+
+def _short_name(iri: str) -> str:
+    if iri.startswith(NAMESPACE):
+        return iri.removeprefix(NAMESPACE)
+    for prefix, namespace in PREFIXES.items():
+        if iri.startswith(namespace):
+            return prefix + iri.removeprefix(namespace)
+    return local_name(iri) or iri
+
+
+def _literal(term: Any) -> Literal:
+    try:
+        return Literal(
+            float(term.value) if term.datatype and term.value != str(term) else str(term)
+        )
+    except (TypeError, ValueError, OverflowError):
+        return Literal(str(term))
+
+
+def _parse(source: Source) -> list[Any]:
+    import rdflib
+
+    triples: list[Any] = []
+
+    # rdflib's own stores build indexes that would double the time to load.
+    class Collector(rdflib.store.Store):
+        def add(self, triple: Any, context: Any, quoted: bool = False) -> None:
+            triples.append(triple)
+
+    graph = rdflib.Graph(store=Collector(), bind_namespaces="none")
+    try:
+        graph.parse(data=source.text + "\n", format="turtle", publicID="file:///ontology")
+    # A file that stops short makes the parser fail with assertion and index errors too.
+    except Exception as error:
+        last = source.text.rstrip().count("\n")
+        offset = getattr(error, "_i", -1)
+        line = min(source.text.count("\n", 0, offset) if offset >= 0 else last, last) + 1
+        why = getattr(error, "_why", "the statement is not finished")
+        raise InputError(f"{source.name}, line {line}: this is not valid Turtle: {why}.") from error
+    return triples

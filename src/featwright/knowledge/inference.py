@@ -1,0 +1,184 @@
+"""Which features a table can yield: the reasoner says which formulas apply, and they are bound."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from featwright.formulas import Call, Column, Evaluator, Formula, inputs
+from featwright.kinds import Columns
+from featwright.knowledge.binding import Binder, Binding
+from featwright.knowledge.concepts import DomainFormula
+from featwright.knowledge.conditions import conditions
+from featwright.knowledge.facts import Facts
+from featwright.knowledge.loading import Ontology
+from featwright.knowledge.logic import Atom, Reasoner, atom
+from featwright.knowledge.patterns import Patterns
+from featwright.knowledge.terms import SURE, Term
+
+MOST_INFERRED = 150
+_LONGEST_CHAIN = 4
+_MOST_COMBINATIONS = 200
+# How many features one formula may give: a named one, a general one, and a pattern's.
+_MOST_NAMED, _MOST_GENERAL, _MOST_BY_PATTERN = 3, 8, 16
+_ROW = "the row"
+
+
+def row_facts(concepts: Iterable[str], ontology: Ontology) -> Iterator[Atom]:
+    """A row that has one column of each concept, as the reasoner takes it."""
+    graph = ontology.graph
+    parts = [p for p, said in graph.triples.items() if "has" in said.get("rdfs:subPropertyOf", ())]
+    for concept in dict.fromkeys(concepts):
+        column = f"a {concept}"
+        yield from (atom(concept, column), atom("has", _ROW, column))
+        for relation in parts:
+            ranges = graph.links(relation, "rdfs:range")
+            if ranges and ontology.ancestors[concept].issuperset(ranges):
+                yield atom(relation, _ROW, column)
+
+
+class Inference:
+    """`sample` is some rows of `columns`, which are enough to tell whether a feature varies."""
+
+    def __init__(
+        self, terms: Sequence[Term], columns: Columns, sample: Columns, ontology: Ontology
+    ) -> None:
+        self.ontology = ontology
+        self.columns = columns
+        self.given = [term for term in terms if term.kind.usable]
+        self._all = terms
+        self._values = Evaluator(sample)
+        kinds = {term.formula.name: term.kind for term in terms if isinstance(term.formula, Column)}
+        self._binder = Binder(ontology, kinds, self._values)
+        self.patterns = Patterns(self.given, ontology, self._values)
+        self._made: list[Term] = []
+
+    def features(self, reasoner: Reasoner) -> list[Term]:
+        """The most trusted first."""
+        by_pattern = [formula for formula in self.ontology.formulas if formula.pattern]
+        self._bind_patterns((f for f in by_pattern if f.pattern != "cycle"), self.patterns)
+        row = self._reason(reasoner)
+        yielded = [f for at, f in enumerate(self.ontology.formulas) if f"yields {at}" in row]
+        self._chain([formula for formula in yielded if not self._is_given(formula)])
+        terms = self.given + self._made
+        cycles = (formula for formula in by_pattern if formula.pattern == "cycle")
+        self._bind_patterns(cycles, Patterns(terms, self.ontology, self._values))
+        facts = Facts(self._all, self.columns, self.ontology).features(self.patterns.places)
+        extra = [*conditions(terms, row, self.ontology), *facts]
+        self._made += [term for term in extra if self._binder.varies(term.formula)]
+        best: dict[Formula, Term] = {}
+        for term in sorted(self._made, key=lambda term: -term.confidence):
+            if isinstance(term.formula, Call) and _reversed(term.formula) not in best:
+                best.setdefault(term.formula, term)
+        return list(best.values())[:MOST_INFERRED]
+
+    def _reason(self, reasoner: Reasoner) -> frozenset[str]:
+        """The classes of the row. Each column gains those that follow for it."""
+        concepts = [term.concept for term in self.given + self._made if term.concept]
+        if not concepts:
+            return frozenset()
+        found = reasoner(self.ontology.theory, row_facts(concepts, self.ontology))
+        self.given = [
+            replace(term, classes=found[f"a {term.concept}"]) if term.concept else term
+            for term in self.given
+        ]
+        return found[_ROW]
+
+    def _is_given(self, formula: DomainFormula) -> bool:
+        return not formula.is_general and any(
+            term.concept == formula.concept and term.confidence >= SURE for term in self.given
+        )
+
+    def _bind_patterns(self, formulas: Iterable[DomainFormula], patterns: Patterns) -> None:
+        found: dict[str, list[Binding]] = {}
+        for formula in formulas:
+            if formula.pattern not in found:
+                find = getattr(patterns, formula.pattern.replace(" ", "_"))
+                found[formula.pattern] = list(itertools.islice(find(), _MOST_BY_PATTERN))
+            self._made += self._bound(formula, found[formula.pattern], _MOST_BY_PATTERN)
+
+    def _bound(self, formula: DomainFormula, bindings: Iterable[Binding], most: int) -> list[Term]:
+        terms = filter(None, (self._binder.bind(formula, binding) for binding in bindings))
+        return [
+            replace(term, confidence=term.confidence * 0.96**rank)
+            for rank, term in enumerate(itertools.islice(terms, most))
+        ]
+
+    def _chain(self, formulas: list[DomainFormula]) -> None:
+        """Bind the formulas to columns, then again wherever they can use a feature just made."""
+        by_class: dict[str, list[Term]] = {}
+        fresh = self.given + self._made
+        for _ in range(_LONGEST_CHAIN):
+            for term in fresh:
+                for name in self._serves_as(term):
+                    by_class.setdefault(name, []).append(term)
+            new, fresh = set(fresh), []
+            for formula in formulas:
+                most = _MOST_GENERAL if formula.is_general else _MOST_NAMED
+                bindings = self._bindings(formula, by_class, new)[: 2 * most]
+                fresh += self._bound(formula, bindings, most)
+            self._made += fresh
+
+    def _serves_as(self, term: Term) -> Iterable[str]:
+        """A feature stands in only for its own concept and the next wider, or chains run wild."""
+        if not term.sentence or not term.concept:
+            return term.classes
+        return {term.concept, *self.ontology.graph.links(term.concept, "rdfs:subClassOf")}
+
+    def _bindings(
+        self, formula: DomainFormula, by_class: Mapping[str, list[Term]], new: set[Term]
+    ) -> list[Binding]:
+        """The best first. Each uses at least one new term."""
+        options = {name: by_class[c] for name, c in formula.concepts.items() if c in by_class}
+        if not formula.optional.issuperset(formula.concepts.keys() - options.keys()) or all(
+            new.isdisjoint(terms) for terms in options.values()
+        ):
+            return []
+        width = round(_MOST_COMBINATIONS ** (1 / len(options)))
+        ranked = [
+            sorted(((self._fit(t, formula, name), t) for t in terms), key=lambda pair: -pair[0])[
+                :width
+            ]
+            for name, terms in options.items()
+        ]
+        scored = []
+        for choice in itertools.product(*ranked):
+            fits, terms = zip(*choice, strict=True)
+            if not new.isdisjoint(terms) and self._are_apart(terms, formula, options):
+                trust = min(fits) * math.prod(fits) ** 0.1
+                binding = Binding(
+                    {n: [t] for n, t in zip(options, terms, strict=True)}, trust=trust
+                )
+                scored.append((trust * (1 + _kinship(terms)), binding))
+        return [binding for _, binding in sorted(scored, key=lambda pair: -pair[0])]
+
+    def _fit(self, term: Term, formula: DomainFormula, variable: str) -> float:
+        """Less for a feature than for a column, and for a concept narrower than the one asked."""
+        steps = self.ontology.depth(term.concept or "") - self.ontology.depth(
+            formula.concepts[variable]
+        )
+        closeness = 1.0 if formula.is_general else 0.93 ** min(steps, 3)
+        return closeness * (0.9 * min(term.confidence, 1) if term.sentence else term.confidence)
+
+    @staticmethod
+    def _are_apart(terms: Sequence[Term], formula: DomainFormula, variables: Iterable[str]) -> bool:
+        """No column may come in twice, but through a feature that the formula asks for by name."""
+        plain = [
+            name
+            for variable, term in zip(variables, terms, strict=True)
+            if not term.sentence or term.concept != formula.concepts[variable]
+            for name in inputs(term.formula)
+        ]
+        return len(set(plain)) == len(plain) and len({t.formula for t in terms}) == len(terms)
+
+
+def _reversed(formula: Call) -> Call:
+    """The same difference, taken the other way."""
+    is_difference = formula.operator.name in ("subtract", "days_between")
+    return Call(formula.operator, formula.args[::-1]) if is_difference else formula
+
+
+def _kinship(terms: Sequence[Term]) -> float:
+    """How alike the names are: day_minutes goes with day_calls before night_calls."""
+    words = [set(term.words) for term in terms]
+    return len(set.intersection(*words)) / max(len(set.union(*words)), 1) if len(words) > 1 else 0.0

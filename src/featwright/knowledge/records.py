@@ -1,0 +1,35 @@
+"""What the knowledge graph says about a table, as plain values."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from featwright.formulas import Formula
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What one column is taken to be. The confidence, from 0 to 1, is in its concept."""
+
+    concept: str | None = None
+    unit: str | None = None
+    role: str | None = None
+    confidence: float = 0.0
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """A feature that the table can yield, by what is known of its columns."""
+
+    formula: Formula
+    name: str
+    description: str
+    unit: str | None
+    concept: str | None
+
+
+class Edge(NamedTuple):
+    """One step of the decomposition graph: `target` is `operator` applied to `source`."""
+
+    source: str
+    target: str
+    operator: str

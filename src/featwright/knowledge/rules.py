@@ -1,0 +1,62 @@
+"""The ontology's SWRL rules as a table over (operator, signature, signature), filled on demand."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from featwright.kinds import Kind
+from featwright.knowledge.chainer import Model
+from featwright.knowledge.logic import DIFFERENT, Atom, Theory, atom
+from featwright.knowledge.units import Certainty, Measure
+
+RESULT, VERDICT = "the result", "NonInterpretable"
+_ANGLE = (("angle", 1),)
+
+
+class Signature(NamedTuple):
+    """All that the rules can see of a formula."""
+
+    kind: Kind
+    classes: frozenset[str] = frozenset()
+    measure: Measure | None = None
+    is_sound: bool = True
+    """No part of it breaks a rule."""
+
+
+def watched_classes(theory: Theory) -> frozenset[str]:
+    """The classes that some rule asks about. Signatures hold no others, so that they are few."""
+    return frozenset(a.predicate for rule in theory.rules for a in rule.body if len(a.args) == 1)
+
+
+def application(
+    operator: str, inputs: Sequence[Signature], keys: Sequence[Signature]
+) -> Iterator[Atom]:
+    """One use of an operator, as facts for the reasoner."""
+    yield from (atom(operator, "f"), atom("hasOutput", "f", RESULT), atom("Feature", RESULT))
+    measured = {}
+    for at, signature in enumerate([*inputs, *keys]):
+        name, measure = f"input {at}", signature.measure
+        yield atom("hasInput" if at < len(inputs) else "hasKey", "f", name)
+        yield from (atom(concept, name) for concept in ("Feature", *signature.classes))
+        if measure and measure.certainty > Certainty.GUESS:
+            measured[f"unit {at}"] = measure
+            yield atom("hasUnit", name, f"unit {at}")
+            if measure.dimension:
+                yield atom(
+                    "AngleUnit" if measure.dimension == _ANGLE else "NonAngleUnit", f"unit {at}"
+                )
+    for (one, first), (other, second) in itertools.combinations(measured.items(), 2):
+        if first.clashes(second):
+            yield atom(DIFFERENT, one, other)
+
+
+def allows(
+    theory: Theory, operator: str, inputs: Sequence[Signature], keys: Sequence[Signature]
+) -> bool:
+    return _is_interpretable(theory, frozenset(application(operator, inputs, keys)))
+
+
+@lru_cache(maxsize=20_000)
+def _is_interpretable(theory: Theory, facts: frozenset[Atom]) -> bool:
+    return RESULT not in Model(theory, facts).members[VERDICT]

@@ -1,0 +1,29 @@
+"""Columns and inferred features, with all that is known of them."""
+
+from dataclasses import dataclass
+
+from featwright.formulas import Formula
+from featwright.kinds import Kind
+from featwright.knowledge.units import Measure
+from featwright.knowledge.words import Words
+
+# From here up, a concept may forbid a formula.
+SURE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Something that a formula's variable can stand for."""
+
+    formula: Formula
+    name: str
+    kind: Kind
+    concept: str | None = None
+    classes: frozenset[str] = frozenset()
+    """The concept with its ancestors."""
+    measure: Measure | None = None
+    confidence: float = 0.0
+    words: Words = ()
+    """Of its columns' names, without their units."""
+    role: str | None = None
+    sentence: str = ""

@@ -1,0 +1,69 @@
+"""What is known of one table, in the form that the search asks for it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featwright.formulas import Column, Formula, Operator
+from featwright.kinds import Kind
+from featwright.knowledge.decomposition import Decomposition
+from featwright.knowledge.records import Edge, Inferred, Meaning
+from featwright.knowledge.signatures import Signatures
+from featwright.knowledge.units import Powers
+
+
+@dataclass(frozen=True, eq=False)
+class Understanding:
+    """It never sees the target. Its answers are remembered, and threads may share it."""
+
+    meanings: Mapping[str, Meaning]
+    inferred: tuple[Inferred, ...]
+    """The most trusted first."""
+    places: tuple[tuple[str, str], ...]
+    """Pairs of a latitude column and a longitude column."""
+    vocabulary: tuple[str, ...] = field(repr=False)
+    """Every name that `concepts` can return."""
+    _signatures: Signatures = field(repr=False)
+    _decomposition: Decomposition = field(repr=False)
+    _rules: bool = field(repr=False)
+    _classes: Mapping[Formula, frozenset[str]] = field(default_factory=dict, repr=False)
+    _unit_classes: Mapping[Powers, str] = field(default_factory=dict, repr=False)
+
+    def permits(self, formula: Formula) -> bool:
+        """Whether every part of it suits its operator and, with the rules on, breaks none."""
+        is_sound = not self._rules or self._signatures.of(formula).is_sound
+        return is_sound and self._signatures.is_well_formed(formula)
+
+    def mask(
+        self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
+    ) -> NDArray[np.bool_]:
+        """For each of `left` and each of `right`, whether the operator may take the two.
+
+        An operator of one input is judged on `left` alone, and one of many on its first two.
+        """
+        return self._signatures.mask(operator, left, right, self._rules)
+
+    def unit(self, formula: Formula) -> str | None:
+        if isinstance(formula, Column) and formula.name in self.meanings:
+            return self.meanings[formula.name].unit
+        measure = self._signatures.of(formula).measure
+        return measure.text if measure else None
+
+    def interpretability(self, formula: Formula) -> float:
+        """From 0, for one that breaks a rule, to 1, for a column or a known concept."""
+        is_sound = self._signatures.of(formula).is_sound
+        return self._decomposition.score(formula) if is_sound else 0.0
+
+    def decomposition(self, formulas: Iterable[Formula]) -> tuple[Edge, ...]:
+        edges = (edge for formula in formulas for edge in self._decomposition.edges(formula))
+        return tuple(dict.fromkeys(edges))
+
+    def concepts(self, formula: Formula) -> frozenset[str]:
+        """SMART's semantic vector: its concept and their ancestors, its unit's class, its kind."""
+        signature = self._signatures.of(formula)
+        names = {Kind(signature.kind).value, *self._classes.get(formula, ())}
+        if signature.measure and signature.measure.dimension in self._unit_classes:
+            names.add(self._unit_classes[signature.measure.dimension])
+        return frozenset(names)
