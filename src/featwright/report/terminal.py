@@ -1,0 +1,116 @@
+"""A result or a plan on a console. Everything is `Text`, so nothing is ever read as markup."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from featwright.plan import Feature, Plan
+from featwright.report.verdict import State, Verdict, saved_validation, verdict_of
+from featwright.report.wording import counted, number, printable
+from featwright.results import Result
+
+_COLOURS: dict[State, str] = {
+    "improved": "green",
+    "refused": "yellow",
+    "nothing found": "default",
+    "not validated": "yellow",
+}
+_MOST_MISSES = 3
+_MOST_NAMES = 12
+
+
+def print_result(result: Result, console: Console) -> None:
+    """The verdict, any leak, the features, and then what else the search has to say."""
+    plan = result.plan
+    verdict = verdict_of(plan, result.validation, near_miss=bool(result.nearest_miss))
+    aside = [spec.name for spec in plan.schema if not spec.kind.usable]
+    _print(
+        console,
+        _verdict(verdict),
+        _labelled([("Leak?", printable(leak)) for leak in result.leaks], "bold red"),
+        _features(plan.features),
+        _labelled(
+            [
+                ("Nearest miss", _some(result.nearest_miss, _MOST_MISSES, "\n")),
+                ("Dropped", _some(plan.dropped, _MOST_NAMES)),
+                ("Set aside", _some(aside, _MOST_NAMES)),
+                *(("Note", printable(note)) for note in result.notes),
+                ("Searched", printable(_effort(result))),
+            ]
+        ),
+    )
+
+
+def print_plan(plan: Plan, console: Console) -> None:
+    """The verdict that a saved plan carries, its features, and the columns that they need."""
+    _print(
+        console,
+        _verdict(verdict_of(plan, saved_validation(plan))),
+        _features(plan.features),
+        _labelled(
+            [
+                ("Target", printable(plan.target_name or "")),
+                ("Reads", _some(plan.inputs, len(plan.inputs))),
+                ("Dropped", _some(plan.dropped, len(plan.dropped))),
+            ]
+        ),
+    )
+
+
+def _print(console: Console, *parts: RenderableType | None) -> None:
+    for position, part in enumerate(part for part in parts if part is not None):
+        if position:
+            console.line()
+        console.print(part)
+
+
+def _verdict(verdict: Verdict) -> Group:
+    headline = Text.assemble((verdict.headline, f"bold {_COLOURS[verdict.state]}"))
+    if verdict.interval:
+        headline.append(f" ({verdict.interval})")
+    lines = filter(None, [printable(verdict.evidence), verdict.caution])
+    return Group(headline, *map(Text, lines))
+
+
+def _features(features: Sequence[Feature]) -> Table | None:
+    table = _two_columns("dim", gap=1)
+    for rank, feature in enumerate(features, 1):
+        lines = Text.assemble(
+            (printable(feature.name), "bold cyan"),
+            f" = {printable(str(feature.formula))}\n",
+            (printable(_sentence(feature)), "dim"),
+        )
+        table.add_row(Text(f"{rank:>2}."), lines)
+    return table if features else None
+
+
+def _sentence(feature: Feature) -> str:
+    unit = f" [{feature.unit}]" if feature.unit else ""
+    return feature.description + unit
+
+
+def _labelled(rows: Iterable[tuple[str, str]], style: str = "bold") -> Table | None:
+    table = _two_columns(style, gap=2)
+    for label, text in rows:
+        if text:
+            table.add_row(Text(label), Text(text))
+    return table if table.row_count else None
+
+
+def _two_columns(label_style: str, gap: int) -> Table:
+    table = Table.grid(padding=(0, gap))
+    table.add_column(style=label_style, no_wrap=True)
+    table.add_column(overflow="fold")
+    return table
+
+
+def _some(names: Sequence[str], most: int, between: str = ", ") -> str:
+    rest = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return between.join([*map(printable, names[:most]), *rest])
+
+
+def _effort(result: Result) -> str:
+    size = f"{counted(result.rows, 'row')}, {counted(len(result.columns), 'column')}"
+    return f"{size}, for {result.target} with {result.model}, in {number(result.seconds, 2)} s"
