@@ -10,7 +10,14 @@ import pandas as pd
 from featwright.kinds import Kind
 from featwright.tables.files import ReadOptions
 from featwright.tables.findings import Finding
-from featwright.tables.reading import WEAK_BLANKS, Form, Reading, is_plain_number, spell
+from featwright.tables.reading import (
+    EXACT_INTEGERS,
+    WEAK_BLANKS,
+    Form,
+    Reading,
+    are_integers,
+    is_plain_number,
+)
 from featwright.tables.spec import ColumnSpec
 from featwright.tables.survey import Tally, as_dates, as_numbers, as_text, survey, tally
 
@@ -54,7 +61,7 @@ def examine(column: pd.Series, missing: tuple[str, ...], spec: ColumnSpec | None
         finding = Finding("date", hint, zoned=column.dt.tz is not None)
     elif is_plain_number(column) and wanted != "date":
         finding = Finding("boolean" if column.dtype.kind == "b" else "number", hint)
-        if column.dtype.kind in "iu" and (column.abs() >= 2**53).any():
+        if column.dtype.kind in "iu" and (column.abs() >= EXACT_INTEGERS).any():
             finding = Finding("text", hint)
     else:
         cells, blanks = tally(column, hint)
@@ -82,8 +89,7 @@ def _survey(
 def _measured(column: pd.Series, finding: Finding) -> Evidence:
     values = finding.reading.column(column, finding.form)[0]
     filled = values[~np.isnan(values)]
-    steps = filled / _DAY if finding.form == "date" else filled
-    whole = bool(((np.floor(steps) == steps) & (np.abs(steps) < 2**53)).all())
+    whole = are_integers(filled / _DAY if finding.form == "date" else filled)
     return Evidence(finding, empty=not filled.size and not finding.strays, whole=whole)
 
 
@@ -125,7 +131,3 @@ def settle(
 def _agreed(answers: Iterable[Any]) -> Any:
     given = set(answers) - {None}
     return given.pop() if len(given) == 1 else None
-
-
-def spell_codes(codes: Any) -> tuple[str, ...]:
-    return tuple(map(spell, [codes] if isinstance(codes, str | int | float) else codes))

@@ -10,14 +10,13 @@ from featwright.errors import InputError
 from featwright.kinds import Floats, Kind
 from featwright.tables import names
 from featwright.tables.findings import Finding
-from featwright.tables.reading import Reading, is_plain_number, spell
+from featwright.tables.reading import EXACT_INTEGERS, Reading, is_plain_number, spell
 from featwright.tables.spec import ColumnSpec
 from featwright.tables.survey import Tally, as_dates, as_numbers, as_text, survey, tally
 
 ID_SHARE, ID_NEEDS_ROWS = 0.95, 20
 PROSE_WORDS, PROSE_SHARE = 5, 0.5
 _ALL_DIFFERENT = "set aside: a different value in nearly every row"
-_EXACT_INTEGERS = 2.0**53
 _MISSING_CODES = {-999999, -99999, -9999, -999, -200, -99, 999, 9999, 99999, 999999}
 
 
@@ -86,7 +85,7 @@ def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
 
 
 def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSpec:
-    name, exact = spec.name, bool(high < _EXACT_INTEGERS)
+    name, exact = spec.name, bool(high < EXACT_INTEGERS)
     if high <= 1:
         return replace(spec, kind=Kind.BOOLEAN)
     if names.names_a_row_number(name) and len(values) > 2 and (np.diff(values) == 1).all():

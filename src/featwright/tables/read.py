@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike, fspath
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.kinds import Values
-from featwright.tables.evidence import Evidence, examine, settle, spell_codes
+from featwright.tables.evidence import Evidence, examine, settle
 from featwright.tables.files import ReadOptions, Source, open_source
 from featwright.tables.files.source import Codes, Header
 from featwright.tables.findings import attach
 from featwright.tables.names import find_name, fold
-from featwright.tables.reading import as_series, spell
+from featwright.tables.reading import are_integers, as_series, spell
 from featwright.tables.schema import Schema
 from featwright.tables.spec import ColumnSpec
 
@@ -50,7 +50,7 @@ def read_table(
     Parameters
     ----------
     path : The file, or "-" for standard input.
-    sheet : A workbook's sheet, by name or by number from 1. By default the first with any cells.
+    sheet : A workbook's sheet, by name or by number from 1. By default the first with a table.
     header : The row that names the columns, counting from 1; None if no row does.
     separator : The character between cells, if it is not detected.
     encoding : Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
@@ -59,7 +59,8 @@ def read_table(
     missing : Codes that mean a blank, such as [-999], or such a list for each of some columns.
     like : A plan. Its columns are read as they were at fit, wherever the file allows it.
     """
-    options = ReadOptions(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    codes: Mapping[Any, Codes] = missing if isinstance(missing, Mapping) else {None: missing}
+    options = ReadOptions(sheet, header, separator, encoding, decimal, dayfirst, codes)
     return read_file(fspath(path), options, like.schema if like else None)
 
 
@@ -139,17 +140,15 @@ class TableReader:
                 gathered[name] = gathered[name] + evidence if name in gathered else evidence
         if not self.rows or not gathered:
             raise InputError(f"{self.source.label} has no rows of data.")
-        if isinstance(self._options.missing, Mapping):
-            for name in self._options.missing:
-                find_name(name, list(gathered))
+        for name in filter(None, self._options.missing):
+            find_name(name, list(gathered))
         unnamed = self.source.unnamed
         return {name: e for name, e in gathered.items() if not (e.empty and name in unnamed)}
 
     def _examine(self, name: str, column: pd.Series) -> Evidence:
-        spec, missing = self._spec(name), self._options.missing
-        if isinstance(missing, Mapping):
-            missing = next((codes for key, codes in missing.items() if fold(key) == fold(name)), ())
-        codes = dict.fromkeys([*spell_codes(missing), *(spec.reading.missing if spec else ())])
+        spec = self._spec(name)
+        at_fit = spec.reading.missing if spec else ()
+        codes = dict.fromkeys([*self._options.codes_for(name), *at_fit])
         evidence = examine(column, tuple(codes), spec)
         found = evidence.finding
         # Fractions that came ready parsed from text were written with a point.
@@ -175,7 +174,7 @@ class TableReader:
         complete = integers and not np.isnan(values).any()
         if found.form == "boolean":
             return pd.Series(values).astype(bool if complete else "boolean")
-        if found.form == "number" and complete and _are_integers(values):
+        if found.form == "number" and complete and are_integers(values):
             return pd.Series(values.astype(np.int64))
         return as_series(values, found.form)
 
@@ -203,10 +202,6 @@ class TableReader:
             messages[_MAX_WARNINGS - 1 :] = [f"`featwright inspect` shows {more} more such notes"]
         for message in messages:
             warnings.warn(f"{self.source.label}: {message}.", FeatwrightWarning, stacklevel=5)
-
-
-def _are_integers(values: Values) -> bool:
-    return bool(((np.floor(values) == values) & (np.abs(values) < 2**53)).all())
 
 
 def _starts_a_formula(column: pd.Series) -> pd.Series:

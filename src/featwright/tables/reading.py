@@ -27,6 +27,7 @@ TRUTHS = {"true": 1.0, "false": 0.0}
 _ANSWERS = TRUTHS | {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 NUMBER_TYPES = (float, int, np.floating, np.integer, np.bool_, Decimal)
 DATE_TYPES = (date, np.datetime64, pd.Period)
+EXACT_INTEGERS = 2**53
 _TEXT_DTYPE = pd.Series([""]).dtype
 
 
@@ -139,6 +140,11 @@ def spell(cell: Any) -> str:
 
 def is_plain_number(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
+
+
+def are_integers(values: Floats) -> bool:
+    """Whether they are all whole, and small enough for a float to hold exactly."""
+    return bool(((np.floor(values) == values) & (np.abs(values) < EXACT_INTEGERS)).all())
 
 
 def distinct(column: pd.Series) -> tuple[Indices, list[Any]]:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from featwright.errors import InputError, did_you_mean
 from featwright.kinds import Kind, Values
+from featwright.tables.findings import findings_of
 from featwright.tables.infer import infer_column
 from featwright.tables.limits import check_width
 from featwright.tables.names import find_name
-from featwright.tables.findings import findings_of
 from featwright.tables.spec import ColumnSpec
 
 
@@ -101,7 +101,7 @@ class Schema:
 def _kind(name: str, kind: str) -> Kind:
     if kind not in list(Kind):
         raise InputError(
-            f"Column {name!r} was given the unknown kind {kind!r}.{did_you_mean(str(kind), map(str, Kind))} "
-            f"The kinds are: {', '.join(Kind)}."
+            f"Column {name!r} was given the unknown kind {kind!r}."
+            f"{did_you_mean(str(kind), map(str, Kind))} The kinds are: {', '.join(Kind)}."
         )
     return Kind(kind)

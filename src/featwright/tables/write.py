@@ -16,6 +16,7 @@ import pandas as pd
 
 from featwright.errors import InputError
 from featwright.tables.files.engine import connect, exact_path, first_line
+from featwright.tables.reading import are_integers
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _TYPES = {"b": "BOOLEAN", "i": "BIGINT", "u": "UBIGINT", "f": "DOUBLE", "M": "TIMESTAMP"}
@@ -87,6 +88,18 @@ def write_table(
                 writer.file(blocks, draft, path.name.lower())
     except duckdb.Error as error:
         raise InputError(f"{path or 'The table'} cannot be written: {first_line(error)}") from error
+
+
+def narrow_types(table: pd.DataFrame) -> dict[str, str]:
+    """The `types` that write a whole table's 12.0 as 12, and its midnights as plain dates."""
+    types = {}
+    for name, column in table.items():
+        filled = column.dropna()
+        if column.dtype.kind == "M" and (filled == filled.dt.normalize()).all():
+            types[name] = "DATE"
+        elif column.dtype.kind == "f" and len(filled) and are_integers(filled.to_numpy()):
+            types[name] = "BIGINT"
+    return types
 
 
 class _Writer:

@@ -23,7 +23,7 @@ class JsonLines(Source):
 
     @staticmethod
     def recognises(head: list[str]) -> bool:
-        return bool(_OPENING.match("".join(head[:20])))
+        return bool(_OPENING.match("".join(head[:20]))) or any(map(_OPENING.match, head[:3]))
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         size = block_rows(4 * self._text.head[0].count(":"))

@@ -96,8 +96,9 @@ def _is_header(row: Row, below: list[Row], measured: list[int]) -> bool:
 def _is_subheader(row: Row, measured: list[int]) -> bool:
     cells = [row[i] for i in measured]
     words = sum(map(_is_word, cells))
-    alone = words == sum(map(bool, row)) < len(row)
-    return words >= (1 if alone else 2) and not any(map(_is_value, cells))
+    no_other_text = sum(map(bool, cells)) == sum(map(bool, row))
+    needed = 1 if no_other_text and len(cells) > 1 else 2
+    return words >= needed and not any(map(_is_value, cells))
 
 
 def _is_units(row: Row, above: Row) -> bool:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import pandas as pd
 
 from featwright.errors import InputError
+from featwright.tables.names import fold
+from featwright.tables.reading import spell
 
 Codes: TypeAlias = str | float | Iterable[str | float]
 Header: TypeAlias = int | Literal["auto"] | None
@@ -25,7 +27,13 @@ class ReadOptions:
     encoding: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
-    missing: Codes | Mapping[str, Codes] = ()
+    missing: Mapping[str | None, Codes] = field(default_factory=dict)
+    """Each column's codes for a blank, and under None, those of every column."""
+
+    def codes_for(self, name: str) -> list[str]:
+        given = [c for key, c in self.missing.items() if key is None or fold(key) == fold(name)]
+        lists = (c if isinstance(c, Iterable) and not isinstance(c, str) else [c] for c in given)
+        return [spell(code) for codes in lists for code in codes]
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

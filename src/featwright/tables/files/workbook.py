@@ -36,11 +36,15 @@ class Workbook(Source):
         names = book.sheet_names
         for name in _visible_first(book) if sheet is None else [self._find(sheet, names)]:
             grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            if any(cell != "" for row in grid for cell in row):
-                if sheet is None and len(names) > 1:
+            filled = [sum(cell != "" for cell in row) for row in grid]
+            # A cover sheet has lines of text, and no rows of several cells.
+            least = 2 if sheet is None and len(names) > 1 else 1
+            if sum(cells >= least for cells in filled) >= 2:
+                if least > 1:
                     self.notes.append(f"this is sheet {name!r} of {names}: --sheet picks another")
                 return grid
-        raise InputError(f"{self.label} has nothing on {'any' if sheet is None else 'that'} sheet.")
+        where = "that sheet" if sheet is not None else f"any sheet of {names}"
+        raise InputError(f"{self.label} has no table with rows of data on {where}.")
 
     def _find(self, sheet: str | int, names: list[str]) -> str:
         for name in (sheet, *(n for n in names if n.strip().lower() == str(sheet).lower())):

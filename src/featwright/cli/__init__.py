@@ -1,0 +1,64 @@
+"""The command line. Each command imports what it needs only when it runs, so help is instant."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+import featwright
+from featwright.cli.apply import apply
+from featwright.cli.console import complain, plain_warnings, write_any_character
+from featwright.cli.export import export
+from featwright.cli.fit import fit
+from featwright.cli.inspect import inspect
+from featwright.cli.show import show
+from featwright.errors import FeatwrightError
+
+__all__ = ["main"]
+
+
+class _QuickHelp(TyperGroup):
+    """Lists the commands as plain text: the library that draws panels takes 0.3 s to import."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self.rich_markup_mode = None
+        super().format_help(ctx, formatter)
+
+
+app = typer.Typer(
+    cls=_QuickHelp,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (inspect, fit, apply, show, export):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"featwright {featwright.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find a few readable formulas that make your model better on rows it never saw."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with 0, with 2 for a user's mistake, or with 130 after Ctrl-C."""
+    write_any_character()
+    try:
+        with plain_warnings():
+            app(arguments, prog_name="featwright")
+    except FeatwrightError as error:
+        complain("Error", str(error), "bold red")
+        raise SystemExit(2) from None

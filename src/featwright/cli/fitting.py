@@ -1,0 +1,136 @@
+"""Running a search on a table that was read from a file."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import typer
+
+from featwright.cli.apply import check_names_are_free
+from featwright.cli.console import tell, warn
+from featwright.cli.options import Many, column_name, column_names
+from featwright.cli.outputs import Outputs
+from featwright.errors import InputError, import_extra
+from featwright.formulas import Operator, choose, uses_target
+from featwright.plan import Plan, cross_fitted
+from featwright.tables.write import narrow_types, write_table
+
+INTERRUPTED = 130
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column of the file is for."""
+
+    target: str
+    groups: str | None
+    weights: str | None
+    inputs: list[str]
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, target: str, groups: str | None, weights: str | None, ignore: Many
+    ) -> "Roles":
+        target = column_name(target, table)
+        groups, weights = (name and column_name(name, table) for name in (groups, weights))
+        if target in (groups, weights):
+            raise InputError(f"Column {target!r} cannot be the target and the groups or weights.")
+        taken = {target, groups, weights, *column_names(ignore, table)}
+        inputs = [name for name in table.columns if name not in taken]
+        if not inputs:
+            raise InputError(
+                f"The table has no column left to predict {target!r} from. "
+                "If all its cells were read as one column, give the --separator."
+            )
+        return cls(target, groups, weights, inputs)
+
+    def input(self, name: str) -> str:
+        if name not in self.inputs:
+            raise InputError(
+                f"Column {name!r} is no input of the search: "
+                "it is the target, the groups or the weights, or it is ignored."
+            )
+        return name
+
+    def hints(self, hints: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+        if "kind" in hints.get(self.target, {}):
+            raise InputError(f"{self.target!r} is the target: say what it is with --task.")
+        return {name: hint for name, hint in hints.items() if name in self.inputs}
+
+
+def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Operator] | None:
+    if not (allow or ban or own):
+        return None
+    known = {operator.name: operator for operator in own}
+
+    def named(items: Many) -> dict[str, Operator]:
+        names = [name.strip() for item in items or () for name in item.split(",")]
+        return choose([known.get(name, name) for name in names])
+
+    allowed, banned = (named(allow) if allow else choose(None)) | known, named(ban)
+    return [operator for name, operator in allowed.items() if name not in banned]
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send joblib's work to a Dask cluster, if there is one."""
+    if address is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client, parallel_config(backend="dask"):
+        yield
+
+
+def search_table(
+    table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs
+) -> None:
+    from featwright.estimator import FeatureSearch
+
+    search = FeatureSearch(**settings)
+    groups, weights = (table[name] if name else None for name in (roles.groups, roles.weights))
+    data = table[roles.inputs], table[roles.target], groups, weights
+    try:
+        search.fit(*data)
+    except KeyboardInterrupt:
+        if hasattr(search, "result_"):
+            warn("Interrupted. This is the best plan so far, and it is not validated.")
+            outputs.write_plan(search.result_, search.plan_)
+        raise typer.Exit(INTERRUPTED) from None
+    plan = outputs.picked(search.result_)
+    outputs.write_plan(search.result_, plan)
+    if outputs.features:
+        _write_features(outputs.features, table, _training_features(plan, search, data))
+    if outputs.report:
+        search.report(outputs.report)
+        tell(f"Wrote the report to {outputs.report}")
+
+
+def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
+    """What `fit_transform` gives, but for any plan of the search, and with blanks left blank."""
+    from featwright.search.settings import Settings
+    from featwright.search.setup import prepare
+
+    if not any(uses_target(feature.formula) for feature in plan.features):
+        return plan.transform(data[0], "new")
+    setup = prepare(Settings(**search.get_params(deep=False)), *data)
+    inner = setup.problem.folds.cross_fitting(setup.problem.data)
+    splits = [(setup.rows[fit], setup.rows[test]) for fit, test in inner]
+    return cross_fitted(plan, data[0], setup.target, splits, "new")
+
+
+def _write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
+    check_names_are_free(features.columns, table.columns)
+    whole = pd.concat([table, features], axis=1)
+    write_table([whole], path, list(features.columns), narrow_types(table))
+    tell(f"Wrote the table and its features to {path}")

@@ -1,0 +1,99 @@
+"""featwright inspect"""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from featwright.cli import options
+from featwright.cli.console import literal, print_json, results
+from featwright.errors import FeatwrightWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def inspect(
+    file: options.File,
+    as_json: options.AsJson = False,
+    kind: options.Kinds = None,
+    concept: options.Concepts = None,
+    unit: options.Units = None,
+    knowledge: options.Knowledge = None,
+    no_knowledge: options.NoKnowledge = False,
+    sheet: options.Sheet = None,
+    header: options.Header = "auto",
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    dayfirst: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Show how each column is read and understood."""
+    from featwright.tables.findings import notes_of
+    from featwright.tables.read import read_file
+
+    reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    # The notes below say all that the reader would warn of.
+    with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
+        table = read_file(file, reading)
+    hints = options.column_hints(table, kind=kind, concept=concept, unit=unit)
+    columns = _describe(table, hints, options.knowledge_setting(knowledge, no_knowledge))
+    if as_json:
+        print_json({"rows": len(table), "notes": notes_of(table), "columns": columns})
+    else:
+        _print(len(table), notes_of(table), columns)
+
+
+def _describe(
+    table: "pd.DataFrame", hints: dict[str, dict[str, str]], knowledge: Any
+) -> list[dict[str, Any]]:
+    import pandas as pd
+
+    from featwright.knowledge import understand
+    from featwright.tables import Schema
+    from featwright.tables.reading import spell
+
+    schema = Schema.infer(table, {name: h["kind"] for name, h in hints.items() if "kind" in h})
+    values = schema.values(table)
+    meanings = understand(schema, values, knowledge=knowledge, overrides=hints).meanings
+    return [
+        {
+            "name": spec.name,
+            "kind": spec.kind.value,
+            "concept": meanings[spec.name].concept,
+            "unit": meanings[spec.name].unit or spec.unit,
+            "confidence": meanings[spec.name].confidence if meanings[spec.name].concept else None,
+            "blanks": int(pd.isna(values[spec.name]).sum()),
+            "example": next(map(spell, table[spec.name].dropna()), None),
+            "note": spec.note,
+        }
+        for spec in schema
+    ]
+
+
+def _print(rows: int, notes: list[str], columns: list[dict[str, Any]]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    console = results()
+    console.print(f"{rows:,} rows, {len(columns):,} columns")
+    for note in notes:
+        console.print(literal(f"{note[0].upper()}{note[1:]}.", "yellow"))
+    shown = [column | _cells(column) for column in columns]
+    fields = [field for field in columns[0] if any(column[field] for column in shown)]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for field in fields:
+        numeric = field in ("confidence", "blanks")
+        table.add_column(field, justify="right" if numeric else "left", overflow="fold")
+    for column in shown:
+        style = "dim" if column["note"].startswith("set aside") else ""
+        table.add_row(*(literal(column[field]) for field in fields), style=style)
+    console.print(table)
+
+
+def _cells(column: dict[str, Any]) -> dict[str, str]:
+    example, confidence = " ".join((column["example"] or "").split()), column["confidence"]
+    return {
+        "confidence": "" if confidence is None else f"{confidence:.2f}",
+        "blanks": f"{column['blanks']:,}" if column["blanks"] else "",
+        "example": example if len(example) <= 20 else f"{example[:19]}…",
+    }

@@ -1,0 +1,158 @@
+"""Options that several commands share, and what they turn into."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from featwright.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from featwright.formulas import Operator
+    from featwright.plan import Plan
+    from featwright.tables.files import ReadOptions
+
+
+def option(panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+
+
+FILE, COLUMNS = "Reading the file", "Columns"
+Many = list[str] | None
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, Parquet, JSON Lines, xlsx or xls; - for stdin.",
+    ),
+]
+PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A plan that `fit` saved.")]
+AsJson = Annotated[bool, option(None, "Print JSON.", "--json")]
+Operators = Annotated[
+    Many, option(None, "A module or .py file that defines your own operators.", metavar="MODULE")
+]
+
+Sheet = Annotated[str | None, option(FILE, "A sheet's name or number.", metavar="SHEET")]
+Header = Annotated[str, option(FILE, "The header's row, from 1; or none.", metavar="ROW")]
+Separator = Annotated[str | None, option(FILE, "Between cells: ';' or tab, say.", metavar="CHAR")]
+Encoding = Annotated[
+    str | None, option(FILE, "If not UTF-8, UTF-16 or Windows-1252.", metavar="NAME")
+]
+Decimal = Annotated[str | None, option(FILE, "'.' or ',', if 1.250 is in doubt.", metavar="MARK")]
+DayFirst = Annotated[
+    bool | None, option(FILE, "Where 01/02/2024 is in doubt.", "--dayfirst/--monthfirst")
+]
+Missing = Annotated[
+    Many, option(FILE, "A code for a blank: --missing=-999, or COL=CODE.", metavar="CODE")
+]
+
+Kinds = Annotated[
+    Many, option(COLUMNS, "Set a kind, as in zip=category.", "--kind", metavar="COL=KIND")
+]
+Concepts = Annotated[Many, option(COLUMNS, "Set a concept.", "--concept", metavar="COL=CONCEPT")]
+Units = Annotated[Many, option(COLUMNS, "Set a unit: height=cm.", "--unit", metavar="COL=UNIT")]
+Knowledge = Annotated[
+    list[Path] | None, option(COLUMNS, "Add an ontology in Turtle.", metavar="FILE")
+]
+NoKnowledge = Annotated[bool, option(COLUMNS, "Do without the knowledge graph.", "--no-knowledge")]
+
+
+def read_options(
+    sheet: str | None,
+    header: str,
+    separator: str | None,
+    encoding: str | None,
+    decimal: str | None,
+    dayfirst: bool | None,
+    missing: Many,
+) -> "ReadOptions":
+    from featwright.tables.files import ReadOptions
+
+    row: Any = int(header) if header.isdecimal() else None if header.lower() == "none" else header
+    codes: dict[Any, list[str]] = {}
+    for item in missing or ():
+        name, _, code = item.rpartition("=")
+        codes.setdefault(name or None, []).append(code)
+    gap = "\t" if separator in ("tab", "\\t") else separator
+    return ReadOptions(sheet, row, gap, encoding, decimal, dayfirst, codes)
+
+
+def column_name(name: str, table: "pd.DataFrame") -> str:
+    """A column by its name, in any case or spacing; in a file with no header, by position too."""
+    from featwright.tables.names import find_name
+
+    names = list(table.columns)
+    return find_name(f"x{name}" if name not in names and f"x{name}" in names else name, names)
+
+
+def column_names(items: Many, table: "pd.DataFrame") -> list[str]:
+    """Each item is one name, or several with commas between."""
+    from featwright.tables.names import fold
+
+    whole = set(map(fold, table.columns))
+    lists = ([item] if fold(item) in whole else item.split(",") for item in items or ())
+    return [column_name(name, table) for names in lists for name in names]
+
+
+def column_hints(table: "pd.DataFrame", **given: Many) -> dict[str, dict[str, str]]:
+    """The `columns` parameter of `FeatureSearch`, from items such as zip=category."""
+    hints: dict[str, dict[str, str]] = {}
+    for key, items in given.items():
+        for item in items or ():
+            name, _, value = item.rpartition("=")
+            if not name or not value:
+                raise InputError(f"--{key} takes COLUMN={key.upper()}, not {item!r}.")
+            hints.setdefault(column_name(name, table), {})[key] = value.strip()
+    return hints
+
+
+def knowledge_setting(files: Sequence[Path] | None, off: bool) -> bool | list[Path]:
+    if files and off:
+        raise InputError("--knowledge adds to the graph that --no-knowledge turns off. Give one.")
+    return list(files or ()) or not off
+
+
+def load_plan(path: Path, modules: Many) -> "Plan":
+    from featwright.plan import Plan
+
+    return Plan.load(path, operators=own_operators(modules))
+
+
+def own_operators(modules: Many) -> "list[Operator]":
+    from featwright.formulas import OPERATORS, Operator
+
+    operators: dict[str, Operator] = {}
+    for name in modules or ():
+        values = vars(_import(name)).values()
+        own = [o for o in values if isinstance(o, Operator) and OPERATORS.get(o.name) is not o]
+        if not own:
+            raise InputError(f"{name} defines no featwright.Operator at its top level.")
+        operators |= {operator.name: operator for operator in own}
+    return list(operators.values())
+
+
+def _import(name: str) -> ModuleType:
+    """Import by name, as `python -m` would, so that a cluster's workers can do the same."""
+    path = Path(name)
+    is_file = path.suffix == ".py"
+    if is_file and not path.is_file():
+        raise InputError(f"--operators: there is no file {name}.")
+    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
+    try:
+        module = importlib.import_module(path.stem if is_file else name)
+    except Exception as error:
+        raise InputError(
+            f"--operators: {name} cannot be imported. {type(error).__name__}: {error}"
+        ) from error
+    finally:
+        sys.path.append(sys.path.pop(0))
+    if is_file and Path(module.__file__ or "").resolve() != path.resolve():
+        raise InputError(f"--operators: another module is called {path.stem}. Rename {name}.")
+    return module

@@ -1,0 +1,121 @@
+"""What `featwright fit` prints and saves."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from featwright.cli.console import literal, print_json, results, tell, warn
+from featwright.errors import InputError
+from featwright.plan import Plan
+from featwright.results import Result
+from featwright.tables.write import check_output, check_table_format
+
+
+@dataclass(frozen=True)
+class Outputs:
+    plan: Path | None
+    features: Path | None
+    report: Path | None
+    as_json: bool
+    tradeoff: bool
+    pick: int | None
+
+    def check(self, inputs: Iterable[str | Path]) -> None:
+        """Before the search, so that its minutes are not lost to a mistyped path."""
+        paths, read = [p for p in (self.plan, self.features, self.report) if p], list(inputs)
+        for path in paths:
+            check_output(path, read)
+        if self.features:
+            check_table_format(self.features)
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise InputError("The plan, the features and the report each need a file of their own.")
+        if self.pick is not None and self.pick < 1:
+            raise InputError("--pick counts the rows of --tradeoff from 1.")
+
+    def write_plan(self, result: Result, plan: Plan) -> None:
+        if self.plan:
+            plan.save(self.plan)
+        self._print(result, plan)
+        if self.plan:
+            tell(f"Wrote the plan to {self.plan}")
+        elif plan.features and not (self.features or self.as_json):
+            tell("To keep these features, add -o plan.json")
+
+    def picked(self, result: Result) -> Plan:
+        if self.pick is None:
+            return result.plan
+        if self.pick > len(result.tradeoff):
+            self._print_tradeoff(result, result.plan)
+            raise InputError(f"--pick {self.pick}: the trade-off has {len(result.tradeoff)} rows.")
+        plan: Plan = result.tradeoff["plan"].iloc[self.pick - 1]
+        if plan is not result.plan:
+            warn(f"Row {self.pick} is not the search's own choice, and was not validated.")
+        return plan
+
+    def _print(self, result: Result, plan: Plan) -> None:
+        if self.as_json:
+            print_json(_as_json(result, plan))
+            return
+        from featwright.report.terminal import print_plan, print_result
+
+        if plan is result.plan:
+            print_result(result, results())
+        else:
+            print_plan(plan, results())
+        if self.tradeoff or self.pick:
+            self._print_tradeoff(result, plan)
+
+    def _print_tradeoff(self, result: Result, picked: Plan) -> None:
+        from rich import box
+        from rich.table import Table
+
+        table = Table("row", "score", "interpretability", "features", box=box.SIMPLE_HEAD)
+        table.columns[-1].overflow = "fold"
+        for row in _tradeoff_rows(result, picked):
+            drops = [f"without {name}" for name in row["dropped"]]
+            table.add_row(
+                f"{row['row']}{' *' * row['picked']}",
+                f"{row['score']:.5g}",
+                f"{row['interpretability']:.2f}",
+                literal(", ".join(row["features"] + drops) or "none"),
+            )
+        console = results()
+        console.print(table)
+        console.print("Scores are from selection, so optimistic. --pick ROW saves another row.")
+
+
+def _tradeoff_rows(result: Result, picked: Plan) -> list[dict[str, Any]]:
+    return [
+        {
+            "row": number,
+            "picked": row["plan"] is picked,
+            "score": row["score"],
+            "interpretability": row["interpretability"],
+            "features": row["plan"].output_names("new"),
+            "dropped": list(row["plan"].dropped),
+        }
+        for number, row in enumerate(result.tradeoff.to_dict("records"), start=1)
+    ]
+
+
+def _as_json(result: Result, plan: Plan) -> dict[str, Any]:
+    own = plan is result.plan
+    picked = [{"name": f.name, "formula": str(f.formula)} for f in plan.features]
+    return {
+        "target": result.target,
+        "task": "classification" if result.classes else "regression",
+        "model": result.model,
+        "strategy": result.strategy,
+        "rows": result.rows,
+        "seconds": result.seconds,
+        "status": plan.status,
+        "features": result.features.to_dict("records") if own else picked,
+        "dropped": plan.dropped,
+        "validation": asdict(result.validation) if own and result.validation else None,
+        "nearest_miss": result.nearest_miss,
+        "tradeoff": _tradeoff_rows(result, plan),
+        "columns": result.columns.to_dict("records"),
+        "leaks": result.leaks,
+        "notes": result.notes,
+    }
