@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from featwright.estimator import FeatureSearch
     from featwright.formulas import Operator
     from featwright.plan import Plan
+    from featwright.search.smart import Smart
     from featwright.tables import read_table
 
 __version__ = "0.1.0"
@@ -20,6 +21,7 @@ __all__ = [
     "LeakWarning",
     "Operator",
     "Plan",
+    "Smart",
     "read_table",
 ]
 
@@ -28,6 +30,7 @@ _HOMES = {
     "FeatureSearch": "featwright.estimator",
     "Operator": "featwright.formulas",
     "Plan": "featwright.plan",
+    "Smart": "featwright.search.smart",
     "read_table": "featwright.tables",
 }
 

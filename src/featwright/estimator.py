@@ -20,6 +20,7 @@ from featwright.plan import Output, cross_fitted
 from featwright.progress import progress_bar
 from featwright.results import Result
 from featwright.search.conclusion import conclude
+from featwright.search.importance import importance
 from featwright.search.monitor import Monitor
 from featwright.search.run import best_so_far, resolve_strategy, run
 from featwright.search.settings import Settings
@@ -149,14 +150,21 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         """The kept columns and the features, in the kind of table that X is."""
         plan = self._fitted().plan
         if not hasattr(X, "columns"):
-            frame = as_frame(X)
-            if frame.shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {frame.shape[1]} features, but FeatureSearch is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-            return plan.transform(frame.set_axis(plan.schema.names, axis=1)).to_numpy()
+            return plan.transform(self._named(X)).to_numpy()
         return plan.transform(X)
+
+    def importance(self, X: Any, y: Any) -> pd.DataFrame:
+        """SHAP importance of the columns and the features, to the model trained on these rows.
+
+        Any model but LightGBM needs the `shap` extra.
+
+        Returns:
+            `name`, `generated` (a feature, not a column), `importance` (the mean absolute SHAP
+            value) and its `share` of the total, most important first. A dropped column has 0.
+        """
+        result = self._fitted()
+        frame = as_frame(X) if hasattr(X, "columns") else self._named(X)
+        return importance(result.plan, self._model, frame, y, classify=bool(result.classes))
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
         """The columns of what `transform` gives."""
@@ -203,6 +211,15 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         vars(self).pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array(result.plan.schema.names, dtype=object)
+
+    def _named(self, array: Any) -> pd.DataFrame:
+        frame = as_frame(array)
+        if frame.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but FeatureSearch is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame.set_axis(self.plan_.schema.names, axis=1)
 
     def _fitted(self) -> Result:
         if not hasattr(self, "result_"):

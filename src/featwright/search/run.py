@@ -10,11 +10,12 @@ from featwright.search.default import DefaultSearch
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 from featwright.search.settings import check_choice
+from featwright.search.smart import Smart
 from featwright.search.validation import Verdict, search_and_validate
 
 MIN_ROWS = 20
 
-STRATEGIES: dict[str, Any] = {"auto": DefaultSearch}
+STRATEGIES: dict[str, Any] = {"auto": DefaultSearch, "smart": Smart}
 
 
 def resolve_strategy(strategy: Any) -> Strategy:

@@ -1,0 +1,97 @@
+"""SMART's Q-network. Its inputs and outputs have names, so it moves from table to table."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featwright.agents.weights import Weights, check_shapes, load_weights, save_weights
+from featwright.errors import InputError
+
+State = NDArray[np.float32]
+
+HIDDEN = 64
+_KIND, _VERSION = "SMART agent", 1
+_LEAK = 0.1
+
+
+def q_values(xp: Any, weights: Weights, states: Any) -> Any:
+    """Q(s, a) for each action, in NumPy or JAX."""
+    # A table may have one date and four hundred numbers; the log keeps both in range.
+    hidden = xp.log1p(states)
+    for layer in ("input", "hidden"):
+        hidden = hidden @ weights[layer] + weights[f"{layer}_bias"]
+        hidden = xp.maximum(hidden, _LEAK * hidden)
+    return hidden @ weights["output"] + weights["output_bias"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class QNetwork:
+    """A fully connected network from counts of `concepts` to a value for each of `actions`."""
+
+    concepts: tuple[str, ...]
+    actions: tuple[str, ...]
+    weights: Weights
+
+    @classmethod
+    def untrained(cls, concepts: Sequence[str], actions: Sequence[str], seed: int = 0) -> Self:
+        """The outer layers start at 0: a concept or an action that training never met is neutral."""
+        rng = np.random.default_rng(seed)
+        weights = {
+            "input": np.zeros((len(concepts), HIDDEN)),
+            "input_bias": rng.normal(0, 0.5, HIDDEN),
+            "hidden": rng.normal(0, HIDDEN**-0.5, (HIDDEN, HIDDEN)),
+            "hidden_bias": np.zeros(HIDDEN),
+            "output": np.zeros((HIDDEN, len(actions))),
+            "output_bias": np.zeros(len(actions)),
+        }
+        singles = {name: array.astype(np.float32) for name, array in weights.items()}
+        return cls(tuple(concepts), tuple(actions), singles)
+
+    def extended(self, concepts: Iterable[str], actions: Iterable[str]) -> Self:
+        """The same network, with a neutral input or output for each name that it lacks."""
+        inputs = tuple(dict.fromkeys([*self.concepts, *concepts]))
+        outputs = tuple(dict.fromkeys([*self.actions, *actions]))
+        rows, columns = (0, len(inputs) - len(self.concepts)), (0, len(outputs) - len(self.actions))
+        padding = {"input": (rows, (0, 0)), "output": ((0, 0), columns), "output_bias": (columns,)}
+        padded = {name: np.pad(self.weights[name], widths) for name, widths in padding.items()}
+        return type(self)(inputs, outputs, self.weights | padded)
+
+    def state(self, concepts: Counter[str]) -> State:
+        return np.array([concepts[name] for name in self.concepts], dtype=np.float32)
+
+    def mask(self, actions: Collection[str]) -> NDArray[np.bool_]:
+        return np.array([name in actions for name in self.actions])
+
+    def values(self, concepts: Counter[str]) -> dict[str, float]:
+        """What it expects of each action, for a table with these counts of concepts."""
+        values = q_values(np, self.weights, self.state(concepts))
+        return dict(zip(self.actions, values.tolist(), strict=True))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as safetensors, for `Smart(policy=path)`."""
+        names = {"concepts": self.concepts, "actions": self.actions}
+        save_weights(path, self.weights, kind=_KIND, version=_VERSION, metadata=names)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        weights, metadata = load_weights(path, kind=_KIND, version=_VERSION)
+        concepts, actions = (_names(path, metadata, key) for key in ("concepts", "actions"))
+        expected = cls.untrained(concepts, actions).weights
+        check_shapes(path, weights, expected)
+        return cls(concepts, actions, {name: weights[name].astype(np.float32) for name in expected})
+
+    def __repr__(self) -> str:
+        return f"<SMART agent: {len(self.concepts)} concepts, {len(self.actions)} actions>"
+
+
+def _names(path: str | PathLike[str], metadata: dict[str, Any], key: str) -> tuple[str, ...]:
+    names = metadata.get(key)
+    is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not names or not is_text or len(set(names)) < len(names):
+        raise InputError(f"{path} is damaged: it needs a list of distinct {key}.")
+    return tuple(names)

@@ -1,0 +1,81 @@
+"""An action is a class of transformations in the ontology. Screening finds it its columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, islice
+
+import numpy as np
+
+from featwright.formulas import OPERATORS, Call, Formula, call, canonical, depth
+from featwright.kinds import Indices, Kind
+from featwright.scoring.judge import Trial
+from featwright.search.screening import proposals
+from featwright.search.screening.fused import FUSED, Candidates, propose_fused
+from featwright.search.screening.picking import Tried
+from featwright.search.screening.pool import own_signal
+from featwright.search.screening.ranking import by_own_signal
+from featwright.search.screening.shortlist import Round
+from featwright.search.screening.workbench import Workbench
+
+_MAX_CONDITIONS = 12
+_MAX_GROUP_SUMS = 60
+
+
+def action_of(formula: Formula) -> str | None:
+    """The class of the transformation that made it; None for a column."""
+    return formula.operator.concept if isinstance(formula, Call) else None
+
+
+class Choices(Round):
+    """What each action could add to the feature set of one trial, under the rules."""
+
+    def __init__(self, bench: Workbench, trial: Trial, tested: Indices) -> None:
+        features = trial.feature_set.features
+        operands = [each for each in features if depth(each) < bench.space.max_order]
+        super().__init__(bench, trial, tested, operands, features)
+        self._fused = propose_fused(bench, self.pool, self.keys, self.views, by_own_signal)
+        classes = np.array([OPERATORS[fused.operator].concept for fused in FUSED])
+        self._fused_actions = classes[self._fused.rows[:, 0]]
+        extra = self._allowed(map(canonical, [*self._logic(), *self._group_sums()]))
+        self._others = {**dict.fromkeys(extra, len(extra)), **self._computed()}
+
+    @property
+    def actions(self) -> list[str]:
+        """Those that have something to work on."""
+        named = {action for action in map(action_of, self._others) if action}
+        return sorted(named.union(np.unique(self._fused_actions).tolist()))
+
+    def apply(self, action: str, count: int) -> list[Formula]:
+        """The action on the columns where it explains most, if anywhere beyond chance."""
+        others = {each: tried for each, tried in self._others.items() if action_of(each) == action}
+        return self._pick(self._fused_where(self._fused_actions == action), others, count)
+
+    def known(self, count: int) -> list[Formula]:
+        """The knowledge graph's features that explain most."""
+        inferred = {each: 1 for each in self.bench.space.inferred if each not in self.earlier}
+        return self._pick(self._fused_where(self._fused_actions == ""), inferred, count)
+
+    def _pick(self, fused: Candidates, others: Tried, count: int) -> list[Formula]:
+        self.effort = replace(self.effort, picks=count)
+        family = self.bench.problem.model.family
+        picks = [] if family == "linear" else self._for_curves(fused, others)
+        if family != "trees":
+            picks += self._for_lines(fused, others)
+        return [each for each in dict.fromkeys(picks) if each not in self.earlier]
+
+    def _fused_where(self, wanted: np.ndarray) -> Candidates:
+        fused = self._fused
+        return replace(fused, rows=fused.rows[wanted], weights=fused.weights[wanted])
+
+    def _logic(self) -> Iterator[Formula]:
+        """Each pair of the most telling flags and category values, under "and" and "or"."""
+        bench = self.bench
+        flags = [each for each in self.pool.formulas if bench.kind(each) is Kind.BOOLEAN]
+        flags = list(dict.fromkeys([*flags, *self._allowed(proposals.conditions(bench))]))
+        order = np.argsort(-own_signal(bench, flags, self.views).sum(axis=1), kind="stable")
+        for pair in combinations((flags[place] for place in order[:_MAX_CONDITIONS]), 2):
+            yield from (call("and", *pair), call("or", *pair))
+
+    def _group_sums(self) -> Iterator[Formula]:
+        sums = proposals.applications(OPERATORS["group_sum"], self.bench, self.pool, self.keys)
+        return islice(sums, _MAX_GROUP_SUMS)
