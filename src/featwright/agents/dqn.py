@@ -20,7 +20,7 @@ _UPDATES_PER_STEP = 8
 
 
 class Observation(NamedTuple):
-    """The sum of the features' concept vectors, and what may be done. No action ends the episode."""
+    """The sum of the concept vectors, and the actions allowed: none at the end of an episode."""
 
     concepts: Counter[str]
     actions: Sequence[str]

@@ -39,7 +39,7 @@ class QNetwork:
 
     @classmethod
     def untrained(cls, concepts: Sequence[str], actions: Sequence[str], seed: int = 0) -> Self:
-        """The outer layers start at 0: a concept or an action that training never met is neutral."""
+        """The outer layers start at 0, so a concept or an action never met in training is inert."""
         rng = np.random.default_rng(seed)
         weights = {
             "input": np.zeros((len(concepts), HIDDEN)),
@@ -53,7 +53,7 @@ class QNetwork:
         return cls(tuple(concepts), tuple(actions), singles)
 
     def extended(self, concepts: Iterable[str], actions: Iterable[str]) -> Self:
-        """The same network, with a neutral input or output for each name that it lacks."""
+        """The same network, with an inert input or output for each name that it lacks."""
         inputs = tuple(dict.fromkeys([*self.concepts, *concepts]))
         outputs = tuple(dict.fromkeys([*self.actions, *actions]))
         rows, columns = (0, len(inputs) - len(self.concepts)), (0, len(outputs) - len(self.actions))

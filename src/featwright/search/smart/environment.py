@@ -7,7 +7,7 @@ from featwright.agents.dqn import Observation
 from featwright.formulas import Formula
 from featwright.scoring.judge import FeatureSet, Trial
 from featwright.search.screening.workbench import Workbench
-from featwright.search.selection import FEATURE_COST, Selection
+from featwright.search.selection import Selection
 from featwright.search.smart.actions import Choices, action_of
 
 
@@ -27,7 +27,7 @@ class Environment:
     screened or judged twice, so walking a known path again is free.
 
     Attributes:
-        gains: For each feature, the best net cut in error of any step that added it.
+        gains: For each feature, the best relative cut in error of any step that added it.
     """
 
     def __init__(self, selection: Selection, bench: Workbench, steps: int, picks: int) -> None:
@@ -54,10 +54,10 @@ class Environment:
         added, earned = self._applied[before, action], 0.0
         for after in selection.attempt([self._with(added)] if added else []):
             gain = selection.error_cut(after) - selection.error_cut(before)
-            gain -= FEATURE_COST * len(added)
-            earned = reward(gain, self._space.readability(added), self._space.interpretability)
-            self.gains |= {each: max(gain, self.gains.get(each, gain)) for each in added}
             self._trial = max(before, after, key=selection.worth)
+            readability = self._space.readability(added) if self._trial is after else 0.0
+            earned = reward(gain, readability, self._space.interpretability)
+            self.gains |= {each: max(gain, self.gains.get(each, gain)) for each in added}
             selection.consider([after])
         if self._trial is before:
             self._spent.add(action)

@@ -74,7 +74,7 @@ class Smart:
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
         agent = self._agent(problem)
-        judge = problem.judge(folds=2 if len(problem.data) > 6000 else 3)
+        judge = problem.judge(folds=2 if len(problem.data) > 2500 else 3)
         selection, bench = Selection(problem, judge, monitor), Workbench(problem)
         selection.drop()
         if problem.space.max_features:
