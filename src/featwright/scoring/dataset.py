@@ -6,8 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from featwright.formulas import Target, take_rows
+from featwright.formulas import Formula, Target, calls, group_codes, take_rows
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
+
+
+def only_groups_by_text(formula: Formula) -> bool:
+    """Whether a formula has the same values on `Dataset.coded`."""
+    families = {call.operator.family for call in calls(formula)}
+    return bool(families) and families <= {"group", "target", "arithmetic", "unary", "date"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +57,15 @@ class Dataset:
         """Each row's weight, averaging 1."""
         weights = self.target.weights
         return np.ones(len(self)) if weights is None else weights / weights.mean()
+
+    @cached_property
+    def coded(self) -> "Dataset":
+        """The same rows with text as numeric codes, which are several times faster to group by."""
+        columns = {
+            name: group_codes([values]).astype(np.float64) if values.dtype == object else values
+            for name, values in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
     def take(self, rows: Indices) -> "Dataset":
         return replace(

@@ -7,7 +7,7 @@ import numpy as np
 from featwright.encoding import Encoding
 from featwright.formulas import Call, Evaluator, Formula, Split, cross_fit, uses_target
 from featwright.kinds import Floats, Values
-from featwright.scoring.dataset import Dataset
+from featwright.scoring.dataset import Dataset, only_groups_by_text
 from featwright.scoring.fitting import Matrices
 from featwright.scoring.folds import Folds
 from featwright.scoring.models import Model
@@ -29,7 +29,7 @@ class Fold:
 
     def __init__(self, data: Dataset, split: Split, model: Model, folds: Folds) -> None:
         self.train, self.test = data.take(split[0]), data.take(split[1])
-        self.test_rows = split[1]
+        self._coded = data.coded.take(split[0]), data.coded.take(split[1])
         self._model = model
         self._inner = folds.cross_fitting(self.train)
         self._blocks: dict[Formula, tuple[Floats, Floats, bool]] = {}
@@ -52,15 +52,16 @@ class Fold:
         return self._blocks[formula]
 
     def _encode(self, formula: Formula) -> tuple[Floats, Floats, bool]:
-        model, fitted = self._model, Evaluator(self.train.columns)
-        fitted.fit(formula, self.train.target)
-        train, test = fitted(formula), Evaluator(self.test.columns, fitted.states)(formula)
+        fit_on, test_on = self._coded if only_groups_by_text(formula) else (self.train, self.test)
+        model, fitted = self._model, Evaluator(fit_on.columns)
+        fitted.fit(formula, fit_on.target)
+        train, test = fitted(formula), Evaluator(test_on.columns, fitted.states)(formula)
         is_number = train.dtype != object
         if model.family != "trees" and isinstance(formula, Call) and is_number:
             test = test.clip(np.fmin.reduce(train), np.fmax.reduce(train))
         encoding = Encoding.fit(train, one_hot=model.one_hot)
         if uses_target(formula):
-            train = training_values(formula, self.train, self._inner)
+            train = training_values(formula, fit_on, self._inner)
         blanks = model.takes_blanks
         return (
             encoding(train, keep_blanks=blanks),

@@ -18,9 +18,13 @@ class Folds:
     cv: Any = None
     seed: int = 0
 
+    @property
+    def has_splitter(self) -> bool:
+        return hasattr(self.cv, "split")
+
     def split(self, data: Dataset, count: int) -> list[Split]:
         """Folds for judging: the user's `cv` where there is one, and otherwise `count`."""
-        if hasattr(self.cv, "split"):
+        if self.has_splitter:
             return _by_splitter(self.cv, data)
         return self.k_fold(data, self.cv or count)
 
@@ -32,12 +36,6 @@ class Folds:
             blocks = _time_blocks(data.times, count + 1)
             masks = [self._forward(data, blocks, block) for block in range(1, count + 1)]
         return _usable([(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks])
-
-    def hold_out(self, data: Dataset, parts: int) -> Split:
-        """One split that tests on a part in `parts`: the latest, where rows have times."""
-        if hasattr(self.cv, "split"):
-            return _by_splitter(self.cv, data)[-1]
-        return self.k_fold(data, parts if data.times is None else parts - 1)[-1]
 
     def cross_fitting(self, data: Dataset) -> list[Split]:
         """Splits that give each row target statistics which its own target took no part in."""

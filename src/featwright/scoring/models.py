@@ -1,7 +1,7 @@
 """The models that judge features."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -18,8 +18,7 @@ from featwright.errors import InputError, did_you_mean, import_extra
 # Trees ignore scale and order-keeping changes; linear models need them; the rest are in between.
 Family: TypeAlias = Literal["trees", "linear", "smooth"]
 
-# Boosters take few, large steps: they rank features as a slower schedule does, at a third the cost.
-_ROUNDS, _STEP = 60, 0.17
+_ROUNDS, _STEP = 80, 0.12
 _SMALL_TABLE = 2000
 
 
@@ -32,6 +31,21 @@ class Model:
     estimator: Any
     takes_blanks: bool = False
     takes_categories: bool = False
+
+    def drafted(self) -> "Model":
+        """A faster stand-in for the fits of a search. Validation uses the model itself."""
+        if self.name != "lightgbm":
+            return self
+        from featwright.scoring.booster import DraftBooster
+
+        full = self.estimator
+        draft = DraftBooster(
+            classify=is_classifier(full),
+            leaves=full.num_leaves,
+            leaf_rows=full.min_child_samples,
+            seed=full.random_state,
+        )
+        return replace(self, estimator=draft)
 
     @property
     def one_hot(self) -> bool:
@@ -64,7 +78,6 @@ def _lightgbm(classify: bool, rows: int) -> Any:
         num_leaves=31 if rows > _SMALL_TABLE else 8,
         min_child_samples=int(np.clip(rows // 15, 2, 20)),
         colsample_bytree=0.8,
-        max_bin=127,
         force_col_wise=True,
         n_jobs=1,
         verbose=-1,

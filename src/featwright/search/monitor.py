@@ -38,6 +38,10 @@ class Monitor:
         """Whether another evaluation like the last would end too late."""
         return self.seconds_left < self.trial_seconds
 
+    def restarted(self) -> "Monitor":
+        """The same clock, for another search."""
+        return Monitor(self.deadline, self.show, self.started)
+
     def evaluate(self, judge: Judge, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         """Judge feature sets in parallel, leaving out the last ones if time is short.
 

@@ -24,14 +24,16 @@ class Effort:
     rows: int  # the most that a search looks at
     cells: int  # candidates times rows, screened in each round
     picks: int  # shortlisted from each view in each round
-    rounds: int
+    extra_rounds: int  # beyond max_order
     longest: int  # the size of the longest formula that the search builds
 
 
 EFFORTS = {
-    "quick": Effort("quick", rows=4_000, cells=15_000_000, picks=4, rounds=2, longest=13),
-    "normal": Effort("normal", rows=12_000, cells=60_000_000, picks=6, rounds=3, longest=17),
-    "thorough": Effort("thorough", rows=40_000, cells=600_000_000, picks=12, rounds=6, longest=25),
+    "quick": Effort("quick", rows=4_000, cells=15_000_000, picks=4, extra_rounds=-1, longest=13),
+    "normal": Effort("normal", rows=12_000, cells=60_000_000, picks=6, extra_rounds=0, longest=17),
+    "thorough": Effort(
+        "thorough", rows=40_000, cells=600_000_000, picks=12, extra_rounds=3, longest=25
+    ),
 }
 
 
@@ -95,7 +97,8 @@ class Problem:
         return self.judge_on(self.folds.split(self.data, folds))
 
     def judge_on(self, splits: Sequence[Split]) -> Judge:
-        return Judge(self.data, splits, self.model, self.metric, self.folds, self.n_jobs)
+        model = self.model if self.effort.name == "thorough" else self.model.drafted()
+        return Judge(self.data, splits, model, self.metric, self.folds, self.n_jobs)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The user's model chooses among shortlisted features, and among the columns."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -8,8 +9,9 @@ from featwright.scoring.judge import FeatureSet, Judge, Trial
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
 
-# What a feature must earn to stay, as a share of the error.
-FEATURE_COST = 0.0005
+# A feature must earn this share of the error; and twice the features, this share more gain.
+_FEATURE_COST = 0.0002
+_DOUBLING_COST = 0.02
 # The standard errors by which dropping columns must help.
 _EVIDENCE_TO_DROP = 1.5
 
@@ -37,8 +39,9 @@ class Selection:
         """SMART's Equation 2, less a cost for each feature. A set that does not help has none."""
         features, weight = trial.feature_set.features, self.space.interpretability
         if len(features) > self.space.max_features:
-            return -float("inf")
-        gain = self.error_cut(trial) - FEATURE_COST * len(features)
+            return -math.inf
+        gain = self.error_cut(trial) * (1 - _DOUBLING_COST * math.log2(len(features) or 1))
+        gain -= _FEATURE_COST * len(features)
         if gain <= 0:
             return gain
         return (1 - weight) * gain + weight * self.space.readability(features) * bool(features)
@@ -49,22 +52,22 @@ class Selection:
         return self.best is not before
 
     def add(self, shortlist: Sequence[Formula]) -> bool:
-        """Try the whole shortlist, and then the parts of it that the model leant on most."""
-        current = self.best.feature_set
+        """Try the whole shortlist and, failing that, the half that the model leant on most."""
+        current, most = self.best.feature_set, self.space.max_features
         for whole in self.attempt([replace(current, features=(*current.features, *shortlist))]):
             ranked = self.ranked(whole)
-            most = min(len(ranked), self.space.max_features)
-            sizes = {most, (most + len(current.features) + 1) // 2, len(current.features) + 2}
-            parts = [self._only(whole, ranked[: min(count, most)]) for count in sorted(sizes)]
-            return self.consider([whole, *self.attempt(parts)])
+            half = [each for each in ranked if each in shortlist][: (len(shortlist) + 1) // 2]
+            fewer = [each for each in ranked if each in half or each in current.features]
+            return any(
+                self.consider(self.attempt([self._only(whole, features[:most])]))
+                for features in (ranked, fewer)
+            )
         return False
 
     def prune(self) -> None:
-        """Shed the least used features for as long as that is no loss."""
-        while count := len(self.best.feature_set.features):
-            ranked = self.ranked(self.best)
-            sizes = dict.fromkeys([count // 2, count * 3 // 4])
-            if not self.consider(self.attempt(self._only(self.best, ranked[:n]) for n in sizes)):
+        """Halve the features, least used first, for as long as that is no loss."""
+        while len(ranked := self.ranked(self.best)) > 1:
+            if not self.consider(self.attempt([self._only(self.best, ranked[: len(ranked) // 2])])):
                 return
 
     def drop(self) -> None:
@@ -79,7 +82,10 @@ class Selection:
         kept = len(columns)
         while kept > 2:
             kept = (kept * 2 + 2) // 3 if kept < 10 else kept // 2
-            dropped = start.feature_set.dropped.union(weakest[: len(columns) - kept])
+            leaving = weakest[: len(columns) - kept]
+            if sum(start.importance[Column(name)] for name in leaving) > self._idle_share:
+                break
+            dropped = start.feature_set.dropped.union(leaving)
             trials = self.attempt([replace(start.feature_set, dropped=dropped)])
             if not trials or trials[0].score <= (found[-1] if found else start).score:
                 break
@@ -88,6 +94,11 @@ class Selection:
             error = self.judge.standard_error(start, found[-1])
             if found[-1].score - start.score > _EVIDENCE_TO_DROP * error:
                 self.consider(found[-1:])
+
+    @property
+    def _idle_share(self) -> float:
+        """Columns that hold more of the importance than this are not worth a try at dropping."""
+        return 0.3
 
     def ranked(self, trial: Trial) -> list[Formula]:
         """A trial's features, those that the model leant on most first."""

@@ -1,4 +1,4 @@
-"""Repeating the whole search without some rows, and judging it on those rows alone."""
+"""Running the whole search without some rows, and judging it on those rows alone."""
 
 import time
 from collections.abc import Sequence
@@ -6,31 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.stats import t as student
 
 from featwright.formulas import Split
-from featwright.kinds import Floats, Indices
 from featwright.results import Validation
-from featwright.scoring.judge import BLOCKS, FeatureSet, paired_error
+from featwright.search.evidence import Outcome, judge_untouched, weigh
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 
-# From here, one hold-out is evidence enough, and the features that it judges are those kept.
+# From here, one hold-out is evidence enough.
 LARGE_TABLE = 10_000
-_HOLD_OUT_PARTS = 4
-_MAX_TEST_ROWS = 40_000
-_MAX_FIT_ROWS = 40_000
-# A first fold this many standard errors from nothing needs no second.
-_DECISIVE = 4.0
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Predictions for untouched rows, without and with what a search found."""
-
-    rows: Indices
-    without: Floats
-    with_features: Floats
+# From here, a search without the first fold has rows enough that its own features can be kept.
+AMPLE_TABLE = 2_500
+_FOLDS = 4
+_MAX_ROWS = 40_000
 
 
 @dataclass(frozen=True)
@@ -41,108 +29,75 @@ class Verdict:
 
 
 def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) -> Verdict:
-    if len(problem.data) >= LARGE_TABLE:
-        return _by_hold_out(strategy, problem, monitor)
-    splits = problem.folds.split(problem.data, 3)
-    splits = splits if hasattr(problem.folds.cv, "split") else problem.folds.k_fold(problem.data, 3)
-    splits = splits[::-1][: strategy.outer_folds]
-    deadline, whole = monitor.deadline, problem.sampled()
-    monitor.deadline = time.time() + monitor.seconds_left / (1 + 0.8 * len(splits))
-    findings = strategy.search(whole, monitor)
-    if findings.chosen.feature_set:
-        outcomes = _by_folds(strategy, problem, splits, monitor, deadline)
-    else:
-        outcomes = [_outcome(problem, split, FeatureSet()) for split in splits]
-    return Verdict(findings, summarise(problem, outcomes), len(whole.data))
+    """Search without the first fold. More folds, and a search of all rows, follow if needed."""
+    splits = _outer_splits(strategy, problem)
+    deadline = monitor.deadline
+    monitor.deadline = time.time() + monitor.seconds_left * (0.75 if len(splits) == 1 else 0.3)
+    first = _search_without(strategy, problem, splits[0], monitor)
+    first_seconds, monitor.deadline = time.time() - monitor.started, deadline
+    outcomes, validation = [first], weigh(problem, [first])
+    if len(splits) > 1 and not _is_decisive(validation, problem):
+        monitor.show("Validating", 1.0)
+        outcomes += _other_folds(strategy, problem, splits[1:], monitor, first_seconds)
+        validation = weigh(problem, outcomes)
+    ample = len(problem.data) >= AMPLE_TABLE and problem.effort.name != "thorough"
+    if not validation.kept or len(splits) == 1 or (ample and len(outcomes) == 1):
+        return Verdict(first.findings, validation, first.searched_rows)
+    if monitor.seconds_left > first_seconds:
+        whole, final = problem.sampled(), monitor.restarted()
+        if (findings := strategy.search(whole, final)).chosen.feature_set:
+            monitor.history = final.history
+            return Verdict(findings, validation, len(whole.data))
+    found = next(each for each in outcomes if each.findings.chosen.feature_set)
+    return Verdict(found.findings, validation, found.searched_rows)
 
 
-def _by_hold_out(strategy: Strategy, problem: Problem, monitor: Monitor) -> Verdict:
-    fit, test = problem.folds.hold_out(problem.data, _HOLD_OUT_PARTS)
-    rng = np.random.default_rng(problem.seed)
-    fit, test = (
-        np.sort(rng.choice(rows, min(len(rows), most), replace=False))
-        for rows, most in ((fit, max(_MAX_FIT_ROWS, problem.effort.rows)), (test, _MAX_TEST_ROWS))
+def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
+    """The last first, since in time order it has the most rows to search."""
+    data, folds = problem.data, problem.folds
+    splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
+    once = len(data) >= LARGE_TABLE or strategy.outer_folds == 1
+    rng, most = np.random.default_rng(problem.seed), max(_MAX_ROWS, problem.effort.rows)
+    return [
+        (_at_most(most, fit, rng), _at_most(_MAX_ROWS, test, rng))
+        for fit, test in splits[::-1][: 1 if once else strategy.outer_folds]
+    ]
+
+
+def _at_most(count: int, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rows if len(rows) <= count else np.sort(rng.choice(rows, count, replace=False))
+
+
+def _is_decisive(validation: Validation, problem: Problem) -> bool:
+    """Whether one fold's gain is so clear, or so clearly absent, that more would change nothing."""
+    margin = validation.high - validation.gain
+    if validation.gain > 1.8 * margin > 0:
+        return True
+    return validation.gain <= (0 if len(problem.data) >= AMPLE_TABLE else -0.6 * margin) and (
+        margin > 0 or len(problem.data) >= AMPLE_TABLE
     )
-    inner = problem.sampled(problem.data.take(fit))
-    monitor.deadline = time.time() + 0.7 * monitor.seconds_left
+
+
+def _other_folds(
+    strategy: Strategy, problem: Problem, splits: Sequence[Split], monitor: Monitor, needs: float
+) -> list[Outcome]:
+    """As many as time allows, given that the first needed this many seconds."""
+    splits = splits[: int(min(len(splits), 0.9 * monitor.seconds_left / needs))]
+    seconds = 0.7 * monitor.seconds_left / max(len(splits), 1)
+    serial = replace(problem, n_jobs=1)
+    return Parallel(problem.n_jobs, prefer="threads")(
+        delayed(_search_for)(seconds, strategy, serial, split) for split in splits
+    )
+
+
+def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Split) -> Outcome:
+    return _search_without(strategy, problem, split, Monitor(deadline=time.time() + seconds))
+
+
+def _search_without(
+    strategy: Strategy, problem: Problem, split: Split, monitor: Monitor
+) -> Outcome:
+    inner = problem.sampled(problem.data.take(split[0]))
     findings = strategy.search(inner, monitor)
     monitor.show("Validating", 1.0)
-    outcome = _outcome(problem, (fit, test), findings.chosen.feature_set)
-    return Verdict(findings, summarise(problem, [outcome]), len(inner.data))
-
-
-def _by_folds(
-    strategy: Strategy, problem: Problem, splits: Sequence[Split], monitor: Monitor, deadline: float
-) -> list[Outcome]:
-    monitor.show("Validating", 1.0)
-    seconds = (deadline - time.time()) / len(splits) - monitor.trial_seconds
-    first = _search_without(strategy, problem, splits[0], seconds)
-    gain, error = _gain(problem, [first])
-    seconds = (deadline - time.time()) / max(len(splits) - 1, 1) - monitor.trial_seconds
-    if gain > _DECISIVE * error or seconds < 0:
-        return [first]
-    serial = replace(problem, n_jobs=1)
-    rest = Parallel(problem.n_jobs, prefer="threads")(
-        delayed(_search_without)(strategy, serial, split, seconds) for split in splits[1:]
-    )
-    return [first, *rest]
-
-
-def _search_without(strategy: Strategy, problem: Problem, split: Split, seconds: float) -> Outcome:
-    inner = problem.sampled(problem.data.take(split[0]))
-    findings = strategy.search(inner, Monitor(deadline=time.time() + seconds))
-    return _outcome(problem, split, findings.chosen.feature_set)
-
-
-def _outcome(problem: Problem, split: Split, feature_set: FeatureSet) -> Outcome:
-    trials = problem.judge_on([split])(list(dict.fromkeys([FeatureSet(), feature_set])))
-    return Outcome(split[1], trials[0].predictions, trials[-1].predictions)
-
-
-def _scores(problem: Problem, outcome: Outcome) -> tuple[float, float]:
-    truth, weights = problem.data.truth[outcome.rows], problem.data.weights[outcome.rows]
-    score = problem.metric.score
-    return score(truth, outcome.without, weights), score(truth, outcome.with_features, weights)
-
-
-def _pooled(outcomes: Sequence[Outcome]) -> Outcome:
-    return Outcome(
-        *map(np.concatenate, zip(*(vars(each).values() for each in outcomes), strict=True))
-    )
-
-
-def _blocks(problem: Problem, rows: Indices) -> Indices:
-    return problem.folds.blocks(replace(problem.data, columns={}).take(rows), BLOCKS)
-
-
-def _gain(problem: Problem, outcomes: Sequence[Outcome]) -> tuple[float, float]:
-    """The gain, and its standard error: from the rows, or from the folds if they differ more."""
-    data, pooled = problem.data, _pooled(outcomes)
-    baseline, engineered = _scores(problem, pooled)
-    pair, rows = (pooled.without, pooled.with_features), pooled.rows
-    error = paired_error(
-        problem.metric, data.truth[rows], pair, data.weights[rows], _blocks(problem, rows)
-    )
-    by_fold = np.array([np.diff(_scores(problem, each))[0] for each in outcomes])
-    if len(outcomes) > 1 and np.isfinite(by_fold).all():
-        error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
-    return engineered - baseline, error
-
-
-def summarise(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
-    metric, pooled = problem.metric, _pooled(outcomes)
-    baseline, engineered = _scores(problem, pooled)
-    gain, error = _gain(problem, outcomes)
-    blocks = len(np.unique(_blocks(problem, pooled.rows)))
-    margin = float(student.ppf(0.95, max(blocks - 1, 1))) * error
-    return Validation(
-        metric=metric.name,
-        baseline=metric.shown(baseline),
-        engineered=metric.shown(engineered),
-        gain=gain,
-        low=gain - margin,
-        high=gain + margin,
-        kept=bool(gain - margin > 0),
-        error_cut=metric.error_cut(baseline, engineered),
-        rows=len(pooled.rows),
-    )
+    return judge_untouched(problem, split, findings, len(inner.data))

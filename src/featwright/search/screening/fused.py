@@ -15,7 +15,7 @@ from featwright.scoring.kernel import Integers, Singles
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
 from featwright.search.screening.ranking import Ranker
-from featwright.search.screening.sums import weighted_sum
+from featwright.search.screening.sums import is_fitted, weighted_sum
 from featwright.search.screening.workbench import Workbench
 
 _MAX_CANDIDATES = 40_000
@@ -153,7 +153,8 @@ def _sensible(bench: Workbench, pool: Pool, fused: Fused, spread: Floats) -> np.
         positive = np.fmin.reduce(pool.values, axis=1) > 0
         mask = (mask | (mask.T & (linear | ~np.outer(positive, positive)))) & ~is_flag
     elif fused.balanced:
-        mask &= mismatch > 0.4
+        plain = np.array([not is_fitted(formula) for formula in pool.formulas])
+        mask = (mask | (mask.T & ~plain[:, None])) & plain & (mismatch > 0.4)
     elif fused.operator != "multiply":
         mask &= mismatch < 4
     sizes = np.array([size(formula) for formula in pool.formulas])

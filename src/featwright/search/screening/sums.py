@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from featwright.formulas import Formula, call, canonical
+from featwright.formulas import Constant, Formula, call, canonical, walk
 from featwright.kinds import Floats
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.pool import Pool
@@ -14,6 +14,11 @@ _MAX_TERMS = 6
 _MAX_OPERANDS = 60
 # A term must explain this much, in units of the variance left: about three standard errors.
 _WORTH_A_TERM = 9.0
+
+
+def is_fitted(formula: Formula) -> bool:
+    """Weights on top of weights cannot be read, so such a formula is never weighted again."""
+    return any(isinstance(part, Constant) for part in walk(formula))
 
 
 def rounded(number: float, digits: int = 2) -> float:
@@ -44,7 +49,8 @@ def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> For
 def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Iterator[Formula]:
     """Ever longer sums, and products of powers, that follow each [component, row] residual."""
     values = pool.values[:_MAX_OPERANDS].astype(np.float64)
-    complete = np.flatnonzero(np.isnan(values).mean(axis=1) < 0.05)
+    plain = np.array([not is_fitted(each) for each in pool.formulas[:_MAX_OPERANDS]], dtype=bool)
+    complete = np.flatnonzero(plain & (np.isnan(values).mean(axis=1) < 0.05))
     positive = complete[np.fmin.reduce(values[complete], axis=1) > 0]
     add = bench.space.operators.get("add")
     for operands, build, transform in (

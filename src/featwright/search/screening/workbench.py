@@ -3,7 +3,6 @@
 import numpy as np
 
 from featwright.formulas import (
-    Call,
     Evaluator,
     Formula,
     cross_fit,
@@ -13,6 +12,7 @@ from featwright.formulas import (
 )
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.scoring import kernel
+from featwright.scoring.dataset import only_groups_by_text
 from featwright.scoring.kernel import Singles
 from featwright.search.problem import Problem
 
@@ -28,8 +28,8 @@ class Workbench:
         self.forget()
 
     def forget(self) -> None:
-        self._evaluator = Evaluator(self.data.columns)
-        self._cross_fitted: dict[Formula, Values] = {}
+        self._evaluators = Evaluator(self.data.columns), Evaluator(self.data.coded.columns)
+        self._values: dict[Formula, Values] = {}
         self._positions: dict[Formula, Singles] = {}
         self._codes: dict[Formula, Indices] = {}
 
@@ -37,13 +37,15 @@ class Workbench:
         return kind_of(formula, self.data.kinds)
 
     def values(self, formula: Formula) -> Values:
-        if not (isinstance(formula, Call) and uses_target(formula)):
-            self._evaluator.fit(formula)
-            return self._evaluator(formula)
-        if formula not in self._cross_fitted:
-            data = self.data
-            self._cross_fitted[formula] = cross_fit(formula, data.columns, data.target, self._inner)
-        return self._cross_fitted[formula]
+        if formula not in self._values:
+            evaluator = self._evaluators[only_groups_by_text(formula)]
+            if uses_target(formula):
+                values = cross_fit(formula, evaluator.columns, self.data.target, self._inner)
+            else:
+                evaluator.fit(formula)
+                values = evaluator(formula)
+            self._values[formula] = values
+        return self._values[formula]
 
     def codes(self, formula: Formula) -> Indices:
         """A code for each distinct value."""

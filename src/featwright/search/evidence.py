@@ -1,0 +1,68 @@
+"""The gain on untouched rows, and its interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import t as student
+
+from featwright.formulas import Split
+from featwright.kinds import Floats, Indices
+from featwright.results import Validation
+from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, paired_error
+from featwright.search.problem import Findings, Problem
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a search found, and predictions without and with it for rows that it never saw."""
+
+    findings: Findings
+    searched_rows: int
+    rows: Indices
+    without: Floats
+    engineered: Floats
+
+
+def judge_untouched(
+    problem: Problem, split: Split, findings: Findings, searched_rows: int
+) -> Outcome:
+    data, rows = problem.data.take(np.concatenate(split)), np.arange(sum(map(len, split)))
+    within = rows[: len(split[0])], rows[len(split[0]) :]
+    judge = Judge(data, [within], problem.model, problem.metric, problem.folds, problem.n_jobs)
+    trials = judge(list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set])))
+    return Outcome(findings, searched_rows, split[1], trials[0].predictions, trials[-1].predictions)
+
+
+def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
+    """The interval comes from the rows, or from the folds where those differ by more."""
+    data, metric = problem.data, problem.metric
+    rows = np.concatenate([each.rows for each in outcomes])
+    without = np.concatenate([each.without for each in outcomes])
+    engineered = np.concatenate([each.engineered for each in outcomes])
+    blocks = problem.folds.blocks(replace(data, columns={}).take(rows), BLOCKS)
+    truth, weights = data.truth[rows], data.weights[rows]
+    before, after = (metric.score(truth, side, weights) for side in (without, engineered))
+    error = paired_error(metric, truth, (without, engineered), weights, blocks)
+    by_fold = np.array([_gain(problem, each) for each in outcomes])
+    if len(outcomes) > 1 and np.isfinite(by_fold).all():
+        error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
+    gain = after - before
+    margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * error
+    return Validation(
+        metric=metric.name,
+        baseline=metric.shown(before),
+        engineered=metric.shown(after),
+        gain=gain,
+        low=gain - margin,
+        high=gain + margin,
+        kept=bool(gain - margin > 0),
+        error_cut=metric.error_cut(before, after),
+        rows=len(rows),
+    )
+
+
+def _gain(problem: Problem, outcome: Outcome) -> float:
+    truth, weights = problem.data.truth[outcome.rows], problem.data.weights[outcome.rows]
+    score = problem.metric.score
+    return score(truth, outcome.engineered, weights) - score(truth, outcome.without, weights)
