@@ -17,6 +17,7 @@ from featwright.formulas.naming import describe, suggest_name, unique_names
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.operators import OPERATORS, call, choose, with_own
 from featwright.formulas.parser import parse
+from featwright.formulas.sql import SqlInput, sql_number
 from featwright.formulas.tree import (
     Call,
     Column,
@@ -43,6 +44,7 @@ __all__ = [
     "Operator",
     "Slot",
     "Split",
+    "SqlInput",
     "States",
     "Target",
     "call",
@@ -59,6 +61,7 @@ __all__ = [
     "kind_of",
     "parse",
     "size",
+    "sql_number",
     "suggest_name",
     "take_rows",
     "unique_names",

@@ -35,7 +35,7 @@ class Evaluator:
     def __init__(self, columns: Columns, states: States | None = None) -> None:
         self.columns = columns
         self.states: dict[Call, Any] = dict(states or {})
-        self._computed: dict[Call, Values] = {}
+        self._computed: dict[Formula, Values] = {}
 
     def __call__(self, formula: Formula) -> Values:
         with np.errstate(all="ignore"):
@@ -51,15 +51,18 @@ class Evaluator:
                     self.states[call] = fit(*self._arguments(call), **extra)
 
     def _values(self, formula: Formula) -> Values:
-        if isinstance(formula, Column):
-            return self.columns[formula.name]
         if isinstance(formula, Constant):
             rows = len(next(iter(self.columns.values())))
             dtype = object if isinstance(formula.value, str) else np.float64
             return np.full(rows, formula.value, dtype=dtype)
         if formula not in self._computed:
-            self._computed[formula] = self._apply(formula)
+            values = self._apply(formula) if isinstance(formula, Call) else self._column(formula)
+            self._computed[formula] = values
         return self._computed[formula]
+
+    def _column(self, column: Column) -> Values:
+        values = self.columns[column.name]
+        return values if values.dtype == object else finite(values)
 
     def _arguments(self, call: Call) -> list[Any]:
         return [
@@ -73,8 +76,14 @@ class Evaluator:
         result = operator.function(*state, *self._arguments(call))
         if operator.output is Kind.CATEGORY:
             return np.asarray(result, dtype=object)
-        numbers = np.asarray(result, dtype=np.float64)
-        return np.where(np.abs(numbers) <= LARGEST, numbers, np.nan)
+        return finite(result)
+
+
+def finite(values: Any) -> Floats:
+    """Floats, with a blank for any that is infinite or too large."""
+    numbers = np.asarray(values, dtype=np.float64)
+    too_large = np.abs(numbers) > LARGEST
+    return np.where(too_large, np.nan, numbers) if np.count_nonzero(too_large) else numbers
 
 
 def evaluate(formula: Formula, columns: Columns, states: States | None = None) -> Values:

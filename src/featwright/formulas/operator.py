@@ -65,7 +65,8 @@ class Operator:
             value, which `function` then receives first.
         uses_target: `fit` also takes `target=`, and the result is cross-fitted on training rows.
         sql: An expression in DuckDB's dialect with `{0}`, `{1}` ... for the inputs and `{lookup}`
-            for a fitted `Lookup`, or a function from the inputs' SQL to one.
+            for a fitted `Lookup`, or a function that returns one from the inputs' SQL, after any
+            fitted state.
         wording: A phrase for people, with `{0}`, `{1}` ... and `{rest}` for a repeated last input.
         label: The same, for a feature's name.
         unit: How the result's unit follows from the inputs'.

@@ -37,10 +37,14 @@ class Column:
 class Constant:
     value: float | str
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, str):
+            object.__setattr__(self, "value", float(self.value) + 0.0)  # no int, and no -0
+
     def __str__(self) -> str:
         if isinstance(self.value, str):
             return json.dumps(self.value, ensure_ascii=False)
-        return repr(float(self.value) + 0.0).removesuffix(".0")
+        return repr(self.value).removesuffix(".0")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

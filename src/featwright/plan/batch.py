@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from featwright.errors import FeatwrightWarning, LeakWarning
-from featwright.formulas import evaluate, inputs, kind_of, uses_target
+from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Kind, Values
-from featwright.plan.feature import Feature, Output
-from featwright.plan.layout import kept_columns
+from featwright.plan.feature import Feature, Output, result_kind
+from featwright.plan.layout import kept_columns, present_columns
 from featwright.tables import as_frame
 from featwright.tables.reading import as_series
 
@@ -47,8 +47,8 @@ class Batch:
         fingerprint = self.plan.fingerprint
         if fingerprint is None or self.frame.empty:
             return
-        comparable = set(fingerprint.columns) <= set(self.plan.present(self.frame.columns))
-        if comparable and fingerprint.matches(self.read(fingerprint.columns)):
+        present = present_columns(self.plan.schema, self.frame.columns, fingerprint.columns)
+        if len(present) == len(fingerprint.columns) and fingerprint.matches(self.read(present)):
             leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
             warnings.warn(
                 f"These are the rows that the plan was fitted on, so each row's own target is in "
@@ -79,8 +79,11 @@ class Batch:
 
     def _typed(self, output: Output) -> pd.DataFrame:
         schema = self.plan.schema
-        present = set(self.plan.present(self.frame.columns)) if output == "table" else set()
-        kept = [n for n in kept_columns(self.plan, output) if schema[n].kind.usable or n in present]
+        kept = [
+            name
+            for name in kept_columns(self.plan, output)
+            if schema[name].kind.usable or present_columns(schema, self.frame.columns, [name])
+        ]
         columns = dict(schema.typed(self.frame, kept).items()) if kept else {}
         features = {feature.name: self._series(feature) for feature in self.plan.features}
         return pd.DataFrame(columns | features, index=self.frame.index)
@@ -89,5 +92,5 @@ class Batch:
         values = self.values[feature.name]
         if values.dtype == object:
             return as_series(values, "text")
-        is_date = kind_of(feature.formula, self.plan.kinds) is Kind.DATE
+        is_date = result_kind(feature.formula, self.plan.schema) is Kind.DATE
         return as_series(values, "date" if is_date else "number")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.kinds import Kind, Values
+from featwright.plan.layout import present_columns
 from featwright.tables import ColumnSpec
 from featwright.tables.reading import spell
 
@@ -61,8 +62,7 @@ class Drift:
         """Count one batch. A column that it lacks is passed over."""
         schema = self._plan.schema
         self._rows += len(frame)
-        names = [name for name in self._plan.present(frame.columns) if name in self._plan.extents]
-        for name in names:
+        for name in present_columns(schema, frame.columns, self._plan.extents):
             values = schema.values(frame, [name])[name]
             strangers = values[self._plan.extents[name].excludes(values)]
             if len(strangers):

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from featwright.errors import InputError
-from featwright.formulas import Call, Formula, inputs, kind_of
+from featwright.formulas import Call, Column, Formula, inputs, kind_of
 from featwright.kinds import Kind, Values
 from featwright.tables import Schema
 
@@ -40,12 +40,16 @@ class Feature:
         return np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
 
 
+def result_kind(formula: Formula, schema: Schema) -> Kind:
+    """The kind of a formula that has already been checked."""
+    return formula.operator.output if isinstance(formula, Call) else kind_of(formula, schema.kinds)
+
+
 def is_text(formula: Formula, schema: Schema) -> bool:
     """Whether a formula's values are held as text, and not as floats."""
-    if isinstance(formula, Call):
-        return formula.operator.output is Kind.CATEGORY
-    names = inputs(formula)
-    return not schema[names[0]].numeric if names else kind_of(formula, {}) is Kind.CATEGORY
+    if isinstance(formula, Column):
+        return not schema[formula.name].numeric
+    return result_kind(formula, schema) is Kind.CATEGORY
 
 
 def check_features(features: Sequence[Feature], schema: Schema) -> None:

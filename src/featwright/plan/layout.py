@@ -1,13 +1,17 @@
 """Which columns each kind of output holds, and what they are called."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from featwright.encoding import Encoding
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import unique_names
 from featwright.plan.feature import Output
+from featwright.tables import Schema
 
 if TYPE_CHECKING:
     from featwright.plan.plan import Plan
@@ -20,6 +24,10 @@ class Block:
     source: str
     encoding: Encoding
     names: tuple[str, ...]
+
+    @cached_property
+    def codes(self) -> dict[str, float]:
+        return {level: float(code) for code, level in enumerate(self.encoding.levels or ())}
 
 
 def checked_output(output: Output) -> Output:
@@ -44,6 +52,16 @@ def kept_columns(plan: "Plan", output: Output) -> list[str]:
         return usable
     # No model accepts a table of no columns.
     return [spec.name for spec in plan.schema if spec.numeric]
+
+
+def present_columns(schema: Schema, columns: Iterable[Any], names: Iterable[str]) -> list[str]:
+    """Those of `names` that a table with these columns has."""
+    found = []
+    for name in names:
+        with suppress(InputError):
+            schema.locate(name, columns)
+            found.append(name)
+    return found
 
 
 def numeric_blocks(plan: "Plan") -> tuple[Block, ...]:

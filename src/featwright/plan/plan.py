@@ -1,22 +1,21 @@
 """The plan: everything that `transform` needs, and nothing of the search."""
 
+import sys
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
 from featwright.encoding import Encoding
-from featwright.errors import InputError
 from featwright.formulas import OPERATORS, Operator, States, calls, inputs
-from featwright.kinds import Kind
 from featwright.plan import loading, saving
 from featwright.plan.batch import Batch
 from featwright.plan.drift import Extent
 from featwright.plan.feature import Feature, Output, Status
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.layout import Block, checked_output, kept_columns, numeric_blocks
+from featwright.plan.row import transform_row
 from featwright.tables import Schema, like_input
 
 
@@ -54,14 +53,44 @@ class Plan:
     def transform(self, X: Any, output: Output | None = None) -> Any:
         """The kept columns and then the features, in the kind of table that X is.
 
+        A Dask DataFrame gives another, and nothing is computed yet.
+
         Args:
             output: "numeric" for finite floats, with categories encoded and blanks filled;
                 "table" for the columns as typed; "new" for the features alone.
         """
         chosen = checked_output(output or self.output)
+        dask = sys.modules.get("dask.dataframe")
+        if dask and isinstance(X, dask.DataFrame):
+            on_partition = partial(self.transform, output=chosen)
+            return X.map_partitions(on_partition, meta=on_partition(dask.utils.make_meta(X)))
         batch = Batch(self, X)
         batch.warn_if_training_rows()
         return like_input(batch.result(chosen), X)
+
+    def transform_row(self, row: Mapping[str, Any], output: Output | None = None) -> dict[str, Any]:
+        """What `transform` gives for a table of this one row, fast enough to serve requests.
+
+        A blank is NaN among numbers, None among text and NaT among dates.
+        """
+        return transform_row(self, row, checked_output(output or self.output))
+
+    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+        """One SELECT: all of that table's columns, and then the features by name.
+
+        Args:
+            table: Its name, with any schema before a dot.
+            dialect: "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake".
+        """
+        from featwright.plan.sql import to_sql
+
+        return to_sql(self, table, dialect)
+
+    def to_python(self) -> str:
+        """A module with `transform(table)` and `features(table)`, on just pandas and NumPy."""
+        from featwright.plan.python import to_python
+
+        return to_python(self)
 
     def output_names(self, output: Output | None = None) -> list[str]:
         """The columns of what `transform` gives."""
@@ -80,21 +109,8 @@ class Plan:
         return loading.read(cls, path, operators)
 
     @cached_property
-    def kinds(self) -> dict[str, Kind]:
-        return self.schema.kinds
-
-    @cached_property
     def blocks(self) -> tuple[Block, ...]:
         return numeric_blocks(self)
-
-    def present(self, columns: Iterable[Any]) -> list[str]:
-        """The training columns that a table with these names has."""
-        found = []
-        for name in self.schema.names:
-            with suppress(InputError):
-                self.schema.locate(name, columns)
-                found.append(name)
-        return found
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Plan) and saving.to_json(self) == saving.to_json(other)

@@ -3,10 +3,8 @@
 import json
 import math
 import os
-import uuid
 from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +12,7 @@ import numpy as np
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS, Call, Lookup, calls
 from featwright.plan.feature import Feature
+from featwright.tables.write import atomic_path
 
 if TYPE_CHECKING:
     from featwright.plan.plan import Plan
@@ -85,19 +84,8 @@ def write(plan: "Plan", path: str | os.PathLike[str]) -> None:
             f"The plan would take {len(content) >> 20} MiB, and the limit is {MAX_BYTES >> 20}. "
             "Exclude the columns with the most categories, and fit again."
         )
-    final = Path(path).resolve()
-    partial = final.parent / f".{uuid.uuid4().hex}.partial"
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(final)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with atomic_path(path) as draft:
+        draft.write_bytes(content)
 
 
 def _dumps(value: Any, indent: str = "") -> str:

@@ -35,6 +35,10 @@ def row_mean(*columns: Floats) -> Floats:
     return np.divide(sum(np.where(np.isnan(column), 0.0, column) for column in columns), present)
 
 
+def _call_sql(function: str, *columns: str) -> str:
+    return f"{function}({', '.join(columns)})"
+
+
 def _row_mean_sql(*columns: str) -> str:
     total = " + ".join(f"COALESCE({column}, 0)" for column in columns)
     present = " + ".join(f"CASE WHEN {column} IS NULL THEN 0 ELSE 1 END" for column in columns)
@@ -102,7 +106,7 @@ OPERATORS = (
     _across(
         "min",
         row_min,
-        sql=lambda *columns: f"LEAST({', '.join(columns)})",
+        sql=partial(_call_sql, "LEAST"),
         wording="the smallest of {rest}",
         label="min_{rest}",
         interpretability=0.85,
@@ -111,7 +115,7 @@ OPERATORS = (
     _across(
         "max",
         row_max,
-        sql=lambda *columns: f"GREATEST({', '.join(columns)})",
+        sql=partial(_call_sql, "GREATEST"),
         wording="the largest of {rest}",
         label="max_{rest}",
         interpretability=0.85,

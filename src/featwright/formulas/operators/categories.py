@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.sql import SqlInput
 from featwright.kinds import Kind, Values
 
 _category = partial(Operator, output=Kind.CATEGORY, unit="none", family="category")
@@ -30,12 +31,29 @@ def prefix(text: Values, length: float) -> list[str | None]:
     return [None if cell is None else cell[: max(int(length), 1)] for cell in as_text(text)]
 
 
+def _text_sql(key: SqlInput) -> str:
+    code = f"CASE WHEN ABS(FLOOR({key})) < 1e15 THEN CAST(CAST(FLOOR({key}) AS BIGINT) AS TEXT) END"
+    return key if key.is_text else code
+
+
+def _cross_sql(first: SqlInput, second: SqlInput) -> str:
+    return f"{_text_sql(first)} || ' & ' || {_text_sql(second)}"
+
+
+def _first_word_sql(key: SqlInput) -> str:
+    return f"SUBSTRING({_text_sql(key)}, 1, STRPOS({_text_sql(key)} || ' ', ' ') - 1)"
+
+
+def _prefix_sql(key: SqlInput, length: SqlInput) -> str:
+    return f"SUBSTRING({_text_sql(key)}, 1, {min(max(int(length.value), 1), 10**9)})"
+
+
 OPERATORS = (
     _category(
         "cross",
         cross,
         inputs=(Slot.KEY, Slot.KEY),
-        sql="{0} || ' & ' || {1}",
+        sql=_cross_sql,
         wording="the combination of {0} and {1}",
         label="{0}_x_{1}",
         interpretability=0.85,
@@ -46,7 +64,7 @@ OPERATORS = (
         "first_word",
         first_word,
         inputs=(Slot.TEXT,),
-        sql="SUBSTRING({0}, 1, STRPOS({0} || ' ', ' ') - 1)",
+        sql=_first_word_sql,
         wording="the first word of {0}",
         label="{0}_first_word",
         interpretability=0.9,
@@ -56,7 +74,7 @@ OPERATORS = (
         "prefix",
         prefix,
         inputs=(Slot.TEXT, Slot.CONSTANT),
-        sql="SUBSTRING({0}, 1, CAST(GREATEST(FLOOR({1}), 1) AS INTEGER))",
+        sql=_prefix_sql,
         wording="the start of {0}, to length {1}",
         label="{0}_prefix_{1}",
         interpretability=0.9,

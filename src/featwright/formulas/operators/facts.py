@@ -30,7 +30,7 @@ def is_holiday(holidays: Mapping[str, Any], date: Floats, _: str) -> Floats:
     """`holidays` has the "days" that are holidays from "first" to "last", as days since 1970."""
     days = np.floor(date / DAY)
     covered = (days >= holidays["first"]) & (days <= holidays["last"])
-    return np.where(covered, np.isin(days, holidays["days"]), np.nan)
+    return np.where(covered, np.isin(days, np.asarray(holidays["days"], float)), np.nan)
 
 
 def _is_holiday_sql(holidays: Mapping[str, Any], date: str, _: str) -> str:

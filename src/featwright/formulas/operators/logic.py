@@ -7,17 +7,29 @@ import numpy as np
 import pandas as pd
 
 from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.sql import SqlInput
 from featwright.kinds import Floats, Kind, Values
 
 _condition = partial(Operator, output=Kind.BOOLEAN, unit="none", family="logic")
 
 
+def comparable(value: float | str, to_text: bool) -> float | str:
+    """Whether a column is held as text is not for a formula to know: `zip == 10115` suits both."""
+    if to_text:
+        return value if isinstance(value, str) else repr(value).removesuffix(".0")
+    answers = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+    try:
+        return float(value)
+    except ValueError:
+        return answers.get(str(value).lower(), np.nan)
+
+
 def equals(x: Values, value: float | str) -> Floats:
-    return np.where(pd.isna(x), np.nan, x == value)
+    return np.where(pd.isna(x), np.nan, x == comparable(value, x.dtype == object))
 
 
 def differs(x: Values, value: float | str) -> Floats:
-    return np.where(pd.isna(x), np.nan, x != value)
+    return 1.0 - equals(x, value)
 
 
 def above(a: Floats, b: Floats) -> Floats:
@@ -44,17 +56,20 @@ def is_missing(x: Values) -> Values:
     return pd.isna(x)
 
 
+def _equals_sql(yes: int, x: SqlInput, literal: SqlInput) -> str:
+    value = SqlInput.of(comparable(literal.value, x.is_text))
+    return f"CASE WHEN {x} = {value} THEN {yes} WHEN {x} IS NOT NULL THEN {1 - yes} END"
+
+
 def _comparison(
     name: str, function: Callable[..., Floats], symbol: str, phrase: str, *, literal: bool = False
 ) -> Operator:
-    opposite = {"==": "<>", "!=": "=", ">": "<=", ">=": "<", "<": ">=", "<=": ">"}[symbol]
-    sign = {"==": "=", "!=": "<>"}.get(symbol, symbol)
     return _condition(
         name,
         function,
         inputs=(Slot.KEY, Slot.LITERAL) if literal else (Slot.NUMBER, Slot.NUMBER),
         symbol=symbol,
-        sql=f"CASE WHEN {{0}} {sign} {{1}} THEN 1 WHEN {{0}} {opposite} {{1}} THEN 0 END",
+        sql=partial(_equals_sql, int(symbol == "==")) if literal else f"{{0}} {symbol} {{1}}",
         wording=f"{{0}} {phrase} {{1}}",
         label=f"{{0}}_{phrase.replace(' ', '_')}_{{1}}",
         interpretability=0.95,

@@ -63,7 +63,7 @@ OPERATORS = (
         unit="power",
         exponent=2,
         interpretability=0.85,
-        concept="Power",
+        concept="Exponentiation",
     ),
     _unary(
         "cube",
@@ -74,7 +74,7 @@ OPERATORS = (
         unit="power",
         exponent=3,
         interpretability=0.75,
-        concept="Power",
+        concept="Exponentiation",
     ),
     _unary(
         "sqrt",
@@ -84,7 +84,7 @@ OPERATORS = (
         unit="power",
         exponent=0.5,
         interpretability=0.8,
-        concept="Power",
+        concept="Exponentiation",
     ),
     _unary(
         "inverse",
@@ -94,17 +94,18 @@ OPERATORS = (
         unit="power",
         exponent=-1,
         interpretability=0.8,
-        concept="Power",
+        concept="Exponentiation",
     ),
     _with_constant(
         "power",
         power,
-        sql="CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = FLOOR({1})) "
-        "THEN POWER({0}, {1}) END",
+        sql="CASE WHEN {0} = 0 THEN CASE WHEN {1} > 0 THEN 0 WHEN {1} = 0 THEN 1 END "
+        "WHEN {0} < 0 AND {1} <> FLOOR({1}) THEN NULL WHEN {1} * LN(ABS({0})) < -700 THEN 0 "
+        "WHEN {1} * LN(ABS({0})) < 700 THEN POWER({0}, {1}) END",
         wording="{0} to the power {1}",
         label="{0}_pow_{1}",
         unit="power",
-        concept="Power",
+        concept="Exponentiation",
     ),
     _unary(
         "log",

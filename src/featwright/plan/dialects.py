@@ -1,0 +1,145 @@
+"""Where databases differ in ways that sqlglot does not translate. `{x}` is a column or a value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """
+    Attributes:
+        name: What sqlglot calls it.
+        is_text: Whether the column's type is text.
+        fail: Stops the query with the text `{message}`, in the place of a value of `{type}`.
+        number: The column as a 64-bit float.
+        not_number: Finds what `number` would not refuse by itself, or not clearly.
+        date: The column as a timestamp in UTC.
+        text: The column as text, with 5.0 spelled 5.
+        byte_order: Text that sorts by code point.
+        functions: DuckDB's spelling of a call on `x`, and this dialect's.
+        extremes: Its names for LEAST and GREATEST, where one null input makes them null.
+        own_columns: Selects a table's own columns and none of `{steps}`. Where that cannot be
+            said, each feature is a subquery.
+        row: Carries the table's own columns through the steps.
+        fence: Keeps the optimiser from merging steps, which would repeat each many times over.
+    """
+
+    name: str
+    is_text: str
+    fail: str
+    number: str
+    date: str
+    text: str
+    not_number: str | None = None
+    byte_order: str = "{x}"
+    functions: Mapping[str, str] = field(default_factory=dict)
+    extremes: tuple[str, str] | None = None
+    own_columns: str | None = None
+    row: str = "t.*"
+    fence: str = ""
+
+
+_SQLITE_PARTS = {
+    "YEAR": "Y",
+    "MONTH": "m",
+    "DAY": "d",
+    "DAYOFYEAR": "j",
+    "HOUR": "H",
+    "MINUTE": "M",
+}
+
+_ALL = (
+    Dialect(
+        "duckdb",
+        is_text="TYPEOF({x}) = 'VARCHAR'",
+        fail="ERROR({message})",
+        number="CAST({x} AS DOUBLE)",
+        not_number="TRY_CAST({x} AS DOUBLE) IS NULL AND {x} IS NOT NULL",
+        date="IF(REGEXP_MATCHES(CAST({x} AS TEXT), ':.*[-+Z]'), "
+        "MAKE_TIMESTAMP(EPOCH_US(CAST({x} AS TIMESTAMPTZ))), CAST({x} AS TIMESTAMP))",
+        text="IF(TYPEOF({x}) IN ('DOUBLE', 'FLOAT'), "
+        "REGEXP_REPLACE(CAST({x} AS TEXT), '[.]0$', ''), CAST({x} AS TEXT))",
+        own_columns="* EXCLUDE ({steps})",
+    ),
+    Dialect(
+        "sqlite",
+        is_text="TYPEOF({x}) = 'text'",
+        # SQLite has no function that raises, but it repeats a bad JSON path in its error.
+        fail="JSON_EXTRACT('0', {message})",
+        number="CAST(NULLIF({x}, '') AS REAL)",
+        not_number="CAST({x} AS REAL) <> NULLIF({x}, '')",
+        date="STRFTIME('%Y-%m-%d %H:%M:%f', {x})",
+        text="CAST(IIF(TYPEOF({x}) = 'real' AND {x} = CAST({x} AS INTEGER), "
+        "CAST({x} AS INTEGER), {x}) AS TEXT)",
+        functions={
+            f"{part}(x)": f"CAST(STRFTIME('%{code}', {{x}}) AS INTEGER)"
+            for part, code in _SQLITE_PARTS.items()
+        }
+        | {
+            "ISODOW(x)": "(STRFTIME('%w', {x}) + 6) % 7 + 1",
+            "EPOCH(x)": "STRFTIME('%s', {x}) + (STRFTIME('%f', {x}) - STRFTIME('%S', {x}))",
+            "DATE_TRUNC('DAY', x)": "DATETIME({x}, 'start of day')",
+        },
+        extremes=("MIN", "MAX"),
+        fence=" LIMIT -1 OFFSET 0",
+    ),
+    Dialect(
+        "postgres",
+        is_text="CAST(PG_TYPEOF({x}) AS TEXT) IN ('text', 'character varying', 'character')",
+        fail="CAST({message} AS {type})",
+        number="CAST({x} AS DOUBLE PRECISION)",
+        date="CASE WHEN CAST({x} AS TEXT) ~ ':.*[-+Z]' "
+        "THEN CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST({x} AS TIMESTAMP) END",
+        text="CAST({x} AS TEXT)",
+        byte_order='{x} COLLATE "C"',
+        functions={
+            "DAYOFYEAR(x)": "EXTRACT(DOY FROM {x})",
+            "ISODOW(x)": "EXTRACT(ISODOW FROM {x})",
+            "HOUR(x)": "EXTRACT(HOUR FROM {x})",
+            "MINUTE(x)": "EXTRACT(MINUTE FROM {x})",
+        },
+        fence=" OFFSET 0",
+    ),
+    Dialect(
+        "spark",
+        is_text="TYPEOF({x}) = 'string'",
+        fail="RAISE_ERROR({message})",
+        number="CAST({x} AS DOUBLE)",
+        not_number="TRY_CAST({x} AS DOUBLE) IS NULL AND {x} IS NOT NULL",
+        date="CAST({x} AS TIMESTAMP)",
+        text="IF(TYPEOF({x}) IN ('double', 'float') AND TRY_CAST({x} AS DOUBLE) % 1 = 0, "
+        "CAST(TRY_CAST({x} AS BIGINT) AS STRING), CAST({x} AS STRING))",
+        functions={"ISODOW(x)": "WEEKDAY({x}) + 1", "EPOCH(x)": "UNIX_MICROS({x}) / 1e6"},
+        own_columns="_fw_row.*",
+        row="STRUCT(t.*) AS _fw_row",
+    ),
+    Dialect(
+        "bigquery",
+        is_text="TYPEOF({x}) = 'STRING'",
+        fail="ERROR({message})",
+        number="CAST({x} AS FLOAT64)",
+        date="CAST({x} AS TIMESTAMP)",
+        text="CAST({x} AS STRING)",
+        functions={
+            "ISODOW(x)": "MOD(EXTRACT(DAYOFWEEK FROM {x}) + 5, 7) + 1",
+            "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
+            "PI()": "ACOS(-1)",
+            "RADIANS(x)": "({x}) * ACOS(-1) / 180",
+            "DEGREES(x)": "({x}) * 180 / ACOS(-1)",
+        },
+        extremes=("LEAST", "GREATEST"),
+        own_columns="* EXCEPT ({steps})",
+    ),
+    Dialect(
+        "snowflake",
+        is_text="STARTSWITH(SYSTEM$TYPEOF({x}), 'VARCHAR')",
+        fail="CAST({message} AS {type})",
+        number="CAST({x} AS DOUBLE)",
+        date="CAST(CONVERT_TIMEZONE('UTC', CAST({x} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ)",
+        text="CAST({x} AS VARCHAR)",
+        functions={"EPOCH(x)": "DATE_PART(EPOCH_MICROSECOND, {x}) / 1e6"},
+        extremes=("LEAST", "GREATEST"),
+        own_columns="* EXCLUDE ({steps})",
+    ),
+)
+DIALECTS: Mapping[str, Dialect] = {dialect.name: dialect for dialect in _ALL}

@@ -1,0 +1,170 @@
+"""Writing the module: the formulas first, then the code that they call, then the fitted state."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from featwright.formulas import OPERATORS, Call, Column, Constant, Formula, Lookup, Slot
+from featwright.kinds import Kind, Values
+from featwright.plan.feature import Feature, is_text, result_kind
+from featwright.plan.python import runtime
+from featwright.plan.python.own import numpy_name, own_source
+from featwright.plan.python.sources import Library
+from featwright.plan.saving import json_state, plain
+from featwright.tables import ColumnSpec
+
+if TYPE_CHECKING:
+    from featwright.plan.plan import Plan
+
+_MODULE = '''"""Features exported by Featwright. This module needs only pandas and NumPy."""
+
+{imports}
+
+
+def transform(table: pd.DataFrame) -> pd.DataFrame:
+    """The table's own columns, and then the features."""
+    return beside(table, features(table))
+
+
+@np.errstate(all="ignore")
+def features(table: pd.DataFrame) -> pd.DataFrame:
+    """The features alone. An undefined result, such as x / 0, is blank."""
+    column = read_columns(table, COLUMNS)
+    new = {{}}
+{features}
+    return pd.DataFrame(new, index=range(len(table))).set_axis(table.index)
+
+
+# Operators, and how cells are read.
+
+
+{definitions}
+
+
+# What was learnt from the training rows.
+
+COLUMNS = {{{columns}
+}}
+STATES = {{{states}
+}}
+'''
+_INFIX = ("+", "-", "*", "/")
+
+
+def to_python(plan: "Plan") -> str:
+    return _Writer(plan).module()
+
+
+class _Writer:
+    def __init__(self, plan: "Plan") -> None:
+        self.plan = plan
+        self.library = Library()
+        self._own: dict[str, str] = {}
+
+    def module(self) -> str:
+        features = "".join(map(self._feature, self.plan.features))
+        specs = [self.plan.schema[name] for name in self.plan.inputs]
+        states = [(str(call), self._state(call, state)) for call, state in self.plan.states.items()]
+        self._helper("beside")
+        self._helper("read_columns")
+        return _MODULE.format(
+            imports=_imports(self.library.imports),
+            features=features,
+            definitions=_joined([*self.library.definitions, *self._own.values()]),
+            columns="".join(_column(spec) for spec in specs if spec.kind is not Kind.EMPTY),
+            states="".join(f"\n    {text!r}: {state}," for text, state in states),
+        )
+
+    def _helper(self, name: str) -> str:
+        return self.library.include(runtime.__name__, name)
+
+    def _feature(self, feature: Feature) -> str:
+        code = self._code(feature.formula)
+        if feature.bounds:
+            code = f"np.clip({code}, {float(feature.bounds[0])!r}, {float(feature.bounds[1])!r})"
+        if is_text(feature.formula, self.plan.schema):
+            code = self._typed(code, "text")
+        elif result_kind(feature.formula, self.plan.schema) is Kind.DATE:
+            code = self._typed(code, "date")
+        remarks = (_printable(text) for text in (feature.description, str(feature.formula)) if text)
+        comment = "".join(f"\n    # {remark}" for remark in remarks)
+        return f"{comment}\n    new[{feature.name!r}] = {code}\n"
+
+    def _typed(self, code: str, form: str) -> str:
+        return f"{self.library.include('featwright.tables.reading', 'as_series')}({code}, {form!r})"
+
+    def _code(self, formula: Formula) -> str:
+        if isinstance(formula, Constant):
+            text = isinstance(formula.value, str)
+            return f"np.full(len(table), {formula.value!r}{', dtype=object' * text})"
+        if isinstance(formula, Column):
+            empty = self.plan.schema[formula.name].kind is Kind.EMPTY
+            return "np.full(len(table), np.nan)" if empty else f"column[{formula.name!r}]"
+        wrapper = "texts" if formula.operator.output is Kind.CATEGORY else "finite"
+        return f"{self._helper(wrapper)}({self._call(formula)})"
+
+    def _call(self, call: Call) -> str:
+        operator = call.operator
+        if operator.symbol in _INFIX and not all(isinstance(arg, Constant) for arg in call.args):
+            return f" {operator.symbol} ".join(self._argument(a, Slot.CONSTANT) for a in call.args)
+        args = map(self._argument, call.args, operator.slots(len(call.args)))
+        state = [f"STATES[{str(call)!r}]"] if operator.fit else []
+        return f"{self._function(call)}({', '.join([*state, *args])})"
+
+    def _argument(self, arg: Formula, slot: Slot) -> str:
+        return (
+            repr(arg.value) if isinstance(arg, Constant) and slot.is_constant else self._code(arg)
+        )
+
+    def _function(self, call: Call) -> str:
+        operator, function = call.operator, call.operator.function
+        if name := numpy_name(function):
+            return name
+        if operator.name in OPERATORS:
+            return self.library.include(function.__module__, function.__name__)
+        name = f"own_{operator.name}"
+        if name not in self._own:
+            self._own[name] = own_source(operator, name, self.library)
+        return name
+
+    def _state(self, call: Call, state: Any) -> str:
+        if not isinstance(state, Lookup):
+            return repr(json_state(call, state))
+        self.library.include(Lookup.__module__, "Lookup")
+        keys = "".join(f"\n            {self._array(key)}," for key in state.keys)
+        default = "np.nan" if plain(state.default) is None else repr(float(state.default))
+        return (
+            f"Lookup(\n        keys=({keys}\n        ),\n        values={self._array(state.values)},"
+            f"\n        default={default},\n    )"
+        )
+
+    def _array(self, values: Values) -> str:
+        lines = [""]
+        for cell in map(repr, plain(values)):
+            if len(lines[-1]) + len(cell) > 80:
+                lines.append("")
+            lines[-1] += f"{cell}, "
+        cells = f"\n{' ' * 16}".join(line.rstrip() for line in lines).rstrip(",")
+        return f"{self._helper('texts' if values.dtype == object else 'floats')}([{cells}])"
+
+
+def _column(spec: ColumnSpec) -> str:
+    chosen = (f for f in fields(spec.reading) if getattr(spec.reading, f.name) != f.default)
+    settings = ", ".join(f"{f.name}={getattr(spec.reading, f.name)!r}" for f in chosen)
+    return f"\n    {spec.name!r}: ({spec.form!r}, Reading({settings})),"
+
+
+def _printable(text: str) -> str:
+    """A line break in a name must not end the comment that holds it."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _imports(lines: set[str]) -> str:
+    ordered = sorted(lines, key=lambda line: (line.startswith("from"), line))
+    installed = [line for line in ordered if line.split()[1].startswith(("numpy", "pandas"))]
+    return "\n".join([*(line for line in ordered if line not in installed), "", *installed])
+
+
+def _joined(definitions: list[str]) -> str:
+    blocks = ("def ", "class ", "@")
+    text = "\n".join(f"\n\n{d}\n\n" if d.startswith(blocks) else d for d in definitions)
+    return text.replace("\n" * 5, "\n" * 3).strip()

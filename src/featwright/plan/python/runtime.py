@@ -1,0 +1,43 @@
+"""What every exported module does around its formulas. This source is copied into it."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.formulas.evaluation import finite
+from featwright.kinds import Values
+from featwright.tables.reading import Form, Reading
+
+
+def read_columns(
+    table: pd.DataFrame, columns: Mapping[str, tuple[Form, Reading]]
+) -> dict[str, Values]:
+    """Each column as floats or as text, read as it was in training."""
+    table = table.rename(columns=str)
+    if absent := [name for name in columns if name not in table.columns]:
+        raise ValueError(f"The table has no column {absent[0]!r}.")
+    result = {}
+    for name, (form, reading) in columns.items():
+        values, unread = reading.column(table[name], form)
+        if unread:
+            message = f"Cells of {name!r} such as {unread[0]!r} are no {form}, and count as blank."
+            warnings.warn(message, stacklevel=3)
+        result[name] = values if form == "text" else finite(values)
+    return result
+
+
+def beside(table: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    if taken := [name for name in new.columns if name in table.columns]:
+        raise ValueError(f"The table already has a column {taken[0]!r}, which is a feature's name.")
+    return pd.concat([table, new], axis=1)
+
+
+def texts(cells: Any) -> Values:
+    return np.asarray(cells, dtype=object)
+
+
+def floats(cells: Any) -> Values:
+    return np.asarray(cells, dtype=np.float64)

@@ -1,0 +1,172 @@
+"""Formulas as steps: helper columns, each a short expression of earlier ones.
+
+Written as one expression, a formula would double in length with each check for a null.
+"""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+from sqlglot.errors import SqlglotError
+
+from featwright.errors import InputError
+from featwright.formulas import (
+    LARGEST,
+    Call,
+    Column,
+    Constant,
+    Formula,
+    Lookup,
+    SqlInput,
+    sql_number,
+)
+from featwright.kinds import Kind
+from featwright.plan.feature import Feature, is_text
+from featwright.plan.sql.lookups import lookup_sql
+from featwright.plan.sql.spelling import Speller
+from featwright.tables import ColumnSpec
+from featwright.tables.reading import BLANKS
+
+if TYPE_CHECKING:
+    from featwright.plan.plan import Plan
+
+_SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
+_TRUE = "'1', '1.0', '1.00', 't', 'true', 'y', 'yes'"
+_FALSE = "'0', '0.0', '0.00', 'f', 'false', 'n', 'no'"
+
+
+class Steps:
+    """`levels[n]` holds the steps that need those of level n - 1. Level 0 reads the table `t`."""
+
+    def __init__(self, plan: "Plan", speller: Speller) -> None:
+        self.plan = plan
+        self.speller = speller
+        self.dialect = speller.dialect
+        self.levels: dict[int, dict[str, str]] = defaultdict(dict)
+        self._level_of: dict[str, int] = {}
+        self._names: dict[str, str] = {}
+        self._done: dict[Formula, SqlInput] = {}
+
+    def feature(self, feature: Feature) -> str:
+        x = self._value(feature.formula)
+        if feature.bounds is None:
+            return x
+        low, high = map(sql_number, feature.bounds)
+        return f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
+
+    def _add(self, sql: str, *needs: str) -> str:
+        if sql not in self._names:
+            name = self._names[sql] = f"_fw{len(self._names) + 1}"
+            self._level_of[name] = 1 + max((self._level_of.get(n, -1) for n in needs), default=-1)
+            self.levels[self._level_of[name]][name] = sql
+        return self._names[sql]
+
+    def _value(self, formula: Formula) -> SqlInput:
+        if isinstance(formula, Constant):
+            return SqlInput.of(formula.value)
+        if formula not in self._done:
+            name = self._call(formula) if isinstance(formula, Call) else self._column(formula)
+            self._done[formula] = SqlInput(name, is_text(formula, self.plan.schema))
+        return self._done[formula]
+
+    def _call(self, call: Call) -> str:
+        args = [self._value(arg) for arg in call.args]
+        state = self.plan.states.get(call)
+        if isinstance(state, Lookup):
+            state = self._lookup(call, state)
+        sql = self._expression(call, args, state)
+        if sql == state:
+            sql = _finite(sql)
+        elif call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
+            sql = self._float(_finite(sql) if call.operator.output is Kind.NUMBER else sql)
+        return self._add(sql, *args, *([state] if isinstance(state, str) else []))
+
+    def _lookup(self, call: Call, lookup: Lookup) -> str:
+        keys = [self._value(key) for key in call.keys]
+        if len(keys) != len(lookup.keys) or any(isinstance(k, Constant) for k in call.keys):
+            raise InputError(
+                f"{call} cannot be written in SQL: the keys of its Lookup must be its inputs of "
+                'the kind "category", and none a constant.'
+            )
+        return self._add(self._float(lookup_sql(lookup, keys, self.speller)), *keys)
+
+    def _expression(self, call: Call, args: list[SqlInput], state: Any) -> str:
+        operator, template = call.operator, call.operator.sql
+        if template is None:
+            raise InputError(
+                f"Operator {operator.name!r} has no SQL, so {call} cannot be exported. Give it "
+                "some, such as Operator(..., sql='{0} + {1}'), and load the plan with that."
+            )
+        try:
+            if isinstance(template, str):
+                return self.speller.translate(template.format(*args, lookup=state))
+            return self.speller.translate(template(*([state] if operator.fit else []), *args))
+        except (SqlglotError, LookupError, TypeError) as error:
+            raise InputError(
+                f"The SQL of operator {operator.name!r} cannot be written for "
+                f"{self.dialect.name}: {error}"
+            ) from error
+
+    def _float(self, sql: str) -> str:
+        return self.speller.cast(sql, "DOUBLE")
+
+    def _column(self, column: Column) -> str:
+        spec = self.plan.schema[column.name]
+        if spec.kind is Kind.EMPTY:
+            return self._add(self._float("NULL"))
+        read = {"number": self._number, "boolean": self._boolean, "date": self._date}
+        return read.get(spec.form, self._text)(f"t.{self.speller.name(spec.name)}", spec)
+
+    def _number(self, x: str, spec: ColumnSpec) -> str:
+        # Where the decimal mark was a comma, even text that casts is misread: 1.250 is 1250.
+        refused = self.dialect.is_text if spec.reading.decimal == "," else self.dialect.not_number
+        sql = self.dialect.number.format(x=x)
+        if refused:
+            failure = self._failure(x, spec, "numbers", "DOUBLE PRECISION")
+            sql = f"CASE WHEN {refused.format(x=x)} THEN {failure} ELSE {sql} END"
+        raw, codes = self._add(sql), spec.reading.codes
+        known = f" AND {raw} NOT IN ({self.speller.literals(codes)})" if codes else ""
+        return self._add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END", raw)
+
+    def _boolean(self, x: str, _: ColumnSpec) -> str:
+        word = self._add(f"LOWER(TRIM({self.dialect.text.format(x=x)}))")
+        sql = f"CASE WHEN {word} IN ({_TRUE}) THEN 1 WHEN {word} IN ({_FALSE}) THEN 0 END"
+        return self._add(self._float(sql), word)
+
+    def _date(self, x: str, spec: ColumnSpec) -> str:
+        """Only ISO order is taken: a database would guess at 03/04/2024, and say nothing."""
+        text = self.speller.cast(x, "TEXT")
+        failure = self._failure(x, spec, "dates or ISO text", "TIMESTAMP")
+        codes = spec.reading.missing
+        blank = f"WHEN {text} IN ({self.speller.literals(codes)}) THEN NULL " if codes else ""
+        date = f"COALESCE({self.dialect.date.format(x=x)}, {failure})"
+        return self._add(
+            f"CASE {blank}WHEN {text} LIKE '____-__-__%' THEN {date} "
+            f"WHEN {text} <> '' THEN {failure} END"
+        )
+
+    def _text(self, x: str, spec: ColumnSpec) -> str:
+        reading, listed = spec.reading, self.speller.literals
+        raw = self._add(self.dialect.text.format(x=x))
+        text = self._add(self.speller.translate(f"TRIM({raw}, {_SPACES})"), raw)
+        blank = f"LOWER({text}) IN ({listed(BLANKS)})"
+        blank += f" AND {text} NOT IN ({listed(reading.words)})" if reading.words else ""
+        blank += f" OR {text} IN ({listed(reading.missing)})" if reading.missing else ""
+        padded = self.speller.translate(_padded(text, reading.width)) if reading.width else text
+        return self._add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END", text)
+
+    def _failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str:
+        message = self.speller.literal(f"Column {spec.name} must hold {wanted}, and has: ")
+        text = self.speller.cast(x, "TEXT")
+        return self.dialect.fail.format(message=f"{message} || {text}", type=sql_type)
+
+
+def _finite(sql: str) -> str:
+    return f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
+
+
+def _padded(text: str, width: int) -> str:
+    """A code with its leading zeros restored."""
+    return (
+        f"CASE WHEN LENGTH({text}) < {width} AND LTRIM({text}, '0123456789') = '' "
+        f"THEN SUBSTRING('{'0' * width}' || {text}, LENGTH({text}) + 1) ELSE {text} END"
+    )
