@@ -18,7 +18,7 @@ def export(
     ] = None,
     operators: options.Operators = None,
 ) -> None:
-    """Turn a plan into one SELECT, or into a module that needs only pandas and NumPy."""
+    """Turn a plan into SQL, or into a plain Python module."""
     from featwright.tables.write import atomic_path, check_output
 
     if output:

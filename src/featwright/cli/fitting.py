@@ -1,5 +1,7 @@
 """Running a search on a table that was read from a file."""
 
+import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +15,7 @@ from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import tell, warn
 from featwright.cli.options import Many, column_name, column_names
 from featwright.cli.outputs import Outputs
-from featwright.errors import InputError, import_extra
+from featwright.errors import InputError, LeakWarning, import_extra
 from featwright.formulas import Operator, choose, uses_target
 from featwright.plan import Plan, cross_fitted
 from featwright.tables.write import narrow_types, write_table
@@ -101,7 +103,10 @@ def search_table(
     groups, weights = (table[name] if name else None for name in (roles.groups, roles.weights))
     data = table[roles.inputs], table[roles.target], groups, weights
     try:
-        search.fit(*data)
+        with warnings.catch_warnings():
+            if sys.stdout.isatty() and not outputs.as_json:  # the summary shows them there
+                warnings.simplefilter("ignore", LeakWarning)
+            search.fit(*data)
     except KeyboardInterrupt:
         if hasattr(search, "result_"):
             warn("Interrupted. This is the best plan so far, and it is not validated.")

@@ -118,7 +118,7 @@ def settle(
         fitted = getattr(at_fit[name].reading, choice) if name in at_fit else None
         anywhere = _agreed(getattr(spec.reading, choice) for spec in at_fit.values())
         answers = (getattr(options, choice), proven[found.form], fitted, anywhere)
-        answer = next((answer for answer in answers if answer is not None), None)
+        answer: Any = next((answer for answer in answers if answer is not None), None)
         if answer is not None:
             found = replace(found, doubt="")
         elif semicolons or proven["number"] == ",":  # saved where commas are decimal and days lead

@@ -99,7 +99,7 @@ class Reading:
 
     def column(self, column: pd.Series, form: Form) -> tuple[Values, list[Any]]:
         """The column's values, and the distinct cells that could not be read and are blank."""
-        if form == "date" and column.dtype.kind == "M":
+        if form == "date" and column.dtype.kind == "M" and not _is_arrow(column):
             return _to_seconds(column.to_numpy("datetime64[us]")), []
         if form == "number" and is_plain_number(column):
             return self._without_codes(column.to_numpy(np.float64, na_value=np.nan)), []
@@ -140,6 +140,10 @@ def spell(cell: Any) -> str:
 
 def is_plain_number(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
+
+
+def _is_arrow(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.ArrowDtype)
 
 
 def are_integers(values: Floats) -> bool:

@@ -4,6 +4,7 @@ import csv
 import re
 import tempfile
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -13,11 +14,17 @@ import pandas as pd
 
 from featwright.errors import InputError
 from featwright.tables.files.engine import connect, exact_path
-from featwright.tables.files.layout import FOOTER_ROWS, drop_empty_rows, drop_footer, find_layout
+from featwright.tables.files.layout import (
+    FOOTER_ROWS,
+    Layout,
+    drop_empty_rows,
+    drop_footer,
+    find_layout,
+)
 from featwright.tables.files.source import ReadOptions, Source, block_rows
 from featwright.tables.files.text import TextFile
 from featwright.tables.limits import MAX_LINE_CHARACTERS
-from featwright.tables.names import fold, names_a_code, names_a_date
+from featwright.tables.names import fold, names_a_code, names_a_date, unique_names
 
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
 # pandas rounds the last digit unless told not to; from 3.1 it is exact, and the option is gone.
@@ -33,15 +40,15 @@ class Delimited(Source):
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         super().__init__(text.label)
         self._text = text
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARACTERS))
         self._dialect = _sniff(text.head, options.separator)
         self.semicolons = self._dialect["delimiter"] == ";"
         grid, line_numbers = self._head_rows()
         layout = find_layout(grid, options.header, self)
-        self._names, self._skip = layout.names, line_numbers[layout.start]
-        columns = zip_longest(*grid[layout.start :], fillvalue="")
-        self._plain = {
-            at for at, cells in enumerate(columns) if self._is_plain(self._names[at], cells)
-        }
+        self._width, self._skip = len(layout.names), line_numbers[layout.start]
+        self._names = self._named(layout, grid)
+        columns = zip(self._names, zip_longest(*grid[layout.start :], fillvalue=""), strict=False)
+        self._plain = {at for at, column in enumerate(columns) if self._is_plain(*column)}
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         held = None
@@ -56,13 +63,22 @@ class Delimited(Source):
 
     def _head_rows(self) -> tuple[list[list[str]], list[int]]:
         """The first rows, and how many lines lie above each."""
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
         lines = self._text.head
         if self._dialect["delimiter"] == " ":
             lines = [line.replace("\t", " ").strip() for line in lines]
         reader = csv.reader(lines, **self._dialect)
         rows = [(row, reader.line_num) for row in reader]
         return [row for row, _ in rows], [0, *(line for _, line in rows)]
+
+    def _named(self, layout: Layout, grid: list[list[str]]) -> list[str]:
+        """The header's columns. R leaves out the first name, which is that of its row labels."""
+        if layout.header is None:
+            return layout.names
+        named, body = len(grid[layout.header]), [row for row in grid[layout.start : -1] if row]
+        if body and all(len(row) == named + 1 and row[-1].strip() for row in body):
+            self.doubts.append("the header is one cell short, so the first column is left unnamed")
+            return unique_names(["Unnamed: 0", *layout.names[:named]])
+        return layout.names[:named]
 
     def _is_plain(self, name: str, cells: Sequence[str]) -> bool:
         """Whether pandas may parse these as numbers, which is much faster than a survey of text."""
@@ -79,16 +95,16 @@ class Delimited(Source):
 
     def _parsed(self) -> Iterator[pd.DataFrame]:
         # One column more than the table has shows a row that is too long, which pandas may cut.
-        width = len(self._names)
+        options, named = self._pandas_options(self._width + 1), len(self._names)
         with self._text.open() as stream:
             for _ in islice(stream, self._skip):
                 pass
-            reader = self._checked(pd.read_csv, stream, **self._pandas_options(width + 1))
+            reader = self._checked(pd.read_csv, stream, **options)
             while (block := self._checked(next, reader, None)) is not None:
-                overflow = block.pop(width).dropna()
-                if any(cell.strip() for cell in overflow):
+                overflow = drop_empty_rows(block.iloc[:, named:].dropna(how="all"))
+                if len(overflow):
                     raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
-                yield drop_empty_rows(block.set_axis(self._names, axis=1))
+                yield drop_empty_rows(block.iloc[:, :named].set_axis(self._names, axis=1))
 
     def _pandas_options(self, width: int) -> dict[str, Any]:
         plain = {at for at in self._plain if fold(self._names[at]) not in self.verbatim}
@@ -134,6 +150,9 @@ def _sniff(head: list[str], separator: str | None) -> dict[str, Any]:
     stated = re.fullmatch(r'"?sep=(.)"?\n', head[0])
     sample = "".join(head[1:] if stated else head)
     sniffed, quote, escape = _ask_duckdb(sample)
+    if sniffed == ",":
+        # Decimal commas can outnumber the separators, and DuckDB prefers more columns.
+        sniffed = max(";\t|,", key=lambda candidate: _even_rows(head, candidate))
     delimiter = separator or (stated[1] if stated else sniffed)
     if not separator and delimiter not in sample and _is_aligned(head):
         delimiter = " "
@@ -164,8 +183,15 @@ def _ask_duckdb(sample: str) -> tuple[str, str, str]:
             return max(",;\t|", key=sample.count), '"', '"'
 
 
+def _even_rows(head: list[str], delimiter: str) -> tuple[int, bool]:
+    """How many rows this delimiter cuts into the commonest number of cells."""
+    widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter) if len(row) > 1)
+    count = max(widths.values(), default=0)
+    return (count, True) if 2 * count > len(head) else (0, delimiter == ",")
+
+
 def _is_aligned(head: list[str]) -> bool:
     """Whether spaces alone part the lines into the same number of cells."""
     rows = csv.reader(filter(None, map(str.strip, head)), delimiter=" ", skipinitialspace=True)
-    widths = {len(row) for row in rows}
-    return len(widths) == 1 and widths != {1}
+    header, *body = map(len, rows)
+    return header > 1 and {*body} in ({header}, {header + 1})

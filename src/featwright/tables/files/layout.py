@@ -28,6 +28,7 @@ _UNIT = re.compile(r"[\[(].*[\])]|.{0,4}")
 @dataclass(frozen=True)
 class Layout:
     names: list[str]
+    header: int | None
     start: int
     """The first row of data, counting from 0."""
 
@@ -49,7 +50,7 @@ def find_layout(grid: Sequence[Sequence[Any]], header: Header, source: Source) -
     blank = "x{}" if at is None else "Unnamed: {}"
     names = unique_names(title or blank.format(i) for i, title in enumerate(titles))
     source.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
-    return Layout(names, start)
+    return Layout(names, at, start)
 
 
 def _find_header(rows: list[Row]) -> tuple[int | None, int]:
@@ -60,7 +61,8 @@ def _find_header(rows: list[Row]) -> tuple[int | None, int]:
     measured = [i for i, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
     first = _first_full_row(rows, used)
     if not _is_header(rows[first], rows[first + 1 :], measured):
-        return None, first
+        above = rows[first - 1] if first else []
+        return first - 1 if sum(map(_is_word, above)) > 1 else None, first
     end = first + 1
     while end < min(len(rows) - 1, first + 3) and _is_subheader(rows[end], measured):
         end += 1

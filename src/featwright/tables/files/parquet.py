@@ -12,6 +12,7 @@ from featwright.tables.files.engine import connect, exact_path, first_line
 from featwright.tables.files.source import Source, block_rows
 from featwright.tables.limits import check_width
 
+_ROWS = "SELECT * FROM read_parquet(?, hive_partitioning = false)"
 _VECTOR_ROWS = 2048
 _PANDAS_INDEX = "__index_level_"
 
@@ -20,27 +21,27 @@ class Parquet(Source):
     def __init__(self, path: Path, label: str) -> None:
         super().__init__(label)
         self._path = path
-        with self._rows() as rows:
-            check_width(len(rows.columns))
-            self.types = {
-                name: str(kind)
-                for name, kind in zip(rows.columns, rows.types, strict=True)
-                if not name.startswith(_PANDAS_INDEX)
-            }
+        with self._database() as database:
+            columns = database.execute(f"DESCRIBE {_ROWS}", [exact_path(path)]).fetchall()
+        check_width(len(columns))
+        self.types = {
+            name: kind for name, kind, *_ in columns if not name.startswith(_PANDAS_INDEX)
+        }
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         vectors = max(1, block_rows(len(self.types)) // _VECTOR_ROWS)
-        with self._rows() as rows:
+        with self._database() as database:
+            rows = database.execute(_ROWS, [exact_path(self._path)])
             while len(block := rows.fetch_df_chunk(vectors)):
                 yield block[list(self.types)]
 
     @contextmanager
-    def _rows(self) -> Iterator[Any]:
+    def _database(self) -> Iterator[Any]:
         import duckdb
 
         try:
             with connect() as database:
-                yield database.read_parquet(exact_path(self._path), hive_partitioning=False)
+                yield database
         except duckdb.Error as error:
             raise InputError(
                 f"{self.label} is a damaged Parquet file: {first_line(error)}"

@@ -1,0 +1,176 @@
+import io
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from sklearn.datasets import load_diabetes
+
+from featwright import read_table
+from featwright.formulas import Target, parse
+from featwright.plan import Feature, fit_plan
+from featwright.tables import Schema
+from featwright.tables.files import source
+
+FORMULAS = {
+    "ratio": "`unit price` / area",
+    "weekday": "weekday(day)",
+    "usual": "target_mean(shop)",
+    "pair": "cross(shop, shop)",
+}
+
+
+def save_plan(table, target, formulas, path="plan.json"):
+    X = table.drop(columns=target)
+    schema = Schema.infer(X)
+    features = [Feature(name, parse(text), "", None, 1, "user") for name, text in formulas.items()]
+    plan = fit_plan(schema, schema.values(X), Target(table[target].to_numpy(float)), features)
+    plan.save(path)
+    return plan
+
+
+@pytest.fixture
+def plan(run, sales):
+    return save_plan(sales, "sales", FORMULAS)
+
+
+def test_every_row_and_column_is_kept_in_order(run, plan, sales, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_CELLS", 1)
+    later = pd.concat([sales[::-1]] * 2, ignore_index=True).assign(area=lambda t: t["area"] + 0.001)
+    later.to_csv("later.csv", index=False)
+    done = run("apply", "plan.json", "later.csv")
+    expected = pd.concat([later, plan.transform(later, "new")], axis=1)
+    assert_frame_equal(done.table, expected.assign(day=later["day"].astype(str)), check_dtype=False)
+
+
+def test_a_file_saved_another_way_gives_commas_points_and_iso_dates(run, plan):
+    text = "Shop;DAY;Unit_Price ;area;note\ns1;13.02.2024;4,50 €;2;été\ns2;01.02.2024;?;0;\n"
+    Path("later.csv").write_bytes(text.encode("cp1252"))
+    lines = run("apply", "plan.json", "later.csv").out.splitlines()
+    assert lines[0] == "Shop,DAY,Unit_Price,area,note,ratio,weekday,usual,pair"
+    assert lines[1].startswith("s1,2024-02-13,4.5,2,été,2.25,")
+    assert lines[2].startswith("s2,2024-02-01,,0,,,")
+
+
+def test_the_reading_from_fit_decides_an_ambiguous_file(run):
+    Path("fit.csv").write_text("day;n;y\n13/02/2024;1.250,5;1\n14/03/2024;2,5;2\n")
+    save_plan(read_table("fit.csv"), "y", {"m": "month(day)", "half": "n / 2"})
+    Path("later.csv").write_text("day,n\n01/02/2024,1.250\n")
+    assert run("apply", "plan.json", "later.csv").table.iloc[0].tolist() == [
+        *("2024-02-01", 1250, 2, 625)
+    ]
+
+
+def test_unreadable_cells_and_strangers_are_kept_and_reported(run, plan):
+    Path("later.csv").write_text(
+        "shop,day,unit price,area\n=cmd,2024-01-05,900,2\n +1,2024-01-05,call us,2\n"
+    )
+    done = run("apply", "plan.json", "later.csv")
+    assert done.table["unit price"].tolist() == ["900", "call us"]
+    assert done.table["shop"].tolist() == ["=cmd", " +1"]
+    assert done.table["pair"].str[0].tolist() == ["'", "'"]
+    for message in ("'call us'", "unseen in training", "outside the training range"):
+        assert message in done.err
+
+
+def test_the_training_table_gets_one_warning(run, plan, sales_file):
+    assert run("apply", "plan.json", sales_file).err.count("--features-out") == 1
+
+
+def test_parquet_keeps_its_types(run, plan, sales):
+    extras = {"paid": Decimal("1.10"), "tags": [["a"], [], None], "big": 2**62 + 1}
+    later = sales[:3].assign(**extras, at=pd.Timestamp("2024-01-01", tz="UTC"))
+    later.assign(day=later["day"].dt.date).to_parquet("in.parquet")
+    assert run("apply", "plan.json", "in.parquet", "-o", "out.parquet").code == 0
+    columns = "COLUMNS('^(shop|day|area|paid|tags|big|at)$')"
+    given, written = (
+        duckdb.sql(f"SELECT typeof({columns}), {columns}::VARCHAR FROM '{name}.parquet'").fetchall()
+        for name in ("in", "out")
+    )
+    assert written == given
+    assert_frame_equal(pd.read_parquet("out.parquet")[list(FORMULAS)], plan.transform(later, "new"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["plan.json", "sales.csv", "-o", "sales.csv"], "never written over"),
+        (["plan.json", "sales.csv", "-o", "plan.json"], "never written over"),
+        (["plan.json", "sales.csv", "-o", "out.xlsx"], ".parquet"),
+        (["plan.json", "sales.csv", "-o", "absent/out.csv"], "no folder"),
+        (["plan.json", "short.csv", "-o", "out.csv"], "no column 'area'"),
+        (["plan.json", "done.csv"], "already has a column 'ratio'"),
+        (["sales.csv", "plan.json"], "sales.csv"),
+        (["plan.json", "sales.csv", "--operators", "absent"], "cannot be imported"),
+    ],
+)
+def test_a_mistake_exits_2_and_writes_nothing(arguments, message, run, plan, sales, sales_file):
+    sales.drop(columns="area").to_csv("short.csv", index=False)
+    sales.assign(ratio=1).to_csv("done.csv", index=False)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    done = run("apply", *arguments)
+    assert (done.code, done.out) == (2, "")
+    assert message in done.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_real_table_gives_identical_features_in_every_form(run):
+    table = load_diabetes(as_frame=True, scaled=False).frame.round(4)
+    table.to_csv("clean.csv", index=False)
+    formulas = {"a": "bmi * s5", "b": "s1 / s3", "c": "group_mean(bp, sex)"}
+    plan = save_plan(read_table("clean.csv"), "target", formulas)
+    table.to_csv("european.csv", index=False, sep=";", decimal=",", lineterminator="\r\n")
+    table.rename(columns=" {} ".format).to_csv("wide.txt", index=False, sep="\t", encoding="utf-16")
+    table.rename(columns=str.upper).to_csv("upper.csv.gz", index=False)
+    table.to_json("rows.jsonl", orient="records", lines=True)
+    table.to_parquet("t.parquet")
+    table.to_excel("t.xlsx", index=False, startrow=2)
+    Path("titled.csv").write_text("Diabetes study\n\n" + Path("clean.csv").read_text())
+    expected = plan.transform(table, "new").to_numpy()
+    for path in set(Path().iterdir()) - {Path("plan.json")}:
+        assert np.array_equal(read_table(path), table), path
+        written = read_table_text(run("apply", "plan.json", path).out)
+        assert np.array_equal(written[list(formulas)], expected), path
+
+
+def read_table_text(text):
+    return pd.read_csv(io.StringIO(text), dtype=str).map(float)
+
+
+def test_show_and_export(run, plan, sales_file):
+    assert "`unit price` / area" in run("show", "plan.json").out
+    query = run("export", "plan.json", "--to", "duckdb", "--table", "shops").out
+    with duckdb.connect() as database:
+        database.read_csv(sales_file).create("shops")
+        table = database.sql(query).df()
+    assert np.allclose(table["ratio"], table["unit price"] / table["area"])
+    assert run("export", "plan.json", "--to", "python", "-o", "made.py").code == 0
+    assert Path("made.py").read_text().strip() == plan.to_python().strip()
+    assert run("export", "plan.json", "--to", "cobol").code == 2
+
+
+def loaded_by(arguments, stdin=""):
+    script = (
+        "import atexit, sys; from featwright.cli import main;"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
+    )
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=True)
+    return set(done.stderr.split()), done.stdout
+
+
+def test_help_imports_no_table_library():
+    modules, out = loaded_by(["--help"])
+    assert "inspect" in out
+    assert not modules & {"numpy", "pandas", "duckdb"}
+
+
+def test_apply_reads_stdin_and_imports_none_of_the_search(plan, sales):
+    modules, out = loaded_by(["apply", "plan.json", "-"], sales.to_csv(index=False))
+    assert len(out.splitlines()) == len(sales) + 1
+    assert not modules & {"numba", "lightgbm", "sklearn", "rdflib", "jax"}
