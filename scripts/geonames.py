@@ -41,6 +41,10 @@ OTHER_COUNTRY_NAMES = {
 }
 
 
+def named_rows(name: str, others: set[str], facts: list[object]) -> list[list[object]]:
+    return [[name, 0, *facts], *([other, 1, *facts] for other in sorted(others - {name}))]
+
+
 def city_rows(cities: Sequence[Any]) -> Iterator[list[object]]:
     for city in sorted(cities, key=lambda city: (city["countrycode"], fold(city["name"]))):
         name, others = fold(city["name"]), set()
@@ -48,7 +52,7 @@ def city_rows(cities: Sequence[Any]) -> Iterator[list[object]]:
             spellings = map(fold, city["alternatenames"])
             others = {other for other in spellings if re.fullmatch("[a-z]{5,16}", other)} - {name}
         position = [round(city[axis], 2) for axis in ("latitude", "longitude")]
-        yield [name, " ".join(sorted(others)), city["countrycode"], city["population"], *position]
+        yield from named_rows(name, others, [city["countrycode"], city["population"], *position])
 
 
 def centre(cities: Sequence[Any]) -> list[object]:
@@ -67,12 +71,14 @@ def country_rows(countries: dict[str, Any], cities: Sequence[Any]) -> Iterator[l
     for code, country in sorted(countries.items()):
         others = map(fold, [code, country["iso3"], *OTHER_COUNTRY_NAMES.get(code, [])])
         own = [city for city in cities if city["countrycode"] == code]
-        yield [fold(country["name"]), " ".join(others), code, country["population"], *centre(own)]
+        yield from named_rows(
+            fold(country["name"]), set(others), [code, country["population"], *centre(own)]
+        )
 
 
 def save(name: str, rows: Iterable[list[object]]) -> None:
     text = io.StringIO()
-    header = ["name", "other_names", "country", "population", "latitude", "longitude"]
+    header = ["name", "is_other_name", "country", "population", "latitude", "longitude"]
     csv.writer(text, lineterminator="\n").writerows([header, *rows])
     (DESTINATION / name).write_bytes(gzip.compress(text.getvalue().encode(), mtime=0))
 

@@ -6,6 +6,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from featwright.errors import InputError
 from featwright.formulas import (
@@ -65,6 +66,8 @@ class Binder:
         formula = canonical(parts[0].formula)
         if not self.varies(formula):
             return None
+        # A rate over a count that is mostly zero is mostly blank.
+        presence = 1 - pd.isna(self.evaluator(formula)).mean()
         # Constants in a formula with set input units carry units of their own.
         derived = None if domain.input_units else parts[0].measure
         labels = {name: terms[0].name for name, terms in binding.terms.items()} | dict(
@@ -80,7 +83,7 @@ class Binder:
             domain.concept,
             self.ontology.ancestors[domain.concept],
             self._declared(domain, derived) or derived,
-            domain.trust * binding.trust,
+            domain.trust * binding.trust * float(presence) ** 0.3,
             tuple(
                 word for terms in binding.terms.values() for term in terms for word in term.words
             ),

@@ -128,7 +128,7 @@ def read_formulas(
         except InputError as error:
             raise graph.error(node, f"in its formula: {error}") from None
         variables = [] if pattern else inputs(template)
-        for name in {*variables, *input_units}.difference(by_name):
+        for name in sorted({*variables, *(() if pattern else input_units)}.difference(by_name)):
             hint = did_you_mean(name, by_name)
             raise graph.error(node, f"its formula uses {name!r}, which is no concept.{hint}")
         if not variables and not pattern:
@@ -138,7 +138,7 @@ def read_formulas(
             template,
             {name: by_name[name] for name in variables},
             frozenset(map(local_name, graph.links(node, "optional"))),
-            {name: measure for name, measure in input_units.items() if name in variables},
+            input_units,
             read_unit(graph, units, node, unit) if unit else None,
             graph.text(node, "naming") or snake_name(graph, node),
             graph.text(node, "rdfs:comment"),

@@ -31,11 +31,12 @@ def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -
     ]
     compiler = _Compiler(trusted, row, ontology)
     for name in ontology.conditions:
-        subjects = [t for t in trusted if compiler.could_be(t, name)][:1]
-        condition = compiler.of(name, subjects[0] if subjects else None, None, ())
+        of_columns = (compiler.of(name, term, None, ()) for term in trusted)
+        of_column = next((found for found in of_columns if found is not False), None)
+        condition = of_column or compiler.of(name, None, None, ())
         if not isinstance(condition, bool):
             formula = canonical(condition)
-            trust = _OWN if name in ontology.own else _OF_COLUMN if subjects else _OF_ROW
+            trust = _OWN if name in ontology.own else _OF_COLUMN if of_column else _OF_ROW
             sentence = ontology.graph.text(name, "rdfs:comment") or describe(formula)
             label = snake_name(ontology.graph, name)
             yield Term(
@@ -66,11 +67,6 @@ class _Compiler:
         self.row = row
         self.ontology = ontology
 
-    def could_be(self, term: Term, name: str) -> bool:
-        return not self.ontology.ancestors[name].isdisjoint(term.classes) and bool(
-            self.of(name, term, None, ())
-        )
-
     def of(
         self, expression: Expression, term: Term | None, unit: Measure | None, path: tuple[str, ...]
     ) -> Condition:
@@ -95,6 +91,11 @@ class _Compiler:
         if name == THING or name in (term.classes if term else self.row):
             return True
         if name in path or name not in self.ontology.conditions:
+            return False
+        if (
+            term
+            and not self.ontology.ancestors[name] - term.classes <= self.ontology.conditions.keys()
+        ):
             return False
         graph = self.ontology.graph
         text = graph.text(name, "unit")

@@ -1,6 +1,5 @@
 """SMART's decomposition graph and its score of interpretability (Equations 5 and 6)."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 
@@ -22,8 +21,10 @@ def _parts(formula: Formula, family: tuple[str, str], weight: int = 1) -> _Parts
         return {}
     name = formula.operator.name if isinstance(formula, Call) else ""
     if isinstance(formula, Call) and name in family:
-        total = Counter(_parts(formula.args[0], family, weight))
-        total.update(_parts(formula.args[1], family, weight if name == family[0] else -weight))
+        total = _parts(formula.args[0], family, weight)
+        second = _parts(formula.args[1], family, weight if name == family[0] else -weight)
+        for part, times in second.items():
+            total[part] = total.get(part, 0) + times
         return {part: times for part, times in total.items() if times}
     if isinstance(formula, Call) and family is _PRODUCT and name in ("square", "cube", "inverse"):
         return _parts(formula.args[0], family, weight * int(formula.operator.exponent or 1))
@@ -79,11 +80,11 @@ class Decomposition:
     def _paths(self, formula: Call) -> Iterator[Formula]:
         """The formula as written, and regrouped around each known concept inside it."""
         yield formula
-        if (standard := canonical(formula)) in self._known:
-            yield standard
-        if not (family := _family(standard)):
+        if not (family := _family(formula)):
+            if formula.operator.commutative and (standard := canonical(formula)) in self._known:
+                yield standard
             return
-        parts = _parts(standard, family)
+        parts = _parts(formula, family) if self._by_part else {}
         for part in parts:
             for known, needed in self._by_part.get((family, part), ()):
                 if all(parts.get(p, 0) / times >= 1 for p, times in needed.items()):

@@ -29,7 +29,7 @@ _MOST_NAMES = 50_000
 _MOST_FACTS = 20
 _MOST_DATES = 3
 _MOST_CALENDARS = 5
-# A plan knows the holidays of the years that it was fitted on, at most this many, and of those ahead.
+# A plan knows the holidays of its training years, up to this many, and of some years ahead.
 _YEARS_BEHIND, _YEARS_AHEAD = 40, 10
 _PLACE_TRUST, _HOLIDAY_TRUST, _OWN_TRUST = 0.65, 0.6, 1.2
 _EPOCH = date(1970, 1, 1)
@@ -156,7 +156,7 @@ class Facts:
     def _calendars(
         self, points: Sequence[tuple[Term, Term, str]]
     ) -> tuple[Term | None, dict[str, str]]:
-        """The column that tells each row's country, if one is needed, and the country of each value."""
+        """The column that tells the rows' countries, if they differ, and each value's country."""
         if stated := self.ontology.graph.text("Date", "holidaysIn"):
             return None, {"": stated}
         for term, places in self._places.items():

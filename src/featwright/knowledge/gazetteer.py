@@ -1,16 +1,14 @@
 """Cities and countries by name, from GeoNames. Each list is read when it is first needed."""
 
-import csv
-import gzip
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
 # A name means the largest city that bears it only where that one dwarfs every other.
 _DWARFS = 20
@@ -26,16 +24,6 @@ class Place(NamedTuple):
     longitude: float
 
 
-class _Index(NamedTuple):
-    by_name: dict[str, list[list[str]]]
-    by_other_name: dict[str, list[list[str]]]
-
-    def bearers(self, name: str) -> list[Place]:
-        key = fold(name)
-        rows = self.by_name.get(key) or self.by_other_name.get(key, [])
-        return [Place(row[2], *(float(cell or "nan") for cell in row[3:])) for row in rows]
-
-
 def fold(name: str) -> str:
     """
     >>> fold("São Paulo")
@@ -45,19 +33,25 @@ def fold(name: str) -> str:
 
 
 @cache
-def _index(file: str) -> _Index:
-    text = gzip.decompress((resources.files(__package__) / "geonames" / file).read_bytes()).decode()
-    index = _Index({}, {})
-    for row in list(csv.reader(text.splitlines()))[1:]:
-        index.by_name.setdefault(row[0], []).append(row)
-        for other in row[1].split():
-            index.by_other_name.setdefault(other, []).append(row)
-    return index
+def _table(file: str) -> pd.DataFrame:
+    # Namibia's code is NA, and Thailand has a city called Nan.
+    blanks = {"latitude": [""], "longitude": [""]}
+    path = Path(__file__).with_name("geonames") / file
+    return pd.read_csv(path, keep_default_na=False, na_values=blanks)
+
+
+def _bearers(file: str, names: Iterable[str]) -> dict[str, list[Place]]:
+    """The places of each name. Other names count only where no place has it as its own."""
+    keys, table = {name: fold(name) for name in names}, _table(file)
+    found: dict[tuple[str, int], list[Place]] = {}
+    for key, is_other, *place in table[table["name"].isin(keys.values())].itertuples(index=False):
+        found.setdefault((key, is_other), []).append(Place(*place))
+    return {name: found.get((key, 0)) or found.get((key, 1), []) for name, key in keys.items()}
 
 
 def countries(names: Iterable[str]) -> dict[str, Place]:
     """The country of each name or ISO code that means just one."""
-    bearers = {name: _index("countries.csv.gz").bearers(name) for name in names}
+    bearers = _bearers("countries.csv.gz", names)
     return {name: places[0] for name, places in bearers.items() if len(places) == 1}
 
 
@@ -66,7 +60,7 @@ def cities(names: Iterable[str]) -> dict[str, Place]:
 
     Where nearly all the names that can be placed are in one country, so must the others be.
     """
-    bearers = {name: _bearers(name) for name in names}
+    bearers = _city_bearers(list(names))
     clear = {name: place for name, places in bearers.items() if (place := _plain_choice(places))}
     tally = Counter(place.country for place in clear.values()).most_common(1)
     if not tally or tally[0][1] < max(_ONE_COUNTRY * len(clear), _FEWEST_WITNESSES):
@@ -83,18 +77,20 @@ def cities(names: Iterable[str]) -> dict[str, Place]:
 
 def country_at(latitude: float, longitude: float) -> str | None:
     """The country of every listed city near the point, where that is one country."""
-    rows = [row for rows in _index("cities.csv.gz").by_name.values() for row in rows]
-    positions = np.array([row[4:] for row in rows], dtype=np.float64)
-    is_near = (np.abs(positions - (latitude, longitude)) <= _NEAR_DEGREES).all(axis=1)
-    near = {rows[at][2] for at in np.flatnonzero(is_near)}
-    return near.pop() if len(near) == 1 else None
+    table = _table("cities.csv.gz")
+    gaps = (table[["latitude", "longitude"]] - [latitude, longitude]).abs()
+    near = table["country"][(gaps <= _NEAR_DEGREES).all(axis=1)].unique()
+    return str(near[0]) if len(near) == 1 else None
 
 
-def _bearers(name: str) -> list[Place]:
-    city, comma, rest = name.rpartition(",")
-    if comma and (country := countries([rest]).get(rest)):
-        return [p for p in _index("cities.csv.gz").bearers(city) if p.country == country.country]
-    return _index("cities.csv.gz").bearers(name)
+def _city_bearers(names: Sequence[str]) -> dict[str, list[Place]]:
+    parts = {name: name.rpartition(",") for name in names if "," in name}
+    bearers = _bearers("cities.csv.gz", [*names, *(city for city, _, _ in parts.values())])
+    stated = countries(country for _, _, country in parts.values()) if parts else {}
+    for name, (city, _, country) in parts.items():
+        if country in stated:
+            bearers[name] = [p for p in bearers[city] if p.country == stated[country].country]
+    return {name: bearers[name] for name in names}
 
 
 def _plain_choice(places: Sequence[Place]) -> Place | None:

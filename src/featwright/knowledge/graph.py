@@ -51,13 +51,31 @@ class Graph:
     """The last file that says something of each subject."""
     nodes: dict[str, str] = field(default_factory=dict)
     """From IRI to node."""
+    blanks: int = 0
 
     def extended(self, sources: Iterable[Source]) -> "Graph":
         triples = {s: {p: list(o) for p, o in said.items()} for s, said in self.triples.items()}
-        graph = Graph(triples, dict(self.origins), dict(self.nodes))
+        graph = Graph(triples, dict(self.origins), dict(self.nodes), self.blanks)
         for source in sources:
             graph._read(source)
         return graph
+
+    def to_json(self) -> dict[str, Any]:
+        """A literal becomes a list of one value. Blank nodes' random IRIs are left out."""
+        nodes = {iri: node for iri, node in self.nodes.items() if not is_blank(node)}
+        return {
+            "triples": self.triples,
+            "origins": self.origins,
+            "nodes": nodes,
+            "blanks": self.blanks,
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Graph":
+        for said in data["triples"].values():
+            for values in said.values():
+                values[:] = [node if isinstance(node, str) else Literal(*node) for node in values]
+        return cls(**data)
 
     def objects(self, subject: Node, predicate: str) -> list[Node]:
         return self.triples.get(subject, {}).get(predicate, []) if isinstance(subject, str) else []
@@ -113,7 +131,8 @@ class Graph:
                 return _literal(term)
             iri = str(term)
             if iri not in self.nodes:
-                name = f"_:{len(self.nodes)}" if type(term) is BNode else _short_name(iri)
+                self.blanks += type(term) is BNode
+                name = f"_:{self.blanks}" if type(term) is BNode else _short_name(iri)
                 self.nodes[iri] = iri if name in taken else name
                 taken.add(name)
             return self.nodes[iri]

@@ -114,7 +114,8 @@ class _Writer:
                 ):
                     self.data_properties.add(relation)
                 term = "owl:hasValue" if isinstance(filler, Exactly) else "owl:someValuesFrom"
-                return f"[ a owl:Restriction ; owl:onProperty {self._property(relation)} ; {term} {self._class(filler)} ]"
+                name, values = self._property(relation), self._class(filler)
+                return f"[ a owl:Restriction ; owl:onProperty {name} ; {term} {values} ]"
             case Exactly(node):
                 return self._node(node)
             case Between(()):
@@ -123,7 +124,8 @@ class _Writer:
                 limits = " ".join(
                     f"[ {facet} {self._node(Literal(bound))} ]" for facet, bound in facets
                 )
-                return f"[ a rdfs:Datatype ; owl:onDatatype xsd:decimal ; owl:withRestrictions ( {limits} ) ]"
+                numbers = "a rdfs:Datatype ; owl:onDatatype xsd:decimal"
+                return f"[ {numbers} ; owl:withRestrictions ( {limits} ) ]"
         return self._name(str(expression), "owl:Class")
 
     def _rule(self, rule: Rule) -> list[str]:
@@ -153,7 +155,8 @@ class _Writer:
         if atom.predicate == DIFFERENT:
             return f"[ a swrl:DifferentIndividualsAtom ; {args} ]"
         kind = "Datavalued" if atom.predicate in self.data_properties else "Individual"
-        return f"[ a swrl:{kind}PropertyAtom ; swrl:propertyPredicate {self._property(atom.predicate)} ; {args} ]"
+        name = self._property(atom.predicate)
+        return f"[ a swrl:{kind}PropertyAtom ; swrl:propertyPredicate {name} ; {args} ]"
 
     def _fact(self, fact: Atom) -> str:
         subject, *rest = map(self._node, fact.args)

@@ -24,17 +24,10 @@ _MOST_NAMED, _MOST_GENERAL, _MOST_BY_PATTERN = 3, 8, 16
 _ROW = "the row"
 
 
-def row_facts(concepts: Iterable[str], ontology: Ontology) -> Iterator[Atom]:
+def row_facts(concepts: Iterable[str]) -> Iterator[Atom]:
     """A row that has one column of each concept, as the reasoner takes it."""
-    graph = ontology.graph
-    parts = [p for p, said in graph.triples.items() if "has" in said.get("rdfs:subPropertyOf", ())]
     for concept in dict.fromkeys(concepts):
-        column = f"a {concept}"
-        yield from (atom(concept, column), atom("has", _ROW, column))
-        for relation in parts:
-            ranges = graph.links(relation, "rdfs:range")
-            if ranges and ontology.ancestors[concept].issuperset(ranges):
-                yield atom(relation, _ROW, column)
+        yield from (atom(concept, f"a {concept}"), atom("has", _ROW, f"a {concept}"))
 
 
 class Inference:
@@ -77,7 +70,7 @@ class Inference:
         concepts = [term.concept for term in self.given + self._made if term.concept]
         if not concepts:
             return frozenset()
-        found = reasoner(self.ontology.theory, row_facts(concepts, self.ontology))
+        found = reasoner(self.ontology.theory, row_facts(concepts))
         self.given = [
             replace(term, classes=found[f"a {term.concept}"]) if term.concept else term
             for term in self.given
@@ -93,14 +86,17 @@ class Inference:
         found: dict[str, list[Binding]] = {}
         for formula in formulas:
             if formula.pattern not in found:
-                find = getattr(patterns, formula.pattern.replace(" ", "_"))
-                found[formula.pattern] = list(itertools.islice(find(), _MOST_BY_PATTERN))
+                found[formula.pattern] = list(
+                    itertools.islice(patterns.find(formula), _MOST_BY_PATTERN)
+                )
             self._made += self._bound(formula, found[formula.pattern], _MOST_BY_PATTERN)
 
     def _bound(self, formula: DomainFormula, bindings: Iterable[Binding], most: int) -> list[Term]:
         terms = filter(None, (self._binder.bind(formula, binding) for binding in bindings))
         return [
-            replace(term, confidence=term.confidence * 0.96**rank)
+            replace(
+                term, confidence=term.confidence * (0.96 if formula.is_general else 0.8) ** rank
+            )
             for rank, term in enumerate(itertools.islice(terms, most))
         ]
 
@@ -173,9 +169,9 @@ class Inference:
 
 
 def _reversed(formula: Call) -> Call:
-    """The same difference, taken the other way."""
-    is_difference = formula.operator.name in ("subtract", "days_between")
-    return Call(formula.operator, formula.args[::-1]) if is_difference else formula
+    """The same difference or ratio, taken the other way."""
+    is_ordered = formula.operator.name in ("subtract", "divide", "days_between")
+    return Call(formula.operator, formula.args[::-1]) if is_ordered else formula
 
 
 def _kinship(terms: Sequence[Term]) -> float:

@@ -4,10 +4,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from importlib import resources
 from pathlib import Path
 
-from featwright.errors import InputError
+from featwright.errors import did_you_mean
 from featwright.knowledge.chainer import Model, classify
 from featwright.knowledge.concepts import (
     Concept,
@@ -16,7 +15,7 @@ from featwright.knowledge.concepts import (
     read_formulas,
     read_unit,
 )
-from featwright.knowledge.graph import Graph, Source, is_blank, local_name
+from featwright.knowledge.graph import NAMESPACE, Graph, Source, is_blank, local_name
 from featwright.knowledge.lexicon import Lexicon
 from featwright.knowledge.logic import (
     DIFFERENT,
@@ -30,46 +29,27 @@ from featwright.knowledge.logic import (
     mentioned,
 )
 from featwright.knowledge.owl import read_theory
+from featwright.knowledge.sources import read_source, shipped_graph
 from featwright.knowledge.units import Measure, Units
 from featwright.knowledge.words import Language
 
-MAX_BYTES = 20_000_000
 # A user's formula goes before any of ours.
-_OWN_TRUST = 1.5
+_OWN_TRUST = 2.5
 _SCHEMA = ("owl:", "rdf:", "rdfs:", "swrl:", "skos:")
 
 
 def load(paths: Sequence[str | Path] = ()) -> "Ontology":
-    return _load(tuple(_source(Path(path)) for path in paths)) if paths else _shipped()
-
-
-def _source(path: Path) -> Source:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is too large: an ontology may have {MAX_BYTES:,} bytes.")
-        return Source(str(path), path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(
-            f"Cannot read the ontology {path}: {error.strerror}. It must be a local Turtle file."
-        ) from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8, as Turtle must be. Save it as UTF-8.") from error
-
-
-@lru_cache(maxsize=1)
-def _shipped_graph() -> Graph:
-    files = sorted((resources.files(__package__) / "ontology").iterdir(), key=lambda f: f.name)
-    return Graph().extended(Source(f.name, f.read_text(encoding="utf-8")) for f in files)
+    return _load(tuple(read_source(Path(path)) for path in paths)) if paths else _shipped()
 
 
 @lru_cache(maxsize=1)
 def _shipped() -> "Ontology":
-    return Ontology(_shipped_graph())
+    return Ontology(shipped_graph())
 
 
 @lru_cache(maxsize=4)
 def _load(sources: tuple[Source, ...]) -> "Ontology":
-    graph, files = _shipped_graph().extended(sources), {source.name for source in sources}
+    graph, files = shipped_graph().extended(sources), {source.name for source in sources}
     return Ontology(graph, [node for node, origin in graph.origins.items() if origin in files])
 
 
@@ -93,8 +73,8 @@ class Ontology:
         self.formulas = tuple(self._formulas())
         self.lexicon = Lexicon(graph, self.language, self.concepts)
         self._concepts: dict[str, Concept] = {}
-        for name in self.own.keys() & self.concepts:
-            self.concept(name)
+        for name in self.own:
+            self._check(name)
 
     def concept(self, name: str) -> Concept:
         if name not in self._concepts:
@@ -157,6 +137,17 @@ class Ontology:
     def entities(self) -> Model:
         """All that follows from `facts`."""
         return Model(self.axioms, self.facts)
+
+    def _check(self, node: str) -> None:
+        """A slip in one of our terms would otherwise pass for a new term that does nothing."""
+        if node not in self.ancestors:
+            return
+        graph = self.graph
+        for term in (*graph.triples[node], *graph.links(node, "rdfs:subClassOf")):
+            if graph.nodes.get(NAMESPACE + term) and term not in graph.triples:
+                hint = did_you_mean(term, graph.triples)
+                raise graph.error(node, f"the ontology has no :{term}.{hint}")
+        self.concept(node)
 
     def _named_types(self, node: str) -> list[str]:
         types = self.graph.links(node, "rdf:type")

@@ -23,7 +23,7 @@ from featwright.knowledge.matching import (
 )
 from featwright.knowledge.terms import SURE, Term
 from featwright.knowledge.units import PURE, Certainty, Measure
-from featwright.knowledge.words import Name
+from featwright.knowledge.words import Name, split
 from featwright.tables import ColumnSpec, Schema
 
 _MOST_CODES = 40
@@ -72,7 +72,7 @@ class _Reader:
             default=None,
         )
         concept, confidence = (best.entry.concept, best.confidence) if best else (None, 0.0)
-        if not best and self.unit and self.spec.kind is Kind.NUMBER and not self.name.unit_is_loose:
+        if not best and self.unit and not self._unit_yields and "concept" not in self.override:
             concept = concept_of_unit(self.unit, self.ontology)
             confidence = HEAD if concept else 0.0
         column = Column(self.spec.name)
@@ -91,8 +91,10 @@ class _Reader:
     @cached_property
     def fitting(self) -> list[Match]:
         """The matches that the column's kind, unit and values allow."""
-        if given := self.override.get("concept"):
-            return [Match(1.0, 0, 0, True, Entry(self._given_concept(given), is_loose=False))]
+        if "concept" in self.override:
+            return [
+                Match(1.0, 0, 0, True, entry) for entry in self._given(self.override["concept"])
+            ]
         if self.spec.kind is Kind.DATE:
             return date_matches(self.name, self.ontology)
         return [match for match in matches(self.name, self.ontology) if self._fits(match.entry)]
@@ -101,12 +103,13 @@ class _Reader:
     def unit(self) -> Measure | None:
         """The unit that the user, the cells or the name states."""
         if not (given := self.override.get("unit")):
-            return self.name.unit if self.spec.kind is Kind.NUMBER else None
-        if measure := self.ontology.units.parse(given):
+            is_read = self.spec.kind is Kind.NUMBER and "unit" not in self.override
+            return self.name.unit if is_read else None
+        if measure := self.ontology.units.parse(str(given)):
             return measure
         raise InputError(
             f"Column {self.spec.name!r} was given the unknown unit {given!r}."
-            f"{did_you_mean(given, self.ontology.units.spellings())} "
+            f"{did_you_mean(str(given), self.ontology.units.spellings())} "
             "A unit of your own can be declared in an ontology."
         )
 
@@ -116,16 +119,17 @@ class _Reader:
             return np.empty(0)
         return np.sort(self.values[~np.isnan(self.values)])
 
-    def _given_concept(self, given: str) -> str:
+    def _given(self, concept: str | None) -> list[Entry]:
+        """A concept by its own name or by any that a column could have; None clears the guess."""
         by_name = self.ontology.by_name
-        if given in by_name:
-            return by_name[given]
-        entries = self.ontology.lexicon.spelt(self.ontology.language.read(given).words)
-        if named := [entry.concept for entry in entries if not entry.is_loose]:
-            return max(named, key=self.ontology.depth)
+        if not concept or concept in by_name:
+            return [Entry(by_name[concept], is_loose=False)] if concept else []
+        entries = self.ontology.lexicon.spelt(split(str(concept)))
+        if any(not entry.is_loose for entry in entries):
+            return [entry for entry in entries if not entry.is_loose or self._fits(entry)]
         raise InputError(
-            f"Column {self.spec.name!r} was given the unknown concept {given!r}."
-            f"{did_you_mean(given, by_name)}"
+            f"Column {self.spec.name!r} was given the unknown concept {concept!r}."
+            f"{did_you_mean(str(concept), by_name)}"
         )
 
     def _rank(self, match: Match) -> tuple[object, ...]:
@@ -204,7 +208,7 @@ class _Reader:
         return found
 
     def _measure(self, concept: Concept | None, confidence: float) -> Measure | None:
-        if self.spec.kind is not Kind.NUMBER:
+        if self.spec.kind is not Kind.NUMBER or not self.override.get("unit", True):
             return None
         if stated := self._stated_unit(concept):
             return stated.at_most(Certainty.GUESS) if self._unit_yields and not concept else stated

@@ -8,9 +8,11 @@ from featwright.knowledge.loading import Ontology
 from featwright.knowledge.units import Measure
 from featwright.knowledge.words import Name, Words, split
 
-# How far a match is believed. WHOLE: "income". QUALIFIED: "total_income_2020". HEAD: "wife_farm_income",
-# where the concept is the noun that the rest describes. HINT: a prefix, a misspelling or a unit.
-WHOLE, QUALIFIED, HEAD, HINT = 0.95, 0.85, 0.65, 0.55
+# How far a match is believed, and a name that would match Income so.
+WHOLE = 0.95  # income
+QUALIFIED = 0.85  # total_income_2020
+HEAD = 0.65  # farm_income, where the concept is the noun that the rest describes
+HINT = 0.55  # incomme, farmincome
 _LONGEST_PHRASE = 5
 _MOST_WORDS = 16
 
@@ -33,11 +35,11 @@ def date_matches(name: Name, ontology: Ontology) -> list[Match]:
     """Any word of a date's name may say which event it is the date of."""
     words = name.words[:_MOST_WORDS]
     named = [
-        Match(QUALIFIED, end - start - (words[end - 1] == "date"), end, is_exact, entry)
+        Match(WHOLE, end - start - (words[end - 1] == "date"), end, is_exact, entry)
         for start, end, is_exact, entry in _phrases(words, ontology)
         if entry.concept != "Date" and "Date" in ontology.ancestors[entry.concept]
     ]
-    return [*named, Match(QUALIFIED, 0, 0, True, Entry("Date", is_loose=False))]
+    return [*named, Match(WHOLE, 0, 0, True, Entry("Date", is_loose=False))]
 
 
 def concept_of_unit(measure: Measure, ontology: Ontology) -> str | None:
@@ -66,80 +68,90 @@ def _phrases(words: Words, ontology: Ontology) -> Iterator[tuple[int, int, bool,
 class _Matcher:
     def __init__(self, name: Name, ontology: Ontology) -> None:
         self.name = name
+        self.ancestors = ontology.ancestors
         self.ontology = ontology
         self.language = ontology.language
         self.lexicon = ontology.lexicon
         self.unit_words = set(name.words) - set(name.bare)
         self.core = tuple(word for word in name.bare if not self.language.qualifies(word))
-        self.leaders = {entry.concept for entry in self.lexicon.spelt(self.core[:1])}
-        self.leaders &= self.lexicon.leading
+        self.leader, self.leading_words = self._leader()
 
     def matches(self) -> list[Match]:
         name = self.name
-        found = [*self._in_order(name.words), *self._reordered()]
-        if name.bare != name.words:
-            found += self._in_order(name.bare)
-        if "Count" in self.leaders or name.words[:2] == ("no", "of"):
-            found = [m for m in found if "Count" in self.ontology.ancestors[m.entry.concept]]
-        return found or list(self._hints())
+        found = [
+            match
+            for words in dict.fromkeys((name.words, name.bare))
+            for match in self._in_order(words)
+        ]
+        found += self._in_any_order(tuple(word for word in name.bare if not word.isdigit()))
+        found += self._in_any_order(self.core)
+        found += self._with_unit_as_noun()
+        if self.leader == "Count":
+            found = [match for match in found if "Count" in self.ancestors[match.entry.concept]]
+        return found or self._hints()
+
+    def _leader(self) -> tuple[str | None, Words]:
+        """A general concept that opens the name, as in amt_rent and number_of_rooms."""
+        for words in (self.name.bare[:2], self.core[:1]):
+            for entry in self.lexicon.spelt(self.language.expanded(words)):
+                if entry.concept in self.lexicon.leading and (len(words) == 1 or "of" in words):
+                    return entry.concept, words
+        return None, ()
 
     def _in_order(self, words: Words) -> Iterator[Match]:
         for start, end, is_exact, entry in _phrases(words, self.ontology):
-            # "hours" is a unit, and no plural of the hour of the day.
-            if self.unit_words.issuperset(words[start:end]) and not is_exact:
-                continue
-            confidence = self._confidence(entry.concept, words, start, end)
-            if confidence >= (
-                HEAD
-                if entry.is_loose and not self.leaders
-                else QUALIFIED
-                if entry.is_loose
-                else HINT
-            ):
-                if self.unit_words.issuperset(words[start:end]) and self.core:
-                    confidence = min(confidence, HEAD)
+            phrase = words[start:end]
+            confidence = self._confidence(entry.concept, words[:start], phrase, words[end:])
+            if self.unit_words.issuperset(phrase):
+                # "hours" is a unit, and no plural of the hour of the day.
+                confidence = min(confidence, HEAD if self.core else WHOLE) if is_exact else 0.0
+            if confidence >= QUALIFIED or (confidence and not self._narrows(entry, phrase)):
                 yield Match(confidence, end - start, end, is_exact, entry)
 
-    def _reordered(self) -> Iterator[Match]:
-        """As in pressure_systolic, and in sqft_living, where the unit stands for "area"."""
-        unit = self.name.unit
-        noun = split(concept_of_unit(unit, self.ontology) or "") if unit else ()
-        unnumbered = tuple(word for word in self.name.bare if not word.isdigit())
-        for words in dict.fromkeys((unnumbered, self.core, self.core + noun)):
-            for spelling in (self.language.expanded(words), self.language.normal(words)):
-                for entry in self.lexicon.in_any_order(spelling):
-                    yield Match(QUALIFIED, len(words), 0, False, entry)
+    def _narrows(self, entry: Entry, phrase: Words) -> bool:
+        """Beside bedrooms, "area" narrows to living area, but "roof area" must not."""
+        others = self.lexicon.spelt(self.language.expanded(phrase)) if entry.is_loose else []
+        return any(not o.is_loose and o.concept in self.ancestors[entry.concept] for o in others)
 
-    def _confidence(self, concept: str, words: Words, start: int, end: int) -> float:
-        before, after = words[:start], words[end:]
+    def _in_any_order(self, words: Words) -> Iterator[Match]:
+        """As in pressure_systolic."""
+        for spelling in (self.language.expanded(words), self.language.normal(words)):
+            for entry in self.lexicon.in_any_order(spelling):
+                yield Match(QUALIFIED, len(words), 0, False, entry)
+
+    def _with_unit_as_noun(self) -> Iterator[Match]:
+        """In sqft_living and garage_sf, the unit stands for "area"."""
+        unit, words = self.name.unit, self.core
+        if not unit and len(words) > 1 and (units := trailing_units(self.name, self.ontology)):
+            unit, words = units[0], words[:-1]
+        if unit and (noun := split(concept_of_unit(unit, self.ontology) or "")):
+            yield from self._in_any_order(words + noun)
+            if len(words) > 1:
+                for match in self._in_any_order(words[-1:] + noun):
+                    yield match._replace(confidence=HEAD)
+
+    def _confidence(self, concept: str, before: Words, phrase: Words, after: Words) -> float:
         if not before and not after:
             return WHOLE
-        if "per" in before + after:
+        if "per" in before or "per" in after:
             return 0.0
-        if all(self._explains(concept, word) for word in before + after):
-            return QUALIFIED
-        if self.leaders & self.ontology.ancestors[concept] and all(
-            self._explains(concept, word) for word in before
-        ):
-            is_counted = "Count" in self.leaders or concept not in self.leaders
-            if is_counted or not self._is_head(concept, before, after):
-                return HEAD if is_counted else HINT
-        return HEAD if self._is_head(concept, before, after) else 0.0
-
-    def _is_head(self, concept: str, before: Words, after: Words) -> bool:
         prepositions = self.language.prepositions
-        if not prepositions.isdisjoint(before[1:]):
-            return False
-        for word in after:
-            if word in prepositions:
-                break
-            if not self._explains(concept, word):
-                return False
-        # One letter is a name only on its own.
-        return (
-            len(self.name.words) - len(before) - len(after) > 1
-            or len("".join(self.name.words[len(before) : len(before) + 1])) > 1
+        is_led = self.leader in self.ancestors[concept] and all(
+            word in self.leading_words or self.language.qualifies(word) for word in before
         )
+        # After a preposition comes something else: value_sent_to_contract is no contract.
+        if not is_led and not (prepositions - {"of"}).isdisjoint(before[1:]):
+            return HINT if len(phrase) > 1 and not after else 0.0
+        unexplained = [word for word in after if not self._explains(concept, word)]
+        if not unexplained and (is_led or all(self._explains(concept, word) for word in before)):
+            return QUALIFIED
+        if is_led and (self.leader == "Count" or concept != self.leader):
+            return HEAD
+        noun_ends = next((at for at, word in enumerate(after) if word in prepositions), len(after))
+        is_head = "of" not in before[1:] and set(unexplained).isdisjoint(after[:noun_ends])
+        if is_head and len("".join(phrase)) > 1:
+            return HEAD
+        return HINT if is_led else 0.0
 
     def _explains(self, concept: str, word: str) -> bool:
         """Whether a word beside the concept's name leaves it that concept."""
@@ -149,15 +161,14 @@ class _Matcher:
             units = trailing_units(self.name, self.ontology)
             if any(unit.dimension == own.dimension for unit in units):
                 return True
-        ancestors = self.ontology.ancestors[concept]
         entries = self.lexicon.spelt(self.language.normal([word]))
-        return any(entry.concept in ancestors for entry in entries)
+        return any(entry.concept in self.ancestors[concept] for entry in entries)
 
-    def _hints(self) -> Iterator[Match]:
+    def _hints(self) -> list[Match]:
         if "per" in self.name.words[1:]:
-            entries = [Entry("Rate", is_loose=False)]
-        else:
-            entries = self.lexicon.misspelt(self.core) or self.lexicon.ending(
-                "".join(self.core[-1:])
-            )
-        return (Match(HINT, 1, 0, False, entry) for entry in entries if not entry.is_loose)
+            return [Match(HINT, 1, 0, False, Entry("Rate", is_loose=False))]
+        # Only the names of quantities are run together: germination is no nation.
+        endings = self.lexicon.ending("".join(self.core[-1:]))
+        quantities = [entry for entry in endings if "Quantity" in self.ancestors[entry.concept]]
+        entries = self.lexicon.misspelt(self.core) or quantities
+        return [Match(HINT, 1, 0, False, entry) for entry in entries if not entry.is_loose]

@@ -10,10 +10,16 @@ import numpy as np
 from featwright.formulas import Constant, Evaluator
 from featwright.kinds import Kind
 from featwright.knowledge.binding import Binding
+from featwright.knowledge.concepts import DomainFormula
 from featwright.knowledge.loading import Ontology
 from featwright.knowledge.terms import Term
 from featwright.knowledge.words import Words
 
+PATTERNS = (
+    *("place", "two places", "two dates", "vector", "two vectors", "two angles", "cycle"),
+    *("range", "counterparts", "series", "scores", "flags"),
+    *("part and total", "parts", "part among parts"),
+)
 _MOST_PLACES = 4
 _MOST_DATES = 10
 _MOST_MEMBERS = 30
@@ -37,7 +43,7 @@ def _shared_words(terms: Sequence[Term], otherwise: str) -> str:
 
 
 class Patterns:
-    """Each public method is a pattern: "two places" is `two_places`."""
+    """Each pattern is a method: "two places" is `two_places`."""
 
     def __init__(self, terms: Sequence[Term], ontology: Ontology, values: Evaluator) -> None:
         self._terms = terms
@@ -45,6 +51,14 @@ class Patterns:
         self._language = ontology.language
         self._values = values
         self._numbers = [t for t in terms if t.kind is Kind.NUMBER and "Code" not in t.classes]
+
+    def find(self, formula: DomainFormula) -> Iterator[Binding]:
+        if formula.pattern not in PATTERNS:
+            known = ", ".join(map(repr, PATTERNS))
+            raise self._ontology.graph.error(
+                formula.concept, f"its :pattern must be one of {known}"
+            )
+        return getattr(self, formula.pattern.replace(" ", "_"))()
 
     @cached_property
     def places(self) -> list[tuple[Term, Term, str]]:
@@ -135,6 +149,23 @@ class Patterns:
             ):
                 yield Binding({"members": members}, {"stem": _shared_words(members, "yes")})
 
+    def vector(self) -> Iterator[Binding]:
+        for stem, axes in self._vectors.items():
+            yield Binding({axis: [term] for axis, term in axes.items()}, {"stem": "_".join(stem)})
+
+    def two_vectors(self) -> Iterator[Binding]:
+        for (here, start), (there, end) in itertools.combinations(self._vectors.items(), 2):
+            differing = set(here) ^ set(there)
+            if start.keys() == end.keys() and all(map(self._language.qualifies, differing)):
+                terms = {f"{axis}1": [term] for axis, term in start.items()}
+                terms |= {f"{axis}2": [term] for axis, term in end.items()}
+                yield Binding(terms, {"from": "_".join(here), "to": "_".join(there)})
+
+    def two_angles(self) -> Iterator[Binding]:
+        angles = [term for term in self._numbers if "Angle" in term.classes]
+        for first, second in itertools.combinations(angles, 2):
+            yield Binding({"first": [first], "second": [second]})
+
     def cycle(self) -> Iterator[Binding]:
         for term in self._numbers:
             period = term.concept and self._ontology.concept(term.concept).cycle
@@ -147,8 +178,19 @@ class Patterns:
                 yield Binding({"position": [term], "period": [constant]})
 
     @cached_property
+    def _vectors(self) -> dict[Words, dict[str, Term]]:
+        """Columns whose names differ only in x, y and perhaps z."""
+        vectors: dict[Words, dict[str, Term]] = {}
+        for term in self._numbers:
+            if len(axes := [word for word in term.words if word in ("x", "y", "z")]) == 1:
+                vectors.setdefault(tuple(w for w in term.words if w not in axes), {})[axes[0]] = (
+                    term
+                )
+        return {stem: axes for stem, axes in vectors.items() if axes.keys() >= {"x", "y"}}
+
+    @cached_property
     def _series(self) -> dict[Words, list[Term]]:
-        """Columns whose names differ in one number alone, in the order of that number."""
+        """Columns whose names differ in one number alone, or in having one, in its order."""
 
         def number(term: Term) -> str:
             return next((word for word in reversed(term.words) if word.isdigit()), "")
@@ -156,11 +198,11 @@ class Patterns:
         def stem(term: Term) -> Words:
             return tuple(word for word in term.words if word != number(term))
 
-        named = (t for t in self._numbers if number(t) and not self._is_anonymous(t))
+        named = (term for term in self._numbers if not self._is_anonymous(term))
         return {
             words: sorted(members, key=lambda term: (len(number(term)), number(term)))
             for words, members in _grouped(named, stem).items()
-            if len(members) <= _MOST_MEMBERS
+            if 1 < len(members) <= _MOST_MEMBERS
             and members[0].classes.isdisjoint(("Latitude", "Longitude"))
         }
 

@@ -23,7 +23,7 @@ from featwright.knowledge.understanding import Understanding
 from featwright.tables import Schema
 
 REASONERS: Mapping[str, Reasoner] = {"builtin": chainer.classify, "hermit": hermit.classify}
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS = 1000
 _KINDS = tuple(kind.value for kind in Kind)
 
 Overrides = Mapping[str, Mapping[str, str]]
@@ -66,7 +66,7 @@ def understand(
     concepts = frozenset((*ontology.concepts, *ontology.conditions))
     unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
     return Understanding(
-        dict(zip(schema.names, map(_meaning, terms), strict=True)),
+        {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
         tuple(map(_inferred, features)),
         tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.places),
         tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
@@ -113,9 +113,10 @@ def _column(term: Term) -> str:
     return term.formula.name
 
 
-def _meaning(term: Term) -> Meaning:
+def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
     concept = term.concept and local_name(term.concept)
-    return Meaning(concept, term.measure.text if term.measure else None, term.role, term.confidence)
+    unit = (term.measure.text if term.measure else None) or as_spelt
+    return Meaning(concept, unit, term.role, term.confidence)
 
 
 def _inferred(term: Term) -> Inferred:

@@ -73,6 +73,8 @@ class Signatures:
     def _worked_out(self, formula: Formula) -> tuple[Signature, bool]:
         if formula in self.known:
             return self.known[formula], True
+        if isinstance(formula, Constant):
+            return Signature(kind_of(formula, {})), True
         if not isinstance(formula, Call):
             names = {f.name: s.kind for f, s in self.known.items() if isinstance(f, Column)}
             return Signature(kind_of(formula, names)), True

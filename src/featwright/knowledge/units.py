@@ -3,11 +3,9 @@
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from featwright.formulas import Formula, call
 from featwright.knowledge.graph import Graph
@@ -27,13 +25,13 @@ class Certainty(IntEnum):
 
 
 def _combined(first: Powers, second: Powers, exponent: float) -> Powers:
-    total: Counter[str] = Counter(dict(first))
-    total.update({name: power * exponent for name, power in second})  # type: ignore[arg-type]
+    total = dict(first)
+    for name, power in second:
+        total[name] = total.get(name, 0) + power * exponent
     return tuple(sorted((name, power) for name, power in total.items() if power))
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(NamedTuple):
     """A dimension and, where it is known, the unit: value * scale + offset is in base units."""
 
     dimension: Powers = ()
@@ -66,7 +64,7 @@ class Measure:
         return Measure(dimension, unit, scale if unit else 1.0, certainty=certainty)
 
     def at_most(self, certainty: Certainty) -> "Measure":
-        return replace(self, certainty=min(self.certainty, certainty))
+        return self._replace(certainty=certainty) if certainty < self.certainty else self
 
     def without_unit(self) -> "Measure":
         return Measure(self.dimension, None, None).at_most(Certainty.DIMENSION)
@@ -106,7 +104,7 @@ def convert(formula: Formula, source: Measure, target: Measure) -> Formula | Non
         return None
     factor, shift = (float(f"{number:.8g}") for number in rate)
     inverse = float(f"{1 / rate[0]:.8g}")
-    if len(repr(inverse)) <= len(repr(factor)) and inverse > 1:
+    if inverse > 1 and inverse == round(inverse, 2):
         formula = call("divide", formula, inverse)
     elif factor != 1:
         formula = call("multiply", factor, formula)
@@ -135,7 +133,7 @@ class Units:
 
     def parse(self, text: str) -> Measure | None:
         """A unit as people write it, such as "km/h", "lbs" or "kg per m²"."""
-        if found := self._named(text):
+        if found := self._by_symbol.get(text) or self._named(text):
             return found
         text = unicodedata.normalize("NFKC", text).replace(" per ", "/").replace("·", "*").strip()
         factors = list(_FACTOR.finditer(text))

@@ -76,7 +76,9 @@ class Language:
         if (compound := _COMPOUND_UNIT.search(outside)) and self.units.parse(compound[1]):
             outside, remarks = outside[: compound.start()], [compound[1], *remarks]
         words = self._joined(split(outside) or split(column))
-        unit, bare = self._unit_in(words)
+        # On its own, an acronym or a numbered name is no unit: LB, m2.
+        is_label = len(outside) <= 2 and not (outside.isalpha() and outside.islower())
+        unit, bare = (None, words) if is_label else self._unit_in(words)
         is_loose = False
         for text in filter(None, [cell_unit, *remarks]):
             if stated := self.units.parse(text.removeprefix("in ")):

@@ -1,0 +1,15 @@
+"""Rebuild the parsed copy of the ontology, after a change to its Turtle.
+
+python scripts/parse_ontology.py
+"""
+
+import gzip
+import json
+
+from featwright.knowledge.graph import Graph
+from featwright.knowledge.sources import PARSED, digest, shipped_sources
+
+if __name__ == "__main__":
+    sources = shipped_sources()
+    parsed = {"digest": digest(sources), "graph": Graph().extended(sources).to_json()}
+    PARSED.write_bytes(gzip.compress(json.dumps(parsed).encode(), mtime=0))

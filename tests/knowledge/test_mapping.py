@@ -1,0 +1,99 @@
+import pytest
+from knowledge.knowing import Known, dates
+
+from featwright.errors import InputError
+
+SOME = (1, 100)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "concept", "unit"),
+    [
+        ("annual_income", SOME, "AnnualIncome", None),
+        ("AnnualIncome", SOME, "AnnualIncome", None),
+        ("AMT_INCOME_TOTAL", SOME, "Income", None),
+        ("bloodpressure", (60, 90), "BloodPressure", "mmHg"),
+        ("pressure_systolic", (100, 160), "SystolicPressure", "mmHg"),
+        ("temprature", SOME, "Temperature", None),
+        ("sepalwidth", SOME, "Width", None),
+        ("Wind speed (m/s)", SOME, "WindSpeed", "m/s"),
+        ("speed_km/h", SOME, "Velocity", "km/h"),
+        ("Temperature(°F)", SOME, "Temperature", "degF"),
+        ("Radiation (MJ/m²)", SOME, None, "MJ/m^2"),
+        ("temp_c", SOME, "Temperature", "degC"),
+        ("height_m", SOME, "Height", "m"),
+        ("sqft_living", SOME, "LivingArea", "ft^2"),
+        ("detour_km", SOME, "Distance", "km"),
+        ("price_eur", SOME, "Price", "EUR"),
+        ("hours", SOME, "Interval", "h"),
+        ("hour", (0, 23), "Hour", None),
+        ("age", (18, 80), "Age", "year"),
+        ("age", (9000, 25000), "Age", "day"),
+        ("number_of_children_at_home", (0, 5), "Children", None),
+        ("capacity", ["1248 CC", "998 CC", "1498 CC"], "Volume", "cc"),
+        ("price", ["$12.50", "$3.10", "$8.00"], "Price", "USD"),
+        ("result", ["3 points", "8 points", "5 points"], None, "points"),
+        ("estimated_delivery_date", dates("2024-01-01"), "DueDate", None),
+        ("when", dates("2024-01-01"), "Date", None),
+        # Names that only look like a concept or a unit.
+        ("NAME_INCOME_TYPE", ["Working", "Pensioner", "Student"], "Category", None),
+        ("income", ["low", "middle", "high"], None, None),
+        ("lat", (100, 900), None, None),
+        ("germination", ["low", "middle", "high"], None, None),
+        ("fare", SOME, "Fare", None),
+        ("C", SOME, None, None),
+        ("LB", SOME, None, None),
+        ("price_per_kg", SOME, "Rate", None),
+        ("visits_last_30_days", SOME, None, None),
+        ("Revenue (M)", SOME, "Revenue", None),
+        ("вес", SOME, None, None),
+        ("???", SOME, None, None),
+    ],
+)
+def test_a_column_is_read_from_its_name_and_cells(name, cells, concept, unit):
+    meaning = Known({name: cells}).it.meanings[name]
+    assert (meaning.concept, meaning.unit) == (concept, unit)
+    assert (meaning.confidence > 0) == (concept is not None)
+
+
+def test_a_loose_name_needs_its_company_and_typical_values():
+    def weight(**columns):
+        return Known(columns).it.meanings["weight"].concept
+
+    assert weight(weight=(50, 100)) == "Mass"
+    assert weight(weight=(50, 100), height=(150, 190)) == "BodyWeight"
+    assert weight(weight=(1500, 3000), horsepower=(60, 200)) == "VehicleWeight"
+    assert weight(weight=(0.1, 3), height=(5, 40)) == "Mass"
+
+
+def test_min_is_a_role_beside_max_and_otherwise_minutes():
+    assert Known({"duration_min": SOME}).it.meanings["duration_min"].unit == "min"
+    meaning = Known({"duration_min": SOME, "duration_max": SOME}).it.meanings["duration_min"]
+    assert (meaning.unit, meaning.role) == (None, "low")
+
+
+def test_overrides_replace_or_clear_the_guess():
+    overrides = {
+        "a": {"concept": "BodyWeight", "unit": "lbs"},
+        "b": {"concept": "height", "unit": "cm"},
+        "price_usd": {"concept": None, "unit": None},
+    }
+    known = Known({"a": (120, 220), "b": (150, 190), "price_usd": SOME}, overrides=overrides)
+    meanings = [(m.concept, m.unit, m.confidence) for m in known.it.meanings.values()]
+    assert meanings == [("BodyWeight", "lb", 1), ("BodyHeight", "cm", 1), (None, None, 0)]
+    assert "body_mass_index" in known.features
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"overrides": {"a": {"concept": "Incom"}}}, "'a'.*concept 'Incom'. Did you mean 'Income'"),
+        ({"overrides": {"a": {"unit": "kilogrm"}}}, "'a'.*unit 'kilogrm'. Did you mean"),
+        ({"overrides": {"b": {"unit": "kg"}}}, "no column 'b'"),
+        ({"reasoner": "pellet"}, "no reasoner 'pellet'"),
+        ({"knowledge": 3}, "True, False or paths"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        Known({"a": SOME}, **settings)
