@@ -38,7 +38,7 @@ def importance(
     columns = [spec.name for spec in plan.schema if spec.kind.usable]
     members = {name: Column(name) for name in columns if name not in plan.dropped}
     features = {feature.name: feature.formula for feature in plan.features}
-    fold = Fold(data, folds.hold_out(data, 4), model, folds)
+    fold = Fold(data, folds.k_fold(data, 4)[0], model, folds)
     matrices = fold.matrices([*members.values(), *features.values()])
     sizes = _mean_sizes(model, matrices, fold.train.target, len(members) + len(features))
     found = dict(zip([*members, *features], sizes, strict=True))

@@ -11,10 +11,11 @@ from featwright.kinds import Indices, Kind
 from featwright.scoring.judge import Trial
 from featwright.search.screening import proposals
 from featwright.search.screening.fused import FUSED, Candidates, propose_fused
-from featwright.search.screening.picking import Tried
+from featwright.search.screening.picking import Tried, pick_curves
 from featwright.search.screening.pool import own_signal
 from featwright.search.screening.ranking import by_own_signal
 from featwright.search.screening.shortlist import Round
+from featwright.search.screening.views import MODEL
 from featwright.search.screening.workbench import Workbench
 
 _MAX_CONDITIONS = 12
@@ -48,6 +49,9 @@ class Choices(Round):
     def apply(self, action: str, count: int) -> list[Formula]:
         """The action on the columns where it explains most, if anywhere beyond chance."""
         others = {each: tried for each, tried in self._others.items() if action_of(each) == action}
+        if action == OPERATORS["one_hot"].concept and not self.linear:
+            # A flag never says more than its category, but a model given codes may have missed it.
+            return pick_curves(self.bench, others, self.views[MODEL], [], self.earlier, count)
         return self._pick(self._fused_where(self._fused_actions == action), others, count)
 
     def known(self, count: int) -> list[Formula]:
