@@ -16,9 +16,9 @@ from smart_tables import engineered, held_out_cut, load_split
 from featwright import FeatureSearch, Smart
 
 TABLES = ("pima_diabetes", "german_credit", "openml_618", "bikeshare_hour", "nyc_taxi_duration")
-ROWS, EVALUATIONS, SEEDS = 2000, 40, 3
+ROWS, EVALUATIONS, SEEDS = 2000, 30, 3
 # Episodes enough that the evaluations run out first, unless a table has no new feature set left.
-BUDGET = {"evaluations": EVALUATIONS, "episodes": 100}
+BUDGET = {"evaluations": EVALUATIONS, "episodes": 30}
 ACTIONS = {"agent": Smart(**BUDGET), "random": Smart(**BUDGET, epsilon_end=1.0)}
 
 

@@ -55,7 +55,12 @@ def test_a_step_adds_its_features_to_the_state_and_earns_the_weighted_reward():
     ("action", "model", "target", "formula"),
     [
         ("Logarithm", "linear", lambda X: np.log(X.a), "log(a)"),
-        ("OneHot", DecisionTreeRegressor(max_depth=1), lambda X: X.k == "k3", 'k == "k3"'),
+        (
+            "OneHot",
+            DecisionTreeRegressor(max_depth=1),
+            lambda X: (X.k == "k2") + 2.0 * X.p,
+            'k == "k2"',
+        ),
         ("Subtraction", "tree", lambda X: X.a - X.b, "a - b"),
         ("Conjunction", "linear", lambda X: X.p & X.q, "p and q"),
         ("Disjunction", "linear", lambda X: X.p | X.q, "p or q"),

@@ -77,8 +77,9 @@ def _shap_values(estimator: Any, matrices: Matrices, target: Target) -> Floats:
     """[row, class, matrix column]."""
     rows = np.random.default_rng(0).permutation(matrices.test)[:_ROWS_FOR_TREES]
     width = rows.shape[1]
-    if type(estimator).__module__.startswith("lightgbm"):
-        with_base = estimator.predict(rows, pred_contrib=True)
+    booster: Any = getattr(estimator, "booster_", None)
+    if type(booster).__module__.startswith("lightgbm"):
+        with_base = booster.predict(rows, pred_contrib=True)
         return with_base.reshape(len(rows), -1, width + 1)[:, :, :-1]
     shap = import_extra("shap", "shap")
     try:
