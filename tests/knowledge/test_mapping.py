@@ -1,9 +1,25 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from knowledge.knowing import Known, dates
 
 from featwright.errors import InputError
 
 SOME = (1, 100)
+PIECES = [
+    *"_ ()[]/%²^1é{}",
+    "lat",
+    "Lon",
+    "min",
+    "max",
+    "kg",
+    "per",
+    "total",
+    "x",
+    "y",
+    "of",
+    "num",
+]
 
 
 @pytest.mark.parametrize(
@@ -30,6 +46,7 @@ SOME = (1, 100)
         ("age", (18, 80), "Age", "year"),
         ("age", (9000, 25000), "Age", "day"),
         ("number_of_children_at_home", (0, 5), "Children", None),
+        ("seat_count", (2, 9), "Seats", None),
         ("capacity", ["1248 CC", "998 CC", "1498 CC"], "Volume", "cc"),
         ("price", ["$12.50", "$3.10", "$8.00"], "Price", "USD"),
         ("result", ["3 points", "8 points", "5 points"], None, "points"),
@@ -84,8 +101,19 @@ def test_overrides_replace_or_clear_the_guess():
     assert "body_mass_index" in known.features
 
 
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=5).map("".join), max_size=8, unique=True)
+)
+def test_any_names_can_be_understood(names):
+    columns = {f"{name} ": (0, 100) for name in ["", *names]}
+    it = Known(columns, overrides={" ": {"concept": "Age"}}).it
+    assert list(it.meanings) == list(columns)
+    assert all(it.permits(feature.formula) for feature in it.inferred)
+
+
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("options", "message"),
     [
         ({"overrides": {"a": {"concept": "Incom"}}}, "'a'.*concept 'Incom'. Did you mean 'Income'"),
         ({"overrides": {"a": {"unit": "kilogrm"}}}, "'a'.*unit 'kilogrm'. Did you mean"),
@@ -94,6 +122,6 @@ def test_overrides_replace_or_clear_the_guess():
         ({"knowledge": 3}, "True, False or paths"),
     ],
 )
-def test_a_bad_setting_is_named(settings, message):
+def test_a_bad_setting_is_named(options, message):
     with pytest.raises(InputError, match=message):
-        Known({"a": SOME}, **settings)
+        Known({"a": SOME}, **options)

@@ -30,7 +30,8 @@ def test_the_example_in_the_docs_works(tmp_path):
 
 
 def test_a_concept_inherits_our_rules_and_formulas(tmp_path):
-    text = 'our:Takings rdfs:subClassOf :Revenue ; rdfs:label "Umsatz"@de . our:Silo rdfs:subClassOf :Stock .'
+    text = """our:Takings rdfs:subClassOf :Revenue ; rdfs:label "Umsatz"@de .
+        our:Silo rdfs:subClassOf :Stock ."""
     columns = {"umsatz": SOME, "cost": SOME, "silo": SOME, "shop": ["a", "b", "c"]}
     known = Known(columns, knowledge=ontology(tmp_path, text))
     assert known.text("profit") == "umsatz - cost"

@@ -1,8 +1,8 @@
 """Concepts: how to tell one from a column's values, and the formulas that compute it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from featwright.knowledge.units import PURE, Certainty, Measure, Units
 from featwright.knowledge.words import split
 
 # Worked out once from the table when a formula is bound, and written into it as a number.
-STATISTICS = {"latest": np.nanmax, "median": np.nanmedian}
+STATISTICS: Mapping[str, Callable[..., Any]] = {"latest": np.nanmax, "median": np.nanmedian}
 # In the ontology these take one variable that stands for several columns.
 _TEMPLATE_OPERATORS = {
     **OPERATORS,
     **{name: replace(OPERATORS[name], inputs=(Slot.NUMBER,)) for name in ("min", "max", "mean")},
-    **{name: Operator(name, function) for name, function in {**STATISTICS, "sum": sum}.items()},
+    **{name: Operator(name, function) for name, function in STATISTICS.items()},
+    "sum": Operator("sum", sum),
 }
 
 

@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 from featwright.formulas import Call, Constant, Formula, call, canonical
 from featwright.knowledge.records import Edge
-from featwright.knowledge.signatures import MOST_REMEMBERED
+from featwright.knowledge.signatures import remember
 
 # For sums and products: how to put a part in, and how to take it out.
 _SUM, _PRODUCT = ("add", "subtract"), ("multiply", "divide")
@@ -53,9 +53,7 @@ class Decomposition:
             return 1.0
         if (score := self._scores.get(formula)) is None:
             score = max(map(self._path_score, self._paths(formula)))
-            if len(self._scores) > MOST_REMEMBERED:
-                self._scores = {}
-            self._scores[formula] = score
+            remember(self._scores, formula, score)
         return score
 
     def edges(self, formula: Formula) -> Iterator[Edge]:

@@ -19,6 +19,7 @@ from featwright.formulas import OPERATORS, Call, Column, Lookup, call
 from featwright.formulas.naming import slug
 from featwright.kinds import Columns, Kind, Values
 from featwright.knowledge import gazetteer
+from featwright.knowledge.families import Point
 from featwright.knowledge.gazetteer import Place
 from featwright.knowledge.loading import Ontology
 from featwright.knowledge.relations import entity_facts, named_entities
@@ -62,8 +63,7 @@ class Facts:
     def __post_init__(self) -> None:
         self._places = {term: found for term in self.terms if (found := self._located(term))}
 
-    def features(self, points: Sequence[tuple[Term, Term, str]]) -> Iterator[Term]:
-        """`points` is the table's pairs of latitude and longitude."""
+    def features(self, points: Sequence[Point]) -> Iterator[Term]:
         yield from self._of_places()
         yield from self._of_entities()
         dates = [t for t in self.terms if t.kind is Kind.DATE and "BirthDate" not in t.classes]
@@ -153,9 +153,7 @@ class Facts:
                     }
                     yield self._fact(term, name, by_key, _OWN_TRUST)
 
-    def _calendars(
-        self, points: Sequence[tuple[Term, Term, str]]
-    ) -> tuple[Term | None, dict[str, str]]:
+    def _calendars(self, points: Sequence[Point]) -> tuple[Term | None, dict[str, str]]:
         """The column that tells the rows' countries, if they differ, and each value's country."""
         if stated := self.ontology.graph.text("Date", "holidaysIn"):
             return None, {"": stated}

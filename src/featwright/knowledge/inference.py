@@ -56,7 +56,9 @@ class Inference:
         terms = self.given + self._made
         cycles = (formula for formula in by_pattern if formula.pattern == "cycle")
         self._bind_patterns(cycles, Patterns(terms, self.ontology, self._values))
-        facts = Facts(self._all, self.columns, self.ontology).features(self.patterns.places)
+        facts = Facts(self._all, self.columns, self.ontology).features(
+            self.patterns.families.points
+        )
         extra = [*conditions(terms, row, self.ontology), *facts]
         self._made += [term for term in extra if self._binder.varies(term.formula)]
         best: dict[Formula, Term] = {}

@@ -190,8 +190,8 @@ class _Reader:
         if concept is None or concept.measure is None or is_minimum:
             return None
         units = [u for u in trailing_units(self.name, self.ontology) if self._agrees(u, concept)]
-        # "year" ends model_year as its noun, and "min" may end age_min as a role.
-        if concept.typical and words[-1] in self.ontology.language.roles:
+        # A concept with typical units of its own is not in minutes: age_min is a least age.
+        if units and concept.typical and words[-1] in self.ontology.language.roles:
             return None
         return units[0] if units else None
 

@@ -86,6 +86,7 @@ class _Matcher:
         found += self._in_any_order(tuple(word for word in name.bare if not word.isdigit()))
         found += self._in_any_order(self.core)
         found += self._with_unit_as_noun()
+        found += self._counted()
         if self.leader == "Count":
             found = [match for match in found if "Count" in self.ancestors[match.entry.concept]]
         return found or self._hints()
@@ -118,6 +119,14 @@ class _Matcher:
         for spelling in (self.language.expanded(words), self.language.normal(words)):
             for entry in self.lexicon.in_any_order(spelling):
                 yield Match(QUALIFIED, len(words), 0, False, entry)
+
+    def _counted(self) -> Iterator[Match]:
+        """seat_count and num_seat are both seats."""
+        things = [w for w in self.core if Entry("Count", False) not in self.lexicon.spelt((w,))]
+        if len(things) == 1 < len(self.core):
+            for entry in self.lexicon.spelt((things[0] + "s",)):
+                if "Count" in self.ancestors[entry.concept]:
+                    yield Match(QUALIFIED, 2, 0, False, entry)
 
     def _with_unit_as_noun(self) -> Iterator[Match]:
         """In sqft_living and garage_sf, the unit stands for "area"."""

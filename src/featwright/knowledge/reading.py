@@ -68,7 +68,7 @@ def understand(
     return Understanding(
         {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
         tuple(map(_inferred, features)),
-        tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.places),
+        tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.families.points),
         tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
         _signatures(terms + features, ontology),
         Decomposition(term.formula for term in features),

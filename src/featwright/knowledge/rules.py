@@ -15,13 +15,22 @@ _ANGLE = (("angle", 1),)
 
 
 class Signature(NamedTuple):
-    """All that the rules can see of a formula."""
+    """All that the rules need to know of a formula."""
 
     kind: Kind
     classes: frozenset[str] = frozenset()
     measure: Measure | None = None
     is_sound: bool = True
     """No part of it breaks a rule."""
+    is_well_formed: bool = True
+    """Each operator in it has inputs of the kinds that it takes."""
+
+    def visible(self) -> "Signature":
+        """Without what is only guessed, which may forbid nothing."""
+        if self.measure is None or self.measure.certainty is Certainty.UNIT:
+            return self
+        is_guess = self.measure.certainty is Certainty.GUESS
+        return self._replace(measure=None if is_guess else self.measure.without_unit())
 
 
 def watched_classes(theory: Theory) -> frozenset[str]:
@@ -39,7 +48,7 @@ def application(
         name, measure = f"input {at}", signature.measure
         yield atom("hasInput" if at < len(inputs) else "hasKey", "f", name)
         yield from (atom(concept, name) for concept in ("Feature", *signature.classes))
-        if measure and measure.certainty > Certainty.GUESS:
+        if measure:
             measured[f"unit {at}"] = measure
             yield atom("hasUnit", name, f"unit {at}")
             if measure.dimension:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featwright.formulas import Column, Formula, Operator
-from featwright.kinds import Kind
 from featwright.knowledge.decomposition import Decomposition
 from featwright.knowledge.records import Edge, Inferred, Meaning
 from featwright.knowledge.signatures import Signatures
@@ -33,8 +32,8 @@ class Understanding:
 
     def permits(self, formula: Formula) -> bool:
         """Whether every part of it suits its operator and, with the rules on, breaks none."""
-        is_sound = not self._rules or self._signatures.of(formula).is_sound
-        return is_sound and self._signatures.is_well_formed(formula)
+        signature = self._signatures.of(formula)
+        return signature.is_well_formed and (signature.is_sound or not self._rules)
 
     def mask(
         self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
@@ -63,7 +62,7 @@ class Understanding:
     def concepts(self, formula: Formula) -> frozenset[str]:
         """SMART's semantic vector: its concept and their ancestors, its unit's class, its kind."""
         signature = self._signatures.of(formula)
-        names = {Kind(signature.kind).value, *self._classes.get(formula, ())}
+        names = {signature.kind.value, *self._classes.get(formula, ())}
         if signature.measure and signature.measure.dimension in self._unit_classes:
             names.add(self._unit_classes[signature.measure.dimension])
         return frozenset(names)

@@ -153,8 +153,8 @@ class Units:
     def _named(self, text: str) -> Measure | None:
         spelt = _spelling(text)
         folded = spelt.casefold()
-        loose = self.loose.get(spelt) or self.loose.get(folded) or [None]
-        return self._by_symbol.get(spelt) or self.firm.get(folded) or loose[0]
+        loose = self.loose.get(spelt) or self.loose.get(folded, [])
+        return self._by_symbol.get(spelt) or self.firm.get(folded) or next(iter(loose), None)
 
     def _define(self, graph: Graph, node: str) -> bool:
         symbol = graph.text(node, "symbol")
