@@ -83,11 +83,10 @@ def test_with_no_room_for_features_it_takes_no_action(actions):
     assert not actions
 
 
-def test_an_operator_that_a_saved_agent_never_met_is_an_action(trained, tmp_path):
-    trained.agent_.save(tmp_path / "agent.safetensors")
+def test_an_operator_that_a_trained_agent_never_met_is_an_action(trained):
     hypot = Operator("hypot", np.hypot, inputs=("number", "number"), commutative=True)
     X = numbers() - 3
-    strategy = Smart(1, tmp_path / "agent.safetensors")
+    strategy = Smart(1, trained.agent_)
     search = fit(X, noisy(np.hypot(X["a"], X["b"])), strategy, operators=[hypot])
     assert search.features_["formula"][0] == "hypot(a, b)"
 

@@ -1,7 +1,7 @@
 """The whole of SMART, in the order of the paper's Figure 2."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from os import PathLike
 from typing import ClassVar
@@ -31,7 +31,7 @@ class Smart:
 
     Attributes:
         episodes: Walks from the enriched table. None follows `effort`: 4, 12 or 50.
-        policy: A file from `search.agent_.save`, to start from in place of an untrained agent.
+        policy: Where to start: an earlier search's `agent_`, its saved file, or None for scratch.
         steps: The most actions in an episode.
         picks: The features that an action makes from each view of the residuals.
         evaluations: Exploration stops after this many cross-validations, even in mid-episode.
@@ -48,7 +48,7 @@ class Smart:
     outer_folds: ClassVar[int] = 1
 
     episodes: int | None = None
-    policy: str | PathLike[str] | None = None
+    policy: str | PathLike[str] | QNetwork | None = None
     steps: int = 8
     picks: int = 1
     evaluations: int | None = None
@@ -61,16 +61,17 @@ class Smart:
     target_every: int = 10
 
     def __post_init__(self) -> None:
-        optional = {each.name for each in fields(self) if each.default is None}
-        given = {k: v for k, v in vars(self).items() if v is not None or k not in optional}
-        for name, value in given.items():
-            if name == "policy":
-                if not isinstance(value, str | PathLike):
-                    raise InputError(f"policy must be the path of a saved agent, not {value!r}.")
-            elif name not in ("epsilon_start", "epsilon_end", "discount", "learning_rate"):
-                check_count(name, value, least=0 if name in optional else 1)
-            elif not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise InputError(f"{name} must be from 0 to 1, not {value!r}.")
+        for setting in ("episodes", "evaluations"):
+            if getattr(self, setting) is not None:
+                check_count(setting, getattr(self, setting), least=0)
+        for setting in ("steps", "picks", "batch_size", "replay_size", "target_every"):
+            check_count(setting, getattr(self, setting), least=1)
+        if self.epsilon_start is not None:
+            _check_share("epsilon_start", self.epsilon_start)
+        for setting in ("epsilon_end", "discount", "learning_rate"):
+            _check_share(setting, getattr(self, setting))
+        if not isinstance(self.policy, str | PathLike | QNetwork | None):
+            raise InputError(f"policy must be a SMART agent or its path, not {self.policy!r}.")
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
         agent = self._agent(problem)
@@ -86,8 +87,7 @@ class Smart:
         monitor.show("Pruning", 0.9)
         selection.prune()
         selection.drop()
-        found = selection.findings()
-        return Findings(found.baseline, found.chosen, found.trials, agent.network)
+        return replace(selection.findings(), agent=agent.network)
 
     def epsilon(self, progress: float) -> float:
         """It falls in a straight line over the first half of the budget."""
@@ -98,13 +98,13 @@ class Smart:
         operators = [*OPERATORS.values(), *problem.space.operators.values()]
         actions = list(dict.fromkeys(operator.concept for operator in operators))
         concepts = sorted({*problem.space.understanding.vocabulary, *actions})
-        network = (
-            QNetwork.untrained(concepts, actions, problem.seed)
-            if self.policy is None
-            else QNetwork.load(self.policy).extended(concepts, actions)
-        )
+        network = self.policy
+        if network is None:
+            network = QNetwork.untrained(concepts, actions, problem.seed)
+        elif not isinstance(network, QNetwork):
+            network = QNetwork.load(network)
         learning = Learning(**{each.name: getattr(self, each.name) for each in fields(Learning)})
-        return DQN(network, learning, problem.seed)
+        return DQN(network.extended(concepts, actions), learning, problem.seed)
 
     def _explore(
         self, agent: DQN, environment: Environment, problem: Problem, monitor: Monitor
@@ -121,6 +121,11 @@ class Smart:
                 earned, after = environment.step(action)
                 agent.learn(seen, action, earned, after)
                 seen = after
+
+
+def _check_share(setting: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{setting} must be from 0 to 1, not {value!r}.")
 
 
 @dataclass(frozen=True)
