@@ -94,13 +94,14 @@ def test_the_users_graph_gives_facts_by_outgoing_and_incoming_edges(tmp_path):
         our:Oak1 our:floorSpace 1 ; rdfs:label "Oak" .
         our:Oak2 our:floorSpace 2 ; rdfs:label "Oak" .
         our:North our:rainfall 900 . our:South our:rainfall 400 .
-        our:Campus our:locatedIn our:Ash .
+        our:Campus our:locatedIn our:Ash . our:Elm a our:Outlet .
         our:U1 a our:University ; our:locatedIn our:Campus .
         our:U2 a our:University ; our:locatedIn our:Ash .
     """
     known = Known({"branch": ["ash", "Elm Park", "Oak"]}, knowledge=ontology(tmp_path, graph))
     expected = {
         "branch_floor_space": [120, 80.5, np.nan],
+        "branch_membership_of_outlet": [0, 1, np.nan],
         "branch_located_in_rainfall": [900, 400, np.nan],
         "branch_located_in_north": [1, 0, np.nan],
         "branch_university_count_by_located_in": [2, 0, np.nan],

@@ -32,7 +32,7 @@ def named_entities(ontology: Ontology) -> dict[str, str]:
 
 def entity_facts(entities: Iterable[str], ontology: Ontology) -> dict[str, Mapping[str, float]]:
     """For each fact, its value for each of the entities that has one."""
-    wanted = sorted(set(entities))
+    wanted, classes = sorted(set(entities)), _classes(ontology)
     numbers: dict[str, dict[Node, float]] = {}
     links: dict[str, dict[Node, set[Node]]] = {}
     for relation, edges in sorted(ontology.entities.edges.items()):
@@ -50,10 +50,9 @@ def entity_facts(entities: Iterable[str], ontology: Ontology) -> dict[str, Mappi
         }
     for relation, edges in links.items():
         facts |= _outgoing(_words(relation), {e: edges.get(e, set()) for e in wanted}, numbers)
-        facts |= _incoming(_words(relation), edges, wanted, ontology)
-    for name, members in sorted(ontology.entities.members.items()):
-        if name in ontology.own:
-            facts[f"membership of {_words(name)}"] = {e: float(e in members) for e in wanted}
+        facts |= _incoming(_words(relation), edges, wanted, classes)
+    for name, members in classes.items():
+        facts[f"membership of {_words(name)}"] = {e: float(e in members) for e in wanted}
     return {name: values for name, values in facts.items() if len(set(values.values())) > 1}
 
 
@@ -91,20 +90,26 @@ def _outgoing(
 
 
 def _incoming(
-    relation: str, edges: Mapping[Node, set[Node]], wanted: list[str], ontology: Ontology
+    relation: str,
+    edges: Mapping[Node, set[Node]],
+    wanted: list[str],
+    classes: Mapping[str, set[Node]],
 ) -> dict[str, Mapping[str, float]]:
     """How many entities of each class lead to each: the universities located in a city."""
-    classes = {n: members for n, members in ontology.entities.members.items() if n in ontology.own}
     counts: dict[str, dict[str, float]] = defaultdict(lambda: dict.fromkeys(wanted, 0.0))
     lookup = set(wanted)
     for source, targets in edges.items():
-        if reached := lookup.intersection(targets):
-            stated = ontology.graph.links(source, "rdf:type")
-            names = {
-                *(n for n in stated if not n.startswith("owl:")),
-                *(n for n, m in classes.items() if source in m),
-            }
+        for target in lookup.intersection(targets):
+            names = [name for name, members in classes.items() if source in members]
             for name in names or ["entity"]:
-                for target in reached:
-                    counts[f"{_words(name)} count by {relation}"][target] += 1
+                counts[f"{_words(name)} count by {relation}"][target] += 1
     return dict(sorted(counts.items()))
+
+
+def _classes(ontology: Ontology) -> dict[str, set[Node]]:
+    """The members of the user's classes, and of those of ours that the user's facts name."""
+    stated = {fact.predicate for fact in ontology.facts if len(fact.args) == 1}
+    members = ontology.entities.members
+    return {
+        name: members[name] for name in sorted(members) if name in stated or name in ontology.own
+    }
