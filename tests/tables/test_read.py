@@ -136,12 +136,24 @@ def test_rows_that_are_no_data_are_left_out_with_a_warning(text, message, save):
         ('a,n\n"x\ny ""z""",1\nw,2\n', {"a": ['x\ny "z"', "w"], "n": [1, 2]}),
         ("a,n\n'80s,1\nrock 'n',2\n", {"a": ["'80s", "rock 'n'"], "n": [1, 2]}),
         ('a\tn\n5" pipe, long\t1\nb, c\t2\n', {"a": ['5" pipe, long', "b, c"], "n": [1, 2]}),
+        ("price\n1,5\n2\n", {"price": [1.5, 2]}),
+        ("a,b\n12%,$1\n0.5%,€2\n", {"a": [12, 0.5], "b": ["$1", "€2"]}),
+        ("# by me, today\n# in m, s\na,b\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("Report, 2024\na,b\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("# of rooms,b\n1,2\n3,4\n", {"# of rooms": [1, 3], "b": [2, 4]}),
+        ("phone,n\n+4915112345678,1\n", {"phone": ["+4915112345678"], "n": [1]}),
         ("a;b\n1,5;2,5\n3,5;4,5\n", {"a": [1.5, 3.5], "b": [2.5, 4.5]}),
         ('a,b\n"10,000+",$4.99\n"1,000,000+",0\n', {"a": [10**4, 10**6], "b": [4.99, 0]}),
     ],
 )
 def test_small_files(text, expected, save):
     assert read_table(save(text)).to_dict("list") == expected
+
+
+def test_a_first_row_of_words_or_blanks_is_still_a_row(save):
+    for first in ("unknown,unknown", "NA,NA"):
+        table = read_table(save(f"age,size\n{first}\n" + "3,4\n5,6\n" * 3))
+        assert (list(table), len(table)) == (["age", "size"], 7)
 
 
 def test_no_header(save):

@@ -12,6 +12,7 @@ from featwright.cli.console import complain, plain_warnings, write_any_character
 from featwright.cli.export import export
 from featwright.cli.fit import fit
 from featwright.cli.inspect import inspect
+from featwright.cli.pretrain import pretrain
 from featwright.cli.show import show
 from featwright.errors import FeatwrightError
 
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (inspect, fit, apply, show, export):
+for command in (inspect, fit, apply, show, export, pretrain):
     app.command()(command)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from featwright.cli import options
+from featwright.cli.cluster import cluster
 from featwright.cli.options import COLUMNS, Many, option
 
 OUT, JUDGE, SEARCH, RUN = "What to write", "Judging features", "The search", "Running"
@@ -100,7 +101,7 @@ def fit(
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
     outputs.check(inputs=[file, *(knowledge or ()), *(operators or ())])
 
-    from featwright.cli.fitting import Roles, allowed_operators, cluster, search_table
+    from featwright.cli.fitting import Roles, allowed_operators, search_table
     from featwright.tables.read import read_file
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)

@@ -2,8 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,12 @@ from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import tell, warn
 from featwright.cli.options import Many, column_name, column_names
 from featwright.cli.outputs import Outputs
-from featwright.errors import InputError, LeakWarning, import_extra
+from featwright.errors import InputError, LeakWarning
 from featwright.formulas import Operator, choose, uses_target
 from featwright.plan import Plan, cross_fitted
 from featwright.tables.write import narrow_types, write_table
 
 INTERRUPTED = 130
-_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -75,23 +73,6 @@ def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Opera
 
     allowed, banned = (named(allow) if allow else choose(None)) | known, named(ban)
     return [operator for name, operator in allowed.items() if name not in banned]
-
-
-@contextmanager
-def cluster(address: str | None) -> Iterator[None]:
-    """Send joblib's work to a Dask cluster, if there is one."""
-    if address is None:
-        yield
-        return
-    from joblib import parallel_config
-
-    distributed = import_extra("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client, parallel_config(backend="dask"):
-        yield
 
 
 def search_table(

@@ -10,6 +10,7 @@ import pandas as pd
 from featwright.kinds import Kind
 from featwright.tables.files import ReadOptions
 from featwright.tables.findings import Finding
+from featwright.tables.names import names_a_date
 from featwright.tables.reading import (
     EXACT_INTEGERS,
     WEAK_BLANKS,
@@ -19,7 +20,15 @@ from featwright.tables.reading import (
     is_plain_number,
 )
 from featwright.tables.spec import ColumnSpec
-from featwright.tables.survey import Tally, as_dates, as_numbers, as_text, survey, tally
+from featwright.tables.survey import (
+    Tally,
+    as_dates,
+    as_numbers,
+    as_plain_numbers,
+    as_text,
+    survey,
+    tally,
+)
 
 _DAY = 86400
 _CHOICES: dict[Form, str] = {"number": "decimal", "date": "dayfirst"}
@@ -57,18 +66,28 @@ def examine(column: pd.Series, missing: tuple[str, ...], spec: ColumnSpec | None
     wanted = spec.form if spec and spec.kind.usable else None
     if spec and spec.kind in (Kind.ID, Kind.TEXT) and not spec.numeric:
         wanted = "text"
-    if column.dtype.kind == "M":
-        finding = Finding("date", hint, zoned=column.dt.tz is not None)
-    elif is_plain_number(column) and wanted != "date":
-        finding = Finding("boolean" if column.dtype.kind == "b" else "number", hint)
-        if column.dtype.kind in "iu" and (column.abs() >= EXACT_INTEGERS).any():
-            finding = Finding("text", hint)
-    else:
+    finding = _at_a_glance(column, hint, wanted)
+    if finding is None:
         cells, blanks = tally(column, hint)
         if not cells:
             return Evidence(Finding("text" if wanted == "text" else "number", hint), empty=True)
         finding = _survey(cells, blanks, str(column.name), hint, wanted)
     return _measured(column, finding) if finding.form in _CHOICES else Evidence(finding)
+
+
+def _at_a_glance(column: pd.Series, hint: Reading, wanted: Form | None) -> Finding | None:
+    kind = column.dtype.kind
+    if kind == "M":
+        return Finding("date", hint, zoned=column.dt.tz is not None)
+    if wanted == "date":
+        return None
+    if kind in "iu" and (column.abs() >= EXACT_INTEGERS).any():
+        return Finding("text", hint)
+    if is_plain_number(column):
+        return Finding("boolean" if kind == "b" else "number", hint)
+    if wanted == "text" or names_a_date(str(column.name)):
+        return None
+    return as_plain_numbers(column, hint)
 
 
 def _survey(

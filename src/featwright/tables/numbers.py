@@ -24,6 +24,8 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+# Digits and at most a decimal mark: no leading zero, and few enough digits to be held exactly.
+PLAIN = {mark: re.compile(rf"-?(?:0|[1-9]\d{{0,14}})(?:[{mark}]\d+)?") for mark in ".,"}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _TO_PLAIN = {
     ".": str.maketrans("", "", "," + _SPACERS),

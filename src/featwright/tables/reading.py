@@ -13,7 +13,7 @@ import pandas as pd
 
 from featwright.kinds import Floats, Indices, Values
 from featwright.tables.dates import parse_date, parse_serial_date, to_seconds
-from featwright.tables.numbers import parse_number, unit_key
+from featwright.tables.numbers import PLAIN, parse_number, unit_key
 
 Form: TypeAlias = Literal["number", "boolean", "date", "text"]
 
@@ -105,11 +105,23 @@ class Reading:
             return self._without_codes(column.to_numpy(np.float64, na_value=np.nan)), []
         positions, cells = distinct(column)
         read: Callable[[Any], Any] = getattr(self, form)
-        values = [read(cell) for cell in cells]
+        values = self._numbers(cells) if form == "number" else [read(cell) for cell in cells]
         if form == "text":
             return np.array([*values, None], dtype=object)[positions], []
         unread = [cell for cell, value in zip(cells, values, strict=True) if value is None]
         return np.array([*values, None], dtype=np.float64)[positions], unread
+
+    def _numbers(self, cells: list[Any]) -> list[float | None]:
+        """`number` for each cell, with a short cut for the plain ones."""
+        mark = self.decimal or "."
+        is_plain = PLAIN[mark].fullmatch
+        values = [
+            float(cell.replace(mark, "."))
+            if type(cell) is str and is_plain(cell)
+            else self.number(cell)
+            for cell in cells
+        ]
+        return [math.nan if v in self.codes else v for v in values] if self.codes else values
 
     def _written_number(self, text: str) -> float | None:
         parsed = parse_number(text, self.decimal or ".")

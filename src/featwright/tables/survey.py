@@ -16,7 +16,7 @@ from featwright.tables.dates import parse_date
 from featwright.tables.findings import Finding
 from featwright.tables.limits import MAX_CODE_WIDTH
 from featwright.tables.names import names_a_date, names_a_label
-from featwright.tables.numbers import parse_number, unit_key
+from featwright.tables.numbers import PLAIN, parse_number, unit_key
 from featwright.tables.reading import (
     DATE_TYPES,
     NUMBER_TYPES,
@@ -33,7 +33,7 @@ Tally: TypeAlias = dict[Any, int]
 STRAY_SHARE, STRAY_NEEDS_DISTINCT = 0.02, 20
 NEAR_MISS_SHARE = 0.2
 MAIN_UNIT_SHARE = 0.9
-_LEADING_ZERO_OR_LONG = re.compile(r"0\d+|\+?\d{16,}")
+_LABEL = re.compile(r"0\d+|\d{16,}|\+\d{9,}")  # a postcode, a card number, a phone number
 _ZONE = re.compile(r":\d\d(\.\d+)?\s*(Z|UTC|GMT|[-+]\d\d:?\d\d)$")
 _YEAR_1700, _YEAR_2200 = -8.52e9, 7.26e9
 
@@ -68,6 +68,18 @@ def survey(cells: Tally, name: str, hint: Reading) -> Finding:
         if finding and finding.strays <= NEAR_MISS_SHARE * sum(cells.values()):
             stray = finding.stray
     return replace(as_text(cells, hint), stray=stray)
+
+
+def as_plain_numbers(column: pd.Series, hint: Reading) -> Finding | None:
+    """A short cut past the survey, for a column of bare numbers that leave no doubt."""
+    cells = distinct(column)[1]
+    for mark, plain in PLAIN.items():
+        if all((type(c) is str and plain.fullmatch(c)) or hint.is_blank(c) for c in cells):
+            marked = (c for c in cells if type(c) is str and mark in c and plain.fullmatch(c))
+            some = list(islice(marked, 100))
+            decimal, doubt = _choose(some, parse_number, mark, (".", ","))
+            return None if doubt else Finding("number", replace(hint, decimal=decimal))
+    return None
 
 
 def as_text(cells: Tally, hint: Reading) -> Finding:
@@ -117,7 +129,7 @@ def _may_be(finder: Callable[..., Any], cells: Tally, name: str) -> bool:
             for cell in some
         )
         return 2 * hits > len(some) and not any(
-            isinstance(cell, str) and _LEADING_ZERO_OR_LONG.fullmatch(cell) for cell in cells
+            isinstance(cell, str) and _LABEL.fullmatch(cell) for cell in cells
         )
     if all(isinstance(cell, DATE_TYPES) for cell in some):
         return True

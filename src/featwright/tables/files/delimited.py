@@ -31,6 +31,7 @@ _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_ONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(r"[^,\n]+(?:\n+-?\d+(?:,\d+)?)+\n*")
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -89,7 +90,8 @@ class Delimited(Source):
             return True
         # Whole numbers may be followed by 1.250 for a thousand and more, or by a code like 01234.
         widths = set(map(len, filled))
-        like_codes = names_a_code(name) or names_a_date(name) or widths in ({3}, {4}, {5})
+        named_so = names_a_code(name) or names_a_date(name)
+        like_codes = len(widths) == 1 and (named_so or widths <= {3, 4, 5})
         whole = not any("." in cell for cell in filled)
         return whole and not like_codes and self._dialect["delimiter"] == ","
 
@@ -108,6 +110,8 @@ class Delimited(Source):
 
     def _pandas_options(self, width: int) -> dict[str, Any]:
         plain = {at for at in self._plain if fold(self._names[at]) not in self.verbatim}
+        # The first column keeps its NA as text, which tells a row of them from an empty row.
+        blanks = {at: _USUAL_BLANKS if at and at in plain else [""] for at in range(width)}
         spaced = self._dialect["delimiter"] == " "
         return {
             **self._dialect,
@@ -117,7 +121,7 @@ class Delimited(Source):
             "index_col": False,
             "dtype": {at: object for at in range(width) if at not in plain},
             "keep_default_na": False,
-            "na_values": {at: _USUAL_BLANKS if at in plain else [""] for at in range(width)},
+            "na_values": blanks,
             **_EXACT_FLOATS,
             "low_memory": False,
             "chunksize": block_rows(width),
@@ -153,6 +157,8 @@ def _sniff(head: list[str], separator: str | None) -> dict[str, Any]:
     if sniffed == ",":
         # Decimal commas can outnumber the separators, and DuckDB prefers more columns.
         sniffed = max(";\t|,", key=lambda candidate: _even_rows(head, candidate))
+    if _ONE_COLUMN_OF_DECIMAL_COMMAS.fullmatch(sample):
+        sniffed = ";"
     delimiter = separator or (stated[1] if stated else sniffed)
     if not separator and delimiter not in sample and _is_aligned(head):
         delimiter = " "

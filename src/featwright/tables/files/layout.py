@@ -22,7 +22,8 @@ Row: TypeAlias = list[str]
 HEAD_ROWS, FOOTER_ROWS = 100, 10
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 _REMARK = re.compile(r"(```|# |\(\d+ rows?|(source|notes?|exported|generated)\b.*[: ]).*", re.I)
-_UNIT = re.compile(r"[\[(].*[\])]|.{0,4}")
+_UNIT = re.compile(r"[\[(].*[\])]|\S*/\S*|.{0,5}")
+_NUMBERED = re.compile(r"(x|v|c|col|column|var|field)[ _]?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,21 @@ def _find_header(rows: list[Row]) -> tuple[int | None, int]:
     if not _is_header(rows[first], rows[first + 1 :], measured):
         above = rows[first - 1] if first else []
         return first - 1 if sum(map(_is_word, above)) > 1 else None, first
-    end = first + 1
-    while end < min(len(rows) - 1, first + 3) and _is_subheader(rows[end], measured):
+    at, end = first, first + 1
+    while end < min(len(rows) - 1, first + 4) and _is_subheader(rows[end], measured):
+        if _outranks(rows[end], rows[at]):
+            at = end
+        elif not all(map(_UNIT.fullmatch, rows[end])):
+            break
         end += 1
-    named = [at for at in range(first, end) if at == first or not _is_units(rows[at], rows[first])]
-    return max(named, key=lambda at: (len({*rows[at]} - {""}), at)), end
+    return at, end
 
 
 def _first_full_row(rows: list[Row], used: int) -> int:
     """A title has one cell and a line of details has two; a header spans the table."""
     for at, row in enumerate(rows):
         filled = sum(map(bool, row))
-        if row[0].startswith("# ") and at < len(rows) - 2 and filled < used:
+        if row[0].startswith("# ") and at < len(rows) - 2 and filled != used:
             continue
         if filled > max(2, used / 2) or filled >= max(1, used - (not row[0])):
             return at
@@ -103,8 +107,12 @@ def _is_subheader(row: Row, measured: list[int]) -> bool:
     return words >= needed and not any(map(_is_value, cells))
 
 
-def _is_units(row: Row, above: Row) -> bool:
-    return all(map(_UNIT.fullmatch, row)) and not all(map(_UNIT.fullmatch, above))
+def _outranks(row: Row, above: Row) -> bool:
+    """Whether the row above only groups the columns, numbers them, or remarks on the table."""
+    fuller = len({*row} - {""}) > len({*above} - {""})
+    numbered = sum(bool(_NUMBERED.fullmatch(cell)) for cell in above) > len(above) / 2
+    remark = above[0].startswith("#") or above[0].endswith(":") or any(map(_is_value, above))
+    return fuller or ((numbered or remark) and all(map(_is_word, row)))
 
 
 def _is_value(cell: str) -> bool:
@@ -119,7 +127,7 @@ def _is_word(cell: str) -> bool:
 
 def _mostly_values(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell.casefold() not in BLANKS]
-    return bool(filled) and sum(map(_is_value, filled)) >= 0.75 * len(filled)
+    return bool(filled) and sum(map(_is_value, filled)) > 0.6 * len(filled)
 
 
 def _explain(at: int | None, start: int, rows: list[Row], source: Source) -> None:
@@ -139,13 +147,12 @@ def _explain(at: int | None, start: int, rows: list[Row], source: Source) -> Non
 
 def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
     empty = np.arange(len(block))
-    for _, column in block.items():
-        cells = column.iloc[empty]
-        blank = cells.isna().to_numpy()
-        if cells.dtype == object:
-            spaces = [isinstance(cell, str) and not cell.strip() for cell in cells.tolist()]
-            blank = blank | np.array(spaces, dtype=bool)
-        empty = empty[blank]
+    # Columns of numbers are the quickest to look at, and usually leave no row in question.
+    for name in sorted(block.columns, key=lambda name: block[name].dtype == object):
+        cells = block[name].iloc[empty]
+        texts = cells.unique() if cells.dtype == object else ()
+        spaces = [cell for cell in texts if isinstance(cell, str) and not cell.strip()]
+        empty = empty[(cells.isna() | cells.isin(spaces)).to_numpy()]
         if not empty.size:
             return block
     return block.drop(index=block.index[empty])

@@ -12,6 +12,8 @@ from typing import IO, Any, TextIO
 from featwright.errors import InputError
 from featwright.tables.limits import MAX_LINE_CHARACTERS
 
+# Nearly any bytes are valid in the last, so it is taken only where the others are not.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = 32 * 2**20
 _HEAD_CHARACTERS, _HEAD_LINES = 2**17, 60
 
@@ -52,13 +54,18 @@ class TextFile:
         if len(data) == _ENCODING_SAMPLE_BYTES:
             cut = data.rfind(b"\n")
             data = data[: cut + cut % 2]  # never within a character, in UTF-16 either
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None:
-            raise InputError(
-                f"{self.label} is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or a "
-                "workbook. If it is text, name its encoding, as in --encoding cp1251."
-            )
-        return match.encoding
+        # Codes and symbols look like garbled prose, so no text is refused for its looks.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=99)
+        fitting = [name for match in matches for name in match.could_be_from_charset]
+        if not fitting:
+            raise self._not_text()
+        return min(fitting, key=_ENCODINGS.index)
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.label} is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or a "
+            "workbook. If it is text, name its encoding, as in --encoding utf-16-le."
+        )
 
     def _read_head(self) -> list[str]:
         lines: list[str] = []
@@ -75,6 +82,8 @@ class TextFile:
                     break
                 lines.append(line)
                 size += len(line)
+        if "\0" in "".join(lines[:1]):
+            raise self._not_text()
         if not any(map(str.strip, lines)):
             raise InputError(f"{self.label} is empty.")
         return lines
