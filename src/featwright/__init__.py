@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from featwright.estimator import FeatureSearch
     from featwright.formulas import Operator
     from featwright.plan import Plan
+    from featwright.search.fetch import Fetch, RandomSearch
     from featwright.search.smart import Smart
     from featwright.tables import read_table
 
@@ -18,9 +19,11 @@ __all__ = [
     "FeatureSearch",
     "FeatwrightError",
     "FeatwrightWarning",
+    "Fetch",
     "LeakWarning",
     "Operator",
     "Plan",
+    "RandomSearch",
     "Smart",
     "read_table",
 ]
@@ -28,8 +31,10 @@ __all__ = [
 # Imported on first use, so that the command line starts fast and a plan loads none of the search.
 _HOMES = {
     "FeatureSearch": "featwright.estimator",
+    "Fetch": "featwright.search.fetch",
     "Operator": "featwright.formulas",
     "Plan": "featwright.plan",
+    "RandomSearch": "featwright.search.fetch",
     "Smart": "featwright.search.smart",
     "read_table": "featwright.tables",
 }

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from featwright.errors import FeatwrightWarning
 from featwright.search.default import DefaultSearch
+from featwright.search.fetch import Fetch, RandomSearch
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 from featwright.search.settings import check_choice
@@ -15,7 +16,12 @@ from featwright.search.validation import Verdict, search_and_validate
 
 MIN_ROWS = 20
 
-STRATEGIES: dict[str, Any] = {"auto": DefaultSearch, "smart": Smart}
+STRATEGIES: dict[str, Any] = {
+    "auto": DefaultSearch,
+    "fetch": Fetch,
+    "smart": Smart,
+    "random": RandomSearch,
+}
 
 
 def resolve_strategy(strategy: Any) -> Strategy:

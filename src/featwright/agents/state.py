@@ -1,0 +1,102 @@
+"""What FETCH's policy sees of a table."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featwright.agents.sketch import Singles, Sketch
+from featwright.agents.traits import Move, arity, estimates, traits
+from featwright.formulas import Operator
+
+ROLE_WIDTH = 9
+FORBIDDEN = -1e9
+# JAX compiles once for each width, so states are padded to one of these.
+WIDTHS = (24, 72, 128)
+
+_MAX_ROWS = 4096
+_MAX_PAIR_CELLS = 60_000_000
+_MAX_PAIR_COMPONENTS = 50_000
+
+
+class Observation(NamedTuple):
+    """A table, described so that nothing depends on the order of its columns.
+
+    Attributes:
+        columns: [column, COLUMN_WIDTH].
+        pairs: [PAIR_WIDTH, left, right].
+        estimates: [VIEWS + 1, binary operator, left, right].
+        traits: [move, TRAIT_WIDTH], the binary operators first.
+        present: [column]: 1, or 0 for padding.
+    """
+
+    columns: Any
+    pairs: Any
+    estimates: Any
+    traits: Any
+    present: Any
+
+
+class State(NamedTuple):
+    """An observation, and what may be done with it.
+
+    An action is a move and a partner. A move that takes no partner points at its own column.
+
+    Attributes:
+        roles: [column, ROLE_WIDTH]: each column's place in the search.
+        prior: [column, move, partner]: the log-probability of an action chosen blindly, which is
+            FORBIDDEN for an invalid one.
+    """
+
+    observation: Observation
+    roles: Any
+    prior: Any
+
+
+def observe(values: Singles, signal: Any, residuals: Singles, moves: Sequence[Move]) -> Observation:
+    """Describe [column, row] values, on fewer rows the more pairs there are.
+
+    Args:
+        signal: [column, view]: the squares that each column explains alone, over all rows.
+        residuals: [view, component, row].
+        moves: The binary operators come first.
+    """
+    count, rows = values.shape
+    most = int(np.clip(_MAX_PAIR_CELLS // count**2, 256, _MAX_ROWS))
+    residuals = residuals[:, : max(_MAX_PAIR_COMPONENTS // count**2, 1)]
+    if rows > most:
+        seen = np.arange(most) * rows // most
+        values, residuals = values.take(seen, axis=1), residuals.take(seen, axis=2)
+    binary = [move for move in moves if isinstance(move, Operator) and arity(move) == 2]
+    with np.errstate(all="ignore"):
+        sketch = Sketch(values, residuals)
+        columns = np.nan_to_num(sketch.columns(signal * min(most / rows, 1))).clip(-10, 10)
+        pairs, guesses = sketch.pairs(), estimates(sketch, binary)
+        pairs[~np.isfinite(pairs)] = 0
+        return Observation(columns, pairs, guesses, traits(moves), np.ones(count, np.float32))
+
+
+def blind_prior(valid: Any) -> Singles:
+    """Every valid move is as likely as another, and so is each of its partners."""
+    partners = valid.sum(axis=2, keepdims=True)
+    moves = (partners > 0).sum(axis=1, keepdims=True)
+    return np.where(valid, -np.log(np.maximum(partners * moves, 1)), FORBIDDEN).astype(np.float32)
+
+
+def padded(state: State) -> State:
+    """The same state at one of the WIDTHS, with columns that can do nothing."""
+    seen, count = state.observation, len(state.roles)
+    extra = min((width for width in WIDTHS if width >= count), default=count) - count
+
+    def grown(array: Any, *axes: int, value: float = 0.0) -> Any:
+        margins = [(0, extra * (axis in axes)) for axis in range(array.ndim)]
+        return np.pad(array, margins, constant_values=value)
+
+    observation = Observation(
+        grown(seen.columns, 0),
+        grown(seen.pairs, 1, 2),
+        grown(seen.estimates, 2, 3),
+        seen.traits,
+        grown(seen.present, 0),
+    )
+    return State(observation, grown(state.roles, 0), grown(state.prior, 0, 2, value=FORBIDDEN))

@@ -1,0 +1,114 @@
+"""Operators described by how they behave, so that a policy can use one that it never met."""
+
+from collections.abc import Sequence
+from enum import Enum
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from featwright.agents.sketch import VIEWS, Singles, Sketch
+from featwright.formulas import Operator, Slot
+from featwright.kinds import Kind
+
+TRAIT_WIDTH = 25
+
+
+class Selector(Enum):
+    """The actions that make no feature."""
+
+    NONE = "none"
+    TERMINATE = "terminate"
+    DELETE = "delete"
+
+
+Move: TypeAlias = Operator | Selector
+
+
+def arity(move: Move) -> int:
+    """How many columns it takes."""
+    return 0 if isinstance(move, Selector) else sum(not slot.is_constant for slot in move.inputs)
+
+
+def is_balanced(moves: Sequence[Move], place: int) -> bool:
+    """An operator that is listed a second time gets its inputs scaled to one spread."""
+    return moves[place] in moves[:place]
+
+
+def tried_on(operator: Operator, *inputs: Any) -> Singles | None:
+    """Its results on arrays that broadcast; None unless it maps plain numbers to numbers."""
+    if operator.fit or operator.output is Kind.CATEGORY or set(operator.inputs) != {Slot.NUMBER}:
+        return None
+    arrays = np.broadcast_arrays(*inputs[: len(operator.inputs)])
+    try:
+        with np.errstate(all="ignore"):
+            result = operator.function(*(array.ravel() for array in arrays))
+            return np.asarray(result, dtype=np.float32).reshape(arrays[0].shape)
+    except (ArithmeticError, ValueError):  # a user's function may refuse made-up values
+        return None
+
+
+def traits(moves: Sequence[Move]) -> Singles:
+    """[move, TRAIT_WIDTH]."""
+    rows = np.zeros((len(moves), TRAIT_WIDTH), np.float32)
+    for place, move in enumerate(moves):
+        facts: list[float] = [move is selector for selector in Selector]
+        if isinstance(move, Operator):
+            facts += [arity(move) == 1, arity(move) == 2, is_balanced(moves, place)]
+            facts += [move.commutative, Slot.KEY in move.inputs, Slot.CONSTANT in move.inputs]
+            facts += _probed(move, id(move))
+        rows[place, : len(facts)] = facts
+    return rows
+
+
+@lru_cache(maxsize=128)
+def _probed(operator: Operator, _identity: int) -> list[float]:
+    """Keyed by identity too, since two operators of one name are equal whatever they do."""
+    return _behaviour(operator, lowest=0.2) + _behaviour(operator, lowest=-1.45)
+
+
+def _behaviour(operator: Operator, lowest: float) -> list[float]:
+    """On a grid of inputs: where it is defined, and which simple shapes its result follows."""
+    a, b = (each.ravel() for each in np.mgrid[0:3:12j, 0:3:12j] + lowest)
+    result = tried_on(operator, a, b)
+    if result is None or not (defined := np.isfinite(result)).any() or not np.ptp(result[defined]):
+        return [0.0] * 8
+    x, y = a - a.mean(), b - b.mean()
+    shapes = np.array([a, b, x * y, np.abs(a - b), x * x, y * y, x * x * x])
+    follows = np.corrcoef(result[defined], shapes[:, defined])[0, 1:]
+    return [defined.mean(), *np.nan_to_num(follows)]
+
+
+def estimates(sketch: Sketch, operators: Sequence[Operator]) -> Singles:
+    """[VIEWS + 1, operator, left, right]: a guess at each candidate's gain, without computing it.
+
+    An operator is tried on low and high values of both columns. Those four results give its slope
+    in each and its twist, and the sketch knows how the residuals follow each of the three. The last
+    layer is how far the candidate differs from the column that it follows more.
+    """
+    guesses = np.zeros((VIEWS + 1, len(operators), sketch.count, sketch.count), np.float32)
+    lines, bends = sketch.along(sketch.plain), sketch.along(sketch.bend)
+    alone = (lines**2 + bends**2).sum(axis=1)
+    parents = np.maximum(alone[:, :, None], alone[:, None, :])
+    for place, operator in enumerate(operators):
+        halves = sketch.halves / (sketch.spread if is_balanced(operators, place) else 1)
+        corners = tried_on(operator, halves[:, None, :, None], halves[None, :, None, :])
+        if corners is not None:
+            a, b, twist = _shape(corners)
+            straight = a * lines[..., :, None] + b * lines[..., None, :]
+            straight += twist * sketch.interaction
+            curved = a * a * bends[..., :, None] + b * b * bends[..., None, :]
+            curved += np.float32(np.sqrt(2)) * a * b * sketch.interaction
+            variance = np.maximum(1 + 2 * a * b * sketch.correlation, 1e-3)
+            gains = (straight * straight / variance + curved * curved).sum(axis=1)
+            guesses[:VIEWS, place] = np.log1p(np.maximum(gains - parents, 0)) / 2
+            guesses[VIEWS, place] = 2 * (np.minimum(a * a, b * b) + twist * twist)
+    return guesses
+
+
+def _shape(corners: Singles) -> Singles:
+    """The two slopes and the twist, scaled to length 1; zeros where a corner is undefined."""
+    contrasts = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1], [1, -1, -1, 1]], np.float32)
+    shape = np.tensordot(contrasts, corners.reshape(4, *corners.shape[2:]), 1)
+    shape /= np.sqrt(np.square(shape).sum(axis=0))
+    return np.where(np.isfinite(shape), shape, np.float32(0))

@@ -1,0 +1,95 @@
+"""`featwright pretrain`: train FETCH's policy on a folder of tables."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+import typer
+
+from featwright.cli.options import option
+
+_WORK = "How much work"
+_CURVE_ROWS, _BAR = 10, 30
+
+
+def pretrain(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of tables.")],
+    output: Annotated[Path, option(None, "Where to save the policy.", "--output", "-o")] = Path(
+        "policy.safetensors"
+    ),
+    manifest: Annotated[
+        Path | None,
+        option(None, "JSON naming each table's target; by default DIR/manifest.json or DIR.json."),
+    ] = None,
+    checkpoint: Annotated[
+        Path | None,
+        option(None, "A folder for progress, kept at the end; by default OUTPUT.checkpoint, not."),
+    ] = None,
+    lessons: Annotated[int, option(_WORK, "Tables drawn for the kernel to teach on.")] = 100,
+    steps: Annotated[int, option(_WORK, "Steps of imitating those lessons.")] = 1000,
+    epochs: Annotated[int, option(_WORK, "Epochs of PPO.")] = 30,
+    tables: Annotated[int, option(_WORK, "Tables drawn for each epoch.")] = 3,
+    workers: Annotated[int, option(_WORK, "Plans on each of them.")] = 6,
+    generated: Annotated[float, option(_WORK, "The share of tables that are generated.")] = 0.5,
+    jobs: Annotated[int, option(_WORK, "Threads for model fits; -1 for all cores.")] = -1,
+    seed: Annotated[int, option(_WORK, "The seed of every draw.")] = 0,
+) -> None:
+    """Pre-train a policy for the fetch strategy. Run it again to resume."""
+    from threadpoolctl import threadpool_limits
+
+    from featwright.search.fetch.corpus import find_manifest, read_corpus
+    from featwright.search.fetch.pretraining import Pretrainer, Pretraining
+    from featwright.tables.write import check_output
+
+    settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
+    check_output(output)
+    with _progress() as show, threadpool_limits(1, user_api="blas"):
+        corpus = read_corpus(folder, manifest or find_manifest(folder))
+        kept_in = checkpoint or Path(f"{output}.checkpoint")
+        trainer = Pretrainer(corpus, settings, kept_in, show, jobs or None)
+        if trainer.curve:
+            typer.echo(f"Resuming from {kept_in}.", err=True)
+        policy = trainer.run()
+    policy.save(output)
+    if checkpoint is None:
+        trainer.checkpoint.remove()
+    _print_curve(policy.curve, "step", "loss", "Imitation loss (0 is blind choice)")
+    _print_curve(policy.curve, "epoch", "reward", "PPO's mean reward, as a share of the error")
+    typer.echo(f"Saved {output}. Use it with Fetch(policy={str(output)!r}).")
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int, str], None]]:
+    """A bar on a terminal; in a log, a line for each tenth of a phase."""
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), TextColumn("{task.fields[latest]}")
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task, logged = bar.add_task("Reading the tables", total=None, latest=""), set()
+
+        def show(phase: str, done: int, total: int, latest: str) -> None:
+            bar.update(task, description=phase, completed=done, total=total, latest=latest)
+            if not console.is_terminal and (tenth := (phase, 10 * done // total)) not in logged:
+                logged.add(tenth)
+                typer.echo(f"{phase}: {done} of {total}  {latest}".rstrip(), err=True)
+
+        yield show
+
+
+def _print_curve(curve: Sequence[Mapping[str, Any]], clock: str, measure: str, title: str) -> None:
+    records = [record for record in curve if clock in record]
+    if not records:
+        return
+    span = -(-len(records) // _CURVE_ROWS)
+    parts = [records[start : start + span] for start in range(0, len(records), span)]
+    means = [fmean(record[measure] for record in part) for part in parts]
+    typer.echo(title)
+    for part, mean in zip(parts, means, strict=True):
+        length = 1 + round((_BAR - 1) * (mean - min(means)) / (max(means) - min(means) or 1))
+        typer.echo(f"  to {clock} {part[-1][clock]:>6}  {mean:+.4f}  {'█' * length}")
