@@ -12,6 +12,9 @@ from featwright.results import Validation
 from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, paired_error
 from featwright.search.problem import Findings, Problem
 
+# The standard errors of gain needed to keep features. Useless ones cost a little, so few reach it.
+_EVIDENCE = 1.0
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -56,10 +59,21 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
         gain=gain,
         low=gain - margin,
         high=gain + margin,
-        kept=bool(gain - margin > 0),
+        kept=bool(gain > _EVIDENCE * error and _follows(truth, engineered)),
         error_cut=metric.error_cut(before, after),
         rows=len(rows),
     )
+
+
+def _follows(truth: Floats, predictions: Floats) -> bool:
+    """Whether the predictions have anything to do with the target.
+
+    On pure noise, any change that calms an overfitted model would otherwise count as a gain.
+    """
+    agreement = ((truth - truth.mean(axis=0)) * (predictions - predictions.mean(axis=0))).sum(
+        axis=1
+    )
+    return bool(agreement.sum() > 2.5 * np.linalg.norm(agreement - agreement.mean()))
 
 
 def _gain(problem: Problem, outcome: Outcome) -> float:

@@ -14,6 +14,9 @@ _FEATURE_COST = 0.0002
 _DOUBLING_COST = 0.02
 # The standard errors by which dropping columns must help.
 _EVIDENCE_TO_DROP = 1.5
+# Columns that hold more of the importance than this are not worth a try at dropping.
+_IDLE_SHARE = 0.3
+_SINGLES = 2
 
 
 class Selection:
@@ -52,17 +55,26 @@ class Selection:
         return self.best is not before
 
     def add(self, shortlist: Sequence[Formula]) -> bool:
-        """Try the whole shortlist and, failing that, the half that the model leant on most."""
+        """Try the whole shortlist and, failing that, ever smaller parts of it, most used first."""
         current, most = self.best.feature_set, self.space.max_features
         for whole in self.attempt([replace(current, features=(*current.features, *shortlist))]):
             ranked = self.ranked(whole)
-            half = [each for each in ranked if each in shortlist][: (len(shortlist) + 1) // 2]
-            fewer = [each for each in ranked if each in half or each in current.features]
-            return any(
-                self.consider(self.attempt([self._only(whole, features[:most])]))
-                for features in (ranked, fewer)
-            )
-        return False
+            new = [each for each in ranked if each in shortlist]
+            for count in (len(new), (len(new) + 1) // 2):
+                features = [each for each in ranked if each not in new[count:]]
+                if self.consider(self.attempt([self._only(whole, features[:most])])):
+                    return True
+        return not current.features and self._add_singly(shortlist)
+
+    def _add_singly(self, shortlist: Sequence[Formula]) -> bool:
+        """One bad feature can sink a batch, so the most promising get a chance of their own."""
+        before, known = self.best, self.space.inferred
+        domain = [each for each in shortlist if each in known]
+        for batch in [domain, *([each] for each in shortlist[:_SINGLES])]:
+            current = self.best.feature_set
+            features = tuple(dict.fromkeys([*current.features, *batch]))
+            self.consider(self.attempt([replace(current, features=features)]))
+        return self.best is not before
 
     def prune(self) -> None:
         """Halve the features, least used first, for as long as that is no loss."""
@@ -83,7 +95,7 @@ class Selection:
         while kept > 2:
             kept = (kept * 2 + 2) // 3 if kept < 10 else kept // 2
             leaving = weakest[: len(columns) - kept]
-            if sum(start.importance[Column(name)] for name in leaving) > self._idle_share:
+            if sum(start.importance[Column(name)] for name in leaving) > _IDLE_SHARE:
                 break
             dropped = start.feature_set.dropped.union(leaving)
             trials = self.attempt([replace(start.feature_set, dropped=dropped)])
@@ -94,11 +106,6 @@ class Selection:
             error = self.judge.standard_error(start, found[-1])
             if found[-1].score - start.score > _EVIDENCE_TO_DROP * error:
                 self.consider(found[-1:])
-
-    @property
-    def _idle_share(self) -> float:
-        """Columns that hold more of the importance than this are not worth a try at dropping."""
-        return 0.3
 
     def ranked(self, trial: Trial) -> list[Formula]:
         """A trial's features, those that the model leant on most first."""

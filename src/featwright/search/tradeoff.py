@@ -12,6 +12,7 @@ def front(findings: Findings, space: Space) -> list[Trial]:
         trial
         for trial in dict.fromkeys([findings.baseline, findings.chosen, *findings.trials])
         if len(trial.feature_set.features) <= space.max_features
+        and trial.feature_set.dropped <= findings.chosen.feature_set.dropped
     ]
     merits = {
         trial: (

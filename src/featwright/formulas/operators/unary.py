@@ -31,6 +31,10 @@ def band(x: Floats, *edges: float) -> Floats:
     return np.where(np.isnan(x), np.nan, sum(x >= edge for edge in edges))
 
 
+def cell(x: Floats, width: float) -> Floats:
+    return np.floor(x / width)
+
+
 def cycle_sin(x: Floats, period: float) -> Floats:
     return np.sin(2 * np.pi * x / period)
 
@@ -155,6 +159,16 @@ OPERATORS = (
         unit="first",
         interpretability=0.85,
         concept="Hinge",
+    ),
+    _with_constant(
+        "cell",
+        cell,
+        sql="FLOOR({0} / NULLIF({1}, 0))",
+        wording="{0} in steps of {1}",
+        label="{0}_cell",
+        unit="none",
+        interpretability=0.9,
+        concept="Binning",
     ),
     _with_constant(
         "fill",

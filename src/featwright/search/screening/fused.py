@@ -15,10 +15,10 @@ from featwright.scoring.kernel import Integers, Singles
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
 from featwright.search.screening.ranking import Ranker
-from featwright.search.screening.sums import is_fitted, weighted_sum
+from featwright.search.screening.sums import is_fitted, share_a_term, weighted_sum
 from featwright.search.screening.workbench import Workbench
 
-_MAX_CANDIDATES = 40_000
+_MAX_CANDIDATES = 25_000
 _MAX_KEYS = 60
 _GROUP_SHARE = 0.2
 
@@ -157,6 +157,8 @@ def _sensible(bench: Workbench, pool: Pool, fused: Fused, spread: Floats) -> np.
         mask = (mask | (mask.T & ~plain[:, None])) & plain & (mismatch > 0.4)
     elif fused.operator != "multiply":
         mask &= mismatch < 4
+    if fused.code in (kernel.ADD, kernel.ABS_DIFF):
+        mask &= ~share_a_term(pool.formulas)
     sizes = np.array([size(formula) for formula in pool.formulas])
     mask &= np.add.outer(sizes, sizes) + 1 + 2 * fused.balanced <= bench.problem.effort.longest
     return mask & space.understanding.mask(OPERATORS[fused.operator], pool.formulas, pool.formulas)

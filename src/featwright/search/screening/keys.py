@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import Column, Formula, call
+from featwright.formulas import Column, Formula, call, group_codes
 from featwright.kinds import Indices, Kind
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.views import ADDITIVE, MODEL
@@ -44,7 +44,19 @@ def find_keys(bench: Workbench, views: Singles) -> list[Key]:
     thirds = [
         (pair, key) for pair in best_pairs for key in singles if key.parts[0] not in pair.parts
     ]
-    return singles + pairs + _joined(thirds, views)
+    return singles + pairs + _joined(thirds, views) + _map_cells(bench, views)
+
+
+def _map_cells(bench: Workbench, views: Singles) -> list[Key]:
+    """Squares on the map, from districts down to the finest that still hold several rows."""
+    grids = []
+    for place in bench.space.understanding.places[:2]:
+        for width in (2, 0.5, 0.1, 0.03, 0.01, 0.003):
+            parts: tuple[Formula, ...] = tuple(call("cell", Column(name), width) for name in place)
+            codes = group_codes([bench.values(part) for part in parts])
+            if codes.max() > 20 and all(map(bench.space.allows, parts)):
+                grids.append((parts, codes))
+    return _keys(grids, views)
 
 
 def _possible_parts(bench: Workbench) -> Iterator[Formula]:

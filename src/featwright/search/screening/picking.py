@@ -36,7 +36,10 @@ def pick_curves(
     """
     residual, degrees = view.copy(), 2 * bench.segments * len(view)
     floors = {tried: noise_floor(degrees, tried) for tried in set(candidates.values())}
-    in_model = set(members)
+    # A model that gets categories as arbitrary codes can gain from the same groups, better ordered.
+    model = bench.problem.model
+    sees_groups = model.takes_categories or model.one_hot
+    in_model = {each for each in members if sees_groups or bench.values(each).dtype != object}
     parents = {each: [part for part in walk(each) if part in in_model] for each in candidates}
     preference = {each: _preference(bench, each) for each in candidates}
     live, earlier, picks = list(candidates), list(earlier), []
@@ -120,4 +123,7 @@ def _best_line(free: Floats, residual: Floats, floors: Floats, preference: Float
     # Measured against the rows' own squared residuals, a fit that rests on a few wild rows fails.
     evidence = along / (squares.T @ np.square(residual).mean(axis=1) + 1e-300)
     gains = np.where((lengths > 1e-5) & (evidence > floors), along / (lengths + 1e-300), 0.0)
+    # One row with much of a candidate's spread would throw a line far off, unless the fit is exact.
+    tame = squares.max(axis=0) < max(0.1, 20 / len(free)) * lengths
+    gains *= tame | (gains > 0.8 * np.square(residual).sum())
     return int((gains * preference).argmax()) if gains.max() > 0 else None

@@ -50,12 +50,18 @@ class Round:
         self.keys = find_keys(bench, self.views)
 
     def shortlist(self, ranker: Ranker) -> list[Formula]:
-        fused = propose_fused(self.bench, self.pool, self.keys, self.views, ranker)
-        computed = self._computed()
+        return self.pick(*self.propose(ranker), self.effort.picks)
+
+    def propose(self, ranker: Ranker) -> tuple[Candidates, Tried]:
+        """The candidates that the kernel computes, and the rest."""
+        return propose_fused(self.bench, self.pool, self.keys, self.views, ranker), self._computed()
+
+    def pick(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+        """At most `count` for each view."""
         family = self.bench.problem.model.family
-        picks = [] if family == "linear" else self._for_curves(fused, computed)
+        picks = [] if family == "linear" else self._for_curves(fused, computed, count)
         if family != "trees":
-            picks += self._for_lines(fused, computed)
+            picks += self._for_lines(fused, computed, 2 * count)
         return list(dict.fromkeys(picks))
 
     def _computed(self) -> dict[Formula, int]:
@@ -92,8 +98,8 @@ class Round:
         formulas = self._allowed(fused.formula(index, self.bench) for index in best)
         return dict.fromkeys(formulas, len(fused))
 
-    def _for_curves(self, fused: Candidates, computed: Tried) -> list[Formula]:
-        bench, count = self.bench, self.effort.picks
+    def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+        bench = self.bench
         residuals = np.ascontiguousarray(self.views.transpose(1, 2, 0))
         gains = fused.gains(
             kernel.binned_gains, bench.problem.n_jobs, residuals, 2 * bench.segments
@@ -128,8 +134,8 @@ class Round:
         fit = [abs(np.corrcoef(ratio, self.views[TARGET, 0])[0, 1]) for ratio in ratios]
         return flipped if fit[1] > fit[0] and self.bench.space.allows(flipped) else formula
 
-    def _for_lines(self, fused: Candidates, computed: Tried) -> list[Formula]:
-        bench, data, count = self.bench, self.bench.data, 2 * self.effort.picks
+    def _for_lines(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+        bench, data = self.bench, self.bench.data
         residual, variance = data.truth, np.ones(bench.rows)
         if data.class_count:
             # One Newton step of the logistic loss is a weighted least-squares fit.

@@ -1,10 +1,12 @@
 """Sums and products with fitted weights: the slanted boundaries that trees cut badly."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from featwright.formulas import Constant, Formula, call, canonical, walk
+from featwright.formulas import Column, Constant, Formula, call, canonical, inputs, walk
+from featwright.formulas.canonical import terms
 from featwright.kinds import Floats
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.pool import Pool
@@ -21,14 +23,26 @@ def is_fitted(formula: Formula) -> bool:
     return any(isinstance(part, Constant) for part in walk(formula))
 
 
+def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
+    """Which pairs would repeat a term if they were added, as a + b and 2 * b would."""
+    holders: dict[str, list[int]] = {}
+    for index, formula in enumerate(formulas):
+        for term in chain(*terms(formula)):
+            holders.setdefault(" ".join(inputs(term)), []).append(index)
+    shared = np.zeros((len(formulas), len(formulas)), dtype=bool)
+    for indices in holders.values():
+        shared[np.ix_(indices, indices)] = True
+    return shared
+
+
 def rounded(number: float, digits: int = 2) -> float:
     return float(f"{number:.{digits}g}")
 
 
-def weighted_sum(terms: Sequence[Formula], weights: Sequence[float]) -> Formula:
+def weighted_sum(parts: Sequence[Formula], weights: Sequence[float]) -> Formula:
     """Scaled so that the first weight is 1, with the others to two digits."""
-    result = terms[0]
-    for term, weight in zip(terms[1:], weights[1:], strict=True):
+    result = parts[0]
+    for term, weight in zip(parts[1:], weights[1:], strict=True):
         factor = rounded(abs(weight / weights[0]))
         scaled = term if 0.9 <= factor <= 1.1 else call("multiply", factor, term)
         result = call("add" if weight * weights[0] > 0 else "subtract", result, scaled)
@@ -51,7 +65,8 @@ def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Ite
     values = pool.values[:_MAX_OPERANDS].astype(np.float64)
     plain = np.array([not is_fitted(each) for each in pool.formulas[:_MAX_OPERANDS]], dtype=bool)
     complete = np.flatnonzero(plain & (np.isnan(values).mean(axis=1) < 0.05))
-    positive = complete[np.fmin.reduce(values[complete], axis=1) > 0]
+    is_column = np.array([isinstance(pool.formulas[index], Column) for index in complete], bool)
+    positive = complete[is_column & (np.fmin.reduce(values[complete], axis=1) > 0)]
     add = bench.space.operators.get("add")
     for operands, build, transform in (
         (complete, weighted_sum, np.asarray),
@@ -61,6 +76,7 @@ def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Ite
         together = np.ones((len(formulas), len(formulas)), dtype=bool)
         if build is weighted_sum and add and formulas:
             together = bench.space.understanding.mask(add, formulas, formulas)
+            together = together & ~share_a_term(formulas)
         if len(formulas) > 1:
             for chosen, weights in _paths(transform(values[operands]), residuals, together):
                 yield build([formulas[index] for index in chosen], weights.tolist())

@@ -25,12 +25,13 @@ class Workbench:
         self.rows = len(self.data)
         self.segments = 4 if self.rows < 500 else 8 if self.rows < 5000 else 16
         self._inner = problem.folds.cross_fitting(self.data)
+        self._positions: dict[Formula, Singles] = {}
         self.forget()
 
     def forget(self) -> None:
         self._evaluators = Evaluator(self.data.columns), Evaluator(self.data.coded.columns)
         self._values: dict[Formula, Values] = {}
-        self._positions: dict[Formula, Singles] = {}
+        self._last_positions, self._positions = self._positions, {}
         self._codes: dict[Formula, Indices] = {}
 
     def kind(self, formula: Formula) -> Kind:
@@ -58,6 +59,8 @@ class Workbench:
 
     def positions(self, formula: Formula) -> Singles:
         """Where each row falls among the segments that `kernel.fit_segments` fits."""
+        if formula in self._last_positions:
+            self._positions[formula] = self._last_positions.pop(formula)
         if formula not in self._positions:
             values = self.values(formula)
             self._positions[formula] = (

@@ -1,0 +1,89 @@
+"""Whether `validation_` tells the truth, on generated tables whose true gain can be measured.
+
+The true gain is that of the model trained on the table, on 20,000 fresh rows. Where validation
+refuses, it is the gain of the features refused, since those are what the interval describes.
+"""
+
+import argparse
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from ledger import Ledger
+
+from featwright import FeatureSearch
+from featwright.scoring.models import resolve_model
+
+FRESH_ROWS = 20_000
+SIGNALS = {
+    "ratio": lambda x: x[0] / x[1],
+    "product": lambda x: (x[0] - 3) * (x[1] - 3),
+    "difference": lambda x: np.tanh(2 * (x[0] - x[1])),
+    "deep": lambda x: x[0] * x[1] / (x[2] + x[3]),
+    "additive": lambda x: np.sin(2 * x[0]) + (x[1] > 3),
+}
+
+
+def generate(seed: int) -> tuple[pd.DataFrame, np.ndarray, int, dict]:
+    rng = np.random.default_rng(seed)
+    rows, columns = int(rng.choice([300, 600, 1200, 3000])), int(rng.integers(5, 16))
+    kind, noise = list(SIGNALS)[seed % len(SIGNALS)], float(rng.choice([0.3, 0.7, 1.5, 3.0]))
+    x = rng.uniform(1, 5, (columns, rows + FRESH_ROWS))
+    signal = SIGNALS[kind](x)
+    y = signal / signal.std() + rng.normal(0, noise, len(signal))
+    y = y > np.median(y) if seed % 2 else y
+    return pd.DataFrame(x.T).add_prefix("x"), y, rows, {"kind": kind, "noise": noise, "rows": rows}
+
+
+def fresh_error(X: pd.DataFrame, y: np.ndarray, rows: int) -> float:
+    classify = y.dtype == bool
+    model = resolve_model("lightgbm", classify=classify, rows=rows, seed=0, raw_input=False)
+    fitted = model.estimator.fit(X[:rows], y[:rows])
+    if classify:
+        return float(np.sqrt(2 * np.mean((fitted.predict_proba(X[rows:])[:, 1] - y[rows:]) ** 2)))
+    return float(np.sqrt(np.mean((fitted.predict(X[rows:]) - y[rows:]) ** 2)))
+
+
+def covers(seed: int) -> dict:
+    X, y, rows, about = generate(seed)
+    search = FeatureSearch(verbose=0).fit(X[:rows], y[:rows])
+    validation = search.validation_
+    if not validation.kept:
+        search = FeatureSearch(verbose=0, validate=False).fit(X[:rows], y[:rows])
+    train = search.fit_transform(X[:rows], y[:rows]) if _uses_target(search) else None
+    engineered = pd.concat(
+        [search.transform(X[:rows]) if train is None else train, search.transform(X[rows:])]
+    )
+    true_gain = fresh_error(X, y, rows) - fresh_error(engineered, y, rows)
+    interval = {name: getattr(validation, name) for name in ("gain", "low", "high", "kept")}
+    return about | interval | {"true_gain": true_gain}
+
+
+def _uses_target(search: FeatureSearch) -> bool:
+    return any("target_mean" in formula for formula in search.features_["formula"])
+
+
+def passes_on_noise(seed: int) -> dict:
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=300) if seed % 2 else rng.normal(size=300)
+    return {"kept": FeatureSearch(verbose=0).fit(rng.normal(size=(300, 40)), y).validation_.kept}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--tables", type=int, default=100)
+    seeds = range(parser.parse_args().tables)
+    warnings.simplefilter("ignore")
+    ledger = Ledger("honesty")
+    runs = pd.DataFrame(ledger.run({"signal": s}, partial(covers, s)) for s in seeds)
+    held, kept = runs["true_gain"].between(runs["low"], runs["high"]), runs["kept"]
+    print(f"The interval holds the true gain on {held.sum()} of {len(runs)} tables")
+    print(f"Features were kept on {kept.sum()}: it holds on {held[kept].sum()} of those,")
+    print(f"and on {(runs['true_gain'][kept] < 0).sum()} the true gain was below 0")
+    noise = [ledger.run({"pure_noise": s}, partial(passes_on_noise, s))["kept"] for s in seeds]
+    print(f"Pure noise passed on {sum(noise)} of {len(noise)} tables")
+
+
+if __name__ == "__main__":
+    main()
