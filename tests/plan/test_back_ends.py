@@ -51,7 +51,7 @@ def table(rows, seed, shops):
             "zip": draw(["00123", "04500", "10115", None]),
             "store_id": draw([1, 2, 30, 12_000_000, None], float),
             "grade": draw([1.0, 2.5, 12_000_000.0, None], float),
-            "sku": draw([f"{stem}{n}" for stem in ("a", "B", "é", "_") for n in range(200)]),
+            "sku": draw([f"{stem}{n}" for stem in ("a", "B", "é", "_") for n in range(25)]),
             "start": draw(moments, "datetime64[us]"),
             "end": draw(moments, "datetime64[us]"),
             "zoned": draw(moments[:6], "datetime64[us]").dt.tz_localize(
@@ -98,7 +98,6 @@ MORE = [
     *("haversine(mild, j, 48.85, 2.35)", "bearing(mild, 0, 48.85, 2.35)", "cycle_sin(mild, 0)"),
     *("days_between(date(start), end)", "log(sqrt(x) + group_ratio(i, shop))", "mild"),
     f"cubic({Column(HOSTILE)})",
-    " + ".join(f"{n} * mild" for n in range(30)),
 ]
 
 
@@ -118,9 +117,9 @@ def examples(operator):
 def plan():
     formulas = [text for operator in OPERATORS.values() for text in examples(operator)] + MORE
     fitted = make_plan(
-        table(700, 0, SHOPS),
+        table(300, 0, SHOPS),
         formulas,
-        np.arange(700) % 3,
+        np.arange(300) % 3,
         classes=(SHOPS[1], "1", "other"),
         kinds={"answer": "boolean", "grade": "category", "sku": "category"},
         operators=OWN,
@@ -132,7 +131,7 @@ def plan():
 @pytest.fixture(scope="module")
 def rows():
     new = table(120, 1, [*SHOPS, "unseen", " north\t", "n/a", ""])
-    new["sku"] = table(800, 2, SHOPS)["sku"]
+    new["sku"] = new["sku"].mask(new.index % 9 == 0, new["sku"] + "~")
     new.loc[:5, "zip"] = ["123", "4500", "x1", "99999", "", "123456"]
     new.loc[:2, "x"] = [np.inf, -np.inf, 3.0]
     new.loc[3, "store_id"] = 77

@@ -1,5 +1,8 @@
 """One spelling for formulas that differ only in order or grouping."""
 
+import math
+from collections import defaultdict
+from decimal import Decimal
 from functools import partial, reduce
 
 from featwright.formulas.operator import Slot
@@ -53,8 +56,40 @@ def terms(formula: Formula) -> tuple[list[Formula], list[Formula]]:
 
 
 def _sum(formula: Call) -> Formula:
-    added, taken = (sorted(side, key=_order) for side in terms(formula))
+    added, taken = (sorted(side, key=_order) for side in _merged(*terms(formula)))
     return reduce(partial(call, "subtract"), taken, reduce(partial(call, "add"), added))
+
+
+def _merged(added: list[Formula], taken: list[Formula]) -> tuple[list[Formula], list[Formula]]:
+    """Like terms as one: a - 0.4 * a is 0.6 * a. Those that cancel stay, as they may be blank."""
+    alike: dict[Formula, list[tuple[int, Formula, Decimal]]] = defaultdict(list)
+    for sign, term in [*((1, term) for term in added), *((-1, term) for term in taken)]:
+        weight, rest = _weighted(term)
+        alike[rest].append((sign, term, sign * weight))
+    sides: dict[int, list[Formula]] = {1: [], -1: []}
+    for rest, group in alike.items():
+        total = float(sum(weight for _, _, weight in group))
+        if len(group) == 1 or not 0 < abs(total) < math.inf or not _is_scalable(rest):
+            for sign, term, _ in group:
+                sides[sign].append(term)
+        else:
+            scaled = rest if abs(total) == 1 else call("multiply", abs(total), rest)
+            sides[1 if total > 0 else -1].append(scaled)
+    return (sides[1], sides[-1]) if sides[1] else (added, taken)
+
+
+def _weighted(term: Formula) -> tuple[Decimal, Formula]:
+    """In decimals, so that 1 - 0.39 is 0.61 to the last digit."""
+    match term:
+        case Call(args=(Constant(float(weight)), rest)) if _is(term, "multiply"):
+            return Decimal(repr(weight)), rest
+    return Decimal(1), term
+
+
+def _is_scalable(formula: Formula) -> bool:
+    """Whether `weight * formula` is in the standard form as it stands."""
+    is_arithmetic = _is(formula, "add", "subtract", "multiply", "divide")
+    return not (is_arithmetic or isinstance(formula, Constant))
 
 
 def _factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
@@ -75,6 +110,8 @@ def _multiplied(factors: list[Formula]) -> Formula:
         times = factors.count(factor)
         name = None if isinstance(factor, Constant) else _POWERS.get(Constant(times))
         powers += [call(name, factor)] if name else [factor] * times
+    if len(powers) < len(factors):  # a new square may pair with one that was there
+        return _multiplied(powers)
     ordered = sorted(powers, key=lambda factor: (not isinstance(factor, Constant), _order(factor)))
     return reduce(partial(call, "multiply"), ordered)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from featwright.errors import InputError
 from featwright.formulas.tree import Call, Column, Constant, Formula, calls, inputs
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
 
@@ -50,11 +52,14 @@ class Evaluator:
                     extra = {"target": target} if call.operator.uses_target else {}
                     self.states[call] = fit(*self._arguments(call), **extra)
 
+    @cached_property
+    def _rows(self) -> int:
+        return len(next(iter(self.columns.values())))
+
     def _values(self, formula: Formula) -> Values:
         if isinstance(formula, Constant):
-            rows = len(next(iter(self.columns.values())))
             dtype = object if isinstance(formula.value, str) else np.float64
-            return np.full(rows, formula.value, dtype=dtype)
+            return np.full(self._rows, formula.value, dtype=dtype)
         if formula not in self._computed:
             values = self._apply(formula) if isinstance(formula, Call) else self._column(formula)
             self._computed[formula] = values
@@ -74,9 +79,10 @@ class Evaluator:
         operator = call.operator
         state = [self.states[call]] if operator.fit else []
         result = operator.function(*state, *self._arguments(call))
-        if operator.output is Kind.CATEGORY:
-            return np.asarray(result, dtype=object)
-        return finite(result)
+        values = np.asarray(result, object) if operator.output is Kind.CATEGORY else finite(result)
+        if values.shape != (self._rows,):
+            raise InputError(f"Operator {operator.name!r} must return one value for each row.")
+        return values
 
 
 def finite(values: Any) -> Floats:

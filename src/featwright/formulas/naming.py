@@ -10,6 +10,7 @@ from featwright.kinds import Kind
 
 # PostgreSQL cuts longer names; this leaves room for a number that makes one unique.
 _MAX_NAME_BYTES = 58
+_NOUNS = {"add": "sum", "subtract": "difference", "multiply": "product", "divide": "ratio"}
 
 
 def describe(formula: Formula) -> str:
@@ -40,7 +41,10 @@ def _phrase(formula: Formula) -> str:
     wording = formula.operator.wording
     if not wording:
         return f"the {formula.operator.name.replace('_', ' ')} of {_listed(parts)}"
-    return wording.format(*parts, rest=_listed(_rest(wording, parts)))
+    rest = _rest(wording, parts)
+    if "the same {rest}" in wording:
+        rest = [part.removeprefix("the ") for part in rest]
+    return wording.format(*parts, rest=_listed(rest))
 
 
 def _needs_brackets(parent: Call, position: int) -> bool:
@@ -88,17 +92,27 @@ def _is_number(formula: Formula) -> bool:
 
 
 def suggest_name(formula: Formula) -> str:
-    """A readable name; where the whole formula is too long, its columns alone."""
+    """A readable name. Where the whole formula is too long, as many whole columns as fit.
+
+    >>> from featwright.formulas import parse
+    >>> suggest_name(parse("total_bedrooms * housing_median_age / (median_income * population)"))
+    'ratio_of_total_bedrooms_housing_median_age_and_2_more'
+    """
     name = _label(formula)
-    if len(name.encode()) > _MAX_NAME_BYTES:
-        columns = [_label(Column(column)) for column in inputs(formula)]
-        share = max(_MAX_NAME_BYTES // (len(columns) + 1), 8)
-        lead = formula.operator.name if isinstance(formula, Call) else ""
-        lead = {"add": "sum", "subtract": "sum", "multiply": "product", "divide": "ratio"}.get(
-            lead, lead
-        )
-        name = "_".join([lead, *(column[:share].strip("_") for column in columns)])
+    if _fits(name) or not isinstance(formula, Call):
+        return name
+    lead = _NOUNS.get(formula.operator.name, formula.operator.name)
+    columns = [_label(Column(column)) for column in inputs(formula)]
+    for shown in range(len(columns), 0, -1):
+        more = f"_and_{len(columns) - shown}_more" if shown < len(columns) else ""
+        name = f"{lead}_of_{'_'.join(columns[:shown])}{more}"
+        if _fits(name):
+            break
     return name
+
+
+def _fits(name: str) -> bool:
+    return len(name.encode()) <= _MAX_NAME_BYTES
 
 
 def unique_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:

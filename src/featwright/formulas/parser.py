@@ -76,6 +76,7 @@ class _Parser:
         if self.tokens[-1].kind != "end":
             hint = "a column whose name is not one word goes in backticks"
             self._fail(self.tokens[-1], f"Expected an operator or the end ({hint})")
+        self._limit(depth(result))
         return result
 
     def _expression(self, level: int, nesting: int) -> Formula:

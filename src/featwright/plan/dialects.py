@@ -109,7 +109,11 @@ _ALL = (
         date="CAST({x} AS TIMESTAMP)",
         text="IF(TYPEOF({x}) IN ('double', 'float') AND TRY_CAST({x} AS DOUBLE) % 1 = 0, "
         "CAST(TRY_CAST({x} AS BIGINT) AS STRING), CAST({x} AS STRING))",
-        functions={"ISODOW(x)": "WEEKDAY({x}) + 1", "EPOCH(x)": "UNIX_MICROS({x}) / 1e6"},
+        functions={
+            "ISODOW(x)": "WEEKDAY({x}) + 1",
+            "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
+            "FLOOR(x)": "IF(ABS({x}) < 1e18, FLOOR({x}), {x})",  # its own stops at 64 bits
+        },
         own_columns="_fw_row.*",
         row="STRUCT(t.*) AS _fw_row",
     ),

@@ -12,7 +12,17 @@ import numpy as np
 
 from featwright.encoding import Encoding
 from featwright.errors import InputError
-from featwright.formulas import Call, Lookup, Operator, calls, evaluate, inputs, parse, with_own
+from featwright.formulas import (
+    OPERATORS,
+    Call,
+    Lookup,
+    Operator,
+    calls,
+    evaluate,
+    inputs,
+    parse,
+    with_own,
+)
 from featwright.kinds import Kind, Values
 from featwright.plan.drift import Extent, Levels, Range
 from featwright.plan.feature import Feature, Output, Status, check_features, is_text
@@ -122,8 +132,8 @@ def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
     _require(bool(keys) and all(len(key) == len(values) for key in keys), "keys")
     texts = [is_text(key, schema) for key in call.keys]
     if len(texts) != len(keys):
+        _require(call.operator.name not in OPERATORS, "keys")
         texts = [any(isinstance(cell, str) for cell in key) for key in keys]
-        _require(not call.keys, "keys")
     default = _get(data, "default", float, NoneType)
     return Lookup(tuple(map(_key, keys, texts)), values, np.nan if default is None else default)
 
@@ -144,7 +154,9 @@ def _extent(data: dict[str, Any], name: str, schema: Schema) -> Extent:
     _require(name in schema and schema[name].kind.usable, "extents")
     if schema[name].kind is Kind.CATEGORY:
         return Levels(tuple(_list(data, "known", float if schema[name].numeric else str)))
-    return Range(float(_get(data, "low", float)), float(_get(data, "high", float)))
+    low, high = (float(_get(data, key, float)) for key in ("low", "high"))
+    _require(schema[name].kind is not Kind.DATE or max(abs(low), abs(high)) < 2**63, "extents")
+    return Range(low, high)
 
 
 def _fingerprint(data: dict[str, Any] | None, schema: Schema) -> Fingerprint | None:
@@ -159,10 +171,10 @@ def _fingerprint(data: dict[str, Any] | None, schema: Schema) -> Fingerprint | N
 def _try_out(plan: "Plan") -> None:
     """Only its operator knows what a state should look like, so run each feature on blank rows."""
     for feature in plan.features:
+        if any(call.operator.name not in OPERATORS for call in calls(feature.formula)):
+            continue  # the user's own may never have met a blank
         specs = [plan.schema[name] for name in inputs(feature.formula)]
         blanks = {spec.name: np.full(2, np.nan if spec.numeric else None) for spec in specs}
-        if any(call.operator.family == "custom" for call in calls(feature.formula)):
-            continue
         try:
             evaluate(feature.formula, blanks, plan.states)
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:

@@ -8,7 +8,7 @@ from os import PathLike
 from typing import Any
 
 from featwright.encoding import Encoding
-from featwright.formulas import OPERATORS, Operator, States, calls, inputs
+from featwright.formulas import Operator, States, inputs
 from featwright.plan import loading, saving
 from featwright.plan.batch import Batch
 from featwright.plan.drift import Extent
@@ -117,12 +117,6 @@ class Plan:
 
     def __hash__(self) -> int:
         return hash(tuple(feature.formula for feature in self.features))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Through JSON, since an operator from the knowledge graph holds on to the graph.
-        used = {call.operator for feature in self.features for call in calls(feature.formula)}
-        own = [operator for operator in used if operator.name not in OPERATORS]
-        return loading.from_json, (type(self), saving.to_json(self), own)
 
     def __repr__(self) -> str:
         count = f"{len(self.features)} feature{'s' * (len(self.features) != 1)}"

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.sql import SqlInput
 from featwright.kinds import Kind, Values
@@ -15,7 +13,7 @@ def as_text(key: Values) -> list[str | None]:
     """Numbers are codes here, so they are rounded down to whole ones."""
     if key.dtype == object:
         return key.tolist()
-    return [str(int(code)) if abs(code) < 1e15 else None for code in np.floor(key).tolist()]
+    return [str(int(code // 1)) if abs(code) < 1e15 else None for code in key.tolist()]
 
 
 def cross(first: Values, second: Values) -> list[str | None]:
@@ -32,7 +30,7 @@ def prefix(text: Values, length: float) -> list[str | None]:
 
 
 def _text_sql(key: SqlInput) -> str:
-    code = f"CASE WHEN ABS(FLOOR({key})) < 1e15 THEN CAST(CAST(FLOOR({key}) AS BIGINT) AS TEXT) END"
+    code = f"CASE WHEN ABS({key}) < 1e15 THEN CAST(CAST(FLOOR({key}) AS BIGINT) AS TEXT) END"
     return key if key.is_text else code
 
 

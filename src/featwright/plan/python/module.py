@@ -132,10 +132,9 @@ class _Writer:
         self.library.include(Lookup.__module__, "Lookup")
         keys = "".join(f"\n            {self._array(key)}," for key in state.keys)
         default = "np.nan" if plain(state.default) is None else repr(float(state.default))
-        return (
-            f"Lookup(\n        keys=({keys}\n        ),\n        values={self._array(state.values)},"
-            f"\n        default={default},\n    )"
-        )
+        parts = [f"keys=({keys}\n        )", f"values={self._array(state.values)}"]
+        lines = "".join(f"\n        {part}," for part in [*parts, f"default={default}"])
+        return f"Lookup({lines}\n    )"
 
     def _array(self, values: Values) -> str:
         lines = [""]

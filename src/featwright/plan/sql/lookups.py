@@ -5,17 +5,21 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from featwright.formulas import Lookup, SqlInput, sql_number
+from featwright.formulas import LARGEST, Lookup, SqlInput, sql_number
 from featwright.plan.sql.spelling import Speller
 
 _FAN_OUT = 24
 
 
 def lookup_sql(lookup: Lookup, keys: Sequence[SqlInput], speller: Speller) -> str:
-    default = sql_number(lookup.default)
-    entries = {row: sql_number(value) for row, value in lookup.entries.items()}
+    default = _result(lookup.default)
+    entries = {row: _result(value) for row, value in lookup.entries.items()}
     telling = {row: value for row, value in entries.items() if value != default}
     return _Cases(speller, default).by_keys(telling, keys)
+
+
+def _result(value: float) -> str:
+    return sql_number(value) if abs(value) <= LARGEST else "NULL"
 
 
 class _Cases:

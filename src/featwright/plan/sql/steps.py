@@ -75,9 +75,11 @@ class Steps:
             state = self._lookup(call, state)
         sql = self._expression(call, args, state)
         if sql == state:
-            sql = _finite(sql)
-        elif call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
-            sql = self._float(_finite(sql) if call.operator.output is Kind.NUMBER else sql)
+            return sql
+        if call.operator.output is Kind.NUMBER and call.operator.family != "date":
+            sql = f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
+        if call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
+            sql = self._float(sql)
         return self._add(sql, *args, *([state] if isinstance(state, str) else []))
 
     def _lookup(self, call: Call, lookup: Lookup) -> str:
@@ -158,10 +160,6 @@ class Steps:
         message = self.speller.literal(f"Column {spec.name} must hold {wanted}, and has: ")
         text = self.speller.cast(x, "TEXT")
         return self.dialect.fail.format(message=f"{message} || {text}", type=sql_type)
-
-
-def _finite(sql: str) -> str:
-    return f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
 
 
 def _padded(text: str, width: int) -> str:
