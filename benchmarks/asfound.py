@@ -7,19 +7,19 @@ DATA_FOLDER holds asfound.json, which gives the right reading of each file. With
 """
 
 import argparse
+import io
 import json
 import math
-import subprocess
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from featwright.tables import read_table
+from featwright import cli, read_table
 
 FORMS = {"i": "number", "f": "number", "M": "date", "O": "text"}
 
@@ -53,13 +53,14 @@ def faults(table: pd.DataFrame, right: dict[str, Any]) -> Iterator[str]:
 
 
 def fit_faults(path: Path, target: str, missing: list[int]) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "featwright.cli", "fit", str(path), "--target", target]
-        command += ["--effort", "quick", "-o", f"{folder}/plan.json"]
-        command += [f"--missing={code}" for code in missing]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        yield f"fit exits {done.returncode}: {done.stderr.strip().splitlines()[-1]}"
+    command = ["fit", str(path), "--target", target, "--effort", "quick"]
+    errors = io.StringIO()
+    try:
+        with redirect_stdout(io.StringIO()), redirect_stderr(errors):
+            cli.main([*command, *(f"--missing={code}" for code in missing)])
+    except SystemExit as stop:
+        if stop.code:
+            yield f"fit exits {stop.code}: {errors.getvalue().strip().splitlines()[-1]}"
 
 
 def main() -> int:

@@ -170,6 +170,11 @@ def test_the_row_labels_that_r_writes(save):
     assert table.iloc[1].to_dict() == {"Unnamed: 0": "Fiat", "mpg": 32.4, "cyl": 4}
 
 
+def test_parquet_names_may_differ_only_in_case(save):
+    table = pd.DataFrame({"t": [1], "T": [2], "x_1": [3]})
+    assert_frame_equal(read_table(save(table.to_parquet())), table)
+
+
 def test_sheets(save):
     path = save(workbook(("2023", EXPECTED[:2]), ("Later", EXPECTED)))
     assert "--sheet" in notes_of(read_table(path))[0]

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,3 +57,21 @@ def test_an_input_is_recognised_under_another_name(tmp_path):
     (tmp_path / "link.csv").symlink_to(tmp_path / "in.csv")
     with pytest.raises(InputError, match="never written over"):
         check_output(tmp_path / "link.csv", [tmp_path / "in.csv"])
+
+
+WITHOUT_PYARROW = """
+import sys
+sys.modules["pyarrow"] = None
+from pathlib import Path
+import polars as pl
+from featwright.tables import as_frame, like_input, read_table
+from featwright.tables.write import write_table
+
+X = pl.DataFrame({"shop": ["a", None], "price": [None, 2.5]})
+write_table([as_frame(X)], Path("t.parquet"))
+assert like_input(read_table("t.parquet"), X).equals(X)
+"""
+
+
+def test_parquet_and_polars_need_no_pyarrow(tmp_path):
+    subprocess.run([sys.executable, "-c", WITHOUT_PYARROW], cwd=tmp_path, check=True)

@@ -38,7 +38,7 @@ def like_input(frame: pd.DataFrame, X: Any) -> Any:
         return result
     if nw.dependencies.is_into_dataframe(X):
         backend = nw.get_native_namespace(X)
-        columns = {name: _from_pandas(frame[name], backend) for name in frame.columns}
+        columns = {name: _from_pandas(frame[name], backend).to_native() for name in frame.columns}
         return nw.from_dict(columns, backend=backend).to_native()
     return frame.to_numpy()
 
@@ -95,4 +95,7 @@ def _from_pandas(column: pd.Series, backend: Any) -> nw.Series[Any]:
         ]
         return nw.new_series(name, cells, nw.String(), backend=backend)
     series = nw.new_series(name, column.to_numpy(), backend=backend)
-    return series.fill_nan(None) if column.dtype.kind == "f" else series
+    if column.dtype.kind != "f" or not column.hasnans:
+        return series
+    nulls = nw.new_series(name, [None] * len(column), series.dtype, backend=backend)
+    return series.zip_with(~series.is_nan(), nulls)

@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from featwright.errors import InputError
+from featwright.errors import FeatwrightWarning, InputError
 from featwright.tables.files.engine import connect, exact_path, first_line
 from featwright.tables.reading import are_integers
 
@@ -134,6 +135,9 @@ class _Writer:
             part, names = draft.with_name(f"part{number}"), list(block.columns)
             self._rows(block, defuse=False).write_parquet(str(part))
             parts.append(exact_path(part))
+        if len({name.lower() for name in names}) < len(names):
+            message = "Of two names that differ only in case, the second ends in _1 in Parquet."
+            warnings.warn(message, FeatwrightWarning, stacklevel=2)
         renamed = ", ".join(f"c{at} AS {_quoted(name)}" for at, name in enumerate(names))
         joined = self._database.read_parquet(parts, hive_partitioning=False).project(renamed)
         joined.write_parquet(str(draft), row_group_size=max(2048, 2_000_000 // len(names)))

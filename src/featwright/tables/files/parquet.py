@@ -11,8 +11,10 @@ from featwright.errors import InputError
 from featwright.tables.files.engine import connect, exact_path, first_line
 from featwright.tables.files.source import Source, block_rows
 from featwright.tables.limits import check_width
+from featwright.tables.names import unique_names
 
 _ROWS = "SELECT * FROM read_parquet(?, hive_partitioning = false)"
+_NAMES = "SELECT name FROM parquet_schema(?)"
 _VECTOR_ROWS = 2048
 _PANDAS_INDEX = "__index_level_"
 
@@ -23,17 +25,20 @@ class Parquet(Source):
         self._path = path
         with self._database() as database:
             columns = database.execute(f"DESCRIBE {_ROWS}", [exact_path(path)]).fetchall()
+            saved = set(database.execute(_NAMES, [exact_path(path)]).fetchall())
         check_width(len(columns))
-        self.types = {
-            name: kind for name, kind, *_ in columns if not name.startswith(_PANDAS_INDEX)
-        }
+        kinds = {name: kind for name, kind, *_ in columns if not name.startswith(_PANDAS_INDEX)}
+        # DuckDB ignores case, and so calls the second of t and T "T_1".
+        names = (name if (name,) in saved else name.rsplit("_", 1)[0] for name in kinds)
+        self._names = dict(zip(kinds, unique_names(names), strict=True))
+        self.types = {self._names[name]: kind for name, kind in kinds.items()}
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         vectors = max(1, block_rows(len(self.types)) // _VECTOR_ROWS)
         with self._database() as database:
             rows = database.execute(_ROWS, [exact_path(self._path)])
             while len(block := rows.fetch_df_chunk(vectors)):
-                yield block[list(self.types)]
+                yield block[list(self._names)].rename(columns=self._names)
 
     @contextmanager
     def _database(self) -> Iterator[Any]:
