@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,15 @@ from featwright.progress import progress_bar
 from featwright.results import Result
 from featwright.search.conclusion import conclude
 from featwright.search.importance import importance
+from featwright.search.lazy import is_lazy
 from featwright.search.monitor import Monitor
 from featwright.search.run import best_so_far, resolve_strategy, run
 from featwright.search.settings import Settings
 from featwright.search.setup import Setup, prepare
 from featwright.tables import as_frame
+
+if TYPE_CHECKING:
+    from featwright.report.html import Report
 
 
 class SearchNotFittedError(FeatwrightError, NotFittedError):
@@ -132,6 +136,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for features. Rows of one group are never split between a fit and its test.
 
+        A Dask DataFrame is fitted on a sample of at most 200,000 rows.
         After Ctrl-C, the results hold the best found so far, not validated.
         """
         self._fit(X, y, groups, sample_weight)
@@ -140,8 +145,17 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
         """Search, and transform the training rows with target means cross-fitted."""
         setup = self._fit(X, y, groups, sample_weight)
+        leaky = [feature.name for feature in self.plan_.features if uses_target(feature.formula)]
+        if is_lazy(X) and leaky:
+            raise InputError(
+                f"{', '.join(leaky)} must be cross-fitted on training rows, which cannot be done "
+                "lazily. The search is fitted: call transform on other rows. Or pass X.compute(), "
+                "or leave target_mean out of operators."
+            )
+        if is_lazy(X):
+            return self.plan_.transform(X)
         splits = []
-        if any(uses_target(feature.formula) for feature in self.plan_.features):
+        if leaky:
             inner = setup.problem.folds.cross_fitting(setup.problem.data)
             splits = [(setup.rows[fit], setup.rows[test]) for fit, test in inner]
         return cross_fitted(self.plan_, X, setup.target, splits)
@@ -165,6 +179,15 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         result = self._fitted()
         frame = as_frame(X) if hasattr(X, "columns") else self._named(X)
         return importance(result.plan, self._model, frame, y, classify=bool(result.classes))
+
+    def report(self, path: str | PathLike[str] | None = None) -> "Report":
+        """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
+        from featwright.report.html import render
+
+        report = render(self._fitted())
+        if path is not None:
+            report.save(path)
+        return report
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
         """The columns of what `transform` gives."""
@@ -225,6 +248,15 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         if not hasattr(self, "result_"):
             raise SearchNotFittedError("This FeatureSearch is not fitted yet: call fit first.")
         return self.result_
+
+    @property
+    def _repr_html_(self) -> Any:
+        diagram = super()._repr_html_  # absent where scikit-learn is set to display text
+        return (lambda: self.report()._repr_html_()) if hasattr(self, "result_") else diagram
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        page = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **page}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -13,6 +13,7 @@ from featwright.results import Result
 
 _COLOURS: dict[State, str] = {
     "improved": "green",
+    "probable": "yellow",
     "refused": "yellow",
     "nothing found": "default",
     "not validated": "yellow",
@@ -30,7 +31,7 @@ def print_result(result: Result, console: Console) -> None:
         console,
         _verdict(verdict),
         _labelled([("Leak?", printable(leak)) for leak in result.leaks], "bold red"),
-        _features(plan.features),
+        _features(plan.features, console.width),
         _labelled(
             [
                 ("Nearest miss", _some(result.nearest_miss, _MOST_MISSES, "\n")),
@@ -48,7 +49,7 @@ def print_plan(plan: Plan, console: Console) -> None:
     _print(
         console,
         _verdict(verdict_of(plan, saved_validation(plan))),
-        _features(plan.features),
+        _features(plan.features, console.width),
         _labelled(
             [
                 ("Target", printable(plan.target_name or "")),
@@ -74,12 +75,14 @@ def _verdict(verdict: Verdict) -> Group:
     return Group(headline, *map(Text, lines))
 
 
-def _features(features: Sequence[Feature]) -> Table | None:
+def _features(features: Sequence[Feature], width: int) -> Table | None:
     table = _two_columns("dim", gap=1)
     for rank, feature in enumerate(features, 1):
+        formula = printable(str(feature.formula))
+        gap = " " if len(f"99. {feature.name} = {formula}") <= width else "\n"
         lines = Text.assemble(
             (printable(feature.name), "bold cyan"),
-            f" = {printable(str(feature.formula))}\n",
+            f"{gap}= {formula}\n",
             (printable(_sentence(feature)), "dim"),
         )
         table.add_row(Text(f"{rank:>2}."), lines)

@@ -8,7 +8,7 @@ from featwright.plan import Plan
 from featwright.report.wording import counted, percent, told_apart
 from featwright.results import Validation
 
-State: TypeAlias = Literal["improved", "refused", "nothing found", "not validated"]
+State: TypeAlias = Literal["improved", "probable", "refused", "nothing found", "not validated"]
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,18 @@ def _unchecked(plan: Plan) -> Verdict:
 def _improved(plan: Plan, validation: Validation) -> Verdict:
     count = len(plan.features)
     subject = (
-        f"{counted(count, 'feature')} {'cuts' if count == 1 else 'cut'}"
-        if count
-        else f"Dropping {counted(len(plan.dropped), 'column')} cuts"
+        counted(count, "feature") if count else f"Dropping {counted(len(plan.dropped), 'column')}"
     )
+    clear = validation.low > 0
+    verb = f"{'' if clear else 'probably '}{'cut' if count > 1 else 'cuts'}"
+    narrowly = "It passed narrowly" if clear else "The interval still includes no gain"
     barely = validation.low < validation.gain / 3
     return Verdict(
-        "improved",
-        f"{subject} the error by {percent(validation.error_cut)}",
+        "improved" if clear else "probable",
+        f"{subject} {verb} the error by {percent(validation.error_cut)}",
         f"{_before_and_after(validation)}.",
         _interval(validation),
-        "It passed narrowly, and such a figure tends to run a little high." if barely else "",
+        f"{narrowly}, and such a figure tends to run a little high." if barely else "",
     )
 
 

@@ -188,6 +188,8 @@ def _importance_table(
 
 def _notes(setup: Setup, verdict: Verdict) -> tuple[str, ...]:
     rows = len(setup.problem.data)
+    if setup.sampled_from:
+        return (f"Fitted on a sample of {rows:,} of the {setup.sampled_from:,} rows.",)
     if 0 < verdict.searched_rows < rows:
         return (f"Searched a sample of {verdict.searched_rows:,} of the {rows:,} rows.",)
     return ()

@@ -28,6 +28,7 @@ from featwright.scoring.folds import Folds
 from featwright.scoring.metrics import resolve_metric, task_of_scoring
 from featwright.scoring.models import resolve_model, task_of_model
 from featwright.scoring.target import read_groups, read_target, read_weights
+from featwright.search.lazy import in_memory
 from featwright.search.problem import EFFORTS, Problem, Space
 from featwright.search.settings import Settings, as_list
 from featwright.tables import Schema, as_frame
@@ -44,9 +45,12 @@ class Setup:
     target_name: str | None
     rows: Indices
     problem: Problem
+    sampled_from: int | None = None  # the rows of a Dask table, where `columns` has only some
 
 
 def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
+    seed = _seed(settings.random_state)
+    X, y, groups, sample_weight, sampled_from = in_memory(X, y, groups, sample_weight, seed)
     frame = as_frame(X)
     target, labels = read_target(y, len(frame), _task(settings))
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
@@ -57,7 +61,6 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     data = Dataset(columns, schema.kinds, target, labels, read_groups(groups, len(frame)), times)
     rows = _searchable_rows(data)
     data = data if len(rows) == len(data) else data.take(rows)
-    seed = _seed(settings.random_state)
     model = resolve_model(
         settings.model,
         classify=bool(target.classes),
@@ -71,7 +74,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     space = _space(settings, schema, columns, {schema[name].name: h for name, h in hints.items()})
     effort, folds = EFFORTS[settings.effort], Folds(settings.cv, seed)
     problem = Problem(data, space, model, metric, folds, effort, settings.n_jobs)
-    return Setup(settings, schema, columns, target, _name_of(y), rows, problem)
+    return Setup(settings, schema, columns, target, _name_of(y), rows, problem, sampled_from)
 
 
 def _warn(message: str) -> None:

@@ -1,0 +1,88 @@
+"""The report: one page that needs no other file and no network."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import escape
+
+from featwright import __version__
+from featwright.report import charts, contents, decomposition, wording
+from featwright.report.svg import drawing, inline
+from featwright.report.verdict import verdict_of
+from featwright.results import Result
+from featwright.tables.write import atomic_path
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("featwright.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(number=wording.number, percent=wording.percent, counted=wording.counted)
+
+
+@dataclass(frozen=True)
+class Report:
+    """A page that a notebook displays. `html` is its whole text."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """The file is whole or untouched, whatever happens."""
+        with atomic_path(path) as draft:
+            draft.write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # In a frame, the notebook's styles and the report's cannot reach each other.
+        return (
+            f'<iframe srcdoc="{escape(self.html)}" sandbox="allow-scripts" '
+            'title="Featwright report" style="width:100%;height:760px;border:0"></iframe>'
+        )
+
+
+def render(result: Result) -> Report:
+    verdict = verdict_of(result.plan, result.validation, near_miss=bool(result.nearest_miss))
+    cards, sets = contents.cards(result), contents.feature_sets(result)
+    with drawing():
+        drawn = _summary_charts(result, sets) | _feature_charts(result, cards)
+        if gain := verdict.interval:
+            drawn["interval"] = inline(charts.interval(gain), "interval", str(gain))
+    page = _TEMPLATES.get_template("report.html").render(
+        result=result,
+        verdict=verdict,
+        cards=cards,
+        sets=sets,
+        charts=drawn,
+        columns=result.columns.to_dict("records"),
+        queries=contents.queries(result.plan),
+        version=__version__,
+    )
+    return Report(page)
+
+
+def _summary_charts(result: Result, sets: list[contents.FeatureSetRow]) -> dict[str, Any]:
+    measure, drawn = contents.measure(result), {}
+    if len(leant_on := contents.importance(result)):
+        drawn["importance"] = inline(charts.importance(leant_on), "importance", "Importance")
+    if len(sets) > 1:
+        drawn["front"] = inline(charts.front(sets, measure), "front", "Score against readability")
+    if len(history := contents.history(result)) > 1:
+        drawn["curve"] = inline(charts.curve(history, measure), "curve", "The best score so far")
+    return drawn
+
+
+def _feature_charts(result: Result, cards: list[contents.Card]) -> dict[str, Any]:
+    trees = decomposition.trees(result.plan, result.decomposition)
+    return {
+        "profiles": [
+            card.profile and inline(charts.profile(card.profile), f"f{n}", card.profile.reading)
+            for n, card in enumerate(cards)
+        ],
+        "trees": [
+            inline(decomposition.draw(tree), f"tree{n}", f"How {tree.label} is built")
+            for n, tree in enumerate(trees)
+        ],
+    }

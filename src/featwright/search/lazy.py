@@ -1,0 +1,66 @@
+"""Fitting on a Dask DataFrame, by bringing a sample of its rows into memory."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.kinds import Indices
+
+SAMPLE_ROWS = 200_000
+
+
+class Given(NamedTuple):
+    """What `fit` was given, in memory, and the rows that there were before any sampling."""
+
+    X: Any
+    y: Any
+    groups: Any
+    sample_weight: Any
+    sampled_from: int | None = None
+
+
+def is_lazy(table: Any) -> bool:
+    dask = sys.modules.get("dask.dataframe")
+    return dask is not None and isinstance(table, dask.DataFrame | dask.Series)
+
+
+def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Given:
+    """Rows pair by position and keep their order, so partitions never change the sample."""
+    beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
+    if not is_lazy(X):
+        return Given(X, *(each.compute() if is_lazy(each) else each for each in beside.values()))
+    import dask
+
+    given = {"X": X, **beside}
+    lazy = {name: each.to_delayed() for name, each in given.items() if is_lazy(each)}
+    (lengths,) = dask.compute({name: list(map(dask.delayed(len), lazy[name])) for name in lazy})
+    total = sum(lengths["X"])
+    rows = np.sort(np.random.default_rng(seed).choice(total, min(total, SAMPLE_ROWS), False))
+    for name, each in given.items():
+        # None and a column's name are left for the usual messages.
+        if each is not None and not isinstance(each, str):
+            count = sum(lengths[name]) if name in lazy else len(each)
+            if count != total:
+                raise InputError(f"X has {total:,} rows but {name} has {count:,}.")
+            given[name] = each if name in lazy else _take(each, rows)
+    (parts,) = dask.compute({name: _picks(lazy[name], lengths[name], rows) for name in lazy})
+    given |= {name: pd.concat(each) for name, each in parts.items()}
+    return Given(**given, sampled_from=total if total > len(rows) else None)
+
+
+def _picks(partitions: list[Any], lengths: list[int], rows: Indices) -> list[Any]:
+    starts = np.cumsum([0, *lengths[:-1]])
+    within = np.split(rows, np.searchsorted(rows, starts[1:]))
+    return [
+        partition.take(picked - start)
+        for partition, picked, start in zip(partitions, within, starts, strict=True)
+    ]
+
+
+def _take(values: Any, rows: Indices) -> Any:
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return values.take(rows)
+    return [values[row] for row in rows] if isinstance(values, list) else np.asarray(values)[rows]
