@@ -90,25 +90,37 @@ def estimates(sketch: Sketch, operators: Sequence[Operator]) -> Singles:
     lines, bends = sketch.along(sketch.plain), sketch.along(sketch.bend)
     alone = (lines**2 + bends**2).sum(axis=1)
     parents = np.maximum(alone[:, :, None], alone[:, None, :])
+    straight, curved = _terms(lines, sketch.interaction), _terms(bends, sketch.interaction)
     for place, operator in enumerate(operators):
         halves = sketch.halves / (sketch.spread if is_balanced(operators, place) else 1)
         corners = tried_on(operator, halves[:, None, :, None], halves[None, :, None, :])
         if corners is not None:
-            a, b, twist = _shape(corners)
-            straight = a * lines[..., :, None] + b * lines[..., None, :]
-            straight += twist * sketch.interaction
-            curved = a * a * bends[..., :, None] + b * b * bends[..., None, :]
-            curved += np.float32(np.sqrt(2)) * a * b * sketch.interaction
-            variance = np.maximum(1 + 2 * a * b * sketch.correlation, 1e-3)
-            gains = (straight * straight / variance + curved * curved).sum(axis=1)
-            guesses[:VIEWS, place] = np.log1p(np.maximum(gains - parents, 0)) / 2
-            guesses[VIEWS, place] = 2 * (np.minimum(a * a, b * b) + twist * twist)
+            a, b, twist = shape = _shape(corners)
+            squared = np.array([a * a, b * b, 2**0.5 * a * b])
+            spread = np.sqrt(np.maximum(1 + 2**0.5 * squared[2] * sketch.correlation, 1e-3))
+            gains = _explained(shape / spread, straight)
+            gains += _explained(squared, curved)
+            gains -= parents
+            np.log1p(np.maximum(gains, 0, out=gains), out=guesses[:VIEWS, place])
+            guesses[VIEWS, place] = 2 * (np.minimum(squared[0], squared[1]) + twist * twist)
+    guesses[:VIEWS] /= 2
     return guesses
+
+
+def _terms(own: Singles, interaction: Singles) -> Singles:
+    """[term, view, component, left, right]: how the residuals follow left, right and both."""
+    return np.array(np.broadcast_arrays(own[..., :, None], own[..., None, :], interaction))
+
+
+def _explained(weights: Singles, terms: Singles) -> Singles:
+    scores = np.einsum("tlr,tvclr->vclr", weights, terms)
+    return np.einsum("vclr,vclr->vlr", scores, scores)
 
 
 def _shape(corners: Singles) -> Singles:
     """The two slopes and the twist, scaled to length 1; zeros where a corner is undefined."""
     contrasts = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1], [1, -1, -1, 1]], np.float32)
-    shape = np.tensordot(contrasts, corners.reshape(4, *corners.shape[2:]), 1)
-    shape /= np.sqrt(np.square(shape).sum(axis=0))
-    return np.where(np.isfinite(shape), shape, np.float32(0))
+    shape = (contrasts @ corners.reshape(4, -1)).reshape(3, *corners.shape[2:])
+    shape /= np.sqrt(np.einsum("tlr,tlr->lr", shape, shape))
+    shape[~np.isfinite(shape)] = 0
+    return shape

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
+from featwright.cli.cluster import cluster
 from featwright.cli.options import option
 
-_WORK = "How much work"
+_WORK, _RUN = "How much work", "Running"
 _CURVE_ROWS, _BAR = 10, 30
 
 
@@ -25,7 +26,7 @@ def pretrain(
     ] = None,
     checkpoint: Annotated[
         Path | None,
-        option(None, "A folder for progress, kept at the end; by default OUTPUT.checkpoint, not."),
+        option(None, "Keep progress in this folder, and not in a temporary OUTPUT.checkpoint."),
     ] = None,
     lessons: Annotated[int, option(_WORK, "Tables drawn for the kernel to teach on.")] = 100,
     steps: Annotated[int, option(_WORK, "Steps of imitating those lessons.")] = 1000,
@@ -33,8 +34,11 @@ def pretrain(
     tables: Annotated[int, option(_WORK, "Tables drawn for each epoch.")] = 3,
     workers: Annotated[int, option(_WORK, "Plans on each of them.")] = 6,
     generated: Annotated[float, option(_WORK, "The share of tables that are generated.")] = 0.5,
-    jobs: Annotated[int, option(_WORK, "Threads for model fits; -1 for all cores.")] = -1,
-    seed: Annotated[int, option(_WORK, "The seed of every draw.")] = 0,
+    n_jobs: Annotated[int, option(_RUN, "Threads; -1 is every core.", "--n-jobs", "-j")] = -1,
+    scheduler: Annotated[
+        str | None, option(_RUN, "Fit models on this Dask cluster.", metavar="ADDRESS")
+    ] = None,
+    seed: Annotated[int, option(_RUN, "The seed of every draw.")] = 0,
 ) -> None:
     """Pre-train a policy for the fetch strategy. Run it again to resume."""
     from threadpoolctl import threadpool_limits
@@ -45,10 +49,10 @@ def pretrain(
 
     settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
     check_output(output)
-    with _progress() as show, threadpool_limits(1, user_api="blas"):
+    with cluster(scheduler), _progress() as show, threadpool_limits(1, user_api="blas"):
         corpus = read_corpus(folder, manifest or find_manifest(folder))
         kept_in = checkpoint or Path(f"{output}.checkpoint")
-        trainer = Pretrainer(corpus, settings, kept_in, show, jobs or None)
+        trainer = Pretrainer(corpus, settings, kept_in, show, n_jobs or None)
         if trainer.curve:
             typer.echo(f"Resuming from {kept_in}.", err=True)
         policy = trainer.run()

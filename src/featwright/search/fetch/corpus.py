@@ -87,7 +87,7 @@ def draw_problem(
     if rng.random() < generated:
         problem = _problem(*generate(rows, int(rng.integers(columns // 4 + 2, columns + 1)), rng))
     else:
-        problem = real[rng.integers(len(real))]
+        problem = real[int(rng.integers(len(real)))]
     folds = Folds(cv=2, seed=int(rng.integers(2**31)))
     data = folds.sample(problem.data, rows)
     names = [data.usable[place] for place in rng.permutation(len(data.usable))[:columns]]

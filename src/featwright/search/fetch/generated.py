@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
-from featwright.kinds import Floats
+from featwright.kinds import Floats, Values
 
 _MARGINALS = (
     lambda z, rng: z,
@@ -32,14 +32,14 @@ _COMBINATIONS = (
 _RESPONSES = (lambda z: z, lambda z: z, lambda z: z, np.tanh, np.abs, np.exp, lambda z: z > 0.3)
 
 
-def generate(rows: int, columns: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Floats]:
+def generate(rows: int, columns: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Values]:
     """Columns, and a target that is a number or, for a third of tables, a class."""
     values = _columns(rows, columns, rng)
     relevant = values[: rng.integers(2, min(columns, 12) + 1)]
     terms = [_formula(relevant, rng) for _ in range(rng.integers(0, 4))]
     terms += [relevant[rng.integers(len(relevant))] for _ in range(rng.integers(1, 5))]
-    signal = sum(rng.normal() * _response(term, rng) for term in terms)
-    target = _standard(signal) + rng.normal(0, np.exp(rng.uniform(-2.3, 0.5)), rows)
+    signal = np.sum([rng.normal() * _response(term, rng) for term in terms], axis=0)
+    target: Values = _standard(signal) + rng.normal(0, np.exp(rng.uniform(-2.3, 0.5)), rows)
     if rng.random() < 1 / 3:
         cuts = np.quantile(target, np.sort(rng.uniform(0.2, 0.8, rng.choice([1, 1, 3]))))
         target = np.digitize(target, cuts)

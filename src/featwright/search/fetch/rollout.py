@@ -7,6 +7,7 @@ import numpy as np
 
 from featwright.agents.experience import Experience
 from featwright.agents.policy import Policy
+from featwright.agents.sketch import Singles
 from featwright.agents.state import State, padded
 from featwright.kinds import Floats, Indices
 from featwright.search.fetch.environment import Action, Environment, Table, reward
@@ -20,7 +21,7 @@ class _Choice(NamedTuple):
     plans: list[int]
     moves: Indices
     partners: Indices
-    log_probabilities: Floats
+    log_probabilities: Singles
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def explore(
     return Epoch(np.array(rewards), np.array(scores), choices)
 
 
-def _sample(every: Floats, plans: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
+def _sample(every: Singles, plans: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """Equation 4: a move and a partner for each [plan, column]."""
     chances = np.exp(every.reshape(len(every), -1), dtype=np.float64)
     drawn = [rng.choice(len(row), plans, p=row / row.sum()) for row in chances]

@@ -109,7 +109,7 @@ def _chances(gains: Floats, components: int) -> Floats:
     """A view whose best gain is within reach of chance mostly teaches that nothing helps."""
     top = gains.max(axis=(1, 2, 3), keepdims=True).clip(1e-9)
     shares = (gains.clip(0) / top) ** _SHARPNESS
-    floor = noise_floor((_BINS - 1) * components, np.count_nonzero(gains[0]))
+    floor = noise_floor((_BINS - 1) * components, int(np.count_nonzero(gains[0])))
     real = expit(3 * np.log(top / max(floor, 1)))
     return real * shares / (shares.sum(axis=(1, 2, 3), keepdims=True) + 1e-30)
 
