@@ -2,8 +2,10 @@
 
 import math
 import pickle
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,3 +160,9 @@ def test_choosing_operators():
         choose(["devide"])
     with pytest.raises(InputError, match="'log' is built in"):
         choose([Operator("log", np.log)])
+
+
+def test_the_manual_lists_every_operator():
+    manual = (Path(__file__).parents[2] / "docs" / "formulas.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"`(\w+)[(`]", manual)) | {"and", "or", "not"}
+    assert set(OPERATORS) <= listed

@@ -51,14 +51,14 @@ def run_exported(plan):
 
 
 def assert_same_features(plan, actual, expected):
-    for feature in plan.features:
-        got, wanted = actual[feature.name], expected[feature.name]
-        label = f"{feature.name} = {feature.formula}"
-        if wanted.dtype.kind == "f":
-            np.testing.assert_allclose(got.astype(float), wanted, 1e-9, 1e-9, err_msg=label)
-        else:
-            got = pd.to_datetime(got) if wanted.dtype.kind == "M" else got
-            assert _cells(got) == _cells(wanted), label
+    differing = [f for f in plan.features if not _same(actual[f.name], expected[f.name])]
+    assert not differing, [str(feature.formula) for feature in differing]
+
+
+def _same(got, wanted):
+    if wanted.dtype.kind == "f":
+        return np.allclose(got.astype(float), wanted, 1e-9, 1e-9, equal_nan=True)
+    return _cells(pd.to_datetime(got) if wanted.dtype.kind == "M" else got) == _cells(wanted)
 
 
 def _cells(column):

@@ -36,7 +36,8 @@ def test_the_module_runs_without_featwright_and_reads_text_as_at_fit(tmp_path):
     (tmp_path / "made.py").write_text(plan.to_python(), encoding="utf-8")
     script = (
         "import sys; sys.modules['featwright'] = None; import pandas, made\n"
-        f"print(made.transform(pandas.DataFrame({table.to_dict('list')})).iloc[:, 2:].values.tolist())"
+        f"result = made.transform(pandas.DataFrame({table.to_dict('list')}))\n"
+        "print(result.iloc[:, 2:].values.tolist())"
     )
     output = subprocess.check_output([sys.executable, "-W", "error", "-c", script], cwd=tmp_path)
     assert output.decode().strip() == "[[2.0, 2496.0, 4.0], [5.0, 4992.5, 4.0]]"

@@ -120,7 +120,7 @@ def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature
         unit=_get(data, "unit", str, NoneType),
         interpretability=_get(data, "interpretability", float),
         source=_get(data, "source", str),
-        bounds=bounds and (float(bounds[0]), float(bounds[1])),
+        bounds=(float(bounds[0]), float(bounds[1])) if bounds else None,
     )
 
 

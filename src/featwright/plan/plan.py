@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any
@@ -15,7 +15,7 @@ from featwright.plan.drift import Extent
 from featwright.plan.feature import Feature, Output, Status
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.layout import Block, checked_output, kept_columns, numeric_blocks
-from featwright.plan.row import transform_row
+from featwright.plan.row import RowProgram
 from featwright.tables import Schema, like_input
 
 
@@ -73,7 +73,7 @@ class Plan:
 
         A blank is NaN among numbers, None among text and NaT among dates.
         """
-        return transform_row(self, row, checked_output(output or self.output))
+        return self._row_program(row, checked_output(output or self.output))
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One SELECT: all of that table's columns, and then the features by name.
@@ -111,6 +111,13 @@ class Plan:
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
         return numeric_blocks(self)
+
+    @cached_property
+    def _row_program(self) -> RowProgram:
+        return RowProgram(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Plan) and saving.to_json(self) == saving.to_json(other)

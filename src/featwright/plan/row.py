@@ -1,71 +1,149 @@
-"""Applying a plan to one row, without the cost of building a table."""
+"""Applying a plan to one row. At that size overhead is the whole cost, so it is paid once."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from featwright.errors import InputError
-from featwright.formulas import LARGEST, Evaluator
+from featwright.formulas import LARGEST, Call, Column, Constant, Formula
 from featwright.kinds import Kind, Values
 from featwright.plan.feature import Output, result_kind
-from featwright.plan.layout import Block, kept_columns, present_columns
+from featwright.plan.layout import kept_columns, present_columns
+from featwright.tables import ColumnSpec
 
 if TYPE_CHECKING:
     from featwright.plan.plan import Plan
 
-
-def transform_row(plan: "Plan", row: Mapping[str, Any], output: Output) -> dict[str, Any]:
-    if not isinstance(row, Mapping | pd.Series):
-        raise InputError(
-            f"A row is a dictionary from column names to cells, not a {type(row).__name__}."
-        )
-    cells = {str(name): cell for name, cell in row.items()}
-    values = plan.schema.row_values(cells, plan.inputs)
-    evaluator = Evaluator(values, plan.states)
-    values |= {
-        feature.name: feature.clipped(evaluator(feature.formula)) for feature in plan.features
-    }
-    if output != "numeric":
-        return _typed(plan, cells, values, output)
-    values |= plan.schema.row_values(
-        cells, [b.source for b in plan.blocks if b.source not in values]
-    )
-    result: dict[str, float] = {}
-    for block in plan.blocks:
-        result |= _encoded(block, values[block.source].item())
-    return result
+_PLAIN = (float, int, np.float64, np.int64)
 
 
-def _encoded(block: Block, value: Any) -> dict[str, float]:
-    """What `Encoding` does to a column."""
-    encoding = block.encoding
-    if encoding.levels is None:
-        number = encoding.fill if value != value else min(max(value, -LARGEST), LARGEST)
-        return {block.source: number}
-    if encoding.one_hot:
-        pairs = zip(block.names, encoding.levels, strict=True)
-        return {name: float(level == value) for name, level in pairs}
-    return {block.source: block.codes.get(value, encoding.fill)}
+class _Step(NamedTuple):
+    function: Callable[..., Any]
+    arguments: tuple[int, ...]
+    result: int
+    is_text: bool
 
 
-def _typed(
-    plan: "Plan", cells: dict[str, Any], values: dict[str, Values], output: Output
-) -> dict[str, Any]:
-    schema, result = plan.schema, {}
-    for name in kept_columns(plan, output):
-        if schema[name].kind.usable:
-            read = values[name] if name in values else schema.row_values(cells, [name])[name]
-            result[name] = _cell(read, schema[name].kind)
-        elif present_columns(schema, cells, [name]):
-            result[name] = cells[schema.locate(name, cells)]
-    for feature in plan.features:
-        result[feature.name] = _cell(values[feature.name], result_kind(feature.formula, schema))
-    return result
+class RowProgram:
+    """The features as a flat list of steps, which read and write numbered places."""
+
+    def __init__(self, plan: "Plan") -> None:
+        self._plan = plan
+        self._readers = {spec.name: _reader(spec) for spec in plan.schema}
+        self._start: list[Any] = [None] * len(plan.inputs)
+        self._places: dict[Formula, int] = {Column(n): i for i, n in enumerate(plan.inputs)}
+        self._steps: list[_Step] = []
+        self._results = [self._place(feature.formula) for feature in plan.features]
+
+    def __call__(self, row: Mapping[str, Any], output: Output) -> dict[str, Any]:
+        if not isinstance(row, Mapping | pd.Series):
+            raise InputError(
+                f"A row is a dictionary from column names to cells, not a {type(row).__name__}."
+            )
+        cells = {str(name): cell for name, cell in row.items()}
+        values = {name: self._read(cells, name) for name in self._plan.inputs}
+        values |= self._features(list(values.values()))
+        if output == "numeric":
+            return self._numeric(cells, values)
+        return self._typed(cells, values, output)
+
+    def _place(self, formula: Formula) -> int:
+        if isinstance(formula, Constant):
+            return self._hold(_as_values(formula.value))
+        if isinstance(formula, Call) and formula not in self._places:
+            operator = formula.operator
+            state = [self._hold(self._plan.states[formula])] if operator.fit else []
+            arguments = [
+                self._hold(arg.value)
+                if isinstance(arg, Constant) and slot.is_constant
+                else self._place(arg)
+                for arg, slot in zip(formula.args, operator.slots(len(formula.args)), strict=True)
+            ]
+            result = self._places[formula] = self._hold(None)
+            is_text = operator.output is Kind.CATEGORY
+            self._steps.append(_Step(operator.function, (*state, *arguments), result, is_text))
+        return self._places[formula]
+
+    def _hold(self, value: Any) -> int:
+        self._start.append(value)
+        return len(self._start) - 1
+
+    def _read(self, cells: dict[str, Any], name: str) -> Any:
+        key = name if name in cells else self._plan.schema.locate(name, cells)
+        return self._readers[name](cells[key])
+
+    @np.errstate(all="ignore")
+    def _features(self, inputs: list[Any]) -> dict[str, Any]:
+        places = [*map(_as_values, inputs), *self._start[len(inputs) :]]
+        for function, arguments, result, is_text in self._steps:
+            computed = function(*[places[place] for place in arguments])
+            values = np.asarray(computed, object if is_text else np.float64)
+            in_range = is_text or abs(values.item()) <= LARGEST
+            places[result] = values if in_range else np.array([np.nan])
+        return {
+            feature.name: _clipped(places[place].item(), feature.bounds)
+            for feature, place in zip(self._plan.features, self._results, strict=True)
+        }
+
+    def _numeric(self, cells: dict[str, Any], values: dict[str, Any]) -> dict[str, float]:
+        """What `Encoding` does to a column, done to one value."""
+        result = {}
+        for block in self._plan.blocks:
+            name, encoding = block.source, block.encoding
+            value = values[name] if name in values else self._read(cells, name)
+            if encoding.levels is None:
+                in_range = value if abs(value) <= LARGEST else math.copysign(LARGEST, value)
+                result[name] = encoding.fill if math.isnan(value) else in_range
+            elif encoding.one_hot:
+                for output, level in zip(block.names, encoding.levels, strict=True):
+                    result[output] = float(level == value)
+            else:
+                result[name] = block.codes.get(value, encoding.fill)
+        return result
+
+    def _typed(
+        self, cells: dict[str, Any], values: dict[str, Any], output: Output
+    ) -> dict[str, Any]:
+        schema, result = self._plan.schema, {}
+        for name in kept_columns(self._plan, output):
+            if schema[name].kind.usable:
+                value = values[name] if name in values else self._read(cells, name)
+                result[name] = _cell(value, schema[name].kind)
+            elif present_columns(schema, cells, [name]):
+                result[name] = cells[schema.locate(name, cells)]
+        for feature in self._plan.features:
+            result[feature.name] = _cell(values[feature.name], result_kind(feature.formula, schema))
+        return result
 
 
-def _cell(values: Values, kind: Kind) -> Any:
-    value = values.item()
+def _reader(spec: ColumnSpec) -> Callable[[Any], Any]:
+    is_plain = spec.kind is Kind.NUMBER and not spec.reading.missing
+    return partial(_read_number if is_plain else _read_cell, spec)
+
+
+def _read_cell(spec: ColumnSpec, cell: Any) -> Any:
+    return spec.cell_values(cell).item()
+
+
+def _read_number(spec: ColumnSpec, cell: Any) -> float:
+    return float(cell) if type(cell) in _PLAIN and abs(cell) < LARGEST else _read_cell(spec, cell)
+
+
+def _as_values(value: float | str | None) -> Values:
+    if isinstance(value, float):
+        return np.array([value if abs(value) <= LARGEST else np.nan])
+    return np.array([value], dtype=object)
+
+
+def _clipped(value: Any, bounds: tuple[float, float] | None) -> Any:
+    return value if bounds is None or math.isnan(value) else min(max(value, bounds[0]), bounds[1])
+
+
+def _cell(value: Any, kind: Kind) -> Any:
     if kind is not Kind.DATE:
         return value
-    return pd.NaT if value != value else pd.Timestamp(round(value * 1e6), unit="us")
+    return pd.NaT if math.isnan(value) else pd.Timestamp(round(value * 1e6), unit="us")

@@ -22,7 +22,7 @@ def _lookup(keys: tuple[Values, ...], codes: Indices, values: Floats, default: f
     return Lookup(tuple(key[rows] for key in keys), filled, float(default))
 
 
-def _totals(x: Floats, codes: Indices) -> tuple[Floats, Floats]:
+def _totals(x: Floats, codes: Indices) -> tuple[Values, Values]:
     """Each group's sum and its number of values that are not blank."""
     present = ~np.isnan(x)
     return np.bincount(codes, np.where(present, x, 0.0)), np.bincount(codes, present)

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
@@ -44,6 +45,9 @@ class Speller:
     def translate(self, duckdb_sql: str) -> str:
         """An expression in DuckDB's dialect. A condition becomes 1 or 0."""
         tree = sqlglot.parse_one(duckdb_sql, read="duckdb")
+        for literal in tree.find_all(exp.Literal):
+            if literal.is_number and not literal.is_int:  # Spark divides 59 / 60.0 to six places
+                literal.set("this", sql_number(float(literal.name)))
         if isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not):
             tree = exp.cast(tree, "int")
         return self._rewritten(tree)
@@ -55,7 +59,7 @@ class Speller:
         # Spark replaces ${name} with a setting, even inside quotes.
         return sql.replace("${", "\\u0024{") if self.dialect.name == "spark" else sql
 
-    def _rewritten(self, tree: exp.Expression) -> str:
+    def _rewritten(self, tree: Any) -> str:
         return self._sql(tree.transform(self._native))
 
     def _native(self, node: exp.Expression) -> exp.Expression:
