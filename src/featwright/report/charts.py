@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, Formatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, Formatter, MaxNLocator
 
 from featwright.report.contents import FeatureSetRow, Profile
 from featwright.report.svg import ACCENT, DOUBT, GOOD, GREY, INK, MUTED, TINT, figure
@@ -20,6 +20,10 @@ class _Ticks(Formatter):
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         return EngFormatter(sep="")(x) if 1e4 <= abs(x) < 1e9 else f"{round(x, 12) + 0.0:g}"
+
+
+def _as_percent(share: float, _position: int) -> str:
+    return f"{round(100 * share, 10) + 0.0:g}%"
 
 
 def _axes(height: float, left: float = 52, top: float = 26) -> tuple[Figure, Axes]:
@@ -53,7 +57,7 @@ def interval(gain: Interval) -> Figure:
     margin = 0.1 * (high - low)
     axes.set(xlim=(low - margin, high + margin), ylim=(-0.6, 1.1), yticks=[])
     axes.set_xlabel("Cut in error, with its 90% interval")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_as_percent)
     return chart
 
 
@@ -68,7 +72,7 @@ def _by_band(shown: Profile) -> Figure:
     axes.plot(values, shown.bands["mean"], "o-", color=ACCENT, linewidth=1.8, markersize=4.5)
     _label(chart, axes, shown.feature, shown.measure)
     if shown.is_share:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_as_percent)
     return chart
 
 
@@ -81,7 +85,7 @@ def _by_label(shown: Profile, labels: Sequence[str]) -> Figure:
     axes.set(ylim=(-0.7, len(labels) - 0.3), xlabel=_fit(shown.measure, 34))
     axes.grid(axis="x")
     if shown.is_share:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_as_percent)
     return chart
 
 
@@ -110,7 +114,7 @@ def front(sets: Sequence[FeatureSetRow], measure: str) -> Figure:
         axes.text(*place, str(each.size), ha="center", va="center", color=ink, bbox=circle)
     axes.margins(0.12)
     axes.autoscale_view()
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_as_percent)
     _label(chart, axes, "Readability", measure)
     return chart
 

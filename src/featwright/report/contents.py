@@ -11,8 +11,12 @@ from featwright.plan.feature import result_kind
 from featwright.report.wording import number, percent
 from featwright.results import Result
 
-# The metrics that a result holds negated, and that people quote as positive.
-ERRORS = ("RMSE", "root Brier score", "error rate")
+# The metrics that a result holds negated, and that people quote as positive, in plain words.
+ERRORS = {
+    "RMSE": "the typical size of a prediction’s miss",
+    "root Brier score": "how far the predicted chances are from what happened",
+    "error rate": "the share of rows given the wrong class",
+}
 LONGEST_SQL = 100_000
 _ORIGINS = {"search": "Found by search", "knowledge": "Known formula", "user": "Your formula"}
 _Z90 = 1.645

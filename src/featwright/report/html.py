@@ -53,6 +53,7 @@ def render(result: Result) -> Report:
     page = _TEMPLATES.get_template("report.html").render(
         result=result,
         verdict=verdict,
+        metric_meaning=contents.ERRORS.get(result.metric),
         cards=cards,
         sets=sets,
         charts=drawn,
