@@ -10,8 +10,8 @@ from featwright.formulas import OPERATORS, Call, Formula, call, canonical, depth
 from featwright.kinds import Indices, Kind
 from featwright.scoring.judge import Trial
 from featwright.search.screening import proposals
-from featwright.search.screening.fused import FUSED, Candidates, propose_fused
-from featwright.search.screening.picking import Tried, pick_curves
+from featwright.search.screening.fused import FUSED, Candidates
+from featwright.search.screening.picking import pick_curves
 from featwright.search.screening.pool import own_signal
 from featwright.search.screening.ranking import by_own_signal
 from featwright.search.screening.shortlist import Round
@@ -34,11 +34,11 @@ class Choices(Round):
         features = trial.feature_set.features
         operands = [each for each in features if depth(each) < bench.space.max_order]
         super().__init__(bench, trial, tested, operands, features)
-        self._fused = propose_fused(bench, self.pool, self.keys, self.views, by_own_signal)
+        self._fused, computed = self.propose(by_own_signal)
         classes = np.array([OPERATORS[fused.operator].concept for fused in FUSED])
         self._fused_actions = classes[self._fused.rows[:, 0]]
         extra = self._allowed(map(canonical, [*self._logic(), *self._group_sums()]))
-        self._others = {**dict.fromkeys(extra, len(extra)), **self._computed()}
+        self._others = {**dict.fromkeys(extra, len(extra)), **computed}
 
     @property
     def actions(self) -> list[str]:
@@ -52,23 +52,15 @@ class Choices(Round):
         if action == OPERATORS["one_hot"].concept and not self.linear:
             # A flag never says more than its category, but a model given codes may have missed it.
             return pick_curves(self.bench, others, self.views[MODEL], [], self.earlier, count)
-        return self._pick(self._fused_where(self._fused_actions == action), others, count)
+        return self.pick(self._fused_for(action), others, count)
 
     def known(self, count: int) -> list[Formula]:
         """The knowledge graph's features that explain most."""
         inferred = {each: 1 for each in self.bench.space.inferred if each not in self.earlier}
-        return self._pick(self._fused_where(self._fused_actions == ""), inferred, count)
+        return self.pick(self._fused_for(None), inferred, count)
 
-    def _pick(self, fused: Candidates, others: Tried, count: int) -> list[Formula]:
-        self.effort = replace(self.effort, picks=count)
-        family = self.bench.problem.model.family
-        picks = [] if family == "linear" else self._for_curves(fused, others)
-        if family != "trees":
-            picks += self._for_lines(fused, others)
-        return [each for each in dict.fromkeys(picks) if each not in self.earlier]
-
-    def _fused_where(self, wanted: np.ndarray) -> Candidates:
-        fused = self._fused
+    def _fused_for(self, action: str | None) -> Candidates:
+        fused, wanted = self._fused, self._fused_actions == action
         return replace(fused, rows=fused.rows[wanted], weights=fused.weights[wanted])
 
     def _logic(self) -> Iterator[Formula]:

@@ -50,6 +50,7 @@ class Environment:
         selection, before = self._selection, self._trial
         if (before, action) not in self._applied:
             picks = self._screened().apply(action, self._picks)
+            picks = [each for each in picks if each not in before.feature_set.features]
             self._applied[before, action] = picks[: self._space.max_features]
         added, earned = self._applied[before, action], 0.0
         for after in selection.attempt([self._with(added)] if added else []):
