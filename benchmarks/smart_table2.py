@@ -31,7 +31,7 @@ from featwright import FeatureSearch, Smart
 
 MODELS = ("forest", "tree", "linear", "svm", "xgboost")
 SEARCHES = ("random", "smart", "auto")
-SECONDS, ROWS, SVM_ROWS = 30, 5000, 2000
+SECONDS, ROWS, SVM_ROWS = 30, 3000, 1500
 
 
 def score(model: str, split: protocol.Split) -> float:

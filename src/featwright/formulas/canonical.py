@@ -104,6 +104,11 @@ def _factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
     return above, below + ([formula.args[1]] if more_below else more_above)
 
 
+def cancels(formula: Formula) -> bool:
+    """Whether it adds and subtracts, or multiplies and divides by, one and the same thing."""
+    return any(not set(one).isdisjoint(other) for one, other in (terms(formula), _factors(formula)))
+
+
 def _multiplied(factors: list[Formula]) -> Formula:
     powers: list[Formula] = []
     for factor in dict.fromkeys(factors):

@@ -190,6 +190,6 @@ def _notes(setup: Setup, verdict: Verdict) -> tuple[str, ...]:
     rows = len(setup.problem.data)
     if setup.sampled_from:
         return (f"Fitted on a sample of {rows:,} of the {setup.sampled_from:,} rows.",)
-    if 0 < verdict.searched_rows < rows:
+    if setup.problem.effort.rows <= verdict.searched_rows < rows:
         return (f"Searched a sample of {verdict.searched_rows:,} of the {rows:,} rows.",)
     return ()

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from featwright.formulas import Formula, walk
 from featwright.search.monitor import Monitor
+from featwright.search.narrowing import on_strongest_columns
 from featwright.search.problem import Findings, Problem
 from featwright.search.screening.ranking import Ranker, by_own_signal
 from featwright.search.screening.shortlist import Round
@@ -20,6 +21,9 @@ class DefaultSearch:
     ranker: Ranker = by_own_signal
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
+        return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))
+
+    def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         space = problem.space
         judge = problem.judge(folds=2 if len(problem.data) > 2500 else 3)
         selection, bench = Selection(problem, judge, monitor), Workbench(problem)

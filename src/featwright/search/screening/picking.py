@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from featwright.encoding import Encoding
-from featwright.formulas import Formula, size, walk
+from featwright.formulas import Column, Formula, calls, inputs, size, walk
 from featwright.kinds import Floats
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.views import explained, noise_floor
@@ -13,6 +13,9 @@ from featwright.search.screening.workbench import Workbench
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
 Tried = Mapping[Formula, int]
+
+# A share of the target's variance that is not worth a second feature of the same columns.
+_TRIFLE = 0.005
 
 
 def _preference(bench: Workbench, formula: Formula) -> float:
@@ -66,6 +69,30 @@ def pick_curves(
         explained(bench.positions(best), residual, subtract=True)
         live = [each for each in live if gains[each] > floors[candidates[each]] / 2]
     return picks
+
+
+def without_variants(
+    bench: Workbench, picks: Sequence[Formula], features: Sequence[Formula], target: Singles
+) -> list[Formula]:
+    """Beside a / b, a model gains a trifle from a - b and from a / square(b). A reader loses."""
+    kept = [each for each in features if _is_arithmetic(each)]
+    variants = set()
+    arithmetic = [each for each in picks if _is_arithmetic(each)]
+    for pick in sorted(arithmetic, key=lambda each: -explained(bench.positions(each), target)):
+        columns = inputs(pick)
+        twins = [each for each in kept if set(inputs(each)) == set(columns)]
+        residual = target.copy()
+        for each in [*twins, *map(Column, columns), *twins] if twins else ():
+            explained(bench.positions(each), residual, subtract=True)
+        if twins and explained(bench.positions(pick), residual) < _TRIFLE * target.size:
+            variants.add(pick)
+        else:
+            kept.append(pick)
+    return [each for each in picks if each not in variants]
+
+
+def _is_arithmetic(formula: Formula) -> bool:
+    return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
 
 
 def _same_order(bench: Workbench, first: Formula, second: Formula) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from featwright.formulas import Call, Formula, call, canonical, size
+from featwright.formulas.canonical import cancels
 from featwright.kinds import Floats, Indices
 from featwright.scoring import kernel
 from featwright.scoring.judge import Trial
@@ -12,7 +13,7 @@ from featwright.scoring.kernel import Singles
 from featwright.search.screening import proposals
 from featwright.search.screening.fused import Candidates, propose_fused
 from featwright.search.screening.keys import find_keys
-from featwright.search.screening.picking import Lines, Tried, pick_curves
+from featwright.search.screening.picking import Lines, Tried, pick_curves, without_variants
 from featwright.search.screening.pool import numeric_pool
 from featwright.search.screening.ranking import Ranker
 from featwright.search.screening.sums import fitted_combinations
@@ -90,6 +91,7 @@ class Round:
             if isinstance(formula, Call)
             and formula not in self.earlier
             and size(formula) <= self.effort.longest + 6
+            and not cancels(formula)
             and self.bench.space.allows(formula)
         ]
 
@@ -113,7 +115,9 @@ class Round:
                 formula: tried for formula, tried in candidates.items() if formula not in picks
             }
             picks += pick_curves(bench, fresh, self.views[view], self.members, earlier, count)
-        return [self._oriented(formula) for formula in picks]
+        features = [each for each in self.members if isinstance(each, Call)]
+        oriented = [self._oriented(formula) for formula in picks]
+        return without_variants(bench, oriented, features, self.views[TARGET])
 
     def _parent_gains(self, fused: Candidates, residuals: Singles) -> Floats:
         """The better parent's gain, by the same binning as its child's."""

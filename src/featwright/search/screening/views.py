@@ -8,6 +8,7 @@ from scipy.stats import chi2
 from featwright.formulas import Formula
 from featwright.kinds import Floats, Indices
 from featwright.scoring import kernel
+from featwright.scoring.dataset import Dataset
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.workbench import Workbench
 
@@ -25,14 +26,16 @@ def three_views(
 ) -> Singles:
     """Residuals as [view, component, row], each centred and of variance 1."""
     data = bench.data
-    axes = _axes(data.truth)
     missed = np.zeros_like(data.truth)
     missed[tested] = data.truth[tested] - predictions
-    target = _standardised(
-        (data.truth - data.weights @ data.truth / len(data)) @ axes, data.weights
-    )
+    target = target_view(data)
     additive = _standardised(_additive_residual(bench, members, target).T, 1.0)
-    return np.stack([target, additive, _standardised(missed @ axes, data.weights)])
+    return np.stack([target, additive, _standardised(missed @ _axes(data.truth), data.weights)])
+
+
+def target_view(data: Dataset) -> Singles:
+    centred = data.truth - data.weights @ data.truth / len(data)
+    return _standardised(centred @ _axes(data.truth), data.weights)
 
 
 def _axes(truth: Floats) -> Floats:

@@ -11,6 +11,7 @@ from featwright.agents.dqn_network import QNetwork
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS
 from featwright.search.monitor import Monitor
+from featwright.search.narrowing import on_strongest_columns
 from featwright.search.problem import Findings, Problem
 from featwright.search.screening.workbench import Workbench
 from featwright.search.selection import Selection
@@ -74,6 +75,9 @@ class Smart:
             raise InputError(f"policy must be a SMART agent or its path, not {self.policy!r}.")
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
+        return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))
+
+    def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         agent = self._agent(problem)
         judge = problem.judge(folds=2 if len(problem.data) > 2500 else 3)
         selection, bench = Selection(problem, judge, monitor), Workbench(problem)
