@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from featwright.formulas import Formula, walk
+from featwright.search.fetch.ranker import by_policy
 from featwright.search.monitor import Monitor
 from featwright.search.narrowing import on_strongest_columns
 from featwright.search.problem import Findings, Problem
-from featwright.search.screening.ranking import Ranker, by_own_signal
+from featwright.search.screening.ranking import Ranker
 from featwright.search.screening.shortlist import Round
 from featwright.search.screening.workbench import Workbench
 from featwright.search.selection import Selection
@@ -18,7 +19,7 @@ class DefaultSearch:
     name: ClassVar[str] = "auto"
     outer_folds: ClassVar[int] = 4
 
-    ranker: Ranker = by_own_signal
+    ranker: Ranker = by_policy
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
         return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))

@@ -64,7 +64,7 @@ def pick_curves(
             earlier.remove(best := rival)
         else:
             live.remove(best)
-            if not any(_same_order(bench, best, other) for other in [*members, *earlier, *picks]):
+            if not any(_same_order(bench.positions(best), bench.positions(other)) for other in [*members, *earlier, *picks]):
                 picks.append(best)
         explained(bench.positions(best), residual, subtract=True)
         live = [each for each in live if gains[each] > floors[candidates[each]] / 2]
@@ -95,9 +95,14 @@ def _is_arithmetic(formula: Formula) -> bool:
     return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
 
 
-def _same_order(bench: Workbench, first: Formula, second: Formula) -> bool:
-    a, b = bench.positions(first), bench.positions(second)
-    a, b = a - a.mean(), b - b.mean()
+def is_solved(bench: Workbench, members: Sequence[Formula]) -> bool:
+    """Whether one member orders the rows as the target does, which is all that a tree can use."""
+    target = bench.ranked(bench.data.target.values)
+    return any(_same_order(bench.positions(member), target) for member in members)
+
+
+def _same_order(first: Singles, second: Singles) -> bool:
+    a, b = first - first.mean(), second - second.mean()
     return float(a @ b) ** 2 > 0.998 * float(a @ a) * float(b @ b)
 
 

@@ -13,7 +13,7 @@ from featwright.scoring.kernel import Singles
 from featwright.search.screening import proposals
 from featwright.search.screening.fused import Candidates, propose_fused
 from featwright.search.screening.keys import find_keys
-from featwright.search.screening.picking import Lines, Tried, pick_curves, without_variants
+from featwright.search.screening.picking import Lines, Tried, is_solved, pick_curves, without_variants
 from featwright.search.screening.pool import numeric_pool
 from featwright.search.screening.ranking import Ranker
 from featwright.search.screening.sums import fitted_combinations
@@ -51,6 +51,8 @@ class Round:
         self.keys = find_keys(bench, self.views)
 
     def shortlist(self, ranker: Ranker) -> list[Formula]:
+        if self.bench.problem.model.family == "trees" and is_solved(self.bench, self.members):
+            return []
         return self.pick(*self.propose(ranker), self.effort.picks)
 
     def propose(self, ranker: Ranker) -> tuple[Candidates, Tried]:
@@ -82,7 +84,9 @@ class Round:
         tried = sum(map(len, allowed)) + len(self.keys)
         candidates = {formula: tried for family in allowed for formula in family}
         known = [formula for formula in space.inferred if formula not in self.earlier]
-        return dict.fromkeys(known, 1) | {k: v for k, v in candidates.items() if k not in known}
+        # The less a known formula is trusted, the more evidence it needs.
+        trusted = {formula: place for place, formula in enumerate(known, start=1)}
+        return trusted | {k: v for k, v in candidates.items() if k not in trusted}
 
     def _allowed(self, formulas: Iterable[Formula]) -> list[Formula]:
         return [

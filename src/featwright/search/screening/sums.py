@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from featwright.formulas import Column, Constant, Formula, call, canonical, inputs, walk
 from featwright.formulas.canonical import terms
@@ -55,7 +57,7 @@ def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> For
     for factor, exponent in zip(factors[1:], exponents[1:], strict=True):
         power = round(abs(exponent / exponents[0]), 1)
         if power:
-            raised = factor if 0.9 <= power <= 1.1 else call("power", factor, power)
+            raised = factor if 0.85 <= power <= 1.15 else call("power", factor, power)
             result = call("multiply" if exponent * exponents[0] > 0 else "divide", result, raised)
     return canonical(result)
 
@@ -68,9 +70,9 @@ def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Ite
     is_column = np.array([isinstance(pool.formulas[index], Column) for index in complete], bool)
     positive = complete[is_column & (np.fmin.reduce(values[complete], axis=1) > 0)]
     add = bench.space.operators.get("add")
-    for operands, build, transform in (
-        (complete, weighted_sum, np.asarray),
-        (positive, power_product, np.log),
+    for operands, build, transform, follow in (
+        (complete, weighted_sum, np.asarray, residuals),
+        (positive, power_product, np.log, _normal_scores(residuals)),
     ):
         formulas = [pool.formulas[index] for index in operands]
         together = np.ones((len(formulas), len(formulas)), dtype=bool)
@@ -78,8 +80,15 @@ def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Ite
             together = bench.space.understanding.mask(add, formulas, formulas)
             together = together & ~share_a_term(formulas)
         if len(formulas) > 1:
-            for chosen, weights in _paths(transform(values[operands]), residuals, together):
+            for chosen, weights in _paths(transform(values[operands]), follow, together):
                 yield build([formulas[index] for index in chosen], weights.tolist())
+
+
+def _normal_scores(residuals: Singles) -> Singles:
+    """A product has a long tail, which would bend the exponents that are fitted to it."""
+    scores = ndtri(rankdata(residuals, axis=1) / (residuals.shape[1] + 1))
+    scores -= scores.mean(axis=1, keepdims=True)
+    return scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-300)
 
 
 def _paths(
