@@ -76,6 +76,15 @@ def test_each_kind_of_action_finds_its_columns(action, model, target, formula):
     assert formula in map(str, environment.gains)
 
 
+@pytest.mark.parametrize(("others", "formula"), [(["divide"], "a / b"), ([], "a * inverse(b)")])
+def test_a_product_with_a_reciprocal_is_written_as_a_ratio_where_allowed(others, formula):
+    environment, selection, _ = start(*ratio(), operators=["multiply", "inverse", *others])
+    environment.step("Exponentiation")
+    assert "inverse(b)" in map(str, selection.best.feature_set.features)
+    environment.step("Multiplication")
+    assert formula in map(str, selection.best.feature_set.features)
+
+
 def test_actions_with_nothing_to_work_on_are_masked():
     _, _, seen = start(*ratio(), "tree")
     assert "Division" in seen.actions

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import combinations, islice, permutations
 
 import numpy as np
 
@@ -25,6 +25,18 @@ _MAX_GROUP_SUMS = 60
 def action_of(formula: Formula) -> str | None:
     """The class of the transformation that made it; None for a column."""
     return formula.operator.concept if isinstance(formula, Call) else None
+
+
+def _with_quotients(formula: Formula) -> Formula:
+    """`a * inverse(b)` as `a / b`, which is blank on the same rows."""
+    if not isinstance(formula, Call):
+        return formula
+    args = tuple(map(_with_quotients, formula.args))
+    if formula.operator.name == "multiply":
+        for factor, other in permutations(args):
+            if isinstance(factor, Call) and factor.operator.name == "inverse":
+                return call("divide", other, *factor.args)
+    return Call(formula.operator, args)
 
 
 class Choices(Round):
@@ -52,12 +64,19 @@ class Choices(Round):
         if action == OPERATORS["one_hot"].concept and not self.linear:
             # A flag never says more than its category, but a model given codes may have missed it.
             return pick_curves(self.bench, others, self.views[MODEL], [], self.earlier, count)
-        return self.pick(self._fused_for(action), others, count)
+        picks = self.pick(self._fused_for(action), others, count)
+        return list(dict.fromkeys(map(self._plainest, picks)))
 
     def known(self, count: int) -> list[Formula]:
         """The knowledge graph's features that explain most."""
         inferred = {each: 1 for each in self.bench.space.inferred if each not in self.earlier}
         return self.pick(self._fused_for(None), inferred, count)
+
+    def _plainest(self, formula: Formula) -> Formula:
+        """One action at a time can reach a ratio the long way round."""
+        if (plain := _with_quotients(formula)) == formula:
+            return formula
+        return canonical(plain) if self.bench.space.allows(plain) else formula
 
     def _fused_for(self, action: str | None) -> Candidates:
         fused, wanted = self._fused, self._fused_actions == action
