@@ -1,16 +1,49 @@
+import gzip
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors.numpy
 
 from featwright.agents.policy import SHIPPED, Policy, shipped_policy
+from featwright.agents.state import ROLE_WIDTH, State, blind_prior, observe
+from featwright.agents.traits import Selector
 from featwright.agents.weights import save_weights
 from featwright.errors import InputError
+from featwright.formulas import OPERATORS
 
 WEIGHTS = Policy.untrained(3).weights
+# A trained policy as `Policy.save` wrote it, its weights rounded so that it compresses.
+SAMPLE = Path(__file__).parent / "policy_v1.safetensors.gz"
 
 
 def saved(weights=WEIGHTS, kind="FETCH policy", version=1):
     return lambda path: save_weights(path, weights, kind=kind, version=version)
+
+
+def fixed_state():
+    """Four columns, with residuals that follow the ratio of the first two. Nothing is random."""
+    values = np.float32(1 + 4 * (np.outer(np.sqrt([2, 3, 5, 7]), np.arange(1, 121)) % 1))
+    residual = 0.2 * values[0] / values[1] + np.sin(np.arange(120) ** 2)
+    moves = (*(OPERATORS[name] for name in ("subtract", "divide", "log")), *Selector)
+    signal = np.arange(12.0).reshape(4, 3)
+    seen = observe(values, signal, np.tile(np.float32(residual), (3, 1, 1)), moves)
+    own = np.eye(4, dtype=bool)
+    roles = np.linspace(-1, 1, 4 * ROLE_WIDTH, dtype=np.float32).reshape(4, -1)
+    return State(seen, roles, blind_prior(np.stack([~own, ~own, own, own, own, own], axis=1)))
+
+
+def test_a_policy_saved_in_format_1_still_gives_its_values(tmp_path):
+    """This fails too if the description of a table changes, since old weights would misread it."""
+    (tmp_path / "policy").write_bytes(gzip.decompress(SAMPLE.read_bytes()))
+    policy, state = Policy.load(tmp_path / "policy"), fixed_state()
+    moves = np.log(np.exp(policy.log_probabilities(state)[0]).sum(axis=1))
+    np.testing.assert_allclose(moves, [-2.723, -2.296, -4.765, -0.863, -5.72, -0.916], atol=2e-3)
+    partners = policy.promise(state.observation)[:, 0, 1:]
+    np.testing.assert_allclose(
+        partners, [[1.195, -1.142, -0.883], [1.576, -1.08, -1.269]], atol=2e-3
+    )
+    assert policy.trained_with["epochs"] == policy.curve[-1]["epoch"] == 100
 
 
 def test_a_policy_comes_back_as_it_was_saved(tmp_path):

@@ -8,8 +8,8 @@ from featwright.agents.policy import Policy
 from featwright.agents.traits import Selector
 from featwright.cli import main
 from featwright.errors import InputError
-from featwright.search.fetch.corpus import find_manifest, read_corpus
-from featwright.search.fetch.pretraining import Pretrainer
+from featwright.search.fetch.corpus import draw_problem, find_manifest, read_corpus
+from featwright.search.fetch.pretraining import Pretrainer, Pretraining
 from featwright.search.fetch.teacher import teach
 
 SMALL = ["--lessons=1", "--steps=30", "--epochs=2", "--tables=1", "--generated=0", "-j1"]
@@ -50,6 +50,26 @@ def test_a_stopped_run_resumes_and_ends_as_an_unbroken_one(folder, tmp_path, mon
     np.testing.assert_equal(resumed.weights, unbroken.weights)
     assert resumed.curve[0]["loss"] < -0.5
     assert {path.name for path in tmp_path.iterdir()} == {"tables", "unbroken", "resumed"}
+
+
+def test_one_update_sums_the_experience_of_every_table_drawn(tmp_path, monkeypatch):
+    pytest.importorskip("jax")
+    updates = []
+    monkeypatch.setattr(
+        "featwright.agents.ppo.Learner.reinforce", lambda _, batches, **__: updates.append(batches)
+    )
+    settings = Pretraining(lessons=0, epochs=1, tables=3, workers=2, generated=0)
+    corpus = {"product": problem_of(*product_table(80, 4))}
+    Pretrainer(corpus, settings, tmp_path, lambda *_: None).run()
+    (batches,) = updates
+    assert sum(batch.shares.sum() for batch in batches) == pytest.approx(3)
+
+
+def test_generated_tables_need_no_corpus_and_cover_both_tasks():
+    drawn = [draw_problem([], 1, 150, 8, np.random.default_rng(seed)).data for seed in range(12)]
+    assert all(len(data) == 150 and 1 < len(data.usable) <= 8 for data in drawn)
+    assert all(np.ptp(data.target.values) > 0 for data in drawn)
+    assert {bool(data.class_count) for data in drawn} == {False, True}
 
 
 def test_the_teacher_makes_the_planted_feature_and_deletes_noise():

@@ -7,7 +7,7 @@ from fetch.small_tables import product_table, quick_search
 
 from featwright import FeatwrightError, Fetch, Plan, RandomSearch
 from featwright.agents.experience import Baseline
-from featwright.agents.policy import Policy
+from featwright.agents.policy import Policy, shipped_policy
 from featwright.errors import InputError
 from featwright.formulas import depth, parse
 
@@ -129,3 +129,24 @@ def test_a_ratio_past_the_clip_earns_no_more():
 
     assert steepness(1.1) > 0
     assert steepness(1.3) == 0
+
+
+def test_entropy_draws_a_policy_towards_blind_choice():
+    pytest.importorskip("jax")
+    from fetch.small_tables import environment_of
+
+    from featwright.agents.ppo import Learner
+    from featwright.search.fetch.rollout import explore
+
+    policy, environment = shipped_policy(), environment_of(*product_table(), max_order=1)
+    epoch = explore(environment, policy, WORKERS, np.random.default_rng(0))
+    state = environment.state(environment.start)
+
+    def divergence_after(entropy):
+        learner = Learner(policy.weights)
+        no_advantage = epoch.experience(np.zeros((1, WORKERS)))
+        learner.reinforce(no_advantage, rate=0.001, clip=0.2, entropy=entropy)
+        every = Policy(learner.weights).log_probabilities(state)
+        return (np.exp(every) * (every - state.prior)).sum()
+
+    assert divergence_after(0.05) < 0.99 * divergence_after(0.0)
