@@ -66,8 +66,9 @@ def fit_plan(
         states |= _states(feature.formula, columns, target, states)
         values = feature.clipped(evaluate(feature.formula, columns, states))
         encodings[feature.name] = _encoding(values, one_hot)
-        is_number = kind_of(feature.formula, kinds) is Kind.NUMBER
-        fitted.append(_within_range(feature, values) if bounded and is_number else feature)
+        # A target mean's range would carry later targets back to the cross-fitted earlier rows.
+        wild = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(feature.formula)
+        fitted.append(_within_range(feature, values) if bounded and wild else feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
     return Plan(
         schema=schema,
