@@ -130,6 +130,10 @@ def test_errors(text, message):
         ("a > 2 and not b", "Whether a is above 2 and not b."),
         ("target_mean(hour(t))", "The usual target among rows with the same hour of t."),
         ("max(a, b, c)", "The largest of a, b and c."),
+        ("log(a) * b", "The value of (the logarithm of a) times b."),
+        ("log(a * b)", "The logarithm of (a times b)."),
+        ("(a > 3) * b", "The value of (1 if a is above 3, else 0) times b."),
+        ("count(cross(a, b))", "The number of training rows with the same combination of a and b."),
     ],
 )
 def test_sentences(text, sentence):

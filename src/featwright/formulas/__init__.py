@@ -13,16 +13,19 @@ from featwright.formulas.evaluation import (
     take_rows,
 )
 from featwright.formulas.lookup import Lookup, group_codes
-from featwright.formulas.naming import describe, suggest_name, unique_names
+from featwright.formulas.naming import suggest_name, unique_names
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.operators import OPERATORS, call, choose, with_own
 from featwright.formulas.parser import parse
+from featwright.formulas.remarks import titles
+from featwright.formulas.sentences import describe
 from featwright.formulas.sql import SqlInput, sql_number
 from featwright.formulas.tree import (
     Call,
     Column,
     Constant,
     Formula,
+    abbreviated,
     calls,
     depth,
     inputs,
@@ -47,6 +50,7 @@ __all__ = [
     "SqlInput",
     "States",
     "Target",
+    "abbreviated",
     "call",
     "calls",
     "canonical",
@@ -64,6 +68,7 @@ __all__ = [
     "sql_number",
     "suggest_name",
     "take_rows",
+    "titles",
     "unique_names",
     "uses_target",
     "walk",

@@ -1,114 +1,129 @@
-"""A name for machines and a sentence for people."""
+"""A formula's name, which machines accept and people can read."""
 
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
-from featwright.formulas.tree import Call, Column, Constant, Formula, inputs, precedence
-from featwright.kinds import Kind
+from featwright.formulas.remarks import without_remarks
+from featwright.formulas.sentences import unplaced
+from featwright.formulas.tree import Call, Column, Constant, Formula, depth, inputs
 
 # PostgreSQL cuts longer names; this leaves room for a number that makes one unique.
 _MAX_NAME_BYTES = 58
-_NOUNS = {"add": "sum", "subtract": "difference", "multiply": "product", "divide": "ratio"}
+_SUMS = ("add", "subtract")
+_NOUNS = {"multiply": "product", "divide": "ratio"}
 
 
-def describe(formula: Formula) -> str:
-    """A plain sentence.
+def suggest_name(formula: Formula, columns: Iterable[str] = ()) -> str:
+    """A readable name, which tells its inputs from the table's other `columns`.
+
+    Where the whole formula is too long, columns go by their first words, and then its parts by
+    their first columns.
 
     >>> from featwright.formulas import parse
-    >>> describe(parse("weight / square(height)"))
-    'The value of weight divided by the square of height.'
+    >>> suggest_name(parse("total_bedrooms * housing_median_age / (median_income * population)"))
+    'total_bedrooms_etc_per_median_income_etc'
     """
-    phrase = _phrase(formula)
-    if isinstance(formula, Call) and formula.operator.output is Kind.BOOLEAN:
-        return f"Whether {phrase}."
-    if phrase.startswith(("the ", "how ")):
-        return f"{phrase[0].upper()}{phrase[1:]}."
-    return f"The value of {phrase}."
+    bare = without_remarks([*columns, *inputs(formula)])
+    labels = {name: slug(bare[name]) or "column" for name in inputs(formula)}
+    if not isinstance(formula, Call):
+        return _label(formula, labels)
+    names = list(_longest_first(formula, labels))
+    return next(filter(_fits, names), names[-1])
 
 
-def _phrase(formula: Formula) -> str:
+def _longest_first(call: Call, labels: Mapping[str, str]) -> Iterator[str]:
+    whole = _label(call, labels)
+    if whole in labels.values():
+        whole = f"scaled_{whole}" if _is_scaled(call) else f"{whole}_{call.operator.name}"
+    yield whole
+    for words in (4, 3):
+        cut = {name: "_".join(label.split("_")[:words]) for name, label in labels.items()}
+        if len(set(cut.values())) == len(cut):
+            yield _label(call, cut)
+    if not _is(call, *_SUMS):
+        yield _filled(call, [_abridged(arg, labels) for arg in call.args])
+    noun = _NOUNS.get(call.operator.name, call.operator.name) if depth(call) == 1 else "feature"
+    lead = _kind_of_sum(call) if _is(call, *_SUMS) else noun
+    columns = list(labels.values())
+    for shown in range(len(columns), 0, -1):
+        more = f"_and_{len(columns) - shown}_more" if shown < len(columns) else ""
+        yield f"{lead}_of_{'_'.join(columns[:shown])}{more}"
+
+
+def _abridged(formula: Formula, labels: Mapping[str, str]) -> str:
+    columns = inputs(formula)
+    return f"{labels[columns[0]]}_etc" if len(columns) > 1 else _label(formula, labels)
+
+
+def _label(formula: Formula, labels: Mapping[str, str], inner: bool = False) -> str:
     match formula:
         case Column(name):
-            return name.strip()
-        case Constant():
-            return str(formula)
-    parts = [
-        f"({_phrase(arg)})" if _needs_brackets(formula, position) else _phrase(arg)
-        for position, arg in enumerate(formula.args)
-    ]
-    wording = formula.operator.wording
-    if not wording:
-        return f"the {formula.operator.name.replace('_', ' ')} of {_listed(parts)}"
-    rest = _rest(wording, parts)
-    if "the same {rest}" in wording:
-        rest = [part.removeprefix("the ") for part in rest]
-    return wording.format(*parts, rest=_listed(rest))
+            return labels[name]
+        case Constant(value):
+            return slug(value if isinstance(value, str) else str(formula).replace("-", "minus_"))
+    if _is_scaled(formula):
+        return _label(formula.args[1], labels, inner)
+    if _is(formula, *_SUMS):
+        return _sum_label(formula, labels, inner)
+    parts = [_label(arg, labels, inner=True) for arg in formula.args]
+    if _is(formula, "divide") and len(factors := _factors(formula.args[1])) > 1:
+        parts[1] = "_".join(["product", *(_label(each, labels, inner=True) for each in factors)])
+    elif _is(formula, "divide") and _is(formula.args[1], "divide"):
+        parts[1] = f"ratio_{parts[1]}"
+    return _filled(formula, parts)
 
 
-def _needs_brackets(parent: Call, position: int) -> bool:
-    arg = parent.args[position]
-    if not isinstance(arg, Call):
-        return False
-    if arg.operator.symbol and parent.operator.symbol:
-        return precedence(arg) < precedence(parent) + position
-    return len(arg.args) > 1
+def _sum_label(call: Call, labels: Mapping[str, str], inner: bool) -> str:
+    """A name has no brackets, so a sum within a formula starts with a word that groups it."""
+    kind = _kind_of_sum(call)
+    if kind == "weighted_sum" or (inner and kind != "net"):
+        return "_".join([kind, *(_label(term, labels, inner=True) for _, term in _terms(call))])
+    signed = [f"{sign}_{_label(term, labels, inner=True)}" for sign, term in _terms(call)]
+    return "net_" * inner + "_".join(signed).removeprefix("plus_")
 
 
-def _rest(template: str, parts: list[str]) -> list[str]:
-    return [part for position, part in enumerate(parts) if f"{{{position}}}" not in template]
+def _kind_of_sum(call: Call) -> str:
+    signs, terms = zip(*_terms(call), strict=True)
+    if any(map(_is_scaled, terms)):
+        return "weighted_sum"
+    return "sum" if "minus" not in signs else "diff" if len(terms) == 2 else "net"
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def _terms(formula: Formula) -> list[tuple[str, Formula]]:
+    if not (isinstance(formula, Call) and _is(formula, *_SUMS)):
+        return [("plus", formula)]
+    first, last = formula.args
+    return [*_terms(first), ("plus" if _is(formula, "add") else "minus", last)]
+
+
+def _factors(formula: Formula) -> list[Formula]:
+    if isinstance(formula, Call) and _is(formula, "multiply"):
+        return [factor for arg in formula.args for factor in _factors(arg)]
+    return [] if isinstance(formula, Constant) else [formula]
+
+
+def _filled(call: Call, parts: list[str]) -> str:
+    template = call.operator.label or f"{call.operator.name}_{{rest}}"
+    if callable(template):
+        return template(*parts)
+    return template.format(*parts, rest="_".join(unplaced(template, parts)))
+
+
+def _is(formula: Formula, *operators: str) -> bool:
+    return isinstance(formula, Call) and formula.operator.name in operators
+
+
+def _is_scaled(formula: Formula) -> bool:
+    first = formula.args[0] if isinstance(formula, Call) else None
+    return _is(formula, "multiply") and isinstance(first, Constant)
 
 
 def slug(text: str) -> str:
     """Lower-case letters, digits and underscores, of any script."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", text))
     return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
-
-
-def _label(formula: Formula) -> str:
-    match formula:
-        case Column(name):
-            # Brackets mostly hold a unit or a remark.
-            return slug(re.sub(r"\(.*?\)|\[.*?\]", " ", name)) or slug(name) or "column"
-        case Constant():
-            return slug(
-                str(formula).replace("-", "minus_") if _is_number(formula) else str(formula)
-            )
-    operator = formula.operator
-    if operator.name == "multiply" and _is_number(formula.args[0]):
-        return _label(formula.args[1])
-    parts = [_label(arg) for arg in formula.args]
-    template = operator.label or f"{operator.name}_{{rest}}"
-    return template.format(*parts, rest="_".join(_rest(template, parts)))
-
-
-def _is_number(formula: Formula) -> bool:
-    return isinstance(formula, Constant) and not isinstance(formula.value, str)
-
-
-def suggest_name(formula: Formula) -> str:
-    """A readable name. Where the whole formula is too long, as many whole columns as fit.
-
-    >>> from featwright.formulas import parse
-    >>> suggest_name(parse("total_bedrooms * housing_median_age / (median_income * population)"))
-    'ratio_of_total_bedrooms_housing_median_age_and_2_more'
-    """
-    name = _label(formula)
-    if _fits(name) or not isinstance(formula, Call):
-        return name
-    lead = _NOUNS.get(formula.operator.name, formula.operator.name)
-    columns = [_label(Column(column)) for column in inputs(formula)]
-    for shown in range(len(columns), 0, -1):
-        more = f"_and_{len(columns) - shown}_more" if shown < len(columns) else ""
-        name = f"{lead}_of_{'_'.join(columns[:shown])}{more}"
-        if _fits(name):
-            break
-    return name
 
 
 def _fits(name: str) -> bool:

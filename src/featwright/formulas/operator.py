@@ -68,7 +68,7 @@ class Operator:
             for a fitted `Lookup`, or a function that returns one from the inputs' SQL, after any
             fitted state.
         wording: A phrase for people, with `{0}`, `{1}` ... and `{rest}` for a repeated last input.
-        label: The same, for a feature's name.
+        label: The same, for a feature's name, or a function from the inputs' labels to it.
         unit: How the result's unit follows from the inputs'.
         exponent: For the unit rule "power".
         interpretability: From 0 to 1, how easily a reader follows it.
@@ -87,7 +87,7 @@ class Operator:
     uses_target: bool = False
     sql: str | Callable[..., str] | None = None
     wording: str = ""
-    label: str = ""
+    label: str | Callable[..., str] = ""
     unit: UnitRule = "unknown"
     exponent: float | None = None
     interpretability: float = 0.7

@@ -114,6 +114,14 @@ def inputs(formula: Formula) -> list[str]:
     return list(dict.fromkeys(part.name for part in walk(formula) if isinstance(part, Column)))
 
 
+def abbreviated(formula: Formula, names: Mapping[Formula, str]) -> Formula:
+    """For naming and wording: each inner part that has a name stands as a column of that name."""
+    if not isinstance(formula, Call):
+        return formula
+    args = (Column(names[arg]) if arg in names else abbreviated(arg, names) for arg in formula.args)
+    return Call(formula.operator, tuple(args))
+
+
 def depth(formula: Formula) -> int:
     return 1 + max(map(depth, formula.args)) if isinstance(formula, Call) else 0
 

@@ -25,6 +25,17 @@ def bearing(lat1: Floats, lon1: Floats, lat2: Floats, lon2: Floats) -> Floats:
     return np.degrees(np.arctan2(east, north))
 
 
+def _route(measure: str, lat1: str, lon1: str, lat2: str, lon2: str) -> str:
+    return f"{measure}_{_place(lat1, lon1)}_to_{_place(lat2, lon2)}"
+
+
+def _place(lat: str, lon: str) -> str:
+    """What the labels of a point's two coordinates share, as `pickup_lat` and `pickup_lon` do."""
+    if lat.removeprefix("minus_").replace("_", "").isdigit():
+        return "landmark"
+    return "_".join(word for word in lat.split("_") if word in lon.split("_")) or "location"
+
+
 OPERATORS = (
     _two_points(
         "haversine",
@@ -33,7 +44,7 @@ OPERATORS = (
         "POWER(SIN((RADIANS({2}) - RADIANS({0})) / 2), 2) + COS(RADIANS({0})) * COS(RADIANS({2}))"
         " * POWER(SIN((RADIANS({3}) - RADIANS({1})) / 2), 2))))",
         wording="the distance in km from ({0}, {1}) to ({2}, {3})",
-        label="km_{0}_{1}_to_{2}_{3}",
+        label=partial(_route, "km"),
         unit="kilometre",
         interpretability=0.9,
         concept="GreatCircleDistance",
@@ -45,7 +56,7 @@ OPERATORS = (
         "COS(RADIANS({0})) * SIN(RADIANS({2})) "
         "- SIN(RADIANS({0})) * COS(RADIANS({2})) * COS(RADIANS({3}) - RADIANS({1}))))",
         wording="the direction from ({0}, {1}) to ({2}, {3}), in degrees east of north",
-        label="bearing_{0}_to_{2}",
+        label=partial(_route, "bearing"),
         unit="degree",
         interpretability=0.85,
         concept="CompassBearing",

@@ -53,7 +53,7 @@ OPERATORS = (
         "abs",
         np.abs,
         sql="ABS({0})",
-        wording="the size of {0}",
+        wording="the absolute value of {0}",
         unit="first",
         interpretability=0.95,
         concept="AbsoluteValue",
