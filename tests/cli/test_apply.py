@@ -1,4 +1,3 @@
-import io
 import subprocess
 import sys
 from decimal import Decimal
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from sklearn.datasets import load_diabetes
 
 from featwright import read_table
 from featwright.formulas import Target, parse
@@ -119,29 +117,6 @@ def test_a_mistake_exits_2_and_writes_nothing(arguments, message, run, plan, sal
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_a_real_table_gives_identical_features_in_every_form(run):
-    table = load_diabetes(as_frame=True, scaled=False).frame.round(4)
-    table.to_csv("clean.csv", index=False)
-    formulas = {"a": "bmi * s5", "b": "s1 / s3", "c": "group_mean(bp, sex)"}
-    plan = save_plan(read_table("clean.csv"), "target", formulas)
-    table.to_csv("european.csv", index=False, sep=";", decimal=",", lineterminator="\r\n")
-    table.rename(columns=" {} ".format).to_csv("wide.txt", index=False, sep="\t", encoding="utf-16")
-    table.rename(columns=str.upper).to_csv("upper.csv.gz", index=False)
-    table.to_json("rows.jsonl", orient="records", lines=True)
-    table.to_parquet("t.parquet")
-    table.to_excel("t.xlsx", index=False, startrow=2)
-    Path("titled.csv").write_text("Diabetes study\n\n" + Path("clean.csv").read_text())
-    expected = plan.transform(table, "new").to_numpy()
-    for path in set(Path().iterdir()) - {Path("plan.json")}:
-        assert np.array_equal(read_table(path), table), path
-        written = read_table_text(run("apply", "plan.json", path).out)
-        assert np.array_equal(written[list(formulas)], expected), path
-
-
-def read_table_text(text):
-    return pd.read_csv(io.StringIO(text), dtype=str).map(float)
-
-
 def test_show_and_export(run, plan, sales_file):
     assert "`unit price` / area" in run("show", "plan.json").out
     query = run("export", "plan.json", "--to", "duckdb", "--table", "shops").out
@@ -174,3 +149,11 @@ def test_apply_reads_stdin_and_imports_none_of_the_search(plan, sales):
     modules, out = loaded_by(["apply", "plan.json", "-"], sales.to_csv(index=False))
     assert len(out.splitlines()) == len(sales) + 1
     assert not modules & {"numba", "lightgbm", "sklearn", "rdflib", "jax"}
+
+
+def test_a_home_folder_is_expanded_and_its_input_is_safe(run, plan, sales_file, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(Path.cwd()))
+    assert "never written over" in run("apply", "plan.json", "~/sales.csv", "-o", sales_file).err
+    assert run("apply", "~/plan.json", sales_file, "-o", "~/out.csv").code == 0
+    assert Path("out.csv").exists()

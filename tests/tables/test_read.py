@@ -1,6 +1,7 @@
 import gzip
 import io
 import warnings
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,6 +84,7 @@ FORMS = {
     "json lines": EXPECTED.to_json(orient="records", lines=True, date_format="iso"),
     "parquet": EXPECTED.set_axis([9, 7, 5, 4]).to_parquet(),
     "xlsx": workbook(("Data", EXPECTED), startrow=2, startcol=1),
+    "xls": Path(__file__).with_name("members.xls").read_bytes(),
     "xlsx with a cover": workbook(("About", pd.DataFrame({"Read me": ["hi"]})), ("D", EXPECTED)),
 }
 
@@ -139,6 +141,7 @@ def test_rows_that_are_no_data_are_left_out_with_a_warning(text, message, save):
         ("price\n1,5\n2\n", {"price": [1.5, 2]}),
         ("a,b\n12%,$1\n0.5%,€2\n", {"a": [12, 0.5], "b": ["$1", "€2"]}),
         ("# by me, today\n# in m, s\na,b\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("# by me, today\n# more\na,b\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
         ("Report, 2024\na,b\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
         ("# of rooms,b\n1,2\n3,4\n", {"# of rooms": [1, 3], "b": [2, 4]}),
         ("phone,n\n+4915112345678,1\n", {"phone": ["+4915112345678"], "n": [1]}),
@@ -152,7 +155,8 @@ def test_small_files(text, expected, save):
 
 def test_a_first_row_of_words_or_blanks_is_still_a_row(save):
     for first in ("unknown,unknown", "NA,NA"):
-        table = read_table(save(f"age,size\n{first}\n" + "3,4\n5,6\n" * 3))
+        with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
+            table = read_table(save(f"age,size\n{first}\n" + "3,4\n5,6\n" * 3))
         assert (list(table), len(table)) == (["age", "size"], 7)
 
 
@@ -293,3 +297,31 @@ def test_an_absent_file_or_a_folder(tmp_path):
         read_table(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="is a folder"):
         read_table(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cells", "stray"),
+    [
+        (["13/02/2024", "02/14/2024", "01/02/2024"], "13/02/2024"),
+        (["1,5", "2.5", "3,25"], "2.5"),
+        (["1", "2", "3", "4", "5", "about 6"], "about 6"),
+    ],
+)
+def test_numbers_or_dates_that_stay_text_are_warned_of_at_the_users_line(cells, stray, save):
+    with pytest.warns(FeatwrightWarning, match=f"{stray!r} keep it as text") as caught:
+        table = read_table(save("a;n\n" + "".join(f"{cell};1\n" for cell in cells)))
+    assert table["a"].tolist() == cells
+    assert caught[0].filename == __file__
+
+
+def test_one_stray_word_does_not_cost_a_small_table_its_column(save):
+    with pytest.warns(FeatwrightWarning, match="'about 6', hold no number"):
+        table = read_table(save("a,n\n" + "".join(f"{n}.5,1\n" for n in range(25)) + "about 6,1"))
+    assert table["a"].isna().tolist() == [False] * 25 + [True]
+
+
+def test_what_is_no_path_or_no_plan_is_refused(save):
+    with pytest.raises(InputError, match="path of a file"):
+        read_table(io.StringIO(CLEAN))
+    with pytest.raises(InputError, match=r"Plan\.load"):
+        read_table(save(CLEAN), like="plan.json")

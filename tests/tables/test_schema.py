@@ -89,8 +89,9 @@ def test_units_in_cells():
 def test_text_is_never_lost_in_silence():
     cells = [*map(str, NOISE), "see note"]
     assert "'see note'" in spec_of(cells).note
-    with pytest.warns(FeatwrightWarning, match="see note"):
+    with pytest.warns(FeatwrightWarning, match="see note") as caught:
         assert np.isnan(values_of(cells)[-1])
+    assert caught[0].filename == __file__
     assert values_of(["EU", "NA", "?", ""]) == ["EU", "NA", "?", None]
 
 
@@ -199,7 +200,7 @@ def test_another_unit_is_not_taken_for_the_first(table):
 
 def test_an_absent_column_is_named_and_never_stood_in_for():
     schema = Schema.infer(pd.DataFrame({"t": [1.5, 2], "T": [3.5, 4]}))
-    with pytest.raises(InputError, match="no column 't'"):
+    with pytest.raises(InputError, match=r"no column 't'\. Its columns are: 'T'"):
         schema.values(pd.DataFrame({"T": [1]}), ["t"])
 
 

@@ -1,18 +1,18 @@
 """Applying a plan to a table."""
 
-import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from featwright.errors import FeatwrightWarning, LeakWarning
+from featwright.errors import LeakWarning
 from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Kind, Values
 from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.layout import kept_columns, present_columns
 from featwright.tables import as_frame
+from featwright.tables.caller import warn_caller
 from featwright.tables.reading import as_series
 
 if TYPE_CHECKING:
@@ -50,22 +50,19 @@ class Batch:
         present = present_columns(self.plan.schema, self.frame.columns, fingerprint.columns)
         if len(present) == len(fingerprint.columns) and fingerprint.matches(self.read(present)):
             leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
-            warnings.warn(
+            warn_caller(
                 f"These are the rows that the plan was fitted on, so each row's own target is in "
                 f"{', '.join(leaky)}, and a model trained on them will look better than it is. "
                 "For training rows use fit_transform, or `featwright fit --features-out`.",
                 LeakWarning,
-                stacklevel=3,
             )
 
     def _warn_of_taken_names(self) -> None:
         taken = [f.name for f in self.plan.features if f.name in self.frame.columns]
         if taken:
-            warnings.warn(
+            warn_caller(
                 f"The table already has {', '.join(map(repr, taken))}. The result holds the "
-                "plan's feature of that name, computed afresh, and not the table's column.",
-                FeatwrightWarning,
-                stacklevel=4,
+                "plan's feature of that name, computed afresh, and not the table's column."
             )
 
     def _numeric(self) -> pd.DataFrame:

@@ -40,7 +40,7 @@ def read(
     cls: type["Plan"], path: str | PathLike[str], operators: Iterable[Operator] | None
 ) -> "Plan":
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from error

@@ -38,6 +38,11 @@ class Finding:
     @property
     def warnings(self) -> list[str]:
         """The part of the note that nobody should miss."""
+        if self.form == "text" and self.stray:
+            return [
+                f"cells such as {self.stray!r} keep it as text: correct them, or if they mean "
+                "a blank, give them to --missing"
+            ]
         strays = f"{self.strays:,} of its cells, such as {self.stray!r}, hold no {self.form}"
         doubts = [self._doubt()] if self.doubt else []
         return [*doubts, f"{strays} and count as blank"] if self.strays else doubts
@@ -74,8 +79,6 @@ class Finding:
             notes.append("decimal commas")
         if self.form == "date" and settled and reading.dayfirst is not None:
             notes.append("day first" if reading.dayfirst else "month first")
-        if self.form == "text" and self.stray:
-            notes.append(f"kept as text because of cells such as {self.stray!r}")
         if self.zoned:
             notes.append("times with a zone are converted to UTC")
         if reading.width:

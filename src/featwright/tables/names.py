@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from featwright.errors import InputError, did_you_mean
@@ -47,23 +47,27 @@ def fold(name: Any) -> str:
     return "".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
 
 
-def find_name(name: str, present: Sequence[Any]) -> Any:
-    """The one present name that is `name`, ignoring case and spacing where none is exactly it."""
+def find_name(name: str, present: Sequence[Any], taken: Container[Any] = ()) -> Any:
+    """The one present name that is `name`, ignoring case and spacing where none is exactly it.
+
+    Those that are `taken` mean other columns, and never stand in for it.
+    """
     if name in present:
         return name
     wanted = fold(name)
-    matches = [other for other in present if fold(other) == wanted]
+    free = [other for other in present if other not in taken]
+    matches = [other for other in free if fold(other) == wanted]
     if len(matches) > 1:
         raise InputError(f"Column {name!r} could be any of {matches}. Rename the one you mean.")
     if not matches:
-        choices = [str(other) for other in present]
-        raise InputError(f"The table has no column {name!r}.{_suggestion(name, choices)}")
+        hint = did_you_mean(name, map(str, free)) or _listing(present)
+        raise InputError(f"The table has no column {name!r}.{hint}")
     return matches[0]
 
 
-def _suggestion(name: str, choices: list[str]) -> str:
-    shown = ", ".join(map(repr, choices[:12])) + (", ..." if len(choices) > 12 else "")
-    return did_you_mean(name, choices) or f" Its columns are: {shown or 'none'}."
+def _listing(names: Sequence[Any]) -> str:
+    shown = ", ".join(repr(str(name)) for name in names[:12]) + (", ..." if len(names) > 12 else "")
+    return f" Its columns are: {shown or 'none'}."
 
 
 def words(name: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Reading a file into a typed table, whole or block by block."""
 
 import unicodedata
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,8 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from featwright.errors import FeatwrightWarning, InputError
+from featwright.errors import InputError
 from featwright.kinds import Values
+from featwright.tables.caller import warn_caller
 from featwright.tables.evidence import Evidence, examine, settle
 from featwright.tables.files import ReadOptions, Source, open_source
 from featwright.tables.files.source import Codes, Header
@@ -59,6 +59,10 @@ def read_table(
     missing : Codes that mean a blank, such as [-999], or such a list for each of some columns.
     like : A plan. Its columns are read as they were at fit, wherever the file allows it.
     """
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"read_table takes the path of a file, not a {type(path).__name__}.")
+    if like is not None and not hasattr(like, "schema"):
+        raise InputError("like takes a plan, such as Plan.load(path) or search.plan_.")
     codes: Mapping[Any, Codes] = missing if isinstance(missing, Mapping) else {None: missing}
     options = ReadOptions(sheet, header, separator, encoding, decimal, dayfirst, codes)
     return read_file(fspath(path), options, like.schema if like else None)
@@ -201,7 +205,7 @@ class TableReader:
             more = len(messages) - _MAX_WARNINGS + 1
             messages[_MAX_WARNINGS - 1 :] = [f"`featwright inspect` shows {more} more such notes"]
         for message in messages:
-            warnings.warn(f"{self.source.label}: {message}.", FeatwrightWarning, stacklevel=5)
+            warn_caller(f"{self.source.label}: {message}.")
 
 
 def _starts_a_formula(column: pd.Series) -> pd.Series:

@@ -73,7 +73,7 @@ class Schema:
         """What a later table calls a column. It is never the exact name of another column."""
         if name in present:
             return name
-        return find_name(name, [other for other in present if other not in self._by_name])
+        return find_name(name, list(present), taken=self._by_name)
 
     def to_json(self) -> dict[str, Any]:
         return {"columns": [spec.to_json() for spec in self.specs]}

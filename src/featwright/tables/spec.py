@@ -1,14 +1,14 @@
 """One column as it was understood at fit, frozen so that new rows are read as the old were."""
 
-import warnings
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featwright.errors import FeatwrightWarning, InputError
+from featwright.errors import InputError
 from featwright.kinds import Kind, Values
+from featwright.tables.caller import warn_caller
 from featwright.tables.limits import MAX_CODE_WIDTH
 from featwright.tables.reading import Form, Reading, as_series
 
@@ -76,11 +76,9 @@ class ColumnSpec:
     def _warn_of(self, cell: Any) -> None:
         if self.kind.usable:
             unit = f" in {self.unit!r}" if self.unit else ""
-            warnings.warn(
+            warn_caller(
                 f"Column {self.name!r} holds a {self.form}{unit}, so cells such as "
-                f"{str(cell)[:40]!r} cannot be read and count as blank.",
-                FeatwrightWarning,
-                stacklevel=4,
+                f"{str(cell)[:40]!r} cannot be read and count as blank."
             )
 
 

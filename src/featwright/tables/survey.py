@@ -65,7 +65,7 @@ def survey(cells: Tally, name: str, hint: Reading) -> Finding:
         finding = finder(cells, hint) if _may_be(finder, cells, name) else None
         if finding and _few(finding.strays, cells):
             return finding
-        if finding and finding.strays <= NEAR_MISS_SHARE * sum(cells.values()):
+        if finding and _is_near_miss(finding, cells):
             stray = finding.stray
     return replace(as_text(cells, hint), stray=stray)
 
@@ -186,5 +186,15 @@ def _with_strays(finding: Finding, strays: Tally) -> Finding:
 
 
 def _few(strays: int, cells: Tally) -> bool:
-    tolerated = STRAY_SHARE * sum(cells.values()) if len(cells) > STRAY_NEEDS_DISTINCT else 0
-    return strays <= tolerated
+    varied = len(cells) > STRAY_NEEDS_DISTINCT
+    return strays <= (max(1, STRAY_SHARE * sum(cells.values())) if varied else 0)
+
+
+def _is_near_miss(finding: Finding, cells: Tally) -> bool:
+    """Few of the cells are something else, or the column mixes two conventions."""
+    if finding.form == "date":
+        readings = [parse_date(finding.stray, order) for order in (False, True)]
+        mixed = any(reading is not None for reading in readings)
+    else:
+        mixed = any(parse_number(finding.stray, mark) for mark in ".,")
+    return mixed or finding.strays <= NEAR_MISS_SHARE * sum(cells.values())

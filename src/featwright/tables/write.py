@@ -7,7 +7,6 @@ import os
 import shutil
 import sys
 import tempfile
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from featwright.errors import FeatwrightWarning, InputError
+from featwright.errors import InputError
+from featwright.tables.caller import warn_caller
 from featwright.tables.files.engine import connect, exact_path, first_line
 from featwright.tables.reading import are_integers
 
@@ -27,13 +27,14 @@ _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".zip", "
 
 def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse, before any long work, a path that cannot be written or that is also read."""
+    path, read = path.expanduser(), [Path(other).expanduser() for other in inputs]
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if not path.parent.is_dir():
         raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
     if not _is_device(path) and not os.access(path.resolve().parent, os.W_OK):
         raise InputError(f"{path} cannot be written: its folder is read-only.")
-    if path.is_file() and any(Path(other).exists() and path.samefile(other) for other in inputs):
+    if path.is_file() and any(other.exists() and path.samefile(other) for other in read):
         raise InputError(f"{path} is an input, and is never written over. Give another name.")
 
 
@@ -45,7 +46,7 @@ def check_table_format(path: Path) -> None:
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path in a folder of its own, moved to `path` if all goes well."""
-    target = Path(path)
+    target = Path(path).expanduser()
     check_output(target)
     device = _is_device(target)
     try:
@@ -137,7 +138,7 @@ class _Writer:
             parts.append(exact_path(part))
         if len({name.lower() for name in names}) < len(names):
             message = "Of two names that differ only in case, the second ends in _1 in Parquet."
-            warnings.warn(message, FeatwrightWarning, stacklevel=2)
+            warn_caller(message)
         renamed = ", ".join(f"c{at} AS {_quoted(name)}" for at, name in enumerate(names))
         joined = self._database.read_parquet(parts, hive_partitioning=False).project(renamed)
         joined.write_parquet(str(draft), row_group_size=max(2048, 2_000_000 // len(names)))

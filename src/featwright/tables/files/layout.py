@@ -78,7 +78,8 @@ def _first_full_row(rows: list[Row], used: int) -> int:
     """A title has one cell and a line of details has two; a header spans the table."""
     for at, row in enumerate(rows):
         filled = sum(map(bool, row))
-        if row[0].startswith("# ") and at < len(rows) - 2 and filled != used:
+        is_comment = row[0].startswith("# ") and at < len(rows) - 2
+        if is_comment and (filled != used or rows[at + 1][0].startswith("# ")):
             continue
         if filled > max(2, used / 2) or filled >= max(1, used - (not row[0])):
             return at
