@@ -95,3 +95,11 @@ def test_a_feature_built_on_another_shows_it_by_name(search):
     assert [part.label for part in ratio.parts[0].parts] == ["a", "b"]
     assert root.parts[0].label == "power (0.3)"
     assert root.parts[0].parts == (decomposition.Node("ratio", "feature"),)
+
+
+def test_a_long_sum_is_one_step(search):
+    feature = Feature("total", parse("a + b + c"), "", None, 1.0, "user")
+    steps = [Step(column, "a + b", "add") for column in "ab"]
+    steps += [Step(source, "a + b + c", "add") for source in ("a + b", "c")]
+    (tree,) = decomposition.trees(replace(search.plan_, features=(feature,)), steps)
+    assert [part.label for part in tree.parts[0].parts] == ["a", "b", "c"]

@@ -22,7 +22,7 @@ class _Ticks(Formatter):
         return EngFormatter(sep="")(x) if 1e4 <= abs(x) < 1e9 else f"{round(x, 12) + 0.0:g}"
 
 
-def _as_percent(share: float, _position: int) -> str:
+def _as_percent(share: float, _position: float) -> str:
     return f"{round(100 * share, 10) + 0.0:g}%"
 
 

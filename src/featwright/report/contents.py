@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from featwright.errors import InputError
+from featwright.formulas import titles
 from featwright.kinds import Kind, Values
 from featwright.plan import DIALECTS, Feature, Plan
 from featwright.plan.feature import result_kind
@@ -88,12 +89,13 @@ def profile(result: Result, feature: Feature) -> Profile | None:
     kind = result_kind(feature.formula, result.plan.schema)
     bands = bands.sort_values("mean") if kind is Kind.CATEGORY else bands
     is_share = result.profiled_class is not None
-    measure = f"Share with {result.target} = {result.profiled_class}"
+    target = titles([result.target, *result.plan.schema.names])[result.target]
+    measure = f"Share with {target} = {result.profiled_class}"
     mean, margin = bands["mean"].to_numpy(), _Z90 * bands["error"].to_numpy()
     limits = (0, 1) if is_share else (-float("inf"), float("inf"))
     return Profile(
         f"{feature.name} ({feature.unit})" if feature.unit else feature.name,
-        measure if is_share else f"Average {result.target}",
+        measure if is_share else f"Average {target}",
         is_share,
         bands,
         None if kind is Kind.NUMBER else [_band_label(value, kind) for value in bands["value"]],
@@ -130,7 +132,10 @@ def feature_sets(result: Result) -> list[FeatureSetRow]:
 
 def importance(result: Result) -> pd.DataFrame:
     table = result.importance
-    return table if table.empty else table[table["share"] > 0].head(12)
+    if table.empty:
+        return table
+    short, leant_on = titles(result.plan.schema.names), table[table["share"] > 0].head(12)
+    return leant_on.assign(name=[short.get(name, name) for name in leant_on["name"]])
 
 
 def queries(plan: Plan) -> list[Query]:

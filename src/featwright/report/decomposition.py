@@ -8,7 +8,7 @@ from itertools import count
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from featwright.formulas import Column, Constant, calls
+from featwright.formulas import Column, Constant, calls, titles
 from featwright.plan import Plan
 from featwright.report.svg import ACCENT, FAINT, GREY, INK, figure
 from featwright.report.wording import printable, shortened
@@ -50,7 +50,7 @@ class Node:
 def trees(plan: Plan, steps: Sequence[Step]) -> list[Node]:
     """A feature that another is built on appears there by name."""
     named = {str(each.formula): each.name for each in plan.features}
-    columns = {str(Column(name)): name for name in plan.schema.names}
+    columns = {str(Column(name)): title for name, title in titles(plan.schema.names).items()}
     arguments = {str(call): call.args for each in plan.features for call in calls(each.formula)}
 
     def made(formula: str, above: frozenset[str]) -> Node:
@@ -60,6 +60,8 @@ def trees(plan: Plan, steps: Sequence[Step]) -> list[Node]:
         parts = tuple(part(step.source, above | {formula}) for step in into)
         constants = [str(arg) for arg in arguments.get(formula, ()) if isinstance(arg, Constant)]
         operator = into[0].operator.replace("_", " ")
+        if operator in ("add", "multiply") and not constants:  # a long sum is one step
+            parts = tuple(p for each in parts for p in _inputs_of(each, operator))
         return Node(
             f"{operator} ({', '.join(constants)})" if constants else operator, "step", parts
         )
@@ -68,6 +70,10 @@ def trees(plan: Plan, steps: Sequence[Step]) -> list[Node]:
         return Node(named[formula], "feature") if formula in named else made(formula, above)
 
     return [Node(name, "feature", (made(text, frozenset()),)) for text, name in named.items()]
+
+
+def _inputs_of(node: Node, operator: str) -> tuple[Node, ...]:
+    return node.parts if (node.role, node.label) == ("step", operator) else (node,)
 
 
 def draw(tree: Node) -> Figure:

@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from featwright import __version__
 from featwright.report import charts, contents, decomposition, wording
@@ -21,7 +21,16 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(number=wording.number, percent=wording.percent, counted=wording.counted)
+
+
+def _breakable(name: str) -> Markup:
+    """A long name wraps between its words."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
+_TEMPLATES.filters.update(
+    number=wording.number, percent=wording.percent, counted=wording.counted, breakable=_breakable
+)
 
 
 @dataclass(frozen=True)
