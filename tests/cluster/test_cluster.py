@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from featwright import FeatureSearch
+from featwright import FeatureSearch, Plan
+from featwright.cli import main
 from featwright.search.default import DefaultSearch
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
@@ -55,7 +56,10 @@ def fit(folder, kill_in=None):
     rng = np.random.default_rng(1)
     X = pd.DataFrame(rng.uniform(1, 3, (240, 3)), columns=["a", "b", "c"])
     y = X.a / X.b + rng.normal(0, 0.4, len(X))
-    return FeatureSearch(Tree(max_depth=2), strategy=Search(), effort="quick").fit(X, y)
+    with pytest.MonkeyPatch.context() as patch:
+        # The first fold runs on the client, and a clear gain there would leave none for workers.
+        patch.setattr("featwright.search.validation._is_decisive", lambda *_: False)
+        return FeatureSearch(Tree(max_depth=2), strategy=Search(), max_order=1).fit(X, y)
 
 
 def processes(folder, work):
@@ -77,6 +81,29 @@ def test_workers_do_the_fits_and_folds_and_find_the_same_plan(client, local, tmp
     assert search.validation_ == local.validation_
     assert processes(tmp_path, "fit") == workers
     assert processes(tmp_path, "search") & workers
+
+
+def test_the_command_line_takes_a_scheduler(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (100, 3)), columns=["a", "b", "y"])
+    table.assign(y=table.a / table.b + table.y / 4).to_csv("t.csv", index=False)
+    command = [
+        "fit",
+        "t.csv",
+        "-t",
+        "y",
+        "--model",
+        "tree",
+        "--effort",
+        "quick",
+        "--no-validate",
+        "-o",
+        "plan.json",
+    ]
+    with distributed.get_task_stream(client) as tasks, pytest.raises(SystemExit, match="0"):
+        main([*command, "--scheduler", client.scheduler.address])
+    assert tasks.data
+    assert Plan.load("plan.json").features
 
 
 @pytest.mark.parametrize("work", ["fit", "search"])

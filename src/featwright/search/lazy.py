@@ -32,11 +32,12 @@ def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Giv
     beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
     if not is_lazy(X):
         return Given(X, *(each.compute() if is_lazy(each) else each for each in beside.values()))
-    import dask
+    from dask.base import compute
+    from dask.delayed import delayed
 
     given = {"X": X, **beside}
     lazy = {name: each.to_delayed() for name, each in given.items() if is_lazy(each)}
-    (lengths,) = dask.compute({name: list(map(dask.delayed(len), lazy[name])) for name in lazy})
+    (lengths,) = compute({name: list(map(delayed(len), lazy[name])) for name in lazy})
     total = sum(lengths["X"])
     rows = np.sort(np.random.default_rng(seed).choice(total, min(total, SAMPLE_ROWS), False))
     for name, each in given.items():
@@ -46,7 +47,7 @@ def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Giv
             if count != total:
                 raise InputError(f"X has {total:,} rows but {name} has {count:,}.")
             given[name] = each if name in lazy else _take(each, rows)
-    (parts,) = dask.compute({name: _picks(lazy[name], lengths[name], rows) for name in lazy})
+    (parts,) = compute({name: _picks(lazy[name], lengths[name], rows) for name in lazy})
     given |= {name: pd.concat(each) for name, each in parts.items()}
     return Given(**given, sampled_from=total if total > len(rows) else None)
 
