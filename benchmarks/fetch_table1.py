@@ -1,6 +1,6 @@
 """The paper's Table 1: the best unshuffled 5-fold score of rf10, with no rows held out.
 
-python benchmarks/fetch_table1.py DATA [--seconds 90] [--rows 1000] [--part 0 3]
+python benchmarks/fetch_table1.py DATA [--seconds 90] [--rows 2000] [--part 0 3]
 
 A table of more than `rows` rows is searched on a sample, and the plan is then scored on all rows.
 With `--part I N`, N copies of this script share the work; run it once more for the whole table.
@@ -19,8 +19,9 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
 from featwright import Fetch, RandomSearch
+from featwright.formulas import OPERATORS
 
-METHODS = {"random": RandomSearch(300, WORKERS), "fetch": Fetch(300, WORKERS)}
+METHODS = {"random": RandomSearch(300, WORKERS), "fetch": Fetch(300, WORKERS), "default": "auto"}
 ORDER_TABLES = ("airfoil", "openml_616", "pimaindian")
 
 
@@ -42,6 +43,9 @@ def measure(data: Path, key: dict[str, Any]) -> dict[str, Any]:
     table = load(data, "paper", key["table"])
     sample = table.sample(key["rows"])
     settings = {"cv": unshuffled(table), "max_order": key["order"], "time_limit": key["seconds"]}
+    if key["method"] == "default":
+        # The plan is scored on the rows that it was fitted on, where a target mean would leak.
+        settings["operators"] = [name for name, each in OPERATORS.items() if not each.uses_target]
     search = paper_search(sample, METHODS[key["method"]], **settings)
     found = run(search, sample)
     if len(sample.y) < len(table.y):

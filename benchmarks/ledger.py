@@ -11,7 +11,7 @@ RUNS = Path(__file__).parent / "runs"
 
 
 class Ledger:
-    """One JSON line for each finished run, in benchmarks/runs/NAME.jsonl. Delete it to start again."""
+    """One JSON line for each finished run, in runs/NAME.jsonl. Delete that to start again."""
 
     def __init__(self, name: str) -> None:
         RUNS.mkdir(exist_ok=True)

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import protocol
 from ledger import Ledger
@@ -47,6 +48,13 @@ def trial(
         "features": len(search.features_),
         **against(raw(suite, model, split, seed), after),
     }
+
+
+def warm_up() -> None:
+    """Imports and compiling are paid once in a process; first_fit.py measures them."""
+    X = np.random.default_rng(0).random((200, 3))
+    for model in ("lightgbm", "linear"):
+        FeatureSearch(model, verbose=0).fit(X, X[:, 0] * X[:, 1] + X[::-1, 2] / 9)
 
 
 def by_table(rows: pd.DataFrame) -> pd.DataFrame:
@@ -95,6 +103,7 @@ def main() -> None:
     args = parser.parse_args()
     settings = {name: ast.literal_eval(text) for name, text in (s.split("=", 1) for s in args.set)}
     warnings.simplefilter("ignore", FeatwrightWarning)
+    warm_up()
     tables = run(args.data, args.suite, args.model, args.seeds, args.only, settings)
     print(tables.round(3).to_string())
     print(headline(tables))

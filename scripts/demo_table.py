@@ -1,4 +1,4 @@
-"""Save the Wisconsin breast cancer table (Wolberg, Street and Mangasarian) that scikit-learn ships."""
+"""Save scikit-learn's copy of the Wisconsin breast cancer table (Wolberg, Street, Mangasarian)."""
 
 import sys
 from pathlib import Path

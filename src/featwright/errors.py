@@ -2,8 +2,13 @@
 
 import difflib
 import importlib
+import inspect
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
+
+# scikit-learn wraps `transform`, and a pipeline calls it through joblib.
+_LIBRARIES = {"featwright", "sklearn", "joblib", "contextlib"}
 
 
 class FeatwrightError(Exception):
@@ -24,6 +29,14 @@ class FeatwrightWarning(UserWarning):
 
 class LeakWarning(FeatwrightWarning):
     """The target has probably leaked into the columns or the features."""
+
+
+def warn_caller(message: str, category: type[Warning] = FeatwrightWarning) -> None:
+    """A warning that points at the user's own line, however deep in the library it arises."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:

@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from featwright.errors import FeatwrightError, InputError, LeakWarning
+from featwright.errors import FeatwrightError, InputError, LeakWarning, warn_caller
 from featwright.formulas import Operator, uses_target
 from featwright.kinds import Values
 from featwright.plan import Output, cross_fitted
@@ -26,7 +25,7 @@ from featwright.search.monitor import Monitor
 from featwright.search.run import best_so_far, resolve_strategy, run
 from featwright.search.settings import Settings
 from featwright.search.setup import Setup, prepare
-from featwright.tables import as_frame
+from featwright.tables import as_frame, like_input
 
 if TYPE_CHECKING:
     from featwright.report.html import Report
@@ -154,17 +153,13 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
             )
         if is_lazy(X):
             return self.plan_.transform(X)
-        splits = []
-        if leaky:
-            inner = setup.problem.folds.cross_fitting(setup.problem.data)
-            splits = [(setup.rows[fit], setup.rows[test]) for fit, test in inner]
-        return cross_fitted(self.plan_, X, setup.target, splits)
+        return cross_fitted(self.plan_, X, setup.target, setup.cross_fitting() if leaky else ())
 
     def transform(self, X: Any) -> Any:
         """The kept columns and the features, in the kind of table that X is."""
         plan = self._fitted().plan
-        if not hasattr(X, "columns"):
-            return plan.transform(self._named(X)).to_numpy()
+        if self._by_position or not hasattr(X, "columns"):
+            return like_input(plan.transform(self._named(X)), X)
         return plan.transform(X)
 
     def importance(self, X: Any, y: Any) -> pd.DataFrame:
@@ -177,7 +172,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
             value) and its `share` of the total, most important first. A dropped column has 0.
         """
         result = self._fitted()
-        frame = as_frame(X) if hasattr(X, "columns") else self._named(X)
+        frame = self._named(X) if self._by_position or not hasattr(X, "columns") else as_frame(X)
         return importance(result.plan, self._model, frame, y, classify=bool(result.classes))
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
@@ -207,7 +202,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         strategy = resolve_strategy(self.strategy)
         with progress_bar(self.verbose) as show:
             setup = prepare(settings, X, y, groups, sample_weight)
-            monitor = Monitor(started + (self.time_limit or math.inf), show, started)
+            deadline = started + (self.time_limit or math.inf)
+            monitor = Monitor(deadline, show, started, settings.max_features)
             try:
                 verdict = run(strategy, setup.problem, monitor, validate=self.validate)
             except KeyboardInterrupt:
@@ -218,7 +214,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.agent_ = verdict.findings.agent if verdict.findings else None
         self._model = setup.problem.model
         for leak in self.result_.leaks:
-            warnings.warn(leak, LeakWarning, stacklevel=3)
+            warn_caller(leak, LeakWarning)
         return setup
 
     def _store(self, result: Result, X: Any) -> None:
@@ -231,9 +227,11 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.history_ = result.history
         self.tradeoff_ = result.tradeoff
         self.n_features_in_ = len(result.plan.schema.names)
-        vars(self).pop("feature_names_in_", None)
+        self._by_position = not hasattr(X, "columns")
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array(result.plan.schema.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _named(self, array: Any) -> pd.DataFrame:
         frame = as_frame(array)

@@ -40,7 +40,9 @@ def test_regression_scores(scoring, expected):
 )
 def test_weighted_classification_scores(scoring, expected):
     metric = resolve_metric(scoring, CLASSES, probabilities=True)
-    assert metric.score(CLASSES.truth, np.c_[1 - CHANCE, CHANCE], WEIGHTS) == pytest.approx(expected)
+    assert metric.score(CLASSES.truth, np.c_[1 - CHANCE, CHANCE], WEIGHTS) == pytest.approx(
+        expected
+    )
 
 
 def test_the_paired_error_of_a_mean_is_the_textbook_one():

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from featwright import FeatureSearch, FeatwrightError, Operator, Plan
 from featwright.formulas import depth, parse
 
-X, Y = ratio_table(300, noise=0.05)
+X, Y = ratio_table(600, noise=0.05)
 NAMED = ["lightgbm", "linear", "forest", "tree", "svm", "xgboost", "catboost"]
 
 
@@ -22,10 +22,10 @@ NAMED = ["lightgbm", "linear", "forest", "tree", "svm", "xgboost", "catboost"]
 def test_every_named_model_gains_from_a_product(model, classes):
     if model in ("xgboost", "catboost"):
         pytest.importorskip(model)
-    y = (X["a"] - 3) * (X["b"] - 3) + np.random.default_rng(1).normal(0, 0.05, 300)
+    y = (X["a"] - 3) * (X["b"] - 3) + np.random.default_rng(1).normal(0, 0.05, len(X))
     y = np.digitize(y, [-0.4, 0.4]) if classes else y
-    table = X.assign(a=X["a"] - 3, b=X["b"] - 3, kind=np.resize(["p", "q", None], 300))
-    search = quick(model, max_order=1).fit(table, y)
+    table = X.assign(a=X["a"] - 3, b=X["b"] - 3, kind=np.resize(["p", "q", None], len(X)))
+    search = quick(model, max_order=1, drop=False).fit(table, y)
     assert search.validation_.kept
     assert "a * b" in formulas(search)
     assert np.isfinite(search.transform(table).to_numpy()).all()
@@ -82,7 +82,9 @@ def test_the_users_formula_is_judged_with_the_rest():
 
 def test_ceilings_on_number_and_order():
     y = X["a"] * X["n0"] / (X["b"] + X["n1"]) + (Y - X["a"] / X["b"])
-    assert len(quick(max_features=1).fit(X, y).features_) == 1
+    single = quick(max_features=1, validate=False).fit(X, y)
+    assert len(single.features_) == 1
+    assert single.history_["score"].iloc[-1] == single.tradeoff_["score"].max()
     assert quick(max_features=0).fit(X, y).features_.empty
     search = quick(operators=["divide"], max_order=1, validate=False).fit(X, y)
     assert {depth(parse(formula)) for formula in formulas(search)} == {1}

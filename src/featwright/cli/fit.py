@@ -47,6 +47,9 @@ def fit(
     weights: Annotated[str | None, _column(JUDGE, "The weight of each row.")] = None,
     validate: Annotated[bool, option(JUDGE, "Check the search on untouched rows.")] = True,
     strategy: Annotated[str | None, _name(SEARCH, "auto, fetch, smart or random.")] = None,
+    policy: Annotated[
+        Path | None, option(SEARCH, "Start fetch or smart from this saved agent.", metavar="FILE")
+    ] = None,
     effort: Annotated[str | None, _name(SEARCH, "quick, normal or thorough.")] = None,
     time_limit: Annotated[
         float | None, option(SEARCH, "Return the best found by then.", metavar="SECONDS")
@@ -99,9 +102,9 @@ def fit(
     from featwright.cli.outputs import Outputs
 
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
-    outputs.check(inputs=[file, *(knowledge or ()), *(operators or ())])
+    outputs.check(inputs=[file, *(knowledge or ()), *(operators or ()), *filter(None, [policy])])
 
-    from featwright.cli.fitting import Roles, allowed_operators, search_table
+    from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
     from featwright.tables.read import read_file
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
@@ -113,7 +116,7 @@ def fit(
         "scoring": scoring,
         "cv": cv,
         "time": time and roles.input(options.column_name(time, table)),
-        "strategy": strategy,
+        "strategy": strategy_setting(strategy, policy),
         "effort": effort,
         "time_limit": time_limit,
         "max_features": max_features,

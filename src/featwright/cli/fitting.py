@@ -75,6 +75,16 @@ def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Opera
     return [operator for name, operator in allowed.items() if name not in banned]
 
 
+def strategy_setting(name: str | None, policy: Path | None) -> Any:
+    if policy is None:
+        return name
+    from featwright import Fetch, Smart
+
+    if name not in ("fetch", "smart"):
+        raise InputError("--policy needs --strategy fetch or --strategy smart.")
+    return Fetch(policy=policy) if name == "fetch" else Smart(policy=policy)
+
+
 def search_table(
     table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs
 ) -> None:
@@ -110,9 +120,7 @@ def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.Dat
     if not any(uses_target(feature.formula) for feature in plan.features):
         return plan.transform(data[0], "new")
     setup = prepare(Settings(**search.get_params(deep=False)), *data)
-    inner = setup.problem.folds.cross_fitting(setup.problem.data)
-    splits = [(setup.rows[fit], setup.rows[test]) for fit, test in inner]
-    return cross_fitted(plan, data[0], setup.target, splits, "new")
+    return cross_fitted(plan, data[0], setup.target, setup.cross_fitting(), "new")
 
 
 def _write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from featwright.errors import LeakWarning
+from featwright.errors import LeakWarning, warn_caller
 from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Kind, Values
 from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.layout import kept_columns, present_columns
 from featwright.tables import as_frame
-from featwright.tables.caller import warn_caller
 from featwright.tables.reading import as_series
 
 if TYPE_CHECKING:

@@ -94,4 +94,17 @@ def _sensitivity(estimator: Any, X: Floats, target: Target) -> Floats:
     shuffled = np.tile(X[rows[0]], (width + 1, 1, 1))
     shuffled[np.arange(width), :, np.arange(width)] = X[rows[1]].T
     moved = predict(estimator, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
-    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2))
+    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _own_share(X) ** POWER
+
+
+POWER = 1.0
+
+
+def _own_share(X: Floats) -> Floats:
+    """The share of each column that the others cannot supply.
+
+    Near copies get large weights that cancel, so shuffling one alone overstates its use.
+    """
+    centred = X - X.mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    return 1 / np.diag(np.linalg.inv(centred.T @ centred + 0.01 * np.eye(X.shape[1])))

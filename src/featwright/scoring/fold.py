@@ -46,7 +46,8 @@ class Fold:
         )
 
     def _block(self, formula: Formula) -> tuple[Floats, Floats, bool]:
-        self._blocks[formula] = self._blocks.pop(formula, None) or self._encode(formula)
+        known = formula in self._blocks
+        self._blocks[formula] = self._blocks.pop(formula) if known else self._encode(formula)
         if len(self._blocks) > self._capacity:
             del self._blocks[next(iter(self._blocks))]
         return self._blocks[formula]

@@ -111,7 +111,8 @@ def _fit_fold(
     model: Model, matrices: Matrices, target: Target, members: int
 ) -> tuple[Floats, Floats]:
     predictions, importance = fit_and_predict(model, matrices, target)
-    return predictions, np.bincount(np.array(matrices.owners, dtype=np.intp), importance, members)
+    by_member = np.bincount(np.array(matrices.owners, dtype=np.intp), importance, members)
+    return predictions, by_member.astype(np.float64)
 
 
 def paired_error(

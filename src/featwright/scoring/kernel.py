@@ -6,6 +6,7 @@ Inputs are C-ordered float32, and sums are float64.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numba
@@ -29,11 +30,11 @@ _NAN = np.float32(np.nan)
 
 def _compiled(function: Callable[..., Any]) -> Any:
     # Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc"}}
+    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc"})
     try:
-        return numba.njit(cache=True, **options)(function)
+        return njit(cache=True)(function)
     except RuntimeError:  # no folder for the cache is writable
-        return numba.njit(**options)(function)
+        return njit()(function)
 
 
 @_compiled

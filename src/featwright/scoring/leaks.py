@@ -56,7 +56,7 @@ def _labels_determine(values: np.ndarray, y: Floats, rows: int) -> bool:
     levels = len(set(values.tolist()))
     if len(y) < max(_MIN_ROWS, 0.8 * rows) or levels > len(y) / 15:
         return False
-    return len(set(zip(values.tolist(), y.tolist(), strict=True))) == levels and np.ptp(y) > 0
+    return bool(len(set(zip(values.tolist(), y.tolist(), strict=True))) == levels and np.ptp(y) > 0)
 
 
 def _linear_law(data: Dataset) -> list[str]:

@@ -42,7 +42,7 @@ def _error_rate(truth: Floats, predictions: Floats, weights: Floats) -> float:
 
 
 def _one_minus_rae(truth: Floats, predictions: Floats, weights: Floats) -> float:
-    spread = weights @ np.abs(truth[:, 0] - np.average(truth[:, 0], weights=weights))
+    spread = float(weights @ np.abs(truth[:, 0] - np.average(truth[:, 0], weights=weights)))
     return 1 - float(weights @ np.abs(truth - predictions)[:, 0] / max(spread, 1e-300))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -183,7 +182,7 @@ def resolve_model(model: Any, *, classify: bool, rows: int, seed: int, raw_input
 
 def _seed(estimator: Any, seed: int) -> None:
     """Paired comparisons need the same randomness on both sides."""
-    settings = getattr(estimator, "get_params", partial(dict))()
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
     if unseeded:
         estimator.set_params(**dict.fromkeys(unseeded, seed))

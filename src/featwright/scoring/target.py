@@ -1,13 +1,12 @@
 """Reading the target, the groups and the weights, however they were given."""
 
-import warnings
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from featwright.errors import FeatwrightWarning, InputError
+from featwright.errors import InputError, warn_caller
 from featwright.formulas import Target, group_codes
 from featwright.kinds import Floats, Indices, Values
 
@@ -73,7 +72,7 @@ def _classes(series: pd.Series) -> tuple[Target, Values]:
     lone = [names[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]) == 1)]
     if lone:
         message = f"These classes have a single row, so they cannot be learnt: {lone}."
-        warnings.warn(message, FeatwrightWarning, stacklevel=2)
+        warn_caller(message)
     return Target(np.where(codes < 0, np.nan, codes), classes=names), labels
 
 
@@ -111,7 +110,7 @@ def _one_column(values: Any, rows: int, what: str) -> pd.Series:
         if array.ndim == 2 and array.shape[1] == 1:
             if isinstance(values, np.ndarray):
                 message = "A column-vector y was passed when a 1d array was expected."
-                warnings.warn(message, DataConversionWarning, stacklevel=2)
+                warn_caller(message, DataConversionWarning)
             array = array[:, 0]
         if array.ndim != 1:
             raise InputError(f"{what} should be a 1d array, but its shape is {array.shape}.")

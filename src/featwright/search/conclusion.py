@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from featwright.formulas import Call, Formula, describe, inputs, suggest_name, unique_names
+from featwright.formulas import Formula, inputs
 from featwright.plan import Feature, Plan, Status, fit_plan, select_features
 from featwright.results import Result, Step
 from featwright.scoring.judge import FeatureSet, Trial
 from featwright.scoring.leaks import MAX_ROWS, find_leaks
 from featwright.search.monitor import Monitor
+from featwright.search.naming import as_features
 from featwright.search.profiles import profile, profiled_class
 from featwright.search.setup import Setup
 from featwright.search.tradeoff import front
@@ -33,7 +34,7 @@ def conclude(
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
     sets = front(findings, problem.space) if findings else []
     formulas = dict.fromkeys([*found, *(f for trial in sets for f in _best_first(trial))])
-    features = _features(setup, list(formulas))
+    features = as_features(setup, list(formulas), found)
     status: Status = (
         "interrupted" if interrupted else "validated" if validation else "not validated"
     )
@@ -85,34 +86,6 @@ def _best_first(trial: Trial) -> list[Formula]:
     return sorted(trial.feature_set.features, key=lambda formula: -trial.importance[formula])
 
 
-def _features(setup: Setup, formulas: Sequence[Formula]) -> dict[Formula, Feature]:
-    space = setup.problem.space
-    understanding = space.understanding
-    known = {each.formula: each for each in reversed(understanding.inferred)}
-    wanted = [known[f].name if f in known else suggest_name(f) for f in formulas]
-    names = unique_names(wanted, [*setup.schema.names, setup.target_name or ""])
-    return {
-        formula: Feature(
-            name,
-            formula,
-            known[formula].description if formula in known else _describe(formula, setup),
-            understanding.unit(formula),
-            understanding.interpretability(formula),
-            "user" if formula in space.formulas else "knowledge" if formula in known else "search",
-        )
-        for name, formula in zip(names, formulas, strict=True)
-    }
-
-
-def _describe(formula: Formula, setup: Setup) -> str:
-    sentence, classes = describe(formula), setup.target.classes
-    if not (isinstance(formula, Call) and formula.operator.name == "target_mean"):
-        return sentence
-    name = setup.target_name or "target"
-    usual = f"share with {name} = {classes[1]}" if len(classes) == 2 else f"usual {name}"
-    return sentence.replace("usual target", usual, 1)
-
-
 def _fit(setup: Setup, features: dict[Formula, Feature], status: Status) -> Plan:
     one_hot = setup.problem.model.one_hot
     return fit_plan(
@@ -144,7 +117,7 @@ def _feature_table(plan: Plan, verdict: Verdict) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
     if (findings := verdict.findings) and plan.features:
         shares = [findings.chosen.importance[each.formula] + 1e-12 for each in plan.features]
-        per_share = (findings.chosen.score - findings.baseline.score) / sum(shares)
+        per_share = findings.gain / sum(shares)
         rows = [
             (
                 *(each.name, str(each.formula), each.description, inputs(each.formula), each.unit),

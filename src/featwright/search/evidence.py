@@ -14,6 +14,8 @@ from featwright.search.problem import Findings, Problem
 
 # The standard errors of gain needed to keep features. Useless ones cost a little, so few reach it.
 _EVIDENCE = 1.0
+# Or any gain will do, where selection saw this many: a few rows can hide a large gain.
+_EVIDENCE_IN_SELECTION = 2.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
     if len(outcomes) > 1 and np.isfinite(by_fold).all():
         error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
     gain = after - before
+    selected = np.mean([each.findings.gain for each in outcomes])
+    needed = 0.0 if selected > _EVIDENCE_IN_SELECTION * error else _EVIDENCE * error
     margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * error
     return Validation(
         metric=metric.name,
@@ -59,7 +63,7 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
         gain=gain,
         low=gain - margin,
         high=gain + margin,
-        kept=bool(gain > _EVIDENCE * error and _follows(truth, engineered)),
+        kept=bool(gain > needed and _follows(truth, engineered)),
         error_cut=metric.error_cut(before, after),
         rows=len(rows),
     )

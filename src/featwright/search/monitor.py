@@ -18,6 +18,7 @@ class Monitor:
     Attributes:
         deadline: By `time.time`, which workers on other machines share.
         show: Receives what is being done, and the share of the search that is finished.
+        max_features: A larger set is only a step on the way, and is never the best.
         history: Evaluations, seconds and the best score, after each evaluation.
         leaders: Each trial that was the best when it ran, from the baseline on.
     """
@@ -25,6 +26,7 @@ class Monitor:
     deadline: float = math.inf
     show: Callable[[str, float], None] = _silent
     started: float = field(default_factory=time.time)
+    max_features: float = math.inf
     history: list[tuple[int, float, float]] = field(default_factory=list)
     leaders: list[Trial] = field(default_factory=list)
     trial_seconds: float = 0.0
@@ -40,7 +42,7 @@ class Monitor:
 
     def restarted(self) -> "Monitor":
         """The same clock, for another search."""
-        return Monitor(self.deadline, self.show, self.started)
+        return Monitor(self.deadline, self.show, self.started, self.max_features)
 
     def evaluate(self, judge: Judge, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         """Judge feature sets in parallel, leaving out the last ones if time is short.
@@ -59,7 +61,8 @@ class Monitor:
         return trials
 
     def _record(self, trial: Trial) -> None:
-        if not self.leaders or trial.score > self.leaders[-1].score:
+        allowed = len(trial.feature_set.features) <= self.max_features
+        if not self.leaders or (allowed and trial.score > self.leaders[-1].score):
             self.leaders.append(trial)
         self.history.append(
             (len(self.history) + 1, time.time() - self.started, self.leaders[-1].score)

@@ -26,14 +26,18 @@ class Effort:
     picks: int  # shortlisted from each view in each round
     extra_rounds: int  # beyond max_order
     longest: int  # the size of the longest formula that the search builds
+    outer_folds: int  # the most times that validation repeats the search
 
 
 EFFORTS = {
-    "quick": Effort("quick", rows=4_000, cells=15_000_000, picks=4, extra_rounds=-1, longest=13),
-    "normal": Effort("normal", rows=12_000, cells=60_000_000, picks=6, extra_rounds=0, longest=17),
-    "thorough": Effort(
-        "thorough", rows=40_000, cells=600_000_000, picks=12, extra_rounds=3, longest=25
-    ),
+    effort.name: effort
+    for effort in (
+        Effort("quick", 4_000, 15_000_000, picks=4, extra_rounds=-1, longest=13, outer_folds=1),
+        Effort("normal", 12_000, 60_000_000, picks=8, extra_rounds=0, longest=17, outer_folds=4),
+        Effort(
+            "thorough", 40_000, 600_000_000, picks=12, extra_rounds=3, longest=25, outer_folds=4
+        ),
+    )
 }
 
 
@@ -109,6 +113,11 @@ class Findings:
     chosen: Trial
     trials: tuple[Trial, ...] = ()
     agent: Any = None
+
+    @property
+    def gain(self) -> float:
+        """As seen while selecting, so optimistic."""
+        return self.chosen.score - self.baseline.score
 
 
 @runtime_checkable

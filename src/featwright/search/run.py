@@ -1,11 +1,10 @@
 """One fit from start to end: choose the strategy, search, validate."""
 
-import warnings
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from featwright.errors import FeatwrightWarning
+from featwright.errors import warn_caller
 from featwright.search.default import DefaultSearch
 from featwright.search.fetch import Fetch, RandomSearch
 from featwright.search.monitor import Monitor
@@ -34,7 +33,7 @@ def resolve_strategy(strategy: Any) -> Strategy:
 def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: bool) -> Verdict:
     if len(problem.data) < MIN_ROWS:
         message = f"A search needs {MIN_ROWS} rows and has {len(problem.data)}: nothing is added."
-        warnings.warn(message, FeatwrightWarning, stacklevel=3)
+        warn_caller(message)
         return Verdict(None, None, 0)
     # The matrices are small, and threaded sums would make the plan depend on the machine.
     with threadpool_limits(1, user_api="blas"):
@@ -46,7 +45,6 @@ def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: boo
 
 def best_so_far(problem: Problem, monitor: Monitor) -> Verdict:
     """What an interrupted search had reached."""
-    most = problem.space.max_features
-    trials = [trial for trial in monitor.leaders if len(trial.feature_set.features) <= most]
+    trials = monitor.leaders
     findings = Findings(trials[0], trials[-1], tuple(trials)) if trials else None
     return Verdict(findings, None, min(len(problem.data), problem.effort.rows))

@@ -11,11 +11,13 @@ from featwright.search.problem import Findings, Problem
 
 # A feature must earn this share of the error; and twice the features, this share more gain.
 _FEATURE_COST = 0.0002
-_DOUBLING_COST = 0.02
-# The standard errors by which dropping columns must help.
-_EVIDENCE_TO_DROP = 1.5
+_DOUBLING_COST = 0.01
+# The standard errors by which it must help to drop columns, and to prune features that are in use.
+_EVIDENCE_TO_DROP, _EVIDENCE_TO_PRUNE = 1.5, 0.5
 # Columns that hold more of the importance than this are not worth a try at dropping.
-_IDLE_SHARE = 0.3
+_IDLE_COLUMNS = 0.3
+# Features that hold less than this are hardly in use.
+_IDLE_FEATURES = 0.03
 _SINGLES = 2
 
 
@@ -77,14 +79,24 @@ class Selection:
         return self.best is not before
 
     def prune(self) -> None:
-        """Halve the features, least used first, for as long as that is no loss."""
-        while len(ranked := self.ranked(self.best)) > 1:
-            if not self.consider(self.attempt([self._only(self.best, ranked[: len(ranked) // 2])])):
+        """Halve the features, least used first, for as long as that is no loss.
+
+        A halving often scores well by luck, so features that the model uses need evidence to go.
+        """
+        while len(ranked := self.ranked(before := self.best)) > 1:
+            staying, leaving = ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :]
+            trials = self.attempt([self._only(before, staying)])
+            if sum(before.importance[each] for each in leaving) > _IDLE_FEATURES:
+                trials = [
+                    each for each in trials if self._clearly_beats(each, before, _EVIDENCE_TO_PRUNE)
+                ]
+            if not self.consider(trials):
                 return
 
     def drop(self) -> None:
         """Halve the columns, least used first, for as long as that clearly helps."""
-        start, found = self.best, []
+        start = self.best
+        found: list[Trial] = []
         columns = [each for each in start.importance if isinstance(each, Column)]
         weakest = [
             column.name
@@ -95,17 +107,18 @@ class Selection:
         while kept > 2:
             kept = (kept * 2 + 2) // 3 if kept < 10 else kept // 2
             leaving = weakest[: len(columns) - kept]
-            if sum(start.importance[Column(name)] for name in leaving) > _IDLE_SHARE:
+            if sum(start.importance[Column(name)] for name in leaving) > _IDLE_COLUMNS:
                 break
             dropped = start.feature_set.dropped.union(leaving)
             trials = self.attempt([replace(start.feature_set, dropped=dropped)])
             if not trials or trials[0].score <= (found[-1] if found else start).score:
                 break
             found += trials
-        if found:
-            error = self.judge.standard_error(start, found[-1])
-            if found[-1].score - start.score > _EVIDENCE_TO_DROP * error:
-                self.consider(found[-1:])
+        if found and self._clearly_beats(found[-1], start, _EVIDENCE_TO_DROP):
+            self.consider(found[-1:])
+
+    def _clearly_beats(self, trial: Trial, other: Trial, errors: float) -> bool:
+        return trial.score - other.score > errors * self.judge.standard_error(other, trial)
 
     def ranked(self, trial: Trial) -> list[Formula]:
         """A trial's features, those that the model leant on most first."""

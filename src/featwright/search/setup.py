@@ -1,6 +1,6 @@
 """From what the user passed to `fit`, to a problem that a strategy can search."""
 
-import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
-from featwright.errors import FeatwrightWarning, InputError
+from featwright.errors import InputError, warn_caller
 from featwright.formulas import (
     Call,
     Formula,
+    Split,
     Target,
     canonical,
     choose,
@@ -47,6 +48,11 @@ class Setup:
     problem: Problem
     sampled_from: int | None = None  # the rows of a Dask table, where `columns` has only some
 
+    def cross_fitting(self) -> Iterator[Split]:
+        """The splits that cross-fit target means, as positions among all rows."""
+        for fit, test in self.problem.folds.cross_fitting(self.problem.data):
+            yield self.rows[fit], self.rows[test]
+
 
 def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
     seed = _seed(settings.random_state)
@@ -69,16 +75,14 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
         raw_input=settings.output != "numeric",
     )
     if target.weights is not None and not model.takes_weights:
-        _warn(f"{model.name} takes no sample weights, so they weigh the scores but not the fits.")
+        warn_caller(
+            f"{model.name} takes no sample weights, so they weigh only the scores."
+        )
     metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
     space = _space(settings, schema, columns, {schema[name].name: h for name, h in hints.items()})
     effort, folds = EFFORTS[settings.effort], Folds(settings.cv, seed)
     problem = Problem(data, space, model, metric, folds, effort, settings.n_jobs)
     return Setup(settings, schema, columns, target, _name_of(y), rows, problem, sampled_from)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, FeatwrightWarning, stacklevel=4)
 
 
 def _name_of(y: Any) -> str | None:
@@ -120,7 +124,9 @@ def _searchable_rows(data: Dataset) -> Indices:
     usable = np.ones(len(data), dtype=bool)
     for what, values in (("target", data.target.values), ("time", data.times)):
         if values is not None and (blank := np.isnan(values)).any():
-            _warn(f"{blank.sum():,} rows have a blank {what}, and are left out of the search.")
+            warn_caller(
+                f"{blank.sum():,} rows have a blank {what}, and are left out of the search."
+            )
             usable &= ~blank
     if data.target.weights is not None:
         usable &= data.target.weights > 0

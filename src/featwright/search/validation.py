@@ -36,10 +36,11 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
     first = _search_without(strategy, problem, splits[0], monitor)
     first_seconds, monitor.deadline = time.time() - monitor.started, deadline
     outcomes, validation = [first], weigh(problem, [first])
-    if len(splits) > 1 and not _is_decisive(validation, problem):
-        monitor.show("Validating", 1.0)
-        outcomes += _other_folds(strategy, problem, splits[1:], monitor, first_seconds)
-        validation = weigh(problem, outcomes)
+    for stage in (splits[1:2], splits[2:]):
+        if stage and not _is_decisive(validation, problem):
+            monitor.show("Validating", 1.0)
+            outcomes += _other_folds(strategy, problem, stage, monitor, first_seconds)
+            validation = weigh(problem, outcomes)
     ample = len(problem.data) >= AMPLE_TABLE and problem.effort.name != "thorough"
     if not validation.kept or len(splits) == 1 or (ample and len(outcomes) == 1):
         return Verdict(first.findings, validation, first.searched_rows)
@@ -56,11 +57,11 @@ def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
     """The last first, since in time order it has the most rows to search."""
     data, folds = problem.data, problem.folds
     splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
-    once = len(data) >= LARGE_TABLE or strategy.outer_folds == 1
+    count = 1 if len(data) >= LARGE_TABLE else min(strategy.outer_folds, problem.effort.outer_folds)
     rng, most = np.random.default_rng(problem.seed), max(_MAX_ROWS, problem.effort.rows)
     return [
         (_at_most(most, fit, rng), _at_most(_MAX_ROWS, test, rng))
-        for fit, test in splits[::-1][: 1 if once else strategy.outer_folds]
+        for fit, test in splits[::-1][:count]
     ]
 
 
@@ -69,7 +70,7 @@ def _at_most(count: int, rows: np.ndarray, rng: np.random.Generator) -> np.ndarr
 
 
 def _is_decisive(validation: Validation, problem: Problem) -> bool:
-    """Whether one fold's gain is so clear, or so clearly absent, that more would change nothing."""
+    """Whether the gain is so clear, or so clearly absent, that more folds would change nothing."""
     margin = validation.high - validation.gain
     if validation.gain > 1.8 * margin > 0:
         return True
@@ -83,7 +84,7 @@ def _other_folds(
 ) -> list[Outcome]:
     """As many as time allows, given that the first needed this many seconds."""
     splits = splits[: int(min(len(splits), 0.9 * monitor.seconds_left / needs))]
-    seconds = 0.7 * monitor.seconds_left / max(len(splits), 1)
+    seconds = 0.35 * monitor.seconds_left
     serial = replace(problem, n_jobs=1)
     return Parallel(problem.n_jobs, prefer="threads")(
         delayed(_search_for)(seconds, strategy, serial, split) for split in splits

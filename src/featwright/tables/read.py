@@ -10,9 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from featwright.errors import InputError
+from featwright.errors import InputError, warn_caller
 from featwright.kinds import Values
-from featwright.tables.caller import warn_caller
 from featwright.tables.evidence import Evidence, examine, settle
 from featwright.tables.files import ReadOptions, Source, open_source
 from featwright.tables.files.source import Codes, Header

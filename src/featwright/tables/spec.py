@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featwright.errors import InputError
+from featwright.errors import InputError, warn_caller
 from featwright.kinds import Kind, Values
-from featwright.tables.caller import warn_caller
 from featwright.tables.limits import MAX_CODE_WIDTH
 from featwright.tables.reading import Form, Reading, as_series
 

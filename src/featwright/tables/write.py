@@ -14,8 +14,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from featwright.errors import InputError
-from featwright.tables.caller import warn_caller
+from featwright.errors import InputError, warn_caller
 from featwright.tables.files.engine import connect, exact_path, first_line
 from featwright.tables.reading import are_integers
 

@@ -37,9 +37,10 @@ class _Exploration:
         check_count("workers", self.workers, least=1)
 
     def _explore(
-        self, problem: Problem, monitor: Monitor, policy: Callable[[], Policy | None]
+        self, environment: Environment, policy: Callable[[], Policy | None]
     ) -> Iterator[Epoch]:
-        environment, rng = Environment(problem, monitor), np.random.default_rng(problem.seed)
+        problem, monitor = environment.problem, environment.monitor
+        rng = np.random.default_rng(problem.seed)
         epochs = self.epochs or EPOCHS[problem.effort.name]
         for number in range(epochs if problem.data.usable else 0):
             monitor.show(f"Epoch {number + 1} of {epochs}", number / epochs)
@@ -61,9 +62,10 @@ class RandomSearch(_Exploration):
     name: ClassVar[str] = "random"
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
-        for _ in self._explore(problem, monitor, lambda: None):
+        environment = Environment(problem, monitor)
+        for _ in self._explore(environment, lambda: None):
             pass
-        return _findings(monitor)
+        return _findings(environment)
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ class Fetch(_Exploration):
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
         learner = start_learner(self._first_policy(problem.seed))
         baseline, curve, seconds = Baseline(self.discount), [], _FIRST_UPDATE_SECONDS
-        epochs = self._explore(problem, monitor, lambda: Policy(learner.weights))
+        environment = Environment(problem, monitor)
+        epochs = self._explore(environment, lambda: Policy(learner.weights))
         for number, epoch in enumerate(epochs, start=1):
             evaluations, _, best = monitor.history[-1]
             reward = float(epoch.rewards.mean())
@@ -120,7 +123,7 @@ class Fetch(_Exploration):
                     experience, rate=self.learning_rate, clip=self.clip, entropy=self.entropy_weight
                 )
                 seconds = max(time.time() - began, _FIRST_UPDATE_SECONDS)
-        return _findings(monitor, Policy(learner.weights, tuple(curve)))
+        return _findings(environment, Policy(learner.weights, tuple(curve)))
 
     def _first_policy(self, seed: int) -> Policy:
         if self.policy is None:
@@ -139,6 +142,7 @@ def start_learner(policy: Policy, moments: Any = ()) -> Any:
     return Learner(policy.weights, moments)
 
 
-def _findings(monitor: Monitor, agent: Policy | None = None) -> Findings:
+def _findings(environment: Environment, agent: Policy | None = None) -> Findings:
     """Equation 1: the table with the best score."""
-    return Findings(monitor.leaders[0], monitor.leaders[-1], tuple(monitor.leaders), agent)
+    trials = tuple(environment.trials.values())
+    return Findings(trials[0], max(trials, key=lambda trial: trial.score), trials, agent)

@@ -87,7 +87,9 @@ def text_parts(bench: Workbench, column: Column) -> list[Formula]:
     """Coarser categories hidden at the start of many-valued text: a make, a deck, a region."""
     if bench.levels(column) < 30:
         return []
-    has_words = np.mean([" " in cell for cell in bench.values(column)[:200] if cell] or [0]) > 0.7
+    has_words = (
+        np.mean([" " in cell for cell in bench.values(column)[:200] if cell] or [False]) > 0.7
+    )
     part = call("first_word", column) if has_words else call("prefix", column, 1)
     return [part] if 1 < bench.levels(part) <= bench.levels(column) / 4 else []
 

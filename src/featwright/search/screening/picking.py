@@ -45,7 +45,8 @@ def pick_curves(
     in_model = {each for each in members if sees_groups or bench.values(each).dtype != object}
     parents = {each: [part for part in walk(each) if part in in_model] for each in candidates}
     preference = {each: _preference(bench, each) for each in candidates}
-    live, earlier, picks = list(candidates), list(earlier), []
+    live, earlier = list(candidates), list(earlier)
+    picks: list[Formula] = []
     while live and len(picks) < count and residual.var() > 1e-3:
         needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
         scale = residual.var()
@@ -64,7 +65,8 @@ def pick_curves(
             earlier.remove(best := rival)
         else:
             live.remove(best)
-            if not any(_same_order(bench.positions(best), bench.positions(other)) for other in [*members, *earlier, *picks]):
+            others = map(bench.positions, [*members, *earlier, *picks])
+            if not any(_same_order(bench.positions(best), other) for other in others):
                 picks.append(best)
         explained(bench.positions(best), residual, subtract=True)
         live = [each for each in live if gains[each] > floors[candidates[each]] / 2]
@@ -136,7 +138,8 @@ class Lines:
         free = self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
         floors = np.array([noise_floor(residual.shape[1], candidates[each]) for each in live])
         preference = np.array([_preference(bench, each) for each in live])
-        residual, picks = self.beyond(residual), []
+        residual = self.beyond(residual)
+        picks: list[Formula] = []
         negligible = 1e-6 * residual.var()
         while len(picks) < count and residual.var() > negligible:
             best = _best_line(free, residual, floors, preference)

@@ -13,7 +13,13 @@ from featwright.scoring.kernel import Singles
 from featwright.search.screening import proposals
 from featwright.search.screening.fused import Candidates, propose_fused
 from featwright.search.screening.keys import find_keys
-from featwright.search.screening.picking import Lines, Tried, is_solved, pick_curves, without_variants
+from featwright.search.screening.picking import (
+    Lines,
+    Tried,
+    is_solved,
+    pick_curves,
+    without_variants,
+)
 from featwright.search.screening.pool import numeric_pool
 from featwright.search.screening.ranking import Ranker
 from featwright.search.screening.sums import fitted_combinations
@@ -21,7 +27,7 @@ from featwright.search.screening.views import ADDITIVE, MODEL, TARGET, three_vie
 from featwright.search.screening.workbench import Workbench
 
 # How many of the kernel's best, for each pick wanted, get the finer second look.
-_FINALISTS_PER_PICK = 10
+_FINALISTS_PER_PICK = 6
 
 
 class Round:
@@ -77,7 +83,9 @@ class Round:
             proposals.from_own_operators(bench, pool, self.keys),
         ]
         if not self.linear:
-            families.append(fitted_combinations(bench, pool, np.vstack(views[[TARGET, ADDITIVE]])))
+            families.append(
+                fitted_combinations(bench, pool, np.vstack([views[TARGET], views[ADDITIVE]]))
+            )
         if not (bench.problem.model.one_hot or bench.problem.model.takes_categories):
             families.append(proposals.conditions(bench))
         allowed = [self._allowed(map(canonical, family)) for family in families]

@@ -52,10 +52,14 @@ def weighted_sum(parts: Sequence[Formula], weights: Sequence[float]) -> Formula:
 
 
 def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> Formula:
-    """Scaled so that the first exponent is 1, with the others to one decimal."""
+    """Scaled so that the first exponent is 1, with the others to one decimal.
+
+    Of two factors, the exponent is rounded to a half: a / b must not come out as a^0.8 / b.
+    """
     result = factors[0]
     for factor, exponent in zip(factors[1:], exponents[1:], strict=True):
         power = round(abs(exponent / exponents[0]), 1)
+        power = round(2 * power + 0.1) / 2 if len(factors) == 2 and power > 0.3 else power
         if power:
             raised = factor if 0.85 <= power <= 1.15 else call("power", factor, power)
             result = call("multiply" if exponent * exponents[0] > 0 else "divide", result, raised)
@@ -64,24 +68,32 @@ def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> For
 
 def fitted_combinations(bench: Workbench, pool: Pool, residuals: Singles) -> Iterator[Formula]:
     """Ever longer sums, and products of powers, that follow each [component, row] residual."""
-    values = pool.values[:_MAX_OPERANDS].astype(np.float64)
-    plain = np.array([not is_fitted(each) for each in pool.formulas[:_MAX_OPERANDS]], dtype=bool)
-    complete = np.flatnonzero(plain & (np.isnan(values).mean(axis=1) < 0.05))
-    is_column = np.array([isinstance(pool.formulas[index], Column) for index in complete], bool)
-    positive = complete[is_column & (np.fmin.reduce(values[complete], axis=1) > 0)]
+    plain = [
+        formula
+        for formula, values in zip(pool.formulas[:_MAX_OPERANDS], pool.values, strict=False)
+        if not is_fitted(formula) and np.isnan(values).mean() < 0.05
+    ]
+    yield from _sums(bench, plain, residuals)
+    columns = [each for each in plain if isinstance(each, Column)]
+    yield from _products(bench, columns, residuals)
+
+
+def _sums(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
     add = bench.space.operators.get("add")
-    for operands, build, transform, follow in (
-        (complete, weighted_sum, np.asarray, residuals),
-        (positive, power_product, np.log, _normal_scores(residuals)),
-    ):
-        formulas = [pool.formulas[index] for index in operands]
-        together = np.ones((len(formulas), len(formulas)), dtype=bool)
-        if build is weighted_sum and add and formulas:
-            together = bench.space.understanding.mask(add, formulas, formulas)
-            together = together & ~share_a_term(formulas)
-        if len(formulas) > 1:
-            for chosen, weights in _paths(transform(values[operands]), follow, together):
-                yield build([formulas[index] for index in chosen], weights.tolist())
+    if add and len(parts) > 1:
+        together = bench.space.understanding.mask(add, parts, parts) & ~share_a_term(parts)
+        values = np.array([bench.values(each) for each in parts])
+        for chosen, weights in _paths(values, residuals, together):
+            yield weighted_sum([parts[index] for index in chosen], weights.tolist())
+
+
+def _products(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
+    positive = [each for each in parts if np.fmin.reduce(bench.values(each)) > 0]
+    if len(positive) > 1:
+        logs = np.log([bench.values(each) for each in positive])
+        together = np.ones((len(positive), len(positive)), dtype=bool)
+        for chosen, weights in _paths(logs, _normal_scores(residuals), together):
+            yield power_product([positive[index] for index in chosen], weights.tolist())
 
 
 def _normal_scores(residuals: Singles) -> Singles:
@@ -128,6 +140,6 @@ def _stepwise(
         share = partial[best] / partial[best, best]
         towards, partial = towards - share * towards[best], partial - np.outer(share, partial[best])
         if len(chosen) > 1:
-            weights = np.linalg.solve(gram[np.ix_(chosen, chosen)], along[chosen])
+            weights = np.linalg.solve(gram[np.ix_(chosen, chosen)], along[chosen]).astype(float)
             order = np.argsort(-np.abs(weights))
             yield [chosen[index] for index in order], weights[order]

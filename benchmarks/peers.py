@@ -1,0 +1,163 @@
+"""Featwright beside its peers: the same split, the same model, one core each.
+
+python benchmarks/peers.py DATA named --peers openfe tabprep skrub autofeat featuretools
+
+Each peer is installed in a virtual environment of its own on first use. Times leave out imports
+and compiling, on both sides. A peer is compared only on the tables that it finishes.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import venv
+import warnings
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import protocol
+import yardstick
+from ledger import RUNS, Ledger
+from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
+
+PEERS = {
+    "openfe": ["openfe==0.0.12", "matplotlib", "scikit-learn<1.6", "pandas<3", "pyarrow"],
+    "tabprep": ["autogluon.tabular==1.6.3", "lightgbm"],
+    "skrub": ["skrub"],
+    "autofeat": ["autofeat==2.1.3", "scikit-learn==1.5.2"],
+    "featuretools": ["featuretools", "pandas<3", "setuptools<80"],
+}
+OURS = {"featwright": {}, "featwright quick": {"effort": "quick"}}
+SMALL_ONLY, SMALL_CELLS = ("autofeat", "featuretools"), 10_000
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+def python_of(peer: str, folder: Path) -> Path:
+    home = folder.absolute() / peer
+    python, installed = home / "bin" / "python", home / "installed"
+    if not installed.exists():
+        venv.create(home, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[peer]], check=True)
+        installed.touch()
+    return python
+
+
+def run_worker(python: Path, folder: Path, limit: float) -> str | None:
+    """Why it failed, if it did."""
+    command, log = [python, Path(__file__).absolute().with_name("peer_worker.py")], folder / "log"
+    with log.open("w") as out:
+        settings = {"cwd": folder, "env": os.environ | ONE_THREAD, "stdout": out, "stderr": out}
+        worker = subprocess.Popen(command, process_group=0, **settings)
+    try:
+        # OpenFE exits with 0 on an error.
+        worker.wait(limit)
+        return None if (folder / "result.npz").exists() else log.read_text()[-300:] or "crashed"
+    except subprocess.TimeoutExpired:
+        return f"stopped after {limit:g} s"
+    finally:
+        if worker.poll() is None:
+            os.killpg(worker.pid, signal.SIGKILL)  # OpenFE has processes of its own
+            worker.wait()
+
+
+def peer_trial(peer: str, split: protocol.Split, args: argparse.Namespace) -> dict[str, Any]:
+    table = split.table
+    dates = [name for name in table.entry.get("dates", []) if name in split.train]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        inputs = {
+            "train": split.train,
+            "test": split.test,
+            "target": split.y_train.rename("target"),
+        }
+        for stem, rows in inputs.items():
+            rows.to_csv(folder / f"{stem}.csv", index=False)
+        job = {"peer": peer, "task": table.task, "dates": dates}
+        (folder / "job.json").write_text(json.dumps(job))
+        if failure := run_worker(python_of(peer, args.venvs), folder, args.limit):
+            return {"failure": failure}
+        result = dict(np.load(folder / "result.npz"))
+    both = pd.DataFrame(result["values"]).astype(
+        dict.fromkeys(np.flatnonzero(result["coded"]), str)
+    )
+    rows = len(split.train)
+    after = protocol.measure(args.model, replace(split, train=both[:rows], test=both[rows:]))
+    return {
+        "seconds": float(result["seconds"]),
+        "features": both.shape[1] - split.train.shape[1],
+        **yardstick.against(yardstick.raw(args.suite, args.model, split, args.seed), after),
+    }
+
+
+def summary(runs: pd.DataFrame) -> pd.DataFrame:
+    finished = {
+        who: rows.set_index("table") for who, rows in runs.dropna(subset="gain").groupby("who")
+    }
+    lines = {}
+    for peer in finished.keys() - OURS.keys():
+        theirs = finished[peer]
+        lines[peer] = {
+            "tables": len(theirs),
+            "of": (runs["who"] == peer).sum(),
+            "median seconds": theirs["seconds"].median(),
+            "median features": theirs["features"].median(),
+            "gain": theirs["gain"].mean(),
+            "error cut": theirs["error_cut"].mean(),
+            "over 2% worse": (theirs["error_cut"] < -2).sum(),
+        }
+        for who in finished.keys() & OURS.keys():
+            ours = finished[who].loc[theirs.index]
+            lines[peer] |= {
+                f"{who}: gain": ours["gain"].mean(),
+                f"{who}: error cut": ours["error_cut"].mean(),
+                f"{who}: over 2% worse": (ours["error_cut"] < -2).sum(),
+                f"{who}: times faster": gmean(theirs["seconds"] / ours["seconds"]),
+            }
+    return pd.DataFrame(lines).sort_index(axis=1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("suite")
+    parser.add_argument("--model", choices=protocol.MODELS, default="lightgbm")
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--only", nargs="+", default=[], metavar="TABLE")
+    parser.add_argument(
+        "--limit", type=float, default=150, help="seconds for one peer on one table"
+    )
+    parser.add_argument("--venvs", type=Path, default=RUNS / "venvs")
+    args, ledger, runs = parser.parse_args(), Ledger("peers"), []
+    warnings.simplefilter("ignore")
+    yardstick.warm_up()
+    for name in args.only or protocol.index(args.data, args.suite):
+        split = protocol.load(args.data, args.suite, name).split(args.seed)
+        trials = {
+            peer: partial(peer_trial, peer, split, args)
+            for peer in args.peers
+            if peer not in SMALL_ONLY or split.train.size <= SMALL_CELLS
+        }
+        for who, settings in OURS.items():
+            trials[who] = partial(
+                yardstick.trial, args.suite, args.model, split, args.seed, settings
+            )
+        key = {"suite": args.suite, "model": args.model, "seed": args.seed, "table": name}
+        with threadpool_limits(1):
+            runs += [ledger.run(key | {"who": who}, trial) for who, trial in trials.items()]
+        print(name, file=sys.stderr)
+    table = pd.DataFrame(runs)
+    print(table.pivot(index="table", columns="who", values="error_cut").round(1).to_string())
+    print(summary(table).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
