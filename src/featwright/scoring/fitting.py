@@ -94,10 +94,7 @@ def _sensitivity(estimator: Any, X: Floats, target: Target) -> Floats:
     shuffled = np.tile(X[rows[0]], (width + 1, 1, 1))
     shuffled[np.arange(width), :, np.arange(width)] = X[rows[1]].T
     moved = predict(estimator, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
-    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _own_share(X) ** POWER
-
-
-POWER = 1.0
+    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _own_share(X)
 
 
 def _own_share(X: Floats) -> Floats:

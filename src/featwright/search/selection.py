@@ -12,12 +12,12 @@ from featwright.search.problem import Findings, Problem
 # A feature must earn this share of the error; and twice the features, this share more gain.
 _FEATURE_COST = 0.0002
 _DOUBLING_COST = 0.01
-# The standard errors by which it must help to drop columns, and to prune features that are in use.
-_EVIDENCE_TO_DROP, _EVIDENCE_TO_PRUNE = 1.5, 0.5
+# The standard errors by which dropping columns must help.
+_EVIDENCE_TO_DROP = 1.5
 # Columns that hold more of the importance than this are not worth a try at dropping.
 _IDLE_COLUMNS = 0.3
 # Features that hold less than this are hardly in use.
-_IDLE_FEATURES = 0.03
+_IDLE_FEATURES = 0.015
 _SINGLES = 2
 
 
@@ -81,16 +81,17 @@ class Selection:
     def prune(self) -> None:
         """Halve the features, least used first, for as long as that is no loss.
 
-        A halving often scores well by luck, so features that the model uses need evidence to go.
+        Scores differ by luck too, so features in use need evidence to go, and idle ones to stay.
         """
         while len(ranked := self.ranked(before := self.best)) > 1:
             staying, leaving = ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :]
-            trials = self.attempt([self._only(before, staying)])
-            if sum(before.importance[each] for each in leaving) > _IDLE_FEATURES:
-                trials = [
-                    each for each in trials if self._clearly_beats(each, before, _EVIDENCE_TO_PRUNE)
-                ]
-            if not self.consider(trials):
+            idle = sum(before.importance[each] for each in leaving) < _IDLE_FEATURES
+            for halved in self.attempt([self._only(before, staying)]):
+                if idle and self.worth(halved) > 0 and not self._beats(before, halved, 1.0):
+                    self.best = halved
+                elif self._beats(halved, before, 0.5):
+                    self.consider([halved])
+            if self.best is before:
                 return
 
     def drop(self) -> None:
@@ -114,10 +115,11 @@ class Selection:
             if not trials or trials[0].score <= (found[-1] if found else start).score:
                 break
             found += trials
-        if found and self._clearly_beats(found[-1], start, _EVIDENCE_TO_DROP):
+        if found and self._beats(found[-1], start, _EVIDENCE_TO_DROP):
             self.consider(found[-1:])
 
-    def _clearly_beats(self, trial: Trial, other: Trial, errors: float) -> bool:
+    def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
+        """By this many standard errors."""
         return trial.score - other.score > errors * self.judge.standard_error(other, trial)
 
     def ranked(self, trial: Trial) -> list[Formula]:

@@ -75,9 +75,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
         raw_input=settings.output != "numeric",
     )
     if target.weights is not None and not model.takes_weights:
-        warn_caller(
-            f"{model.name} takes no sample weights, so they weigh only the scores."
-        )
+        warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
     metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
     space = _space(settings, schema, columns, {schema[name].name: h for name, h in hints.items()})
     effort, folds = EFFORTS[settings.effort], Folds(settings.cv, seed)

@@ -1,14 +1,11 @@
 """Greedy choice of a diverse few: each pick is taken out of the residual before the next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
-
-from featwright.encoding import Encoding
 from featwright.formulas import Column, Formula, calls, inputs, size, walk
-from featwright.kinds import Floats
+from featwright.kinds import Kind
 from featwright.scoring.kernel import Singles
-from featwright.search.screening.views import explained, noise_floor
+from featwright.search.screening.views import explained, noise_floor, tamed, target_view
 from featwright.search.screening.workbench import Workbench
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
@@ -16,9 +13,12 @@ Tried = Mapping[Formula, int]
 
 # A share of the target's variance that is not worth a second feature of the same columns.
 _TRIFLE = 0.005
+# With this share of a view left, it is explained.
+_EXPLAINED = 0.001
+_SILENT_COLUMN = 2.0
 
 
-def _preference(bench: Workbench, formula: Formula) -> float:
+def preference_for(bench: Workbench, formula: Formula) -> float:
     """A factor on gain, so that of two near-equals the more readable is picked."""
     space = bench.space
     readability = space.understanding.interpretability(formula)
@@ -37,31 +37,30 @@ def pick_curves(
 
     `earlier` features go first wherever they explain as much, so that they are not found twice.
     """
-    residual, degrees = view.copy(), 2 * bench.segments * len(view)
-    floors = {tried: noise_floor(degrees, tried) for tried in set(candidates.values())}
-    # A model that gets categories as arbitrary codes can gain from the same groups, better ordered.
-    model = bench.problem.model
-    sees_groups = model.takes_categories or model.one_hot
-    in_model = {each for each in members if sees_groups or bench.values(each).dtype != object}
-    parents = {each: [part for part in walk(each) if part in in_model] for each in candidates}
-    preference = {each: _preference(bench, each) for each in candidates}
-    live, earlier = list(candidates), list(earlier)
+    floors = _floors(bench, candidates, degrees=2 * bench.segments * len(view))
+    parents = _parents(bench, candidates, members)
+    preference = {each: preference_for(bench, each) for each in candidates}
+    live, earlier, residual, left = list(candidates), list(earlier), tamed(view), 1.0
     picks: list[Formula] = []
-    while live and len(picks) < count and residual.var() > 1e-3:
+    while live and len(picks) < count and left > _EXPLAINED:
         needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
-        scale = residual.var()
-        gains = {each: explained(bench.positions(each), residual) / scale for each in needed}
+        gains = {each: explained(bench.positions(each), residual) for each in needed}
         margins = {
             each: gains[each] * preference[each] ** 0.1
             - max([0.0, *(gains[parent] for parent in parents[each])])
-            - floors[candidates[each]]
+            - floors[each]
             for each in live
         }
-        best = max(live, key=lambda each: margins[each] * preference[each])
-        if margins[best] <= 0:
+        promising = [each for each in live if margins[each] > 0]
+        for best in sorted(promising, key=lambda each: -margins[each] * preference[each]):
+            parent = max(parents[best], key=gains.__getitem__, default=None)
+            if parent is None or _beyond(bench, best, parent, residual) > floors[best] / 2:
+                break
+            live.remove(best)
+        else:
             break
         rival = max(earlier, key=gains.__getitem__, default=None)
-        if rival is not None and gains[rival] > gains[best] - floors[candidates[best]]:
+        if rival is not None and gains[rival] > gains[best] - floors[best]:
             earlier.remove(best := rival)
         else:
             live.remove(best)
@@ -69,8 +68,45 @@ def pick_curves(
             if not any(_same_order(bench.positions(best), other) for other in others):
                 picks.append(best)
         explained(bench.positions(best), residual, subtract=True)
-        live = [each for each in live if gains[each] > floors[candidates[each]] / 2]
+        left, residual = left * residual.var(), tamed(residual)
+        live = [each for each in live if gains[each] > floors[each] / 2]
     return picks
+
+
+def _floors(bench: Workbench, candidates: Tried, degrees: int) -> dict[Formula, float]:
+    """Higher for a formula with a column that says nothing alone, as most such are luck."""
+    by_count = {tried: noise_floor(degrees, tried) for tried in set(candidates.values())}
+    target = target_view(bench.data)
+    silent = {
+        name
+        for name in {name for each in candidates for name in inputs(each)}
+        if bench.data.kinds[name] is Kind.NUMBER
+        and explained(bench.positions(Column(name)), target) < noise_floor(degrees, 100)
+    }
+    return {
+        each: by_count[tried] * (1 if silent.isdisjoint(inputs(each)) else _SILENT_COLUMN)
+        for each, tried in candidates.items()
+    }
+
+
+def _parents(
+    bench: Workbench, candidates: Iterable[Formula], members: Sequence[Formula]
+) -> dict[Formula, list[Formula]]:
+    """The parts of each that the model already has."""
+    # A model that gets categories as arbitrary codes can gain from the same groups, better ordered.
+    sees_groups = bench.problem.model.takes_categories or bench.problem.model.one_hot
+    in_model = {each for each in members if sees_groups or bench.values(each).dtype != object}
+    return {each: [part for part in walk(each) if part in in_model] for each in candidates}
+
+
+def _beyond(bench: Workbench, formula: Formula, parent: Formula, residual: Singles) -> float:
+    """What it explains once a finer curve in its parent is taken out.
+
+    A blurred copy, such as a / b + noise, can beat its parent merely by resolving the tail.
+    """
+    rest = residual.copy()
+    explained(bench.fine_positions(parent), rest, subtract=True)
+    return explained(bench.positions(formula), tamed(rest))
 
 
 def without_variants(
@@ -106,59 +142,3 @@ def is_solved(bench: Workbench, members: Sequence[Formula]) -> bool:
 def _same_order(first: Singles, second: Singles) -> bool:
     a, b = first - first.mean(), second - second.mean()
     return float(a @ b) ** 2 > 0.998 * float(a @ a) * float(b @ b)
-
-
-class Lines:
-    """Forward selection for linear models: what a candidate adds to those in the model."""
-
-    def __init__(self, bench: Workbench, members: Sequence[Formula], scale: Floats) -> None:
-        """`scale` is the root of each row's weight in the model's loss."""
-        self._bench, self._scale = bench, scale
-        design = np.hstack([scale[:, None], *map(self._columns, members)])
-        design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
-        strengths, directions = np.linalg.eigh(design.T @ design)
-        kept = strengths > 1e-9
-        self._basis = design @ (directions[:, kept] / np.sqrt(strengths[kept]))
-
-    def _columns(self, formula: Formula) -> Floats:
-        values = self._bench.values(formula)
-        block = Encoding.fit(values, one_hot=True)(values)
-        return (block - block.mean(axis=0)) * self._scale[:, None]
-
-    def beyond(self, columns: Floats) -> Floats:
-        return columns - self._basis @ (self._basis.T @ columns)
-
-    def pick(self, candidates: Tried, residual: Floats, count: int) -> list[Formula]:
-        """`residual` is [row, component], already times `scale`."""
-        bench = self._bench
-        live = [each for each in candidates if bench.values(each).dtype != object]
-        if not live:
-            return []
-        raw = np.hstack([self._columns(each) for each in live])
-        free = self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
-        floors = np.array([noise_floor(residual.shape[1], candidates[each]) for each in live])
-        preference = np.array([_preference(bench, each) for each in live])
-        residual = self.beyond(residual)
-        picks: list[Formula] = []
-        negligible = 1e-6 * residual.var()
-        while len(picks) < count and residual.var() > negligible:
-            best = _best_line(free, residual, floors, preference)
-            if best is None:
-                break
-            picks.append(live[best])
-            direction = free[:, [best]] / np.linalg.norm(free[:, best])
-            residual = residual - direction @ (direction.T @ residual)
-            free -= direction @ (direction.T @ free)
-        return picks
-
-
-def _best_line(free: Floats, residual: Floats, floors: Floats, preference: Floats) -> int | None:
-    squares = np.square(free)
-    lengths, along = squares.sum(axis=0), np.square(free.T @ residual).sum(axis=1)
-    # Measured against the rows' own squared residuals, a fit that rests on a few wild rows fails.
-    evidence = along / (squares.T @ np.square(residual).mean(axis=1) + 1e-300)
-    gains = np.where((lengths > 1e-5) & (evidence > floors), along / (lengths + 1e-300), 0.0)
-    # One row with much of a candidate's spread would throw a line far off, unless the fit is exact.
-    tame = squares.max(axis=0) < max(0.1, 20 / len(free)) * lengths
-    gains *= tame | (gains > 0.8 * np.square(residual).sum())
-    return int((gains * preference).argmax()) if gains.max() > 0 else None

@@ -13,8 +13,8 @@ from featwright.scoring.kernel import Singles
 from featwright.search.screening import proposals
 from featwright.search.screening.fused import Candidates, propose_fused
 from featwright.search.screening.keys import find_keys
+from featwright.search.screening.lines import Lines
 from featwright.search.screening.picking import (
-    Lines,
     Tried,
     is_solved,
     pick_curves,

@@ -56,6 +56,14 @@ def _standardised(residuals: Floats | Singles, weights: Floats | float) -> Singl
     return np.ascontiguousarray(components, dtype=np.float32)
 
 
+def tamed(residual: Singles) -> Singles:
+    """Of variance 1, with the wildest rows pulled in: the noise floor holds only then."""
+    for limit in (4.0, 4.0, 4.0, np.inf):
+        residual = residual - residual.mean(axis=1, keepdims=True)
+        residual = (residual / max(float(residual.std()), 1e-30)).clip(-limit, limit)
+    return residual
+
+
 def explained(positions: Singles, residual: Singles, *, subtract: bool = False) -> float:
     """The squares of a [component, row] residual that a curve in one formula explains."""
     return sum(kernel.fit_segments(positions, component, subtract) for component in residual)

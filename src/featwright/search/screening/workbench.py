@@ -70,6 +70,11 @@ class Workbench:
             )
         return self._positions[formula]
 
+    def fine_positions(self, formula: Formula) -> Singles:
+        """The same, in several times as many segments."""
+        finer = min(4, kernel.MAX_SEGMENTS // self.segments)
+        return self.positions(formula) * (1 if self.values(formula).dtype == object else finer)
+
     def ranked(self, values: Floats) -> Singles:
         values = np.array(values, dtype=np.float64)
         positions = np.empty(len(values), np.float32)
