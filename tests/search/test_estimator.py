@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -127,6 +128,12 @@ def test_two_jobs_give_the_plan_of_one():
     plans = [quick(n_jobs=n_jobs).fit(*mixed_table()).plan_ for n_jobs in (1, 2)]
     assert plans[0].features
     assert plans[0] == plans[1]
+
+
+def test_fits_on_threads_leave_the_warning_filters_as_they_were():
+    before = list(warnings.filters)
+    quick("forest", n_jobs=4, max_order=1).fit(X, Y)
+    assert warnings.filters == before
 
 
 def test_two_unguarded_scripts_at_once_give_that_plan_and_leave_no_files(tmp_path):

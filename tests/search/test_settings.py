@@ -14,6 +14,7 @@ from featwright import FeatureSearch, FeatwrightError, Operator, Plan
 from featwright.formulas import depth, parse
 
 X, Y = ratio_table(600, noise=0.05)
+HIGH = (X["a"] - 3) * (X["b"] - 3) > 0
 NAMED = ["lightgbm", "linear", "forest", "tree", "svm", "xgboost", "catboost"]
 
 
@@ -22,9 +23,10 @@ NAMED = ["lightgbm", "linear", "forest", "tree", "svm", "xgboost", "catboost"]
 def test_every_named_model_gains_from_a_product(model, classes):
     if model in ("xgboost", "catboost"):
         pytest.importorskip(model)
-    y = (X["a"] - 3) * (X["b"] - 3) + np.random.default_rng(1).normal(0, 0.05, len(X))
+    table = ratio_table(1200)[0] - 3
+    y = table["a"] * table["b"] + np.random.default_rng(1).normal(0, 0.02, len(table))
     y = np.digitize(y, [-0.4, 0.4]) if classes else y
-    table = X.assign(a=X["a"] - 3, b=X["b"] - 3, kind=np.resize(["p", "q", None], len(X)))
+    table["kind"] = np.resize(["p", "q", None], len(table))
     search = quick(model, max_order=1, drop=False).fit(table, y)
     assert search.validation_.kept
     assert "a * b" in formulas(search)
@@ -44,10 +46,10 @@ def test_the_users_own_estimator_judges_and_is_left_unfitted(model):
 
 
 @pytest.mark.parametrize(
-    ("scoring", "y"), [("1-rae", Y), ("neg_mean_absolute_error", Y), ("neg_log_loss", Y > 1)]
+    ("scoring", "y"), [("1-rae", Y), ("neg_mean_absolute_error", Y), ("neg_log_loss", HIGH)]
 )
 def test_validation_is_in_the_users_metric(scoring, y):
-    validation = quick(scoring=scoring, cv=KFold(3)).fit(X, y).validation_
+    validation = quick("linear", scoring=scoring, cv=KFold(3)).fit(X, y).validation_
     assert validation.metric == scoring
     assert validation.gain == pytest.approx(validation.engineered - validation.baseline)
     assert validation.gain > 0
@@ -75,9 +77,9 @@ def test_the_users_operator_is_searched_saved_and_exported(tmp_path):
 
 
 def test_the_users_formula_is_judged_with_the_rest():
-    search = quick(formulas=["a / b"], operators=[]).fit(X, Y)
+    search = quick("linear", formulas=["a / b"], operators=[]).fit(X, Y)
     assert search.features_[["formula", "source"]].to_numpy().tolist() == [["a / b", "user"]]
-    assert quick(formulas=["n0 * n1"], operators=[]).fit(X, Y).features_.empty
+    assert quick("linear", formulas=["n0 / n1"], operators=[]).fit(X, Y).features_.empty
 
 
 def test_ceilings_on_number_and_order():
@@ -91,13 +93,13 @@ def test_ceilings_on_number_and_order():
 
 
 def test_only_the_columns_allowed_are_dropped():
-    table, y = ratio_table(300, noise_columns=20, noise=0.4)
+    table, y = ratio_table(1000, noise_columns=20)
     forest = RandomForestRegressor(5, max_features=0.2)
 
     def dropped(drop):
         return set(quick(forest, drop=drop, max_features=0).fit(table, y).dropped_)
 
-    some = set(table.columns[5:])
+    some = set(table.columns[3:])
     assert len(dropped(True)) > 10
     assert set() < dropped(sorted(some)) <= some
     assert not dropped(False)

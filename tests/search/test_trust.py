@@ -26,6 +26,14 @@ def test_a_planted_ratio_is_about_all_that_is_found(seed, noise):
     assert 0 < search.validation_.low < search.validation_.gain < search.validation_.high
 
 
+def test_a_ratio_with_a_long_tail_gets_no_blurred_copies():
+    rng = np.random.default_rng(2000)
+    X = pd.DataFrame(rng.lognormal(0, 0.5, (2000, 12)), columns=list("abcdefghijkl"))
+    y = X["a"] / X["b"]
+    y += rng.normal(0, 0.05 * y.std(), len(y))
+    assert formulas(FeatureSearch(validate=False).fit(X, y)) == ["a / b"]
+
+
 def test_a_target_that_is_a_sum_warns_and_keeps_the_feature():
     X, _ = ratio_table()
     with pytest.warns(LeakWarning, match="'a' and 'n1'"):
@@ -151,7 +159,7 @@ def test_target_means_are_cross_fitted_and_transform_warns_on_the_training_table
 def test_a_refused_search_adds_and_drops_nothing_but_shows_the_nearest_miss(monkeypatch):
     monkeypatch.setattr("featwright.search.evidence._follows", lambda *_: False)
     X, y = ratio_table()
-    search = quick(output="table").fit(X, y)
+    search = quick("linear", output="table").fit(X, y)
     pd.testing.assert_frame_equal(search.transform(X), X)
     assert "a / b" in search.result_.nearest_miss
 

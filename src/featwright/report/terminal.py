@@ -64,7 +64,10 @@ def _print(console: Console, *parts: RenderableType | None) -> None:
     for position, part in enumerate(part for part in parts if part is not None):
         if position:
             console.line()
-        console.print(part)
+        for line in console.render_lines(part, pad=False):
+            text = Text.assemble(*((piece.text, piece.style or "") for piece in line))
+            text.rstrip()  # a table pads its cells, which shows in a log
+            console.print(text)
 
 
 def _verdict(verdict: Verdict) -> Group:

@@ -1,5 +1,6 @@
 """One fit from start to end: choose the strategy, search, validate."""
 
+import warnings
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -36,7 +37,8 @@ def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: boo
         warn_caller(message)
         return Verdict(None, None, 0)
     # The matrices are small, and threaded sums would make the plan depend on the machine.
-    with threadpool_limits(1, user_api="blas"):
+    # Models change the warning filters, which threads share: those are restored here, unheard.
+    with threadpool_limits(1, user_api="blas"), warnings.catch_warnings(record=True):
         if validate:
             return search_and_validate(strategy, problem, monitor)
         sampled = problem.sampled()

@@ -88,7 +88,12 @@ def _sums(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Ite
 
 
 def _products(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
-    positive = [each for each in parts if np.fmin.reduce(bench.values(each)) > 0]
+    permits = bench.space.understanding.permits
+    positive = [
+        each
+        for each in parts
+        if np.fmin.reduce(bench.values(each)) > 0 and permits(call("log", each))
+    ]
     if len(positive) > 1:
         logs = np.log([bench.values(each) for each in positive])
         together = np.ones((len(positive), len(positive)), dtype=bool)
