@@ -5,9 +5,9 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.has-core
-	$(BIN)/python scripts/demo_table.py build/demo/tumours.csv
-	cd build/demo && $(abspath $(BIN))/featwright fit tumours.csv --target diagnosis \
-		--model forest --max-features 4 -o plan.json --report report.html
+	$(BIN)/python scripts/demo_table.py build/demo/wines.csv
+	cd build/demo && $(abspath $(BIN))/featwright fit wines.csv --target cultivar \
+		--model tree --max-features 2 -o plan.json --report report.html
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -1,8 +1,8 @@
 """Does PPO from scratch beat random search, and does the shipped policy beat scratch?
 
-python benchmarks/fetch_learning.py DATA learns|transfers [--order 3 --folds 5] [--plot FILE]
+python benchmarks/fetch_learning.py DATA learns|transfers [--order 1 --folds 5] [--plot FILE]
 
-The defaults are cheap: one step, and one split that trains on 250 rows and tests on the rest.
+The default is cheap: one split that trains on 250 rows and tests on the rest.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("question", choices=QUESTIONS)
-    parser.add_argument("--order", type=int, default=1)
+    parser.add_argument("--order", type=int, default=3)
     parser.add_argument("--folds", type=int, default=1)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--methods", nargs="+", choices=METHODS)

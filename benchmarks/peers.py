@@ -25,6 +25,7 @@ import pandas as pd
 import protocol
 import yardstick
 from ledger import RUNS, Ledger
+from matplotlib.figure import Figure
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -124,6 +125,22 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(lines).sort_index(axis=1)
 
 
+def plot(runs: pd.DataFrame, path: Path) -> None:
+    cuts = runs.pivot(index="table", columns="who", values="error_cut").sort_values("featwright")
+    figure = Figure(figsize=(7.5, 0.24 * len(cuts) + 1), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(cuts.index, cuts["featwright"], color="#0072b2", label="featwright")
+    for peer, marker, colour in (("tabprep", "D", "#d55e00"), ("openfe", "x", "black")):
+        if peer in cuts:
+            axes.plot(cuts[peer], cuts.index, marker, color=colour, markersize=5, label=peer)
+    axes.axvline(0, color="grey", linewidth=0.8)
+    axes.set_xlabel("cut in error on held-out rows, %")
+    axes.margins(y=0.01)
+    axes.legend(frameon=False, loc="lower right")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=100)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
@@ -136,6 +153,7 @@ def main() -> None:
         "--limit", type=float, default=150, help="seconds for one peer on one table"
     )
     parser.add_argument("--venvs", type=Path, default=RUNS / "venvs")
+    parser.add_argument("--plot", type=Path)
     args, ledger, runs = parser.parse_args(), Ledger("peers"), []
     warnings.simplefilter("ignore")
     yardstick.warm_up()
@@ -157,6 +175,8 @@ def main() -> None:
     table = pd.DataFrame(runs)
     print(table.pivot(index="table", columns="who", values="error_cut").round(1).to_string())
     print(summary(table).round(3).to_string())
+    if args.plot:
+        plot(table, args.plot)
 
 
 if __name__ == "__main__":

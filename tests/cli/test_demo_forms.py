@@ -44,7 +44,7 @@ FORMS = {
     ),
     "thousands": lambda t: text(spelled(t, "{:,}".format)),
     "european, titled": lambda t: (
-        b"Tumeurs \xe9tudi\xe9es\n\n" + text(spelled(t, european), sep=";")
+        b"Vins \xe9tudi\xe9s\n\n" + text(spelled(t, european), sep=";")
     ),
     "empty rows and columns": lambda t: text(t.assign(**{"": None})).replace(b"\n", b"\n\n"),
     "padded capitals": lambda t: text(t.rename(columns=lambda name: f" {name.upper()} ")),
@@ -62,19 +62,19 @@ def demo(tmp_path_factory):
         patch.setattr("sys.argv", [str(SCRIPT), "demo.csv"])
         runpy.run_path(str(SCRIPT))
         with pytest.raises(SystemExit, match="0"):
-            main(["fit", "demo.csv", "-t", "diagnosis", *FIT])
+            main(["fit", "demo.csv", "-t", "cultivar", *FIT])
     assert Plan.load(folder / "plan.json").features
     return folder
 
 
 def features(path):
-    return read_table(path).iloc[:, 31:]
+    return read_table(path).iloc[:, 14:]
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_fit_finds_and_apply_gives_identical_features(form, demo, run):
     Path("saved").write_bytes(FORMS[form](read_table(demo / "demo.csv")))
-    assert run("fit", "saved", "-t", "diagnosis", *FIT).code == 0
+    assert run("fit", "saved", "-t", "cultivar", *FIT).code == 0
     assert run("apply", demo / "plan.json", "saved", "-o", "applied.csv").err.startswith("Wrote")
     for path in ("out.csv", "applied.csv"):
         pd.testing.assert_frame_equal(features(path), features(demo / "out.csv"), check_exact=True)
@@ -84,7 +84,7 @@ def test_names_and_signs_matter_only_to_the_knowledge_graph(demo, run):
     table = read_table(demo / "demo.csv")
     signed = spelled(table, "${}".format).assign(**spelled(table.iloc[:, :5], "{}%".format))
     found = []
-    files = {text(table): "diagnosis", text(signed): "diagnosis", text(table, header=False): "30"}
+    files = {text(table): "cultivar", text(signed): "cultivar", text(table, header=False): "13"}
     for content, target in files.items():
         Path("saved").write_bytes(content)
         run("fit", "saved", "-t", target, *FIT, "--no-knowledge")

@@ -33,6 +33,16 @@ def test_inspect(run):
     assert "set aside" not in printed
 
 
+def test_fit_starts_an_agent_from_a_saved_policy(run, sales_file):
+    Path("broken.safetensors").write_text("no weights")
+    fit = "fit", sales_file, "-t", "sales", *QUICK, "--policy", "broken.safetensors"
+    assert "--strategy fetch" in run(*fit).err
+    pytest.importorskip("jax")
+    refused = run(*fit, "--strategy", "fetch")
+    assert refused.code == 2
+    assert "broken.safetensors" in refused.err
+
+
 def test_fit_saves_what_python_finds(run, sales_file):
     done = run("fit", sales_file, "-t", "Sales", *QUICK, "--groups", "customer", "--json",
                "-o", "plan.json", "--report", "report.html")  # fmt: skip
