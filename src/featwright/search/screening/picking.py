@@ -15,7 +15,6 @@ Tried = Mapping[Formula, int]
 _TRIFLE = 0.005
 # With this share of a view left, it is explained.
 _EXPLAINED = 0.001
-_SILENT_COLUMN = 2.0
 
 
 def preference_for(bench: Workbench, formula: Formula) -> float:
@@ -37,10 +36,13 @@ def pick_curves(
 
     `earlier` features go first wherever they explain as much, so that they are not found twice.
     """
-    floors = _floors(bench, candidates, degrees=2 * bench.segments * len(view))
+    degrees = 2 * bench.segments * len(view)
+    doubtful = _with_silent_columns(bench, candidates, degrees)
+    by_count = {tried: noise_floor(degrees, tried) for tried in set(candidates.values())}
+    floors = {f: by_count[tried] * (2 if f in doubtful else 1) for f, tried in candidates.items()}
     parents = _parents(bench, candidates, members)
     preference = {each: preference_for(bench, each) for each in candidates}
-    live, earlier, residual, left = list(candidates), list(earlier), tamed(view), 1.0
+    live, earlier, residual, left = list(candidates), list(earlier), tamed(view, bench.data), 1.0
     picks: list[Formula] = []
     while live and len(picks) < count and left > _EXPLAINED:
         needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
@@ -54,7 +56,9 @@ def pick_curves(
         promising = [each for each in live if margins[each] > 0]
         for best in sorted(promising, key=lambda each: -margins[each] * preference[each]):
             parent = max(parents[best], key=gains.__getitem__, default=None)
-            if parent is None or _beyond(bench, best, parent, residual) > floors[best] / 2:
+            if parent is None or best not in doubtful:
+                break
+            if _beyond(bench, best, parent, residual) > floors[best] / 2:
                 break
             live.remove(best)
         else:
@@ -68,25 +72,21 @@ def pick_curves(
             if not any(_same_order(bench.positions(best), other) for other in others):
                 picks.append(best)
         explained(bench.positions(best), residual, subtract=True)
-        left, residual = left * residual.var(), tamed(residual)
+        left, residual = left * residual.var(), tamed(residual, bench.data)
         live = [each for each in live if gains[each] > floors[each] / 2]
     return picks
 
 
-def _floors(bench: Workbench, candidates: Tried, degrees: int) -> dict[Formula, float]:
-    """Higher for a formula with a column that says nothing alone, as most such are luck."""
-    by_count = {tried: noise_floor(degrees, tried) for tried in set(candidates.values())}
-    target = target_view(bench.data)
+def _with_silent_columns(bench: Workbench, candidates: Tried, degrees: int) -> set[Formula]:
+    """Those with a column that says nothing alone. Most are luck, so they need more evidence."""
+    target, floor = target_view(bench.data), noise_floor(degrees, 100)
     silent = {
         name
         for name in {name for each in candidates for name in inputs(each)}
         if bench.data.kinds[name] is Kind.NUMBER
-        and explained(bench.positions(Column(name)), target) < noise_floor(degrees, 100)
+        and explained(bench.positions(Column(name)), target) < floor
     }
-    return {
-        each: by_count[tried] * (1 if silent.isdisjoint(inputs(each)) else _SILENT_COLUMN)
-        for each, tried in candidates.items()
-    }
+    return {each for each in candidates if not silent.isdisjoint(inputs(each))}
 
 
 def _parents(
@@ -106,7 +106,7 @@ def _beyond(bench: Workbench, formula: Formula, parent: Formula, residual: Singl
     """
     rest = residual.copy()
     explained(bench.fine_positions(parent), rest, subtract=True)
-    return explained(bench.positions(formula), tamed(rest))
+    return explained(bench.positions(formula), tamed(rest, bench.data))
 
 
 def without_variants(

@@ -27,7 +27,7 @@ from featwright.search.screening.views import ADDITIVE, MODEL, TARGET, three_vie
 from featwright.search.screening.workbench import Workbench
 
 # How many of the kernel's best, for each pick wanted, get the finer second look.
-_FINALISTS_PER_PICK = 6
+_FINALISTS_PER_PICK = 8
 
 
 class Round:

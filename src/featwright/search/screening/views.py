@@ -56,9 +56,12 @@ def _standardised(residuals: Floats | Singles, weights: Floats | float) -> Singl
     return np.ascontiguousarray(components, dtype=np.float32)
 
 
-def tamed(residual: Singles) -> Singles:
-    """Of variance 1, with the wildest rows pulled in: the noise floor holds only then."""
-    for limit in (4.0, 4.0, 4.0, np.inf):
+def tamed(residual: Singles, data: Dataset) -> Singles:
+    """Of variance 1, with the wildest rows pulled in: the noise floor holds only then.
+
+    Between classes nothing is wild, and the few large residuals are all that is left to learn.
+    """
+    for limit in (np.inf,) if data.class_count else (4.0, 4.0, 4.0, np.inf):
         residual = residual - residual.mean(axis=1, keepdims=True)
         residual = (residual / max(float(residual.std()), 1e-30)).clip(-limit, limit)
     return residual
