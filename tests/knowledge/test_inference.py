@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from knowledge.knowing import ROWS, Known, dates
+from knowledge.knowing import ROWS, Known, dates, ontology
 
+from featwright.errors import InputError
 from featwright.formulas import canonical, kind_of
 from featwright.knowledge.inference import MOST_INFERRED
 
@@ -145,3 +146,37 @@ def test_a_wide_table_gives_a_bounded_list_of_distinct_usable_features():
 def test_blank_and_constant_columns_give_nothing():
     columns = {"lat": [np.nan], "lon": (0, 1), "water": [3.0], "cement": [5.0], "city": [None]}
     assert Known(columns).it.inferred == ()
+
+
+def test_a_named_formula_never_crosses_qualifiers():
+    names = ["mean area", "worst area", "area error"]
+    names += ["mean perimeter", "worst perimeter", "perimeter error"]
+    inferred = Known(dict.fromkeys(names, SOME)).it.inferred
+    assert {str(each.formula) for each in inferred if each.name == "circularity"} == {
+        "12.566 * `mean area` / square(`mean perimeter`)",
+        "12.566 * `worst area` / square(`worst perimeter`)",
+    }
+    assert "circularity" in Known({"mean area": SOME, "perimeter": SOME}).features
+
+
+def test_y_is_a_component_only_beside_x():
+    assert Known({"y": SOME, "price": SOME}).it.meanings["y"].concept is None
+    assert Known(dict.fromkeys("xyz", SOME)).text("box_volume") == "x * y * z"
+
+
+def test_a_general_feature_names_its_columns_in_its_sentence():
+    columns = dict.fromkeys(["income", "households", "sand_kg", "lime_kg", "acc_x", "acc_y"], SOME)
+    features = Known(columns).features
+    assert features["income_per_household"].description == (
+        "The amount of income for each household in households."
+    )
+    assert features["acc_magnitude"].description.endswith("components acc_x and acc_y.")
+    assert features["sand_kg_share"].description == (
+        "The share that sand_kg has in the total of sand_kg and lime_kg."
+    )
+
+
+def test_a_naming_must_use_the_variables_of_its_formula(tmp_path):
+    text = 'our:A rdfs:subClassOf :Ratio ; :formula "Mass / Area" ; :naming "{Mas}_share" .'
+    with pytest.raises(InputError, match=r"naming has \{Mas\}"):
+        Known({"mass": SOME}, knowledge=ontology(tmp_path, text))

@@ -16,6 +16,7 @@ from featwright.knowledge.loading import load
 from featwright.knowledge.patterns import PATTERNS
 from featwright.knowledge.sources import PARSED, digest, shipped_graph, shipped_sources
 from featwright.knowledge.terms import Term
+from featwright.knowledge.wording import PLACEHOLDER
 
 ONTOLOGY = load()
 
@@ -100,3 +101,10 @@ def test_units_agree_with_pint():
             base = "*".join(f"{bases[name]}**{power}" for name, power in measure.dimension)
             expected = registry.Quantity(7, spelt.get(symbol, symbol)).to(base).magnitude
             assert 7 * measure.scale + measure.offset == pytest.approx(expected, rel=1e-5), symbol
+
+
+def test_a_formula_named_after_its_columns_has_them_in_its_sentence():
+    for formula in ONTOLOGY.formulas:
+        named = set(PLACEHOLDER.findall(formula.sentence))
+        assert named <= {"columns", *inputs(formula.template)}, formula.concept
+        assert named or not formula.is_general, formula.concept

@@ -18,7 +18,6 @@ from featwright.formulas import (
     Formula,
     call,
     canonical,
-    describe,
     kind_of,
 )
 from featwright.kinds import Kind
@@ -27,6 +26,7 @@ from featwright.knowledge.loading import Ontology
 from featwright.knowledge.propagation import result_measure
 from featwright.knowledge.terms import Term
 from featwright.knowledge.units import Certainty, Measure, convert
+from featwright.knowledge.wording import name_of, sentence_of
 
 
 @dataclass(frozen=True)
@@ -70,15 +70,9 @@ class Binder:
         presence = 1 - pd.isna(self.evaluator(formula)).mean()
         # Constants in a formula with set input units carry units of their own.
         derived = None if domain.input_units else parts[0].measure
-        labels = {name: terms[0].name for name, terms in binding.terms.items()} | dict(
-            binding.labels
-        )
-        name = domain.name
-        for variable, label in labels.items():
-            name = name.replace(f"{{{variable}}}", label)
         return Term(
             formula,
-            name.strip("_"),
+            name_of(domain.name, binding.terms, binding.labels),
             kind,
             domain.concept,
             self.ontology.ancestors[domain.concept],
@@ -87,7 +81,7 @@ class Binder:
             tuple(
                 word for terms in binding.terms.values() for term in terms for word in term.words
             ),
-            sentence=domain.sentence or describe(formula),
+            sentence=sentence_of(domain.sentence, binding.terms, formula),
         )
 
     def varies(self, formula: Formula) -> bool:

@@ -11,6 +11,7 @@ from featwright.formulas import OPERATORS, Formula, Operator, Slot, inputs, pars
 from featwright.kinds import Kind
 from featwright.knowledge.graph import Graph, local_name
 from featwright.knowledge.units import PURE, Certainty, Measure, Units
+from featwright.knowledge.wording import PLACEHOLDER
 from featwright.knowledge.words import split
 
 # Worked out once from the table when a formula is bound, and written into it as a number.
@@ -134,6 +135,9 @@ def read_formulas(
             raise graph.error(node, f"its formula uses {name!r}, which is no concept.{hint}")
         if not variables and not pattern:
             raise graph.error(node, "its formula uses no concept")
+        for name in () if pattern else PLACEHOLDER.findall(graph.text(node, "naming")):
+            if name not in variables:
+                raise graph.error(node, f"its :naming has {{{name}}}, which its formula lacks")
         yield DomainFormula(
             node,
             template,

@@ -27,7 +27,7 @@ Condition = Formula | bool
 
 def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> Iterator[Term]:
     trusted = [
-        term for term in terms if term.concept and (term.sentence or term.confidence >= SURE)
+        term for term in terms if term.concept and (term.is_feature or term.confidence >= SURE)
     ]
     compiler = _Compiler(trusted, row, ontology)
     for name in ontology.conditions:

@@ -119,7 +119,7 @@ class Inference:
 
     def _serves_as(self, term: Term) -> Iterable[str]:
         """A feature stands in only for its own concept and the next wider, or chains run wild."""
-        if not term.sentence or not term.concept:
+        if not term.is_feature or not term.concept:
             return term.classes
         return {term.concept, *self.ontology.graph.links(term.concept, "rdfs:subClassOf")}
 
@@ -139,10 +139,14 @@ class Inference:
             ]
             for name, terms in options.items()
         ]
+        spellings = {frozenset(term.words) for term in self.given + self._made}
         scored = []
         for choice in itertools.product(*ranked):
             fits, terms = zip(*choice, strict=True)
-            if not new.isdisjoint(terms) and self._are_apart(terms, formula, options):
+            if new.isdisjoint(terms) or not self._are_apart(terms, formula, options):
+                continue
+            # A general formula is named after its columns, so it claims nothing of a mixed pair.
+            if formula.is_general or not _are_crossed(terms, options.values(), spellings):
                 trust = min(fits) * math.prod(fits) ** 0.1
                 binding = Binding(
                     {n: [t] for n, t in zip(options, terms, strict=True)}, trust=trust
@@ -156,7 +160,7 @@ class Inference:
             formula.concepts[variable]
         )
         closeness = 1.0 if formula.is_general else 0.93 ** min(steps, 3)
-        return closeness * (0.9 * min(term.confidence, 1) if term.sentence else term.confidence)
+        return closeness * (0.9 * min(term.confidence, 1) if term.is_feature else term.confidence)
 
     @staticmethod
     def _are_apart(terms: Sequence[Term], formula: DomainFormula, variables: Iterable[str]) -> bool:
@@ -164,7 +168,7 @@ class Inference:
         plain = [
             name
             for variable, term in zip(variables, terms, strict=True)
-            if not term.sentence or term.concept != formula.concepts[variable]
+            if not term.is_feature or term.concept != formula.concepts[variable]
             for name in inputs(term.formula)
         ]
         return len(set(plain)) == len(plain) and len({t.formula for t in terms}) == len(terms)
@@ -174,6 +178,24 @@ def _reversed(formula: Call) -> Call:
     """The same difference or ratio, taken the other way."""
     is_ordered = formula.operator.name in ("subtract", "divide", "days_between")
     return Call(formula.operator, formula.args[::-1]) if is_ordered else formula
+
+
+def _are_crossed(
+    terms: Sequence[Term], rivals: Iterable[Sequence[Term]], spellings: set[frozenset[str]]
+) -> bool:
+    """Whether two names with their qualifiers exchanged are both in the table too.
+
+    `mean area` and `worst perimeter` are crossed, given `worst area` and `mean perimeter`.
+    """
+    for term, others in zip(terms, rivals, strict=True):
+        partners = [frozenset(each.words) for each in terms if each is not term]
+        for rival in others:
+            ours, theirs = set(term.words) - set(rival.words), set(rival.words) - set(term.words)
+            if rival.concept == term.concept and rival not in terms and (ours or theirs):
+                for words in partners:
+                    if theirs <= words and not ours & words and words - theirs | ours in spellings:
+                        return True
+    return False
 
 
 def _kinship(terms: Sequence[Term]) -> float:

@@ -27,3 +27,8 @@ class Term:
     """Of its columns' names, without their units."""
     role: str | None = None
     sentence: str = ""
+
+    @property
+    def is_feature(self) -> bool:
+        """Whether it was inferred, and is no column as given."""
+        return bool(self.sentence)
