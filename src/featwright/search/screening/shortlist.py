@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from featwright.formulas import Call, Formula, call, canonical, size
+from featwright.formulas import Call, Formula, call, canonical, inputs, size
 from featwright.formulas.canonical import cancels
-from featwright.kinds import Floats, Indices
+from featwright.kinds import Floats, Indices, Values
 from featwright.scoring import kernel
 from featwright.scoring.judge import Trial
 from featwright.scoring.kernel import Singles
@@ -28,6 +28,13 @@ from featwright.search.screening.workbench import Workbench
 
 # How many of the kernel's best, for each pick wanted, get the finer second look.
 _FINALISTS_PER_PICK = 8
+
+
+def _proportional(first: Values, second: Values) -> bool:
+    if first.dtype == object or second.dtype == object:
+        return False
+    sizes = [np.fmax.reduce(np.abs(values)) for values in (first, second)]
+    return np.allclose(first * sizes[1], second * sizes[0], rtol=1e-5, atol=0, equal_nan=True)
 
 
 class Round:
@@ -71,7 +78,16 @@ class Round:
         picks = [] if family == "linear" else self._for_curves(fused, computed, count)
         if family != "trees":
             picks += self._for_lines(fused, computed, 2 * count)
-        return list(dict.fromkeys(picks))
+        return list(dict.fromkeys(map(self._as_known, picks)))
+
+    def _as_known(self, pick: Formula) -> Formula:
+        """The graph's own formula, where a pick is that in other units."""
+        inferred, columns = self.bench.space.inferred, set(inputs(pick))
+        for known in () if pick in inferred else inferred:
+            is_rival = known not in self.earlier and set(inputs(known)) == columns
+            if is_rival and _proportional(self.bench.values(pick), self.bench.values(known)):
+                return known
+        return pick
 
     def _computed(self) -> dict[Formula, int]:
         bench, pool, views, space = self.bench, self.pool, self.views, self.bench.space
