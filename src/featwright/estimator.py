@@ -208,6 +208,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
                 verdict = run(strategy, setup.problem, monitor, validate=self.validate)
             except KeyboardInterrupt:
                 verdict = best_so_far(setup.problem, monitor)
+                self.agent_, self._model = None, setup.problem.model
                 self._store(conclude(setup, verdict, monitor, strategy.name, interrupted=True), X)
                 raise
             self._store(conclude(setup, verdict, monitor, strategy.name), X)

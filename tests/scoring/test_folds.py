@@ -52,3 +52,8 @@ def test_one_moment_cannot_be_split():
     data = Dataset({}, {}, Target(np.arange(30.0)), times=np.zeros(30))
     with pytest.raises(InputError, match="distinct times"):
         Folds().split(data, 3)
+
+
+def test_a_row_that_is_tested_twice_is_in_one_block():
+    blocks = Folds().blocks(rows(), np.r_[0:150, 100:200], 40)
+    np.testing.assert_array_equal(blocks[100:150], blocks[150:200])

@@ -157,3 +157,15 @@ def test_two_unguarded_scripts_at_once_give_that_plan_and_leave_no_files(tmp_pat
     expected = str(quick().fit(*mixed_table()).plan_)
     assert [run.communicate()[0].strip() for run in runs] == [expected, expected]
     assert not list(tmp_path.iterdir())
+
+
+def test_an_interrupted_search_has_every_result(monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("featwright.estimator.run", interrupt)
+    search, (table, y) = quick(), ratio_table(100)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(table, y)
+    assert search.agent_ is None
+    assert set(search.importance(table, y)["name"]) == set(table)

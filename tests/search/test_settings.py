@@ -131,7 +131,7 @@ def test_a_wide_table_is_searched_on_its_strongest_columns():
         ({"model": LogisticRegression}, "an estimator with fit and predict"),
         ({"model": LogisticRegression(), "task": "regression"}, "one for classification"),
         ({"scoring": "r3"}, "not one of scikit-learn's scorers"),
-        ({"scoring": "roc_auc"}, "cannot score this target"),
+        ({"scoring": "roc_auc"}, "the target is continuous"),
         ({"effort": "fast"}, "effort must be one of"),
         ({"strategy": "fech"}, "Did you mean 'fetch'"),
         ({"cv": 1}, "cv must be a whole number, 2 or more"),

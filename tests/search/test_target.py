@@ -80,3 +80,9 @@ def test_weights_decide_which_rows_matter():
     y = Y.where(first_half, X["n0"] / X["n1"] + Y - X["a"] / X["b"])
     for weights, formula in ((first_half + 0.001, "a / b"), (~first_half + 0.001, "n0 / n1")):
         assert formulas(quick(validate=False).fit(X, y, sample_weight=weights))[0] == formula
+
+
+def test_one_blank_target_is_counted_in_the_singular():
+    table, y = ratio_table(60)
+    with pytest.warns(FeatwrightWarning, match="1 row has a blank target"):
+        quick("linear", max_features=0).fit(table, [None, *y[1:]])

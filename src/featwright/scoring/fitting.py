@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from featwright.errors import InputError
 from featwright.formulas import Target
 from featwright.kinds import Floats
-from featwright.scoring.models import Model, final_step
+from featwright.scoring.models import Model, final_step, weight_parameter
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,7 @@ def fit_model(model: Model, X: Floats, target: Target, categorical: tuple[int, .
     estimator = clone(model.estimator, safe=False)
     extra: dict[str, Any] = {}
     if target.weights is not None and model.takes_weights:
-        step = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
-        extra[f"{step}sample_weight"] = target.weights / target.weights.mean()
+        extra[weight_parameter(estimator)] = target.weights / target.weights.mean()
     if model.takes_categories and categorical:
         extra["categorical_feature"] = list(categorical)
     try:

@@ -1,9 +1,10 @@
 """Every way that rows are divided. Groups stay whole, and no fit sees later rows than its test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featwright.errors import InputError
 from featwright.formulas import Split, group_codes
@@ -68,11 +69,23 @@ class Folds:
         parts[order] = np.arange(len(order)) % count
         return parts[units]
 
-    def blocks(self, data: Dataset, count: int) -> Indices:
-        """Nearly independent blocks of rows, to resample for a standard error."""
+    def blocks(self, data: Dataset, rows: Indices, count: int) -> Indices:
+        """Nearly independent blocks of these rows, to resample for a standard error.
+
+        A row that several folds test is in one block, or it would count as fresh evidence.
+        """
+        positions, distinct = pd.factorize(rows)
+        data = replace(data, columns={}).take(distinct)
         if data.times is not None and data.groups is None:
-            return _time_blocks(data.times, count)
-        return self.deal(data, count)
+            return _time_blocks(data.times, count)[positions]
+        return self.deal(data, count)[positions]
+
+    def can_split(self, data: Dataset, rows: Indices) -> bool:
+        """Whether a search could divide these rows again."""
+        try:
+            return bool(self.split(replace(data, columns={}).take(rows), 2))
+        except InputError:
+            return False
 
     def sample(self, data: Dataset, most: int) -> Dataset:
         """At most `most` rows, in their own order."""
@@ -102,13 +115,20 @@ def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
     y = data.target.values[order]
     try:
         splits = [(order[a], order[b]) for a, b in splitter.split(order[:, None], y, groups)]
-    except ValueError as error:
+    except (ValueError, IndexError) as error:
         raise InputError(f"cv={splitter!r} cannot split {len(data):,} rows: {error}") from error
     if data.groups is not None:
         splits = [_whole_groups(split, data.groups) for split in splits]
-    if (times := data.times) is not None:
-        splits = [(fit[times[fit] < times[test].min(initial=np.inf)], test) for fit, test in splits]
+    if data.times is not None:
+        splits = [_earlier_only(split, data.times) for split in splits]
     return _usable(splits)
+
+
+def _earlier_only(split: Split, times: Floats) -> Split:
+    """A shuffled fold leaves a few early rows by chance, which are too few to fit on."""
+    fit, test = split
+    earlier = fit[times[fit] < times[test].min(initial=np.inf)]
+    return earlier if 4 * len(earlier) >= min(len(fit), len(test)) else earlier[:0], test
 
 
 def _whole_groups(split: Split, groups: Indices) -> Split:

@@ -64,7 +64,7 @@ class Judge:
     ) -> None:
         self.data, self.model, self.metric, self.n_jobs = data, model, metric, n_jobs
         self.tested: Indices = np.concatenate([test for _, test in splits])
-        self.blocks: Indices = folds.blocks(data.take(self.tested), BLOCKS)
+        self.blocks: Indices = folds.blocks(data, self.tested, BLOCKS)
         self._folds = [Fold(data, split, model, folds) for split in splits]
 
     def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:

@@ -1,17 +1,22 @@
 """Scores of predictions. Higher is better everywhere, so an error is negated."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from featwright.errors import InputError, did_you_mean
+from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.kinds import Floats, Values
 from featwright.scoring.dataset import Dataset
+
+_TASKS = {
+    "sklearn.metrics._regression": "regression",
+    "sklearn.metrics._classification": "classification",
+    "sklearn.metrics._ranking": "classification",
+}
 
 
 @dataclass(frozen=True)
@@ -64,20 +69,30 @@ class _ReplayedClassifier(ClassifierMixin, BaseEstimator):
         return predictions
 
 
-def _by_scorer(
-    scorer: Any, labels: Values | None, truth: Floats, predictions: Floats, weights: Floats
-) -> float:
-    extra = {"sample_weight": weights} if np.ptp(weights) else {}
-    if labels is None:
-        return float(scorer(_ReplayedRegressor(), predictions, truth[:, 0], **extra))
-    y = labels[truth.argmax(axis=1)]
-    try:
-        return float(scorer(_ReplayedClassifier(labels), predictions, y, **extra))
-    except ValueError:
-        # Some scores, such as AUC, are undefined on rows that lack a class.
-        if truth.any(axis=0).all():
-            raise
-        return np.nan
+@dataclass(frozen=True)
+class _ByScorer:
+    """A scikit-learn scorer as the score of a `Metric`."""
+
+    name: str
+    scorer: Any
+    labels: Values | None
+    takes_weights: bool = True
+
+    def __call__(self, truth: Floats, predictions: Floats, weights: Floats) -> float:
+        extra = {"sample_weight": weights} if self.takes_weights and np.ptp(weights) else {}
+        if self.labels is None:
+            model, y = _ReplayedRegressor(), truth[:, 0]
+        else:
+            model, y = _ReplayedClassifier(self.labels), self.labels[truth.argmax(axis=1)]
+        try:
+            return float(self.scorer(model, predictions, y, **extra))
+        except ValueError as error:
+            # Some scores, such as AUC, are undefined on rows that lack a class.
+            if self.labels is not None and not truth.any(axis=0).all():
+                return np.nan
+            raise InputError(
+                f"scoring={self.name!r} cannot score this target and its predictions: {error}"
+            ) from error
 
 
 def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metric:
@@ -90,27 +105,38 @@ def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metri
         if data.class_count:
             raise InputError('scoring="1-rae" is for regression, but the target holds classes.')
         return Metric("1-rae", _one_minus_rae, perfect=1.0)
-    name, score = _scorer(scoring, data)
+    return _from_scorer(_scorer(scoring, data), data)
+
+
+def _from_scorer(score: _ByScorer, data: Dataset) -> Metric:
     try:
         perfect = score(data.truth[:5000], data.truth[:5000], data.weights[:5000])
-    except (ValueError, AttributeError, TypeError) as error:
-        raise InputError(f"scoring={name!r} cannot score this target: {error}") from error
-    return Metric(name, score, perfect=float(np.nan_to_num(perfect, nan=1.0)))
+    except (AttributeError, TypeError) as error:
+        if score.takes_weights and "sample_weight" in str(error):
+            warn_caller(f"scoring={score.name!r} takes no sample weights, so scores ignore them.")
+            return _from_scorer(replace(score, takes_weights=False), data)
+        raise InputError(
+            f"scoring={score.name!r} cannot score this target: {error}. A scorer takes (model, X, "
+            "y); wrap a metric of (y_true, y_pred) in sklearn.metrics.make_scorer."
+        ) from error
+    return Metric(score.name, score, perfect=float(np.nan_to_num(perfect, nan=1.0)))
 
 
-def _scorer(scoring: Any, data: Dataset) -> tuple[str, Callable[[Floats, Floats, Floats], float]]:
+def _scorer(scoring: Any, data: Dataset) -> _ByScorer:
     if callable(scoring):
         name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
-        return name, partial(_by_scorer, scoring, data.labels)
+        return _ByScorer(name, scoring, data.labels)
     if scoring not in get_scorer_names():
         hint = did_you_mean(str(scoring), [*get_scorer_names(), "1-rae"])
         raise InputError(f"scoring={scoring!r} is not one of scikit-learn's scorers.{hint}")
     # Positions as labels make the last class the positive one, whatever its name.
     positions = np.arange(data.class_count) if data.class_count else None
-    return scoring, partial(_by_scorer, get_scorer(scoring), positions)
+    return _ByScorer(scoring, get_scorer(scoring), positions)
 
 
 def task_of_scoring(scoring: Any) -> str | None:
-    """ "regression" where the scoring is for nothing else."""
-    for_numbers = ("1-rae", "r2", "explained_variance", "error", "deviance")
-    return "regression" if isinstance(scoring, str) and scoring.endswith(for_numbers) else None
+    """The task that one of scikit-learn's metrics is for."""
+    if isinstance(scoring, str) and scoring in get_scorer_names():
+        scoring = get_scorer(scoring)
+    module = getattr(getattr(scoring, "_score_func", None), "__module__", "")
+    return "regression" if scoring == "1-rae" else _TASKS.get(module)

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
@@ -64,8 +65,19 @@ def final_step(estimator: Any) -> Any:
     if isinstance(estimator, Pipeline):
         return final_step(estimator[-1])
     if isinstance(estimator, TransformedTargetRegressor):
-        return final_step(getattr(estimator, "regressor_", estimator.regressor))
+        inner = getattr(estimator, "regressor_", estimator.regressor)
+        return LinearRegression() if inner is None else final_step(inner)
     return estimator
+
+
+def weight_parameter(estimator: Any) -> str:
+    """The argument of `fit` that takes sample weights to the final step."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        return f"{name}__{weight_parameter(step)}"
+    if isinstance(estimator, TransformedTargetRegressor):
+        return weight_parameter(estimator.regressor)
+    return "sample_weight"
 
 
 def _lightgbm(classify: bool, rows: int) -> Any:
@@ -122,8 +134,6 @@ def _tree(classify: bool, _: int) -> Any:
 
 
 def _linear(classify: bool, _: int) -> Any:
-    from sklearn.linear_model import LogisticRegression, RidgeCV
-
     model = LogisticRegression(max_iter=300) if classify else RidgeCV(np.logspace(-2, 3, 6))
     return make_pipeline(StandardScaler(), model)
 

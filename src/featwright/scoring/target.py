@@ -14,6 +14,8 @@ Task: TypeAlias = Literal["auto", "classification", "regression"]
 
 MAX_GUESSED_CLASSES = 10
 MAX_CLASSES = 200
+# Beyond this, sums of squared errors overflow.
+_LARGEST = 1e100
 
 
 def read_target(y: Any, rows: int, task: Task) -> tuple[Target, Values | None]:
@@ -43,6 +45,8 @@ def read_target(y: Any, rows: int, task: Task) -> tuple[Target, Values | None]:
         )
     if np.nanmin(numbers) == np.nanmax(numbers):
         raise InputError(f"The target has one value only, {np.nanmin(numbers):g}: {_one(rows)}")
+    if np.nanmax(np.abs(numbers)) > _LARGEST:
+        raise InputError(f"The target has values beyond {_LARGEST:g}. Rescale it, or take its log.")
     return Target(numbers), None
 
 
@@ -64,6 +68,12 @@ def _classes(series: pd.Series) -> tuple[Target, Values]:
     names = tuple(_class_name(label) for label in found.tolist())
     if len(names) == 1:
         raise InputError(f"The target has one class only, {names[0]!r}: {_one(len(series))}")
+    if labels.dtype.kind == "f" and (labels % 1).any() and len(names) > len(series) / 2:
+        raise InputError(
+            "The task, model or scoring is for classes, but the target is continuous: "
+            f"{len(names):,} distinct numbers on {len(series):,} rows. "
+            "If it is a quantity, set the task to regression."
+        )
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"The target has {len(names):,} classes, and the limit is {MAX_CLASSES}. "
@@ -108,7 +118,7 @@ def _one_column(values: Any, rows: int, what: str) -> pd.Series:
     if not isinstance(values, pd.Series):
         array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
         if array.ndim == 2 and array.shape[1] == 1:
-            if isinstance(values, np.ndarray):
+            if isinstance(values, np.ndarray) and what == "y":
                 message = "A column-vector y was passed when a 1d array was expected."
                 warn_caller(message, DataConversionWarning)
             array = array[:, 0]

@@ -125,7 +125,9 @@ def _feature_table(plan: Plan, verdict: Verdict) -> pd.DataFrame:
             )
             for each, share in zip(plan.features, shares, strict=True)
         ]
-    return pd.DataFrame(rows, columns=list(FEATURE_FIELDS))
+    table = pd.DataFrame(rows, columns=list(FEATURE_FIELDS))
+    # pandas would make an unknown unit NaN beside known ones, and None otherwise.
+    return table.assign(unit=pd.Series([each.unit for each in plan.features], dtype=object))
 
 
 def _column_table(setup: Setup) -> pd.DataFrame:

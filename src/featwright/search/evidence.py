@@ -1,7 +1,7 @@
 """The gain on untouched rows, and its interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import t as student
@@ -45,7 +45,7 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
     rows = np.concatenate([each.rows for each in outcomes])
     without = np.concatenate([each.without for each in outcomes])
     engineered = np.concatenate([each.engineered for each in outcomes])
-    blocks = problem.folds.blocks(replace(data, columns={}).take(rows), BLOCKS)
+    blocks = problem.folds.blocks(data, rows, BLOCKS)
     truth, weights = data.truth[rows], data.weights[rows]
     before, after = (metric.score(truth, side, weights) for side in (without, engineered))
     error = paired_error(metric, truth, (without, engineered), weights, blocks)

@@ -1,9 +1,12 @@
 """The user's settings, checked once so that every mistake is named before any work is done."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from featwright.errors import InputError, did_you_mean
 from featwright.search.problem import EFFORTS
@@ -53,13 +56,37 @@ class Settings:
             raise InputError(f"time_limit must be a number of seconds above 0, not {limit!r}.")
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise InputError(f"n_jobs must be a number of threads, or -1, not {self.n_jobs!r}.")
+        if not isinstance(self.validate, Integral | np.bool_):
+            raise InputError(f"validate must be True or False, not {self.validate!r}.")
+        if not isinstance(self.verbose, Integral | np.bool_) and self.verbose != "auto":
+            raise InputError(f"verbose must be 'auto', 0 or 1, not {self.verbose!r}.")
+        if isinstance(self.time, list | tuple):
+            raise InputError(f"time takes the name of one column, not {self.time!r}.")
         self._check_cv()
         self._check_columns()
+
+    def with_positions_named(self, names: Sequence[str]) -> "Settings":
+        """For an array, whose columns may be given by position."""
+
+        def named(column: Any) -> Any:
+            is_position = isinstance(column, Integral) and 0 <= int(column) < len(names)
+            return names[column] if is_position else column
+
+        drop = self.drop
+        return replace(
+            self,
+            time=named(self.time),
+            columns={named(column): hint for column, hint in (self.columns or {}).items()},
+            exclude=list(map(named, as_list(self.exclude))),
+            drop=drop if isinstance(drop, bool | np.bool_) else list(map(named, as_list(drop))),
+        )
 
     def _check_cv(self) -> None:
         if isinstance(self.cv, Real):
             check_count("cv", self.cv, least=2)
-        elif self.cv is not None and not hasattr(self.cv, "get_n_splits"):
+        elif self.cv is not None and (
+            isinstance(self.cv, type | PredefinedSplit) or not hasattr(self.cv, "get_n_splits")
+        ):
             raise InputError(
                 "cv must be a number of folds or a splitter such as KFold(5). A fixed list of "
                 "splits cannot be used, since subsets of the rows are split again."
@@ -70,8 +97,10 @@ class Settings:
         if not (isinstance(hints, Mapping) and all(isinstance(h, Mapping) for h in hints.values())):
             raise InputError('columns must look like {"zip": {"kind": "category"}}.')
         for name, hint in hints.items():
-            for key in hint:
+            for key, value in hint.items():
                 check_choice(f"A key of columns[{name!r}]", key, ("kind", "concept", "unit"))
+                if not isinstance(value, str | None):
+                    raise InputError(f"columns[{name!r}][{key!r}] must be text, not {value!r}.")
 
 
 def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:

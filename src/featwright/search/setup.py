@@ -58,6 +58,8 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     seed = _seed(settings.random_state)
     X, y, groups, sample_weight, sampled_from = in_memory(X, y, groups, sample_weight, seed)
     frame = as_frame(X)
+    if not hasattr(X, "columns"):
+        settings = settings.with_positions_named(list(frame.columns))
     target, labels = read_target(y, len(frame), _task(settings))
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
     hints = {str(name): hint for name, hint in (settings.columns or {}).items()}
@@ -124,12 +126,19 @@ def _searchable_rows(data: Dataset) -> Indices:
         if values is not None and (blank := np.isnan(values)).any():
             warn_caller(
                 f"{blank.sum():,} rows have a blank {what}, and are left out of the search."
+                if blank.sum() > 1
+                else f"1 row has a blank {what}, and is left out of the search."
             )
             usable &= ~blank
     if data.target.weights is not None:
         usable &= data.target.weights > 0
     if not usable.any():
         raise InputError("No row is left to search: each has a blank target or time, or no weight.")
+    if not np.ptp(data.target.values[usable]):
+        raise InputError(
+            "The target has one class or value only on the rows that have a weight and a time: "
+            "there is nothing to learn."
+        )
     return np.flatnonzero(usable)
 
 
@@ -142,8 +151,8 @@ def _space(settings: Settings, schema: Schema, columns: Columns, hints: dict[str
     understanding = understand(
         schema,
         columns,
-        knowledge=settings.knowledge
-        if isinstance(settings.knowledge, bool)
+        knowledge=bool(settings.knowledge)
+        if isinstance(settings.knowledge, bool | np.bool_)
         else as_list(settings.knowledge),
         overrides=hints,
         rules=settings.interpretability > 0,
@@ -152,7 +161,7 @@ def _space(settings: Settings, schema: Schema, columns: Columns, hints: dict[str
     formulas = [_formula(text, settings, schema, excluded) for text in as_list(settings.formulas)]
     return Space(
         understanding,
-        operators=choose(settings.operators),
+        operators=choose(None if settings.operators is None else as_list(settings.operators)),
         excluded=excluded,
         droppable=droppable,
         formulas=tuple(dict.fromkeys(formulas)),

@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 
 from featwright.formulas import Split
 from featwright.results import Validation
+from featwright.scoring.judge import BLOCKS
 from featwright.search.evidence import Outcome, judge_untouched, weigh
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
@@ -58,10 +59,14 @@ def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
     data, folds = problem.data, problem.folds
     splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
     count = 1 if len(data) >= LARGE_TABLE else min(strategy.outer_folds, problem.effort.outer_folds)
+    last, *others = splits[::-1]
+    if not folds.blocks(data, last[1], BLOCKS).any():
+        count = _FOLDS  # One group, or one moment, gives no interval.
+    # The earliest folds of a table with few distinct times have too little past to search.
+    others = [split for split in others[: count - 1] if folds.can_split(data, split[0])]
     rng, most = np.random.default_rng(problem.seed), max(_MAX_ROWS, problem.effort.rows)
     return [
-        (_at_most(most, fit, rng), _at_most(_MAX_ROWS, test, rng))
-        for fit, test in splits[::-1][:count]
+        (_at_most(most, fit, rng), _at_most(_MAX_ROWS, test, rng)) for fit, test in (last, *others)
     ]
 
 
@@ -83,7 +88,7 @@ def _other_folds(
     strategy: Strategy, problem: Problem, splits: Sequence[Split], monitor: Monitor, needs: float
 ) -> list[Outcome]:
     """As many as time allows, given that the first needed this many seconds."""
-    splits = splits[: int(min(len(splits), 0.9 * monitor.seconds_left / needs))]
+    splits = splits[: int(np.clip(0.9 * monitor.seconds_left / needs, 0, len(splits)))]
     seconds = 0.35 * monitor.seconds_left
     serial = replace(problem, n_jobs=1)
     return Parallel(problem.n_jobs, prefer="threads")(
