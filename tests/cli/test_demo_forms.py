@@ -43,9 +43,7 @@ FORMS = {
         t, "utf-8-sig", lineterminator="\r\n", quoting=1
     ),
     "thousands": lambda t: text(spelled(t, "{:,}".format)),
-    "european, titled": lambda t: (
-        b"Vins \xe9tudi\xe9s\n\n" + text(spelled(t, european), sep=";")
-    ),
+    "european, titled": lambda t: b"Vins \xe9tudi\xe9s\n\n" + text(spelled(t, european), sep=";"),
     "empty rows and columns": lambda t: text(t.assign(**{"": None})).replace(b"\n", b"\n\n"),
     "padded capitals": lambda t: text(t.rename(columns=lambda name: f" {name.upper()} ")),
     "json lines": lambda t: t.to_json(orient="records", lines=True).encode(),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import rankdata
 from scipy.stats import t as student
 
 from featwright.formulas import Split
@@ -73,10 +74,10 @@ def _follows(truth: Floats, predictions: Floats) -> bool:
     """Whether the predictions have anything to do with the target.
 
     On pure noise, any change that calms an overfitted model would otherwise count as a gain.
+    Ranks keep one huge row from deciding.
     """
-    agreement = ((truth - truth.mean(axis=0)) * (predictions - predictions.mean(axis=0))).sum(
-        axis=1
-    )
+    real, guessed = (rankdata(each, axis=0) - (len(each) + 1) / 2 for each in (truth, predictions))
+    agreement = (real * guessed).sum(axis=1)
     return bool(agreement.sum() > 2.5 * np.linalg.norm(agreement - agreement.mean()))
 
 

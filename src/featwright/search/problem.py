@@ -23,7 +23,7 @@ class Effort:
     name: str
     rows: int  # the most that a search looks at
     cells: int  # candidates times rows, screened in each round
-    picks: int  # shortlisted from each view in each round
+    picks: int  # shortlisted in each round, for each view on average
     extra_rounds: int  # beyond max_order
     longest: int  # the size of the longest formula that the search builds
     outer_folds: int  # the most times that validation repeats the search

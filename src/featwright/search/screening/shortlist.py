@@ -1,5 +1,6 @@
 """One round of screening: propose, score against residuals, pick."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -28,6 +29,8 @@ from featwright.search.screening.workbench import Workbench
 
 # How many of the kernel's best, for each pick wanted, get the finer second look.
 _FINALISTS_PER_PICK = 8
+# The picks from each view, in order. Shortcuts to the target look important, and crowd out better.
+_SHARES = {MODEL: 1.5, TARGET: 0.35, ADDITIVE: 1.0}
 
 
 def _proportional(first: Values, second: Values) -> bool:
@@ -73,7 +76,7 @@ class Round:
         return propose_fused(self.bench, self.pool, self.keys, self.views, ranker), self._computed()
 
     def pick(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
-        """At most `count` for each view."""
+        """About `count` for each view, at most."""
         family = self.bench.problem.model.family
         picks = [] if family == "linear" else self._for_curves(fused, computed, count)
         if family != "trees":
@@ -136,13 +139,13 @@ class Round:
         )
         gains -= self._parent_gains(fused, residuals)
         picks: list[Formula] = []
-        for view in (MODEL, TARGET, ADDITIVE):
+        for view, share in _SHARES.items():
             candidates = {**self._finalists(fused, gains[:, view], count), **computed}
-            earlier = [*self.earlier, *picks]
+            earlier, most = [*self.earlier, *picks], math.ceil(share * count)
             fresh = {
                 formula: tried for formula, tried in candidates.items() if formula not in picks
             }
-            picks += pick_curves(bench, fresh, self.views[view], self.members, earlier, count)
+            picks += pick_curves(bench, fresh, self.views[view], self.members, earlier, most)
         features = [each for each in self.members if isinstance(each, Call)]
         oriented = [self._oriented(formula) for formula in picks]
         return without_variants(bench, oriented, features, self.views[TARGET])
