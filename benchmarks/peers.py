@@ -37,7 +37,8 @@ PEERS = {
     "featuretools": ["featuretools", "pandas<3", "setuptools<80"],
 }
 OURS = {"featwright": {}, "featwright quick": {"effort": "quick"}}
-SMALL_ONLY, SMALL_CELLS = ("autofeat", "featuretools"), 10_000
+# Rows times columns squared, beyond which a peer is not started: it would take many minutes.
+LARGEST = {"openfe": 2_100_000, "autofeat": 60_000, "featuretools": 60_000}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -162,7 +163,7 @@ def main() -> None:
         trials = {
             peer: partial(peer_trial, peer, split, args)
             for peer in args.peers
-            if peer not in SMALL_ONLY or split.train.size <= SMALL_CELLS
+            if split.train.size * split.train.shape[1] <= LARGEST.get(peer, np.inf)
         }
         for who, settings in OURS.items():
             trials[who] = partial(
