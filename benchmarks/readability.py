@@ -4,6 +4,7 @@ python benchmarks/readability.py DATA [--plot docs/images/readability.png]
 """
 
 import argparse
+import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--plot", type=Path)
     options, ledger = parser.parse_args(), Ledger("readability")
+    warnings.simplefilter("ignore")
     for seed, table, weight in product(range(SEEDS), TABLES, WEIGHTS):
         key = {"table": table, "seed": seed, "weight": weight}
         ledger.run(key, partial(run, options.data, **key))

@@ -17,7 +17,7 @@ CASES = [
     (5_000, 100, {}),
     (5_000, 1_000, {}),
     (2_000_000, 10, {}),
-    (500, 400, {"time_limit": 20, "effort": "thorough"}),
+    (500, 400, {"time_limit": 20, "strategy": "random"}),
     (2_000, 80, {"effort": "quick"}),
     (2_000, 80, {"effort": "thorough"}),
 ]
