@@ -47,10 +47,7 @@ class Settings:
         check_choice("reasoner", self.reasoner, ("builtin", "hermit"))
         check_count("max_features", self.max_features, least=0)
         check_count("max_order", self.max_order, least=1)
-        if not (isinstance(self.interpretability, Real) and 0 <= self.interpretability <= 1):
-            raise InputError(
-                f"interpretability must be from 0 to 1, not {self.interpretability!r}."
-            )
+        check_share("interpretability", self.interpretability)
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, Real) and limit > 0):
             raise InputError(f"time_limit must be a number of seconds above 0, not {limit!r}.")
@@ -109,6 +106,11 @@ def check_choice(setting: str, value: object, choices: Iterable[str]) -> None:
             f"{setting} must be one of {', '.join(map(repr, choices))}, not {value!r}."
             + did_you_mean(str(value), choices)
         )
+
+
+def check_share(setting: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{setting} must be from 0 to 1, not {value!r}.")
 
 
 def check_count(setting: str, value: Any, *, least: int) -> None:

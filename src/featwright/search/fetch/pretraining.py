@@ -10,7 +10,6 @@ import numpy as np
 from featwright.agents.experience import Baseline, Experience, Lesson
 from featwright.agents.policy import Policy
 from featwright.agents.state import WIDTHS
-from featwright.errors import InputError
 from featwright.search.fetch.checkpoint import Checkpoint, Progress
 from featwright.search.fetch.corpus import draw_problem
 from featwright.search.fetch.environment import STATE_ROWS, Environment
@@ -19,7 +18,7 @@ from featwright.search.fetch.strategies import Fetch, start_learner
 from featwright.search.fetch.teacher import teach
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
-from featwright.search.settings import check_count
+from featwright.search.settings import check_count, check_share
 
 _LESSON, _IMITATION, _PPO = range(3)
 _STEPS_PER_STAGE = 100
@@ -55,8 +54,7 @@ class Pretraining:
             check_count(setting, getattr(self, setting), least=0)
         check_count("tables", self.tables, least=1)
         check_count("workers", self.workers, least=2)
-        if not 0 <= self.generated <= 1:
-            raise InputError(f"generated must be from 0 to 1, not {self.generated!r}.")
+        check_share("generated", self.generated)
 
 
 class Pretrainer:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from numbers import Real
 from os import PathLike
 from typing import Any, ClassVar
 
@@ -16,7 +15,7 @@ from featwright.search.fetch.environment import Environment
 from featwright.search.fetch.rollout import Epoch, explore
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
-from featwright.search.settings import check_count
+from featwright.search.settings import check_count, check_share
 
 EPOCHS = {"quick": 2, "normal": 10, "thorough": 100}
 
@@ -96,8 +95,7 @@ class Fetch(_Exploration):
         super().__post_init__()
         shares = {"learning_rate": self.learning_rate, "discount": self.discount, "clip": self.clip}
         for setting, value in (shares | {"entropy": self.entropy_weight}).items():
-            if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise InputError(f"{setting} must be from 0 to 1, not {value!r}.")
+            check_share(setting, value)
         if not isinstance(self.policy, str | PathLike | Policy | None):
             raise InputError(f"policy must be 'shipped', a path or None, not {self.policy!r}.")
 

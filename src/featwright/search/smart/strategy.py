@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from numbers import Real
 from os import PathLike
 from typing import ClassVar
 
@@ -15,7 +14,7 @@ from featwright.search.narrowing import on_strongest_columns
 from featwright.search.problem import Findings, Problem
 from featwright.search.screening.workbench import Workbench
 from featwright.search.selection import Selection
-from featwright.search.settings import check_count
+from featwright.search.settings import check_count, check_share
 from featwright.search.smart.actions import Choices
 from featwright.search.smart.environment import Environment
 
@@ -68,9 +67,9 @@ class Smart:
         for setting in ("steps", "picks", "batch_size", "replay_size", "target_every"):
             check_count(setting, getattr(self, setting), least=1)
         if self.epsilon_start is not None:
-            _check_share("epsilon_start", self.epsilon_start)
+            check_share("epsilon_start", self.epsilon_start)
         for setting in ("epsilon_end", "discount", "learning_rate"):
-            _check_share(setting, getattr(self, setting))
+            check_share(setting, getattr(self, setting))
         if not isinstance(self.policy, str | PathLike | QNetwork | None):
             raise InputError(f"policy must be a SMART agent or its path, not {self.policy!r}.")
 
@@ -125,11 +124,6 @@ class Smart:
                 earned, after = environment.step(action)
                 agent.learn(seen, action, earned, after)
                 seen = after
-
-
-def _check_share(setting: str, value: object) -> None:
-    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-        raise InputError(f"{setting} must be from 0 to 1, not {value!r}.")
 
 
 @dataclass(frozen=True)
