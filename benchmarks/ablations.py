@@ -17,8 +17,8 @@ import yardstick
 from ledger import Ledger
 
 from featwright.formulas import OPERATORS
-from featwright.search.default import DefaultSearch
 from featwright.search.screening.ranking import by_own_signal
+from featwright.search.strategies.default import DefaultSearch
 
 REFERENCE = "validation"
 

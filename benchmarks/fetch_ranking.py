@@ -23,18 +23,18 @@ from protocol import Table, index, load
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
+from featwright.fit.settings import Settings
+from featwright.fit.setup import prepare
 from featwright.formulas import OPERATORS
-from featwright.scoring import kernel
+from featwright.pretraining.generated import generate
 from featwright.scoring.judge import FeatureSet
-from featwright.search.fetch.generated import generate
-from featwright.search.fetch.ranker import by_policy
+from featwright.search.proposals import Ground, pairs
 from featwright.search.screening import fused
+from featwright.search.screening.policy_ranker import by_policy
 from featwright.search.screening.pool import Pool, numeric_pool
 from featwright.search.screening.ranking import by_own_signal
 from featwright.search.screening.views import three_views
 from featwright.search.screening.workbench import Workbench
-from featwright.search.settings import Settings
-from featwright.search.setup import prepare
 
 RANKERS = {"policy": by_policy, "own_signal": by_own_signal}
 VIEWS = ("target", "additive", "model")
@@ -64,16 +64,9 @@ def table_of(data: Path, suite: str, name: str) -> Table:
 
 
 def screen_all(bench: Workbench, pool: Pool, views: Any) -> tuple[fused.Candidates, np.ndarray]:
-    with mock.patch.object(fused, "_MAX_CANDIDATES", 10**9):
-        candidates = fused.propose_fused(bench, pool, [], views, by_own_signal)
-    own = np.arange(len(pool))
-    alone = np.column_stack([np.full(len(pool), 2), own, own])
-    parents = fused.Candidates(pool, [], alone, np.zeros(len(pool), np.float32))
-    arguments = np.ascontiguousarray(views.transpose(1, 2, 0)), 2 * bench.segments
-    gains, inherited = (
-        each.gains(kernel.binned_gains, 1, *arguments) for each in (candidates, parents)
-    )
-    return candidates, gains - inherited[candidates.rows[:, 1:]].max(axis=1).clip(0)
+    with mock.patch.object(pairs, "_MAX_CANDIDATES", 10**9):
+        candidates = pairs.propose_fused(Ground(bench, pool, [], views), by_own_signal)
+    return candidates, candidates.margins(views, 2 * bench.segments, 1)
 
 
 def needed(pool: Pool, views: Any, rows: np.ndarray, gains: np.ndarray) -> dict[str, Any]:

@@ -19,8 +19,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from featwright.knowledge import Meaning, understand
-from featwright.knowledge.loading import load
-from featwright.knowledge.terms import SURE
+from featwright.knowledge.mapping.terms import SURE
+from featwright.knowledge.ontology.index import load
 from featwright.tables import Schema
 
 LABELS = Path(__file__).with_name("mapping_labels.csv")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import protocol
+from yardstick import against
 
 from featwright import FeatureSearch
 
@@ -34,6 +35,4 @@ def engineered(search: FeatureSearch, split: protocol.Split) -> protocol.Split:
 
 def held_out_cut(model: str, raw: protocol.Split, ours: protocol.Split) -> float:
     """The relative cut in error on the test rows, in percent."""
-    return 100 * (
-        1 - protocol.measure(model, ours)["error"] / protocol.measure(model, raw)["error"]
-    )
+    return against(protocol.measure(model, raw), protocol.measure(model, ours))["error_cut"]

@@ -30,7 +30,7 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
     from featwright.formulas import Target, parse
     from featwright.plan import Feature, fit_plan
     from featwright.tables import Schema
-    from featwright.tables.write import write_table
+    from featwright.tables.files.writing import write_table
 
     rng = np.random.default_rng(0)
     shops = np.array([f"shop {number}" for number in range(500)], dtype=object)

@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from featwright.knowledge.gazetteer import fold
+from featwright.knowledge.features.gazetteer import fold
 
-DESTINATION = Path(__file__).parents[1] / "src/featwright/knowledge/geonames"
+DESTINATION = Path(__file__).parents[1] / "src/featwright/knowledge/features/geonames"
 # Only great cities keep their other spellings, such as Bombay and München: the rest would be huge.
 GREAT = 1_000_000
 OTHER_COUNTRY_NAMES = {

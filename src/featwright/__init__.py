@@ -4,16 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from featwright.errors import FeatwrightError, FeatwrightWarning, LeakWarning
+from featwright.moved import keep_old_paths
 
 if TYPE_CHECKING:
     from featwright.estimator import FeatureSearch
     from featwright.formulas import Operator
     from featwright.plan import Plan
-    from featwright.search.fetch import Fetch, RandomSearch
-    from featwright.search.smart import Smart
+    from featwright.search.strategies.fetch import Fetch, RandomSearch
+    from featwright.search.strategies.smart import Smart
     from featwright.tables import read_table
 
 __version__ = "0.1.0"
+
+keep_old_paths()
 
 __all__ = [
     "FeatureSearch",
@@ -31,11 +34,11 @@ __all__ = [
 # Imported on first use, so that the command line starts fast and a plan loads none of the search.
 _HOMES = {
     "FeatureSearch": "featwright.estimator",
-    "Fetch": "featwright.search.fetch",
+    "Fetch": "featwright.search.strategies.fetch",
     "Operator": "featwright.formulas",
     "Plan": "featwright.plan",
-    "RandomSearch": "featwright.search.fetch",
-    "Smart": "featwright.search.smart",
+    "RandomSearch": "featwright.search.strategies.fetch",
+    "Smart": "featwright.search.strategies.smart",
     "read_table": "featwright.tables",
 }
 

@@ -13,18 +13,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from featwright.errors import FeatwrightError, InputError, LeakWarning, warn_caller
+from featwright.fit.conclusion import conclude
+from featwright.fit.importance import importance
+from featwright.fit.lazy import is_lazy
+from featwright.fit.run import best_so_far, resolve_strategy, run
+from featwright.fit.settings import Settings
+from featwright.fit.setup import Setup, prepare
 from featwright.formulas import Operator, uses_target
 from featwright.kinds import Values
 from featwright.plan import Output, cross_fitted
 from featwright.progress import progress_bar
 from featwright.results import Result
-from featwright.search.conclusion import conclude
-from featwright.search.importance import importance
-from featwright.search.lazy import is_lazy
 from featwright.search.monitor import Monitor
-from featwright.search.run import best_so_far, resolve_strategy, run
-from featwright.search.settings import Settings
-from featwright.search.setup import Setup, prepare
+from featwright.search.validation import Verdict
 from featwright.tables import as_frame, like_input
 
 if TYPE_CHECKING:
@@ -158,9 +159,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The kept columns and the features, in the kind of table that X is."""
         plan = self._fitted().plan
-        if self._by_position or not hasattr(X, "columns"):
-            return like_input(plan.transform(self._named(X)), X)
-        return plan.transform(X)
+        table = self._named(X)
+        return plan.transform(X) if table is X else like_input(plan.transform(table), X)
 
     def importance(self, X: Any, y: Any) -> pd.DataFrame:
         """SHAP importance of the columns and the features, to the model trained on these rows.
@@ -172,7 +172,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
             value) and its `share` of the total, most important first. A dropped column has 0.
         """
         result = self._fitted()
-        frame = self._named(X) if self._by_position or not hasattr(X, "columns") else as_frame(X)
+        frame = as_frame(self._named(X))
         return importance(result.plan, self._model, frame, y, classify=bool(result.classes))
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
@@ -204,22 +204,27 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
             setup = prepare(settings, X, y, groups, sample_weight)
             deadline = started + (self.time_limit or math.inf)
             monitor = Monitor(deadline, show, started, settings.max_features)
+            interruption = None
             try:
                 verdict = run(strategy, setup.problem, monitor, validate=self.validate)
-            except KeyboardInterrupt:
-                verdict = best_so_far(setup.problem, monitor)
-                self.agent_, self._model = None, setup.problem.model
-                self._store(conclude(setup, verdict, monitor, strategy.name, interrupted=True), X)
-                raise
-            self._store(conclude(setup, verdict, monitor, strategy.name), X)
-        self.agent_ = verdict.findings.agent if verdict.findings else None
-        self._model = setup.problem.model
+            except KeyboardInterrupt as error:
+                verdict, interruption = best_so_far(setup.problem, monitor), error
+            result = conclude(
+                setup, verdict, monitor, strategy.name, interrupted=bool(interruption)
+            )
+        self._store(result, setup, verdict, X)
+        if interruption:
+            raise interruption
+        for caution in self.result_.cautions:
+            warn_caller(caution)
         for leak in self.result_.leaks:
             warn_caller(leak, LeakWarning)
         return setup
 
-    def _store(self, result: Result, X: Any) -> None:
+    def _store(self, result: Result, setup: Setup, verdict: Verdict, X: Any) -> None:
         self.result_ = result
+        self.agent_ = verdict.findings.agent if verdict.findings else None
+        self._model = setup.problem.model
         self.plan_ = result.plan
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
@@ -234,8 +239,11 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _named(self, array: Any) -> pd.DataFrame:
-        frame = as_frame(array)
+    def _named(self, X: Any) -> Any:
+        """X itself where its columns go by name, and otherwise a frame with the fitted names."""
+        if hasattr(X, "columns") and not self._by_position:
+            return X
+        frame = as_frame(X)
         if frame.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {frame.shape[1]} features, but FeatureSearch is expecting "

@@ -70,6 +70,7 @@ class Result:
         profiled_class: The class whose share `profiles` holds, in classification.
         decomposition: How each feature is built from the columns.
         leaks: The text of each leak warning.
+        cautions: The text of each other warning about the search as a whole.
         notes: Anything else that the user should know.
     """
 
@@ -94,3 +95,4 @@ class Result:
     decomposition: tuple[Step, ...] = ()
     leaks: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()

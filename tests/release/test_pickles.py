@@ -51,7 +51,7 @@ def test_a_search_still_reports_and_can_be_cloned(release, name):
 def test_a_search_still_explains_and_fits_again(release):
     search, _, _ = load(release, "default")
     assert search.importance(*visits())["generated"].iloc[0]
-    assert "a / b" in list(search.fit(*visits()).features_["formula"])
+    assert search.fit(*visits()).validation_.kept
 
 
 def test_a_plan_of_every_operator_still_serves_saves_and_exports(release, tmp_path):

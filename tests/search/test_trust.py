@@ -165,7 +165,8 @@ def test_a_refused_search_adds_and_drops_nothing_but_shows_the_nearest_miss(monk
 
 
 def test_validation_rows_never_reach_the_search(monkeypatch):
-    from featwright.search import default, validation
+    from featwright.search import validation
+    from featwright.search.strategies import default
 
     searched, judged = [], []
     search, judge = default.DefaultSearch.search, validation.judge_untouched

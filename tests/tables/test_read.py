@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.tables import Schema, read_table
 from featwright.tables.files import ReadOptions, source
-from featwright.tables.findings import notes_of
-from featwright.tables.read import stream_file
+from featwright.tables.from_file import stream_file
+from featwright.tables.provenance import notes_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from featwright.plan import Drift, Plan
-    from featwright.tables.read import TableReader
+    from featwright.tables.from_file import TableReader
 
 _MAX_DRIFT_NOTES = 10
 
@@ -36,8 +36,8 @@ def apply(
 ) -> None:
     """Write every row and column of a table, plus a plan's features."""
     from featwright.plan import Drift
-    from featwright.tables.read import stream_file
-    from featwright.tables.write import check_output, check_table_format, write_table
+    from featwright.tables.files.writing import check_output, check_table_format, write_table
+    from featwright.tables.from_file import stream_file
 
     output = None if output == Path("-") else output
     if output:

@@ -19,7 +19,7 @@ def export(
     operators: options.Operators = None,
 ) -> None:
     """Turn a plan into SQL, or into a plain Python module."""
-    from featwright.tables.write import atomic_path, check_output
+    from featwright.tables.files.writing import atomic_path, check_output
 
     if output:
         check_output(output, [plan])

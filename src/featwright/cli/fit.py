@@ -105,7 +105,7 @@ def fit(
     outputs.check(inputs=[file, *(knowledge or ()), *(operators or ()), *filter(None, [policy])])
 
     from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
-    from featwright.tables.read import read_file
+    from featwright.tables.from_file import read_file
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     table = read_file(file, reading)

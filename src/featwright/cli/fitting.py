@@ -15,9 +15,9 @@ from featwright.cli.console import tell, warn
 from featwright.cli.options import Many, column_name, column_names
 from featwright.cli.outputs import Outputs
 from featwright.errors import InputError, LeakWarning
-from featwright.formulas import Operator, choose, uses_target
+from featwright.formulas import Banned, Operator, uses_target
 from featwright.plan import Plan, cross_fitted
-from featwright.tables.write import narrow_types, write_table
+from featwright.tables.files.writing import narrow_types, write_table
 
 INTERRUPTED = 130
 
@@ -62,17 +62,16 @@ class Roles:
         return {name: hint for name, hint in hints.items() if name in self.inputs}
 
 
-def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Operator] | None:
+def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Any] | None:
     if not (allow or ban or own):
         return None
     known = {operator.name: operator for operator in own}
 
-    def named(items: Many) -> dict[str, Operator]:
+    def named(items: Many) -> list[str | Operator]:
         names = [name.strip() for item in items or () for name in item.split(",")]
-        return choose([known.get(name, name) for name in names])
+        return [known.get(name, name) for name in names]
 
-    allowed, banned = (named(allow) if allow else choose(None)) | known, named(ban)
-    return [operator for name, operator in allowed.items() if name not in banned]
+    return [*(named(allow) or ["all"]), *own, *map(Banned, named(ban))]
 
 
 def strategy_setting(name: str | None, policy: Path | None) -> Any:
@@ -114,8 +113,8 @@ def search_table(
 
 def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
     """What `fit_transform` gives, but for any plan of the search, and with blanks left blank."""
-    from featwright.search.settings import Settings
-    from featwright.search.setup import prepare
+    from featwright.fit.settings import Settings
+    from featwright.fit.setup import prepare
 
     if not any(uses_target(feature.formula) for feature in plan.features):
         return plan.transform(data[0], "new")

@@ -28,8 +28,8 @@ def inspect(
     missing: options.Missing = None,
 ) -> None:
     """Show how each column is read and understood."""
-    from featwright.tables.findings import notes_of
-    from featwright.tables.read import read_file
+    from featwright.tables.from_file import read_file
+    from featwright.tables.provenance import notes_of
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     # The notes below say all that the reader would warn of.
@@ -50,7 +50,7 @@ def _describe(
 
     from featwright.knowledge import understand
     from featwright.tables import Schema
-    from featwright.tables.reading import spell
+    from featwright.tables.cells.reading import spell
 
     schema = Schema.infer(table, {name: h["kind"] for name, h in hints.items() if "kind" in h})
     values = schema.values(table)

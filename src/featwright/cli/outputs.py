@@ -9,7 +9,7 @@ from featwright.cli.console import literal, print_json, results, tell, warn
 from featwright.errors import InputError
 from featwright.plan import Plan
 from featwright.results import Result
-from featwright.tables.write import check_output, check_table_format
+from featwright.tables.files.writing import check_output, check_table_format
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,9 @@ def pretrain(
     """Pre-train a policy for the fetch strategy. Run it again to resume."""
     from threadpoolctl import threadpool_limits
 
-    from featwright.search.fetch.corpus import find_manifest, read_corpus
-    from featwright.search.fetch.pretraining import Pretrainer, Pretraining
-    from featwright.tables.write import check_output
+    from featwright.pretraining.corpus import find_manifest, read_corpus
+    from featwright.pretraining.trainer import Pretrainer, Pretraining
+    from featwright.tables.files.writing import check_output
 
     settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
     check_output(output)

@@ -15,7 +15,7 @@ from featwright.formulas.evaluation import (
 from featwright.formulas.lookup import Lookup, group_codes
 from featwright.formulas.naming import suggest_name, unique_names
 from featwright.formulas.operator import Operator, Slot
-from featwright.formulas.operators import OPERATORS, call, choose, with_own
+from featwright.formulas.operators import OPERATORS, Banned, asked_for, call, choose, with_own
 from featwright.formulas.parser import parse
 from featwright.formulas.remarks import titles
 from featwright.formulas.sentences import describe
@@ -30,6 +30,7 @@ from featwright.formulas.tree import (
     depth,
     inputs,
     kind_of,
+    operator_names,
     size,
     uses_target,
     walk,
@@ -38,6 +39,7 @@ from featwright.formulas.tree import (
 __all__ = [
     "LARGEST",
     "OPERATORS",
+    "Banned",
     "Call",
     "Column",
     "Constant",
@@ -51,6 +53,7 @@ __all__ = [
     "States",
     "Target",
     "abbreviated",
+    "asked_for",
     "call",
     "calls",
     "canonical",
@@ -63,6 +66,7 @@ __all__ = [
     "group_codes",
     "inputs",
     "kind_of",
+    "operator_names",
     "parse",
     "size",
     "sql_number",

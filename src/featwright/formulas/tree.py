@@ -1,7 +1,7 @@
 """Formulas as expression trees, and their text."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -107,6 +107,10 @@ def walk(formula: Formula) -> Iterator[Formula]:
 
 def calls(formula: Formula) -> list[Call]:
     return [part for part in walk(formula) if isinstance(part, Call)]
+
+
+def operator_names(formulas: Iterable[Formula]) -> set[str]:
+    return {call.operator.name for formula in formulas for call in calls(formula)}
 
 
 def inputs(formula: Formula) -> list[str]:

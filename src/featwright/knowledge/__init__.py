@@ -1,6 +1,6 @@
 """What the columns mean, which features follow from that, and which formulas make no sense."""
 
-from featwright.knowledge.reading import understand
+from featwright.knowledge.interpreting import understand
 from featwright.knowledge.records import Edge, Inferred, Meaning
 from featwright.knowledge.understanding import Understanding
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featwright.formulas import Column, Formula, Operator
-from featwright.knowledge.decomposition import Decomposition
+from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.records import Edge, Inferred, Meaning
-from featwright.knowledge.signatures import Signatures
-from featwright.knowledge.units import Powers
+from featwright.knowledge.rules.decomposition import Decomposition
+from featwright.knowledge.rules.signatures import Signatures
 
 
 @dataclass(frozen=True, eq=False)

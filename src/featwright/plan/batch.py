@@ -1,7 +1,7 @@
 """Applying a plan to a table."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,15 @@ from featwright.errors import LeakWarning, warn_caller
 from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Kind, Values
 from featwright.plan.feature import Feature, Output, result_kind
-from featwright.plan.layout import kept_columns, present_columns
+from featwright.plan.value import PlanValue
 from featwright.tables import as_frame
-from featwright.tables.reading import as_series
-
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
+from featwright.tables.cells.reading import as_series
 
 
 class Batch:
     """Some rows under a plan. `values` holds the features, and the columns read so far."""
 
-    def __init__(self, plan: "Plan", X: Any) -> None:
+    def __init__(self, plan: PlanValue, X: Any) -> None:
         self.plan = plan
         has_no_rows = isinstance(X, pd.DataFrame) and len(X) == 0
         self.frame = X.rename(columns=str).reset_index(drop=True) if has_no_rows else as_frame(X)
@@ -46,7 +43,7 @@ class Batch:
         fingerprint = self.plan.fingerprint
         if fingerprint is None or self.frame.empty:
             return
-        present = present_columns(self.plan.schema, self.frame.columns, fingerprint.columns)
+        present = self.plan.schema.present(fingerprint.columns, self.frame.columns)
         if len(present) == len(fingerprint.columns) and fingerprint.matches(self.read(present)):
             leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
             warn_caller(
@@ -77,8 +74,8 @@ class Batch:
         schema = self.plan.schema
         kept = [
             name
-            for name in kept_columns(self.plan, output)
-            if schema[name].kind.usable or present_columns(schema, self.frame.columns, [name])
+            for name in self.plan.kept_columns(output)
+            if schema[name].kind.usable or schema.present([name], self.frame.columns)
         ]
         columns = dict(schema.typed(self.frame, kept).items()) if kept else {}
         features = {feature.name: self._series(feature) for feature in self.plan.features}

@@ -1,58 +1,23 @@
 """How new rows differ from the training rows: unseen categories, and values out of range."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from featwright.kinds import Kind, Values
-from featwright.plan.layout import present_columns
+from featwright.plan.extents import Levels, Range
+from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
-from featwright.tables.reading import spell
+from featwright.tables.cells.reading import spell
 
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
-
-MAX_LEVELS = 50_000
 _EXAMPLES = 3
-
-
-@dataclass(frozen=True)
-class Range:
-    low: float
-    high: float
-
-    def excludes(self, values: Values) -> Values:
-        return (values < self.low) | (values > self.high)
-
-
-@dataclass(frozen=True)
-class Levels:
-    known: tuple[str | float, ...]
-
-    def excludes(self, values: Values) -> Values:
-        cells = pd.Series(values, dtype=values.dtype)
-        return (cells.notna() & ~cells.isin(self.known)).to_numpy()
-
-
-Extent: TypeAlias = Range | Levels
-
-
-def extent_of(values: Values, kind: Kind) -> Extent | None:
-    """What the training rows covered. None for a blank column, or too many categories to list."""
-    if kind is Kind.CATEGORY:
-        levels = pd.factorize(values)[1]
-        return Levels(tuple(sorted(levels.tolist()))) if len(levels) <= MAX_LEVELS else None
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    return None if np.isnan(low) else Range(low, high)
 
 
 class Drift:
     """Counts what a plan never saw in training, over any number of batches, in bounded memory."""
 
-    def __init__(self, plan: "Plan") -> None:
+    def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
         self._rows = 0
         self._strangers: Counter[str] = Counter()
@@ -62,7 +27,7 @@ class Drift:
         """Count one batch. A column that it lacks is passed over."""
         schema = self._plan.schema
         self._rows += len(frame)
-        for name in present_columns(schema, frame.columns, self._plan.extents):
+        for name in schema.present(self._plan.extents, frame.columns):
             values = schema.values(frame, [name])[name]
             strangers = values[self._plan.extents[name].excludes(values)]
             if len(strangers):

@@ -23,11 +23,11 @@ from featwright.formulas import (
 )
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.batch import Batch
-from featwright.plan.drift import Range, extent_of
+from featwright.plan.extents import Range, extent_of
 from featwright.plan.feature import Feature, Output, Status, check_features
 from featwright.plan.fingerprint import Fingerprint
-from featwright.plan.layout import checked_output
 from featwright.plan.plan import Plan
+from featwright.plan.value import checked_output
 from featwright.tables import Schema, like_input
 
 _MEDIAN_ROWS = 100_000

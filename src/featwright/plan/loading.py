@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from types import NoneType
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
@@ -24,21 +24,19 @@ from featwright.formulas import (
     with_own,
 )
 from featwright.kinds import Kind, Values
-from featwright.plan.drift import Extent, Levels, Range
+from featwright.plan.extents import Extent, Levels, Range
 from featwright.plan.feature import Feature, Output, Status, check_features, is_text
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.saving import FORMAT, MAX_BYTES
+from featwright.plan.value import PlanValue
 from featwright.tables import Schema
 
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
+P = TypeVar("P", bound=PlanValue)
 
 MAX_FEATURES = 10_000
 
 
-def read(
-    cls: type["Plan"], path: str | PathLike[str], operators: Iterable[Operator] | None
-) -> "Plan":
+def read(cls: type[P], path: str | PathLike[str], operators: Iterable[Operator] | None) -> P:
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -56,8 +54,8 @@ def read(
 
 
 def from_json(
-    cls: type["Plan"], data: Any, operators: Iterable[Operator] | None, name: str = "The plan"
-) -> "Plan":
+    cls: type[P], data: Any, operators: Iterable[Operator] | None, name: str = "The plan"
+) -> P:
     known = with_own(operators)
     _check_usable(data, known, name)
     try:
@@ -168,7 +166,7 @@ def _fingerprint(data: dict[str, Any] | None, schema: Schema) -> Fingerprint | N
     return Fingerprint(columns, head, lowest)
 
 
-def _try_out(plan: "Plan") -> None:
+def _try_out(plan: PlanValue) -> None:
     """Only its operator knows what a state should look like, so run each feature on blank rows."""
     for feature in plan.features:
         if any(call.operator.name not in OPERATORS for call in calls(feature.formula)):

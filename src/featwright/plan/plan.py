@@ -2,25 +2,21 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
-from featwright.encoding import Encoding
-from featwright.formulas import Operator, States, inputs
+from featwright.formulas import Operator
 from featwright.plan import loading, saving
 from featwright.plan.batch import Batch
-from featwright.plan.drift import Extent
-from featwright.plan.feature import Feature, Output, Status
-from featwright.plan.fingerprint import Fingerprint
-from featwright.plan.layout import Block, checked_output, kept_columns, numeric_blocks
+from featwright.plan.feature import Output
 from featwright.plan.row import RowProgram
-from featwright.tables import Schema, like_input
+from featwright.plan.value import PlanValue, checked_output
+from featwright.tables import like_input
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(PlanValue):
     """Features with their fitted state. A row's features never depend on the rows beside it.
 
     Attributes:
@@ -31,24 +27,6 @@ class Plan:
         status: Whether the search was checked on untouched rows.
         summary: The figures of that check.
     """
-
-    schema: Schema
-    features: tuple[Feature, ...]
-    dropped: tuple[str, ...]
-    output: Output
-    status: Status
-    target_name: str | None
-    summary: Mapping[str, Any]
-    states: States
-    encodings: Mapping[str, Encoding]
-    extents: Mapping[str, Extent]
-    fingerprint: Fingerprint | None
-
-    @cached_property
-    def inputs(self) -> tuple[str, ...]:
-        """The columns that the features read, in training order."""
-        read = {name for feature in self.features for name in inputs(feature.formula)}
-        return tuple(name for name in self.schema.names if name in read)
 
     def transform(self, X: Any, output: Output | None = None) -> Any:
         """The kept columns and then the features, in the kind of table that X is.
@@ -92,13 +70,6 @@ class Plan:
 
         return to_python(self)
 
-    def output_names(self, output: Output | None = None) -> list[str]:
-        """The columns of what `transform` gives."""
-        chosen = checked_output(output or self.output)
-        if chosen == "numeric":
-            return [name for block in self.blocks for name in block.names]
-        return kept_columns(self, chosen) + [feature.name for feature in self.features]
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the plan as JSON. The file is whole or untouched, whatever happens."""
         saving.write(self, path)
@@ -107,10 +78,6 @@ class Plan:
     def load(cls, path: str | PathLike[str], operators: Iterable[Operator] | None = None) -> "Plan":
         """Read a saved plan. `operators` supplies any of the user's own that it names."""
         return loading.read(cls, path, operators)
-
-    @cached_property
-    def blocks(self) -> tuple[Block, ...]:
-        return numeric_blocks(self)
 
     @cached_property
     def _row_program(self) -> RowProgram:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,8 @@ from featwright.errors import InputError
 from featwright.formulas import LARGEST, Call, Column, Constant, Formula
 from featwright.kinds import Kind, Values
 from featwright.plan.feature import Output, result_kind
-from featwright.plan.layout import kept_columns, present_columns
+from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
-
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
 
 _PLAIN = (float, int, np.float64, np.int64)
 
@@ -31,7 +28,7 @@ class _Step(NamedTuple):
 class RowProgram:
     """The features as a flat list of steps, which read and write numbered places."""
 
-    def __init__(self, plan: "Plan") -> None:
+    def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
         self._readers = {spec.name: _reader(spec) for spec in plan.schema}
         self._start: list[Any] = [None] * len(plan.inputs)
@@ -109,11 +106,11 @@ class RowProgram:
         self, cells: dict[str, Any], values: dict[str, Any], output: Output
     ) -> dict[str, Any]:
         schema, result = self._plan.schema, {}
-        for name in kept_columns(self._plan, output):
+        for name in self._plan.kept_columns(output):
             if schema[name].kind.usable:
                 value = values[name] if name in values else self._read(cells, name)
                 result[name] = _cell(value, schema[name].kind)
-            elif present_columns(schema, cells, [name]):
+            elif schema.present([name], cells):
                 result[name] = cells[schema.locate(name, cells)]
         for feature in self._plan.features:
             result[feature.name] = _cell(values[feature.name], result_kind(feature.formula, schema))

@@ -5,26 +5,24 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from featwright.errors import InputError
-from featwright.formulas import OPERATORS, Call, Lookup, calls
+from featwright.formulas import OPERATORS, Call, Lookup, operator_names
 from featwright.plan.feature import Feature
-from featwright.tables.write import atomic_path
-
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
+from featwright.plan.value import PlanValue
+from featwright.tables.files.writing import atomic_path
 
 FORMAT = 1
 MAX_BYTES = 256 * 2**20
 _LINE_WIDTH = 100
 
 
-def to_json(plan: "Plan") -> dict[str, Any]:
+def to_json(plan: PlanValue) -> dict[str, Any]:
     """What people look for comes first."""
-    used = {call.operator.name for feature in plan.features for call in calls(feature.formula)}
+    used = operator_names(feature.formula for feature in plan.features)
     return {
         "featwright_plan": FORMAT,
         "target": plan.target_name,
@@ -77,7 +75,7 @@ def json_state(call: Call, state: Any) -> Any:
     return restored
 
 
-def write(plan: "Plan", path: str | os.PathLike[str]) -> None:
+def write(plan: PlanValue, path: str | os.PathLike[str]) -> None:
     content = (_dumps(to_json(plan)) + "\n").encode(errors="backslashreplace")
     if len(content) > MAX_BYTES:
         raise InputError(

@@ -11,12 +11,8 @@ from featwright.formulas import Split
 from featwright.kinds import Floats, Indices
 from featwright.results import Validation
 from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, paired_error
+from featwright.search import thresholds
 from featwright.search.problem import Findings, Problem
-
-# The standard errors of gain needed to keep features. Useless ones cost a little, so few reach it.
-_EVIDENCE = 1.0
-# Or any gain will do, where selection saw this many: a few rows can hide a large gain.
-_EVIDENCE_IN_SELECTION = 2.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,8 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
         error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
     gain = after - before
     selected = np.mean([each.findings.gain for each in outcomes])
-    needed = 0.0 if selected > _EVIDENCE_IN_SELECTION * error else _EVIDENCE * error
+    was_clear = selected > thresholds.EVIDENCE_IN_SELECTION * error
+    needed = 0.0 if was_clear else thresholds.EVIDENCE * error
     margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * error
     return Validation(
         metric=metric.name,
@@ -78,7 +75,8 @@ def _follows(truth: Floats, predictions: Floats) -> bool:
     """
     real, guessed = (rankdata(each, axis=0) - (len(each) + 1) / 2 for each in (truth, predictions))
     agreement = (real * guessed).sum(axis=1)
-    return bool(agreement.sum() > 2.5 * np.linalg.norm(agreement - agreement.mean()))
+    error = np.linalg.norm(agreement - agreement.mean())
+    return bool(agreement.sum() > thresholds.EVIDENCE_OF_SIGNAL * error)
 
 
 def _gain(problem: Problem, outcome: Outcome) -> float:

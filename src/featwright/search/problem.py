@@ -1,19 +1,17 @@
 """What every strategy is given, and what it gives back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from featwright.formulas import Formula, Operator, Split, calls, inputs, size
+from featwright.knowledge import Understanding
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.folds import Folds
 from featwright.scoring.judge import Judge, Trial
 from featwright.scoring.metrics import Metric
 from featwright.scoring.models import Model
-
-if TYPE_CHECKING:
-    from featwright.knowledge import Understanding
-    from featwright.search.monitor import Monitor
+from featwright.search.monitor import Monitor
 
 
 @dataclass(frozen=True)
@@ -43,16 +41,24 @@ EFFORTS = {
 
 @dataclass(frozen=True)
 class Space:
-    """What a search may build and remove, and how it weighs readability."""
+    """What a search may build and remove, and how it weighs readability.
 
-    understanding: "Understanding"
+    `asked` has each operator or family that the user singled out, with the operators that it names.
+    """
+
+    understanding: Understanding
     operators: Mapping[str, Operator]
+    asked: Mapping[str, frozenset[str]] = field(default_factory=dict)
     excluded: frozenset[str] = frozenset()
     droppable: frozenset[str] = frozenset()
     formulas: tuple[Formula, ...] = ()
     max_features: int = 20
     max_order: int = 3
     interpretability: float = 0.0
+
+    @property
+    def requested(self) -> frozenset[str]:
+        return frozenset().union(*self.asked.values())
 
     def allows(self, formula: Formula) -> bool:
         """Whether the user's settings and the rules of the knowledge graph permit it."""
@@ -107,12 +113,18 @@ class Problem:
 
 @dataclass(frozen=True)
 class Findings:
-    """`trials` are those that the trade-off between score and readability is drawn from."""
+    """What one search found.
+
+    Attributes:
+        trials: Those that the trade-off between score and readability is drawn from.
+        searched: The operators that had any candidate; None if the search proposed nothing at all.
+    """
 
     baseline: Trial
     chosen: Trial
     trials: tuple[Trial, ...] = ()
     agent: Any = None
+    searched: frozenset[str] | None = None
 
     @property
     def gain(self) -> float:
@@ -128,4 +140,4 @@ class Strategy(Protocol):
     # The most times that validation repeats it.
     outer_folds: ClassVar[int]
 
-    def search(self, problem: Problem, monitor: "Monitor") -> Findings: ...
+    def search(self, problem: Problem, monitor: Monitor) -> Findings: ...

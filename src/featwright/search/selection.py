@@ -6,19 +6,9 @@ from dataclasses import replace
 
 from featwright.formulas import Column, Formula
 from featwright.scoring.judge import FeatureSet, Judge, Trial
+from featwright.search import thresholds
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
-
-# A feature must earn this share of the error; and twice the features, this share more gain.
-_FEATURE_COST = 0.0002
-_DOUBLING_COST = 0.01
-# The standard errors by which dropping columns must help.
-_EVIDENCE_TO_DROP = 1.5
-# Columns that hold more of the importance than this are not worth a try at dropping.
-_IDLE_COLUMNS = 0.3
-# Features that hold less than this are hardly in use.
-_IDLE_FEATURES = 0.015
-_SINGLES = 2
 
 
 class Selection:
@@ -45,8 +35,10 @@ class Selection:
         features, weight = trial.feature_set.features, self.space.interpretability
         if len(features) > self.space.max_features:
             return -math.inf
-        gain = self.error_cut(trial) * (1 - _DOUBLING_COST * math.log2(len(features) or 1))
-        gain -= _FEATURE_COST * len(features)
+        gain = self.error_cut(trial) * (
+            1 - thresholds.DOUBLING_COST * math.log2(len(features) or 1)
+        )
+        gain -= thresholds.FEATURE_COST * len(features)
         if gain <= 0:
             return gain
         return (1 - weight) * gain + weight * self.space.readability(features) * bool(features)
@@ -72,7 +64,7 @@ class Selection:
         """One bad feature can sink a batch, so the most promising get a chance of their own."""
         before, known = self.best, self.space.inferred
         domain = [each for each in shortlist if each in known]
-        for batch in [domain, *([each] for each in shortlist[:_SINGLES])]:
+        for batch in [domain, *([each] for each in shortlist[: thresholds.SINGLES])]:
             current = self.best.feature_set
             features = tuple(dict.fromkeys([*current.features, *batch]))
             self.consider(self.attempt([replace(current, features=features)]))
@@ -85,11 +77,15 @@ class Selection:
         """
         while len(ranked := self.ranked(before := self.best)) > 1:
             staying, leaving = ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :]
-            idle = sum(before.importance[each] for each in leaving) < _IDLE_FEATURES
+            idle = sum(before.importance[each] for each in leaving) < thresholds.IDLE_FEATURES
             for halved in self.attempt([self._only(before, staying)]):
-                if idle and self.worth(halved) > 0 and not self._beats(before, halved, 1.0):
+                if (
+                    idle
+                    and self.worth(halved) > 0
+                    and not self._beats(before, halved, thresholds.EVIDENCE_TO_STAY)
+                ):
                     self.best = halved
-                elif self._beats(halved, before, 0.5):
+                elif self._beats(halved, before, thresholds.EVIDENCE_TO_GO):
                     self.consider([halved])
             if self.best is before:
                 return
@@ -108,14 +104,14 @@ class Selection:
         while kept > 2:
             kept = (kept * 2 + 2) // 3 if kept < 10 else kept // 2
             leaving = weakest[: len(columns) - kept]
-            if sum(start.importance[Column(name)] for name in leaving) > _IDLE_COLUMNS:
+            if sum(start.importance[Column(name)] for name in leaving) > thresholds.IDLE_COLUMNS:
                 break
             dropped = start.feature_set.dropped.union(leaving)
             trials = self.attempt([replace(start.feature_set, dropped=dropped)])
             if not trials or trials[0].score <= (found[-1] if found else start).score:
                 break
             found += trials
-        if found and self._beats(found[-1], start, _EVIDENCE_TO_DROP):
+        if found and self._beats(found[-1], start, thresholds.EVIDENCE_TO_DROP):
             self.consider(found[-1:])
 
     def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:

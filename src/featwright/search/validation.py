@@ -10,14 +10,11 @@ from joblib import Parallel, delayed
 from featwright.formulas import Split
 from featwright.results import Validation
 from featwright.scoring.judge import BLOCKS
+from featwright.search import thresholds
 from featwright.search.evidence import Outcome, judge_untouched, weigh
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 
-# From here, one hold-out is evidence enough.
-LARGE_TABLE = 10_000
-# From here, a search without the first fold has rows enough that its own features can be kept.
-AMPLE_TABLE = 2_500
 _FOLDS = 4
 _MAX_ROWS = 40_000
 
@@ -42,7 +39,7 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
             monitor.show("Validating", 1.0)
             outcomes += _other_folds(strategy, problem, stage, monitor, first_seconds)
             validation = weigh(problem, outcomes)
-    ample = len(problem.data) >= AMPLE_TABLE and problem.effort.name != "thorough"
+    ample = len(problem.data) >= thresholds.AMPLE_TABLE and problem.effort.name != "thorough"
     if not validation.kept or len(splits) == 1 or (ample and len(outcomes) == 1):
         return Verdict(first.findings, validation, first.searched_rows)
     if monitor.seconds_left > first_seconds:
@@ -58,7 +55,11 @@ def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
     """The last first, since in time order it has the most rows to search."""
     data, folds = problem.data, problem.folds
     splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
-    count = 1 if len(data) >= LARGE_TABLE else min(strategy.outer_folds, problem.effort.outer_folds)
+    count = (
+        1
+        if len(data) >= thresholds.LARGE_TABLE
+        else min(strategy.outer_folds, problem.effort.outer_folds)
+    )
     last, *others = splits[::-1]
     if not folds.blocks(data, last[1], BLOCKS).any():
         count = _FOLDS  # One group, or one moment, gives no interval.
@@ -77,11 +78,11 @@ def _at_most(count: int, rows: np.ndarray, rng: np.random.Generator) -> np.ndarr
 def _is_decisive(validation: Validation, problem: Problem) -> bool:
     """Whether the gain is so clear, or so clearly absent, that more folds would change nothing."""
     margin = validation.high - validation.gain
-    if validation.gain > 1.8 * margin > 0:
+    if validation.gain > thresholds.CLEAR_GAIN * margin > 0:
         return True
-    return validation.gain <= (0 if len(problem.data) >= AMPLE_TABLE else -0.6 * margin) and (
-        margin > 0 or len(problem.data) >= AMPLE_TABLE
-    )
+    return validation.gain <= (
+        0 if len(problem.data) >= thresholds.AMPLE_TABLE else -thresholds.CLEAR_LOSS * margin
+    ) and (margin > 0 or len(problem.data) >= thresholds.AMPLE_TABLE)
 
 
 def _other_folds(

@@ -1,6 +1,7 @@
 """The columns of a table as they were understood at fit."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,11 @@ import pandas as pd
 
 from featwright.errors import InputError, did_you_mean
 from featwright.kinds import Kind, Values
-from featwright.tables.findings import findings_of
-from featwright.tables.infer import infer_column
+from featwright.tables.column_spec import ColumnSpec
+from featwright.tables.kind_guessing import infer_column
 from featwright.tables.limits import check_width
 from featwright.tables.names import find_name
-from featwright.tables.spec import ColumnSpec
+from featwright.tables.provenance import findings_of
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,15 @@ class Schema:
         if name in present:
             return name
         return find_name(name, list(present), taken=self._by_name)
+
+    def present(self, names: Iterable[str], columns: Iterable[Any]) -> list[str]:
+        """Those of `names` that a table with these columns has."""
+        found = []
+        for name in names:
+            with suppress(InputError):
+                self.locate(name, columns)
+                found.append(name)
+        return found
 
     def to_json(self) -> dict[str, Any]:
         return {"columns": [spec.to_json() for spec in self.specs]}

@@ -1,7 +1,9 @@
 """The registry of built-in operators."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from types import MappingProxyType
+from typing import TypeAlias
 
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.operator import Operator
@@ -44,14 +46,34 @@ def with_own(operators: Iterable[str | Operator] | None) -> dict[str, Operator]:
     return known
 
 
-def choose(operators: Iterable[str | Operator] | None) -> dict[str, Operator]:
+@dataclass(frozen=True)
+class Banned:
+    """In `operators=`, takes some away from the rest: the command line's --ban."""
+
+    choice: str | Operator
+
+
+Choice: TypeAlias = str | Operator | Banned
+
+
+def choose(choices: Sequence[Choice]) -> dict[str, Operator]:
     """The operators that `operators=` allows: names, signs, families, "all" or records."""
-    if operators is None:
-        return dict(OPERATORS)
-    choices = [operators] if isinstance(operators, str | Operator) else list(operators)
-    known = with_own(choices)
-    allowed = {name for choice in choices for name in _names(choice)}
-    return {name: operator for name, operator in known.items() if name in allowed}
+    known = with_own(each for each in choices if not isinstance(each, Banned))
+    allowed = {name for each in choices if not isinstance(each, Banned) for name in _names(each)}
+    banned = {name for each in choices if isinstance(each, Banned) for name in _names(each.choice)}
+    return {name: operator for name, operator in known.items() if name in allowed - banned}
+
+
+def asked_for(choices: Sequence[Choice]) -> dict[str, frozenset[str]]:
+    """Each operator or family that the choices single out, with its allowed operators.
+
+    >>> asked_for(["all", "/", "target", Banned("class_rate")])
+    {'/': frozenset({'divide'}), 'target': frozenset({'target_mean'})}
+    """
+    allowed = frozenset(choose(choices))
+    named = [each for each in choices if not isinstance(each, Banned) and each != "all"]
+    asked = {getattr(each, "name", str(each)): allowed & set(_names(each)) for each in named}
+    return {label: names for label, names in asked.items() if names}
 
 
 def _names(choice: str | Operator) -> list[str]:

@@ -1,19 +1,18 @@
 """Writing the module: the formulas first, then the code that they call, then the fitted state."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from featwright.formulas import OPERATORS, Call, Column, Constant, Formula, Lookup, Slot
 from featwright.kinds import Kind, Values
 from featwright.plan.feature import Feature, is_text, result_kind
 from featwright.plan.python import runtime
+from featwright.plan.python.library import Library
 from featwright.plan.python.own import numpy_name, own_source
-from featwright.plan.python.sources import Library
 from featwright.plan.saving import json_state, plain
+from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
-
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
+from featwright.tables.cells.reading import as_series
 
 _MODULE = '''"""Features exported by Featwright. This module needs only pandas and NumPy."""
 
@@ -50,12 +49,12 @@ STATES = {{{states}
 _INFIX = ("+", "-", "*", "/")
 
 
-def to_python(plan: "Plan") -> str:
+def to_python(plan: PlanValue) -> str:
     return _Writer(plan).module()
 
 
 class _Writer:
-    def __init__(self, plan: "Plan") -> None:
+    def __init__(self, plan: PlanValue) -> None:
         self.plan = plan
         self.library = Library()
         self._own: dict[str, str] = {}
@@ -90,7 +89,7 @@ class _Writer:
         return f"{comment}\n    new[{feature.name!r}] = {code}\n"
 
     def _typed(self, code: str, form: str) -> str:
-        return f"{self.library.include('featwright.tables.reading', 'as_series')}({code}, {form!r})"
+        return f"{self.library.include(as_series.__module__, 'as_series')}({code}, {form!r})"
 
     def _code(self, formula: Formula) -> str:
         if isinstance(formula, Constant):

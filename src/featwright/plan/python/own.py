@@ -10,7 +10,7 @@ import numpy as np
 
 from featwright.errors import InputError
 from featwright.formulas import Operator
-from featwright.plan.python.sources import Library, names_used
+from featwright.plan.python.library import Library, names_used
 
 _ALLOWED = sys.stdlib_module_names | {"numpy", "pandas"}
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featwright.formulas.evaluation import finite
 from featwright.kinds import Values
-from featwright.tables.reading import Form, Reading
+from featwright.tables.cells.reading import Form, Reading
 
 
 def read_columns(

@@ -1,18 +1,14 @@
 """One SELECT: a table's own columns, and then the features."""
 
-from typing import TYPE_CHECKING
-
 from featwright.errors import InputError, did_you_mean
 from featwright.plan.dialects import DIALECTS
 from featwright.plan.feature import Feature
 from featwright.plan.sql.spelling import Speller
 from featwright.plan.sql.steps import Steps
-
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
+from featwright.plan.value import PlanValue
 
 
-def to_sql(plan: "Plan", table: str, dialect: str) -> str:
+def to_sql(plan: PlanValue, table: str, dialect: str) -> str:
     name = {"postgresql": "postgres"}.get(dialect.lower(), dialect.lower())
     if name not in DIALECTS:
         raise InputError(
@@ -27,7 +23,7 @@ def to_sql(plan: "Plan", table: str, dialect: str) -> str:
     return f"SELECT{_listed(['t.*', *features], '  ')}\nFROM {source}"
 
 
-def _with_shared_steps(plan: "Plan", source: str, speller: Speller) -> str:
+def _with_shared_steps(plan: PlanValue, source: str, speller: Speller) -> str:
     steps = Steps(plan, speller)
     features = [f"{steps.feature(f)} AS {speller.name(f.name)}" for f in plan.features]
     names = ", ".join(name for level in steps.levels.values() for name in level)
@@ -37,7 +33,7 @@ def _with_shared_steps(plan: "Plan", source: str, speller: Speller) -> str:
     )
 
 
-def _subquery(plan: "Plan", feature: Feature, speller: Speller) -> str:
+def _subquery(plan: PlanValue, feature: Feature, speller: Speller) -> str:
     steps = Steps(plan, speller)
     return f"{_chain(steps, steps.feature(feature), None)} AS {speller.name(feature.name)}"
 

@@ -4,7 +4,7 @@ Written as one expression, a formula would double in length with each check for 
 """
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlglot.errors import SqlglotError
 
@@ -23,11 +23,9 @@ from featwright.kinds import Kind
 from featwright.plan.feature import Feature, is_text
 from featwright.plan.sql.lookups import lookup_sql
 from featwright.plan.sql.spelling import Speller
+from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
-from featwright.tables.reading import BLANKS
-
-if TYPE_CHECKING:
-    from featwright.plan.plan import Plan
+from featwright.tables.cells.reading import BLANKS
 
 _SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _TRUE = "'1', '1.0', '1.00', 't', 'true', 'y', 'yes'"
@@ -37,7 +35,7 @@ _FALSE = "'0', '0.0', '0.00', 'f', 'false', 'n', 'no'"
 class Steps:
     """`levels[n]` holds the steps that need those of level n - 1. Level 0 reads the table `t`."""
 
-    def __init__(self, plan: "Plan", speller: Speller) -> None:
+    def __init__(self, plan: PlanValue, speller: Speller) -> None:
         self.plan = plan
         self.speller = speller
         self.dialect = speller.dialect

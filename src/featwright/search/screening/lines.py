@@ -7,6 +7,7 @@ import numpy as np
 from featwright.encoding import Encoding
 from featwright.formulas import Formula
 from featwright.kinds import Floats
+from featwright.search import thresholds
 from featwright.search.screening.picking import Tried, preference_for
 from featwright.search.screening.views import noise_floor
 from featwright.search.screening.workbench import Workbench
@@ -63,6 +64,6 @@ def _best_line(free: Floats, residual: Floats, floors: Floats, preference: Float
     evidence = along / (squares.T @ np.square(residual).mean(axis=1) + 1e-300)
     gains = np.where((lengths > 1e-5) & (evidence > floors), along / (lengths + 1e-300), 0.0)
     # One row with much of a candidate's spread would throw a line far off, unless the fit is exact.
-    tame = squares.max(axis=0) < max(0.1, 20 / len(free)) * lengths
-    gains *= tame | (gains > 0.8 * np.square(residual).sum())
+    tame = squares.max(axis=0) < max(thresholds.ONE_ROW_SHARE, 20 / len(free)) * lengths
+    gains *= tame | (gains > thresholds.EXACT_FIT * np.square(residual).sum())
     return int((gains * preference).argmax()) if gains.max() > 0 else None

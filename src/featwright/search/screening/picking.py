@@ -1,92 +1,99 @@
 """Greedy choice of a diverse few: each pick is taken out of the residual before the next."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
+from itertools import takewhile
 
 from featwright.formulas import Column, Formula, calls, inputs, size, walk
 from featwright.kinds import Kind
 from featwright.scoring.kernel import Singles
+from featwright.search import thresholds
 from featwright.search.screening.views import explained, noise_floor, tamed, target_view
 from featwright.search.screening.workbench import Workbench
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
 Tried = Mapping[Formula, int]
 
-# A share of the target's variance that is not worth a second feature of the same columns.
-_TRIFLE = 0.005
-# With this share of a view left, it is explained.
-_EXPLAINED = 0.001
-
 
 def preference_for(bench: Workbench, formula: Formula) -> float:
     """A factor on gain, so that of two near-equals the more readable is picked."""
     space = bench.space
     readability = space.understanding.interpretability(formula)
-    return readability ** min(15 * space.interpretability, 6) * 0.995 ** size(formula)
+    power = min(thresholds.READABILITY_POWER * space.interpretability, thresholds.MOST_POWER)
+    return readability**power * thresholds.LENGTH_DISCOUNT ** size(formula)
 
 
-def pick_curves(
-    bench: Workbench,
-    candidates: Tried,
-    view: Singles,
-    members: Sequence[Formula],
-    earlier: Sequence[Formula],
-    count: int,
-) -> list[Formula]:
-    """For models that fit any curve. A pick must beat its parents by more than the noise floor.
+class Curves:
+    """Picking for models that fit any curve. A pick must beat its parents by the noise floor."""
 
-    `earlier` features go first wherever they explain as much, so that they are not found twice.
-    """
-    degrees = 2 * bench.segments * len(view)
-    doubtful = _with_silent_columns(bench, candidates, degrees)
-    by_count = {tried: noise_floor(degrees, tried) for tried in set(candidates.values())}
-    floors = {f: by_count[tried] * (2 if f in doubtful else 1) for f, tried in candidates.items()}
-    parents = _parents(bench, candidates, members)
-    preference = {each: preference_for(bench, each) for each in candidates}
-    live, earlier, residual, left = list(candidates), list(earlier), tamed(view, bench.data), 1.0
-    picks: list[Formula] = []
-    while live and len(picks) < count and left > _EXPLAINED:
-        needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
-        gains = {each: explained(bench.positions(each), residual) for each in needed}
-        margins = {
-            each: gains[each] * preference[each] ** 0.1
-            - max([0.0, *(gains[parent] for parent in parents[each])])
-            - floors[each]
-            for each in live
+    def __init__(self, bench: Workbench) -> None:
+        self._bench, self._target = bench, target_view(bench.data)
+        self._degrees = 2 * bench.segments * len(self._target)
+        self._floor = cache(partial(noise_floor, self._degrees))
+        self._silent: dict[str, bool] = {}
+
+    def pick(
+        self,
+        candidates: Tried,
+        view: Singles,
+        members: Sequence[Formula],
+        earlier: Sequence[Formula],
+        count: int,
+    ) -> list[Formula]:
+        """`earlier` features go first wherever they explain as much, so none is found twice."""
+        bench = self._bench
+        doubtful = {each for each in candidates if any(map(self._is_silent, inputs(each)))}
+        floors = {
+            each: self._floor(tried) * (thresholds.DOUBT if each in doubtful else 1)
+            for each, tried in candidates.items()
         }
-        promising = [each for each in live if margins[each] > 0]
-        for best in sorted(promising, key=lambda each: -margins[each] * preference[each]):
-            parent = max(parents[best], key=gains.__getitem__, default=None)
-            if parent is None or best not in doubtful:
-                break
-            if _beyond(bench, best, parent, residual) > floors[best] / 2:
-                break
-            live.remove(best)
-        else:
-            break
-        rival = max(earlier, key=gains.__getitem__, default=None)
-        if rival is not None and gains[rival] > gains[best] - floors[best]:
-            earlier.remove(best := rival)
-        else:
-            live.remove(best)
-            others = map(bench.positions, [*members, *earlier, *picks])
-            if not any(_same_order(bench.positions(best), other) for other in others):
-                picks.append(best)
-        explained(bench.positions(best), residual, subtract=True)
-        left, residual = left * residual.var(), tamed(residual, bench.data)
-        live = [each for each in live if gains[each] > floors[each] / 2]
-    return picks
+        parents = _parents(bench, candidates, members)
+        preference = {each: preference_for(bench, each) for each in candidates}
+        live, earlier, left = list(candidates), list(earlier), 1.0
+        residual = tamed(view, bench.data)
+        picks: list[Formula] = []
 
+        def is_blurred(formula: Formula) -> bool:
+            parent = max(parents[formula], key=gains.__getitem__, default=None)
+            if parent is None or formula not in doubtful:
+                return False
+            return _beyond(bench, formula, parent, residual) <= floors[formula] / 2
 
-def _with_silent_columns(bench: Workbench, candidates: Tried, degrees: int) -> set[Formula]:
-    """Those with a column that says nothing alone. Most are luck, so they need more evidence."""
-    target, floor = target_view(bench.data), noise_floor(degrees, 100)
-    silent = {
-        name
-        for name in {name for each in candidates for name in inputs(each)}
-        if bench.data.kinds[name] is Kind.NUMBER
-        and explained(bench.positions(Column(name)), target) < floor
-    }
-    return {each for each in candidates if not silent.isdisjoint(inputs(each))}
+        while live and len(picks) < count and left > thresholds.EXPLAINED:
+            needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
+            gains = {each: explained(bench.positions(each), residual) for each in needed}
+            margins = {
+                each: gains[each] * preference[each] ** 0.1
+                - max([0.0, *(gains[parent] for parent in parents[each])])
+                - floors[each]
+                for each in live
+            }
+            promising = [each for each in live if margins[each] > 0]
+            promising.sort(key=lambda each: -margins[each] * preference[each])
+            blurred = list(takewhile(is_blurred, promising))
+            if len(blurred) == len(promising):
+                break
+            best, rival = promising[len(blurred)], max(earlier, key=gains.__getitem__, default=None)
+            if rival is not None and gains[rival] > gains[best] - floors[best]:
+                earlier.remove(best := rival)
+            else:
+                live.remove(best)
+                others = map(bench.positions, [*members, *earlier, *picks])
+                if not any(_same_order(bench.positions(best), other) for other in others):
+                    picks.append(best)
+            explained(bench.positions(best), residual, subtract=True)
+            left, residual = left * residual.var(), tamed(residual, bench.data)
+            live = [each for each in live if gains[each] > floors[each] / 2 and each not in blurred]
+        return picks
+
+    def _is_silent(self, name: str) -> bool:
+        """Whether a column says nothing alone. What is built on such a one is mostly luck."""
+        if name not in self._silent:
+            bench = self._bench
+            self._silent[name] = bench.data.kinds[name] is Kind.NUMBER and explained(
+                bench.positions(Column(name)), self._target
+            ) < self._floor(thresholds.SILENT_ODDS)
+        return self._silent[name]
 
 
 def _parents(
@@ -122,7 +129,7 @@ def without_variants(
         residual = target.copy()
         for each in [*twins, *map(Column, columns), *twins] if twins else ():
             explained(bench.positions(each), residual, subtract=True)
-        if twins and explained(bench.positions(pick), residual) < _TRIFLE * target.size:
+        if twins and explained(bench.positions(pick), residual) < thresholds.TRIFLE * target.size:
             variants.add(pick)
         else:
             kept.append(pick)
@@ -141,4 +148,4 @@ def is_solved(bench: Workbench, members: Sequence[Formula]) -> bool:
 
 def _same_order(first: Singles, second: Singles) -> bool:
     a, b = first - first.mean(), second - second.mean()
-    return float(a @ b) ** 2 > 0.998 * float(a @ a) * float(b @ b)
+    return float(a @ b) ** 2 > thresholds.SAME_ORDER * float(a @ a) * float(b @ b)

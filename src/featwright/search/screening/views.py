@@ -1,8 +1,10 @@
 """Three views of what there is to explain. Each shows a different kind of useful feature."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import chi2
 
 from featwright.formulas import Formula
@@ -15,6 +17,8 @@ from featwright.search.screening.workbench import Workbench
 # The target shows shortcuts to what the model already knows; what an additive model leaves shows
 # interactions; what the model itself leaves, out of fold, shows what it has missed.
 TARGET, ADDITIVE, MODEL = range(kernel.VIEWS)
+
+Real = TypeVar("Real", np.float32, np.float64)
 
 _COMPONENTS = 3
 _ADDITIVE_STEPS = 40
@@ -29,13 +33,13 @@ def three_views(
     missed = np.zeros_like(data.truth)
     missed[tested] = data.truth[tested] - predictions
     target = target_view(data)
-    additive = _standardised(_additive_residual(bench, members, target).T, 1.0)
-    return np.stack([target, additive, _standardised(missed @ _axes(data.truth), data.weights)])
+    additive = _view(_additive_residual(bench, members, target).T, 1.0)
+    return np.stack([target, additive, _view(missed @ _axes(data.truth), data.weights)])
 
 
 def target_view(data: Dataset) -> Singles:
     centred = data.truth - data.weights @ data.truth / len(data)
-    return _standardised(centred @ _axes(data.truth), data.weights)
+    return _view(centred @ _axes(data.truth), data.weights)
 
 
 def _axes(truth: Floats) -> Floats:
@@ -46,25 +50,34 @@ def _axes(truth: Floats) -> Floats:
     return vectors[:, ::-1][:, : min(_COMPONENTS, truth.shape[1] - 1)]
 
 
-def _standardised(residuals: Floats | Singles, weights: Floats | float) -> Singles:
-    """Clipped too, so that a few wild rows cannot choose the features."""
+def standardised(
+    components: NDArray[Real], limits: Sequence[float] = (), *, together: bool = False
+) -> NDArray[Real]:
+    """[component, row] values, centred and of variance 1: each component, or all `together`.
+
+    Before that, the rows beyond each limit in turn, in standard deviations, are pulled in to it.
+    """
+    for limit in (*limits, np.inf):
+        components = components - components.mean(axis=1, keepdims=True)
+        spread = components.std(axis=None if together else 1, keepdims=True)
+        components = (components / np.maximum(spread, np.finfo(spread.dtype).tiny)).clip(
+            -limit, limit
+        )
+    return components
+
+
+def _view(residuals: Floats | Singles, weights: Floats | float) -> Singles:
+    """Clipped, so that a few wild rows cannot choose the features."""
     components = np.array(residuals.T, dtype=np.float64) * weights
-    for limit in (5.0, np.inf):
-        components -= components.mean(axis=1, keepdims=True)
-        components /= np.maximum(components.std(axis=1, keepdims=True), 1e-300)
-        components = components.clip(-limit, limit)
-    return np.ascontiguousarray(components, dtype=np.float32)
+    return np.ascontiguousarray(standardised(components, (5.0,)), dtype=np.float32)
 
 
 def tamed(residual: Singles, data: Dataset) -> Singles:
-    """Of variance 1, with the wildest rows pulled in: the noise floor holds only then.
+    """The noise floor holds only once the wildest rows are pulled in.
 
     Between classes nothing is wild, and the few large residuals are all that is left to learn.
     """
-    for limit in (np.inf,) if data.class_count else (4.0, 4.0, 4.0, np.inf):
-        residual = residual - residual.mean(axis=1, keepdims=True)
-        residual = (residual / max(float(residual.std()), 1e-30)).clip(-limit, limit)
-    return residual
+    return standardised(residual, () if data.class_count else (4.0, 4.0, 4.0), together=True)
 
 
 def explained(positions: Singles, residual: Singles, *, subtract: bool = False) -> float:

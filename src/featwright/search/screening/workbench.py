@@ -24,6 +24,7 @@ class Workbench:
         self.problem, self.data, self.space = problem, problem.data, problem.space
         self.rows = len(self.data)
         self.segments = 4 if self.rows < 500 else 8 if self.rows < 5000 else 16
+        self.searched: frozenset[str] | None = None  # the operators of all candidates so far
         self._inner = problem.folds.cross_fitting(self.data)
         self._positions: dict[Formula, Singles] = {}
         self.forget()

@@ -14,7 +14,7 @@ import pandas as pd
 
 from featwright.errors import InputError
 from featwright.tables.files.engine import connect, exact_path
-from featwright.tables.files.layout import (
+from featwright.tables.files.grid import (
     FOOTER_ROWS,
     Layout,
     drop_empty_rows,

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from featwright.errors import InputError
+from featwright.tables.cells.reading import spell
 from featwright.tables.names import fold
-from featwright.tables.reading import spell
 
 Codes: TypeAlias = str | float | Iterable[str | float]
 Header: TypeAlias = int | Literal["auto"] | None

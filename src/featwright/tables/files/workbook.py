@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from featwright.errors import InputError, did_you_mean
-from featwright.tables.files.layout import drop_empty_rows, drop_footer, find_layout
+from featwright.tables.files.grid import drop_empty_rows, drop_footer, find_layout
 from featwright.tables.files.source import ReadOptions, Source
 
 

@@ -1,0 +1,40 @@
+"""Formulas as a reader meets them: with a name, a sentence, a unit and an origin."""
+
+from collections.abc import Collection, Sequence
+
+from featwright.fit.setup import Setup
+from featwright.formulas import Call, Formula, abbreviated, describe, suggest_name, unique_names
+from featwright.plan import Feature
+
+
+def as_features(
+    setup: Setup, formulas: Sequence[Formula], chosen: Collection[Formula]
+) -> dict[Formula, Feature]:
+    """Inside another feature, a `chosen` one that the graph knows goes by its name."""
+    space, columns = setup.problem.space, setup.schema.names
+    understanding = space.understanding
+    known = {each.formula: each for each in reversed(understanding.inferred)}
+    familiar = {formula: known[formula].name for formula in chosen if formula in known}
+    short = {formula: abbreviated(formula, familiar) for formula in formulas}
+    wanted = [known[f].name if f in known else suggest_name(short[f], columns) for f in formulas]
+    names = unique_names(wanted, [*columns, setup.target_name or ""])
+    return {
+        formula: Feature(
+            name,
+            formula,
+            known[formula].description if formula in known else _describe(short[formula], setup),
+            understanding.unit(formula),
+            understanding.interpretability(formula),
+            "user" if formula in space.formulas else "knowledge" if formula in known else "search",
+        )
+        for name, formula in zip(names, formulas, strict=True)
+    }
+
+
+def _describe(formula: Formula, setup: Setup) -> str:
+    sentence, classes = describe(formula, setup.schema.names), setup.target.classes
+    if not (isinstance(formula, Call) and formula.operator.name == "target_mean"):
+        return sentence
+    name = setup.target_name or "target"
+    usual = f"share with {name} = {classes[1]}" if len(classes) == 2 else f"usual {name}"
+    return sentence.replace("usual target", usual, 1)

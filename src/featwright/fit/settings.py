@@ -1,0 +1,108 @@
+"""The user's settings, checked once so that every mistake is named before any work is done."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit
+
+from featwright.checks import check_choice, check_count, check_share
+from featwright.errors import InputError
+from featwright.search.problem import EFFORTS
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `FeatureSearch`, which documents them."""
+
+    model: Any
+    task: Any
+    scoring: Any
+    cv: Any
+    time: Any
+    strategy: Any
+    effort: str
+    time_limit: float | None
+    max_features: int
+    max_order: int
+    interpretability: float
+    knowledge: Any
+    reasoner: str
+    columns: Mapping[Any, Mapping[str, str]] | None
+    exclude: Any
+    operators: Any
+    formulas: Any
+    drop: Any
+    validate: bool
+    output: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: Any
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, ("auto", "classification", "regression"))
+        check_choice("effort", self.effort, EFFORTS)
+        check_choice("output", self.output, ("numeric", "table", "new"))
+        check_choice("reasoner", self.reasoner, ("builtin", "hermit"))
+        check_count("max_features", self.max_features, least=0)
+        check_count("max_order", self.max_order, least=1)
+        check_share("interpretability", self.interpretability)
+        limit = self.time_limit
+        if limit is not None and not (isinstance(limit, Real) and limit > 0):
+            raise InputError(f"time_limit must be a number of seconds above 0, not {limit!r}.")
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(f"n_jobs must be a number of threads, or -1, not {self.n_jobs!r}.")
+        if not isinstance(self.validate, Integral | np.bool_):
+            raise InputError(f"validate must be True or False, not {self.validate!r}.")
+        if not isinstance(self.verbose, Integral | np.bool_) and self.verbose != "auto":
+            raise InputError(f"verbose must be 'auto', 0 or 1, not {self.verbose!r}.")
+        if isinstance(self.time, list | tuple):
+            raise InputError(f"time takes the name of one column, not {self.time!r}.")
+        self._check_cv()
+        self._check_columns()
+
+    def with_positions_named(self, names: Sequence[str]) -> "Settings":
+        """For an array, whose columns may be given by position."""
+
+        def named(column: Any) -> Any:
+            is_position = isinstance(column, Integral) and 0 <= int(column) < len(names)
+            return names[column] if is_position else column
+
+        drop = self.drop
+        return replace(
+            self,
+            time=named(self.time),
+            columns={named(column): hint for column, hint in (self.columns or {}).items()},
+            exclude=list(map(named, as_list(self.exclude))),
+            drop=drop if isinstance(drop, bool | np.bool_) else list(map(named, as_list(drop))),
+        )
+
+    def _check_cv(self) -> None:
+        if isinstance(self.cv, Real):
+            check_count("cv", self.cv, least=2)
+        elif self.cv is not None and (
+            isinstance(self.cv, type | PredefinedSplit) or not hasattr(self.cv, "get_n_splits")
+        ):
+            raise InputError(
+                "cv must be a number of folds or a splitter such as KFold(5). A fixed list of "
+                "splits cannot be used, since subsets of the rows are split again."
+            )
+
+    def _check_columns(self) -> None:
+        hints = {} if self.columns is None else self.columns
+        if not (isinstance(hints, Mapping) and all(isinstance(h, Mapping) for h in hints.values())):
+            raise InputError('columns must look like {"zip": {"kind": "category"}}.')
+        for name, hint in hints.items():
+            for key, value in hint.items():
+                check_choice(f"A key of columns[{name!r}]", key, ("kind", "concept", "unit"))
+                if not isinstance(value, str | None):
+                    raise InputError(f"columns[{name!r}][{key!r}] must be text, not {value!r}.")
+
+
+def as_list(value: Any) -> list[Any]:
+    """One name, several or none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

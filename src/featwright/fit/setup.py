@@ -1,0 +1,184 @@
+"""From what the user passed to `fit`, to a problem that a strategy can search."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils import check_random_state
+
+from featwright.errors import InputError, warn_caller
+from featwright.fit.lazy import in_memory
+from featwright.fit.settings import Settings, as_list
+from featwright.formulas import (
+    Call,
+    Formula,
+    Split,
+    Target,
+    asked_for,
+    canonical,
+    choose,
+    inputs,
+    kind_of,
+    parse,
+    with_own,
+)
+from featwright.kinds import Columns, Floats, Indices, Kind
+from featwright.knowledge import understand
+from featwright.scoring.dataset import Dataset
+from featwright.scoring.folds import Folds
+from featwright.scoring.metrics import resolve_metric, task_of_scoring
+from featwright.scoring.models import resolve_model, task_of_model
+from featwright.scoring.target import read_groups, read_target, read_weights
+from featwright.search.problem import EFFORTS, Problem, Space
+from featwright.tables import Schema, as_frame
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`columns` and `target` have every row; the problem has only `rows`, those fit to search."""
+
+    settings: Settings
+    schema: Schema
+    columns: Columns
+    target: Target
+    target_name: str | None
+    rows: Indices
+    problem: Problem
+    sampled_from: int | None = None  # the rows of a Dask table, where `columns` has only some
+
+    def cross_fitting(self) -> Iterator[Split]:
+        """The splits that cross-fit target means, as positions among all rows."""
+        for fit, test in self.problem.folds.cross_fitting(self.problem.data):
+            yield self.rows[fit], self.rows[test]
+
+
+def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
+    seed = _seed(settings.random_state)
+    X, y, groups, sample_weight, sampled_from = in_memory(X, y, groups, sample_weight, seed)
+    frame = as_frame(X)
+    if not hasattr(X, "columns"):
+        settings = settings.with_positions_named(list(frame.columns))
+    target, labels = read_target(y, len(frame), _task(settings))
+    target = replace(target, weights=read_weights(sample_weight, len(frame)))
+    hints = {str(name): hint for name, hint in (settings.columns or {}).items()}
+    schema = Schema.infer(frame, {name: h["kind"] for name, h in hints.items() if "kind" in h})
+    columns = schema.values(frame)
+    times = _times(settings, schema, columns)
+    data = Dataset(columns, schema.kinds, target, labels, read_groups(groups, len(frame)), times)
+    rows = _searchable_rows(data)
+    data = data if len(rows) == len(data) else data.take(rows)
+    model = resolve_model(
+        settings.model,
+        classify=bool(target.classes),
+        rows=len(data),
+        seed=seed,
+        raw_input=settings.output != "numeric",
+    )
+    if target.weights is not None and not model.takes_weights:
+        warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
+    metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
+    space = _space(settings, schema, columns, {schema[name].name: h for name, h in hints.items()})
+    effort, folds = EFFORTS[settings.effort], Folds(settings.cv, seed)
+    problem = Problem(data, space, model, metric, folds, effort, settings.n_jobs)
+    return Setup(settings, schema, columns, target, _name_of(y), rows, problem, sampled_from)
+
+
+def _name_of(y: Any) -> str | None:
+    name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
+    return None if name is None else str(name)
+
+
+def _task(settings: Settings) -> Any:
+    of_model = task_of_model(settings.model)
+    if settings.task == "auto":
+        return of_model or task_of_scoring(settings.scoring) or "auto"
+    if of_model not in (None, settings.task):
+        raise InputError(f"task is {settings.task!r}, but the model is one for {of_model}.")
+    return settings.task
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**31:
+        return int(random_state)
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError as error:
+        raise InputError(f"random_state={random_state!r} cannot seed a search: {error}") from error
+
+
+def _times(settings: Settings, schema: Schema, columns: Columns) -> Floats | None:
+    if settings.time is None:
+        in_order = isinstance(settings.cv, TimeSeriesSplit)
+        return np.arange(float(len(next(iter(columns.values()))))) if in_order else None
+    spec = schema[str(settings.time)]
+    if not spec.numeric or spec.kind in (Kind.EMPTY, Kind.CONSTANT):
+        raise InputError(
+            f"time needs dates or numbers that order the rows, but {spec.name!r} is {spec.kind}."
+        )
+    return columns[spec.name]
+
+
+def _searchable_rows(data: Dataset) -> Indices:
+    usable = np.ones(len(data), dtype=bool)
+    for what, values in (("target", data.target.values), ("time", data.times)):
+        if values is not None and (blank := np.isnan(values)).any():
+            warn_caller(
+                f"{blank.sum():,} rows have a blank {what}, and are left out of the search."
+                if blank.sum() > 1
+                else f"1 row has a blank {what}, and is left out of the search."
+            )
+            usable &= ~blank
+    if data.target.weights is not None:
+        usable &= data.target.weights > 0
+    if not usable.any():
+        raise InputError("No row is left to search: each has a blank target or time, or no weight.")
+    if not np.ptp(data.target.values[usable]):
+        raise InputError(
+            "The target has one class or value only on the rows that have a weight and a time: "
+            "there is nothing to learn."
+        )
+    return np.flatnonzero(usable)
+
+
+def _space(settings: Settings, schema: Schema, columns: Columns, hints: dict[str, Any]) -> Space:
+    excluded = frozenset(schema[str(name)].name for name in as_list(settings.exclude))
+    if isinstance(settings.drop, bool | np.bool_):
+        droppable = frozenset(schema.names if settings.drop else ()) - excluded
+    else:
+        droppable = frozenset(schema[str(name)].name for name in as_list(settings.drop))
+    understanding = understand(
+        schema,
+        columns,
+        knowledge=bool(settings.knowledge)
+        if isinstance(settings.knowledge, bool | np.bool_)
+        else as_list(settings.knowledge),
+        overrides=hints,
+        rules=settings.interpretability > 0,
+        reasoner=settings.reasoner,
+    )
+    formulas = [_formula(text, settings, schema, excluded) for text in as_list(settings.formulas)]
+    choices = ["all"] if settings.operators is None else as_list(settings.operators)
+    return Space(
+        understanding,
+        operators=choose(choices),
+        asked=asked_for(choices),
+        excluded=excluded,
+        droppable=droppable,
+        formulas=tuple(dict.fromkeys(formulas)),
+        max_features=settings.max_features,
+        max_order=settings.max_order,
+        interpretability=settings.interpretability,
+    )
+
+
+def _formula(text: str, settings: Settings, schema: Schema, excluded: frozenset[str]) -> Formula:
+    formula = parse(text, with_own(as_list(settings.operators)))
+    kind_of(formula, schema.kinds)
+    if not isinstance(formula, Call) or not inputs(formula):
+        raise InputError(f"The formula {text!r} must apply an operator to at least one column.")
+    if banned := excluded.intersection(inputs(formula)):
+        raise InputError(f"The formula {text!r} uses {min(banned)!r}, which is excluded.")
+    return canonical(formula)

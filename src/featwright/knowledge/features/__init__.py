@@ -1,0 +1,1 @@
+"""From mapped columns to the features that the graph proposes."""

@@ -1,0 +1,133 @@
+"""Membership of a defined class, such as LoanApproval, as a formula that each row meets or not."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial, reduce
+
+from featwright.formulas import Formula, call, canonical, describe
+from featwright.kinds import Kind
+from featwright.knowledge.mapping.terms import SURE, Term
+from featwright.knowledge.ontology.concepts import read_unit, snake_name
+from featwright.knowledge.ontology.index import Ontology
+from featwright.knowledge.ontology.units import Measure, convert
+from featwright.knowledge.reasoning.graph import Literal
+from featwright.knowledge.reasoning.logic import (
+    THING,
+    AllOf,
+    AnyOf,
+    Between,
+    Exactly,
+    Expression,
+    Some,
+)
+
+_COMPARISONS = {
+    "xsd:minInclusive": "at_least",
+    "xsd:minExclusive": "above",
+    "xsd:maxInclusive": "at_most",
+    "xsd:maxExclusive": "below",
+}
+# A class of the whole row says more than a cut in one column; a user's own comes before either.
+_OF_ROW, _OF_COLUMN, _OWN = 0.7, 0.3, 1.2
+
+# True where it holds of every row, and False where it cannot be shown of any.
+Condition = Formula | bool
+
+
+def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> Iterator[Term]:
+    trusted = [
+        term for term in terms if term.concept and (term.is_feature or term.confidence >= SURE)
+    ]
+    compiler = _Compiler(trusted, row, ontology)
+    for name in ontology.conditions:
+        of_columns = (compiler.of(name, term, None, ()) for term in trusted)
+        of_column = next((found for found in of_columns if found is not False), None)
+        condition = of_column or compiler.of(name, None, None, ())
+        if not isinstance(condition, bool):
+            formula = canonical(condition)
+            trust = _OWN if name in ontology.own else _OF_COLUMN if of_column else _OF_ROW
+            sentence = ontology.graph.text(name, "rdfs:comment") or describe(formula)
+            label = snake_name(ontology.graph, name)
+            yield Term(
+                formula,
+                label,
+                Kind.BOOLEAN,
+                name,
+                frozenset({name}),
+                confidence=trust,
+                sentence=sentence,
+            )
+
+
+def _joined(parts: Iterable[Condition], operator: str) -> Condition:
+    decisive = operator == "or"
+    formulas = []
+    for part in parts:
+        if part is decisive:
+            return decisive
+        if not isinstance(part, bool):
+            formulas.append(part)
+    return reduce(partial(call, operator), dict.fromkeys(formulas)) if formulas else not decisive
+
+
+class _Compiler:
+    def __init__(self, terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> None:
+        self.terms = terms
+        self.row = row
+        self.ontology = ontology
+
+    def of(
+        self, expression: Expression, term: Term | None, unit: Measure | None, path: tuple[str, ...]
+    ) -> Condition:
+        """When a column's cell, or the row if `term` is None, is in the class."""
+        match expression:
+            case str():
+                return self._named(expression, term, path)
+            case AllOf(parts) | AnyOf(parts):
+                operator = "and" if isinstance(expression, AllOf) else "or"
+                return _joined((self.of(part, term, unit, path) for part in parts), operator)
+            case Some("value", filler) if term:
+                return _compared(term, filler, unit)
+            case Some(relation, filler) if term is None and self._links_row(relation):
+                wanted = AllOf((*self.ontology.graph.links(relation, "rdfs:range"), filler))
+                return _joined((self.of(wanted, other, unit, path) for other in self.terms), "or")
+        return False
+
+    def _links_row(self, relation: str) -> bool:
+        return "has" in (relation, *self.ontology.graph.links(relation, "rdfs:subPropertyOf"))
+
+    def _named(self, name: str, term: Term | None, path: tuple[str, ...]) -> Condition:
+        if name == THING or name in (term.classes if term else self.row):
+            return True
+        if name in path or name not in self.ontology.conditions:
+            return False
+        if (
+            term
+            and not self.ontology.ancestors[name] - term.classes <= self.ontology.conditions.keys()
+        ):
+            return False
+        graph = self.ontology.graph
+        text = graph.text(name, "unit")
+        unit = read_unit(graph, self.ontology.units, name, text) if text else None
+        return _joined(
+            (
+                self.of(narrow, term, unit, (*path, name))
+                for narrow in self.ontology.conditions[name]
+            ),
+            "or",
+        )
+
+
+def _compared(term: Term, values: Expression, unit: Measure | None) -> Condition:
+    formula: Formula | None = term.formula
+    if unit:
+        formula = term.measure and convert(term.formula, term.measure, unit)
+    if formula is None:
+        return False
+    match values:
+        case Between(facets) if term.kind is Kind.NUMBER:
+            return _joined(
+                (call(_COMPARISONS[facet], formula, bound) for facet, bound in facets), "and"
+            )
+        case Exactly(Literal(value)) if term.kind is not Kind.DATE:
+            return call("one_hot", formula, value)
+    return False

@@ -1,0 +1,138 @@
+"""From a table to its `Understanding`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from featwright.errors import InputError
+from featwright.formulas import Column, Formula, take_rows
+from featwright.kinds import Columns, Kind
+from featwright.knowledge.features.inference import Inference
+from featwright.knowledge.mapping.columns import map_columns
+from featwright.knowledge.mapping.terms import SURE, Term
+from featwright.knowledge.ontology.index import Ontology, load
+from featwright.knowledge.reasoning import chainer, hermit
+from featwright.knowledge.reasoning.graph import local_name
+from featwright.knowledge.reasoning.logic import Reasoner
+from featwright.knowledge.records import Inferred, Meaning
+from featwright.knowledge.rules.decomposition import Decomposition
+from featwright.knowledge.rules.signatures import Signatures
+from featwright.knowledge.rules.verdicts import Signature, watched_classes
+from featwright.knowledge.understanding import Understanding
+from featwright.tables import Schema
+
+REASONERS: Mapping[str, Reasoner] = {"builtin": chainer.classify, "hermit": hermit.classify}
+_SAMPLE_ROWS = 1000
+_KINDS = tuple(kind.value for kind in Kind)
+
+Overrides = Mapping[str, Mapping[str, str]]
+
+
+def understand(
+    schema: Schema,
+    columns: Columns,
+    *,
+    knowledge: bool | Sequence[str | Path] = True,
+    overrides: Overrides | None = None,
+    rules: bool = True,
+    reasoner: str = "builtin",
+) -> Understanding:
+    """Map a table's columns to concepts, and infer the features that they can yield.
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"Weight (lb)": [150.0, 201.5], "Height (in)": [64.0, 71.5]})
+    >>> schema = Schema.infer(table)
+    >>> best = understand(schema, schema.values(table)).inferred[0]
+    >>> print(best.name, "=", best.formula)
+    body_mass_index = 0.45359237 * `Weight (lb)` / square(0.0254 * `Height (in)`)
+
+    Args:
+        knowledge: False for none, or the paths of ontologies to add to ours.
+        overrides: For some columns, the "concept" or "unit" that replaces the guess.
+        rules: Whether formulas that break the ontology's rules are masked.
+        reasoner: "builtin", or "hermit", which needs Java.
+    """
+    if reasoner not in REASONERS:
+        raise InputError(f"There is no reasoner {reasoner!r}. Choose 'builtin' or 'hermit'.")
+    given = {schema[name].name: said for name, said in (overrides or {}).items()}
+    if knowledge is False or knowledge is None:
+        return _by_kinds_alone(schema, given)
+    ontology = load(_paths(knowledge))
+    sample = _sample(columns)
+    terms = map_columns(schema, sample, given, ontology)
+    inference = Inference(terms, columns, sample, ontology)
+    features = inference.features(REASONERS[reasoner])
+    concepts = frozenset((*ontology.concepts, *ontology.conditions))
+    unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
+    return Understanding(
+        {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
+        tuple(map(_inferred, features)),
+        tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.families.points),
+        tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
+        _signatures(terms + features, ontology),
+        Decomposition(term.formula for term in features),
+        rules,
+        {term.formula: term.classes & concepts for term in terms + features},
+        unit_classes,
+    )
+
+
+def _paths(knowledge: object) -> list[str | Path]:
+    paths = (
+        [] if knowledge is True else [knowledge] if isinstance(knowledge, str | Path) else knowledge
+    )
+    if not isinstance(paths, Sequence) or not all(isinstance(path, str | Path) for path in paths):
+        raise InputError(
+            f"knowledge must be True, False or paths of Turtle files, not {knowledge!r}."
+        )
+    return list(paths)
+
+
+def _by_kinds_alone(schema: Schema, overrides: Overrides) -> Understanding:
+    meanings = {}
+    for spec in schema:
+        said = overrides.get(spec.name, {})
+        concept = said.get("concept")
+        meanings[spec.name] = Meaning(
+            concept, said.get("unit", spec.unit), None, float(bool(concept))
+        )
+    known: dict[Formula, Signature] = {Column(spec.name): Signature(spec.kind) for spec in schema}
+    return Understanding(meanings, (), (), _KINDS, Signatures(known), Decomposition(()), False)
+
+
+def _sample(columns: Columns) -> Columns:
+    rows = len(next(iter(columns.values()), ()))
+    if rows <= _SAMPLE_ROWS:
+        return columns
+    return take_rows(columns, np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+
+
+def _column(term: Term) -> str:
+    assert isinstance(term.formula, Column)
+    return term.formula.name
+
+
+def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
+    concept = term.concept and local_name(term.concept)
+    unit = (term.measure.text if term.measure else None) or as_spelt
+    return Meaning(concept, unit, term.role, term.confidence)
+
+
+def _inferred(term: Term) -> Inferred:
+    meaning = _meaning(term)
+    return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept)
+
+
+def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
+    watched = watched_classes(ontology.axioms) - {"Feature"}
+    known = {
+        term.formula: Signature(
+            term.kind,
+            term.classes & watched if term.confidence >= SURE else frozenset(),
+            term.measure,
+        )
+        for term in terms
+    }
+    operators = {name: above for name, above in ontology.ancestors.items() if "Function" in above}
+    return Signatures(known, ontology.axioms, ontology.units, operators)

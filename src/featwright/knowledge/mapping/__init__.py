@@ -1,0 +1,1 @@
+"""From a column to its concept, unit and role."""

@@ -1,0 +1,183 @@
+"""The concepts that a column's name could mean, going by the name alone."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from featwright.knowledge.ontology.index import Ontology
+from featwright.knowledge.ontology.lexicon import Entry
+from featwright.knowledge.ontology.units import Measure
+from featwright.knowledge.ontology.words import Name, Words, split
+
+# How far a match is believed, and a name that would match Income so.
+WHOLE = 0.95  # income
+QUALIFIED = 0.85  # total_income_2020
+HEAD = 0.65  # farm_income, where the concept is the noun that the rest describes
+HINT = 0.55  # incomme, farmincome
+_LONGEST_PHRASE = 5
+_MOST_WORDS = 16
+
+
+class Match(NamedTuple):
+    """Of two matches, the greater is the better."""
+
+    confidence: float
+    length: int
+    end: int
+    is_exact: bool
+    entry: Entry
+
+
+def matches(name: Name, ontology: Ontology) -> list[Match]:
+    return [] if len(name.words) > _MOST_WORDS else _Matcher(name, ontology).matches()
+
+
+def date_matches(name: Name, ontology: Ontology) -> list[Match]:
+    """Any word of a date's name may say which event it is the date of."""
+    words = name.words[:_MOST_WORDS]
+    named = [
+        Match(WHOLE, end - start - (words[end - 1] == "date"), end, is_exact, entry)
+        for start, end, is_exact, entry in _phrases(words, ontology)
+        if entry.concept != "Date" and "Date" in ontology.ancestors[entry.concept]
+    ]
+    return [*named, Match(WHOLE, 0, 0, True, Entry("Date", is_loose=False))]
+
+
+def concept_of_unit(measure: Measure, ontology: Ontology) -> str | None:
+    """The narrowest concept measured in this very unit, or else the widest of its dimension."""
+    alike = [(m, name) for m, name in ontology.measured if m.dimension == measure.dimension]
+    exact = [name for other, name in alike if other.unit == measure.unit]
+    if exact or not measure.dimension:
+        return exact[-1] if exact else None
+    return alike[0][1] if alike else None
+
+
+def trailing_units(name: Name, ontology: Ontology) -> list[Measure]:
+    """What the last word would mean as a unit, as in height_m."""
+    return ontology.units.loose.get(name.words[-1], []) if len(name.words) > 1 else []
+
+
+def _phrases(words: Words, ontology: Ontology) -> Iterator[tuple[int, int, bool, Entry]]:
+    language, lexicon = ontology.language, ontology.lexicon
+    for spelling in dict.fromkeys((words, language.expanded(words), language.normal(words))):
+        for start in range(len(words)):
+            for end in range(start + 1, min(start + _LONGEST_PHRASE, len(words)) + 1):
+                for entry in lexicon.spelt(spelling[start:end]):
+                    yield start, end, spelling is words, entry
+
+
+class _Matcher:
+    def __init__(self, name: Name, ontology: Ontology) -> None:
+        self.name = name
+        self.ancestors = ontology.ancestors
+        self.ontology = ontology
+        self.language = ontology.language
+        self.lexicon = ontology.lexicon
+        self.unit_words = set(name.words) - set(name.bare)
+        self.core = tuple(word for word in name.bare if not self.language.qualifies(word))
+        self.leader, self.leading_words = self._leader()
+
+    def matches(self) -> list[Match]:
+        name = self.name
+        found = [
+            match
+            for words in dict.fromkeys((name.words, name.bare))
+            for match in self._in_order(words)
+        ]
+        found += self._in_any_order(tuple(word for word in name.bare if not word.isdigit()))
+        found += self._in_any_order(self.core)
+        found += self._with_unit_as_noun()
+        found += self._counted()
+        if self.leader == "Count":
+            found = [match for match in found if "Count" in self.ancestors[match.entry.concept]]
+        return found or self._hints()
+
+    def _leader(self) -> tuple[str | None, Words]:
+        """A general concept that opens the name, as in amt_rent and number_of_rooms."""
+        for words in (self.name.bare[:2], self.core[:1]):
+            for entry in self.lexicon.spelt(self.language.expanded(words)):
+                if entry.concept in self.lexicon.leading and (len(words) == 1 or "of" in words):
+                    return entry.concept, words
+        return None, ()
+
+    def _in_order(self, words: Words) -> Iterator[Match]:
+        for start, end, is_exact, entry in _phrases(words, self.ontology):
+            phrase = words[start:end]
+            confidence = self._confidence(entry.concept, words[:start], phrase, words[end:])
+            if self.unit_words.issuperset(phrase):
+                # "hours" is a unit, and no plural of the hour of the day.
+                confidence = min(confidence, HEAD if self.core else WHOLE) if is_exact else 0.0
+            if confidence >= QUALIFIED or (confidence and not self._narrows(entry, phrase)):
+                yield Match(confidence, end - start, end, is_exact, entry)
+
+    def _narrows(self, entry: Entry, phrase: Words) -> bool:
+        """Beside bedrooms, "area" narrows to living area, but "roof area" must not."""
+        others = self.lexicon.spelt(self.language.expanded(phrase)) if entry.is_loose else []
+        return any(not o.is_loose and o.concept in self.ancestors[entry.concept] for o in others)
+
+    def _in_any_order(self, words: Words) -> Iterator[Match]:
+        """As in pressure_systolic."""
+        for spelling in (self.language.expanded(words), self.language.normal(words)):
+            for entry in self.lexicon.in_any_order(spelling):
+                yield Match(QUALIFIED, len(words), 0, False, entry)
+
+    def _counted(self) -> Iterator[Match]:
+        """seat_count and num_seat are both seats."""
+        things = [w for w in self.core if Entry("Count", False) not in self.lexicon.spelt((w,))]
+        if len(things) == 1 < len(self.core):
+            for entry in self.lexicon.spelt((things[0] + "s",)):
+                if "Count" in self.ancestors[entry.concept]:
+                    yield Match(QUALIFIED, 2, 0, False, entry)
+
+    def _with_unit_as_noun(self) -> Iterator[Match]:
+        """In sqft_living and garage_sf, the unit stands for "area"."""
+        unit, words = self.name.unit, self.core
+        if not unit and len(words) > 1 and (units := trailing_units(self.name, self.ontology)):
+            unit, words = units[0], words[:-1]
+        if unit and (noun := split(concept_of_unit(unit, self.ontology) or "")):
+            yield from self._in_any_order(words + noun)
+            if len(words) > 1:
+                for match in self._in_any_order(words[-1:] + noun):
+                    yield match._replace(confidence=HEAD)
+
+    def _confidence(self, concept: str, before: Words, phrase: Words, after: Words) -> float:
+        if not before and not after:
+            return WHOLE
+        if "per" in before or "per" in after:
+            return 0.0
+        prepositions = self.language.prepositions
+        is_led = self.leader in self.ancestors[concept] and all(
+            word in self.leading_words or self.language.qualifies(word) for word in before
+        )
+        # After a preposition comes something else: value_sent_to_contract is no contract.
+        if not is_led and not (prepositions - {"of"}).isdisjoint(before[1:]):
+            return HINT if len(phrase) > 1 and not after else 0.0
+        unexplained = [word for word in after if not self._explains(concept, word)]
+        if not unexplained and (is_led or all(self._explains(concept, word) for word in before)):
+            return QUALIFIED
+        if is_led and (self.leader == "Count" or concept != self.leader):
+            return HEAD
+        noun_ends = next((at for at, word in enumerate(after) if word in prepositions), len(after))
+        is_head = "of" not in before[1:] and set(unexplained).isdisjoint(after[:noun_ends])
+        if is_head and len("".join(phrase)) > 1:
+            return HEAD
+        return HINT if is_led else 0.0
+
+    def _explains(self, concept: str, word: str) -> bool:
+        """Whether a word beside the concept's name leaves it that concept."""
+        if self.language.qualifies(word) or word in self.unit_words:
+            return True
+        if word == self.name.words[-1] and (own := self.ontology.concept(concept).measure):
+            units = trailing_units(self.name, self.ontology)
+            if any(unit.dimension == own.dimension for unit in units):
+                return True
+        entries = self.lexicon.spelt(self.language.normal([word]))
+        return any(entry.concept in self.ancestors[concept] for entry in entries)
+
+    def _hints(self) -> list[Match]:
+        if "per" in self.name.words[1:]:
+            return [Match(HINT, 1, 0, False, Entry("Rate", is_loose=False))]
+        # Only the names of quantities are run together: germination is no nation.
+        endings = self.lexicon.ending("".join(self.core[-1:]))
+        quantities = [entry for entry in endings if "Quantity" in self.ancestors[entry.concept]]
+        entries = self.lexicon.misspelt(self.core) or quantities
+        return [Match(HINT, 1, 0, False, entry) for entry in entries if not entry.is_loose]

@@ -1,0 +1,34 @@
+"""Columns and inferred features, with all that is known of them."""
+
+from dataclasses import dataclass
+
+from featwright.formulas import Formula
+from featwright.kinds import Kind
+from featwright.knowledge.ontology.units import Measure
+from featwright.knowledge.ontology.words import Words
+
+# From here up, a concept may forbid a formula.
+SURE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Something that a formula's variable can stand for."""
+
+    formula: Formula
+    name: str
+    kind: Kind
+    concept: str | None = None
+    classes: frozenset[str] = frozenset()
+    """The concept with its ancestors."""
+    measure: Measure | None = None
+    confidence: float = 0.0
+    words: Words = ()
+    """Of its columns' names, without their units."""
+    role: str | None = None
+    sentence: str = ""
+
+    @property
+    def is_feature(self) -> bool:
+        """Whether it was inferred, and is no column as given."""
+        return bool(self.sentence)

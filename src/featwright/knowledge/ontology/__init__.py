@@ -1,0 +1,1 @@
+"""What is known before any table is seen: concepts, units and words, from Turtle files."""

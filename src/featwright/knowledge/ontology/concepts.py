@@ -1,0 +1,155 @@
+"""Concepts: how to tell one from a column's values, and the formulas that compute it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas import OPERATORS, Formula, Operator, Slot, inputs, parse
+from featwright.kinds import Kind
+from featwright.knowledge.ontology.units import PURE, Certainty, Measure, Units
+from featwright.knowledge.ontology.words import split
+from featwright.knowledge.reasoning.graph import Graph, local_name
+
+# A variable in the name or the sentence of a formula.
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# Worked out once from the table when a formula is bound, and written into it as a number.
+STATISTICS: Mapping[str, Callable[..., Any]] = {"latest": np.nanmax, "median": np.nanmedian}
+# In the ontology these take one variable that stands for several columns.
+_TEMPLATE_OPERATORS = {
+    **OPERATORS,
+    **{name: replace(OPERATORS[name], inputs=(Slot.NUMBER,)) for name in ("min", "max", "mean")},
+    **{name: Operator(name, function) for name, function in STATISTICS.items()},
+    "sum": Operator("sum", sum),
+}
+
+
+class Typical(NamedTuple):
+    """The bounds of a typical column's median, in one unit."""
+
+    measure: Measure | None
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Concept:
+    name: str
+    kinds: frozenset[Kind]
+    """Empty where any kind will do."""
+    measure: Measure | None
+    bounds: tuple[float, float] | None
+    least_spread: float
+    typical: tuple[Typical, ...]
+    cycle: float | None
+    beside: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
+class DomainFormula:
+    """One way to compute a concept. Its variables are concepts, or else those of its pattern."""
+
+    concept: str
+    template: Formula
+    concepts: Mapping[str, str]
+    """From variable to concept."""
+    optional: frozenset[str]
+    input_units: Mapping[str, Measure]
+    unit: Measure | None
+    name: str
+    sentence: str
+    pattern: str
+    trust: float
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it is named after its inputs, as a rate or a gap is."""
+        return "{" in self.name
+
+
+def snake_name(graph: Graph, node: str) -> str:
+    return "_".join(split(graph.text(node, "rdfs:label") or local_name(node)))
+
+
+def read_unit(graph: Graph, units: Units, node: str, text: str) -> Measure:
+    if measure := units.parse(text):
+        return measure
+    raise graph.error(node, f"there is no unit {text!r}.{did_you_mean(text, units.spellings())}")
+
+
+def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> Concept:
+    """A concept, with what it inherits from its lineage, which is nearest first."""
+
+    def source(term: str) -> str:
+        return next((node for node in lineage if term in graph.triples.get(node, ())), name)
+
+    def listed(term: str) -> list[str]:
+        return graph.listed(source(term), term)
+
+    measure = None
+    if symbols := listed("measuredIn"):
+        measure = read_unit(graph, units, name, symbols[0])
+        is_sure = measure != PURE and not graph.number(source("measuredIn"), "oftenUnitless")
+        measure = measure if measure == PURE else measure.without_unit()
+        measure = measure.at_most(Certainty.DIMENSION if is_sure else Certainty.GUESS)
+    try:
+        kinds = frozenset(map(Kind, listed("kinds")))
+        bounds = [(float(low), float(high)) for low, high in map(str.split, listed("range"))]
+        typical = [
+            (u, float(low), float(high)) for u, low, high in map(str.split, listed("typical"))
+        ]
+    except ValueError as error:
+        examples = ':kinds "number", :range "0 100" or :typical "cm 120 210"'
+        raise graph.error(name, f"write {examples} ({error})") from None
+    return Concept(
+        name,
+        kinds,
+        measure,
+        bounds[-1] if bounds else None,
+        graph.number(source("leastSpread"), "leastSpread") or 0.0,
+        tuple(
+            Typical(None if unit == "?" else read_unit(graph, units, name, unit), low, high)
+            for unit, low, high in typical
+        ),
+        graph.number(source("cycle"), "cycle"),
+        frozenset(graph.links(name, "beside")),
+    )
+
+
+def read_formulas(
+    graph: Graph, units: Units, node: str, by_name: Mapping[str, str], trust: float
+) -> Iterator[DomainFormula]:
+    """A concept's formulas. `by_name` gives the concept that a variable stands for."""
+    pattern, unit = graph.text(node, "pattern"), graph.text(node, "unit")
+    stated = (item.partition(" ") for item in graph.listed(node, "inputUnits"))
+    input_units = {name: read_unit(graph, units, node, text) for name, _, text in stated}
+    for rank, text in enumerate(graph.texts(node, "formula")):
+        try:
+            template = parse(text, _TEMPLATE_OPERATORS)
+        except InputError as error:
+            raise graph.error(node, f"in its formula: {error}") from None
+        variables = [] if pattern else inputs(template)
+        for name in sorted({*variables, *(() if pattern else input_units)}.difference(by_name)):
+            hint = did_you_mean(name, by_name)
+            raise graph.error(node, f"its formula uses {name!r}, which is no concept.{hint}")
+        if not variables and not pattern:
+            raise graph.error(node, "its formula uses no concept")
+        for name in () if pattern else PLACEHOLDER.findall(graph.text(node, "naming")):
+            if name not in variables:
+                raise graph.error(node, f"its :naming has {{{name}}}, which its formula lacks")
+        yield DomainFormula(
+            node,
+            template,
+            {name: by_name[name] for name in variables},
+            frozenset(map(local_name, graph.links(node, "optional"))),
+            input_units,
+            read_unit(graph, units, node, unit) if unit else None,
+            graph.text(node, "naming") or snake_name(graph, node),
+            graph.text(node, "rdfs:comment"),
+            pattern,
+            (graph.number(node, "trust") or trust * (0.6 if graph.text(node, "naming") else 1))
+            * 0.97**rank,
+        )

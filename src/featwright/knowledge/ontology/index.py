@@ -1,0 +1,201 @@
+"""The ontology: our Turtle files and the user's, read once and indexed."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from featwright.errors import did_you_mean
+from featwright.knowledge.ontology.concepts import (
+    Concept,
+    DomainFormula,
+    read_concept,
+    read_formulas,
+    read_unit,
+)
+from featwright.knowledge.ontology.lexicon import Lexicon
+from featwright.knowledge.ontology.turtle_files import read_source, shipped_graph
+from featwright.knowledge.ontology.units import Measure, Units
+from featwright.knowledge.ontology.words import Language
+from featwright.knowledge.reasoning.chainer import Model, classify
+from featwright.knowledge.reasoning.graph import NAMESPACE, Graph, Source, is_blank, local_name
+from featwright.knowledge.reasoning.logic import (
+    DIFFERENT,
+    AllOf,
+    Atom,
+    Expression,
+    Inclusion,
+    Some,
+    Theory,
+    atom,
+    mentioned,
+)
+from featwright.knowledge.reasoning.owl import read_theory
+
+# A user's formula goes before any of ours.
+_OWN_TRUST = 2.5
+_SCHEMA = ("owl:", "rdf:", "rdfs:", "swrl:", "skos:")
+
+
+def load(paths: Sequence[str | Path] = ()) -> "Ontology":
+    return _load(tuple(read_source(Path(path)) for path in paths)) if paths else _shipped()
+
+
+@lru_cache(maxsize=1)
+def _shipped() -> "Ontology":
+    return Ontology(shipped_graph())
+
+
+@lru_cache(maxsize=4)
+def _load(sources: tuple[Source, ...]) -> "Ontology":
+    graph, files = shipped_graph().extended(sources), {source.name for source in sources}
+    return Ontology(graph, [node for node, origin in graph.origins.items() if origin in files])
+
+
+class Ontology:
+    """`own` is the subjects of the user's files."""
+
+    def __init__(self, graph: Graph, own: Sequence[str] = ()) -> None:
+        self.graph = graph
+        self.own = dict.fromkeys(own)
+        self.axioms = read_theory(graph)
+        self.units = Units(graph)
+        self.language = Language(graph, self.units)
+        classes = self._classes()
+        found = classify(self.axioms, (atom(name, f"a {name}") for name in classes))
+        # Each class with all its superclasses.
+        self.ancestors = {name: found[f"a {name}"] for name in classes}
+        # The classes that a value belongs to by its size, with their definitions.
+        self.conditions = self._conditions()
+        self.concepts = [name for name in classes if self._is_concept(name)]
+        self.by_name = {local_name(name): name for name in self.concepts}
+        self.formulas = tuple(self._formulas())
+        self.lexicon = Lexicon(graph, self.language, self.concepts)
+        self._concepts: dict[str, Concept] = {}
+        for name in self.own:
+            self._check(name)
+
+    def concept(self, name: str) -> Concept:
+        if name not in self._concepts:
+            lineage = sorted(self.ancestors[name], key=lambda n: (n != name, -self.depth(n), n))
+            self._concepts[name] = read_concept(self.graph, self.units, name, lineage)
+        return self._concepts[name]
+
+    def depth(self, name: str) -> int:
+        return len(self.ancestors.get(name, ()))
+
+    @cached_property
+    def measured(self) -> list[tuple[Measure, str]]:
+        """Each unit that a concept is said to be measured in, the most general concept first."""
+        return [
+            (read_unit(self.graph, self.units, name, symbol), name)
+            for name in sorted(self.concepts, key=lambda name: (self.depth(name), name))
+            for symbol in self.graph.listed(name, "measuredIn")
+            if "PointInTime" not in self.ancestors[name]
+        ]
+
+    @cached_property
+    def theory(self) -> Theory:
+        """The axioms, and for each formula: a row with its inputs yields it and has its result."""
+        yields = []
+        for position, formula in enumerate(self.formulas):
+            needs: list[Expression] = [
+                Some("has", concept)
+                for name, concept in formula.concepts.items()
+                if name not in formula.optional
+            ]
+            for relation in self.graph.links(formula.concept, "through"):
+                needs.append(Some("has", Some(relation, formula.concept)))
+            if needs:
+                result = AllOf((f"yields {position}", Some("has", formula.concept)))
+                yields.append(Inclusion(AllOf(tuple(needs)), result))
+        return replace(self.axioms, inclusions=(*self.axioms.inclusions, *yields))
+
+    @cached_property
+    def facts(self) -> list[Atom]:
+        """What the user's files say of individuals."""
+        annotations = set(self.graph.instances("owl:AnnotationProperty"))
+        facts: list[Atom] = []
+        for node in filter(self._is_entity, self.own):
+            for predicate, values in self.graph.triples[node].items():
+                if predicate == "rdf:type":
+                    facts += [atom(name, node) for name in self._named_types(node)]
+                elif predicate == DIFFERENT or not (
+                    predicate.startswith(_SCHEMA) or predicate in annotations
+                ):
+                    facts += [atom(predicate, node, value) for value in values]
+        for node in self.graph.instances("owl:AllDifferent"):
+            lists = self.graph.links(node, "owl:members") + self.graph.links(
+                node, "owl:distinctMembers"
+            )
+            members = [member for head in lists for member in self.graph.items(head)]
+            facts += [atom(DIFFERENT, *pair) for pair in itertools.combinations(members, 2)]
+        return facts
+
+    @cached_property
+    def entities(self) -> Model:
+        """All that follows from `facts`."""
+        return Model(self.axioms, self.facts)
+
+    def _check(self, node: str) -> None:
+        """A slip in one of our terms would otherwise pass for a new term that does nothing."""
+        if node not in self.ancestors:
+            return
+        graph = self.graph
+        for term in (*graph.triples[node], *graph.links(node, "rdfs:subClassOf")):
+            if graph.nodes.get(NAMESPACE + term) and term not in graph.triples:
+                hint = did_you_mean(term, graph.triples)
+                raise graph.error(node, f"the ontology has no :{term}.{hint}")
+        self.concept(node)
+
+    def _named_types(self, node: str) -> list[str]:
+        types = self.graph.links(node, "rdf:type")
+        if any(map(is_blank, types)):
+            raise self.graph.error(
+                node, "a class expression is not supported as an individual's type"
+            )
+        return [name for name in types if not name.startswith(_SCHEMA)]
+
+    def _is_entity(self, node: str) -> bool:
+        types = set(self.graph.links(node, "rdf:type")) - {"owl:NamedIndividual", "owl:Thing"}
+        is_vocabulary = any(name.startswith(_SCHEMA) or name in ("Unit", "Role") for name in types)
+        return not (is_blank(node) or is_vocabulary or node in self.ancestors)
+
+    def _classes(self) -> list[str]:
+        marks = {"rdfs:subClassOf", "owl:equivalentClass", "formula"}
+        declared = {"owl:Class", "rdfs:Class"}
+        return [
+            node
+            for node, said in self.graph.triples.items()
+            if not is_blank(node)
+            and (not marks.isdisjoint(said) or not declared.isdisjoint(said.get("rdf:type", ())))
+        ]
+
+    def _conditions(self) -> dict[str, list[Expression]]:
+        definitions: dict[str, list[Expression]] = {}
+        for narrow, wide in self.axioms.inclusions:
+            if isinstance(wide, str) and wide in self.ancestors and not isinstance(narrow, str):
+                definitions.setdefault(wide, []).append(narrow)
+        uses = {n: {u for d in found for u in mentioned(d)} for n, found in definitions.items()}
+        for relation in self.graph.triples:
+            if ranges := self.graph.links(relation, "rdfs:range"):
+                uses[relation] = set(ranges)
+        varying = {"value"}
+        while new := {name for name, used in uses.items() if used & varying} - varying:
+            varying |= new
+        return {name: found for name, found in definitions.items() if name in varying}
+
+    def _is_concept(self, name: str) -> bool:
+        ancestors = self.ancestors[name]
+        if name in self.conditions or name == "Feature" or "Function" in ancestors:
+            return False
+        return "Feature" in ancestors or name in self.own
+
+    def _formulas(self) -> Iterator[DomainFormula]:
+        # Where a user's concept shares a name with ours, each side's formulas mean its own.
+        ours = {**self.by_name, **{name: name for name in self.concepts}}
+        for name in self.concepts:
+            if "formula" in self.graph.triples[name]:
+                by_name, trust = (self.by_name, _OWN_TRUST) if name in self.own else (ours, 1.0)
+                yield from read_formulas(self.graph, self.units, name, by_name, trust)

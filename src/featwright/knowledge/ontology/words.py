@@ -1,0 +1,114 @@
+"""A column's name as words, and what the ontology knows of words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from featwright.knowledge.ontology.units import Measure, Units
+from featwright.knowledge.reasoning.graph import Graph
+
+Words: TypeAlias = tuple[str, ...]
+
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_WORD = re.compile(r"°?[^\W\d_]+|\d+|[%$€£]")
+_BRACKETED = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+_COMPOUND_UNIT = re.compile(r"[\s_]([^\s_/]+/[^\s_]+)$")
+# After these, a unit belongs to a rate or a window of time: price_per_kg, calls_last_months.
+_NOT_BEFORE_A_UNIT = ("per", "last", "past", "next")
+_LONGEST_UNIT = 3
+
+
+def split(text: str) -> Words:
+    """
+    >>> split("AMT_INCOME"), split("petalWidth2"), split("BMIScore")
+    (('amt', 'income'), ('petal', 'width', '2'), ('bmi', 'score'))
+    """
+    plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return tuple(_WORD.findall(_CASE_CHANGE.sub(" ", plain).lower()))
+
+
+def singular(word: str) -> str:
+    if len(word) < 4 or word.endswith(("ss", "us", "is")):
+        return word
+    return word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
+
+
+@dataclass(frozen=True)
+class Name:
+    words: Words
+    bare: Words
+    """The words without the unit."""
+    unit: Measure | None = None
+    unit_is_loose: bool = False
+    """The unit's spelling has other meanings, so a concept of another dimension overrules it."""
+    role: str | None = None
+
+
+class Language:
+    """Abbreviations, fillers, roles and units: the words of a name besides its concept's."""
+
+    def __init__(self, graph: Graph, units: Units) -> None:
+        self.units = units
+        pairs = (item.partition(" ") for item in graph.listed("words", "abbreviations"))
+        self._expansions = {short: full for short, _, full in pairs}
+        self.prepositions = frozenset(graph.listed("words", "prepositions"))
+        self.placeholders = frozenset(graph.listed("words", "placeholders"))
+        roles = list(graph.instances("Role"))
+        self.roles = {word: role for role in roles for word in graph.listed(role, "names")}
+        self.counterparts = [(a, b) for b in roles for a in graph.links(b, "follows")]
+        self._qualifiers = frozenset(graph.listed("words", "fillers")).union(self.roles)
+
+    def expanded(self, words: Iterable[str]) -> Words:
+        return tuple(self._expansions.get(word, word) for word in words)
+
+    def normal(self, words: Iterable[str]) -> Words:
+        return tuple(map(singular, self.expanded(words)))
+
+    def qualifies(self, word: str) -> bool:
+        """Whether the word leaves a concept what it is, as "max" and "2" do."""
+        return word.isdigit() or word in self._qualifiers
+
+    def read(self, column: str, cell_unit: str | None = None) -> Name:
+        outside = _BRACKETED.sub(" ", column).strip()
+        remarks = ["".join(groups) for groups in _BRACKETED.findall(column)]
+        if (compound := _COMPOUND_UNIT.search(outside)) and self.units.parse(compound[1]):
+            outside, remarks = outside[: compound.start()], [compound[1], *remarks]
+        words = self._joined(split(outside) or split(column))
+        # On its own, an acronym or a numbered name is no unit: LB, m2.
+        is_label = len(outside) <= 2 and not (outside.isalpha() and outside.islower())
+        unit, bare = (None, words) if is_label else self._unit_in(words)
+        is_loose = False
+        for text in filter(None, [cell_unit, *remarks]):
+            if stated := self.units.parse(text.removeprefix("in ")):
+                unit, is_loose = stated, len(text) == 1 and text.isalpha()
+                break
+        return Name(words, bare, unit, is_loose, self._role(bare))
+
+    def _joined(self, words: Words) -> Words:
+        """A role written as two words, such as "drop off", becomes one."""
+        for at in range(len(words) - 1):
+            if (word := words[at] + words[at + 1]) in self.roles and len(word) > 5:
+                return (*words[:at], word, *words[at + 2 :])
+        return words
+
+    def _unit_in(self, words: Words) -> tuple[Measure | None, Words]:
+        for length in range(_LONGEST_UNIT, 0, -1):
+            for start in range(len(words) - length + 1):
+                unit = self.units.firm.get("".join(words[start : start + length]))
+                before = words[start - 1] if start else ""
+                is_window = before.isdigit() and start > 1 and self._is_time(unit)
+                if unit and before not in _NOT_BEFORE_A_UNIT and not is_window:
+                    return unit, words[:start] + words[start + length :]
+        return None, words
+
+    @staticmethod
+    def _is_time(unit: Measure | None) -> bool:
+        return unit is not None and unit.dimension == (("time", 1),)
+
+    def _role(self, words: Words) -> str | None:
+        # "from" and "to" are roles only at either end: not in distance_to_school.
+        telling = [w for w in words if w not in self.prepositions or w in (words[0], words[-1])]
+        roles = [self.roles[word] for word in telling if word in self.roles]
+        return roles[0] if roles else None

@@ -1,0 +1,99 @@
+"""SMART's decomposition graph and its score of interpretability (Equations 5 and 6)."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial, reduce
+
+from featwright.formulas import Call, Constant, Formula, call, canonical
+from featwright.knowledge.records import Edge
+from featwright.knowledge.rules.signatures import remember
+
+# For sums and products: how to put a part in, and how to take it out.
+_SUM, _PRODUCT = ("add", "subtract"), ("multiply", "divide")
+_Parts = dict[Formula, int]
+
+
+def _parts(formula: Formula, family: tuple[str, str], weight: int = 1) -> _Parts:
+    """The terms of a sum or the factors of a product, each with its signed multiplicity.
+
+    Constants are left out: a shift or a change of scale leaves a concept what it is.
+    """
+    if isinstance(formula, Constant):
+        return {}
+    name = formula.operator.name if isinstance(formula, Call) else ""
+    if isinstance(formula, Call) and name in family:
+        total = _parts(formula.args[0], family, weight)
+        second = _parts(formula.args[1], family, weight if name == family[0] else -weight)
+        for part, times in second.items():
+            total[part] = total.get(part, 0) + times
+        return {part: times for part, times in total.items() if times}
+    if isinstance(formula, Call) and family is _PRODUCT and name in ("square", "cube", "inverse"):
+        return _parts(formula.args[0], family, weight * int(formula.operator.exponent or 1))
+    return {formula: weight}
+
+
+def _family(formula: Formula) -> tuple[str, str] | None:
+    name = formula.operator.name if isinstance(formula, Call) else ""
+    return _SUM if name in _SUM else _PRODUCT if name in _PRODUCT else None
+
+
+class Decomposition:
+    """Columns and inferred features are the known concepts, and score 1."""
+
+    def __init__(self, known: Iterable[Formula]) -> None:
+        self._known = dict.fromkeys(known)
+        self._by_part: dict[tuple[tuple[str, str], Formula], list[tuple[Formula, _Parts]]] = {}
+        for formula in self._known:
+            if (family := _family(formula)) and len(parts := _parts(formula, family)) > 1:
+                self._by_part.setdefault((family, next(iter(parts))), []).append((formula, parts))
+        self._scores: dict[Formula, float] = {}
+
+    def score(self, formula: Formula) -> float:
+        """Equation 6: the best of the paths that lead to it from known concepts."""
+        if not isinstance(formula, Call) or formula in self._known:
+            return 1.0
+        if (score := self._scores.get(formula)) is None:
+            score = max(map(self._path_score, self._paths(formula)))
+            remember(self._scores, formula, score)
+        return score
+
+    def edges(self, formula: Formula) -> Iterator[Edge]:
+        """Those of its best path, from its columns up."""
+        if not isinstance(formula, Call):
+            return
+        path = (
+            formula if formula in self._known else max(self._paths(formula), key=self._path_score)
+        )
+        step = path if isinstance(path, Call) and path not in self._known else formula
+        for arg in step.args:
+            if not isinstance(arg, Constant):
+                yield from self.edges(arg)
+                yield Edge(str(arg), str(formula), step.operator.name)
+
+    def _path_score(self, path: Formula) -> float:
+        """Equation 5: the last operator's score times that of its least interpretable input."""
+        if not isinstance(path, Call) or path in self._known:
+            return 1.0
+        return path.operator.interpretability * min(map(self.score, path.args))
+
+    def _paths(self, formula: Call) -> Iterator[Formula]:
+        """The formula as written, and regrouped around each known concept inside it."""
+        yield formula
+        if not (family := _family(formula)):
+            if formula.operator.commutative and (standard := canonical(formula)) in self._known:
+                yield standard
+            return
+        parts = _parts(formula, family) if self._by_part else {}
+        for part in parts:
+            for known, needed in self._by_part.get((family, part), ()):
+                if all(parts.get(p, 0) / times >= 1 for p, times in needed.items()):
+                    rest = {p: times - needed.get(p, 0) for p, times in parts.items()}
+                    yield self._regrouped(known, rest, family)
+
+    @staticmethod
+    def _regrouped(known: Formula, rest: _Parts, family: tuple[str, str]) -> Formula:
+        result = known
+        for name, sign in zip(family, (1, -1), strict=True):
+            others = [part for part, times in rest.items() for _ in range(sign * times)]
+            if others:
+                result = call(name, result, canonical(reduce(partial(call, family[0]), others)))
+        return result

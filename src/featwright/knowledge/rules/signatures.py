@@ -1,0 +1,125 @@
+"""The kind, unit and soundness of any formula, worked out from its columns and remembered."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featwright.formulas import Call, Column, Constant, Formula, Operator, Slot, kind_of
+from featwright.knowledge.ontology.units import Units
+from featwright.knowledge.reasoning.logic import Theory
+from featwright.knowledge.rules.unit_propagation import is_scaling, result_measure
+from featwright.knowledge.rules.verdicts import Signature, allows
+
+# A search may ask about millions of formulas, and memory must not grow with them.
+MOST_REMEMBERED = 20_000
+_COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
+
+
+def remember(memory: dict[Any, Any], key: object, value: Any) -> Any:
+    if len(memory) > MOST_REMEMBERED:
+        memory.clear()
+    memory[key] = value
+    return value
+
+
+@dataclass
+class Signatures:
+    """Formulas are many and signatures few, so each rule is run once for a set of signatures.
+
+    With no theory, only kinds forbid anything.
+    """
+
+    known: Mapping[Formula, Signature]
+    """The columns and the inferred features."""
+    theory: Theory | None = None
+    units: Units | None = None
+    operators: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Each class of operators, with its superclasses."""
+    _formulas: dict[Formula, Signature] = field(default_factory=dict, repr=False)
+    _results: dict[Any, Signature] = field(default_factory=dict, repr=False)
+    _verdicts: dict[Any, bool] = field(default_factory=dict, repr=False)
+    _masks: dict[Any, NDArray[np.bool_]] = field(default_factory=dict, repr=False)
+
+    def of(self, formula: Formula) -> Signature:
+        found = self._formulas.get(formula) or self.known.get(formula)
+        return found or remember(self._formulas, formula, self._worked_out(formula))
+
+    def mask(
+        self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula], rules: bool
+    ) -> NDArray[np.bool_]:
+        (rows, firsts), (columns, seconds) = self._distinct(left), self._distinct(right)
+        key = (operator, firsts, seconds, rules)
+        if (table := self._masks.get(key)) is None:
+            count = len(operator.inputs) + min(operator.repeats, 1)
+            slots = [slot for slot in operator.slots(count) if not slot.is_constant]
+            verdicts = [
+                self._takes(operator, slots, (a, b), rules) for a in firsts for b in seconds
+            ]
+            table = np.array(verdicts, dtype=np.bool_).reshape(len(firsts), len(seconds))
+            remember(self._masks, key, table)
+        return table[rows][:, columns]
+
+    def _distinct(self, formulas: Sequence[Formula]) -> tuple[list[int], tuple[Signature, ...]]:
+        signatures = list(map(self.of, formulas))
+        visible = {signature: signature.visible() for signature in dict.fromkeys(signatures)}
+        codes = {seen: code for code, seen in enumerate(dict.fromkeys(visible.values()))}
+        return [codes[visible[signature]] for signature in signatures], tuple(codes)
+
+    def _takes(
+        self, operator: Operator, slots: list[Slot], given: Sequence[Signature], rules: bool
+    ) -> bool:
+        pairs = tuple(zip(slots, given, strict=False))
+        return _are_well_formed(pairs) and (not rules or self._is_sound(operator.concept, pairs))
+
+    def _worked_out(self, formula: Formula) -> Signature:
+        if isinstance(formula, Constant):
+            return Signature(kind_of(formula, {}))
+        if isinstance(formula, Column):
+            kinds = {f.name: s.kind for f, s in self.known.items() if isinstance(f, Column)}
+            return Signature(kind_of(formula, kinds))
+        # Of all the constants, only an exponent bears on the result's signature.
+        last = formula.args[-1]
+        exponent = last if formula.operator.unit == "power" and isinstance(last, Constant) else None
+        shape = [type(a.value) if isinstance(a, Constant) else self.of(a) for a in formula.args]
+        key = (formula.operator.name, exponent, *shape)
+        return self._results.get(key) or remember(self._results, key, self._result(formula))
+
+    def _result(self, formula: Call) -> Signature:
+        operator, args = formula.operator, formula.args
+        signatures = [self.of(arg) for arg in args]
+        slots = list(zip(operator.slots(len(args)), signatures, args, strict=True))
+        is_well_formed = all(
+            isinstance(arg, Constant) if slot.is_constant else _are_well_formed([(slot, signature)])
+            for slot, signature, arg in slots
+        )
+        if self.units is None:
+            return Signature(operator.output, is_well_formed=is_well_formed)
+        pairs = tuple(
+            (slot, s.visible()) for slot, s, arg in slots if not isinstance(arg, Constant)
+        )
+        # A weight changes nothing of what its term is, so the rules judge the sum that holds it.
+        concept = "KeepsConcept" if is_scaling(formula) else operator.concept
+        classes: frozenset[str] = frozenset()
+        if pairs and "KeepsConcept" in self.operators.get(concept, ()):
+            classes = frozenset.intersection(*(signature.classes for _, signature in pairs))
+        measure = result_measure(formula, [s.measure for s in signatures], self.units)
+        is_sound = self._is_sound(concept, pairs)
+        return Signature(operator.output, classes, measure, is_sound, is_well_formed)
+
+    def _is_sound(self, concept: str, pairs: tuple[tuple[Slot, Signature], ...]) -> bool:
+        if self.theory is None or not all(signature.is_sound for _, signature in pairs):
+            return self.theory is None
+        if (verdict := self._verdicts.get((concept, pairs))) is None:
+            inputs = dict.fromkeys(s for slot, s in pairs if slot in _COMPUTED_WITH)
+            keys = dict.fromkeys(s for slot, s in pairs if slot not in _COMPUTED_WITH)
+            known = concept if concept in self.operators else "Function"
+            verdict = allows(self.theory, known, [*inputs], [*keys])
+            remember(self._verdicts, (concept, pairs), verdict)
+        return verdict
+
+
+def _are_well_formed(pairs: Sequence[tuple[Slot, Signature]]) -> bool:
+    return all(given.is_well_formed and slot.accepts(given.kind) for slot, given in pairs)

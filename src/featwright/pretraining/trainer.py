@@ -1,0 +1,156 @@
+"""Pre-training (section 3.4): imitate the screening kernel, then run PPO on the summed reward."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from featwright.agents.experience import Baseline, Experience, Lesson
+from featwright.agents.policy import Policy
+from featwright.agents.state import WIDTHS
+from featwright.checks import check_count, check_share
+from featwright.pretraining.checkpoint import Checkpoint, Progress
+from featwright.pretraining.corpus import draw_problem
+from featwright.pretraining.teacher import teach
+from featwright.search.monitor import Monitor
+from featwright.search.problem import Problem
+from featwright.search.strategies.fetch.environment import STATE_ROWS, Environment
+from featwright.search.strategies.fetch.rollout import explore
+from featwright.search.strategies.fetch.strategy import Fetch, start_learner
+
+_LESSON, _IMITATION, _PPO = range(3)
+_STEPS_PER_STAGE = 100
+_DRAWS_PER_STEP = 3
+_IMITATION_RATE, _PPO_RATE = 0.003, 0.0001
+_WIDE_SHARE = 0.08
+_PPO_ROWS, _PPO_COLUMNS, _PPO_ORDER = 600, 20, 2
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """The settings of `featwright pretrain`.
+
+    Attributes:
+        lessons: Tables drawn for the kernel to teach on.
+        steps: Steps of imitation.
+        epochs: Epochs of PPO.
+        tables: Tables drawn for each epoch, whose rewards are summed.
+        workers: Plans on each of them.
+        generated: The share of drawn tables that are generated, and not from the folder.
+    """
+
+    lessons: int = 100
+    steps: int = 1000
+    epochs: int = 30
+    tables: int = 3
+    workers: int = 6
+    generated: float = 0.5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for setting in ("lessons", "steps", "epochs", "seed"):
+            check_count(setting, getattr(self, setting), least=0)
+        check_count("tables", self.tables, least=1)
+        check_count("workers", self.workers, least=2)
+        check_share("generated", self.generated)
+
+
+class Pretrainer:
+    """Every stage is seeded by its number, so a resumed run ends as an unbroken one would.
+
+    Args:
+        show: Receives the phase, how much of it is done, how much there is, and the last record.
+    """
+
+    def __init__(
+        self,
+        corpus: Mapping[str, Problem],
+        settings: Pretraining,
+        folder: Path,
+        show: Callable[[str, int, int, str], None],
+        n_jobs: int | None = None,
+    ) -> None:
+        self._real, self._settings, self._show = list(corpus.values()), settings, show
+        self._n_jobs = n_jobs
+        tables = {name: (len(each.data), each.data.usable) for name, each in corpus.items()}
+        lessons = {"corpus": tables, "generated": settings.generated, "seed": settings.seed}
+        # The number of epochs is left out, so that a finished run can be extended.
+        self.checkpoint = Checkpoint(folder, lessons, asdict(replace(settings, epochs=0)))
+        progress = self.checkpoint.progress() or Progress(Policy.untrained(settings.seed).weights)
+        self.curve = progress.curve
+        self._learner = start_learner(Policy(progress.weights), progress.moments)
+
+    def run(self) -> Policy:
+        settings = self._settings
+        for number in range(settings.lessons):
+            self._show("Making lessons", number, settings.lessons, "")
+            if not self.checkpoint.has_lessons(number):
+                self.checkpoint.save_lessons(number, self._teach(number))
+        steps = range(settings.steps if settings.lessons else 0)
+        stages = [steps[start:][:_STEPS_PER_STAGE] for start in steps[::_STEPS_PER_STAGE]]
+        for stage in stages[len(self.curve) :]:
+            self._show("Imitating", stage.start, len(steps), self._latest("loss"))
+            self._record({"step": stage.stop, "loss": float(np.mean([*map(self._imitate, stage)]))})
+        for epoch in range(len(self.curve) - len(stages), settings.epochs):
+            self._show("PPO", epoch, settings.epochs, self._latest("reward"))
+            self._record({"epoch": epoch + 1} | self._reinforce(epoch))
+        trained_with = asdict(settings) | {"corpus": len(self._real)}
+        return Policy(self._learner.weights, tuple(self.curve), trained_with)
+
+    def _latest(self, measure: str) -> str:
+        value = self.curve[-1].get(measure) if self.curve else None
+        return "" if value is None else f"{measure} {value:+.3f}"
+
+    def _record(self, record: dict[str, Any]) -> None:
+        self.curve.append(record)
+        progress = Progress(self._learner.weights, self._learner.moments, self.curve)
+        self.checkpoint.save_progress(progress)
+
+    def _rng(self, phase: int, number: int) -> np.random.Generator:
+        return np.random.default_rng([self._settings.seed, phase, number])
+
+    def _draw(self, rows: int, columns: int, rng: np.random.Generator) -> Problem:
+        problem = draw_problem(self._real, self._settings.generated, rows, columns, rng)
+        return replace(problem, n_jobs=self._n_jobs)
+
+    def _teach(self, number: int) -> list[Lesson]:
+        rng = self._rng(_LESSON, number)
+        rows = int(np.exp(rng.uniform(np.log(250), np.log(STATE_ROWS))))
+        # A second lesson adds four features, and should still fit the width.
+        return teach(self._draw(rows, WIDTHS[int(rng.random() < _WIDE_SHARE)] - 4, rng), rng)
+
+    def _lessons(self, rng: np.random.Generator) -> list[Lesson]:
+        numbers = rng.integers(self._settings.lessons or 1, size=_DRAWS_PER_STEP)
+        drawn = numbers.tolist() if self._settings.lessons else []
+        return [lesson for number in drawn for lesson in self.checkpoint.lessons(number)]
+
+    def _imitate(self, step: int) -> float:
+        rate = _IMITATION_RATE * min((step + 1) / 30, 1 - step / self._settings.steps)
+        return self._learner.imitate(self._lessons(self._rng(_IMITATION, step)), rate=rate)
+
+    def _reinforce(self, number: int) -> dict[str, float]:
+        """Rewards are recorded as shares of each table's error, which makes them add up."""
+        rng, policy, paper = self._rng(_PPO, number), Policy(self._learner.weights), Fetch()
+        batches: list[Experience] = []
+        rewards, gains = [], []
+        for _ in range(self._settings.tables):
+            problem = self._draw(_PPO_ROWS, _PPO_COLUMNS, rng)
+            problem = replace(problem, space=replace(problem.space, max_order=_PPO_ORDER))
+            monitor = Monitor()
+            epoch = explore(Environment(problem, monitor), policy, self._settings.workers, rng)
+            assert epoch is not None
+            batches += epoch.experience(Baseline(paper.discount).advantages(epoch.rewards))
+            before = monitor.leaders[0].score
+            rewards.append(problem.metric.error_cut(before, float(epoch.rewards.mean())))
+            gains.append(problem.metric.error_cut(before, float(epoch.scores[-1].mean())))
+        self._learner.reinforce(
+            batches,
+            rate=_PPO_RATE,
+            clip=paper.clip,
+            entropy=paper.entropy_weight,
+            lessons=self._lessons(rng),
+        )
+        summary = np.clip([rewards, gains], -1, 1).mean(axis=1).tolist()
+        return dict(zip(("reward", "error_cut"), summary, strict=True))

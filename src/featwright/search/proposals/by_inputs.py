@@ -1,0 +1,44 @@
+"""Any operator, on the strongest inputs that fit. Its record is all that this needs."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+
+from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call
+from featwright.search.proposals.proposer import Ground, Proposer
+
+_MAX_PER_OPERATOR = 600
+_MAX_COMBINATIONS = 20_000
+
+
+def applications(operator: Operator, ground: Ground) -> Iterator[Formula]:
+    """An operator on distinct inputs, the strongest first. None where it needs a constant."""
+    bench = ground.bench
+    if operator.name == "target_mean" and bench.data.class_count > 2:
+        return  # the classes' numbers mean nothing
+    singles = [key.parts[0] for key in ground.keys if len(key.parts) == 1]
+    anything = [*ground.pool.formulas, *map(Column, bench.data.columns)]
+    most = int(_MAX_COMBINATIONS ** (1 / len(operator.inputs)))
+
+    def fitting(slot: Slot) -> list[Formula]:
+        offered = dict.fromkeys(singles if slot is Slot.KEY else anything)
+        return [each for each in offered if slot.accepts(bench.kind(each))][:most]
+
+    choices = list(map(fitting, operator.inputs))
+    for places in sorted(product(*(range(len(choice)) for choice in choices)), key=max):
+        args = [choice[place] for choice, place in zip(choices, places, strict=True)]
+        if len(set(args)) == len(args):
+            yield call(operator, *args)
+
+
+def of_operators(names: Iterable[str], ground: Ground) -> Iterator[Formula]:
+    for name in names:
+        yield from islice(
+            applications(ground.bench.space.operators[name], ground), _MAX_PER_OPERATOR
+        )
+
+
+def _of_own_operators(ground: Ground) -> Iterator[Formula]:
+    return of_operators((n for n in ground.bench.space.operators if n not in OPERATORS), ground)
+
+
+PROPOSERS = (Proposer(_of_own_operators),)

@@ -1,0 +1,31 @@
+"""The parts of dates, and the time between them."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from featwright.formulas import Formula, call
+from featwright.kinds import Kind
+from featwright.search.proposals.proposer import Ground, Proposer
+
+_PARTS = (
+    *("year", "month", "day", "day_of_year", "weekday", "hour", "time_of_day"),
+    *("is_weekend", "is_rush_hour"),
+)
+_MAX_DATES = 8
+
+
+def _parts(ground: Ground) -> Iterator[Formula]:
+    return (call(part, date) for date in ground.columns(Kind.DATE)[:_MAX_DATES] for part in _PARTS)
+
+
+def _gaps(ground: Ground) -> Iterator[Formula]:
+    """Each from the date that is usually the earlier."""
+    values = ground.bench.values
+    for pair in combinations(ground.columns(Kind.DATE)[:_MAX_DATES], 2):
+        backwards = np.nansum(np.sign(values(pair[1]) - values(pair[0]))) < 0
+        yield call("days_between", *pair[:: -1 if backwards else 1])
+
+
+PROPOSERS = (Proposer(_parts), Proposer(_gaps))

@@ -1,0 +1,120 @@
+"""Sums and products with fitted weights: the slanted boundaries that trees cut badly."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from featwright.formulas import Column, Formula, call, inputs
+from featwright.formulas.canonical import terms
+from featwright.formulas.constants import is_fitted, power_product, weighted_sum
+from featwright.kinds import Floats
+from featwright.scoring.kernel import Singles
+from featwright.search import thresholds
+from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.screening.views import ADDITIVE, TARGET, standardised
+from featwright.search.screening.workbench import Workbench
+
+_MAX_TERMS = 6
+_MAX_OPERANDS = 60
+
+
+def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
+    """Which pairs would repeat a term if they were added, as a + b and 2 * b would."""
+    holders: dict[str, list[int]] = {}
+    for index, formula in enumerate(formulas):
+        for term in chain(*terms(formula)):
+            holders.setdefault(" ".join(inputs(term)), []).append(index)
+    shared = np.zeros((len(formulas), len(formulas)), dtype=bool)
+    for indices in holders.values():
+        shared[np.ix_(indices, indices)] = True
+    return shared
+
+
+def _fitted_combinations(ground: Ground) -> Iterator[Formula]:
+    """Ever longer sums, and products of powers, that follow the target and its interactions."""
+    bench, pool = ground.bench, ground.pool
+    residuals = np.vstack([ground.views[TARGET], ground.views[ADDITIVE]])
+    plain = [
+        formula
+        for formula, values in zip(pool.formulas[:_MAX_OPERANDS], pool.values, strict=False)
+        if not is_fitted(formula) and np.isnan(values).mean() < 0.05
+    ]
+    yield from _sums(bench, plain, residuals)
+    columns = [each for each in plain if isinstance(each, Column)]
+    yield from _products(bench, columns, residuals)
+
+
+def _sums(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
+    add = bench.space.operators.get("add")
+    if add and len(parts) > 1:
+        together = bench.space.understanding.mask(add, parts, parts) & ~share_a_term(parts)
+        values = np.array([bench.values(each) for each in parts])
+        for chosen, weights in _paths(values, residuals, together):
+            yield weighted_sum([parts[index] for index in chosen], weights.tolist())
+
+
+def _products(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
+    permits = bench.space.understanding.permits
+    positive = [
+        each
+        for each in parts
+        if np.fmin.reduce(bench.values(each)) > 0 and permits(call("log", each))
+    ]
+    if len(positive) > 1:
+        logs = np.log([bench.values(each) for each in positive])
+        together = np.ones((len(positive), len(positive)), dtype=bool)
+        for chosen, weights in _paths(logs, _normal_scores(residuals), together):
+            yield power_product([positive[index] for index in chosen], weights.tolist())
+
+
+def _normal_scores(residuals: Singles) -> Singles:
+    """A product has a long tail, which would bend the exponents that are fitted to it."""
+    return standardised(ndtri(rankdata(residuals, axis=1) / (residuals.shape[1] + 1)))
+
+
+def _paths(
+    values: Floats, residuals: Singles, together: np.ndarray
+) -> Iterator[tuple[list[int], Floats]]:
+    """Stepwise least squares, and then again without the terms that it used."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    limit = 4 * centred.std(axis=1, keepdims=True)
+    centred = centred.clip(-limit, limit)
+    centred -= centred.mean(axis=1, keepdims=True)
+    scale = np.maximum(centred.std(axis=1), 1e-300)
+    centred /= scale[:, None]
+    gram = centred @ centred.T
+    for residual in residuals:
+        free = np.ones(len(values), dtype=bool)
+        for _ in range(2):
+            chosen: list[int] = []
+            for chosen, weights in _stepwise(
+                gram, centred @ residual, len(residual), free, together
+            ):
+                yield chosen, weights / scale[chosen]
+            free[chosen] = False
+
+
+def _stepwise(
+    gram: Floats, along: Floats, rows: int, free: np.ndarray, together: np.ndarray
+) -> Iterator[tuple[list[int], Floats]]:
+    chosen: list[int] = []
+    partial, towards, left, free = gram.copy(), along.copy(), float(rows), free.copy()
+    while len(chosen) < _MAX_TERMS:
+        spread = np.diag(partial)
+        gains = np.where(free & (spread > 1e-4 * rows), towards**2 / np.maximum(spread, 1e-9), 0)
+        best = int(gains.argmax())
+        if gains[best] <= thresholds.WORTH_A_TERM * max(left / rows, 1e-3) * bool(chosen):
+            return
+        chosen, left, free = [*chosen, best], left - gains[best], free & together[best]
+        share = partial[best] / partial[best, best]
+        towards, partial = towards - share * towards[best], partial - np.outer(share, partial[best])
+        if len(chosen) > 1:
+            weights = np.linalg.solve(gram[np.ix_(chosen, chosen)], along[chosen]).astype(float)
+            order = np.argsort(-np.abs(weights))
+            yield [chosen[index] for index in order], weights[order]
+
+
+PROPOSERS = (Proposer(_fitted_combinations, usual=lambda model: model.family != "linear"),)

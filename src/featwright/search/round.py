@@ -1,0 +1,172 @@
+"""One round of screening: propose, score against residuals, pick."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from featwright.formulas import Call, Formula, call, canonical, inputs, operator_names, size
+from featwright.formulas.canonical import cancels
+from featwright.kinds import Floats, Indices, Kind, Values
+from featwright.scoring import kernel
+from featwright.scoring.judge import Trial
+from featwright.search import proposals, thresholds
+from featwright.search.proposals.logic import common_values
+from featwright.search.proposals.pairs import propose_fused
+from featwright.search.screening.fused import Candidates
+from featwright.search.screening.keys import find_keys
+from featwright.search.screening.lines import Lines
+from featwright.search.screening.picking import Curves, Tried, is_solved, without_variants
+from featwright.search.screening.pool import numeric_pool
+from featwright.search.screening.ranking import Ranker
+from featwright.search.screening.views import ADDITIVE, MODEL, TARGET, three_views
+from featwright.search.screening.workbench import Workbench
+
+_SHARES = dict(zip((MODEL, TARGET, ADDITIVE), thresholds.PICKS_BY_VIEW, strict=True))
+
+
+def _proportional(first: Values, second: Values) -> bool:
+    if first.dtype == object or second.dtype == object:
+        return False
+    sizes = [np.fmax.reduce(np.abs(values)) for values in (first, second)]
+    return np.allclose(first * sizes[1], second * sizes[0], rtol=1e-5, atol=0, equal_nan=True)
+
+
+class Round:
+    """Screens what could be added to the feature set of `trial`.
+
+    Args:
+        operands: Features to build on, besides the columns.
+        earlier: Features shortlisted before, which are not offered again.
+    """
+
+    def __init__(
+        self,
+        bench: Workbench,
+        trial: Trial,
+        tested: Indices,
+        operands: Sequence[Formula],
+        earlier: Sequence[Formula],
+    ) -> None:
+        self.bench, self.earlier, self.effort = bench, list(earlier), bench.problem.effort
+        self.members = trial.feature_set.members(bench.data.usable)
+        self.views = three_views(bench, self.members, tested, trial.predictions)
+        self.predictions = np.tile(trial.predictions.mean(axis=0), (bench.rows, 1))
+        self.predictions[tested] = trial.predictions
+        self.linear = bench.problem.model.family == "linear"
+        flags = filter(bench.space.allows, common_values(bench)) if self.linear else ()
+        pool = numeric_pool(bench, [*operands, *flags], self.views)
+        self.ground = proposals.Ground(bench, pool, find_keys(bench, self.views), self.views)
+        self.curves = Curves(bench)
+
+    def shortlist(self, ranker: Ranker) -> list[Formula]:
+        if self.bench.problem.model.family == "trees" and is_solved(self.bench, self.members):
+            return []
+        return self.pick(*self.propose(ranker), self.effort.picks)
+
+    def propose(self, ranker: Ranker, also: Collection[str] = ()) -> tuple[Candidates, Tried]:
+        """The candidates that the kernel computes, and the rest.
+
+        Args:
+            also: Operators to search as if the user had asked for them.
+        """
+        bench, space = self.bench, self.bench.space
+        fused, usual = propose_fused(self.ground, ranker), proposals.usual(self.ground, self._sieve)
+        known = [formula for formula in space.inferred if formula not in self.earlier]
+        covered = fused.operators | operator_names(usual)
+        asked = space.operators.keys() & {*also, *space.requested}
+        extra = proposals.requested(self.ground, self._sieve, asked, covered)
+        bench.searched = frozenset(covered).union(
+            operator_names(known + extra), bench.searched or ()
+        )
+        # The less a known formula is trusted, the more evidence it needs.
+        trusted = {formula: place for place, formula in enumerate(known, start=1)}
+        tried = dict.fromkeys(extra, len(extra)) | trusted
+        common = len(usual) + len(self.ground.keys)
+        return fused, tried | {formula: common for formula in usual if formula not in trusted}
+
+    def pick(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+        """About `count` for each view, at most."""
+        family = self.bench.problem.model.family
+        picks = [] if family == "linear" else self._for_curves(fused, computed, count)
+        if family != "trees":
+            picks += self._for_lines(fused, computed, 2 * count)
+        if family == "linear":
+            picks += self._new_categories(computed, count)
+        return list(dict.fromkeys(map(self._as_known, picks)))
+
+    def _new_categories(self, computed: Tried, count: int) -> list[Formula]:
+        """Each costs a line many one-hot columns, so they are picked only on request."""
+        asked = self.bench.space.requested
+        wanted = {
+            each: tried
+            for each, tried in computed.items()
+            if self.bench.kind(each) is Kind.CATEGORY and asked & operator_names([each])
+        }
+        return self.curves.pick(wanted, self.views[MODEL], [], self.earlier, count)
+
+    def _as_known(self, pick: Formula) -> Formula:
+        """The graph's own formula, where a pick is that in other units."""
+        inferred, columns = self.bench.space.inferred, set(inputs(pick))
+        for known in () if pick in inferred else inferred:
+            is_rival = known not in self.earlier and set(inputs(known)) == columns
+            if is_rival and _proportional(self.bench.values(pick), self.bench.values(known)):
+                return known
+        return pick
+
+    def _sieve(self, formulas: Iterable[Formula]) -> list[Formula]:
+        return [
+            formula
+            for formula in map(canonical, formulas)
+            if isinstance(formula, Call)
+            and formula not in self.earlier
+            and size(formula) <= self.effort.longest + 6
+            and not cancels(formula)
+            and self.bench.space.allows(formula)
+        ]
+
+    def _finalists(self, fused: Candidates, gains: Floats, count: int) -> Tried:
+        best = fused.best(gains, count * thresholds.FINALISTS_PER_PICK)
+        formulas = self._sieve(fused.formula(index, self.bench) for index in best)
+        return dict.fromkeys(formulas, len(fused))
+
+    def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+        bench = self.bench
+        gains = fused.margins(self.views, 2 * bench.segments, bench.problem.n_jobs)
+        picks: list[Formula] = []
+        for view, share in _SHARES.items():
+            candidates = {**self._finalists(fused, gains[:, view], count), **computed}
+            earlier, most = [*self.earlier, *picks], math.ceil(share * count)
+            fresh = {
+                formula: tried for formula, tried in candidates.items() if formula not in picks
+            }
+            picks += self.curves.pick(fresh, self.views[view], self.members, earlier, most)
+        features = [each for each in self.members if isinstance(each, Call)]
+        oriented = [self._oriented(formula) for formula in picks]
+        return without_variants(bench, oriented, features, self.views[TARGET])
+
+    def _oriented(self, formula: Formula) -> Formula:
+        """To a tree a / b and b / a are one; a reader wants the one in line with the target."""
+        if not (isinstance(formula, Call) and formula.operator.name == "divide"):
+            return formula
+        flipped = canonical(call("divide", *formula.args[::-1]))
+        ratios = [self.bench.values(each) for each in (formula, flipped)]
+        if formula in self.bench.space.inferred or not np.all(np.array(ratios) > 0):
+            return formula
+        fit = [abs(np.corrcoef(ratio, self.views[TARGET, 0])[0, 1]) for ratio in ratios]
+        return flipped if fit[1] > fit[0] and self.bench.space.allows(flipped) else formula
+
+    def _for_lines(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+        bench, data = self.bench, self.bench.data
+        residual, variance = data.truth, np.ones(bench.rows)
+        if data.class_count:
+            # One Newton step of the logistic loss is a weighted least-squares fit.
+            variance = (self.predictions * (1 - self.predictions)).mean(axis=1) + 0.005
+            residual = (data.truth - self.predictions)[:, 1:] / variance[:, None]
+        scale = np.sqrt(variance * data.weights)
+        lines = Lines(bench, self.members, scale)
+        residual = lines.beyond(residual * scale[:, None])
+        plain = (residual * scale[:, None])[:, np.argsort(-residual.var(axis=0))[:3]].T
+        plain = np.ascontiguousarray(plain / (plain.std() + 1e-300), dtype=np.float32)
+        gains = fused.gains(kernel.linear_gains, bench.problem.n_jobs, plain)
+        return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)

@@ -1,0 +1,67 @@
+"""The numbers that decide what is kept, in the order in which a candidate meets them.
+
+Limits that only bound the work stand beside the code that they bound, and in `problem.EFFORTS`.
+"""
+
+# Proposing
+
+# A key gets a target mean once its groups differ by this many standard errors.
+KEY_STRENGTH = 2.0
+# A term joins a fitted sum if it explains this much of the variance left: three standard errors.
+WORTH_A_TERM = 9.0
+
+# Screening
+
+# How many of the kernel's best, for each pick wanted, get the finer second look.
+FINALISTS_PER_PICK = 8
+# The share of the effort's picks that comes from the model's misses, the target and an additive
+# model's misses. Shortcuts to the target look important, and would crowd out better features.
+PICKS_BY_VIEW = (1.5, 0.35, 1.0)
+# A column is silent if one useless column in this many would say as much about the target.
+SILENT_ODDS = 100
+# A candidate that reads a silent column must clear this many times the noise floor.
+DOUBT = 2
+# Picking stops with this share of a residual left, since the rest is rounding.
+EXPLAINED = 0.001
+# A second formula of the same columns must explain this share of the target's variance.
+TRIFLE = 0.005
+# At this squared rank correlation, two formulas are one to a tree.
+SAME_ORDER = 0.998
+# A candidate's gain counts times its readability, to this power for each unit of the user's
+# `interpretability` and at most to the second: 0.3 by default, which only settles near ties.
+READABILITY_POWER, MOST_POWER = 15, 6
+# It also counts times this for each column, constant and operator in it.
+LENGTH_DISCOUNT = 0.995
+# A line is not trusted if one row holds this share of the candidate's spread, unless it explains
+# the second share of all that is left.
+ONE_ROW_SHARE, EXACT_FIT = 0.1, 0.8
+
+# Selecting
+
+# A feature must earn this share of the error; and twice the features, this share more gain.
+FEATURE_COST, DOUBLING_COST = 0.0002, 0.01
+# Where a whole shortlist fails, this many of its first get a trial of their own.
+SINGLES = 2
+# Features that hold less of the importance than this are hardly in use.
+IDLE_FEATURES = 0.015
+# In standard errors: what idle features must add to stay, and what others must cost to go.
+EVIDENCE_TO_STAY, EVIDENCE_TO_GO = 1.0, 0.5
+# Columns that hold more of the importance than this are not worth a try at dropping.
+IDLE_COLUMNS = 0.3
+# The standard errors by which dropping columns must help.
+EVIDENCE_TO_DROP = 1.5
+
+# Validating
+
+# The standard errors of gain needed to keep features. Useless ones cost a little, so few reach it.
+EVIDENCE = 1.0
+# Or any gain will do, where selection saw this many: a few rows can hide a large gain.
+EVIDENCE_IN_SELECTION = 2.0
+# The standard errors by which predictions must follow the target for any gain to count.
+EVIDENCE_OF_SIGNAL = 2.5
+# No more folds are run once the gain is this many half-widths of its interval above 0, or below.
+CLEAR_GAIN, CLEAR_LOSS = 1.8, 0.6
+# From this many rows, a search without the first fold is good enough for its features to be kept.
+AMPLE_TABLE = 2_500
+# From this many rows, one hold-out is evidence enough.
+LARGE_TABLE = 10_000

@@ -1,0 +1,127 @@
+"""One column as it was understood at fit, frozen so that new rows are read as the old were."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError, warn_caller
+from featwright.kinds import Kind, Values
+from featwright.tables.cells.reading import Form, Reading, as_series
+from featwright.tables.limits import MAX_CODE_WIDTH
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    name: str
+    kind: Kind
+    note: str = ""
+    """Why the column is set aside, or how it was read."""
+    unit: str | None = None
+    """The unit as the cells spell it."""
+    numeric: bool = True
+    """Whether its values are float64; if not, they are text."""
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def form(self) -> Form:
+        if not self.numeric:
+            return "text"
+        return _FORMS.get(self.kind, "number")
+
+    def values(self, column: pd.Series) -> Values:
+        if self.kind is Kind.EMPTY:
+            return np.full(len(column), np.nan)
+        values, unread = self.reading.column(column, self.form)
+        if unread:
+            self._warn_of(unread[0])
+        return values
+
+    def typed(self, column: pd.Series) -> pd.Series:
+        if not self.kind.usable:
+            return column.reset_index(drop=True)
+        return as_series(self.values(column), self.form)
+
+    def cell_values(self, cell: Any) -> Values:
+        """What `values` gives for a column of this one cell."""
+        if not self.numeric:
+            return np.array([self.reading.text(cell)], dtype=object)
+        value = np.nan if self.kind is Kind.EMPTY else getattr(self.reading, self.form)(cell)
+        if value is None:
+            self._warn_of(cell)
+        return np.array([value], dtype=np.float64)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind.value,
+            "note": self.note,
+            "unit": self.unit,
+            "numeric": self.numeric,
+            "reading": reading_to_json(self.reading),
+        }
+
+    @classmethod
+    def from_json(cls, data: Any) -> "ColumnSpec":
+        _check_fields(data, _SPEC_FIELDS, required=True)
+        if data["kind"] not in list(Kind):
+            raise InputError(f"Column {data['name']!r} has the unknown kind {data['kind']!r}.")
+        kind = Kind(data["kind"])
+        if kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE) and not data["numeric"]:
+            raise InputError(f"Column {data['name']!r} is a {kind}, yet is not marked numeric.")
+        return cls(**{**data, "kind": kind, "reading": reading_from_json(data["reading"])})
+
+    def _warn_of(self, cell: Any) -> None:
+        if self.kind.usable:
+            unit = f" in {self.unit!r}" if self.unit else ""
+            warn_caller(
+                f"Column {self.name!r} holds a {self.form}{unit}, so cells such as "
+                f"{str(cell)[:40]!r} cannot be read and count as blank."
+            )
+
+
+def reading_to_json(reading: Reading) -> dict[str, Any]:
+    """Only what differs from the default."""
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in asdict(reading).items()
+        if value != getattr(Reading, key)
+    }
+
+
+def reading_from_json(data: Any) -> Reading:
+    _check_fields(data, _READING_FIELDS, required=False)
+    lists = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
+    valid = data.get("decimal", ".") in (".", ",") and 0 <= data.get("width", 0) <= MAX_CODE_WIDTH
+    if not valid or not all(isinstance(item, str) for items in lists.values() for item in items):
+        raise InputError(f"A column's reading is damaged: {str(data)[:200]}")
+    return Reading(**{**data, **lists})
+
+
+def _check_fields(data: Any, types: dict[str, Any], required: bool) -> None:
+    if not isinstance(data, dict):
+        raise InputError(f"A column's description is damaged: {str(data)[:80]} is no object.")
+    for key in [*data, *(types if required else ())]:
+        if key not in types or key not in data or not isinstance(data[key], types[key]):
+            raise InputError(f"A column's description is damaged: see its field {key!r}.")
+
+
+_FORMS: dict[Kind, Form] = {Kind.BOOLEAN: "boolean", Kind.DATE: "date"}
+_SPEC_FIELDS = {
+    "name": str,
+    "kind": str,
+    "note": str,
+    "unit": str | None,
+    "numeric": bool,
+    "reading": dict,
+}
+_READING_FIELDS = {
+    "decimal": str,
+    "dayfirst": bool,
+    "units": list,
+    "missing": list,
+    "words": list,
+    "width": int,
+    "numbered": bool,
+}

@@ -1,0 +1,163 @@
+"""Deciding each column's kind from its cells and its name."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.kinds import Floats, Kind
+from featwright.tables import names
+from featwright.tables.cells.reading import EXACT_INTEGERS, Reading, is_plain_number, spell
+from featwright.tables.column_spec import ColumnSpec
+from featwright.tables.provenance import Finding
+from featwright.tables.text_forms import Tally, as_dates, as_numbers, as_text, survey, tally
+
+ID_SHARE, ID_NEEDS_ROWS = 0.95, 20
+PROSE_WORDS, PROSE_SHARE = 5, 0.5
+_ALL_DIFFERENT = "set aside: a different value in nearly every row"
+_MISSING_CODES = {-999999, -99999, -9999, -999, -200, -99, 999, 9999, 99999, 999999}
+
+
+def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) -> ColumnSpec:
+    """`known` is what a file's reader found, and `kind` is the user's own choice."""
+    name, hint = str(column.name), known.reading if known else Reading()
+    spec = _guess(name, column, hint) if kind is None else _obey(name, column, hint, kind)
+    unit = next((unit for unit in spec.reading.units[:1] if unit != "+"), None)
+    return replace(spec, note=_joined(spec.note, known.note if known else ""), unit=unit)
+
+
+def _guess(name: str, column: pd.Series, hint: Reading) -> ColumnSpec:
+    if column.dtype.kind == "M":
+        return _of_dates(name, column, Finding("date", hint))
+    if is_plain_number(column):
+        return _of_numbers(name, column, Finding("number", hint))
+    cells, blanks = tally(column, hint)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _of_text(name, len(column), cells, blanks, as_text(cells, hint), declared=True)
+    finding = survey(cells, name, hint)
+    if finding.form == "text":
+        return _of_text(name, len(column), cells, blanks, finding)
+    return (_of_dates if finding.form == "date" else _of_numbers)(name, column, finding)
+
+
+def _obey(name: str, column: pd.Series, hint: Reading, kind: Kind) -> ColumnSpec:
+    cells, blanks = tally(column, hint)
+    if kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE):
+        reading = _keeping(blanks, as_text(cells, hint).reading)
+        note = "" if kind.usable else "set aside as asked"
+        return ColumnSpec(name, kind, note, numeric=kind is Kind.EMPTY, reading=reading)
+    finding = (as_dates if kind is Kind.DATE else as_numbers)(cells, hint)
+    spec = ColumnSpec(name, kind, reading=finding.reading if finding else hint)
+    unread = spec.reading.column(column, spec.form)[1]
+    if 2 * sum(cells.get(spell(cell)) or cells.get(cell, 1) for cell in unread) > sum(
+        cells.values()
+    ):
+        raise InputError(
+            f"Column {name!r} cannot be read as a {kind}: it holds cells such as {unread[0]!r}. "
+            "Give it another kind."
+        )
+    return replace(spec, note=finding.note if finding and kind is not Kind.BOOLEAN else "")
+
+
+def _of_dates(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
+    values = finding.reading.column(column.iloc[:200], "date")[0]
+    if not _varies(values):
+        values = finding.reading.column(column, "date")[0]
+    if not _varies(values):
+        return _useless(name, not np.isnan(values).all(), numeric=False)
+    return ColumnSpec(name, Kind.DATE, finding.note, reading=finding.reading)
+
+
+def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
+    values = finding.reading.column(column, "number")[0]
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if np.isnan(low) or (low == high and not np.isnan(values).any()):
+        return _useless(name, not np.isnan(low), numeric=True)
+    spec = ColumnSpec(name, Kind.NUMBER, finding.note, reading=finding.reading)
+    if low >= 0 and _whole(values[:200]) and _whole(values) and not finding.reading.units:
+        spec = _of_whole_numbers(spec, values[~np.isnan(values)], high)
+    if spec.kind is Kind.NUMBER:
+        notes = [spec.note, _missing_code_note(values, low), _missing_code_note(values, high)]
+        return replace(spec, note=_joined(*notes))
+    return spec
+
+
+def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSpec:
+    name, exact = spec.name, bool(high < EXACT_INTEGERS)
+    if high <= 1:
+        return replace(spec, kind=Kind.BOOLEAN)
+    if names.names_a_row_number(name) and len(values) > 2 and (np.diff(values) == 1).all():
+        return replace(spec, kind=Kind.ID, note="set aside: a running row number")
+    if names.names_an_id(name) and len(pd.unique(values)) >= ID_SHARE * len(values):
+        return replace(spec, kind=Kind.ID, note="set aside: a row id", numeric=exact)
+    if names.names_a_date(name) and values.min() > 19000000 and high < 22000000:
+        if all(spec.reading.date(value) is not None for value in pd.unique(values)):
+            return replace(spec, kind=Kind.DATE, note="dates written as YYYYMMDD")
+    elif "date" in names.words(name) and values.min() > 20000 and high < 60000:
+        return replace(spec, note="may be a spreadsheet's dates: if so, give it the kind date")
+    elif names.names_a_code(name):
+        return replace(spec, kind=Kind.CATEGORY, note="integer codes", numeric=exact)
+    return spec
+
+
+def _of_text(
+    name: str, rows: int, cells: Tally, blanks: set[str], finding: Finding, declared: bool = False
+) -> ColumnSpec:
+    filled = sum(cells.values())
+    if not cells or (len(cells) == 1 and filled == rows):
+        return _useless(name, bool(cells), numeric=False)
+    reading = _keeping(blanks, finding.reading)
+    spec = ColumnSpec(name, Kind.CATEGORY, finding.note, numeric=False, reading=reading)
+    if declared or (filled < ID_NEEDS_ROWS and not names.names_an_id(name)):
+        return spec
+    lengths = [len(spell(cell).split()) for cell in islice(cells, 200)]
+    if np.mean(lengths) >= PROSE_WORDS and len(cells) >= PROSE_SHARE * filled:
+        return replace(spec, kind=Kind.TEXT, note="set aside: free text")
+    if len(cells) >= ID_SHARE * filled:
+        return replace(spec, kind=Kind.ID, note=_joined(_ALL_DIFFERENT, spec.note))
+    return replace(spec, note=_joined(spec.note, _near_twins_note(cells)))
+
+
+def _near_twins_note(cells: Tally) -> str:
+    seen: dict[str, str] = {}
+    for text in map(spell, islice(cells, 1000)):
+        twin = seen.setdefault(names.fold(text).rstrip("."), text)
+        if twin != text and len(text) > 2:
+            return f"{twin!r} and {text!r} count as two categories"
+    return ""
+
+
+def _joined(*notes: str) -> str:
+    return "; ".join(dict.fromkeys(part for note in notes for part in note.split("; ") if part))
+
+
+def _keeping(blanks: set[str], reading: Reading) -> Reading:
+    """Text in memory is the user's own: NA or ? there is a category like any other."""
+    return replace(reading, words=tuple(sorted({*reading.words, *blanks} - {*reading.missing})))
+
+
+def _useless(name: str, filled: bool, numeric: bool) -> ColumnSpec:
+    if filled:
+        return ColumnSpec(name, Kind.CONSTANT, "set aside: the same in every row", numeric=numeric)
+    return ColumnSpec(name, Kind.EMPTY, "set aside: blank in every row")
+
+
+def _varies(values: Floats) -> bool:
+    return len(pd.unique(values)) > 1
+
+
+def _whole(values: Floats) -> bool:
+    return not (np.floor(values) < values).any()
+
+
+def _missing_code_note(values: Floats, extreme: float) -> str:
+    """A round extreme that repeats, and lies well apart from the rest, is likely a code."""
+    if extreme not in _MISSING_CODES:
+        return ""
+    count = int((values == extreme).sum())
+    rest = values[(values != extreme) & ~np.isnan(values)]
+    if count < 2 or not rest.size or np.abs(rest - extreme).min() < abs(extreme) / 4:
+        return ""
+    return f"{extreme:.0f} in {count:,} rows may mean missing; if so, use --missing={extreme:.0f}"
