@@ -66,7 +66,7 @@ def table_of(data: Path, suite: str, name: str) -> Table:
 def screen_all(bench: Workbench, pool: Pool, views: Any) -> tuple[fused.Candidates, np.ndarray]:
     with mock.patch.object(pairs, "_MAX_CANDIDATES", 10**9):
         candidates = pairs.propose_fused(Ground(bench, pool, [], views), by_own_signal)
-    return candidates, candidates.margins(views, 2 * bench.segments, 1)
+    return candidates, candidates.margins(views, bench)
 
 
 def needed(pool: Pool, views: Any, rows: np.ndarray, gains: np.ndarray) -> dict[str, Any]:

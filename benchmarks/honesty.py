@@ -1,7 +1,7 @@
 """Whether `validation_` tells the truth, on generated tables whose true gain can be measured.
 
-The true gain is that of the model trained on the table, on 20,000 fresh rows. Where validation
-refuses, it is the gain of the features refused, since those are what the interval describes.
+The true gain is that of a tuned LightGBM, trained on the table and scored on 20,000 fresh rows.
+Where validation refuses, it is the gain of the features refused, which the interval describes.
 """
 
 import argparse
@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import protocol
 from ledger import Ledger
 
 from featwright import FeatureSearch
-from featwright.scoring.models import resolve_model
 
 FRESH_ROWS = 20_000
 SIGNALS = {
@@ -37,12 +37,11 @@ def generate(seed: int) -> tuple[pd.DataFrame, np.ndarray, int, dict]:
 
 
 def fresh_error(X: pd.DataFrame, y: np.ndarray, rows: int) -> float:
-    classify = y.dtype == bool
-    model = resolve_model("lightgbm", classify=classify, rows=rows, seed=0, raw_input=False)
-    fitted = model.estimator.fit(X[:rows], y[:rows])
-    if classify:
-        return float(np.sqrt(2 * np.mean((fitted.predict_proba(X[rows:])[:, 1] - y[rows:]) ** 2)))
-    return float(np.sqrt(np.mean((fitted.predict(X[rows:]) - y[rows:]) ** 2)))
+    table = protocol.Table(
+        "", X, pd.Series(y), "classification" if y.dtype == bool else "regression", {}
+    )
+    split = protocol.Split(table, X[:rows], X[rows:], table.y[:rows], table.y[rows:])
+    return protocol.measure("tuned", split)["error"]
 
 
 def covers(seed: int) -> dict:

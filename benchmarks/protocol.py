@@ -16,11 +16,11 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import KFold, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-MODELS = ("rf10", "lightgbm", "linear", "xgboost", "catboost")
+MODELS = ("tuned", "rf10", "lightgbm", "linear", "xgboost", "catboost")
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def load(data: Path, suite: str, name: str) -> Table:
     entry = index(data, suite)[name]
     frame = pd.read_csv(data / entry["file"]).drop(columns=entry.get("drop", []), errors="ignore")
     frame = frame.dropna(subset=[entry["target"]])
-    # The paper's tables stay as published; elsewhere a repeated row would sit on both sides.
-    frame = frame if suite == "paper" else frame.drop_duplicates()
+    # A repeated row would sit on both sides. The other suites stay as they were published.
+    frame = frame.drop_duplicates() if suite == "named" else frame
     y = frame.pop(entry["target"])
     if entry["task"] == "classification":
         y = pd.Series(pd.factorize(y, sort=True)[0], index=y.index, name=y.name)
@@ -94,8 +94,50 @@ def as_numbers(split: Split) -> tuple[np.ndarray, np.ndarray, list[int]]:
     return matrix[:rows], matrix[rows:], coded
 
 
+class Tuned:
+    """LightGBM with the better of 6 and 40 leaves, stopped early and averaged over folds."""
+
+    def __init__(self, X: np.ndarray, y: np.ndarray, regression: bool, coded: list[int]) -> None:
+        self.regression, self.classes_ = regression, np.unique(y)
+        folds = list(KFold(5, shuffle=True, random_state=0).split(X))[: 3 if len(X) < 8000 else 1]
+        small, large = ([self._one(X, y, coded, n, fold) for fold in folds] for n in (6, 40))
+        self.members = large if self._loss(large) < self._loss(small) else small
+
+    def _one(self, X: np.ndarray, y: np.ndarray, coded: list[int], leaves: int, fold: Any) -> Any:
+        from lightgbm import LGBMClassifier, LGBMRegressor
+
+        trained, watched = fold
+        booster = (LGBMRegressor if self.regression else LGBMClassifier)(
+            num_leaves=leaves,
+            learning_rate=0.07,
+            n_estimators=1500,
+            early_stopping_rounds=40,
+            min_child_samples=10,
+            colsample_bytree=0.7,
+            random_state=0,
+            n_jobs=1,
+            verbose=-1,
+        )
+        watching = [(X[watched], y[watched])]
+        return booster.fit(X[trained], y[trained], eval_set=watching, categorical_feature=coded)
+
+    @staticmethod
+    def _loss(members: list[Any]) -> float:
+        return sum(loss for each in members for loss in each.best_score_["valid_0"].values())
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return sum(each.predict_proba(X) for each in self.members) / len(self.members)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        if self.regression:
+            return sum(each.predict(X) for each in self.members) / len(self.members)
+        return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+
+
 def _fit(model: str, X: np.ndarray, y: pd.Series, task: str, coded: list[int]) -> Any:
     regression, large = task == "regression", len(X) > 2000
+    if model == "tuned":
+        return Tuned(X, y.to_numpy(), regression, coded)
     if model == "rf10":
         return rf10(task).fit(X, y)
     if model == "linear":

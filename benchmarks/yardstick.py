@@ -1,6 +1,6 @@
 """Gain on held-out rows, for every table of a suite.
 
-python benchmarks/yardstick.py DATA named --model lightgbm --seeds 0 1 2
+python benchmarks/yardstick.py DATA named --model tuned --seeds 0 1 2
 python benchmarks/yardstick.py DATA paper --model rf10 --set knowledge=False
 """
 
@@ -36,16 +36,18 @@ def trial(
     suite: str, model: str, split: protocol.Split, seed: int, settings: dict[str, Any]
 ) -> dict[str, Any]:
     task = split.table.task
-    judge = protocol.rf10(task) if model == "rf10" else model
+    judge = {"rf10": protocol.rf10(task), "tuned": "lightgbm"}.get(model, model)
     search = FeatureSearch(judge, task=task, output="table", verbose=0, **settings)
     started, cpu_started = time.perf_counter(), time.process_time()
     train, test = search.fit_transform(split.train, split.y_train), search.transform(split.test)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     after = protocol.measure(model, replace(split, train=train, test=test))
+    is_kept = search.validation_ is not None and search.validation_.kept
     return {
         "seconds": seconds,
         "cpu_seconds": cpu_seconds,
         "features": len(search.features_),
+        "claimed": 100 * search.validation_.error_cut if is_kept else 0.0,
         **against(raw(suite, model, split, seed), after),
     }
 
@@ -60,17 +62,19 @@ def warm_up() -> None:
 def by_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Means over the splits. Harmed: over 2% more error, by more than one standard error."""
     tables = rows.groupby("table", sort=False)
-    means = tables[["seconds", "cpu_seconds", "features", "gain", "error_cut"]].mean()
+    means = tables[["seconds", "cpu_seconds", "features", "gain", "claimed", "error_cut"]].mean()
     return means.assign(harmed=means["error_cut"] + tables["error_cut"].sem().fillna(0) < -2)
 
 
 def headline(tables: pd.DataFrame) -> str:
     cut = tables["error_cut"]
+    excess = (tables["claimed"] - cut)[tables["features"] > 0].clip(lower=0)
     return (
         f"{len(tables)} tables, {tables['seconds'].sum():.0f} s a split "
         f"({tables['cpu_seconds'].sum():.0f} s of CPU): mean gain {tables['gain'].mean():+.4f}; "
         f"error cut mean {cut.mean():.2f}%, median {cut.median():.2f}%, "
-        f"worst {cut.min():.2f}% ({cut.idxmin()}); {tables['harmed'].sum()} harmed"
+        f"worst {cut.min():.2f}% ({cut.idxmin()}); {tables['harmed'].sum()} harmed; "
+        f"the claim exceeds the cut by {excess.mean():.2f} points on {len(excess)} with features"
     )
 
 
@@ -96,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("suite")
-    parser.add_argument("--model", choices=protocol.MODELS, default="lightgbm")
+    parser.add_argument("--model", choices=protocol.MODELS, default="tuned")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--only", nargs="+", default=[], metavar="TABLE")
     parser.add_argument("--set", nargs="+", default=[], metavar="NAME=LITERAL")

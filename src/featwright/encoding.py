@@ -5,10 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featwright.formulas import Target
 from featwright.kinds import Floats, Values
 
 MAX_ONE_HOT = 30
+UNSEEN = -1.0
 _LIMIT = 1e38
+_MEDIAN_ROWS = 100_000
+# The standard errors by which blank rows must differ from middling ones to be kept apart.
+_TELLING = 3.0
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,9 @@ class Encoding:
     """How a column or a feature is encoded, as learnt from the training rows.
 
     Attributes:
-        fill: What a blank becomes: the median, or for a category the code -1.
+        fill: What a blank becomes. For a number, the median, or a value below all the others where
+            the median would lose what a blank says. For a category, the code after the last, or -1
+            if training had no blank.
         levels: A category's known values, sorted. None for numbers.
         one_hot: One output for each level, and not one of codes.
     """
@@ -26,25 +33,60 @@ class Encoding:
     one_hot: bool = False
 
     @classmethod
-    def fit(cls, values: Values, *, one_hot: bool) -> "Encoding":
+    def fit(cls, values: Values, *, one_hot: bool, target: Target | None = None) -> "Encoding":
+        """`one_hot` is for models that a far-off fill would bend, and which get a flag instead."""
         if values.dtype != object:
-            present = values[~np.isnan(values)]
-            return cls(float(np.median(present.clip(-_LIMIT, _LIMIT))) if len(present) else 0.0)
+            return cls(_fill(values, None if one_hot else target))
         counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_index()
         if one_hot:
-            counts = counts.nlargest(MAX_ONE_HOT).sort_index()
-        return cls(-1.0, tuple(counts.index), one_hot)
+            return cls(UNSEEN, tuple(counts.nlargest(MAX_ONE_HOT).sort_index().index), one_hot)
+        has_blanks = counts.sum() < len(values)
+        return cls(float(len(counts)) if has_blanks else UNSEEN, tuple(counts.index))
 
     def __call__(self, values: Values, *, keep_blanks: bool = False) -> Floats:
-        """A matrix with a row for each value. An unseen category counts as a blank."""
+        """A matrix with a row for each value. `keep_blanks` leaves NaN for what has no number."""
         if self.levels is None:
-            numbers = values.clip(-_LIMIT, _LIMIT)
-        else:
-            levels = pd.Index(self.levels, dtype=object)
-            codes = levels.get_indexer(pd.Index(values, dtype=object))
-            if self.one_hot:
-                return (codes[:, None] == np.arange(len(levels))).astype(np.float64)
-            numbers = np.where(codes < 0, np.nan, codes)
-        return (numbers if keep_blanks else np.where(np.isnan(numbers), self.fill, numbers))[
-            :, None
-        ]
+            numbers = values.clip(-_LIMIT, _LIMIT)[:, None]
+            return numbers if keep_blanks else np.where(np.isnan(numbers), self.fill, numbers)
+        levels = pd.Index(self.levels, dtype=object)
+        codes = levels.get_indexer(pd.Index(values, dtype=object))
+        if self.one_hot:
+            return (codes[:, None] == np.arange(len(levels))).astype(np.float64)
+        numbers = codes.astype(np.float64)
+        unknown = np.flatnonzero(codes < 0)
+        numbers[unknown[pd.isna(values[unknown])]] = self.fill
+        return (np.where(numbers < 0, np.nan, numbers) if keep_blanks else numbers)[:, None]
+
+
+def _fill(values: Floats, target: Target | None) -> float:
+    blank = np.isnan(values)
+    present = values[~blank]
+    if not len(present):
+        return 0.0
+    many = len(present) > _MEDIAN_ROWS
+    sample = np.random.default_rng(0).choice(present, _MEDIAN_ROWS) if many else present
+    median = float(np.median(sample.clip(-_LIMIT, _LIMIT)))
+    if not blank.any():
+        return median
+    low, high = (float(np.clip(end, -_LIMIT, _LIMIT)) for end in (present.min(), present.max()))
+    if low == high or (target and _blanks_tell(np.abs(values - median), target)):
+        return max(low - (high - low or abs(low) or 1.0), -_LIMIT)
+    return median
+
+
+def _blanks_tell(distances: Floats, target: Target) -> bool:
+    """Whether blank rows differ in their target from those nearest the median."""
+    labelled = ~np.isnan(target.values)
+    y, distances = target.values[labelled], distances[labelled]
+    blank = np.isnan(distances)
+    if blank.sum() < 2 or (~blank).sum() < 2:
+        return False
+    reach = np.quantile(distances[~blank], 0.2)
+    sides = y[blank], y[distances <= reach]
+    if target.classes:
+        shares = [np.bincount(side.astype(np.intp), None, len(target.classes)) for side in sides]
+        both = sum(shares) / sum(map(len, sides))
+        gap, variance = shares[0] / len(sides[0]) - shares[1] / len(sides[1]), both * (1 - both)
+    else:
+        gap, variance = sides[0].mean() - sides[1].mean(), np.concatenate(sides).var()
+    return bool(np.any(gap**2 > _TELLING**2 * variance * sum(1 / len(side) for side in sides)))

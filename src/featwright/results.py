@@ -22,6 +22,7 @@ class Validation:
         kept: Whether the evidence was enough to keep what the search found.
         error_cut: The gain as a share of the baseline's distance from a perfect score.
         rows: How many untouched rows the figures rest on.
+        cut_short: Whether `time_limit` ended the search or its validation early.
     """
 
     metric: str
@@ -33,6 +34,7 @@ class Validation:
     kept: bool
     error_cut: float
     rows: int
+    cut_short: bool = False
 
 
 class Step(NamedTuple):
@@ -71,6 +73,7 @@ class Result:
         decomposition: How each feature is built from the columns.
         leaks: The text of each leak warning.
         cautions: The text of each other warning about the search as a whole.
+        cut_short: Whether `time_limit` ended the search early.
         notes: Anything else that the user should know.
     """
 
@@ -96,3 +99,4 @@ class Result:
     leaks: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+    cut_short: bool = False

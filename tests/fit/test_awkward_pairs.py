@@ -79,7 +79,7 @@ def test_a_known_formula_wins_against_itself_in_other_units():
         ({"cv": KFold}, {}, "such as KFold"),
         ({"cv": KFold(3, shuffle=True, random_state=0), "time": "n0"}, {}, "mixes earlier"),
         ({"scoring": r2_score}, {}, "make_scorer"),
-        ({"scoring": "neg_mean_poisson_deviance"}, {"y": Y**4}, "its predictions"),
+        ({"scoring": "neg_mean_poisson_deviance"}, {"y": Y - 1}, "a target of 0 or more"),
         ({"scoring": "accuracy"}, {"X": X[:100], "y": Y[:100]}, "continuous"),
         ({"validate": "no"}, {}, "True or False"),
         ({"verbose": "loud"}, {}, "verbose must be"),

@@ -5,6 +5,7 @@ import pytest
 from search.planted import formulas, quick, ratio_table
 
 from featwright import FeatwrightError, FeatwrightWarning
+from featwright.scoring.target import read_target
 
 X, Y = ratio_table(noise=0.05)
 HIGH = (Y > 1).to_numpy()
@@ -86,3 +87,32 @@ def test_one_blank_target_is_counted_in_the_singular():
     table, y = ratio_table(60)
     with pytest.warns(FeatwrightWarning, match="1 row has a blank target"):
         quick("linear", max_features=0).fit(table, [None, *y[1:]])
+
+
+CODES = np.arange(240) % 12
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [f"{code:03d}" for code in CODES],
+        pd.Series(CODES).astype("category"),
+        pd.Categorical(CODES),
+        pd.DataFrame({"grade": pd.Categorical(CODES)}),
+        pl.Series(CODES.astype(str), dtype=pl.Categorical),
+    ],
+    ids=["padded", "series", "categorical", "frame", "polars"],
+)
+def test_labels_that_look_like_numbers_are_classes(y):
+    assert len(read_target(y, 240, "auto")[0].classes) == 12
+
+
+def test_plain_numbers_as_text_are_still_a_quantity():
+    assert not read_target(CODES.astype(str), 240, "auto")[0].classes
+
+
+def test_small_counts_are_a_quantity_by_their_name_and_are_doubted_without_one():
+    counts = np.random.default_rng(0).poisson(0.3, 2000)
+    assert not read_target(counts, 2000, "auto", "ClaimNb")[0].classes
+    with pytest.warns(FeatwrightWarning, match="looks like a count"):
+        assert read_target(counts, 2000, "auto", "y")[0].classes

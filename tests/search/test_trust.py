@@ -143,7 +143,7 @@ def test_a_pair_of_text_columns_is_crossed():
     codes = rng.integers(12, size=(1500, 3))
     X = pd.DataFrame(codes, columns=["u", "v", "w"]).map(lambda code: f"k{code}")
     y = rng.normal(size=(12, 12))[codes[:, 0], codes[:, 1]] + rng.normal(0, 0.3, 1500)
-    assert FeatureSearch().fit(X, y).features_["inputs"][0] == ["u", "v"]
+    assert FeatureSearch(drop=False).fit(X, y).features_["inputs"][0] == ["u", "v"]
 
 
 def test_target_means_are_cross_fitted_and_transform_warns_on_the_training_table():

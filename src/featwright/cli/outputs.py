@@ -117,5 +117,6 @@ def _as_json(result: Result, plan: Plan) -> dict[str, Any]:
         "tradeoff": _tradeoff_rows(result, plan),
         "columns": result.columns.to_dict("records"),
         "leaks": result.leaks,
+        "cautions": result.cautions,
         "notes": result.notes,
     }

@@ -1,22 +1,22 @@
 """From a verdict to the plan and the tables that the user sees."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
 
+from featwright.fit.cautions import undeclared, unsearched
 from featwright.fit.labels import as_features
 from featwright.fit.profiles import profile, profiled_class
 from featwright.fit.setup import Setup
-from featwright.formulas import Formula, inputs, operator_names
+from featwright.formulas import Formula, inputs
 from featwright.plan import Feature, Plan, Status, fit_plan, select_features
 from featwright.results import Result, Step
 from featwright.scoring.judge import FeatureSet, Trial
 from featwright.scoring.leaks import MAX_ROWS, find_leaks
 from featwright.search.monitor import Monitor
-from featwright.search.problem import Findings, Space
 from featwright.search.tradeoff import front
 from featwright.search.validation import Verdict
 
@@ -24,25 +24,32 @@ FEATURE_FIELDS = (
     *("name", "formula", "description", "inputs", "unit"),
     *("interpretability", "search_gain", "source"),
 )
+# A share of repeated rows that is not worth a note.
+_FEW_COPIES = 0.01
 
 
 def conclude(
     setup: Setup, verdict: Verdict, monitor: Monitor, strategy: str, *, interrupted: bool = False
 ) -> Result:
     problem, findings, validation = setup.problem, verdict.findings, verdict.validation
-    found = _best_first(findings.chosen) if findings else []
+    losses = findings.losses if findings else {}
+    found = _best_first(findings.chosen, losses) if findings else []
     refused = validation is not None and not validation.kept
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
     sets = front(findings, problem.space) if findings else []
-    formulas = dict.fromkeys([*found, *(f for trial in sets for f in _best_first(trial))])
+    formulas = dict.fromkeys([*found, *(f for trial in sets for f in _best_first(trial, losses))])
     features = as_features(setup, list(formulas), found)
     status: Status = (
         "interrupted" if interrupted else "validated" if validation else "not validated"
     )
     everything = _fit(setup, features, status)
     plan = _select(everything, features, [] if refused else found, kept, status)
+    cautions = () if interrupted else tuple(_cautions(setup, verdict, kept, monitor, strategy))
+    validation = validation and replace(validation, cut_short=monitor.cut_short)
     plan = replace(plan, summary=asdict(validation) if validation else {})
-    sample = problem.folds.sample(problem.data, MAX_ROWS)
+    sample = problem.folds.sample(
+        problem.data.without(findings.hidden if findings else ()), MAX_ROWS
+    )
     tradeoff = [
         (
             trial.score,
@@ -51,7 +58,7 @@ def conclude(
             plan
             if trial.feature_set == kept
             else _select(
-                everything, features, _best_first(trial), trial.feature_set, "not validated"
+                everything, features, _best_first(trial, losses), trial.feature_set, "not validated"
             ),
         )
         for trial in sets
@@ -78,14 +85,23 @@ def conclude(
         profiled_class=classes[profiled_class(sample)] if classes else None,
         decomposition=tuple(Step(*edge) for edge in edges),
         leaks=tuple(find_leaks(sample, found)),
-        notes=_notes(setup, verdict),
-        cautions=tuple(_unsearched(problem.space, findings, strategy)),
+        notes=tuple(_notes(setup, verdict, monitor.cut_short)),
+        cautions=cautions,
+        cut_short=monitor.cut_short,
         seconds=time.time() - monitor.started,
     )
 
 
-def _best_first(trial: Trial) -> list[Formula]:
-    return sorted(trial.feature_set.features, key=lambda formula: -trial.importance[formula])
+def _merits(trial: Trial, losses: Mapping[Formula, float]) -> dict[Formula, float]:
+    """What the score lost without each feature. FETCH measures none, and goes by importance."""
+    features = trial.feature_set.features
+    merits = losses if all(each in losses for each in features) else trial.importance
+    return {each: max(merits[each], 0.0) for each in features}
+
+
+def _best_first(trial: Trial, losses: Mapping[Formula, float]) -> list[Formula]:
+    merits = _merits(trial, losses)
+    return sorted(merits, key=lambda formula: -merits[formula])
 
 
 def _fit(setup: Setup, features: dict[Formula, Feature], status: Status) -> Plan:
@@ -115,15 +131,15 @@ def _select(
 
 
 def _feature_table(plan: Plan, verdict: Verdict) -> pd.DataFrame:
-    """The search's whole gain is shared among the features by how much the model leant on each."""
+    """The search's whole gain is shared among the features by what the score loses without each."""
     rows: list[tuple[Any, ...]] = []
     if (findings := verdict.findings) and plan.features:
-        shares = [findings.chosen.importance[each.formula] + 1e-12 for each in plan.features]
-        per_share = findings.gain / sum(shares)
+        merits = _merits(findings.chosen, findings.losses)
+        shares = [merits[each.formula] or 1e-300 for each in plan.features]
         rows = [
             (
                 *(each.name, str(each.formula), each.description, inputs(each.formula), each.unit),
-                *(each.interpretability, share * per_share, each.source),
+                *(each.interpretability, findings.gain * (share / sum(shares)), each.source),
             )
             for each, share in zip(plan.features, shares, strict=True)
         ]
@@ -163,23 +179,30 @@ def _importance_table(
     return pd.DataFrame(rows, columns=["name", "generated", "share"])
 
 
-def _notes(setup: Setup, verdict: Verdict) -> tuple[str, ...]:
-    rows = len(setup.problem.data)
-    if setup.sampled_from:
-        return (f"Fitted on a sample of {rows:,} of the {setup.sampled_from:,} rows.",)
-    if setup.problem.effort.rows <= verdict.searched_rows < rows:
-        return (f"Searched a sample of {verdict.searched_rows:,} of the {rows:,} rows.",)
-    return ()
-
-
-def _unsearched(space: Space, findings: Findings | None, strategy: str) -> Iterator[str]:
-    """Names the operators that the user asked for, and that no candidate could be made with."""
-    if findings is None or findings.searched is None:
-        return
-    used = findings.searched | operator_names(space.formulas)
-    if idle := [repr(label) for label, names in space.asked.items() if names.isdisjoint(used)]:
+def _notes(setup: Setup, verdict: Verdict, cut_short: bool) -> Iterator[str]:
+    rows, own = len(setup.problem.data), setup.problem.model.own
+    if cut_short:
         yield (
-            f"Nothing could be tried with {', '.join(idle)} of the operators asked for. Either no "
-            f"column suits it under the graph's rules, or strategy={strategy!r} cannot choose its "
-            "inputs. To judge a formula that uses it, give that in formulas=."
+            f"The time limit of {setup.settings.time_limit:g} s ended the search early. With a "
+            "higher time_limit it may find more, and check that better."
         )
+    if setup.sampled_from:
+        yield f"Fitted on a sample of {rows:,} of the {setup.sampled_from:,} rows."
+    elif setup.problem.effort.rows <= verdict.searched_rows < rows:
+        yield f"Searched a sample of {verdict.searched_rows:,} of the {rows:,} rows."
+    if setup.copies > _FEW_COPIES * rows:
+        yield f"{setup.copies:,} rows repeat another, and no split divided such copies."
+    if own.constrained:
+        yield (
+            f"No feature uses {', '.join(map(repr, sorted(own.constrained)))}, so the model's "
+            "monotone constraints still hold. Leave the features unconstrained."
+        )
+
+
+def _cautions(
+    setup: Setup, verdict: Verdict, kept: FeatureSet, monitor: Monitor, strategy: str
+) -> Iterator[str]:
+    if findings := verdict.findings:
+        problem = replace(setup.problem, data=setup.problem.data.without(findings.hidden))
+        yield from unsearched(problem.space, findings, strategy)
+        yield from undeclared(problem, kept, monitor, grouped=setup.grouped)

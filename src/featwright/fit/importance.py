@@ -12,12 +12,15 @@ from featwright.fit.run import MIN_ROWS
 from featwright.formulas import Column, Target
 from featwright.kinds import Floats
 from featwright.plan import Plan
+from featwright.scoring.booster import Booster
 from featwright.scoring.dataset import Dataset
-from featwright.scoring.fitting import Matrices, fit_model, predict
+from featwright.scoring.fitting import Unit, predict
 from featwright.scoring.fold import Fold
 from featwright.scoring.folds import Folds
-from featwright.scoring.models import Model
+from featwright.scoring.matrices import Matrices
+from featwright.scoring.models import Model, library_of
 from featwright.scoring.target import read_target
+from featwright.scoring.training import Trained, train
 
 _MAX_ROWS = 12_000
 _ROWS_FOR_TREES = 500
@@ -66,38 +69,40 @@ def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) 
         return [0.0] * members
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        estimator = fit_model(model, matrices.train, target, matrices.categorical)
-        values = _shap_values(estimator, matrices, target)
+        unit = Unit.of(target, model)
+        trained = train(model, matrices, unit.applied(target))
+        values = _shap_values(trained, matrices, target) * (1 if model.power else unit.size)
     # A category's one-hot columns are added up first, since they can cancel.
     by_member = values @ np.eye(members)[list(matrices.owners)]
     return np.abs(by_member).mean(axis=(0, 1)).tolist()
 
 
-def _shap_values(estimator: Any, matrices: Matrices, target: Target) -> Floats:
+def _shap_values(trained: Trained, matrices: Matrices, target: Target) -> Floats:
     """[row, class, matrix column]."""
     rows = np.random.default_rng(0).permutation(matrices.test)[:_ROWS_FOR_TREES]
-    width = rows.shape[1]
-    booster: Any = getattr(estimator, "booster_", None)
-    if type(booster).__module__.startswith("lightgbm"):
-        with_base = booster.predict(rows, pred_contrib=True)
+    width, estimator = rows.shape[1], trained.estimator
+    if isinstance(estimator, Booster) or library_of(estimator) == "lightgbm":
+        with_base = estimator.predict(rows, pred_contrib=True)
         return with_base.reshape(len(rows), -1, width + 1)[:, :, :-1]
     shap = import_extra("shap", "shap")
     try:
-        values = shap.TreeExplainer(estimator).shap_values(rows, check_additivity=False)
+        values = shap.TreeExplainer(estimator).shap_values(
+            trained.input(rows), check_additivity=False
+        )
     except ValueError:  # not a tree model that shap can read
-        values = _by_kernel(shap, estimator, matrices.train, rows[:_ROWS_FOR_OTHERS], target)
+        values = _by_kernel(shap, trained, matrices.train, rows[:_ROWS_FOR_OTHERS], target)
     return values.reshape(len(values), width, -1).transpose(0, 2, 1)
 
 
-def _by_kernel(shap: Any, estimator: Any, train: Floats, rows: Floats, target: Target) -> Floats:
+def _by_kernel(shap: Any, trained: Trained, fitted: Floats, rows: Floats, target: Target) -> Floats:
     # A few rows stand for all. Shifted to the true mean, they give a linear model exact values.
-    background = np.random.default_rng(0).permutation(train)[:_BACKGROUND_ROWS]
-    background += np.nan_to_num(train.mean(axis=0) - background.mean(axis=0))
+    background = np.random.default_rng(0).permutation(fitted)[:_BACKGROUND_ROWS]
+    background += np.nan_to_num(fitted.mean(axis=0) - background.mean(axis=0))
     # shap draws from NumPy's global generator, which is the user's to keep.
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(0)  # noqa: NPY002
     try:
-        explainer = shap.KernelExplainer(lambda X: predict(estimator, X, target), background)
+        explainer = shap.KernelExplainer(lambda X: predict(trained, X, target), background)
         samples = 2 * rows.shape[1] + 64
         return explainer.shap_values(rows, nsamples=samples, l1_reg=False, silent=True)
     finally:

@@ -10,6 +10,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
 from featwright.errors import InputError, warn_caller
+from featwright.fit.copies import with_copies_together
 from featwright.fit.lazy import in_memory
 from featwright.fit.settings import Settings, as_list
 from featwright.formulas import (
@@ -29,8 +30,9 @@ from featwright.kinds import Columns, Floats, Indices, Kind
 from featwright.knowledge import understand
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.folds import Folds
-from featwright.scoring.metrics import resolve_metric, task_of_scoring
+from featwright.scoring.metrics import power_of_scoring, resolve_metric, task_of_scoring
 from featwright.scoring.models import resolve_model, task_of_model
+from featwright.scoring.own_settings import OwnSettings
 from featwright.scoring.target import read_groups, read_target, read_weights
 from featwright.search.problem import EFFORTS, Problem, Space
 from featwright.tables import Schema, as_frame
@@ -48,6 +50,8 @@ class Setup:
     rows: Indices
     problem: Problem
     sampled_from: int | None = None  # the rows of a Dask table, where `columns` has only some
+    copies: int = 0  # the rows that repeat an earlier one
+    grouped: bool = False  # whether the user gave groups
 
     def cross_fitting(self) -> Iterator[Split]:
         """The splits that cross-fit target means, as positions among all rows."""
@@ -61,29 +65,37 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     frame = as_frame(X)
     if not hasattr(X, "columns"):
         settings = settings.with_positions_named(list(frame.columns))
-    target, labels = read_target(y, len(frame), _task(settings))
+    target, labels = read_target(y, len(frame), _task(settings), _name_of(y))
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
     hints = {str(name): hint for name, hint in (settings.columns or {}).items()}
     schema = Schema.infer(frame, {name: h["kind"] for name, h in hints.items() if "kind" in h})
     columns = schema.values(frame)
     times = _times(settings, schema, columns)
-    data = Dataset(columns, schema.kinds, target, labels, read_groups(groups, len(frame)), times)
+    codes = read_groups(groups, len(frame))
+    data = Dataset(columns, schema.kinds, target, labels, codes, times, stands_for=len(frame))
     rows = _searchable_rows(data)
     data = data if len(rows) == len(data) else data.take(rows)
-    model = resolve_model(
-        settings.model,
-        classify=bool(target.classes),
-        rows=len(data),
-        seed=seed,
-        raw_input=settings.output != "numeric",
-    )
+    data, copies = with_copies_together(data)
+    model = resolve_model(settings.model, data, seed, power_of_scoring(settings.scoring))
     if target.weights is not None and not model.takes_weights:
         warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
     metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
     space = _space(settings, schema, columns, {schema[name].name: h for name, h in hints.items()})
+    space = _within_settings(space, model.own)
     effort, folds = EFFORTS[settings.effort], Folds(settings.cv, seed)
     problem = Problem(data, space, model, metric, folds, effort, settings.n_jobs)
-    return Setup(settings, schema, columns, target, _name_of(y), rows, problem, sampled_from)
+    return Setup(
+        settings,
+        schema,
+        columns,
+        target,
+        _name_of(y),
+        rows,
+        problem,
+        sampled_from,
+        copies,
+        grouped=groups is not None,
+    )
 
 
 def _name_of(y: Any) -> str | None:
@@ -172,6 +184,18 @@ def _space(settings: Settings, schema: Schema, columns: Columns, hints: dict[str
         max_order=settings.max_order,
         interpretability=settings.interpretability,
     )
+
+
+def _within_settings(space: Space, own: OwnSettings) -> Space:
+    """Through a feature of a constrained column, the model could turn against its constraint."""
+    for formula in space.formulas:
+        if constrained := own.constrained.intersection(inputs(formula)):
+            raise InputError(
+                f"The formula {str(formula)!r} uses {min(constrained)!r}, and could undo the "
+                "model's monotone constraint on it. Remove one of the two."
+            )
+    droppable = frozenset() if own.by_position else space.droppable - own.constrained - own.declared
+    return replace(space, excluded=space.excluded | own.constrained, droppable=droppable)
 
 
 def _formula(text: str, settings: Settings, schema: Schema, excluded: frozenset[str]) -> Formula:

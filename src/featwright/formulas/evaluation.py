@@ -1,7 +1,7 @@
 """Computing formulas, and fitting the state that some of them need."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -32,10 +32,17 @@ class Target:
 
 
 class Evaluator:
-    """Computes formulas on one table, each shared part once."""
+    """Computes formulas on one table, each shared part once.
 
-    def __init__(self, columns: Columns, states: States | None = None) -> None:
-        self.columns = columns
+    Args:
+        stands_for: The rows of the table that these were taken from. Counts and totals are scaled
+            up to it, so that a formula means on some rows what it will mean on all.
+    """
+
+    def __init__(
+        self, columns: Columns, states: States | None = None, stands_for: int | None = None
+    ) -> None:
+        self.columns, self._stands_for = columns, stands_for
         self.states: dict[Call, Any] = dict(states or {})
         self._computed: dict[Formula, Values] = {}
 
@@ -50,7 +57,10 @@ class Evaluator:
                 fit = call.operator.fit
                 if fit is not None and call not in self.states:
                     extra = {"target": target} if call.operator.uses_target else {}
-                    self.states[call] = fit(*self._arguments(call), **extra)
+                    state = fit(*self._arguments(call), **extra)
+                    if call.operator.grows and self._stands_for:
+                        state = replace(state, values=state.values * self._stands_for / self._rows)
+                    self.states[call] = state
 
     @cached_property
     def _rows(self) -> int:
@@ -98,9 +108,12 @@ def evaluate(formula: Formula, columns: Columns, states: States | None = None) -
 
 
 def fit_states(
-    formulas: Iterable[Formula], columns: Columns, target: Target | None = None
+    formulas: Iterable[Formula],
+    columns: Columns,
+    target: Target | None = None,
+    stands_for: int | None = None,
 ) -> dict[Call, Any]:
-    evaluator = Evaluator(columns)
+    evaluator = Evaluator(columns, stands_for=stands_for)
     for formula in formulas:
         evaluator.fit(formula, target)
     return evaluator.states
@@ -111,7 +124,11 @@ def take_rows(columns: Columns, rows: Indices, names: Iterable[str] | None = Non
 
 
 def cross_fit(
-    formula: Formula, columns: Columns, target: Target, splits: Iterable[Split]
+    formula: Formula,
+    columns: Columns,
+    target: Target,
+    splits: Iterable[Split],
+    stands_for: int | None = None,
 ) -> Values:
     """A formula's values on training rows, each from state fitted without that row's target.
 
@@ -121,6 +138,7 @@ def cross_fit(
     is_text = isinstance(formula, Call) and formula.operator.output is Kind.CATEGORY
     result = np.full(len(target.values), None if is_text else np.nan)
     for fitted_on, held_out in splits:
-        states = fit_states([formula], take_rows(columns, fitted_on, names), target.take(fitted_on))
+        rows = take_rows(columns, fitted_on, names), target.take(fitted_on)
+        states = fit_states([formula], *rows, stands_for or len(result))
         result[held_out] = evaluate(formula, take_rows(columns, held_out, names), states)
     return result

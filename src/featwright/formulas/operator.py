@@ -76,6 +76,7 @@ class Operator:
         family: Its group in `operators=`.
         commutative: The order of its inputs does not matter.
         symbol: Its sign, where it is written between or before its inputs.
+        grows: Its `Lookup` grows in step with the training rows, as a count does.
     """
 
     name: str
@@ -95,6 +96,7 @@ class Operator:
     family: str = "custom"
     commutative: bool = False
     symbol: str = ""
+    grows: bool = False
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier():

@@ -30,8 +30,6 @@ from featwright.plan.plan import Plan
 from featwright.plan.value import checked_output
 from featwright.tables import Schema, like_input
 
-_MEDIAN_ROWS = 100_000
-
 
 def fit_plan(
     schema: Schema,
@@ -59,13 +57,16 @@ def fit_plan(
     check_features(features, schema)
     kinds = schema.kinds
     usable = {name: columns[name] for name, kind in kinds.items() if kind.usable}
-    encodings = {name: _encoding(values, one_hot) for name, values in usable.items()}
+    encodings = {
+        name: Encoding.fit(values, one_hot=one_hot, target=target)
+        for name, values in usable.items()
+    }
     states: dict[Call, Any] = {}
     fitted = []
     for feature in features:
         states |= _states(feature.formula, columns, target, states)
         values = feature.clipped(evaluate(feature.formula, columns, states))
-        encodings[feature.name] = _encoding(values, one_hot)
+        encodings[feature.name] = Encoding.fit(values, one_hot=one_hot, target=target)
         # A target mean's range would carry later targets back to the cross-fitted earlier rows.
         wild = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(feature.formula)
         fitted.append(_within_range(feature, values) if bounded and wild else feature)
@@ -142,14 +143,6 @@ def _states(
         else:
             everywhere.fit(call)
     return everywhere.states
-
-
-def _encoding(values: Values, one_hot: bool) -> Encoding:
-    if values.dtype != object and len(values) > _MEDIAN_ROWS:
-        present = values[~np.isnan(values)]
-        too_many = len(present) > _MEDIAN_ROWS
-        values = np.random.default_rng(0).choice(present, _MEDIAN_ROWS) if too_many else present
-    return Encoding.fit(values, one_hot=one_hot)
 
 
 def _within_range(feature: Feature, values: Values) -> Feature:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from featwright.encoding import UNSEEN
 from featwright.errors import InputError
 from featwright.formulas import LARGEST, Call, Column, Constant, Formula
 from featwright.kinds import Kind, Values
@@ -99,7 +100,7 @@ class RowProgram:
                 for output, level in zip(block.names, encoding.levels, strict=True):
                     result[output] = float(level == value)
             else:
-                result[name] = block.codes.get(value, encoding.fill)
+                result[name] = encoding.fill if value is None else block.codes.get(value, UNSEEN)
         return result
 
     def _typed(

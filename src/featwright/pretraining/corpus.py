@@ -94,8 +94,7 @@ def draw_problem(
     data = replace(data, columns={name: data.columns[name] for name in names})
     # A booster grows trees for each class.
     name = str(rng.choice(_MODELS)) if data.class_count <= _MAX_CLASSES else "forest"
-    classify = bool(data.class_count)
-    model = resolve_model(name, classify=classify, rows=len(data), seed=folds.seed, raw_input=False)
+    model = resolve_model(name, data, folds.seed)
     if name == "forest":
         model.estimator.set_params(n_estimators=_TREES)
     return replace(problem, data=data, model=model, folds=folds)

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from featwright import __version__
 from featwright.report import charts, contents, decomposition, wording
 from featwright.report.svg import drawing, inline
-from featwright.report.verdict import verdict_of
+from featwright.report.verdict import verdict_on
 from featwright.results import Result
 from featwright.tables.files.writing import atomic_path
 
@@ -53,7 +53,7 @@ class Report:
 
 
 def render(result: Result) -> Report:
-    verdict = verdict_of(result.plan, result.validation, near_miss=bool(result.nearest_miss))
+    verdict = verdict_on(result)
     cards, sets = contents.cards(result), contents.feature_sets(result)
     with drawing():
         drawn = _summary_charts(result, sets) | _feature_charts(result, cards)

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from featwright.plan import Feature, Plan
-from featwright.report.verdict import State, Verdict, saved_validation, verdict_of
+from featwright.report.verdict import State, Verdict, saved_validation, verdict_of, verdict_on
 from featwright.report.wording import counted, number, printable
 from featwright.results import Result
 
@@ -25,7 +25,7 @@ _MOST_NAMES = 12
 def print_result(result: Result, console: Console) -> None:
     """The verdict, any leak, the features, and then what else the search has to say."""
     plan = result.plan
-    verdict = verdict_of(plan, result.validation, near_miss=bool(result.nearest_miss))
+    verdict = verdict_on(result)
     aside = [spec.name for spec in plan.schema if not spec.kind.usable]
     _print(
         console,

@@ -6,9 +6,10 @@ from typing import Literal, TypeAlias
 
 from featwright.plan import Plan
 from featwright.report.wording import counted, percent, told_apart
-from featwright.results import Validation
+from featwright.results import Result, Validation
 
 State: TypeAlias = Literal["improved", "probable", "refused", "nothing found", "not validated"]
+_OUT_OF_TIME = "the time limit ended the search early"
 
 
 @dataclass(frozen=True)
@@ -37,30 +38,42 @@ class Verdict:
 def saved_validation(plan: Plan) -> Validation | None:
     """The validation that a plan carries. JSON holds an endless interval as nulls."""
     figures = {each.name: plan.summary.get(each.name) for each in fields(Validation)}
+    figures["cut_short"] = figures["cut_short"] is True
     ends = {"low": -math.inf, "high": math.inf}
     figures |= {end: endless for end, endless in ends.items() if figures[end] is None}
     return None if None in figures.values() else Validation(**figures)  # type: ignore[arg-type]
 
 
-def verdict_of(plan: Plan, validation: Validation | None, *, near_miss: bool = False) -> Verdict:
+def verdict_on(result: Result) -> Verdict:
+    near_miss = bool(result.nearest_miss)
+    return verdict_of(
+        result.plan, result.validation, near_miss=near_miss, cut_short=result.cut_short
+    )
+
+
+def verdict_of(
+    plan: Plan, validation: Validation | None, *, near_miss: bool = False, cut_short: bool = False
+) -> Verdict:
     if validation is None:
-        return _unchecked(plan)
+        return _unchecked(plan, cut_short)
     if validation.kept:
         return _improved(plan, validation)
     if validation.gain or near_miss:
         return _refused(validation)
+    why = _OUT_OF_TIME if validation.cut_short else "no formula helped this model"
     score, _ = told_apart(validation.baseline, validation.baseline)
     return Verdict(
         "nothing found",
-        "Nothing added: no formula helped this model",
+        f"Nothing added: {why}",
         f"{validation.metric} stays at {score} with the columns as they are.",
     )
 
 
-def _unchecked(plan: Plan) -> Verdict:
+def _unchecked(plan: Plan, cut_short: bool) -> Verdict:
     stopped = plan.status == "interrupted"
     if not plan.features and not plan.dropped:
-        why = "the search was interrupted" if stopped else "the search found no formula to add"
+        why = _OUT_OF_TIME if cut_short else "the search found no formula to add"
+        why = "the search was interrupted" if stopped else why
         return Verdict("nothing found", f"Nothing added: {why}", "The columns stay as they are.")
     found = counted(len(plan.features), "feature") + " found"
     dropped = counted(len(plan.dropped), "column") + " dropped"

@@ -1,47 +1,101 @@
-"""LightGBM cut down for the many small fits of a search."""
+"""LightGBM as a careful user runs it: for as many rounds as rows held back from it improve."""
 
-from typing import Any, Self
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
-import lightgbm
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from featwright.formulas import Split
 from featwright.kinds import Floats
 
+if TYPE_CHECKING:
+    import lightgbm
 
-class DraftBooster(BaseEstimator):
-    """A few large steps on coarse bins: it ranks features as the full model does, far sooner."""
+# Small trees suit a smooth or noisy target, and large ones a target full of interactions.
+_LEAVES = (40, 6)
+# Beyond this many columns, looking for cuts among fine bins would take most of the time.
+_WIDE = 60
+_MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 1000, 20, 5
 
-    def __init__(self, *, classify: bool, leaves: int, leaf_rows: int, seed: int) -> None:
-        self.classify, self.leaves, self.leaf_rows, self.seed = classify, leaves, leaf_rows, seed
+
+@dataclass
+class Booster:
+    """The mean of one booster for each split of the rows into those fitted and those watched.
+
+    The first split chooses the size of the trees.
+
+    Attributes:
+        objective: LightGBM's settings for the loss of a regression, or None for classes.
+    """
+
+    objective: dict[str, Any] | None
+    leaf_rows: int
+    rate: float
+    seed: int = 0
+    boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
 
     def fit(
-        self, X: Floats, y: Any, sample_weight: Any = None, categorical_feature: Any = "auto"
+        self,
+        X: Floats,
+        y: Any,
+        stops: Sequence[Split],
+        sample_weight: Floats | None = None,
+        categorical_feature: Sequence[int] = (),
     ) -> Self:
-        classes = int(y.max()) + 1 if self.classify else 0
-        settings = {
-            "objective": "multiclass" if classes > 2 else "binary" if classes else "regression",
-            "num_class": classes if classes > 2 else 1,
-            "learning_rate": 0.2,
-            "num_leaves": self.leaves,
+        import lightgbm
+
+        settings = self._settings(y) | {"max_bin": 255 if X.shape[1] <= _WIDE else 63}
+        rows = lightgbm.Dataset(
+            X, y, weight=sample_weight, categorical_feature=[*categorical_feature], params=settings
+        )
+
+        def train(leaves: int, split: Split) -> tuple[float, int, lightgbm.Booster]:
+            fitted, watched = (rows.subset(part.tolist()) for part in split)
+            booster = lightgbm.Booster(settings | {"num_leaves": leaves}, fitted)
+            return self._boost(booster.add_valid(watched, "watched")), leaves, booster
+
+        sizes = [train(leaves, stops[0]) for leaves in _LEAVES]
+        _, leaves, first = min(sizes, key=lambda trained: trained[0])
+        self.boosters_ = [first, *(train(leaves, stop)[2] for stop in stops[1:])]
+        return self
+
+    @property
+    def feature_importances_(self) -> Floats:
+        return np.sum([each.feature_importance("gain") for each in self.boosters_], axis=0)
+
+    def predict(self, X: Floats, **options: Any) -> Floats:
+        return np.mean([each.predict(X, num_threads=1, **options) for each in self.boosters_], 0)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        chances = self.predict(X)
+        return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
+
+    def _settings(self, y: Any) -> dict[str, Any]:
+        classes = 0 if self.objective else int(y.max()) + 1
+        by_class = {"objective": "multiclass", "num_class": classes}
+        return {
+            **(self.objective or (by_class if classes > 2 else {"objective": "binary"})),
+            "learning_rate": self.rate,
             "min_data_in_leaf": self.leaf_rows,
-            "feature_fraction": 0.8,
-            "max_bin": 63,
-            "bin_construct_sample_cnt": 200_000 if categorical_feature != "auto" else 2000,
+            "feature_fraction": 0.7,
             "force_col_wise": True,
             "num_threads": 1,
             "seed": self.seed,
             "verbose": -1,
         }
-        rows = lightgbm.Dataset(X, y, weight=sample_weight, categorical_feature=categorical_feature)
-        rounds = 40 if classes < 6 else 20
-        self.booster_ = lightgbm.train(settings, rows, rounds, keep_training_booster=True)
-        self.feature_importances_ = self.booster_.feature_importance("gain")
-        return self
 
-    def predict(self, X: Floats) -> Any:
-        return self.booster_.predict(X, num_threads=1)
-
-    def predict_proba(self, X: Floats) -> Floats:
-        chances = self.predict(X)
-        return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
+    def _boost(self, booster: "lightgbm.Booster") -> float:
+        """Its least loss. `lightgbm.train` would score every round, which is slow on few rows."""
+        least = math.inf
+        # Each class has trees of its own.
+        most = max(3 * _MOST_ROUNDS // max(booster.num_model_per_iteration(), 3), _PATIENCE)
+        for rounds in range(_CHECK_EVERY, most + 1, _CHECK_EVERY):
+            for _ in range(_CHECK_EVERY):
+                booster.update()
+            if (loss := booster.eval_valid()[0][2]) < least:
+                least, booster.best_iteration = loss, rounds
+            if rounds - booster.best_iteration >= _PATIENCE:
+                break
+        return least

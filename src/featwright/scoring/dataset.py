@@ -1,6 +1,6 @@
 """The rows that a search may look at."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,6 +24,7 @@ class Dataset:
         labels: The classes as the user wrote them, for the user's scorer. None in regression.
         groups: A code for each row; rows of one group are never split between fit and test.
         times: Each row's place in time, where that matters.
+        stands_for: The rows that the plan will be fitted on, of which these are some.
     """
 
     columns: Columns
@@ -32,6 +33,7 @@ class Dataset:
     labels: Values | None = None
     groups: Indices | None = None
     times: Floats | None = None
+    stands_for: int | None = None
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -66,6 +68,13 @@ class Dataset:
             for name, values in self.columns.items()
         }
         return replace(self, columns=columns)
+
+    def only(self, names: Iterable[str]) -> "Dataset":
+        """The same rows with these columns alone."""
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        return self.only(name for name in self.columns if name not in names)
 
     def take(self, rows: Indices) -> "Dataset":
         return replace(

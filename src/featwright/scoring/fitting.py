@@ -1,46 +1,34 @@
 """One fit of the model. This is the unit of work that goes to a thread or to a cluster."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
 
-from featwright.errors import InputError
 from featwright.formulas import Target
 from featwright.kinds import Floats
-from featwright.scoring.models import Model, final_step, weight_parameter
+from featwright.scoring.matrices import Matrices
+from featwright.scoring.models import Model, final_step
+from featwright.scoring.training import Trained, train
 
 
 @dataclass(frozen=True)
-class Matrices:
-    """A feature set on one fold. `owners[i]` is the position of what gave matrix column i."""
+class Unit:
+    """A target's origin and size. Boosters hold it in 32 bits, and have limits in its units."""
 
-    train: Floats
-    test: Floats
-    owners: tuple[int, ...]
-    categorical: tuple[int, ...]
+    origin: float = 0.0
+    size: float = 1.0
 
+    @classmethod
+    def of(cls, target: Target, model: Model) -> "Unit":
+        if target.classes or not model.is_named:
+            return cls()
+        y = target.values
+        return cls(0.0, float(y.mean())) if model.power else cls(float(y.mean()), float(y.std()))
 
-def fit_model(model: Model, X: Floats, target: Target, categorical: tuple[int, ...] = ()) -> Any:
-    """Classes are numbered afresh, since some models refuse a gap where a fold lacks one."""
-    y = np.unique(target.values, return_inverse=True)[1] if target.classes else target.values
-    estimator = clone(model.estimator, safe=False)
-    extra: dict[str, Any] = {}
-    if target.weights is not None and model.takes_weights:
-        extra[weight_parameter(estimator)] = target.weights / target.weights.mean()
-    if model.takes_categories and categorical:
-        extra["categorical_feature"] = list(categorical)
-    try:
-        estimator.fit(X, y, **extra)
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"The model {model.name} failed on {X.shape[0]:,} rows of {X.shape[1]} numeric, "
-            f"unnamed columns: {error}"
-        ) from error
-    return estimator
+    def applied(self, target: Target) -> Target:
+        return replace(target, values=(target.values - self.origin) / self.size)
 
 
 def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
@@ -48,10 +36,20 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
     X, test = matrices.train, matrices.test
     if not np.ptp(target.values) or not np.any(X[0] != X):
         return _constant(target, len(test)), np.zeros(X.shape[1])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        estimator = fit_model(model, X, target, matrices.categorical)
-        return predict(estimator, test, target), _importance(estimator, X, target)
+    unit = Unit.of(target, model)
+    target = unit.applied(target)
+    if matrices.test_target is not None:
+        matrices = replace(matrices, test_target=unit.applied(matrices.test_target))
+        predictions, importance = model.estimator.fit_and_predict(matrices, target)
+    else:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            trained = train(model, matrices, target)
+            predictions, importance = (
+                predict(trained, test, target),
+                _importance(trained, X, target),
+            )
+    return unit.origin + unit.size * predictions, importance
 
 
 def _constant(target: Target, rows: int) -> Floats:
@@ -60,8 +58,9 @@ def _constant(target: Target, rows: int) -> Floats:
     return np.tile(truth.mean(axis=0), (rows, 1))
 
 
-def predict(estimator: Any, X: Floats, trained_on: Target) -> Floats:
+def predict(trained: Trained, X: Floats, trained_on: Target) -> Floats:
     """One column in regression; otherwise one for each class, summing to 1."""
+    estimator, X = trained.estimator, trained.input(X)
     if not trained_on.classes:
         return np.asarray(estimator.predict(X), dtype=np.float64).reshape(-1, 1)
     seen = np.unique(trained_on.values).astype(np.intp)
@@ -78,20 +77,22 @@ def predict(estimator: Any, X: Floats, trained_on: Target) -> Floats:
     return result
 
 
-def _importance(estimator: Any, X: Floats, target: Target) -> Floats:
-    predictor = final_step(estimator)
-    own = getattr(predictor, "feature_importances_", None) if predictor is estimator else None
-    importance = _sensitivity(estimator, X, target) if own is None else np.nan_to_num(own)
+def _importance(trained: Trained, X: Floats, target: Target) -> Floats:
+    predictor = final_step(trained.estimator)
+    own = (
+        getattr(predictor, "feature_importances_", None) if predictor is trained.estimator else None
+    )
+    importance = _sensitivity(trained, X, target) if own is None else np.nan_to_num(own)
     return importance / (importance.sum() or 1.0)
 
 
-def _sensitivity(estimator: Any, X: Floats, target: Target) -> Floats:
+def _sensitivity(trained: Trained, X: Floats, target: Target) -> Floats:
     """How far predictions move when each column is shuffled, on a few rows."""
     count, width = int(np.clip(3000 // X.shape[1], 16, 100)), X.shape[1]
     rows = np.random.default_rng(0).integers(len(X), size=(2, count))
     shuffled = np.tile(X[rows[0]], (width + 1, 1, 1))
     shuffled[np.arange(width), :, np.arange(width)] = X[rows[1]].T
-    moved = predict(estimator, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
+    moved = predict(trained, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
     return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _own_share(X)
 
 
@@ -100,6 +101,6 @@ def _own_share(X: Floats) -> Floats:
 
     Near copies get large weights that cancel, so shuffling one alone overstates its use.
     """
-    centred = X - X.mean(axis=0)
+    centred = np.nan_to_num(X - np.nanmean(X, axis=0))
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     return 1 / np.diag(np.linalg.inv(centred.T @ centred + 0.01 * np.eye(X.shape[1])))

@@ -1,71 +1,120 @@
 """Columns and features as a model's input on one fold, with all state from its training rows."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from featwright.encoding import Encoding
-from featwright.formulas import Call, Evaluator, Formula, Split, cross_fit, uses_target
-from featwright.kinds import Floats, Values
+from featwright.formulas import (
+    Call,
+    Evaluator,
+    Formula,
+    Split,
+    calls,
+    cross_fit,
+    inputs,
+    uses_target,
+)
+from featwright.kinds import Values
 from featwright.scoring.dataset import Dataset, only_groups_by_text
-from featwright.scoring.fitting import Matrices
+from featwright.scoring.draft import binned
 from featwright.scoring.folds import Folds
+from featwright.scoring.matrices import Matrices
 from featwright.scoring.models import Model
 
 _REMEMBERED_CELLS = 10_000_000
+# A model is fitted on no more rows than this, though its features learn from all.
+MAX_ROWS = 40_000
 
 
 def training_values(formula: Formula, data: Dataset, inner: Sequence[Split]) -> Values:
     """A formula's values on the rows that it is fitted on, cross-fitted if it uses the target."""
     if uses_target(formula):
-        return cross_fit(formula, data.columns, data.target, inner)
-    evaluator = Evaluator(data.columns)
+        return cross_fit(formula, data.columns, data.target, inner, data.stands_for)
+    evaluator = Evaluator(data.columns, stands_for=data.stands_for)
     evaluator.fit(formula)
     return evaluator(formula)
+
+
+class _Block(NamedTuple):
+    train: Values
+    test: Values
+    is_text: bool
 
 
 class Fold:
     """Builds matrices as a plan would, and remembers the parts that were used last."""
 
     def __init__(self, data: Dataset, split: Split, model: Model, folds: Folds) -> None:
-        self.train, self.test = data.take(split[0]), data.take(split[1])
-        self._coded = data.coded.take(split[0]), data.coded.take(split[1])
-        self._model = model
-        self._inner = folds.cross_fitting(self.train)
-        self._blocks: dict[Formula, tuple[Floats, Floats, bool]] = {}
-        self._capacity = max(_REMEMBERED_CELLS // len(data), 100)
+        self._data, self._rows, self._model, self._folds = data, split[0], model, folds
+        self._sample = folds.some(len(split[0]), MAX_ROWS)
+        self._split = split[0][self._sample], split[1]
+        self.train, self.test = map(data.take, self._split)
+        self._blocks: dict[Formula, _Block] = {}
+        self._capacity = max(_REMEMBERED_CELLS // sum(map(len, self._split)), 100)
 
     def matrices(self, formulas: Sequence[Formula]) -> Matrices:
         blocks = [self._block(formula) for formula in formulas]
-        owners = [owner for owner, block in enumerate(blocks) for _ in range(block[0].shape[1])]
+        owners = [owner for owner, block in enumerate(blocks) for _ in range(block.train.shape[1])]
         return Matrices(
-            train=np.hstack([np.empty((len(self.train), 0)), *(block[0] for block in blocks)]),
-            test=np.hstack([np.empty((len(self.test), 0)), *(block[1] for block in blocks)]),
+            train=_side_by_side([block.train for block in blocks], len(self.train)),
+            test=_side_by_side([block.test for block in blocks], len(self.test)),
             owners=tuple(owners),
-            categorical=tuple(column for column, owner in enumerate(owners) if blocks[owner][2]),
+            names=tuple(str(formulas[owner]) for owner in owners),
+            categorical=tuple(place for place, owner in enumerate(owners) if blocks[owner].is_text),
+            stops=self._stops,
+            test_target=self.test.target if self._model.takes_bins else None,
         )
 
-    def _block(self, formula: Formula) -> tuple[Floats, Floats, bool]:
+    @cached_property
+    def _stops(self) -> tuple[Split, ...]:
+        return tuple(self._folds.stopping(self.train)) if self._model.stops_early else ()
+
+    @cached_property
+    def _inner(self) -> list[Split]:
+        return self._folds.cross_fitting(self._data.only(()).take(self._rows))
+
+    def _block(self, formula: Formula) -> _Block:
         known = formula in self._blocks
         self._blocks[formula] = self._blocks.pop(formula) if known else self._encode(formula)
         if len(self._blocks) > self._capacity:
             del self._blocks[next(iter(self._blocks))]
         return self._blocks[formula]
 
-    def _encode(self, formula: Formula) -> tuple[Floats, Floats, bool]:
-        fit_on, test_on = self._coded if only_groups_by_text(formula) else (self.train, self.test)
-        model, fitted = self._model, Evaluator(fit_on.columns)
+    def _encode(self, formula: Formula) -> _Block:
+        model, (train, test) = self._model, self._values(formula)
+        is_text = train.dtype == object
+        # A model that takes blanks needs no fill, and no look at the target to choose one.
+        target = None if model.takes_blanks else self.train.target
+        encoding = Encoding.fit(train, one_hot=model.one_hot, target=target)
+        train, test = (encoding(each, keep_blanks=model.takes_blanks) for each in (train, test))
+        if model.takes_bins:
+            train, test = binned(train, test, is_category=is_text)
+        return _Block(train, test, is_text)
+
+    def _values(self, formula: Formula) -> tuple[Values, Values]:
+        if not any(call.operator.fit for call in calls(formula)):
+            train, test = (Evaluator(each.columns)(formula) for each in (self.train, self.test))
+            return train, self._bounded(formula, test, train)
+        data = self._data.only(inputs(formula))
+        if only_groups_by_text(formula) and len(self._rows) <= MAX_ROWS:
+            data = self._data.coded.only(inputs(formula))
+        fit_on, test_on = data.take(self._rows), data.take(self._split[1])
+        fitted = Evaluator(fit_on.columns, stands_for=data.stands_for)
         fitted.fit(formula, fit_on.target)
         train, test = fitted(formula), Evaluator(test_on.columns, fitted.states)(formula)
-        is_number = train.dtype != object
-        if model.family != "trees" and isinstance(formula, Call) and is_number:
-            test = test.clip(np.fmin.reduce(train), np.fmax.reduce(train))
-        encoding = Encoding.fit(train, one_hot=model.one_hot)
+        test = self._bounded(formula, test, train)
         if uses_target(formula):
             train = training_values(formula, fit_on, self._inner)
-        blanks = model.takes_blanks
-        return (
-            encoding(train, keep_blanks=blanks),
-            encoding(test, keep_blanks=blanks),
-            not is_number,
-        )
+        return train[self._sample], test
+
+    def _bounded(self, formula: Formula, test: Values, train: Values) -> Values:
+        if self._model.family == "trees" or not isinstance(formula, Call) or train.dtype == object:
+            return test
+        return test.clip(np.fmin.reduce(train), np.fmax.reduce(train))
+
+
+def _side_by_side(blocks: Sequence[Values], rows: int) -> Values:
+    return np.hstack(blocks) if blocks else np.empty((rows, 0))

@@ -11,6 +11,8 @@ from featwright.formulas import Split, group_codes
 from featwright.kinds import Floats, Indices
 from featwright.scoring.dataset import Dataset
 
+_AVERAGED_BELOW = 6_000
+
 
 @dataclass(frozen=True)
 class Folds:
@@ -75,7 +77,7 @@ class Folds:
         A row that several folds test is in one block, or it would count as fresh evidence.
         """
         positions, distinct = pd.factorize(rows)
-        data = replace(data, columns={}).take(distinct)
+        data = data.only(()).take(distinct)
         if data.times is not None and data.groups is None:
             return _time_blocks(data.times, count)[positions]
         return self.deal(data, count)[positions]
@@ -83,16 +85,32 @@ class Folds:
     def can_split(self, data: Dataset, rows: Indices) -> bool:
         """Whether a search could divide these rows again."""
         try:
-            return bool(self.split(replace(data, columns={}).take(rows), 2))
+            return bool(self.split(data.only(()).take(rows), 2))
         except InputError:
             return False
 
     def sample(self, data: Dataset, most: int) -> Dataset:
         """At most `most` rows, in their own order."""
-        if len(data) <= most:
-            return data
-        rows = np.random.default_rng([self.seed, most]).choice(len(data), most, replace=False)
-        return data.take(np.sort(rows))
+        return data if len(data) <= most else data.take(self.some(len(data), most))
+
+    def some(self, rows: int, most: int) -> Indices:
+        """The positions of at most `most` of this many rows, in order."""
+        if rows <= most:
+            return np.arange(rows)
+        return np.sort(np.random.default_rng([self.seed, most]).choice(rows, most, replace=False))
+
+    def stopping(self, data: Dataset) -> list[Split]:
+        """Splits into rows that a booster fits and rows that it watches, to know when to stop.
+
+        On few rows one such booster is noisy, so there are several to average.
+        """
+        data = data.only(())
+        try:
+            splits = self.k_fold(data, 5)[::-1]
+        except InputError:  # one group, or one moment
+            splits = self.k_fold(replace(data, groups=None, times=None), 5)
+        several = data.times is None and len(data) < _AVERAGED_BELOW
+        return [_with_every_class(split, data) for split in splits[: 3 if several else 1]]
 
     def _forward(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:
         fit, test = blocks < block, blocks == block
@@ -102,6 +120,15 @@ class Folds:
             tested = self.deal(data, 3) == block % 3
             fit, test = fit & ~(spans & tested), test & ~(spans & ~tested)
         return fit, test
+
+
+def _with_every_class(split: Split, data: Dataset) -> Split:
+    """A booster refuses to watch a class that it was not fitted on."""
+    (fit, watched), y = split, data.target.values
+    if not data.class_count:
+        return split
+    lacking = np.setdiff1d(np.arange(len(data)), fit)
+    return np.union1d(fit, lacking[~np.isin(y[lacking], y[fit])]), watched
 
 
 def _time_blocks(times: Floats, count: int) -> Indices:

@@ -9,9 +9,10 @@ from joblib import Parallel, delayed
 from featwright.formulas import Column, Formula, Split, Target
 from featwright.kinds import Floats, Indices
 from featwright.scoring.dataset import Dataset
-from featwright.scoring.fitting import Matrices, fit_and_predict
+from featwright.scoring.fitting import fit_and_predict
 from featwright.scoring.fold import Fold
 from featwright.scoring.folds import Folds
+from featwright.scoring.matrices import Matrices
 from featwright.scoring.metrics import Metric
 from featwright.scoring.models import Model
 
@@ -82,12 +83,6 @@ class Judge:
             for position, feature_set in enumerate(feature_sets)
         ]
 
-    def standard_error(self, first: Trial, second: Trial) -> float:
-        """Of the difference between two trials' scores."""
-        truth, weights = self.data.truth[self.tested], self.data.weights[self.tested]
-        pair = first.predictions, second.predictions
-        return paired_error(self.metric, truth, pair, weights, self.blocks)
-
     def _trial(
         self, feature_set: FeatureSet, members: list[Formula], fits: list[tuple[Floats, Floats]]
     ) -> Trial:
@@ -119,11 +114,6 @@ def paired_error(
     metric: Metric, truth: Floats, pair: tuple[Floats, Floats], weights: Floats, blocks: Indices
 ) -> float:
     """The standard error of a difference in score, by leaving out each block of rows in turn."""
-    differences = []
-    for block in np.unique(blocks):
-        rest = np.flatnonzero(blocks != block)
-        if len(rest):
-            first, second = (metric.score(truth[rest], side[rest], weights[rest]) for side in pair)
-            differences.append(second - first)
-    defined = np.array(differences)[np.isfinite(differences)]
+    first, second = (metric.without_each(blocks, truth, side, weights) for side in pair)
+    defined = (second - first)[np.isfinite(second - first)]
     return float(np.sqrt((len(defined) - 1) * defined.var())) if len(defined) > 1 else np.inf

@@ -1,17 +1,14 @@
 """The compiled loops of screening. A candidate is computed, scored and forgotten.
 
-All compiled code is in this file, since numba's cache misses edits to other files. The loops are
-serial and release the GIL: threads from a pool survive a fork, and `parallel=True` does not.
 Inputs are C-ordered float32, and sums are float64.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from featwright.scoring.compiling import compiled
 
 Singles: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -28,16 +25,7 @@ _LARGEST = np.float32(1e38)
 _NAN = np.float32(np.nan)
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    # Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
-    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc"})
-    try:
-        return njit(cache=True)(function)
-    except RuntimeError:  # no folder for the cache is writable
-        return njit()(function)
-
-
-@_compiled
+@compiled
 def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles) -> None:
     for row in range(len(x)):
         key = int(keys[row])
@@ -61,7 +49,7 @@ def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles)
             out[row] = np.sqrt(abs(scratch[key, 2] / scratch[key, 0] - mean * mean))
 
 
-@_compiled
+@compiled
 def compute(
     code: int, a: Singles, b: Singles, weight: np.float32, out: Singles, scratch: Doubles
 ) -> None:
@@ -91,7 +79,7 @@ def compute(
         out[row] = out[row] if abs(out[row]) <= _LARGEST else _NAN
 
 
-@_compiled
+@compiled
 def _bin(values: Singles, bins: int, out: Integers, scratch: Singles) -> None:
     """Bin by the quantiles of evenly spaced rows. Blanks get the last bin."""
     sample, ordered = scratch[0], scratch[1]
@@ -118,7 +106,7 @@ def _bin(values: Singles, bins: int, out: Integers, scratch: Singles) -> None:
             out[row] += values[row] > edge
 
 
-@_compiled
+@compiled
 def binned_gains(
     operands: Singles,
     candidates: Integers,
@@ -156,7 +144,7 @@ def binned_gains(
                         gains[index, view] += sums[slot, view] ** 2 / sums[slot, 3] - 1.0
 
 
-@_compiled
+@compiled
 def linear_gains(
     operands: Singles, candidates: Integers, weights: Singles, residuals: Singles, gains: Doubles
 ) -> None:
@@ -197,7 +185,7 @@ def linear_gains(
                 gains[index] += along * along / left_over
 
 
-@_compiled
+@compiled
 def rank_positions(values: Doubles, order: NDArray[np.intp], segments: int, out: Singles) -> None:
     """Ranks scaled to [0, segments), ties sharing their middle one. `order` puts blanks last."""
     present = len(values)
@@ -214,7 +202,7 @@ def rank_positions(values: Doubles, order: NDArray[np.intp], segments: int, out:
         start = end
 
 
-@_compiled
+@compiled
 def fit_segments(positions: Singles, residual: Singles, subtract: bool) -> float:
     """Fit a line in each whole step of `positions`; return the squares explained beyond chance.
 

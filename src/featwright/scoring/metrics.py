@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from featwright.errors import InputError, did_you_mean, warn_caller
-from featwright.kinds import Floats, Values
+from featwright.kinds import Floats, Indices, Values
 from featwright.scoring.dataset import Dataset
 
 _TASKS = {
@@ -17,6 +19,7 @@ _TASKS = {
     "sklearn.metrics._classification": "classification",
     "sklearn.metrics._ranking": "classification",
 }
+_POWERS = {"mean_poisson_deviance": 1, "mean_gamma_deviance": 2}
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,43 @@ class Metric:
         """A score as people quote it: an error is positive."""
         return -score if self.is_error else score
 
+    def tempered(self, limit: float) -> "Metric":
+        """RMSE in which misses beyond a limit weigh less. Any other metric stays as it is."""
+        return replace(self, score=_RootMeanSquare(limit)) if self.name == "RMSE" else self
+
+    def without_each(
+        self, blocks: Indices, truth: Floats, predictions: Floats, weights: Floats
+    ) -> Floats:
+        """The score with each block of rows left out in turn. One block alone gives none."""
+        present = np.unique(blocks)
+        if len(present) < 2:
+            return np.empty(0)
+        if isinstance(self.score, _RootMeanSquare):  # selection asks this hundreds of times
+            squares = weights * self.score.losses(truth, predictions)
+            sums, sizes = (np.bincount(blocks, each)[present] for each in (squares, weights))
+            return -np.sqrt((sums.sum() - sums) / (sizes.sum() - sizes))
+        rests = (np.flatnonzero(blocks != block) for block in present)
+        return np.array([self.score(truth[r], predictions[r], weights[r]) for r in rests])
+
     def error_cut(self, baseline: float, score: float) -> float:
         """The share of the way from the baseline to a perfect score."""
-        return (score - baseline) / max(abs(self.perfect - baseline), 1e-12)
+        way = abs(self.perfect - baseline)
+        return (score - baseline) / (way or abs(score - baseline) or 1.0)
 
 
-def _root_mean_square(truth: Floats, predictions: Floats, weights: Floats) -> float:
-    squares = np.square(truth - predictions).sum(axis=1)
-    return -float(np.sqrt(np.average(squares, weights=weights)))
+@dataclass(frozen=True)
+class _RootMeanSquare:
+    """Beyond `limit`, a miss counts in a straight line and not by its square: Huber's loss."""
+
+    limit: float = np.inf
+
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
+        misses = np.abs(truth - predictions)
+        within = np.minimum(misses, self.limit)
+        return (within * (2 * misses - within)).sum(axis=1)
+
+    def __call__(self, truth: Floats, predictions: Floats, weights: Floats) -> float:
+        return -float(np.sqrt(np.average(self.losses(truth, predictions), weights=weights)))
 
 
 def _error_rate(truth: Floats, predictions: Floats, weights: Floats) -> float:
@@ -71,21 +103,23 @@ class _ReplayedClassifier(ClassifierMixin, BaseEstimator):
 
 @dataclass(frozen=True)
 class _ByScorer:
-    """A scikit-learn scorer as the score of a `Metric`."""
+    """A scikit-learn scorer as the score of a `Metric`. Predictions count as `floor` at least."""
 
     name: str
     scorer: Any
     labels: Values | None
     takes_weights: bool = True
+    floor: float = -np.inf
 
     def __call__(self, truth: Floats, predictions: Floats, weights: Floats) -> float:
         extra = {"sample_weight": weights} if self.takes_weights and np.ptp(weights) else {}
         if self.labels is None:
-            model, y = _ReplayedRegressor(), truth[:, 0]
+            model, y, predictions = _ReplayedRegressor(), truth[:, 0], predictions.clip(self.floor)
         else:
             model, y = _ReplayedClassifier(self.labels), self.labels[truth.argmax(axis=1)]
         try:
-            return float(self.scorer(model, predictions, y, **extra))
+            with config_context(enable_metadata_routing=False):
+                return float(self.scorer(model, predictions, y, **extra))
         except ValueError as error:
             # Some scores, such as AUC, are undefined on rows that lack a class.
             if self.labels is not None and not truth.any(axis=0).all():
@@ -100,17 +134,41 @@ def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metri
         if data.class_count and not probabilities:
             return Metric("error rate", _error_rate, is_error=True)
         name = "root Brier score" if data.class_count else "RMSE"
-        return Metric(name, _root_mean_square, is_error=True)
+        return Metric(name, _RootMeanSquare(), is_error=True)
     if scoring == "1-rae":
         if data.class_count:
             raise InputError('scoring="1-rae" is for regression, but the target holds classes.')
         return Metric("1-rae", _one_minus_rae, perfect=1.0)
-    return _from_scorer(_scorer(scoring, data), data)
+    score = _scorer(scoring, data)
+    if power := power_of_scoring(scoring):
+        _check_deviance(score.name, power, data)
+        # A forest can predict exactly 0, whose deviance is infinite.
+        score = replace(score, floor=1e-3 * float(data.truth.mean()))
+    return _from_scorer(score, data)
+
+
+def _check_deviance(name: str, power: float, data: Dataset) -> None:
+    least = float(data.target.values.min())
+    if least < 0 or (least == 0 and power >= 2):
+        raise InputError(
+            f"scoring={name!r} needs a target {'above 0' if power >= 2 else 'of 0 or more'}, and "
+            f"this one holds {least:g}."
+            + " Tweedie deviance with a power from 1 to below 2 allows zeros."
+            * (least == 0)
+        )
+
+
+def _perfect(score: _ByScorer, data: Dataset) -> float:
+    truth, weights = data.truth[:5000], data.weights[:5000]
+    try:
+        return replace(score, floor=-np.inf)(truth, truth, weights)
+    except InputError:  # a deviance refuses a prediction of 0, even where that is right
+        return replace(score, floor=1e-100)(truth, truth, weights)
 
 
 def _from_scorer(score: _ByScorer, data: Dataset) -> Metric:
     try:
-        perfect = score(data.truth[:5000], data.truth[:5000], data.weights[:5000])
+        perfect = _perfect(score, data)
     except (AttributeError, TypeError) as error:
         if score.takes_weights and "sample_weight" in str(error):
             warn_caller(f"scoring={score.name!r} takes no sample weights, so scores ignore them.")
@@ -134,9 +192,25 @@ def _scorer(scoring: Any, data: Dataset) -> _ByScorer:
     return _ByScorer(scoring, get_scorer(scoring), positions)
 
 
+def _as_scorer(scoring: Any) -> Any:
+    is_name = isinstance(scoring, str) and scoring in get_scorer_names()
+    return get_scorer(scoring) if is_name else scoring
+
+
 def task_of_scoring(scoring: Any) -> str | None:
     """The task that one of scikit-learn's metrics is for."""
-    if isinstance(scoring, str) and scoring in get_scorer_names():
-        scoring = get_scorer(scoring)
-    module = getattr(getattr(scoring, "_score_func", None), "__module__", "")
+    function = getattr(_as_scorer(scoring), "_score_func", None)
+    module = getattr(getattr(function, "func", function), "__module__", "")
     return "regression" if scoring == "1-rae" else _TASKS.get(module)
+
+
+def power_of_scoring(scoring: Any) -> float | None:
+    """Tweedie's power, where the metric is a deviance that needs predictions above 0."""
+    scorer = _as_scorer(scoring)
+    function, settings = getattr(scorer, "_score_func", None), getattr(scorer, "_kwargs", {})
+    if isinstance(function, partial):
+        settings = function.keywords | settings
+        function = function.func
+    name = getattr(function, "__name__", "")
+    power = settings.get("power", 0) if "tweedie" in name else _POWERS.get(name, 0)
+    return float(power) if power >= 1 else None

@@ -1,55 +1,64 @@
-"""The models that judge features."""
+"""The model that judges features, and the form that it takes its input in."""
 
-from collections.abc import Callable
+import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from featwright.errors import InputError, did_you_mean, import_extra
+from featwright.errors import InputError, did_you_mean
+from featwright.scoring.booster import Booster
+from featwright.scoring.dataset import Dataset
+from featwright.scoring.draft import DraftBooster
+from featwright.scoring.named_models import DRAFTS, NAMED, Need
+from featwright.scoring.own_settings import NO_SETTINGS, OwnSettings
 
 # Trees ignore scale and order-keeping changes; linear models need them; the rest are in between.
 Family: TypeAlias = Literal["trees", "linear", "smooth"]
 
-_ROUNDS, _STEP = 80, 0.12
-_SMALL_TABLE = 2000
+_BOOSTERS = ("lightgbm", "xgboost", "catboost")
+# Those that make a booster ask for rows to watch.
+_STOPPING = (
+    *("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change"),
+    *("od_wait", "od_pval", "use_best_model"),
+)
 
 
 @dataclass(frozen=True)
 class Model:
-    """An unfitted estimator, and the form that it takes its input in."""
+    """An unfitted estimator. Fitted searches are pickled with one, so a new field needs a default.
+
+    Attributes:
+        draft: A faster stand-in for the fits of a search. Validation uses the estimator itself.
+        power: Tweedie's, for a model that predicts through a logarithm.
+        is_named: Whether Featwright set it up, and may therefore rescale its target.
+    """
 
     name: str
     family: Family
     estimator: Any
     takes_blanks: bool = False
     takes_categories: bool = False
+    draft: Any = None
+    power: float | None = None
+    is_named: bool = False
+    own: OwnSettings = NO_SETTINGS
 
     def drafted(self) -> "Model":
-        """A faster stand-in for the fits of a search. Validation uses the model itself."""
-        if self.name != "lightgbm":
-            return self
-        from featwright.scoring.booster import DraftBooster
-
-        full = self.estimator
-        draft = DraftBooster(
-            classify=is_classifier(full),
-            leaves=full.num_leaves,
-            leaf_rows=full.min_child_samples,
-            seed=full.random_state,
-        )
-        return replace(self, estimator=draft)
+        return self if self.draft is None else replace(self, estimator=self.draft)
 
     @property
     def one_hot(self) -> bool:
         return self.family != "trees"
+
+    @property
+    def takes_bins(self) -> bool:
+        return isinstance(self.estimator, DraftBooster)
 
     @property
     def gives_probabilities(self) -> bool:
@@ -58,6 +67,16 @@ class Model:
     @property
     def takes_weights(self) -> bool:
         return has_fit_parameter(final_step(self.estimator), "sample_weight")
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether it must be given rows to watch."""
+        predictor = final_step(self.estimator)
+        if library_of(predictor) not in _BOOSTERS:
+            return isinstance(predictor, Booster)
+        settings = predictor.get_params()
+        callbacks = [type(each).__name__ for each in settings.get("callbacks") or ()]
+        return "EarlyStopping" in callbacks or any(map(settings.get, _STOPPING))
 
 
 def final_step(estimator: Any) -> Any:
@@ -70,97 +89,24 @@ def final_step(estimator: Any) -> Any:
     return estimator
 
 
-def weight_parameter(estimator: Any) -> str:
-    """The argument of `fit` that takes sample weights to the final step."""
-    if isinstance(estimator, Pipeline):
-        name, step = estimator.steps[-1]
-        return f"{name}__{weight_parameter(step)}"
-    if isinstance(estimator, TransformedTargetRegressor):
-        return weight_parameter(estimator.regressor)
-    return "sample_weight"
+def library_of(predictor: Any) -> str:
+    """The booster's library that it is or extends, if any."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(predictor).__mro__)
+    return next((package for package in packages if package in _BOOSTERS), "")
 
 
-def _lightgbm(classify: bool, rows: int) -> Any:
-    import lightgbm
-
-    return (lightgbm.LGBMClassifier if classify else lightgbm.LGBMRegressor)(
-        n_estimators=_ROUNDS,
-        learning_rate=_STEP,
-        num_leaves=31 if rows > _SMALL_TABLE else 8,
-        min_child_samples=int(np.clip(rows // 15, 2, 20)),
-        colsample_bytree=0.8,
-        force_col_wise=True,
-        n_jobs=1,
-        verbose=-1,
-    )
-
-
-def _xgboost(classify: bool, rows: int) -> Any:
-    xgboost = import_extra("xgboost", "xgboost")
-    return (xgboost.XGBClassifier if classify else xgboost.XGBRegressor)(
-        n_estimators=_ROUNDS,
-        learning_rate=_STEP,
-        max_depth=6 if rows > _SMALL_TABLE else 3,
-        max_bin=128,
-        n_jobs=1,
-    )
-
-
-def _catboost(classify: bool, rows: int) -> Any:
-    catboost = import_extra("catboost", "catboost")
-    return (catboost.CatBoostClassifier if classify else catboost.CatBoostRegressor)(
-        iterations=100,
-        learning_rate=_STEP,
-        depth=6 if rows > _SMALL_TABLE else 4,
-        border_count=64,
-        thread_count=1,
-        verbose=0,
-        allow_writing_files=False,
-    )
-
-
-def _forest(classify: bool, _: int) -> Any:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
-    kind = RandomForestClassifier if classify else RandomForestRegressor
-    return kind(n_estimators=25, min_samples_leaf=3, max_features="sqrt" if classify else 0.4)
-
-
-def _tree(classify: bool, _: int) -> Any:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-    kind = DecisionTreeClassifier if classify else DecisionTreeRegressor
-    return kind(max_depth=8, min_samples_leaf=10)
-
-
-def _linear(classify: bool, _: int) -> Any:
-    model = LogisticRegression(max_iter=300) if classify else RidgeCV(np.logspace(-2, 3, 6))
-    return make_pipeline(StandardScaler(), model)
-
-
-def _svm(classify: bool, _: int) -> Any:
-    from sklearn.svm import SVC, SVR
-
-    model = SVC() if classify else TransformedTargetRegressor(SVR(), transformer=StandardScaler())
-    return make_pipeline(StandardScaler(), model)
-
-
-_NAMED: dict[str, Callable[[bool, int], Any]] = {
-    "lightgbm": _lightgbm,
-    "linear": _linear,
-    "forest": _forest,
-    "tree": _tree,
-    "svm": _svm,
-    "xgboost": _xgboost,
-    "catboost": _catboost,
-}
+def unfitted(estimator: Any) -> Any:
+    try:
+        return clone(estimator, safe=False)
+    except RuntimeError:  # CatBoost copies the lists that it is given, which `clone` refuses
+        return copy.deepcopy(estimator)
 
 
 def task_of_model(model: Any) -> str | None:
     """The task that the user's own estimator is for."""
     if isinstance(model, str):
-        if model not in _NAMED:
-            hint = did_you_mean(model, _NAMED) or f" Choose from {', '.join(_NAMED)}."
+        if model not in NAMED:
+            hint = did_you_mean(model, NAMED) or f" Choose from {', '.join(NAMED)}."
             raise InputError(f"There is no model {model!r}.{hint}")
         return None
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
@@ -172,36 +118,60 @@ def task_of_model(model: Any) -> str | None:
     )
 
 
-def resolve_model(model: Any, *, classify: bool, rows: int, seed: int, raw_input: bool) -> Model:
-    """`raw_input`: the model will get blanks and categories as they are, where it can take them."""
-    named = isinstance(model, str)
-    estimator = _NAMED[model](classify, rows) if named else clone(model, safe=False)
-    _seed(estimator, seed)
+def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None = None) -> Model:
+    """`power` is that of the score, which a named model then takes as its loss."""
+    if not isinstance(model, str):
+        estimator = _seeded(unfitted(model), seed)
+        predictor, own = final_step(estimator), OwnSettings.of(estimator, data.kinds, data.labels)
+        if library_of(predictor) == "lightgbm":
+            predictor.set_params(importance_type="gain", verbose=-1)
+        return _described(type(predictor).__name__, estimator, own)
+    need = Need(bool(data.class_count), len(data), seed, power)
+    draft = _seeded(DRAFTS[model](need), seed) if model in DRAFTS else None
+    named = _described(model, _seeded(NAMED[model](need), seed), NO_SETTINGS)
+    return replace(named, draft=draft, power=power, is_named=True)
+
+
+def _described(name: str, estimator: Any, own: OwnSettings) -> Model:
+    """Blanks and categories go as they are to a model that can take them so."""
+    if isinstance(estimator, Booster):
+        return Model(name, "trees", estimator, takes_blanks=True, takes_categories=True)
+    predictor, library = final_step(estimator), library_of(estimator)
     tagged = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, Pipeline)
-    is_lightgbm = type(estimator).__module__.startswith("lightgbm")
-    if is_lightgbm:
-        estimator.set_params(importance_type="gain", verbose=-1)
     return Model(
-        name=model if named else type(final_step(estimator)).__name__,
-        family=_family(final_step(estimator)),
-        estimator=estimator,
-        takes_blanks=raw_input and tagged and get_tags(estimator).input_tags.allow_nan,
-        takes_categories=raw_input and is_lightgbm,
+        name,
+        _family(predictor),
+        estimator,
+        takes_blanks=bool(library) or (tagged and get_tags(estimator).input_tags.allow_nan),
+        takes_categories=library in ("lightgbm", "catboost")
+        or (library == "xgboost" and estimator.enable_categorical),
+        power=_power(predictor),
+        own=own,
     )
 
 
-def _seed(estimator: Any, seed: int) -> None:
+def _seeded(estimator: Any, seed: int) -> Any:
     """Paired comparisons need the same randomness on both sides."""
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
     if unseeded:
         estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return estimator
+
+
+def _power(predictor: Any) -> float | None:
+    """Of scikit-learn's generalised linear models."""
+    name = type(predictor).__name__
+    if name == "TweedieRegressor":
+        return predictor.power if predictor.power > 0 and predictor.link != "identity" else None
+    return {"PoissonRegressor": 1.0, "GammaRegressor": 2.0}.get(name)
 
 
 def _family(predictor: Any) -> Family:
     modules = [kind.__module__ for kind in type(predictor).__mro__]
-    trees = ("sklearn.tree", "sklearn.ensemble", "lightgbm", "xgboost", "catboost")
-    if any(module.startswith(trees) for module in modules):
+    if any(
+        module.startswith(("sklearn.tree", "sklearn.ensemble", *_BOOSTERS)) for module in modules
+    ):
         return "trees"
     is_linear = any(module.startswith("sklearn.linear_model") for module in modules)
     return "linear" if is_linear or getattr(predictor, "kernel", "") == "linear" else "smooth"

@@ -1,7 +1,9 @@
 """Reading the target, the groups and the weights, however they were given."""
 
+import re
 from typing import Any, Literal, TypeAlias
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
@@ -9,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import Target, group_codes
 from featwright.kinds import Floats, Indices, Values
+from featwright.tables.names import words as words_of
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
 
@@ -16,13 +19,28 @@ MAX_GUESSED_CLASSES = 10
 MAX_CLASSES = 200
 # Beyond this, sums of squared errors overflow.
 _LARGEST = 1e100
+_COUNT_WORDS = {
+    "count",
+    "counts",
+    "cnt",
+    "n",
+    "nb",
+    "num",
+    "claims",
+    "visits",
+    "events",
+    "accidents",
+}
 
 
-def read_target(y: Any, rows: int, task: Task) -> tuple[Target, Values | None]:
+def read_target(
+    y: Any, rows: int, task: Task, name: str | None = None
+) -> tuple[Target, Values | None]:
     """The target, with NaN where it is blank, and its class labels if it has any."""
     if y is None:
         raise InputError("FeatureSearch requires y to be passed, but the target y is None.")
     series = _one_column(y, rows, "y")
+    is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _is_categorical(y)
     if series.dtype.kind in "mMc":
         raise InputError(f"The target holds {series.dtype} values. Give numbers or class labels.")
     if series.dtype.kind not in "biuf":
@@ -35,7 +53,8 @@ def read_target(y: Any, rows: int, task: Task) -> tuple[Target, Values | None]:
         raise InputError("The target contains infinity. Remove those rows, or leave them blank.")
     words = series[np.isnan(numbers) & series.notna().to_numpy()]
     if task == "auto":
-        task = _guess_task(numbers, words)
+        is_labelled = (is_declared or _has_padded_codes(series)) and series.nunique() <= MAX_CLASSES
+        task = "classification" if is_labelled else _guess_task(numbers, words, name or "")
     if task == "classification":
         return _classes(series)
     if len(words):
@@ -54,12 +73,40 @@ def _one(rows: int) -> str:
     return "there is only 1 sample." if rows == 1 else "there is nothing to learn."
 
 
-def _guess_task(numbers: Floats, words: pd.Series) -> Task:
-    levels = pd.unique(numbers[~np.isnan(numbers)])
+def _is_categorical(y: Any) -> bool:
+    """As polars, or a table of one column, declares it."""
+    native = nw.from_native(y, allow_series=True, eager_only=True, pass_through=True)
+    dtypes = (
+        native.schema.dtypes()
+        if isinstance(native, nw.DataFrame)
+        else [getattr(native, "dtype", None)]
+    )
+    return any(isinstance(dtype, nw.Categorical | nw.Enum) for dtype in dtypes)
+
+
+def _has_padded_codes(series: pd.Series) -> bool:
+    """No quantity is written as 007."""
+    cells = series.unique() if series.dtype == object else ()
+    return any(isinstance(cell, str) and re.fullmatch(r"0\d+", cell.strip()) for cell in cells)
+
+
+def _guess_task(numbers: Floats, words: pd.Series, name: str) -> Task:
+    levels, counts = np.unique_counts(numbers[~np.isnan(numbers)])
     if len(levels) > MAX_GUESSED_CLASSES and len(words) < len(numbers) / 2:
         return "regression"
-    whole = bool(np.all(levels == np.round(levels)))
-    return "classification" if whole or len(words) else "regression"
+    if len(words):
+        return "classification"
+    if np.any(levels % 1):
+        return "regression"
+    if len(levels) > 2 and levels[0] == 0 and _COUNT_WORDS.intersection(words_of(name)):
+        return "regression"
+    # Counts of rare events fall away steeply from 0, but so can classes that are numbered by size.
+    if len(levels) > 3 and levels[0] == 0 and np.all(counts[1:3] < counts[:2] / 2):
+        warn_caller(
+            f"The target is taken as {len(levels)} classes, though it looks like a count. If it is "
+            'one, set the task to regression, or use scoring="neg_mean_poisson_deviance".'
+        )
+    return "classification"
 
 
 def _classes(series: pd.Series) -> tuple[Target, Values]:

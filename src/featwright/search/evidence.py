@@ -1,5 +1,6 @@
 """The gain on untouched rows, and its interval."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,9 +11,14 @@ from scipy.stats import t as student
 from featwright.formulas import Split
 from featwright.kinds import Floats, Indices
 from featwright.results import Validation
+from featwright.scoring.fold import MAX_ROWS
 from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, paired_error
 from featwright.search import thresholds
+from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
+
+# The finished model's two fits take about as long as this many trials of its draft.
+_DRAFT_TRIALS = 12
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,25 @@ class Outcome:
     rows: Indices
     without: Floats
     engineered: Floats
+    cut_short: bool = False
 
 
 def judge_untouched(
-    problem: Problem, split: Split, findings: Findings, searched_rows: int
+    problem: Problem, split: Split, findings: Findings, searched_rows: int, monitor: Monitor
 ) -> Outcome:
-    data, rows = problem.data.take(np.concatenate(split)), np.arange(sum(map(len, split)))
-    within = rows[: len(split[0])], rows[len(split[0]) :]
-    judge = Judge(data, [within], problem.model, problem.metric, problem.folds, problem.n_jobs)
+    """By the finished model, or by its draft where there is no time for that."""
+    data, model = problem.data, problem.model
+    rows = min(len(split[0]), MAX_ROWS)
+    needs = _DRAFT_TRIALS * monitor.trial_seconds * rows / searched_rows
+    if model.draft is not None and not monitor.has_time_for(needs):
+        model = model.drafted()
+    if model.stops_early or monitor.deadline < math.inf:
+        # On thousands of columns, a booster takes minutes to converge.
+        data = data.without(findings.hidden)
+    judge = Judge(data, [split], model, problem.metric, problem.folds, problem.n_jobs)
     trials = judge(list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set])))
-    return Outcome(findings, searched_rows, split[1], trials[0].predictions, trials[-1].predictions)
+    predictions = trials[0].predictions, trials[-1].predictions
+    return Outcome(findings, searched_rows, split[1], *predictions, monitor.cut_short)
 
 
 def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
@@ -53,6 +68,9 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
     selected = np.mean([each.findings.gain for each in outcomes])
     was_clear = selected > thresholds.EVIDENCE_IN_SELECTION * error
     needed = 0.0 if was_clear else thresholds.EVIDENCE * error
+    if data.times is not None:
+        # Under drift, the past that selection saw says little, and the latest period says most.
+        needed = math.inf if by_fold[0] <= 0 else thresholds.EVIDENCE * error
     margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * error
     return Validation(
         metric=metric.name,
@@ -61,21 +79,22 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
         gain=gain,
         low=gain - margin,
         high=gain + margin,
-        kept=bool(gain > needed and _follows(truth, engineered)),
+        kept=bool(gain > needed and _follows(truth, engineered, blocks)),
         error_cut=metric.error_cut(before, after),
         rows=len(rows),
     )
 
 
-def _follows(truth: Floats, predictions: Floats) -> bool:
+def _follows(truth: Floats, predictions: Floats, blocks: Indices) -> bool:
     """Whether the predictions have anything to do with the target.
 
     On pure noise, any change that calms an overfitted model would otherwise count as a gain.
-    Ranks keep one huge row from deciding.
+    Ranks keep one huge row from deciding, and blocks keep copies of a row from counting twice.
     """
     real, guessed = (rankdata(each, axis=0) - (len(each) + 1) / 2 for each in (truth, predictions))
     agreement = (real * guessed).sum(axis=1)
-    error = np.linalg.norm(agreement - agreement.mean())
+    by_row = agreement - agreement.mean()
+    error = max(np.linalg.norm(by_row), np.linalg.norm(np.bincount(blocks, by_row)))
     return bool(agreement.sum() > thresholds.EVIDENCE_OF_SIGNAL * error)
 
 

@@ -2,10 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from featwright.scoring.judge import FeatureSet, Judge, Trial
+
+
+class OutOfTime(Exception):
+    """Ends a round of screening, which a strategy then goes on without."""
 
 
 def _silent(_stage: str, _done: float) -> None: ...
@@ -21,6 +26,7 @@ class Monitor:
         max_features: A larger set is only a step on the way, and is never the best.
         history: Evaluations, seconds and the best score, after each evaluation.
         leaders: Each trial that was the best when it ran, from the baseline on.
+        cut_short: Whether any work was left undone for lack of time.
     """
 
     deadline: float = math.inf
@@ -30,6 +36,7 @@ class Monitor:
     history: list[tuple[int, float, float]] = field(default_factory=list)
     leaders: list[Trial] = field(default_factory=list)
     trial_seconds: float = 0.0
+    cut_short: bool = False
 
     @property
     def seconds_left(self) -> float:
@@ -37,8 +44,25 @@ class Monitor:
 
     @property
     def out_of_time(self) -> bool:
-        """Whether another evaluation like the last would end too late."""
-        return self.seconds_left < self.trial_seconds
+        """Whether another evaluation like the last would end too late. Ask only with work to do."""
+        return not self.has_time_for(self.trial_seconds)
+
+    def has_time_for(self, seconds: float) -> bool:
+        self.cut_short |= (too_late := self.seconds_left < seconds)
+        return not too_late
+
+    def check_time(self) -> None:
+        if self.out_of_time:
+            raise OutOfTime
+
+    @contextmanager
+    def leaving(self, share: float) -> Iterator[None]:
+        """Within this, time is up early enough to leave this share of it for what follows."""
+        deadline, self.deadline = self.deadline, time.time() + self.seconds_left * (1 - share)
+        try:
+            yield
+        finally:
+            self.deadline = deadline
 
     def restarted(self) -> "Monitor":
         """The same clock, for another search."""

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
+import numpy as np
+
 from featwright.formulas import Formula, Operator, Split, calls, inputs, size
+from featwright.kinds import Indices
 from featwright.knowledge import Understanding
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.folds import Folds
@@ -97,18 +100,19 @@ class Problem:
     def seed(self) -> int:
         return self.folds.seed
 
-    def sampled(self, data: Dataset | None = None) -> "Problem":
+    def sampled(self, rows: Indices | None = None) -> "Problem":
         """The same problem on as many of these rows as the effort allows."""
-        rows = self.data if data is None else data
-        return replace(self, data=self.folds.sample(rows, self.effort.rows))
+        rows = np.arange(len(self.data)) if rows is None else rows
+        return replace(
+            self, data=self.data.take(rows[self.folds.some(len(rows), self.effort.rows)])
+        )
 
     def judge(self, folds: int) -> Judge:
         """A judge with the user's `cv`, or else this many folds."""
         return self.judge_on(self.folds.split(self.data, folds))
 
     def judge_on(self, splits: Sequence[Split]) -> Judge:
-        model = self.model if self.effort.name == "thorough" else self.model.drafted()
-        return Judge(self.data, splits, model, self.metric, self.folds, self.n_jobs)
+        return Judge(self.data, splits, self.model.drafted(), self.metric, self.folds, self.n_jobs)
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,8 @@ class Findings:
     Attributes:
         trials: Those that the trade-off between score and readability is drawn from.
         searched: The operators that had any candidate; None if the search proposed nothing at all.
+        hidden: The columns of a very wide table that the search left alone.
+        losses: What the score lost without each feature, where that was measured.
     """
 
     baseline: Trial
@@ -125,6 +131,8 @@ class Findings:
     trials: tuple[Trial, ...] = ()
     agent: Any = None
     searched: frozenset[str] | None = None
+    hidden: frozenset[str] = frozenset()
+    losses: Mapping[Formula, float] = field(default_factory=dict)
 
     @property
     def gain(self) -> float:

@@ -115,6 +115,7 @@ class Round:
         return pick
 
     def _sieve(self, formulas: Iterable[Formula]) -> list[Formula]:
+        self.bench.check_time()
         return [
             formula
             for formula in map(canonical, formulas)
@@ -132,7 +133,7 @@ class Round:
 
     def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
         bench = self.bench
-        gains = fused.margins(self.views, 2 * bench.segments, bench.problem.n_jobs)
+        gains = fused.margins(self.views, bench)
         picks: list[Formula] = []
         for view, share in _SHARES.items():
             candidates = {**self._finalists(fused, gains[:, view], count), **computed}
@@ -163,10 +164,14 @@ class Round:
             # One Newton step of the logistic loss is a weighted least-squares fit.
             variance = (self.predictions * (1 - self.predictions)).mean(axis=1) + 0.005
             residual = (data.truth - self.predictions)[:, 1:] / variance[:, None]
+        elif power := bench.problem.model.power:
+            # So is one step of a model that predicts through a logarithm.
+            means = self.predictions.clip(1e-6 * self.predictions.mean())
+            residual, variance = data.truth / means - 1, means[:, 0] ** (2 - power)
         scale = np.sqrt(variance * data.weights)
         lines = Lines(bench, self.members, scale)
         residual = lines.beyond(residual * scale[:, None])
         plain = (residual * scale[:, None])[:, np.argsort(-residual.var(axis=0))[:3]].T
         plain = np.ascontiguousarray(plain / (plain.std() + 1e-300), dtype=np.float32)
-        gains = fused.gains(kernel.linear_gains, bench.problem.n_jobs, plain)
+        gains = fused.gains(kernel.linear_gains, bench, plain)
         return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)

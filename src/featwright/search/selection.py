@@ -1,24 +1,38 @@
 """The user's model chooses among shortlisted features, and among the columns."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from featwright.formulas import Column, Formula
-from featwright.scoring.judge import FeatureSet, Judge, Trial
+from featwright.scoring.judge import FeatureSet, Trial, paired_error
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
 
 
 class Selection:
-    """The best feature set so far, and the moves that may improve it."""
+    """The best feature set so far, and the moves that may improve it.
 
-    def __init__(self, problem: Problem, judge: Judge, monitor: Monitor) -> None:
+    Attributes:
+        losses: For each feature that was taken out on trial, what the score last lost without it.
+    """
+
+    def __init__(self, problem: Problem, monitor: Monitor) -> None:
         self.problem, self.space = problem, problem.space
-        self.judge, self.monitor = judge, monitor
+        self.judge, self.monitor = problem.judge(2 if len(problem.data) > 2500 else 3), monitor
         self._trials: dict[FeatureSet, Trial] = {}
+        self.losses: dict[Formula, float] = {}
         self.baseline = self.best = self.attempt([FeatureSet()])[0]
+        tested, self._metric = self.judge.tested, problem.metric
+        self._truth, self._weights = problem.data.truth[tested], problem.data.weights[tested]
+        self._scores: dict[Trial, float] = {}
+        # A line must answer in full for its wild predictions, which a tree never makes.
+        if problem.model.family == "trees":
+            usual = float(np.abs(self._truth - self.baseline.predictions).mean())
+            self._metric = self._metric.tempered(thresholds.HUGE_MISS * usual)
 
     def attempt(self, feature_sets: Iterable[FeatureSet]) -> list[Trial]:
         """Trials of as many as time allows. No set is judged twice."""
@@ -27,68 +41,102 @@ class Selection:
         self._trials.update(zip(new, self.monitor.evaluate(self.judge, new), strict=False))
         return [self._trials[each] for each in wanted if each in self._trials]
 
+    def score(self, trial: Trial) -> float:
+        """What trials are compared by. A few huge misses would leave the choice to luck."""
+        if self._metric is self.problem.metric:
+            return trial.score
+        if trial not in self._scores:
+            self._scores[trial] = self._metric.score(self._truth, trial.predictions, self._weights)
+        return self._scores[trial]
+
     def error_cut(self, trial: Trial) -> float:
-        return self.problem.metric.error_cut(self.baseline.score, trial.score)
+        return self._metric.error_cut(self.score(self.baseline), self.score(trial))
 
     def worth(self, trial: Trial) -> float:
-        """SMART's Equation 2, less a cost for each feature. A set that does not help has none."""
+        """SMART's Equation 2, less a cost for each feature.
+
+        Features earn nothing for being readable unless they beat the same columns without them.
+        """
         features, weight = trial.feature_set.features, self.space.interpretability
         if len(features) > self.space.max_features:
             return -math.inf
-        gain = self.error_cut(trial) * (
+        bare = self.error_cut(self._bare(trial))
+        added = (self.error_cut(trial) - bare) * (
             1 - thresholds.DOUBLING_COST * math.log2(len(features) or 1)
         )
-        gain -= thresholds.FEATURE_COST * len(features)
-        if gain <= 0:
-            return gain
-        return (1 - weight) * gain + weight * self.space.readability(features) * bool(features)
+        added -= thresholds.FEATURE_COST * len(features)
+        if added > 0:
+            added = (1 - weight) * added + weight * self.space.readability(features)
+        return bare + added
+
+    def _bare(self, trial: Trial) -> Trial:
+        """The best trial of no features that drops no more than this one."""
+        dropped = trial.feature_set.dropped
+        sets = (each for each in self._trials if not each.features and each.dropped <= dropped)
+        return max(map(self._trials.__getitem__, sets), key=self.score)
 
     def consider(self, trials: Iterable[Trial]) -> bool:
         """Adopt the worthiest, if it beats the best so far."""
         before, self.best = self.best, max([self.best, *trials], key=self.worth)
         return self.best is not before
 
-    def add(self, shortlist: Sequence[Formula]) -> bool:
-        """Try the whole shortlist and, failing that, ever smaller parts of it, most used first."""
-        current, most = self.best.feature_set, self.space.max_features
+    def add(self, shortlist: Sequence[Formula], *, each: bool = False) -> bool:
+        """Offer some features. With `each`, every one is judged for itself, whatever that costs."""
+        if not shortlist:
+            return False
+        before, most = self.best, self.space.max_features
+        current = before.feature_set
         for whole in self.attempt([replace(current, features=(*current.features, *shortlist))]):
+            if each or self._beats(before, whole, thresholds.EVIDENCE_OF_HARM):
+                whole = self._earning(whole, shortlist, bar=lambda _: 0.0)
             ranked = self.ranked(whole)
-            new = [each for each in ranked if each in shortlist]
-            for count in (len(new), (len(new) + 1) // 2):
-                features = [each for each in ranked if each not in new[count:]]
-                if self.consider(self.attempt([self._only(whole, features[:most])])):
-                    return True
-        return not current.features and self._add_singly(shortlist)
-
-    def _add_singly(self, shortlist: Sequence[Formula]) -> bool:
-        """One bad feature can sink a batch, so the most promising get a chance of their own."""
-        before, known = self.best, self.space.inferred
-        domain = [each for each in shortlist if each in known]
-        for batch in [domain, *([each] for each in shortlist[: thresholds.SINGLES])]:
-            current = self.best.feature_set
-            features = tuple(dict.fromkeys([*current.features, *batch]))
-            self.consider(self.attempt([replace(current, features=features)]))
+            new = [formula for formula in ranked if formula in shortlist]
+            for count in (len(new), (len(new) + 1) // 2, (len(new) + 3) // 4):
+                features = [formula for formula in ranked if formula not in new[count:]]
+                self.consider(self.attempt([self._only(whole, features[:most])]))
+            if len(ranked) > most <= thresholds.FEW_PLACES:
+                self._fill_places(ranked if each else ranked[: 2 * thresholds.FEW_PLACES])
+        if self.best is before and not current.features:
+            singles = shortlist[: thresholds.SINGLES]
+            self.consider(self.attempt(replace(current, features=(one,)) for one in singles))
         return self.best is not before
 
-    def prune(self) -> None:
-        """Halve the features, least used first, for as long as that is no loss.
+    def _fill_places(self, rivals: Sequence[Formula]) -> None:
+        """One place at a time, since what a model leans on in a crowd may do little alone."""
+        chosen = replace(self.best.feature_set, features=())
+        for _ in range(self.space.max_features):
+            left = [formula for formula in rivals if formula not in chosen.features]
+            trials = self.attempt(replace(chosen, features=(*chosen.features, f)) for f in left)
+            if trials:
+                self.consider(trials)
+                chosen = max(trials, key=self.score).feature_set
 
-        Scores differ by luck too, so features in use need evidence to go, and idle ones to stay.
+    def prune(self) -> None:
+        """Keep the features that the score clearly loses without."""
+        trusted = {*self.space.formulas, *self.space.inferred}
+
+        def bar(formula: Formula) -> float:
+            return (
+                thresholds.EVIDENCE_FOR_KNOWN if formula in trusted else thresholds.EVIDENCE_TO_STAY
+            )
+
+        self.best = self._earning(self.best, self.best.feature_set.features, bar)
+
+    def _earning(
+        self, trial: Trial, suspects: Sequence[Formula], bar: Callable[[Formula], float]
+    ) -> Trial:
+        """Take each suspect out in turn, and put it back if that costs over `bar` standard errors.
+
+        One at a time, so that of two twins the second is missed. The least used go first.
         """
-        while len(ranked := self.ranked(before := self.best)) > 1:
-            staying, leaving = ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :]
-            idle = sum(before.importance[each] for each in leaving) < thresholds.IDLE_FEATURES
-            for halved in self.attempt([self._only(before, staying)]):
-                if (
-                    idle
-                    and self.worth(halved) > 0
-                    and not self._beats(before, halved, thresholds.EVIDENCE_TO_STAY)
-                ):
-                    self.best = halved
-                elif self._beats(halved, before, thresholds.EVIDENCE_TO_GO):
-                    self.consider([halved])
-            if self.best is before:
-                return
+        for formula in [each for each in reversed(self.ranked(trial)) if each in suspects]:
+            others = [each for each in trial.feature_set.features if each != formula]
+            for without in self.attempt([self._only(trial, others)]):
+                self.losses[formula] = self.score(trial) - self.score(without)
+                # The last feature has validation to answer to.
+                if not self._beats(trial, without, bar(formula) if others else 0.0):
+                    trial = without
+        return trial
 
     def drop(self) -> None:
         """Halve the columns, least used first, for as long as that clearly helps."""
@@ -108,7 +156,7 @@ class Selection:
                 break
             dropped = start.feature_set.dropped.union(leaving)
             trials = self.attempt([replace(start.feature_set, dropped=dropped)])
-            if not trials or trials[0].score <= (found[-1] if found else start).score:
+            if not trials or self.score(trials[0]) <= self.score([start, *found][-1]):
                 break
             found += trials
         if found and self._beats(found[-1], start, thresholds.EVIDENCE_TO_DROP):
@@ -116,7 +164,11 @@ class Selection:
 
     def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
         """By this many standard errors."""
-        return trial.score - other.score > errors * self.judge.standard_error(other, trial)
+        lead, pair = self.score(trial) - self.score(other), (other.predictions, trial.predictions)
+        if lead <= 0 or not errors:
+            return lead > 0
+        blocks = self.judge.blocks
+        return lead > errors * paired_error(self._metric, self._truth, pair, self._weights, blocks)
 
     def ranked(self, trial: Trial) -> list[Formula]:
         """A trial's features, those that the model leant on most first."""
@@ -127,4 +179,4 @@ class Selection:
         return replace(trial.feature_set, features=kept)
 
     def findings(self) -> Findings:
-        return Findings(self.baseline, self.best, tuple(self._trials.values()))
+        return Findings(self.baseline, self.best, tuple(self._trials.values()), losses=self.losses)

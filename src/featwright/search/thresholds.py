@@ -9,6 +9,8 @@ Limits that only bound the work stand beside the code that they bound, and in `p
 KEY_STRENGTH = 2.0
 # A term joins a fitted sum if it explains this much of the variance left: three standard errors.
 WORTH_A_TERM = 9.0
+# This many of the graph's most trusted formulas go to the model without being screened.
+MOST_TRUSTED = 8
 
 # Screening
 
@@ -38,14 +40,21 @@ ONE_ROW_SHARE, EXACT_FIT = 0.1, 0.8
 
 # Selecting
 
+# With RMSE and trees, a miss of over this many times the baseline's mean miss is not squared.
+HUGE_MISS = 2.5
 # A feature must earn this share of the error; and twice the features, this share more gain.
 FEATURE_COST, DOUBLING_COST = 0.0002, 0.01
 # Where a whole shortlist fails, this many of its first get a trial of their own.
 SINGLES = 2
-# Features that hold less of the importance than this are hardly in use.
-IDLE_FEATURES = 0.015
-# In standard errors: what idle features must add to stay, and what others must cost to go.
-EVIDENCE_TO_STAY, EVIDENCE_TO_GO = 1.0, 0.5
+# A shortlist that costs this many standard errors is searched for the features to blame.
+EVIDENCE_OF_HARM = 2.0
+# Up to this `max_features`, the features compete for each place.
+FEW_PLACES = 3
+# The standard errors that the score must lose without a feature, for it to stay. One that the
+# graph or the user gave was not picked from thousands for its luck, and needs fewer.
+EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
+# The share of a time limit that is left for taking out the features which earn no place.
+TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.
 IDLE_COLUMNS = 0.3
 # The standard errors by which dropping columns must help.
@@ -53,6 +62,10 @@ EVIDENCE_TO_DROP = 1.5
 
 # Validating
 
+# The share of a fold's time that is left for judging what its search found.
+TIME_TO_VALIDATE = 0.25
+# With `time`, a gain must show over this many periods, each after a search of its own past.
+PERIODS = 3
 # The standard errors of gain needed to keep features. Useless ones cost a little, so few reach it.
 EVIDENCE = 1.0
 # Or any gain will do, where selection saw this many: a few rows can hide a large gain.
@@ -65,3 +78,9 @@ CLEAR_GAIN, CLEAR_LOSS = 1.8, 0.6
 AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.
 LARGE_TABLE = 10_000
+
+# Warning
+
+# Drift or owners are named if, on later rows or new owners, the error rises by this share and by
+# this many standard errors.
+RISE_TO_WARN, EVIDENCE_TO_WARN = 0.08, 2.0

@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from joblib import Parallel, delayed
 
 from featwright.formulas import Split
 from featwright.results import Validation
+from featwright.scoring.fold import MAX_ROWS
 from featwright.scoring.judge import BLOCKS
 from featwright.search import thresholds
 from featwright.search.evidence import Outcome, judge_untouched, weigh
@@ -16,7 +16,6 @@ from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 
 _FOLDS = 4
-_MAX_ROWS = 40_000
 
 
 @dataclass(frozen=True)
@@ -28,69 +27,71 @@ class Verdict:
 
 def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) -> Verdict:
     """Search without the first fold. More folds, and a search of all rows, follow if needed."""
-    splits = _outer_splits(strategy, problem)
-    deadline = monitor.deadline
-    monitor.deadline = time.time() + monitor.seconds_left * (0.75 if len(splits) == 1 else 0.3)
-    first = _search_without(strategy, problem, splits[0], monitor)
-    first_seconds, monitor.deadline = time.time() - monitor.started, deadline
-    outcomes, validation = [first], weigh(problem, [first])
+    splits, began = _outer_splits(strategy, problem), time.time()
+    outcomes = [_search_without(strategy, problem, splits[0], monitor)]
+    needs, validation = time.time() - began, weigh(problem, outcomes)
     for stage in (splits[1:2], splits[2:]):
-        if stage and not _is_decisive(validation, problem):
+        if stage and not _is_decisive(validation, problem, len(outcomes)):
             monitor.show("Validating", 1.0)
-            outcomes += _other_folds(strategy, problem, stage, monitor, first_seconds)
+            outcomes += _other_folds(strategy, problem, stage, monitor, needs)
             validation = weigh(problem, outcomes)
-    ample = len(problem.data) >= thresholds.AMPLE_TABLE and problem.effort.name != "thorough"
-    if not validation.kept or len(splits) == 1 or (ample and len(outcomes) == 1):
-        return Verdict(first.findings, validation, first.searched_rows)
-    if monitor.seconds_left > first_seconds:
+    monitor.cut_short |= any(each.cut_short for each in outcomes)
+    if not validation.kept:
+        return Verdict(outcomes[0].findings, validation, outcomes[0].searched_rows)
+    if _gains_from_all_rows(problem, len(splits), len(outcomes)) and monitor.has_time_for(needs):
         whole, final = problem.sampled(), monitor.restarted()
-        if (findings := strategy.search(whole, final)).chosen.feature_set:
+        findings = strategy.search(whole, final)
+        monitor.cut_short |= final.cut_short
+        if findings.chosen.feature_set:
             monitor.history = final.history
             return Verdict(findings, validation, len(whole.data))
     found = next(each for each in outcomes if each.findings.chosen.feature_set)
     return Verdict(found.findings, validation, found.searched_rows)
 
 
+def _gains_from_all_rows(problem: Problem, splits: int, judged: int) -> bool:
+    """Whether to search again without holding rows back, or keep the very features judged."""
+    rows = len(problem.data)
+    if splits == 1 or rows >= thresholds.LARGE_TABLE:
+        return False
+    return judged > 1 or rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
+
+
 def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
     """The last first, since in time order it has the most rows to search."""
     data, folds = problem.data, problem.folds
     splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
-    count = (
-        1
-        if len(data) >= thresholds.LARGE_TABLE
-        else min(strategy.outer_folds, problem.effort.outer_folds)
-    )
+    count = min(strategy.outer_folds, problem.effort.outer_folds)
+    if len(data) >= thresholds.LARGE_TABLE:
+        count = 1
+    if data.times is not None:
+        count = max(count, thresholds.PERIODS)
     last, *others = splits[::-1]
     if not folds.blocks(data, last[1], BLOCKS).any():
         count = _FOLDS  # One group, or one moment, gives no interval.
     # The earliest folds of a table with few distinct times have too little past to search.
     others = [split for split in others[: count - 1] if folds.can_split(data, split[0])]
-    rng, most = np.random.default_rng(problem.seed), max(_MAX_ROWS, problem.effort.rows)
-    return [
-        (_at_most(most, fit, rng), _at_most(_MAX_ROWS, test, rng)) for fit, test in (last, *others)
-    ]
+    return [(fit, test[folds.some(len(test), MAX_ROWS)]) for fit, test in (last, *others)]
 
 
-def _at_most(count: int, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return rows if len(rows) <= count else np.sort(rng.choice(rows, count, replace=False))
-
-
-def _is_decisive(validation: Validation, problem: Problem) -> bool:
+def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     """Whether the gain is so clear, or so clearly absent, that more folds would change nothing."""
     margin = validation.high - validation.gain
+    if problem.data.times is not None and folds < thresholds.PERIODS:
+        return False
     if validation.gain > thresholds.CLEAR_GAIN * margin > 0:
         return True
-    return validation.gain <= (
-        0 if len(problem.data) >= thresholds.AMPLE_TABLE else -thresholds.CLEAR_LOSS * margin
-    ) and (margin > 0 or len(problem.data) >= thresholds.AMPLE_TABLE)
+    if len(problem.data) >= thresholds.AMPLE_TABLE:
+        return validation.gain <= 0
+    return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
 
 
 def _other_folds(
     strategy: Strategy, problem: Problem, splits: Sequence[Split], monitor: Monitor, needs: float
 ) -> list[Outcome]:
     """As many as time allows, given that the first needed this many seconds."""
-    splits = splits[: int(np.clip(0.9 * monitor.seconds_left / needs, 0, len(splits)))]
-    seconds = 0.35 * monitor.seconds_left
+    splits = [split for count, split in enumerate(splits, 1) if monitor.has_time_for(count * needs)]
+    seconds = monitor.seconds_left / max(len(splits), 1)
     serial = replace(problem, n_jobs=1)
     return Parallel(problem.n_jobs, prefer="threads")(
         delayed(_search_for)(seconds, strategy, serial, split) for split in splits
@@ -104,7 +105,8 @@ def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Spl
 def _search_without(
     strategy: Strategy, problem: Problem, split: Split, monitor: Monitor
 ) -> Outcome:
-    inner = problem.sampled(problem.data.take(split[0]))
-    findings = strategy.search(inner, monitor)
+    inner = problem.sampled(split[0])
+    with monitor.leaving(thresholds.TIME_TO_VALIDATE):
+        findings = strategy.search(inner, monitor)
     monitor.show("Validating", 1.0)
-    return judge_untouched(problem, split, findings, len(inner.data))
+    return judge_untouched(problem, split, findings, len(inner.data), monitor)

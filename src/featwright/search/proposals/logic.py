@@ -21,8 +21,10 @@ _COMMON = 0.05
 
 
 def _blanks(ground: Ground) -> Iterator[Formula]:
-    numbers = ground.columns(Kind.NUMBER, Kind.DATE)
-    blank = [column for column in numbers if np.isnan(ground.bench.values(column)).any()]
+    # One-hot, a blank category looks like a rare or an unseen one.
+    categories = [Kind.CATEGORY] if ground.bench.problem.model.one_hot else []
+    columns = ground.columns(Kind.NUMBER, Kind.DATE, Kind.BOOLEAN, *categories)
+    blank = [column for column in columns if pd.isna(ground.bench.values(column)).any()]
     return (call("is_missing", column) for column in blank[:_MAX_BLANK_FLAGS])
 
 

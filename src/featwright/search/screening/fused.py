@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
 
-from featwright.formulas import Formula, call, canonical
+from featwright.formulas import Formula, call
 from featwright.formulas.constants import weighted_sum
 from featwright.kinds import Floats, Indices, Kind
 from featwright.scoring import kernel
@@ -16,6 +16,9 @@ from featwright.scoring.kernel import Integers, Singles
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
 from featwright.search.screening.workbench import Workbench
+
+# Candidates times rows between two looks at the clock: some hundredths of a second.
+_CELLS_AT_ONCE = 4_000_000
 
 
 class Fused(NamedTuple):
@@ -63,30 +66,34 @@ class Candidates:
     def operators(self) -> set[str]:
         return {FUSED[place].operator for place in np.unique(self.rows[:, 0])}
 
-    def margins(self, views: Singles, bins: int, n_jobs: int | None) -> Floats:
+    def margins(self, views: Singles, bench: Workbench) -> Floats:
         """[candidate, view]: what each explains beyond its better parent, binned the same way."""
         residuals = np.ascontiguousarray(views.transpose(1, 2, 0))
-        count = len(self.pool) + len(self.keys)
+        count, bins = len(self.pool) + len(self.keys), 2 * bench.segments
         # A parent is its own sum with nothing.
         plain = FUSED.index(Fused("add", kernel.ADD))
         alone = np.column_stack([np.full(count, plain), np.arange(count), np.arange(count)])
         parents = Candidates(self.pool, self.keys, alone, np.zeros(count, np.float32))
-        own = parents.gains(kernel.binned_gains, None, residuals, bins)
-        gains = self.gains(kernel.binned_gains, n_jobs, residuals, bins)
+        own = parents.gains(kernel.binned_gains, bench, residuals, bins)
+        gains = self.gains(kernel.binned_gains, bench, residuals, bins)
         return gains - own[self.rows[:, 1:]].max(axis=1).clip(0)
 
-    def gains(self, loop: Callable[..., None], n_jobs: int | None, *args: object) -> Floats:
+    def gains(self, loop: Callable[..., None], bench: Workbench, *args: object) -> Floats:
         """Run one of the kernel's loops over all candidates, on threads."""
         codes = [key.codes for key in self.keys]
         operands = np.vstack([self.pool.values, *codes], dtype=np.float32)
         coded: Integers = self.rows.astype(np.int32)
         coded[:, 0] = np.array([fused.code for fused in FUSED])[self.rows[:, 0]]
         gains = np.empty((len(self), kernel.VIEWS) if loop is kernel.binned_gains else len(self))
-        edges = np.linspace(0, len(self), 4 * effective_n_jobs(n_jobs) + 1).astype(int)
-        Parallel(n_jobs, backend="threading")(
-            delayed(loop)(operands, coded[part], self.weights[part], *args, gains[part])
-            for part in map(slice, edges[:-1], edges[1:])
-        )
+        step = max(_CELLS_AT_ONCE // bench.rows, 1)
+
+        def run(start: int) -> None:
+            bench.check_time()
+            part = slice(start, start + step)
+            loop(operands, coded[part], self.weights[part], *args, gains[part])
+
+        threads = bench.problem.n_jobs if len(self) > step else None
+        Parallel(threads, backend="threading")(map(delayed(run), range(0, len(self), step)))
         return gains
 
     def best(self, gains: Floats, count: int) -> Iterator[int]:
@@ -105,12 +112,12 @@ class Candidates:
         place, left, right = self.rows[index]
         fused, first = FUSED[place], self.pool.formulas[left]
         if right >= len(self.pool):
-            return canonical(call(fused.operator, first, *self.keys[right - len(self.pool)].parts))
+            return call(fused.operator, first, *self.keys[right - len(self.pool)].parts)
         second = self.pool.formulas[right]
         if fused.balanced:
             return weighted_sum([first, second], [1.0, float(self.weights[index])])
         logical = {"multiply": "and", "max": "or"}.get(fused.operator)
         if logical and bench.kind(first) is bench.kind(second) is Kind.BOOLEAN:
             allowed = logical in bench.space.operators
-            return canonical(call(logical if allowed else fused.operator, first, second))
-        return canonical(call(fused.operator, first, second))
+            return call(logical if allowed else fused.operator, first, second)
+        return call(fused.operator, first, second)

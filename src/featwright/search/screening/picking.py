@@ -60,6 +60,7 @@ class Curves:
             return _beyond(bench, formula, parent, residual) <= floors[formula] / 2
 
         while live and len(picks) < count and left > thresholds.EXPLAINED:
+            bench.check_time()
             needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
             gains = {each: explained(bench.positions(each), residual) for each in needed}
             margins = {

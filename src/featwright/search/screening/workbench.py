@@ -14,13 +14,18 @@ from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.scoring import kernel
 from featwright.scoring.dataset import only_groups_by_text
 from featwright.scoring.kernel import Singles
+from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 
 
 class Workbench:
-    """Remembers what it computes until `forget`, so that memory follows one round's work."""
+    """Remembers what it computes until `forget`, so that memory follows one round's work.
 
-    def __init__(self, problem: Problem) -> None:
+    With a monitor, it raises `OutOfTime` in place of computing anything that would come too late.
+    """
+
+    def __init__(self, problem: Problem, monitor: Monitor | None = None) -> None:
+        self.check_time = (monitor or Monitor()).check_time
         self.problem, self.data, self.space = problem, problem.data, problem.space
         self.rows = len(self.data)
         self.segments = 4 if self.rows < 500 else 8 if self.rows < 5000 else 16
@@ -30,7 +35,10 @@ class Workbench:
         self.forget()
 
     def forget(self) -> None:
-        self._evaluators = Evaluator(self.data.columns), Evaluator(self.data.coded.columns)
+        self._evaluators = [
+            Evaluator(data.columns, stands_for=data.stands_for)
+            for data in (self.data, self.data.coded)
+        ]
         self._values: dict[Formula, Values] = {}
         self._last_positions, self._positions = self._positions, {}
         self._codes: dict[Formula, Indices] = {}
@@ -40,9 +48,12 @@ class Workbench:
 
     def values(self, formula: Formula) -> Values:
         if formula not in self._values:
+            self.check_time()
             evaluator = self._evaluators[only_groups_by_text(formula)]
             if uses_target(formula):
-                values = cross_fit(formula, evaluator.columns, self.data.target, self._inner)
+                values = cross_fit(
+                    formula, evaluator.columns, self.data.target, self._inner, self.data.stands_for
+                )
             else:
                 evaluator.fit(formula)
                 values = evaluator(formula)

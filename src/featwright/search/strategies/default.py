@@ -1,10 +1,12 @@
 """The default search: rounds of screening and selection, each building on the last."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from featwright.formulas import Formula, walk
-from featwright.search.monitor import Monitor
+from featwright.formulas import walk
+from featwright.search import thresholds
+from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Findings, Problem
 from featwright.search.round import Round
 from featwright.search.screening.policy_ranker import by_policy
@@ -26,31 +28,35 @@ class DefaultSearch:
 
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         space = problem.space
-        judge = problem.judge(folds=2 if len(problem.data) > 2500 else 3)
-        selection, bench = Selection(problem, judge, monitor), Workbench(problem)
+        selection, bench = Selection(problem, monitor), Workbench(problem, monitor)
         selection.drop()
-        if space.formulas:
-            selection.add(space.formulas)
-        # Every feature shortlisted so far, and how many rounds it is built on.
-        orders: dict[Formula, int] = dict.fromkeys(space.formulas, 1)
-        rounds = max(space.max_order + problem.effort.extra_rounds, 1) if space.max_features else 0
-        for number in range(rounds):
-            if monitor.out_of_time:
-                break
-            monitor.show(f"Round {number + 1}: screening", number / (rounds + 1))
-            bench.forget()
-            best = selection.best
-            operands = [
-                each for each in best.feature_set.features if orders[each] < space.max_order
-            ]
-            shortlist = Round(bench, best, judge.tested, operands, [*orders]).shortlist(self.ranker)
-            for formula in shortlist:
-                orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))
-            monitor.show(f"Round {number + 1}: selecting", (number + 0.4) / (rounds + 1))
-            if not shortlist or not selection.add(shortlist):
-                break
-        monitor.show("Pruning", rounds / (rounds + 1))
+        if space.max_features:
+            selection.add(space.formulas, each=True)
+            trusted = space.inferred[: thresholds.MOST_TRUSTED]
+            selection.add([each for each in trusted if each not in space.formulas])
+            with suppress(OutOfTime), monitor.leaving(thresholds.TIME_TO_PRUNE):
+                self._rounds(selection, bench)
+        monitor.show("Pruning", 0.9)
         selection.prune()
         if selection.best.feature_set.features:
             selection.drop()
         return replace(selection.findings(), searched=bench.searched)
+
+    def _rounds(self, selection: Selection, bench: Workbench) -> None:
+        space, monitor = selection.space, selection.monitor
+        rounds = max(space.max_order + bench.problem.effort.extra_rounds, 1)
+        # Every feature shortlisted so far, and how many rounds it is built on.
+        orders = dict.fromkeys([*space.formulas, *selection.best.feature_set.features], 1)
+        for number in range(rounds):
+            monitor.show(f"Round {number + 1}: screening", number / (rounds + 1))
+            bench.forget()
+            best, tested = selection.best, selection.judge.tested
+            operands = [
+                each for each in best.feature_set.features if orders[each] < space.max_order
+            ]
+            shortlist = Round(bench, best, tested, operands, [*orders]).shortlist(self.ranker)
+            for formula in shortlist:
+                orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))
+            monitor.show(f"Round {number + 1}: selecting", (number + 0.4) / (rounds + 1))
+            if not selection.add(shortlist):
+                break

@@ -17,7 +17,7 @@ from featwright.search.strategies.smart.environment import Environment
 def start(X, y, model="linear", **settings):
     parameters = FeatureSearch(model, **settings).get_params(deep=False)
     problem = prepare(Settings(**parameters), X, y, None, None).problem
-    selection = Selection(problem, problem.judge(3), Monitor())
+    selection = Selection(problem, Monitor())
     environment = Environment(selection, Workbench(problem), steps=3, picks=1)
     return environment, selection, environment.reset()
 

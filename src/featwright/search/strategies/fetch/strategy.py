@@ -116,7 +116,7 @@ class Fetch(_Exploration):
                 {"epoch": number, "evaluations": evaluations, "reward": reward, "score": best}
             )
             experience, began = epoch.experience(baseline.advantages(epoch.rewards)), time.time()
-            if monitor.seconds_left > seconds:
+            if monitor.has_time_for(seconds):
                 learner.reinforce(
                     experience, rate=self.learning_rate, clip=self.clip, entropy=self.entropy_weight
                 )

@@ -1,6 +1,7 @@
 """The whole of SMART, in the order of the paper's Figure 2."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from typing import ClassVar
@@ -10,7 +11,8 @@ from featwright.agents.dqn_network import QNetwork
 from featwright.checks import check_count, check_share
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS
-from featwright.search.monitor import Monitor
+from featwright.search import thresholds
+from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Findings, Problem
 from featwright.search.screening.workbench import Workbench
 from featwright.search.selection import Selection
@@ -19,9 +21,6 @@ from featwright.search.strategies.smart.actions import Choices
 from featwright.search.strategies.smart.environment import Environment
 
 EPISODES = {"quick": 4, "normal": 12, "thorough": 50}
-# The share of a time limit that is left for gathering and pruning what the episodes found.
-_TIME_TO_FINISH = 0.2
-_MOST_TRUSTED = 8
 _MOST_GATHERED = 12
 
 
@@ -78,14 +77,15 @@ class Smart:
 
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         agent = self._agent(problem)
-        judge = problem.judge(folds=2 if len(problem.data) > 2500 else 3)
-        selection, bench = Selection(problem, judge, monitor), Workbench(problem)
+        selection, bench = Selection(problem, monitor), Workbench(problem, monitor)
         selection.drop()
         if problem.space.max_features:
             monitor.show("Exploiting the knowledge graph", 0.0)
-            exploit(selection, bench)
+            with suppress(OutOfTime):
+                exploit(selection, bench)
             environment = Environment(selection, bench, self.steps, self.picks)
-            self._explore(agent, environment, problem, monitor)
+            with suppress(OutOfTime):
+                self._explore(agent, environment, problem, monitor)
             gather(selection, environment)
         monitor.show("Pruning", 0.9)
         selection.prune()
@@ -116,6 +116,7 @@ class Smart:
         budget = Budget(monitor, self.evaluations, monitor.seconds_left, len(monitor.history))
         for episode in range(episodes):
             if budget.spent >= 1:
+                monitor.cut_short |= budget.time_spent >= 1
                 return
             monitor.show(f"Episode {episode + 1}", 0.9 * max(episode / episodes, budget.spent))
             seen = environment.reset()
@@ -138,26 +139,32 @@ class Budget:
     @property
     def spent(self) -> float:
         """The share of whichever is nearer its end."""
-        monitor, shares = self.monitor, [0.0]
-        if monitor.out_of_time or self.evaluations == 0:
+        if self.evaluations is None:
+            return self.time_spent
+        done = len(self.monitor.history) - self.already
+        return max(self.time_spent, done / self.evaluations if self.evaluations else 1.0)
+
+    @property
+    def time_spent(self) -> float:
+        if self.monitor.out_of_time:
             return 1.0
-        if self.evaluations is not None:
-            shares.append((len(monitor.history) - self.already) / self.evaluations)
-        if math.isfinite(self.seconds):
-            # In tenths, so that a generous limit changes no choice and a seed still repeats.
-            share = (1 - monitor.seconds_left / self.seconds) / (1 - _TIME_TO_FINISH)
-            shares.append(math.floor(10 * share) / 10)
-        return max(shares)
+        if not math.isfinite(self.seconds):
+            return 0.0
+        # In tenths, so that a generous limit changes no choice and a seed still repeats.
+        share = (1 - self.monitor.seconds_left / self.seconds) / (1 - thresholds.TIME_TO_PRUNE)
+        return math.floor(10 * share) / 10
 
 
 def exploit(selection: Selection, bench: Workbench) -> None:
     """Enrich the table with the user's formulas and the inferred features that help."""
     space = selection.space
-    if space.formulas:
-        selection.add(space.formulas)
+    selection.add(space.formulas, each=True)
     if space.inferred and not selection.monitor.out_of_time:
         choices = Choices(bench, selection.best, selection.judge.tested)
-        offered = [*choices.known(bench.problem.effort.picks), *space.inferred[:_MOST_TRUSTED]]
+        offered = [
+            *choices.known(bench.problem.effort.picks),
+            *space.inferred[: thresholds.MOST_TRUSTED],
+        ]
         present = selection.best.feature_set.features
         if fresh := [each for each in dict.fromkeys(offered) if each not in present]:
             selection.add(fresh)

@@ -1,0 +1,126 @@
+"""Fitting an estimator on a matrix, in the way that its library wants things passed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+from featwright.errors import InputError
+from featwright.formulas import Target
+from featwright.kinds import Floats
+from featwright.scoring.booster import Booster
+from featwright.scoring.matrices import Matrices
+from featwright.scoring.models import Model, final_step, library_of, unfitted
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fitted estimator, and the matrix columns that it needs as whole numbers."""
+
+    estimator: Any
+    whole: tuple[int, ...] = ()
+
+    def input(self, X: Floats) -> Any:
+        if not self.whole:
+            return X
+        frame = pd.DataFrame(X).fillna(dict.fromkeys(self.whole, -1))
+        return frame.astype(dict.fromkeys(self.whole, np.int64))
+
+
+def train(model: Model, matrices: Matrices, target: Target) -> Trained:
+    """Classes are numbered afresh, since some models refuse a gap where a fold lacks one."""
+    classes, y = np.unique_inverse(target.values) if target.classes else ((), target.values)
+    has_weights = target.weights is not None and model.takes_weights
+    weights = target.weights / target.weights.mean() if has_weights else None  # type: ignore[operator,union-attr]
+    X, estimator = matrices.train, unfitted(model.estimator)
+    if isinstance(estimator, Booster):
+        return Trained(estimator.fit(X, y, matrices.stops, weights, matrices.categorical))
+    declared = model.own.categories_among(matrices.names)
+    categories = sorted({*declared, *(matrices.categorical if model.takes_categories else ())})
+    settings = model.own.for_fit(matrices.names, [int(code) for code in classes])
+    library = library_of(final_step(estimator))
+    if library == "xgboost":  # it wants a tuple, where CatBoost wants a list
+        settings |= {key: tuple(settings[key]) for key in model.own.monotone}
+    trained = Trained(estimator, tuple(categories) if library == "catboost" else ())
+    try:
+        # With routing on, each step of a pipeline would have to have asked for the weights.
+        with sklearn.config_context(enable_metadata_routing=False):
+            if settings:
+                estimator.set_params(**settings)
+            extra = _declare(estimator, model, categories, X.shape[1])
+            if model.stops_early:
+                fitted, watched = matrices.stops[0]
+                seen = _as_final_step_sees(
+                    estimator, (X[fitted], y[fitted]), X[watched], y[watched]
+                )
+                extra |= _watching(library, trained.input(seen[0]), seen[1], _at(weights, watched))
+                X, y, weights = X[fitted], y[fitted], _at(weights, fitted)
+            if weights is not None:
+                extra["sample_weight"] = weights
+            estimator.fit(
+                trained.input(X), y, **{_path(estimator) + k: v for k, v in extra.items()}
+            )
+    except Exception as error:  # each library has errors of its own
+        raise InputError(
+            f"The model {model.name} failed on {X.shape[0]:,} rows of {X.shape[1]} numeric, "
+            f"unnamed columns: {error}"
+        ) from error
+    return trained
+
+
+def _at(weights: Floats | None, rows: Any) -> Floats | None:
+    return None if weights is None else weights[rows]
+
+
+def _declare(estimator: Any, model: Model, categories: list[int], width: int) -> dict[str, Any]:
+    """Tell it which columns are categories, and return any argument of `fit` that says so."""
+    predictor = final_step(estimator)
+    library = library_of(predictor)
+    for key in model.own.categorical:
+        estimator.set_params(**{key: categories or None})
+    if categories and library == "catboost":
+        predictor.set_params(cat_features=categories)
+    if categories and library == "xgboost":
+        predictor.set_params(feature_types=["qc"[place in categories] for place in range(width)])
+    return {"categorical_feature": categories} if categories and library == "lightgbm" else {}
+
+
+def _watching(library: str, X: Any, y: Any, weights: Floats | None) -> dict[str, Any]:
+    if library == "catboost":
+        from catboost import Pool
+
+        whole = [] if isinstance(X, np.ndarray) else list(X.select_dtypes("integer"))
+        return {"eval_set": Pool(X, y, cat_features=whole, weight=weights)}
+    weighted = "eval_sample_weight" if library == "lightgbm" else "sample_weight_eval_set"
+    quiet = {"verbose": False} if library == "xgboost" else {}
+    return {"eval_set": [(X, y)], **quiet, **({} if weights is None else {weighted: [weights]})}
+
+
+def _as_final_step_sees(estimator: Any, fitted: tuple[Any, Any], X: Any, y: Any) -> tuple[Any, Any]:
+    """The rows to watch go straight to the predictor, past any steps before it."""
+    if isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            steps = unfitted(estimator[:-1])
+            fitted, X = (steps.fit_transform(*fitted), fitted[1]), steps.transform(X)
+        return _as_final_step_sees(estimator[-1], fitted, X, y)
+    if isinstance(estimator, TransformedTargetRegressor):
+        from sklearn.dummy import DummyRegressor
+
+        change = (
+            unfitted(estimator).set_params(regressor=DummyRegressor()).fit(*fitted).transformer_
+        )
+        before, y = (change.transform(each[:, None]).ravel() for each in (fitted[1], y))
+        return _as_final_step_sees(estimator.regressor, (fitted[0], before), X, y)
+    return X, y
+
+
+def _path(estimator: Any) -> str:
+    """What an argument of `fit` starts with, to reach the final step."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        return f"{name}__{_path(step)}"
+    return _path(estimator.regressor) if isinstance(estimator, TransformedTargetRegressor) else ""

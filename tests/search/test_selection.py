@@ -1,0 +1,76 @@
+"""Each feature earns its place, by what the score loses without it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from search.planted import formulas, quick, ratio_table
+from sklearn.neighbors import KNeighborsRegressor
+
+from featwright import FeatureSearch
+from featwright.fit.settings import Settings
+from featwright.fit.setup import prepare
+from featwright.formulas import parse
+from featwright.scoring.judge import FeatureSet
+from featwright.search.monitor import Monitor
+from featwright.search.selection import Selection
+
+
+def many_products(rows=1500):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(rows, 17))).add_prefix("x")
+    helpful = [f"square(x{number})" for number in range(11)]
+    y = np.square(X.iloc[:, :11]).sum(axis=1) + rng.normal(size=rows)
+    return X, y, helpful
+
+
+def test_useless_formulas_go_and_the_helpful_ones_beside_them_stay():
+    X, y, helpful = many_products()
+    useless = [f"x{number} * x16" for number in range(11, 16)]
+    found = formulas(quick("linear", formulas=useless + helpful, operators=[]).fit(X, y))
+    assert set(helpful) <= set(found)
+    assert len(found) <= 12
+
+
+def test_one_bad_formula_does_not_sink_a_good_one():
+    X, y = ratio_table(600, noise=0.05)
+    # Unscaled, a huge feature is all that nearest neighbours can see.
+    given = ["1000 * n0 * n1", "10 * a / b", "1000 * n1 / n0"]
+    search = quick(KNeighborsRegressor(), formulas=given, operators=[], drop=False).fit(X, y)
+    assert formulas(search) == ["10 * a / b"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_a_single_place_goes_to_the_planted_feature(model, seed):
+    X, y = ratio_table(800, noise_columns=6, seed=seed, noise=0.1)
+    assert formulas(quick(model, max_features=1).fit(X, y)) in (["a / b"], ["b / a"])
+
+
+def test_of_two_twins_one_stays():
+    X, y = ratio_table(600)
+    given = ["a / b", "0.01 * a / b", "a / b + 1"]
+    assert len(quick("linear", formulas=given, operators=[]).fit(X, y).features_) == 1
+
+
+def test_features_are_ranked_by_what_the_score_loses_and_not_by_importance():
+    X, _ = ratio_table(1500, noise_columns=4)
+    rng = np.random.default_rng(0)
+    # The model leans most on the stand-in for `n0`, and could do as well without it.
+    y = 6 * X["n0"] + 3 * np.sign(X["a"] - X["b"]) + rng.normal(0, 0.3, 1500)
+    search = FeatureSearch(formulas=["square(n0)", "a - b"], operators=[], drop=False).fit(X, y)
+    assert formulas(search)[0] == "a - b"
+    assert search.features_["search_gain"].is_monotonic_decreasing
+
+
+def test_a_feature_gets_no_credit_for_what_dropping_columns_gained():
+    X, _ = ratio_table(400, noise_columns=12)
+    y = X["a"] + np.random.default_rng(0).normal(0, 0.1, 400)
+    settings = Settings(**quick(KNeighborsRegressor()).get_params(deep=False))
+    selection = Selection(prepare(settings, X, y, None, None).problem, Monitor())
+    selection.drop()
+    bare = selection.best
+    assert bare.feature_set.dropped
+    (worse,) = selection.attempt([FeatureSet((parse("0.1 * n0 * n2"),), bare.feature_set.dropped)])
+    # Close enough that the reward for being readable would have made up for it.
+    assert 0 < selection.error_cut(bare) - selection.error_cut(worse) < 0.01
+    assert not selection.consider([worse])
