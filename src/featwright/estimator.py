@@ -43,7 +43,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         model: What judges features: "lightgbm", "linear", "forest", "tree", "svm", "xgboost",
             "catboost", or any estimator.
         task: "classification" or "regression". "auto" follows the model or the scoring, and
-            otherwise takes text, booleans and up to ten distinct whole numbers as classes.
+            otherwise takes labels, and up to ten whole numbers not named as counts, as classes.
         scoring: A scikit-learn scorer, or "1-rae". None is RMSE, or the root of the Brier score
             (the error rate for a model with no probabilities).
         cv: A number of folds or a splitter, applied again to each subset of rows.

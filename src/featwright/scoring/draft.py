@@ -19,7 +19,7 @@ from featwright.scoring.trees import Bins, Flags
 
 _NUMBER_BINS = 100
 _COLUMN_SHARE = 0.7
-_MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 400, 16, 4
+_MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 300, 12, 4
 # A leaf without events would otherwise step towards minus infinity.
 _POISSON_DAMPING = 2.0
 

@@ -51,7 +51,7 @@ def _lightgbm(need: Need) -> Any:
 
 
 def _lightgbm_draft(need: Need) -> Any:
-    leaves, rate = (16, 0.15) if need.is_small else (26, 0.2)
+    leaves, rate = (16, 0.15) if need.is_small else (24, 0.22)
     return DraftBooster(leaves, need.leaf_rows, rate, need.power, need.seed)
 
 

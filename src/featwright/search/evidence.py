@@ -71,7 +71,9 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
     if data.times is not None:
         # Under drift, the past that selection saw says little, and the latest period says most.
         needed = math.inf if by_fold[0] <= 0 else thresholds.EVIDENCE * error
-    margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * error
+    cut = metric.error_cut(before, after)
+    doubt = math.hypot(error, thresholds.REFIT_DOUBT * gain * (1 - min(abs(cut), 1)))
+    margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * doubt
     return Validation(
         metric=metric.name,
         baseline=metric.shown(before),
@@ -80,7 +82,7 @@ def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
         low=gain - margin,
         high=gain + margin,
         kept=bool(gain > needed and _follows(truth, engineered, blocks)),
-        error_cut=metric.error_cut(before, after),
+        error_cut=cut,
         rows=len(rows),
     )
 

@@ -87,19 +87,30 @@ class Selection:
         before, most = self.best, self.space.max_features
         current = before.feature_set
         for whole in self.attempt([replace(current, features=(*current.features, *shortlist))]):
+            new = [formula for formula in self.ranked(whole) if formula in shortlist]
             if each or self._beats(before, whole, thresholds.EVIDENCE_OF_HARM):
-                whole = self._earning(whole, shortlist, bar=lambda _: 0.0)
+                whole = self._earning(
+                    whole, new[: None if each else thresholds.SUSPECTS], lambda _: 0
+                )
             ranked = self.ranked(whole)
-            new = [formula for formula in ranked if formula in shortlist]
-            for count in (len(new), (len(new) + 1) // 2, (len(new) + 3) // 4):
-                features = [formula for formula in ranked if formula not in new[count:]]
-                self.consider(self.attempt([self._only(whole, features[:most])]))
+            self._take_best_part(whole, [formula for formula in ranked if formula in shortlist])
             if len(ranked) > most <= thresholds.FEW_PLACES:
                 self._fill_places(ranked if each else ranked[: 2 * thresholds.FEW_PLACES])
         if self.best is before and not current.features:
             singles = shortlist[: thresholds.SINGLES]
             self.consider(self.attempt(replace(current, features=(one,)) for one in singles))
         return self.best is not before
+
+    def _take_best_part(self, whole: Trial, new: Sequence[Formula]) -> None:
+        """All the new features, or the half that is used most, and so on while less is better."""
+        ranked, last = self.ranked(whole), -math.inf
+        for count in dict.fromkeys([len(new), (len(new) + 1) // 2, (len(new) + 3) // 4]):
+            features = [each for each in ranked if each not in new[count:]]
+            trials = self.attempt([self._only(whole, features[: self.space.max_features])])
+            self.consider(trials)
+            if not trials or self.score(trials[0]) < last:
+                return
+            last = self.score(trials[0])
 
     def _fill_places(self, rivals: Sequence[Formula]) -> None:
         """One place at a time, since what a model leans on in a crowd may do little alone."""

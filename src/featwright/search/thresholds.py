@@ -46,8 +46,8 @@ HUGE_MISS = 2.5
 FEATURE_COST, DOUBLING_COST = 0.0002, 0.01
 # Where a whole shortlist fails, this many of its first get a trial of their own.
 SINGLES = 2
-# A shortlist that costs this many standard errors is searched for the features to blame.
-EVIDENCE_OF_HARM = 2.0
+# Where a shortlist costs this many standard errors, this many of its most used are tried for blame.
+EVIDENCE_OF_HARM, SUSPECTS = 2.0, 3
 # Up to this `max_features`, the features compete for each place.
 FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the
@@ -72,9 +72,12 @@ EVIDENCE = 1.0
 EVIDENCE_IN_SELECTION = 2.0
 # The standard errors by which predictions must follow the target for any gain to count.
 EVIDENCE_OF_SIGNAL = 2.5
+# A model that is fitted again on all rows gains a little more or less than the one judged, which no
+# test rows can show. The interval allows for a standard error of this share of the gain.
+REFIT_DOUBT = 0.15
 # No more folds are run once the gain is this many half-widths of its interval above 0, or below.
-CLEAR_GAIN, CLEAR_LOSS = 1.8, 0.6
-# From this many rows, a search without the first fold is good enough for its features to be kept.
+CLEAR_GAIN, CLEAR_LOSS = 1.5, 0.5
+# From this many rows, two folds are enough, and the features that the first judged are those kept.
 AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.
 LARGE_TABLE = 10_000

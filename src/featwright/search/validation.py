@@ -38,7 +38,7 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
     monitor.cut_short |= any(each.cut_short for each in outcomes)
     if not validation.kept:
         return Verdict(outcomes[0].findings, validation, outcomes[0].searched_rows)
-    if _gains_from_all_rows(problem, len(splits), len(outcomes)) and monitor.has_time_for(needs):
+    if _gains_from_all_rows(problem, len(splits)) and monitor.has_time_for(needs):
         whole, final = problem.sampled(), monitor.restarted()
         findings = strategy.search(whole, final)
         monitor.cut_short |= final.cut_short
@@ -49,12 +49,12 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
     return Verdict(found.findings, validation, found.searched_rows)
 
 
-def _gains_from_all_rows(problem: Problem, splits: int, judged: int) -> bool:
+def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
     """Whether to search again without holding rows back, or keep the very features judged."""
     rows = len(problem.data)
     if splits == 1 or rows >= thresholds.LARGE_TABLE:
         return False
-    return judged > 1 or rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
+    return rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
 
 
 def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
@@ -64,6 +64,8 @@ def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
     count = min(strategy.outer_folds, problem.effort.outer_folds)
     if len(data) >= thresholds.LARGE_TABLE:
         count = 1
+    elif len(data) >= thresholds.AMPLE_TABLE:
+        count = min(count, 2)
     if data.times is not None:
         count = max(count, thresholds.PERIODS)
     last, *others = splits[::-1]
