@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from featwright.estimator import FeatureSearch
     from featwright.formulas import Operator
     from featwright.plan import Plan
+    from featwright.relations import Past, Related
     from featwright.search.strategies.fetch import Fetch, RandomSearch
     from featwright.search.strategies.smart import Smart
     from featwright.tables import read_table
@@ -25,8 +26,10 @@ __all__ = [
     "Fetch",
     "LeakWarning",
     "Operator",
+    "Past",
     "Plan",
     "RandomSearch",
+    "Related",
     "Smart",
     "read_table",
 ]
@@ -36,6 +39,8 @@ _HOMES = {
     "FeatureSearch": "featwright.estimator",
     "Fetch": "featwright.search.strategies.fetch",
     "Operator": "featwright.formulas",
+    "Past": "featwright.relations",
+    "Related": "featwright.relations",
     "Plan": "featwright.plan",
     "RandomSearch": "featwright.search.strategies.fetch",
     "Smart": "featwright.search.strategies.smart",

@@ -17,12 +17,17 @@ from featwright.fit.conclusion import conclude
 from featwright.fit.importance import importance
 from featwright.fit.lazy import is_lazy
 from featwright.fit.run import best_so_far, resolve_strategy, run
-from featwright.fit.settings import Settings
+from featwright.fit.settings import Settings, as_list
 from featwright.fit.setup import Setup, prepare
 from featwright.formulas import Operator, uses_target
+from featwright.formulas.window import PAST
 from featwright.kinds import Values
-from featwright.plan import Output, cross_fitted
+from featwright.plan import Output
+from featwright.plan.batch import frame_of, windows_of
 from featwright.progress import progress_bar
+from featwright.relations import Past, Related
+from featwright.relations.opening import check_names, warn_if_stale
+from featwright.relations.rows import Rows
 from featwright.results import Result
 from featwright.search.monitor import Monitor
 from featwright.search.validation import Verdict
@@ -49,6 +54,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         cv: A number of folds or a splitter, applied again to each subset of rows.
         time: A column that orders the rows. Nothing is then fitted on rows later than those that
             it is judged on.
+        past: A `Past`, to draw on the table's own earlier rows.
+        related: A list of `Related`, to draw on other tables.
         strategy: "auto", "fetch", "smart", "random", or a `Fetch`, `Smart` or `RandomSearch`.
         effort: "quick", "normal" or "thorough": a budget of work, so a seed repeats exactly.
         time_limit: Seconds, after which the best found so far is returned.
@@ -82,6 +89,11 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         agent_: The trained agent of "fetch" or "smart"; otherwise None.
     """
 
+    # For searches that were pickled before these existed.
+    past: Past | None = None
+    related: Sequence[Related] | None = None
+    _history: Rows | None = None
+
     def __init__(
         self,
         model: Any = "lightgbm",
@@ -90,6 +102,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         scoring: Any = None,
         cv: Any = None,
         time: str | int | None = None,
+        past: Past | None = None,
+        related: Sequence[Related] | None = None,
         strategy: Any = "auto",
         effort: Literal["quick", "normal", "thorough"] = "normal",
         time_limit: float | None = None,
@@ -114,6 +128,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.scoring = scoring
         self.cv = cv
         self.time = time
+        self.past = past
+        self.related = related
         self.strategy = strategy
         self.effort = effort
         self.time_limit = time_limit
@@ -153,16 +169,21 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
                 "or leave target_mean out of operators."
             )
         if is_lazy(X):
-            return self.plan_.transform(X)
-        return cross_fitted(self.plan_, X, setup.target, setup.cross_fitting() if leaky else ())
+            return self.transform(X)
+        return setup.training_table(self.plan_, X)
 
-    def transform(self, X: Any) -> Any:
-        """The kept columns and the features, in the kind of table that X is."""
-        plan = self._fitted().plan
-        table = self._named(X)
-        return plan.transform(X) if table is X else like_input(plan.transform(table), X)
+    def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Any:
+        """The kept columns and the features, in the kind of table that X is.
 
-    def importance(self, X: Any, y: Any) -> pd.DataFrame:
+        Args:
+            tables: Other tables by name, in place of those that it was fitted with. "past" is the
+                rows so far, with their target under the name that y had.
+        """
+        plan, table = self._fitted().plan, self._named(X)
+        result = plan.transform(table, tables=self._tables(table, tables))
+        return result if table is X else like_input(result, X)
+
+    def importance(self, X: Any, y: Any, tables: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """SHAP importance of the columns and the features, to the model trained on these rows.
 
         Any model but LightGBM needs the `shap` extra.
@@ -173,7 +194,10 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         """
         result = self._fitted()
         frame = as_frame(self._named(X))
-        return importance(result.plan, self._model, frame, y, classify=bool(result.classes))
+        windows = windows_of(result.plan, frame, self._tables(frame, tables))
+        return importance(
+            result.plan, self._model, frame, windows, y, classify=bool(result.classes)
+        )
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
@@ -225,6 +249,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.result_ = result
         self.agent_ = verdict.findings.agent if verdict.findings else None
         self._model = setup.problem.model
+        self._history = setup.others.at_hand.get(PAST) if setup.others else None
         self.plan_ = result.plan
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
@@ -238,6 +263,14 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.array(result.plan.schema.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
+
+    def _tables(self, X: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
+        own: dict[str, Any] = {each.name: each.table for each in as_list(self.related)}
+        own |= {PAST: self._history} if self._history else {}
+        check_names(given, own)
+        if self._history and PAST not in (given or {}) and self.plan_.links and not is_lazy(X):
+            warn_if_stale(self.plan_.links, self._history, frame_of(X))
+        return {**own, **(given or {})}
 
     def _named(self, X: Any) -> Any:
         """X itself where its columns go by name, and otherwise a frame with the fitted names."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import tell, warn
@@ -25,6 +25,11 @@ def apply(
         Path | None,
         option(None, "A .csv or .parquet file, not stdout.", "--output", "-o", metavar="OUT"),
     ] = None,
+    past: Annotated[
+        Path | None,
+        option(options.OTHER_ROWS, "The rows so far, with their target.", metavar="FILE"),
+    ] = None,
+    related: options.RelatedFile = None,
     operators: options.Operators = None,
     sheet: options.Sheet = None,
     header: options.Header = "auto",
@@ -40,18 +45,40 @@ def apply(
     from featwright.tables.from_file import stream_file
 
     output = None if output == Path("-") else output
+    files = _other_files(past, related)
     if output:
-        check_output(output, [file, plan])
+        check_output(output, [file, plan, *files.values(), *filter(None, [related])])
         check_table_format(output)
     loaded = options.load_plan(plan, operators)
+    tables = _opened(loaded, files)
     made, drift = loaded.output_names("new"), Drift(loaded)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     with stream_file(file, reading, loaded.schema) as reader:
         check_names_are_free(made, reader.findings)
-        write_table(_with_features(reader, loaded, drift), output, made, reader.types)
+        write_table(_with_features(reader, loaded, drift, tables), output, made, reader.types)
     _report(drift.notes())
     if output:
         tell(f"Wrote {reader.rows:,} rows with {len(made)} new columns to {output}")
+
+
+def _other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
+    from featwright.cli.related import read_related
+
+    files = {each.name: each.table for each in read_related(related)} if related else {}
+    return files | ({"past": past} if past else {})
+
+
+def _opened(plan: "Plan", files: dict[str, Path]) -> dict[str, Any]:
+    """Once, for all the blocks of the main file."""
+    from featwright.relations.opening import open_tables
+
+    if plan.links is None:
+        return {}
+    for link in plan.links.tables:
+        if link.name not in files:
+            how = "--past FILE" if link.name == "past" else "a section of the file for --related"
+            raise InputError(f"The features need the table {link.name!r}. Give it as {how}.")
+    return open_tables(plan.links, files)
 
 
 def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> None:
@@ -63,11 +90,13 @@ def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> Non
         )
 
 
-def _with_features(reader: "TableReader", plan: "Plan", drift: "Drift") -> "Iterator[pd.DataFrame]":
+def _with_features(
+    reader: "TableReader", plan: "Plan", drift: "Drift", tables: dict[str, Any]
+) -> "Iterator[pd.DataFrame]":
     import pandas as pd
 
     for typed, lossless in reader.blocks():
-        features = plan.transform(typed, "new")
+        features = plan.transform(typed, "new", tables=tables)
         drift.add(typed)
         yield pd.concat([lossless, features], axis=1)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from featwright.cli import options
 from featwright.cli.options import option
+from featwright.errors import InputError
 
 _TARGETS = "python, duckdb, sqlite, postgres, spark, bigquery or snowflake."
 
@@ -13,6 +14,10 @@ def export(
     plan: options.PlanFile,
     to: Annotated[str, option(None, _TARGETS, metavar="DIALECT")],
     table: Annotated[str, option(None, "The table that the SQL reads.", metavar="NAME")] = "data",
+    tables: Annotated[
+        options.Many,
+        option(None, "What the database calls another table: orders=shop.orders.", metavar="A=B"),
+    ] = None,
     output: Annotated[
         Path | None, option(None, "Write here, not to stdout.", "--output", "-o", metavar="FILE")
     ] = None,
@@ -24,7 +29,11 @@ def export(
     if output:
         check_output(output, [plan])
     loaded = options.load_plan(plan, operators)
-    code = loaded.to_python() if to.lower() == "python" else loaded.to_sql(table, to.lower())
+    if unnamed := [item for item in tables or () if "=" not in item]:
+        raise InputError(f"--tables takes NAME=NAME_IN_THE_DATABASE, not {unnamed[0]!r}.")
+    names = dict(item.split("=", 1) for item in tables or ())
+    is_python = to.lower() == "python"
+    code = loaded.to_python() if is_python else loaded.to_sql(table, to.lower(), tables=names)
     if output is None:
         print(code.rstrip("\n"))
         return

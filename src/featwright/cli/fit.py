@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.cluster import cluster
-from featwright.cli.options import COLUMNS, Many, option
+from featwright.cli.options import COLUMNS, OTHER_ROWS, Many, option
 
 OUT, JUDGE, SEARCH, RUN = "What to write", "Judging features", "The search", "Running"
 _MODELS = "lightgbm (the default), linear, forest, tree, svm, xgboost or catboost."
@@ -46,6 +46,17 @@ def fit(
     time: Annotated[str | None, _column(JUDGE, "Never fit on rows later than the test.")] = None,
     weights: Annotated[str | None, _column(JUDGE, "The weight of each row.")] = None,
     validate: Annotated[bool, option(JUDGE, "Check the search on untouched rows.")] = True,
+    past: Annotated[
+        bool, option(OTHER_ROWS, "Draw on the table's earlier rows.", "--past")
+    ] = False,
+    by: Annotated[
+        Many, _column(OTHER_ROWS, "Whose past counts: store, or store,brand. Implies --past.")
+    ] = None,
+    horizon: Annotated[
+        str | None, option(OTHER_ROWS, "How long until a row is known: 7D.", metavar="SPAN")
+    ] = None,
+    outcome: Annotated[Many, _column(OTHER_ROWS, "Known only afterwards, like the target.")] = None,
+    related: options.RelatedFile = None,
     strategy: Annotated[str | None, _name(SEARCH, "auto, fetch, smart or random.")] = None,
     policy: Annotated[
         Path | None, option(SEARCH, "Start fetch or smart from this saved agent.", metavar="FILE")
@@ -100,9 +111,12 @@ def fit(
 ) -> None:
     """Search a table for features that help predict one of its columns."""
     from featwright.cli.outputs import Outputs
+    from featwright.cli.related import read_related
 
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
-    outputs.check(inputs=[file, *(knowledge or ()), *(operators or ()), *filter(None, [policy])])
+    others = read_related(related) if related else []
+    read = [*(knowledge or ()), *(operators or ()), *filter(None, [policy, related])]
+    outputs.check(inputs=[file, *read, *(each.table for each in others)])
 
     from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
     from featwright.tables.from_file import read_file
@@ -116,6 +130,10 @@ def fit(
         "scoring": scoring,
         "cv": cv,
         "time": time and roles.input(options.column_name(time, table)),
+        "past": roles.past(table, by, horizon, outcome)
+        if past or by or horizon or outcome
+        else None,
+        "related": others or None,
         "strategy": strategy_setting(strategy, policy),
         "effort": effort,
         "time_limit": time_limit,

@@ -16,7 +16,8 @@ from featwright.cli.options import Many, column_name, column_names
 from featwright.cli.outputs import Outputs
 from featwright.errors import InputError, LeakWarning
 from featwright.formulas import Banned, Operator, uses_target
-from featwright.plan import Plan, cross_fitted
+from featwright.plan import Plan
+from featwright.relations import Past
 from featwright.tables.files.writing import narrow_types, write_table
 
 INTERRUPTED = 130
@@ -55,6 +56,11 @@ class Roles:
                 "it is the target, the groups or the weights, or it is ignored."
             )
         return name
+
+    def past(self, table: pd.DataFrame, by: Many, horizon: str | None, outcomes: Many) -> Past:
+        """Each item of `by` is one entity, of one column or several with commas between."""
+        entities = [[*map(self.input, column_names([item], table))] for item in by or ()]
+        return Past(entities, horizon, [*map(self.input, column_names(outcomes, table))])
 
     def hints(self, hints: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
         if "kind" in hints.get(self.target, {}):
@@ -116,10 +122,10 @@ def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.Dat
     from featwright.fit.settings import Settings
     from featwright.fit.setup import prepare
 
-    if not any(uses_target(feature.formula) for feature in plan.features):
+    if not plan.links and not any(uses_target(feature.formula) for feature in plan.features):
         return plan.transform(data[0], "new")
     setup = prepare(Settings(**search.get_params(deep=False)), *data)
-    return cross_fitted(plan, data[0], setup.target, setup.cross_fitting(), "new")
+    return setup.training_table(plan, data[0], "new")
 
 
 def _write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:

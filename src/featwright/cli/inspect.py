@@ -1,7 +1,8 @@
 """featwright inspect"""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import literal, print_json, results
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
 def inspect(
     file: options.File,
     as_json: options.AsJson = False,
+    main: Annotated[
+        str | None,
+        options.option(
+            options.OTHER_ROWS, "For a folder: its table with the target.", metavar="FILE"
+        ),
+    ] = None,
     kind: options.Kinds = None,
     concept: options.Concepts = None,
     unit: options.Units = None,
@@ -27,7 +34,12 @@ def inspect(
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Show how each column is read and understood."""
+    """Show how each column is read and understood, or draft how a folder's tables link."""
+    if Path(file).is_dir():
+        from featwright.cli.related import draft_related
+
+        print(draft_related(Path(file), main))
+        return
     from featwright.tables.from_file import read_file
     from featwright.tables.provenance import notes_of
 

@@ -23,7 +23,7 @@ def option(panel: str | None, text: str, *names: str, metavar: str | None = None
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
 
 
-FILE, COLUMNS = "Reading the file", "Columns"
+FILE, COLUMNS, OTHER_ROWS = "Reading the file", "Columns", "Other rows"
 Many = list[str] | None
 
 File = Annotated[
@@ -62,6 +62,9 @@ Knowledge = Annotated[
     list[Path] | None, option(COLUMNS, "Add an ontology in Turtle.", metavar="FILE")
 ]
 NoKnowledge = Annotated[bool, option(COLUMNS, "Do without the knowledge graph.", "--no-knowledge")]
+RelatedFile = Annotated[
+    Path | None, option(OTHER_ROWS, "A TOML file that names related tables.", metavar="FILE")
+]
 
 
 def read_options(

@@ -9,9 +9,10 @@ import pandas as pd
 
 from featwright.fit.cautions import undeclared, unsearched
 from featwright.fit.labels import as_features
+from featwright.fit.owners import entity_over_time
 from featwright.fit.profiles import profile, profiled_class
 from featwright.fit.setup import Setup
-from featwright.formulas import Formula, inputs
+from featwright.formulas import Formula, inputs, windows_in
 from featwright.plan import Feature, Plan, Status, fit_plan, select_features
 from featwright.results import Result, Step
 from featwright.scoring.judge import FeatureSet, Trial
@@ -72,7 +73,7 @@ def conclude(
         model=problem.model.name,
         strategy=strategy,
         metric=problem.metric.name,
-        rows=len(problem.data),
+        rows=len(setup.rows),
         searched_rows=verdict.searched_rows,
         features=_feature_table(plan, verdict),
         columns=_column_table(setup),
@@ -106,9 +107,10 @@ def _best_first(trial: Trial, losses: Mapping[Formula, float]) -> list[Formula]:
 
 def _fit(setup: Setup, features: dict[Formula, Feature], status: Status) -> Plan:
     one_hot = setup.problem.model.one_hot
+    others, windows = setup.others, windows_in(features)
     return fit_plan(
         setup.schema,
-        setup.columns,
+        {**setup.columns, **(others.on_all_rows(windows) if others else {})},
         setup.target,
         list(features.values()),
         output=setup.settings.output,
@@ -116,6 +118,7 @@ def _fit(setup: Setup, features: dict[Formula, Feature], status: Status) -> Plan
         bounded=one_hot,
         status=status,
         target_name=setup.target_name,
+        links=others.links if others else None,
     )
 
 
@@ -180,7 +183,7 @@ def _importance_table(
 
 
 def _notes(setup: Setup, verdict: Verdict, cut_short: bool) -> Iterator[str]:
-    rows, own = len(setup.problem.data), setup.problem.model.own
+    rows, own = len(setup.rows), setup.problem.model.own
     if cut_short:
         yield (
             f"The time limit of {setup.settings.time_limit:g} s ended the search early. With a "
@@ -192,6 +195,11 @@ def _notes(setup: Setup, verdict: Verdict, cut_short: bool) -> Iterator[str]:
         yield f"Searched a sample of {verdict.searched_rows:,} of the {rows:,} rows."
     if setup.copies > _FEW_COPIES * rows:
         yield f"{setup.copies:,} rows repeat another, and no split divided such copies."
+    if not setup.others and (entity := entity_over_time(setup.problem.data)):
+        yield (
+            f"Each {entity!r} has rows at several times. To draw on its earlier ones, which often "
+            f"helps most, pass past=Past(by={entity!r}) (--by)."
+        )
     if own.constrained:
         yield (
             f"No feature uses {', '.join(map(repr, sorted(own.constrained)))}, so the model's "

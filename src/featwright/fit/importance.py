@@ -10,7 +10,7 @@ import pandas as pd
 from featwright.errors import InputError, import_extra
 from featwright.fit.run import MIN_ROWS
 from featwright.formulas import Column, Target
-from featwright.kinds import Floats
+from featwright.kinds import Columns, Floats
 from featwright.plan import Plan
 from featwright.scoring.booster import Booster
 from featwright.scoring.dataset import Dataset
@@ -30,14 +30,14 @@ _BACKGROUND_ROWS = 8
 
 
 def importance(
-    plan: Plan, model: Model, frame: pd.DataFrame, y: Any, *, classify: bool
+    plan: Plan, model: Model, frame: pd.DataFrame, windows: Columns, y: Any, *, classify: bool
 ) -> pd.DataFrame:
     """Fit the model and the features' state on three quarters of the rows, and explain the rest.
 
     So a target mean earns nothing by having seen the target of the rows that are explained.
     """
     folds = Folds()
-    data = folds.sample(_dataset(plan, frame, y, classify), _MAX_ROWS)
+    data = folds.sample(_dataset(plan, frame, windows, y, classify), _MAX_ROWS)
     columns = [spec.name for spec in plan.schema if spec.kind.usable]
     members = {name: Column(name) for name in columns if name not in plan.dropped}
     features = {feature.name: feature.formula for feature in plan.features}
@@ -53,14 +53,14 @@ def importance(
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def _dataset(plan: Plan, frame: pd.DataFrame, y: Any, classify: bool) -> Dataset:
+def _dataset(plan: Plan, frame: pd.DataFrame, windows: Columns, y: Any, classify: bool) -> Dataset:
     target, _ = read_target(y, len(frame), "classification" if classify else "regression")
     kept = [spec.name for spec in plan.schema if spec.kind.usable and spec.name not in plan.dropped]
-    columns = plan.schema.values(frame, list(dict.fromkeys([*kept, *plan.inputs])))
+    columns = plan.schema.values(frame, list(dict.fromkeys([*kept, *plan.read_columns])))
     rows = np.flatnonzero(~np.isnan(target.values))
     if len(rows) < MIN_ROWS:
         raise InputError(f"importance needs {MIN_ROWS} rows with a target, and has {len(rows)}.")
-    return Dataset(columns, plan.schema.kinds, target).take(rows)
+    return Dataset({**columns, **windows}, plan.leaves.kinds, target).take(rows)
 
 
 def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) -> Sequence[float]:

@@ -34,7 +34,9 @@ def likely_owners(data: Dataset) -> Iterator[Owners]:
 
     A plain category, such as a shop, is no owner: it has no details, and new rows share it.
     """
-    names = sorted(data.columns, key=lambda name: not names_an_id(name))[:_MAX_COLUMNS]
+    names = sorted(
+        data.columns.keys() - data.windows.keys(), key=lambda name: (not names_an_id(name), name)
+    )[:_MAX_COLUMNS]
     codes = {name: group_codes([data.columns[name]]) for name in names}
     codes = {name: each for name, each in codes.items() if each.any() and _could_own(each)}
     rates = {name: _agreement(each) for name, each in codes.items()}
@@ -51,6 +53,21 @@ def likely_owners(data: Dataset) -> Iterator[Owners]:
             if owners.max() >= _FEWEST_OWNERS and (is_named or has_details):
                 seen.update(steady)
                 yield Owners(sorted(steady, key=lambda n: (not names_an_id(n), rates[n])), owners)
+
+
+def entity_over_time(data: Dataset) -> str | None:
+    """The id or category, if any, whose values have about one row at each of several times."""
+    if data.times is None:
+        return None
+    names = [name for name in data.columns if data.kinds[name] in (Kind.CATEGORY, Kind.ID)]
+    moments = group_codes([data.times]).max() + 1
+    for name in sorted(names[:_MAX_COLUMNS], key=lambda name: not names_an_id(name)):
+        codes = group_codes([data.columns[name]])
+        is_entity = codes.max() >= _FEWEST_OWNERS or 2 * moments <= len(data) or names_an_id(name)
+        is_once = group_codes([codes, data.times]).max() >= _STEADY * len(data)
+        if is_entity and is_once and 0 < codes.max() < len(data) / 2:
+            return name
+    return None
 
 
 def _told_apart(owners: Indices, codes: dict[str, Indices], rates: dict[str, float]) -> Indices:

@@ -10,6 +10,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from featwright.checks import check_choice, check_count, check_share
 from featwright.errors import InputError
+from featwright.relations import Past, Related
 from featwright.search.problem import EFFORTS
 
 
@@ -40,6 +41,8 @@ class Settings:
     n_jobs: int | None
     random_state: Any
     verbose: Any
+    past: Past | None = None
+    related: Any = None
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, ("auto", "classification", "regression"))
@@ -60,8 +63,20 @@ class Settings:
             raise InputError(f"verbose must be 'auto', 0 or 1, not {self.verbose!r}.")
         if isinstance(self.time, list | tuple):
             raise InputError(f"time takes the name of one column, not {self.time!r}.")
+        if not isinstance(self.past, Past | None):
+            raise InputError(f"past must be a Past(by=...), not {str(self.past)[:60]!r}.")
+        if isinstance(self.related, Mapping) or not all(
+            isinstance(each, Related) for each in as_list(self.related)
+        ):
+            raise InputError("related must be a list of Related(name, table, on=...).")
         self._check_cv()
         self._check_columns()
+
+    @property
+    def ontologies(self) -> Any:
+        """`knowledge`, as the graph takes it."""
+        is_switch = isinstance(self.knowledge, bool | np.bool_)
+        return bool(self.knowledge) if is_switch else as_list(self.knowledge)
 
     def with_positions_named(self, names: Sequence[str]) -> "Settings":
         """For an array, whose columns may be given by position."""

@@ -12,35 +12,46 @@ from sklearn.utils import check_random_state
 from featwright.errors import InputError, warn_caller
 from featwright.fit.copies import with_copies_together
 from featwright.fit.lazy import in_memory
+from featwright.fit.other_rows import OtherRows, other_rows, outcomes_of
 from featwright.fit.settings import Settings, as_list
 from featwright.formulas import (
     Call,
     Formula,
     Split,
     Target,
+    Window,
     asked_for,
     canonical,
     choose,
     inputs,
     kind_of,
     parse,
+    uses_target,
+    windows_in,
     with_own,
 )
+from featwright.formulas.window import PAST
 from featwright.kinds import Columns, Floats, Indices, Kind
 from featwright.knowledge import understand
+from featwright.plan import Output, Plan, cross_fitted
+from featwright.relations import Links
+from featwright.relations.checking import kind_of_window, with_windows
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.folds import Folds
 from featwright.scoring.metrics import power_of_scoring, resolve_metric, task_of_scoring
 from featwright.scoring.models import resolve_model, task_of_model
 from featwright.scoring.own_settings import OwnSettings
-from featwright.scoring.target import read_groups, read_target, read_weights
+from featwright.scoring.target import one_column, read_groups, read_target, read_weights
 from featwright.search.problem import EFFORTS, Problem, Space
 from featwright.tables import Schema, as_frame
+
+# With windows, validation has this many times the rows that one search looks at.
+_ROWS_WITH_WINDOWS = 3
 
 
 @dataclass(frozen=True)
 class Setup:
-    """`columns` and `target` have every row; the problem has only `rows`, those fit to search."""
+    """`columns` and `target` have every row, and `labelled` only `rows`, those fit to search."""
 
     settings: Settings
     schema: Schema
@@ -48,14 +59,23 @@ class Setup:
     target: Target
     target_name: str | None
     rows: Indices
+    labelled: Dataset
     problem: Problem
     sampled_from: int | None = None  # the rows of a Dask table, where `columns` has only some
     copies: int = 0  # the rows that repeat an earlier one
     grouped: bool = False  # whether the user gave groups
+    others: OtherRows | None = None
+
+    def training_table(self, plan: Plan, X: Any, output: Output | None = None) -> Any:
+        """What `plan.transform` gives for the training rows, but with target means cross-fitted."""
+        is_leaky = any(uses_target(feature.formula) for feature in plan.features)
+        windows = self.others.on_all_rows(plan.windows) if self.others else {}
+        splits = self.cross_fitting() if is_leaky else ()
+        return cross_fitted(plan, X, self.target, splits, output, windows)
 
     def cross_fitting(self) -> Iterator[Split]:
         """The splits that cross-fit target means, as positions among all rows."""
-        for fit, test in self.problem.folds.cross_fitting(self.problem.data):
+        for fit, test in self.problem.folds.cross_fitting(self.labelled):
             yield self.rows[fit], self.rows[test]
 
 
@@ -68,34 +88,64 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     target, labels = read_target(y, len(frame), _task(settings), _name_of(y))
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
     hints = {str(name): hint for name, hint in (settings.columns or {}).items()}
+    whole, outcomes = frame, outcomes_of(settings.past, frame)
+    frame, hints = (
+        frame.drop(columns=outcomes),
+        {n: h for n, h in hints.items() if n not in outcomes},
+    )
     schema = Schema.infer(frame, {name: h["kind"] for name, h in hints.items() if "kind" in h})
     columns = schema.values(frame)
-    times = _times(settings, schema, columns)
-    codes = read_groups(groups, len(frame))
+    times, codes = _times(settings, schema, columns), read_groups(groups, len(frame))
     data = Dataset(columns, schema.kinds, target, labels, codes, times, stands_for=len(frame))
     rows = _searchable_rows(data)
     data = data if len(rows) == len(data) else data.take(rows)
-    data, copies = with_copies_together(data)
+    if settings.past and sampled_from:
+        raise InputError(
+            "past= needs the whole history, and a Dask table is sampled. Pass X.compute()."
+        )
+    cells = one_column(y, len(frame), "target")
+    others = other_rows(settings, whole, schema, (_name_of(y) or "target", cells, target))
+    # Rows that look alike differ in what other rows say about them.
+    data, copies = (data, 0) if others else with_copies_together(data)
     model = resolve_model(settings.model, data, seed, power_of_scoring(settings.scoring))
     if target.weights is not None and not model.takes_weights:
         warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
     metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
-    space = _space(settings, schema, columns, {schema[name].name: h for name, h in hints.items()})
-    space = _within_settings(space, model.own)
-    effort, folds = EFFORTS[settings.effort], Folds(settings.cv, seed)
-    problem = Problem(data, space, model, metric, folds, effort, settings.n_jobs)
+    hints = {schema[name].name: hint for name, hint in hints.items()}
+    space = _within_settings(_space(settings, schema, columns, hints, others), model.own)
+    folds = Folds(settings.cv, seed, others.links.horizon if others else 0.0)
+    problem = Problem(data, space, model, metric, folds, EFFORTS[settings.effort], settings.n_jobs)
     return Setup(
-        settings,
-        schema,
-        columns,
-        target,
-        _name_of(y),
-        rows,
-        problem,
-        sampled_from,
-        copies,
+        *(settings, schema, columns, target, _name_of(y), rows, data.only(())),
+        problem=_with_windows(problem, others, rows) if others else problem,
+        sampled_from=sampled_from,
+        copies=copies,
         grouped=groups is not None,
+        others=others,
     )
+
+
+def _with_windows(problem: Problem, others: OtherRows, rows: Indices) -> Problem:
+    """On a sample of the rows, each with the values of every window that the search may try."""
+    data, space, effort = problem.data, problem.space, problem.effort
+    some = problem.folds.some(len(data), _ROWS_WITH_WINDOWS * effort.rows)
+
+    def is_allowed(formula: Formula) -> bool:
+        own = (f.column for w in windows_in([formula]) for f in w.fields if f.table == PAST)
+        return space.may_use(formula) and space.excluded.isdisjoint(own)
+
+    offered = tuple(filter(is_allowed, others.candidates(effort.windows)))
+    windows = windows_in([*offered, *space.formulas])
+    values, data = others.on_some_rows(windows, rows[some]), data.take(some)
+    data = replace(
+        data,
+        columns={**data.columns, **values},
+        kinds={**data.kinds, **{w.name: kind_of_window(w, others.links) for w in windows}},
+        windows={window.name: window for window in windows},
+    )
+    understanding = others.explained(space.understanding, windows)
+    space = replace(space, understanding=understanding, windows=offered)
+    return replace(problem, data=data, space=space)
 
 
 def _name_of(y: Any) -> str | None:
@@ -155,7 +205,13 @@ def _searchable_rows(data: Dataset) -> Indices:
     return np.flatnonzero(usable)
 
 
-def _space(settings: Settings, schema: Schema, columns: Columns, hints: dict[str, Any]) -> Space:
+def _space(
+    settings: Settings,
+    schema: Schema,
+    columns: Columns,
+    hints: dict[str, Any],
+    others: OtherRows | None,
+) -> Space:
     excluded = frozenset(schema[str(name)].name for name in as_list(settings.exclude))
     if isinstance(settings.drop, bool | np.bool_):
         droppable = frozenset(schema.names if settings.drop else ()) - excluded
@@ -164,14 +220,15 @@ def _space(settings: Settings, schema: Schema, columns: Columns, hints: dict[str
     understanding = understand(
         schema,
         columns,
-        knowledge=bool(settings.knowledge)
-        if isinstance(settings.knowledge, bool | np.bool_)
-        else as_list(settings.knowledge),
+        knowledge=settings.ontologies,
         overrides=hints,
         rules=settings.interpretability > 0,
         reasoner=settings.reasoner,
     )
-    formulas = [_formula(text, settings, schema, excluded) for text in as_list(settings.formulas)]
+    links = others.links if others else None
+    formulas = [
+        _formula(text, settings, schema, excluded, links) for text in as_list(settings.formulas)
+    ]
     choices = ["all"] if settings.operators is None else as_list(settings.operators)
     return Space(
         understanding,
@@ -198,10 +255,12 @@ def _within_settings(space: Space, own: OwnSettings) -> Space:
     return replace(space, excluded=space.excluded | own.constrained, droppable=droppable)
 
 
-def _formula(text: str, settings: Settings, schema: Schema, excluded: frozenset[str]) -> Formula:
+def _formula(
+    text: str, settings: Settings, schema: Schema, excluded: frozenset[str], links: Links | None
+) -> Formula:
     formula = parse(text, with_own(as_list(settings.operators)))
-    kind_of(formula, schema.kinds)
-    if not isinstance(formula, Call) or not inputs(formula):
+    kind_of(formula, with_windows(schema, [formula], links).kinds)
+    if not isinstance(formula, Call | Window) or not inputs(formula):
         raise InputError(f"The formula {text!r} must apply an operator to at least one column.")
     if banned := excluded.intersection(inputs(formula)):
         raise InputError(f"The formula {text!r} uses {min(banned)!r}, which is excluded.")

@@ -35,6 +35,7 @@ from featwright.formulas.tree import (
     uses_target,
     walk,
 )
+from featwright.formulas.window import Window, windows_in
 
 __all__ = [
     "LARGEST",
@@ -52,6 +53,7 @@ __all__ = [
     "SqlInput",
     "States",
     "Target",
+    "Window",
     "abbreviated",
     "asked_for",
     "call",
@@ -76,5 +78,6 @@ __all__ = [
     "unique_names",
     "uses_target",
     "walk",
+    "windows_in",
     "with_own",
 ]

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from featwright.formulas.remarks import without_remarks
 from featwright.formulas.sentences import unplaced
 from featwright.formulas.tree import Call, Column, Constant, Formula, depth, inputs
+from featwright.formulas.window import windows_in
+from featwright.formulas.window_words import window_label
 
 # PostgreSQL cuts longer names; this leaves room for a number that makes one unique.
 _MAX_NAME_BYTES = 58
@@ -27,6 +29,7 @@ def suggest_name(formula: Formula, columns: Iterable[str] = ()) -> str:
     """
     bare = without_remarks([*columns, *inputs(formula)])
     labels = {name: slug(bare[name]) or "column" for name in inputs(formula)}
+    labels |= {each.name: slug(window_label(each)) for each in windows_in([formula])}
     if not isinstance(formula, Call):
         return _label(formula, labels)
     names = list(_longest_first(formula, labels))

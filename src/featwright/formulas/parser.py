@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.operator import Operator
@@ -18,6 +18,15 @@ from featwright.formulas.tree import (
     Constant,
     Formula,
     depth,
+)
+from featwright.formulas.window import (
+    COMPARISONS,
+    OPTIONS,
+    STATISTICS,
+    Condition,
+    Field,
+    Span,
+    Window,
 )
 
 MAX_LENGTH = 20_000
@@ -112,6 +121,10 @@ class _Parser:
                 return Constant(self._unquoted(token))
             case "column":
                 return Column(token.text[1:-1].replace("``", "`"))
+            case "word" if token.text in STATISTICS.keys() - self.operators.keys() and self._accept(
+                "("
+            ):
+                return self._window(token)
             case "word":
                 return self._call(token, nesting) if self._accept("(") else Column(token.text)
         if token.text != "(":
@@ -123,7 +136,7 @@ class _Parser:
     def _call(self, name: _Token, nesting: int) -> Call:
         operator = self.operators.get(name.text)
         if operator is None:
-            hint = did_you_mean(name.text, self.operators)
+            hint = did_you_mean(name.text, [*self.operators, *STATISTICS])
             self._fail(name, f"There is no operator {name.text!r}", hint)
         args = [self._expression(0, nesting + 1)]
         while self._accept(","):
@@ -134,6 +147,65 @@ class _Parser:
             count = f"{least} to {most}" if operator.repeats else str(least)
             self._fail(name, f"{name.text} takes {count} input(s), not {len(args)}")
         return Call(operator, tuple(args))
+
+    def _window(self, statistic: _Token) -> Window:
+        """`mean_of(orders.amount, where=orders.status == "paid", within="30D")`"""
+        table = self._name()
+        column = self._name() if self._accept(".") else None
+        options: dict[str, Any] = {}
+        while self._accept(","):
+            option = self.tokens.pop()
+            if option.text not in OPTIONS or option.text in options or not self._accept("="):
+                self._fail(option, f"Expected one of {'=, '.join(OPTIONS)}=, each once at most")
+            options[option.text] = self._option(option, table)
+        self._close()
+        window = Window(statistic.text, table, column, **options)
+        if flaw := window.flaw:
+            self._fail(statistic, flaw)
+        return window
+
+    def _option(self, option: _Token, table: str) -> Any:
+        if option.text == "by":
+            return self._names()
+        if option.text == "where":
+            return self._condition(table)
+        token, value = self.tokens[-1], self._literal()
+        if option.text != "last":
+            try:
+                return Span.read(value)
+            except InputError as error:
+                self._fail(token, str(error).removesuffix("."))
+        if isinstance(value, str) or value % 1 or not 1 <= value < 2**31:
+            self._fail(token, "last= takes a whole number of rows")
+        return int(value)
+
+    def _condition(self, table: str) -> Condition:
+        first = self._name()
+        field = Field(first, self._name()) if self._accept(".") else Field(table, first)
+        if (sign := self.tokens.pop()).text not in COMPARISONS:
+            self._fail(sign, f"Expected one of {' '.join(COMPARISONS)}")
+        return Condition(field, sign.text, self._literal())
+
+    def _literal(self) -> float | str:
+        token, value = self.tokens[-1], self._operand(MAX_DEPTH - 2)
+        if not isinstance(value, Constant):
+            self._fail(token, "Expected a number, or text in quotes")
+        return value.value
+
+    def _names(self) -> tuple[str, ...]:
+        if not self._accept("("):
+            return (self._name(),)
+        names = [self._name()]
+        while self._accept(","):
+            names.append(self._name())
+        self._close()
+        return tuple(names)
+
+    def _name(self) -> str:
+        token = self.tokens.pop()
+        if token.kind not in ("word", "column"):
+            self._fail(token, "Expected the name of a table or a column")
+        return token.text if token.kind == "word" else token.text[1:-1].replace("``", "`")
 
     def _unquoted(self, token: _Token) -> str:
         try:

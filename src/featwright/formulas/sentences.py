@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from featwright.formulas import remarks
 from featwright.formulas.operator import Slot
 from featwright.formulas.tree import Call, Column, Constant, Formula, inputs, precedence
+from featwright.formulas.window import Window
+from featwright.formulas.window_words import window_phrase
 from featwright.kinds import Kind
 
 
@@ -25,6 +27,8 @@ def describe(formula: Formula, columns: Iterable[str] = ()) -> str:
 
 def _phrase(formula: Formula, titles: Mapping[str, str]) -> str:
     match formula:
+        case Window():
+            return window_phrase(formula)
         case Column(name):
             return " ".join(titles[name].split())
         case Constant():
@@ -44,7 +48,7 @@ def _input(parent: Call, position: int, titles: Mapping[str, str]) -> str:
     arg, slot = parent.args[position], parent.operator.slots(len(parent.args))[position]
     phrase, is_last = _phrase(arg, titles), position == len(parent.args) - 1
     if not isinstance(arg, Call):
-        return phrase
+        return f"({phrase})" if isinstance(arg, Window) else phrase
     if _is_condition(arg) and slot is not Slot.CONDITION:
         return f"(1 if {phrase}, else 0)" if slot is Slot.NUMBER else f"(yes or no: {phrase})"
     if arg.operator.symbol and parent.operator.symbol:

@@ -1,16 +1,18 @@
 """What is known of one table, in the form that the search asks for it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featwright.formulas import Column, Formula, Operator
+from featwright.formulas import Column, Formula, Operator, Window
+from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.records import Edge, Inferred, Meaning
 from featwright.knowledge.rules.decomposition import Decomposition
 from featwright.knowledge.rules.signatures import Signatures
+from featwright.knowledge.rules.verdicts import Signature
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,22 @@ class Understanding:
         An operator of one input is judged on `left` alone, and one of many on its first two.
         """
         return self._signatures.mask(operator, left, right, self._rules)
+
+    def with_windows(
+        self,
+        windows: Mapping[Window, tuple[Kind, "tuple[Understanding, Column] | None"]],
+        time_unit: str | None,
+    ) -> "Understanding":
+        """Each window has a kind, and may keep the unit of a column as another table knows it."""
+        known, units = dict(self._signatures.known), self._signatures.units
+        elapsed = units.parse(time_unit) if units and time_unit else None
+        for window, (kind, source) in windows.items():
+            if source:
+                known[window] = source[0]._signatures.of(source[1])._replace(kind=kind)
+            else:
+                is_time = window.statistic.startswith("since_")
+                known[window] = Signature(kind, measure=elapsed if is_time else None)
+        return replace(self, _signatures=replace(self._signatures, known=known))
 
     def unit(self, formula: Formula) -> str | None:
         if isinstance(formula, Column) and formula.name in self.meanings:

@@ -1,6 +1,6 @@
 """Applying a plan to a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,35 @@ import pandas as pd
 
 from featwright.errors import LeakWarning, warn_caller
 from featwright.formulas import evaluate, inputs, uses_target
-from featwright.kinds import Kind, Values
+from featwright.kinds import Columns, Kind, Values
 from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.value import PlanValue
+from featwright.relations.opening import MAIN, open_tables
+from featwright.relations.portions import values_over
+from featwright.relations.rows import Rows
 from featwright.tables import as_frame
 from featwright.tables.cells.reading import as_series
 
 
-class Batch:
-    """Some rows under a plan. `values` holds the features, and the columns read so far."""
+def frame_of(X: Any) -> pd.DataFrame:
+    has_no_rows = isinstance(X, pd.DataFrame) and len(X) == 0
+    return X.rename(columns=str).reset_index(drop=True) if has_no_rows else as_frame(X)
 
-    def __init__(self, plan: PlanValue, X: Any) -> None:
-        self.plan = plan
-        has_no_rows = isinstance(X, pd.DataFrame) and len(X) == 0
-        self.frame = X.rename(columns=str).reset_index(drop=True) if has_no_rows else as_frame(X)
-        self.values: dict[str, Values] = {}
+
+def windows_of(plan: PlanValue, frame: pd.DataFrame, tables: Mapping[str, Any] | None) -> Columns:
+    """The values of the plan's windows for these rows."""
+    if plan.links is None:
+        return {}
+    opened = open_tables(plan.links, tables)
+    return values_over(plan.windows, plan.links, Rows(frame, MAIN), opened)
+
+
+class Batch:
+    """Some rows under a plan. `values` holds the windows, the features, and the columns read."""
+
+    def __init__(self, plan: PlanValue, frame: pd.DataFrame, windows: Columns) -> None:
+        self.plan, self.frame = plan, frame
+        self.values: dict[str, Values] = dict(windows)
         for feature in plan.features:
             columns = self.read(inputs(feature.formula))
             computed = evaluate(feature.formula, columns, plan.states)
@@ -85,5 +99,5 @@ class Batch:
         values = self.values[feature.name]
         if values.dtype == object:
             return as_series(values, "text")
-        is_date = result_kind(feature.formula, self.plan.schema) is Kind.DATE
+        is_date = result_kind(feature.formula, self.plan.leaves) is Kind.DATE
         return as_series(values, "date" if is_date else "number")

@@ -20,14 +20,17 @@ from featwright.formulas import (
     kind_of,
     take_rows,
     uses_target,
+    windows_in,
 )
 from featwright.kinds import Columns, Kind, Values
-from featwright.plan.batch import Batch
+from featwright.plan.batch import Batch, frame_of
 from featwright.plan.extents import Range, extent_of
 from featwright.plan.feature import Feature, Output, Status, check_features
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.plan import Plan
 from featwright.plan.value import checked_output
+from featwright.relations import Links
+from featwright.relations.checking import with_windows
 from featwright.tables import Schema, like_input
 
 
@@ -44,19 +47,22 @@ def fit_plan(
     status: Status = "not validated",
     target_name: str | None = None,
     summary: Mapping[str, Any] | None = None,
+    links: Links | None = None,
 ) -> Plan:
     """Learn everything that applying the features needs.
 
     Args:
-        columns: All training rows of the usable columns, and of any other that a feature reads.
+        columns: All training rows of the usable columns, and of any other or any window that a
+            feature reads.
         target: NaN on rows whose target is blank.
         one_hot: Encode categories as one output for each level, and not as codes.
         bounded: Clip each numeric feature to its training range.
         summary: The validation's figures, as JSON values.
     """
-    check_features(features, schema)
-    kinds = schema.kinds
-    usable = {name: columns[name] for name, kind in kinds.items() if kind.usable}
+    leaves = with_windows(schema, (feature.formula for feature in features), links)
+    check_features(features, leaves)
+    kinds = leaves.kinds
+    usable = {spec.name: columns[spec.name] for spec in schema if spec.kind.usable}
     encodings = {
         name: Encoding.fit(values, one_hot=one_hot, target=target)
         for name, values in usable.items()
@@ -71,6 +77,7 @@ def fit_plan(
         wild = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(feature.formula)
         fitted.append(_within_range(feature, values) if bounded and wild else feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
+    own = {name: values for name, values in columns.items() if name in schema}
     return Plan(
         schema=schema,
         features=tuple(fitted),
@@ -82,7 +89,8 @@ def fit_plan(
         states=states,
         encodings=encodings,
         extents={name: extent for name, extent in extents.items() if extent},
-        fingerprint=Fingerprint.of(usable or columns) if _any_uses_target(features) else None,
+        fingerprint=Fingerprint.of(usable or own) if _any_uses_target(features) else None,
+        links=_needed(links, features),
     )
 
 
@@ -106,23 +114,37 @@ def select_features(
         states={call: state for call, state in plan.states.items() if call in needed},
         encodings={n: e for n, e in plan.encodings.items() if n in names or n not in by_name},
         fingerprint=plan.fingerprint if _any_uses_target(features) else None,
+        links=_needed(plan.links, features),
     )
 
 
 def cross_fitted(
-    plan: Plan, X: Any, target: Target, splits: Iterable[Split], output: Output | None = None
+    plan: Plan,
+    X: Any,
+    target: Target,
+    splits: Iterable[Split],
+    output: Output | None = None,
+    windows: Columns | None = None,
 ) -> Any:
     """`plan.transform` for the training table: no row's features have seen its own target.
 
     `splits` are row positions in X. A row with a blank target is in none, and has nothing to leak.
     """
-    batch, folds, blank = Batch(plan, X), list(splits), np.isnan(target.values)
+    batch, folds, blank = (
+        Batch(plan, frame_of(X), windows or {}),
+        list(splits),
+        np.isnan(target.values),
+    )
     for feature in plan.features:
         if uses_target(feature.formula):
             columns = batch.read(inputs(feature.formula))
             values = feature.clipped(cross_fit(feature.formula, columns, target, folds))
             batch.values[feature.name] = np.where(blank, batch.values[feature.name], values)
     return like_input(batch.result(checked_output(output or plan.output)), X)
+
+
+def _needed(links: Links | None, features: Iterable[Feature]) -> Links | None:
+    return links and links.needed_by(windows_in(feature.formula for feature in features))
 
 
 def _any_uses_target(features: Iterable[Feature]) -> bool:

@@ -29,6 +29,8 @@ from featwright.plan.feature import Feature, Output, Status, check_features, is_
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.saving import FORMAT, MAX_BYTES
 from featwright.plan.value import PlanValue
+from featwright.relations.checking import with_windows
+from featwright.relations.links import KEY_FORMS, Key, Link, Links
 from featwright.tables import Schema
 
 P = TypeVar("P", bound=PlanValue)
@@ -88,24 +90,56 @@ def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
 def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
     schema = Schema.from_json(_get(data, "schema", dict))
     features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
-    check_features(features, schema)
+    links = _links(_get(data, "links", dict), schema) if data["featwright_plan"] > 1 else None
+    leaves = with_windows(schema, (feature.formula for feature in features), links)
+    check_features(features, leaves)
     texts = {spec.name: not spec.numeric for spec in schema if spec.kind.usable}
-    texts |= {feature.name: is_text(feature.formula, schema) for feature in features}
+    texts |= {feature.name: is_text(feature.formula, leaves) for feature in features}
     encodings, extents, states = (_get(data, k, dict) for k in ("encodings", "extents", "states"))
     fitted = [call for f in features for call in calls(f.formula) if call.operator.fit]
     return {
         "schema": schema,
         "features": features,
+        "links": links,
         "dropped": _column_names(data, "dropped", schema),
         "output": _choice(data, "output", get_args(Output)),
         "status": _choice(data, "status", get_args(Status)),
         "target_name": _get(data, "target", str, NoneType),
         "summary": _get(data, "summary", dict),
-        "states": {call: _state(_get(states, str(call), dict), call, schema) for call in fitted},
+        "states": {call: _state(_get(states, str(call), dict), call, leaves) for call in fitted},
         "encodings": {n: _encoding(_get(encodings, n, dict), text) for n, text in texts.items()},
         "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
         "fingerprint": _fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
     }
+
+
+def _links(data: dict[str, Any], schema: Schema) -> Links:
+    time, horizon = _get(data, "time", str, NoneType), float(_get(data, "horizon", float))
+    _require(horizon >= 0 and (time is None or (time in schema and schema[time].numeric)), "time")
+    tables: dict[str, Link] = {}
+    for item in _list(data, "tables", dict):
+        link = _link(item)
+        # A parent comes first, which also rules out a ring.
+        _require(link.name not in tables and link.parent in (None, *tables), "parent")
+        _require(bool(link.parent) or all(key.theirs in schema for key in link.keys), "keys")
+        _require(link.time is None or (time is not None and link.spec(link.time).numeric), "time")
+        tables[link.name] = link
+    return Links(tuple(tables.values()), None if time is None else schema[time], horizon)
+
+
+def _link(data: dict[str, Any]) -> Link:
+    keys = [
+        Key(_get(key, "theirs", str), _get(key, "ours", str), _choice(key, "form", KEY_FORMS))
+        for key in _list(data, "keys", dict)
+    ]
+    return Link(
+        name=_get(data, "name", str),
+        parent=_get(data, "parent", str, NoneType),
+        keys=tuple(keys),
+        time=_get(data, "time", str, NoneType),
+        is_lookup=_get(data, "is_lookup", bool),
+        columns=Schema.from_json(data).specs,
+    )
 
 
 def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature:
@@ -171,7 +205,7 @@ def _try_out(plan: PlanValue) -> None:
     for feature in plan.features:
         if any(call.operator.name not in OPERATORS for call in calls(feature.formula)):
             continue  # the user's own may never have met a blank
-        specs = [plan.schema[name] for name in inputs(feature.formula)]
+        specs = [plan.leaves[name] for name in inputs(feature.formula)]
         blanks = {spec.name: np.full(2, np.nan if spec.numeric else None) for spec in specs}
         try:
             evaluate(feature.formula, blanks, plan.states)

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 from featwright.formulas import Operator
 from featwright.plan import loading, saving
-from featwright.plan.batch import Batch
+from featwright.plan.batch import Batch, frame_of, windows_of
 from featwright.plan.feature import Output
 from featwright.plan.row import RowProgram
 from featwright.plan.value import PlanValue, checked_output
+from featwright.relations.opening import open_tables
 from featwright.tables import like_input
+
+Tables: TypeAlias = Mapping[str, Any] | None
 
 
 class Plan(PlanValue):
@@ -26,9 +29,10 @@ class Plan(PlanValue):
         output: What `transform` gives unless told otherwise.
         status: Whether the search was checked on untouched rows.
         summary: The figures of that check.
+        links: How the other tables link, if any feature draws on other rows.
     """
 
-    def transform(self, X: Any, output: Output | None = None) -> Any:
+    def transform(self, X: Any, output: Output | None = None, *, tables: Tables = None) -> Any:
         """The kept columns and then the features, in the kind of table that X is.
 
         A Dask DataFrame gives another, and nothing is computed yet.
@@ -36,33 +40,43 @@ class Plan(PlanValue):
         Args:
             output: "numeric" for finite floats, with categories encoded and blanks filled;
                 "table" for the columns as typed; "new" for the features alone.
+            tables: The other tables by name, each a frame or a file. "past" is the earlier rows,
+                with their target.
         """
         chosen = checked_output(output or self.output)
         dask = sys.modules.get("dask.dataframe")
         if dask and isinstance(X, dask.DataFrame):
-            on_partition = partial(self.transform, output=chosen)
+            opened = open_tables(self.links, tables) if self.links else None
+            on_partition = partial(self.transform, output=chosen, tables=opened)
             return X.map_partitions(on_partition, meta=on_partition(dask.utils.make_meta(X)))
-        batch = Batch(self, X)
+        frame = frame_of(X)
+        batch = Batch(self, frame, windows_of(self, frame, tables))
         batch.warn_if_training_rows()
         return like_input(batch.result(chosen), X)
 
-    def transform_row(self, row: Mapping[str, Any], output: Output | None = None) -> dict[str, Any]:
+    def transform_row(
+        self, row: Mapping[str, Any], output: Output | None = None, *, tables: Tables = None
+    ) -> dict[str, Any]:
         """What `transform` gives for a table of this one row, fast enough to serve requests.
 
         A blank is NaN among numbers, None among text and NaT among dates.
         """
-        return self._row_program(row, checked_output(output or self.output))
+        return self._row_program(row, checked_output(output or self.output), tables)
 
-    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+    def to_sql(
+        self, table: str, dialect: str = "duckdb", *, tables: Mapping[str, str] | None = None
+    ) -> str:
         """One SELECT: all of that table's columns, and then the features by name.
 
         Args:
             table: Its name, with any schema before a dot.
             dialect: "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake".
+            tables: What the database calls each other table. By default that is its name here, and
+                the past is `table` itself.
         """
         from featwright.plan.sql import to_sql
 
-        return to_sql(self, table, dialect)
+        return to_sql(self, table, dialect, tables or {})
 
     def to_python(self) -> str:
         """A module with `transform(table)` and `features(table)`, on just pandas and NumPy."""

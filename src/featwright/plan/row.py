@@ -12,6 +12,7 @@ from featwright.encoding import UNSEEN
 from featwright.errors import InputError
 from featwright.formulas import LARGEST, Call, Column, Constant, Formula
 from featwright.kinds import Kind, Values
+from featwright.plan.batch import windows_of
 from featwright.plan.feature import Output, result_kind
 from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
@@ -32,18 +33,24 @@ class RowProgram:
     def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
         self._readers = {spec.name: _reader(spec) for spec in plan.schema}
-        self._start: list[Any] = [None] * len(plan.inputs)
-        self._places: dict[Formula, int] = {Column(n): i for i, n in enumerate(plan.inputs)}
+        leaves = [*map(Column, plan.read_columns), *plan.windows]
+        self._start: list[Any] = [None] * len(leaves)
+        self._places: dict[Formula, int] = {leaf: place for place, leaf in enumerate(leaves)}
         self._steps: list[_Step] = []
         self._results = [self._place(feature.formula) for feature in plan.features]
 
-    def __call__(self, row: Mapping[str, Any], output: Output) -> dict[str, Any]:
+    def __call__(
+        self, row: Mapping[str, Any], output: Output, tables: Mapping[str, Any] | None
+    ) -> dict[str, Any]:
         if not isinstance(row, Mapping | pd.Series):
             raise InputError(
                 f"A row is a dictionary from column names to cells, not a {type(row).__name__}."
             )
         cells = {str(name): cell for name, cell in row.items()}
-        values = {name: self._read(cells, name) for name in self._plan.inputs}
+        values = {name: self._read(cells, name) for name in self._plan.read_columns}
+        if self._plan.links:
+            windows = windows_of(self._plan, pd.DataFrame([cells]), tables)
+            values |= {each.name: windows[each.name].item() for each in self._plan.windows}
         values |= self._features(list(values.values()))
         if output == "numeric":
             return self._numeric(cells, values)
@@ -114,7 +121,9 @@ class RowProgram:
             elif schema.present([name], cells):
                 result[name] = cells[schema.locate(name, cells)]
         for feature in self._plan.features:
-            result[feature.name] = _cell(values[feature.name], result_kind(feature.formula, schema))
+            result[feature.name] = _cell(
+                values[feature.name], result_kind(feature.formula, self._plan.leaves)
+            )
         return result
 
 

@@ -13,9 +13,11 @@ from featwright.errors import InputError
 from featwright.formulas import OPERATORS, Call, Lookup, operator_names
 from featwright.plan.feature import Feature
 from featwright.plan.value import PlanValue
+from featwright.relations import Links
 from featwright.tables.files.writing import atomic_path
 
-FORMAT = 1
+# Format 2 adds `links`. A plan without any is still written as 1, which every release reads.
+FORMAT = 2
 MAX_BYTES = 256 * 2**20
 _LINE_WIDTH = 100
 
@@ -24,7 +26,7 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
     """What people look for comes first."""
     used = operator_names(feature.formula for feature in plan.features)
     return {
-        "featwright_plan": FORMAT,
+        "featwright_plan": FORMAT if plan.links else 1,
         "target": plan.target_name,
         "status": plan.status,
         "summary": plain(plan.summary),
@@ -33,6 +35,7 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "output": plan.output,
         "own_operators": sorted(used - set(OPERATORS)),
         "schema": plan.schema.to_json(),
+        **({"links": _links(plan.links)} if plan.links else {}),
         "encodings": {name: plain(vars(encoding)) for name, encoding in plan.encodings.items()},
         "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
         "states": {str(call): _state(call, state) for call, state in plan.states.items()},
@@ -53,6 +56,18 @@ def plain(value: Any) -> Any:
 
 def _feature(feature: Feature) -> dict[str, Any]:
     return plain(vars(feature) | {"formula": str(feature.formula)})
+
+
+def _links(links: Links) -> dict[str, Any]:
+    tables = [
+        vars(link)
+        | {
+            "keys": [key._asdict() for key in link.keys],
+            "columns": [spec.to_json() for spec in link.columns],
+        }
+        for link in links.tables
+    ]
+    return {"time": links.time and links.time.name, "horizon": links.horizon, "tables": tables}
 
 
 def _state(call: Call, state: Any) -> dict[str, Any]:

@@ -7,11 +7,13 @@ from typing import Any, get_args
 
 from featwright.checks import check_choice
 from featwright.encoding import Encoding
-from featwright.formulas import States, inputs
+from featwright.formulas import States, Window, inputs, windows_in
 from featwright.plan.extents import Extent
 from featwright.plan.feature import Feature, Output, Status
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.numeric_blocks import Block, numeric_blocks
+from featwright.relations import Links
+from featwright.relations.checking import with_windows
 from featwright.tables import Schema
 
 
@@ -35,12 +37,30 @@ class PlanValue:
     encodings: Mapping[str, Encoding]
     extents: Mapping[str, Extent]
     fingerprint: Fingerprint | None
+    links: Links | None = None
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The columns that the features read, in training order."""
         read = {name for feature in self.features for name in inputs(feature.formula)}
+        if self.links:
+            read.update(*map(self.links.main_columns, self.windows))
         return tuple(name for name in self.schema.names if name in read)
+
+    @cached_property
+    def windows(self) -> tuple[Window, ...]:
+        return tuple(windows_in(feature.formula for feature in self.features))
+
+    @cached_property
+    def leaves(self) -> Schema:
+        """The columns, and then the windows."""
+        return with_windows(self.schema, self.windows, self.links)
+
+    @cached_property
+    def read_columns(self) -> tuple[str, ...]:
+        """Those of `inputs` that formulas name, which leaves out mere keys and times."""
+        read = {name for feature in self.features for name in inputs(feature.formula)}
+        return tuple(name for name in self.inputs if name in read)
 
     def output_names(self, output: Output | None = None) -> list[str]:
         """The columns of what `transform` gives."""

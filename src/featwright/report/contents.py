@@ -86,7 +86,7 @@ def profile(result: Result, feature: Feature) -> Profile | None:
     bands = result.profiles.get(feature.name)
     if bands is None or len(bands) < 2:
         return None
-    kind = result_kind(feature.formula, result.plan.schema)
+    kind = result_kind(feature.formula, result.plan.leaves)
     bands = bands.sort_values("mean") if kind is Kind.CATEGORY else bands
     is_share = result.profiled_class is not None
     target = titles([result.target, *result.plan.schema.names])[result.target]

@@ -9,7 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from featwright.formulas import Column, Constant, calls, titles
+from featwright.formulas.window_words import window_label
 from featwright.plan import Plan
+from featwright.relations import Links
 from featwright.report.svg import ACCENT, FAINT, GREY, INK, figure
 from featwright.report.wording import printable, shortened
 from featwright.results import Step
@@ -51,6 +53,7 @@ def trees(plan: Plan, steps: Sequence[Step]) -> list[Node]:
     """A feature that another is built on appears there by name."""
     named = {str(each.formula): each.name for each in plan.features}
     columns = {str(Column(name)): title for name, title in titles(plan.schema.names).items()}
+    columns |= {window.name: window_label(window) for window in plan.windows}
     arguments = {str(call): call.args for each in plan.features for call in calls(each.formula)}
 
     def made(formula: str, above: frozenset[str]) -> Node:
@@ -70,6 +73,18 @@ def trees(plan: Plan, steps: Sequence[Step]) -> list[Node]:
         return Node(named[formula], "feature") if formula in named else made(formula, above)
 
     return [Node(name, "feature", (made(text, frozenset()),)) for text, name in named.items()]
+
+
+def linked_tables(links: Links, parent: str | None = None) -> Node:
+    """The main table at the root, and each other one behind the step that joins it."""
+    joins = []
+    for link in (each for each in links.tables if each.parent == parent):
+        how = "look up" if link.is_lookup else "earlier rows" if link.time else "rows"
+        keys = ", ".join(key.ours for key in link.keys)
+        joins.append(
+            Node(f"{how} by {keys}" if keys else how, "step", (linked_tables(links, link.name),))
+        )
+    return Node(parent or "main table", "column" if parent else "feature", tuple(joins))
 
 
 def _inputs_of(node: Node, operator: str) -> tuple[Node, ...]:

@@ -57,6 +57,9 @@ def render(result: Result) -> Report:
     cards, sets = contents.cards(result), contents.feature_sets(result)
     with drawing():
         drawn = _summary_charts(result, sets) | _feature_charts(result, cards)
+        if links := result.plan.links:
+            picture = decomposition.draw(decomposition.linked_tables(links))
+            drawn["links"] = inline(picture, "links", "How the tables link")
         if gain := verdict.interval:
             drawn["interval"] = inline(charts.interval(gain), "interval", str(gain))
     page = _TEMPLATES.get_template("report.html").render(

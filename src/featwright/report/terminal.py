@@ -54,10 +54,15 @@ def print_plan(plan: Plan, console: Console) -> None:
             [
                 ("Target", printable(plan.target_name or "")),
                 ("Reads", _some(plan.inputs, len(plan.inputs))),
+                ("Tables", ", ".join(map(printable, _tables(plan)))),
                 ("Dropped", _some(plan.dropped, len(plan.dropped))),
             ]
         ),
     )
+
+
+def _tables(plan: Plan) -> list[str]:
+    return [link.name for link in plan.links.tables] if plan.links else []
 
 
 def _print(console: Console, *parts: RenderableType | None) -> None:

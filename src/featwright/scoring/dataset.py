@@ -1,12 +1,12 @@
 """The rows that a search may look at."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from featwright.formulas import Formula, Target, calls, group_codes, take_rows
+from featwright.formulas import Column, Formula, Target, Window, calls, group_codes, take_rows
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
 
 
@@ -25,6 +25,7 @@ class Dataset:
         groups: A code for each row; rows of one group are never split between fit and test.
         times: Each row's place in time, where that matters.
         stands_for: The rows that the plan will be fitted on, of which these are some.
+        windows: Those whose values are carried among `columns`, each under its text.
     """
 
     columns: Columns
@@ -34,6 +35,7 @@ class Dataset:
     groups: Indices | None = None
     times: Floats | None = None
     stands_for: int | None = None
+    windows: Mapping[str, Window] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -46,7 +48,16 @@ class Dataset:
     @cached_property
     def usable(self) -> tuple[str, ...]:
         """The columns that a model sees."""
-        return tuple(name for name in self.columns if self.kinds[name].usable)
+        return tuple(n for n in self.columns if self.kinds[n].usable and n not in self.windows)
+
+    @cached_property
+    def sources(self) -> tuple[Column, ...]:
+        """What describes a row itself: its columns, and those that are looked up for it."""
+        leaves = map(self.leaf, self.columns)
+        return tuple(e for e in leaves if not isinstance(e, Window) or e.statistic == "value_of")
+
+    def leaf(self, name: str) -> Column:
+        return self.windows.get(name) or Column(name)
 
     @cached_property
     def truth(self) -> Floats:

@@ -12,14 +12,19 @@ from featwright.kinds import Floats, Indices
 from featwright.scoring.dataset import Dataset
 
 _AVERAGED_BELOW = 6_000
+_FEWEST_SPANS = 8
 
 
 @dataclass(frozen=True)
 class Folds:
-    """Divides any subset of the rows. `cv` is the user's: None, a number or a splitter."""
+    """Divides any subset of the rows. `cv` is the user's: None, a number or a splitter.
+
+    `gap` is how long after its time a row's target becomes known, and so may be fitted on.
+    """
 
     cv: Any = None
     seed: int = 0
+    gap: float = 0.0
 
     @property
     def has_splitter(self) -> bool:
@@ -28,7 +33,7 @@ class Folds:
     def split(self, data: Dataset, count: int) -> list[Split]:
         """Folds for judging: the user's `cv` where there is one, and otherwise `count`."""
         if self.has_splitter:
-            return _by_splitter(self.cv, data)
+            return _usable(self._known_by_then(_by_splitter(self.cv, data), data))
         return self.k_fold(data, self.cv or count)
 
     def k_fold(self, data: Dataset, count: int) -> list[Split]:
@@ -38,7 +43,8 @@ class Folds:
         else:
             blocks = _time_blocks(data.times, count + 1)
             masks = [self._forward(data, blocks, block) for block in range(1, count + 1)]
-        return _usable([(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks])
+        splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
+        return _usable(self._known_by_then(splits, data))
 
     def cross_fitting(self, data: Dataset) -> list[Split]:
         """Splits that give each row target statistics which its own target took no part in."""
@@ -56,8 +62,8 @@ class Folds:
                 for b in range(1, 8)
                 for p in np.unique(parts)
             ]
-        pairs = [(fit, test) for fit, test in masks if fit.any() and test.any()]
-        return [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in pairs]
+        splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
+        return [split for split in self._known_by_then(splits, data) if all(map(len, split))]
 
     def deal(self, data: Dataset, count: int) -> Indices:
         """Deal rows, or whole groups, into parts at random and with the classes spread evenly."""
@@ -79,7 +85,10 @@ class Folds:
         positions, distinct = pd.factorize(rows)
         data = data.only(()).take(distinct)
         if data.times is not None and data.groups is None:
-            return _time_blocks(data.times, count)[positions]
+            spans = _time_blocks(data.times, count)
+            # A few moments give no interval. What differs between them shows between the folds.
+            if len(np.unique(spans)) >= _FEWEST_SPANS:
+                return spans[positions]
         return self.deal(data, count)[positions]
 
     def can_split(self, data: Dataset, rows: Indices) -> bool:
@@ -111,6 +120,14 @@ class Folds:
             splits = self.k_fold(replace(data, groups=None, times=None), 5)
         several = data.times is None and len(data) < _AVERAGED_BELOW
         return [_with_every_class(split, data) for split in splits[: 3 if several else 1]]
+
+    def _known_by_then(self, splits: list[Split], data: Dataset) -> list[Split]:
+        if not self.gap or (times := data.times) is None:
+            return splits
+        return [
+            (fit[times[fit] + self.gap <= times[test].min(initial=np.inf)], test)
+            for fit, test in splits
+        ]
 
     def _forward(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:
         fit, test = blocks < block, blocks == block

@@ -39,7 +39,7 @@ def read_target(
     """The target, with NaN where it is blank, and its class labels if it has any."""
     if y is None:
         raise InputError("FeatureSearch requires y to be passed, but the target y is None.")
-    series = _one_column(y, rows, "y")
+    series = one_column(y, rows, "y")
     is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _is_categorical(y)
     if series.dtype.kind in "mMc":
         raise InputError(f"The target holds {series.dtype} values. Give numbers or class labels.")
@@ -140,7 +140,7 @@ def _class_name(label: object) -> str:
 def read_groups(groups: Any, rows: int) -> Indices | None:
     if groups is None:
         return None
-    codes = group_codes([_one_column(groups, rows, "groups").to_numpy()])
+    codes = group_codes([one_column(groups, rows, "groups").to_numpy()])
     if codes.max() < 3:
         raise InputError(f"groups has {codes.max() + 1} distinct values; validation needs 4.")
     return codes
@@ -149,7 +149,7 @@ def read_groups(groups: Any, rows: int) -> Indices | None:
 def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
-    series = pd.to_numeric(_one_column(sample_weight, rows, "sample_weight"), errors="coerce")
+    series = pd.to_numeric(one_column(sample_weight, rows, "sample_weight"), errors="coerce")
     weights = series.to_numpy(np.float64, na_value=np.nan)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("Every weight must be a number, 0 or more, and none may be blank.")
@@ -158,7 +158,7 @@ def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     return weights
 
 
-def _one_column(values: Any, rows: int, what: str) -> pd.Series:
+def one_column(values: Any, rows: int, what: str) -> pd.Series:
     """Rows pair by position, so any index is dropped."""
     if isinstance(values, str):
         raise InputError(f"{what} takes a value for each row, such as table[{values!r}].")

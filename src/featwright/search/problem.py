@@ -28,15 +28,32 @@ class Effort:
     extra_rounds: int  # beyond max_order
     longest: int  # the size of the longest formula that the search builds
     outer_folds: int  # the most times that validation repeats the search
+    windows: int = 400  # the most that are computed and screened
 
 
 EFFORTS = {
     effort.name: effort
     for effort in (
-        Effort("quick", 4_000, 15_000_000, picks=4, extra_rounds=-1, longest=13, outer_folds=1),
+        Effort(
+            "quick",
+            4_000,
+            15_000_000,
+            picks=4,
+            extra_rounds=-1,
+            longest=13,
+            outer_folds=1,
+            windows=150,
+        ),
         Effort("normal", 12_000, 60_000_000, picks=8, extra_rounds=0, longest=17, outer_folds=4),
         Effort(
-            "thorough", 40_000, 600_000_000, picks=12, extra_rounds=3, longest=25, outer_folds=4
+            "thorough",
+            40_000,
+            600_000_000,
+            picks=12,
+            extra_rounds=3,
+            longest=25,
+            outer_folds=4,
+            windows=800,
         ),
     )
 }
@@ -47,6 +64,7 @@ class Space:
     """What a search may build and remove, and how it weighs readability.
 
     `asked` has each operator or family that the user singled out, with the operators that it names.
+    `windows` are the candidates that draw on other rows.
     """
 
     understanding: Understanding
@@ -55,6 +73,7 @@ class Space:
     excluded: frozenset[str] = frozenset()
     droppable: frozenset[str] = frozenset()
     formulas: tuple[Formula, ...] = ()
+    windows: tuple[Formula, ...] = ()
     max_features: int = 20
     max_order: int = 3
     interpretability: float = 0.0
@@ -109,6 +128,9 @@ class Problem:
 
     def judge(self, folds: int) -> Judge:
         """A judge with the user's `cv`, or else this many folds."""
+        if self.space.windows and self.data.times is not None and self.folds.cv is None:
+            # The earliest rows have little past, and say little about what a window is worth.
+            return self.judge_on(self.folds.k_fold(self.data, 2 * folds)[-folds:])
         return self.judge_on(self.folds.split(self.data, folds))
 
     def judge_on(self, splits: Sequence[Split]) -> Judge:

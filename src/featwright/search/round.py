@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from featwright.formulas import Call, Formula, call, canonical, inputs, operator_names, size
+from featwright.formulas import Call, Formula, Window, call, canonical, inputs, operator_names, size
 from featwright.formulas.canonical import cancels
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.scoring import kernel
@@ -119,7 +119,7 @@ class Round:
         return [
             formula
             for formula in map(canonical, formulas)
-            if isinstance(formula, Call)
+            if isinstance(formula, Call | Window)
             and formula not in self.earlier
             and size(formula) <= self.effort.longest + 6
             and not cancels(formula)

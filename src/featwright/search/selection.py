@@ -101,6 +101,13 @@ class Selection:
             self.consider(self.attempt(replace(current, features=(one,)) for one in singles))
         return self.best is not before
 
+    def most_used(self, crowd: Sequence[Formula], count: int) -> list[Formula]:
+        """A shortlist from very many features that are alike, by one trial of them all."""
+        current = self.best.feature_set
+        new = [each for each in crowd if each not in current.features]
+        trials = self.attempt([replace(current, features=(*current.features, *new))])
+        return [each for whole in trials for each in self.ranked(whole) if each in new][:count]
+
     def _take_best_part(self, whole: Trial, new: Sequence[Formula]) -> None:
         """All the new features, or the half that is used most, and so on while less is better."""
         ranked, last = self.ranked(whole), -math.inf
@@ -127,6 +134,8 @@ class Selection:
         trusted = {*self.space.formulas, *self.space.inferred}
 
         def bar(formula: Formula) -> float:
+            if formula in self.space.windows:
+                return thresholds.EVIDENCE_FOR_WINDOW
             return (
                 thresholds.EVIDENCE_FOR_KNOWN if formula in trusted else thresholds.EVIDENCE_TO_STAY
             )
@@ -153,7 +162,7 @@ class Selection:
         """Halve the columns, least used first, for as long as that clearly helps."""
         start = self.best
         found: list[Trial] = []
-        columns = [each for each in start.importance if isinstance(each, Column)]
+        columns = [each for each in start.importance if type(each) is Column]
         weakest = [
             column.name
             for column in sorted(columns, key=start.importance.__getitem__)

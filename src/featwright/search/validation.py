@@ -52,6 +52,8 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
 def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
     """Whether to search again without holding rows back, or keep the very features judged."""
     rows = len(problem.data)
+    if problem.space.windows and problem.data.times is not None:
+        return True  # the latest rows have the longest past, and are most like those to come
     if splits == 1 or rows >= thresholds.LARGE_TABLE:
         return False
     return rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 
-from featwright.formulas import Call, Constant, Formula, call, canonical
+from featwright.formulas import Call, Constant, Formula, Window, call, canonical
 from featwright.knowledge.records import Edge
 from featwright.knowledge.rules.signatures import remember
 
 # For sums and products: how to put a part in, and how to take it out.
 _SUM, _PRODUCT = ("add", "subtract"), ("multiply", "divide")
+# A window is a step from a column, and a condition or a decay is one more.
+_WINDOW = 0.95
 _Parts = dict[Formula, int]
 
 
@@ -49,6 +51,8 @@ class Decomposition:
 
     def score(self, formula: Formula) -> float:
         """Equation 6: the best of the paths that lead to it from known concepts."""
+        if isinstance(formula, Window):
+            return _WINDOW ** (1 + bool(formula.where) + bool(formula.half_life))
         if not isinstance(formula, Call) or formula in self._known:
             return 1.0
         if (score := self._scores.get(formula)) is None:

@@ -19,15 +19,15 @@ _MODULE = '''"""Features exported by Featwright. This module needs only pandas a
 {imports}
 
 
-def transform(table: pd.DataFrame) -> pd.DataFrame:
+def transform(table: pd.DataFrame{takes}) -> pd.DataFrame:
     """The table's own columns, and then the features."""
-    return beside(table, features(table))
+    return beside(table, features(table{gives}))
 
 
 @np.errstate(all="ignore")
-def features(table: pd.DataFrame) -> pd.DataFrame:
+def features(table: pd.DataFrame{takes}) -> pd.DataFrame:
     """The features alone. An undefined result, such as x / 0, is blank."""
-    column = read_columns(table, COLUMNS)
+    column = read_columns(table, COLUMNS){windows}
     new = {{}}
 {features}
     return pd.DataFrame(new, index=range(len(table))).set_axis(table.index)
@@ -45,7 +45,7 @@ COLUMNS = {{{columns}
 }}
 STATES = {{{states}
 }}
-'''
+{links}'''
 _INFIX = ("+", "-", "*", "/")
 
 
@@ -61,17 +61,45 @@ class _Writer:
 
     def module(self) -> str:
         features = "".join(map(self._feature, self.plan.features))
-        specs = [self.plan.schema[name] for name in self.plan.inputs]
+        specs = [self.plan.schema[name] for name in self.plan.read_columns]
         states = [(str(call), self._state(call, state)) for call, state in self.plan.states.items()]
         self._helper("beside")
         self._helper("read_columns")
         return _MODULE.format(
+            **self._other_rows(),
             imports=_imports(self.library.imports),
             features=features,
             definitions=_joined([*self.library.definitions, *self._own.values()]),
             columns="".join(_column(spec) for spec in specs if spec.kind is not Kind.EMPTY),
             states="".join(f"\n    {text!r}: {state}," for text, state in states),
         )
+
+    def _other_rows(self) -> dict[str, str]:
+        """What the module needs for windows: one more argument, and how the tables link."""
+        if self.plan.links is None:
+            return dict.fromkeys(("takes", "gives", "windows", "links"), "")
+        windows = "".join(f"\n    {self._literal(window)}," for window in self.plan.windows)
+        return {
+            "takes": ", tables: dict[str, pd.DataFrame]",
+            "gives": ", tables",
+            "windows": f" | {self._helper('read_windows')}(table, tables, WINDOWS, LINKS)",
+            "links": f"WINDOWS = [{windows}\n]\nLINKS = {self._literal(self.plan.links)}\n",
+        }
+
+    def _literal(self, value: Any) -> str:
+        """A plain value as the code that builds it."""
+        kind = type(value)
+        if kind is tuple:
+            return f"({''.join(f'{self._literal(item)}, ' for item in value).rstrip()})"
+        if not kind.__module__.startswith("featwright"):
+            return repr(value)
+        name = self.library.include(kind.__module__, kind.__name__)
+        if isinstance(value, Kind):
+            return f"{name}({value.value!r})"
+        names = (
+            kind._fields if isinstance(value, tuple) else [f.name for f in fields(value) if f.init]
+        )
+        return f"{name}({', '.join(f'{n}={self._literal(getattr(value, n))}' for n in names)})"
 
     def _helper(self, name: str) -> str:
         return self.library.include(runtime.__name__, name)
@@ -80,9 +108,9 @@ class _Writer:
         code = self._code(feature.formula)
         if feature.bounds:
             code = f"np.clip({code}, {float(feature.bounds[0])!r}, {float(feature.bounds[1])!r})"
-        if is_text(feature.formula, self.plan.schema):
+        if is_text(feature.formula, self.plan.leaves):
             code = self._typed(code, "text")
-        elif result_kind(feature.formula, self.plan.schema) is Kind.DATE:
+        elif result_kind(feature.formula, self.plan.leaves) is Kind.DATE:
             code = self._typed(code, "date")
         remarks = (_printable(text) for text in (feature.description, str(feature.formula)) if text)
         comment = "".join(f"\n    # {remark}" for remark in remarks)
@@ -96,7 +124,7 @@ class _Writer:
             text = isinstance(formula.value, str)
             return f"np.full(len(table), {formula.value!r}{', dtype=object' * text})"
         if isinstance(formula, Column):
-            empty = self.plan.schema[formula.name].kind is Kind.EMPTY
+            empty = self.plan.leaves[formula.name].kind is Kind.EMPTY
             return "np.full(len(table), np.nan)" if empty else f"column[{formula.name!r}]"
         wrapper = "texts" if formula.operator.output is Kind.CATEGORY else "finite"
         return f"{self._helper(wrapper)}({self._call(formula)})"

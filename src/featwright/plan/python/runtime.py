@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 
 from featwright.formulas.evaluation import finite
+from featwright.formulas.window import Window
 from featwright.kinds import Values
+from featwright.relations.computing import window_values
+from featwright.relations.links import Links
+from featwright.relations.rows import Rows
 from featwright.tables.cells.reading import Form, Reading
 
 
@@ -27,6 +31,18 @@ def read_columns(
             warnings.warn(message, stacklevel=3)
         result[name] = values if form == "text" else finite(values)
     return result
+
+
+def read_windows(
+    table: pd.DataFrame, tables: Mapping[str, pd.DataFrame], windows: list[Window], links: Links
+) -> dict[str, Values]:
+    """What the other tables say about each row."""
+    if absent := [link.name for link in links.tables if link.name not in tables]:
+        raise ValueError(f"The features need the table {absent[0]!r} in tables.")
+    others = {
+        name: Rows(each.rename(columns=str), f"Table {name!r}") for name, each in tables.items()
+    }
+    return window_values(windows, links, Rows(table.rename(columns=str), "The table"), others)
 
 
 def beside(table: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

@@ -4,6 +4,7 @@ Written as one expression, a formula would double in length with each check for 
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from sqlglot.errors import SqlglotError
@@ -17,14 +18,15 @@ from featwright.formulas import (
     Formula,
     Lookup,
     SqlInput,
+    States,
+    Window,
     sql_number,
 )
 from featwright.kinds import Kind
 from featwright.plan.feature import Feature, is_text
 from featwright.plan.sql.lookups import lookup_sql
 from featwright.plan.sql.spelling import Speller
-from featwright.plan.value import PlanValue
-from featwright.tables import ColumnSpec
+from featwright.tables import ColumnSpec, Schema
 from featwright.tables.cells.reading import BLANKS
 
 _SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
@@ -35,8 +37,14 @@ _FALSE = "'0', '0.0', '0.00', 'f', 'false', 'n', 'no'"
 class Steps:
     """`levels[n]` holds the steps that need those of level n - 1. Level 0 reads the table `t`."""
 
-    def __init__(self, plan: PlanValue, speller: Speller) -> None:
-        self.plan = plan
+    def __init__(
+        self,
+        schema: Schema,
+        speller: Speller,
+        states: States | None = None,
+        windows: Mapping[Window, str] | None = None,
+    ) -> None:
+        self.schema, self._states, self._windows = schema, states or {}, windows or {}
         self.speller = speller
         self.dialect = speller.dialect
         self.levels: dict[int, dict[str, str]] = defaultdict(dict)
@@ -45,30 +53,30 @@ class Steps:
         self._done: dict[Formula, SqlInput] = {}
 
     def feature(self, feature: Feature) -> str:
-        x = self._value(feature.formula)
+        x = self.value(feature.formula)
         if feature.bounds is None:
             return x
         low, high = map(sql_number, feature.bounds)
         return f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
 
-    def _add(self, sql: str, *needs: str) -> str:
+    def add(self, sql: str, *needs: str) -> str:
         if sql not in self._names:
             name = self._names[sql] = f"_fw{len(self._names) + 1}"
             self._level_of[name] = 1 + max((self._level_of.get(n, -1) for n in needs), default=-1)
             self.levels[self._level_of[name]][name] = sql
         return self._names[sql]
 
-    def _value(self, formula: Formula) -> SqlInput:
+    def value(self, formula: Formula) -> SqlInput:
         if isinstance(formula, Constant):
             return SqlInput.of(formula.value)
         if formula not in self._done:
             name = self._call(formula) if isinstance(formula, Call) else self._column(formula)
-            self._done[formula] = SqlInput(name, is_text(formula, self.plan.schema))
+            self._done[formula] = SqlInput(name, is_text(formula, self.schema))
         return self._done[formula]
 
     def _call(self, call: Call) -> str:
-        args = [self._value(arg) for arg in call.args]
-        state = self.plan.states.get(call)
+        args = [self.value(arg) for arg in call.args]
+        state = self._states.get(call)
         if isinstance(state, Lookup):
             state = self._lookup(call, state)
         sql = self._expression(call, args, state)
@@ -78,16 +86,16 @@ class Steps:
             sql = f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
         if call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
             sql = self._float(sql)
-        return self._add(sql, *args, *([state] if isinstance(state, str) else []))
+        return self.add(sql, *args, *([state] if isinstance(state, str) else []))
 
     def _lookup(self, call: Call, lookup: Lookup) -> str:
-        keys = [self._value(key) for key in call.keys]
+        keys = [self.value(key) for key in call.keys]
         if len(keys) != len(lookup.keys) or any(isinstance(k, Constant) for k in call.keys):
             raise InputError(
                 f"{call} cannot be written in SQL: the keys of its Lookup must be its inputs of "
                 'the kind "category", and none a constant.'
             )
-        return self._add(self._float(lookup_sql(lookup, keys, self.speller)), *keys)
+        return self.add(self._float(lookup_sql(lookup, keys, self.speller)), *keys)
 
     def _expression(self, call: Call, args: list[SqlInput], state: Any) -> str:
         operator, template = call.operator, call.operator.sql
@@ -110,9 +118,11 @@ class Steps:
         return self.speller.cast(sql, "DOUBLE")
 
     def _column(self, column: Column) -> str:
-        spec = self.plan.schema[column.name]
+        if isinstance(column, Window):
+            return self.add(self._windows[column])
+        spec = self.schema[column.name]
         if spec.kind is Kind.EMPTY:
-            return self._add(self._float("NULL"))
+            return self.add(self._float("NULL"))
         read = {"number": self._number, "boolean": self._boolean, "date": self._date}
         return read.get(spec.form, self._text)(f"t.{self.speller.name(spec.name)}", spec)
 
@@ -123,36 +133,47 @@ class Steps:
         if refused:
             failure = self._failure(x, spec, "numbers", "DOUBLE PRECISION")
             sql = f"CASE WHEN {refused.format(x=x)} THEN {failure} ELSE {sql} END"
-        raw, codes = self._add(sql), spec.reading.codes
+        raw, codes = self.add(sql), spec.reading.codes
         known = f" AND {raw} NOT IN ({self.speller.literals(codes)})" if codes else ""
-        return self._add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END", raw)
+        return self.add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END", raw)
 
     def _boolean(self, x: str, _: ColumnSpec) -> str:
-        word = self._add(f"LOWER(TRIM({self.dialect.text.format(x=x)}))")
+        word = self.add(f"LOWER(TRIM({self.dialect.text.format(x=x)}))")
         sql = f"CASE WHEN {word} IN ({_TRUE}) THEN 1 WHEN {word} IN ({_FALSE}) THEN 0 END"
-        return self._add(self._float(sql), word)
+        return self.add(self._float(sql), word)
 
     def _date(self, x: str, spec: ColumnSpec) -> str:
+        return self.add(self._moment(x, spec))
+
+    def time(self, spec: ColumnSpec) -> str:
+        """A time as a number, in one expression of `t` that a join can use."""
+        x = f"t.{self.speller.name(spec.name)}"
+        if spec.kind is not Kind.DATE:
+            return self.dialect.number.format(x=x)
+        seconds = self.speller.translate("EPOCH(_fw_moment)")
+        return self._float(seconds.replace("_fw_moment", f"({self._moment(x, spec)})"))
+
+    def _moment(self, x: str, spec: ColumnSpec) -> str:
         """Only ISO order is taken: a database would guess at 03/04/2024, and say nothing."""
         text = self.speller.cast(x, "TEXT")
         failure = self._failure(x, spec, "dates or ISO text", "TIMESTAMP")
         codes = spec.reading.missing
         blank = f"WHEN {text} IN ({self.speller.literals(codes)}) THEN NULL " if codes else ""
         date = f"COALESCE({self.dialect.date.format(x=x)}, {failure})"
-        return self._add(
+        return (
             f"CASE {blank}WHEN {text} LIKE '____-__-__%' THEN {date} "
             f"WHEN {text} <> '' THEN {failure} END"
         )
 
     def _text(self, x: str, spec: ColumnSpec) -> str:
         reading, listed = spec.reading, self.speller.literals
-        raw = self._add(self.dialect.text.format(x=x))
-        text = self._add(self.speller.translate(f"TRIM({raw}, {_SPACES})"), raw)
+        raw = self.add(self.dialect.text.format(x=x))
+        text = self.add(self.speller.translate(f"TRIM({raw}, {_SPACES})"), raw)
         blank = f"LOWER({text}) IN ({listed(BLANKS)})"
         blank += f" AND {text} NOT IN ({listed(reading.words)})" if reading.words else ""
         blank += f" OR {text} IN ({listed(reading.missing)})" if reading.missing else ""
         padded = self.speller.translate(_padded(text, reading.width)) if reading.width else text
-        return self._add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END", text)
+        return self.add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END", text)
 
     def _failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str:
         message = self.speller.literal(f"Column {spec.name} must hold {wanted}, and has: ")
@@ -166,3 +187,23 @@ def _padded(text: str, width: int) -> str:
         f"CASE WHEN LENGTH({text}) < {width} AND LTRIM({text}, '0123456789') = '' "
         f"THEN SUBSTRING('{'0' * width}' || {text}, LENGTH({text}) + 1) ELSE {text} END"
     )
+
+
+def chained(steps: Steps, result: str, source: str | None) -> str:
+    """Each level of steps selects from the last. With no source, `t` is the outer query's row."""
+    carried, origin = ([steps.dialect.row], f"\n    FROM {source}") if source else ([], "")
+    tables = []
+    for depth, level in sorted(steps.levels.items()):
+        columns = listed_lines(
+            carried + [f"{sql} AS {name}" for name, sql in level.items()], " " * 6
+        )
+        tables.append(
+            f"_fw_level{depth} AS (\n    SELECT{columns}{origin}{steps.dialect.fence}\n  )"
+        )
+        carried, origin = ["*"], f"\n    FROM _fw_level{depth}"
+    return f"(\n  WITH {', '.join(tables)}\n  SELECT {result} {origin.strip()}\n)"
+
+
+def listed_lines(items: list[str], margin: str) -> str:
+    """Only an item's first line is indented: a later one may be inside a quoted name or value."""
+    return ",".join(f"\n{margin}{item}" for item in items)

@@ -4,7 +4,17 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeAlias
 
 from featwright.formulas import Formula, operator_names
-from featwright.search.proposals import by_inputs, dates, groups, logic, numbers, places, sums, text
+from featwright.search.proposals import (
+    by_inputs,
+    dates,
+    groups,
+    logic,
+    numbers,
+    places,
+    sums,
+    text,
+    windows,
+)
 from featwright.search.proposals.proposer import Ground, Proposer
 
 __all__ = ["PROPOSERS", "Ground", "Proposer", "requested", "usual"]
@@ -12,7 +22,7 @@ __all__ = ["PROPOSERS", "Ground", "Proposer", "requested", "usual"]
 # Of two candidates that explain alike, the one proposed earlier is picked.
 PROPOSERS: tuple[Proposer, ...] = tuple(
     proposer
-    for family in (dates, text, numbers, groups, places, by_inputs, sums, logic)
+    for family in (windows, dates, text, numbers, groups, places, by_inputs, sums, logic)
     for proposer in family.PROPOSERS
 )
 

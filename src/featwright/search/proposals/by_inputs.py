@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
-from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call
+from featwright.formulas import OPERATORS, Formula, Operator, Slot, call
 from featwright.search.proposals.proposer import Ground, Proposer
 
 _MAX_PER_OPERATOR = 600
@@ -16,7 +16,7 @@ def applications(operator: Operator, ground: Ground) -> Iterator[Formula]:
     if operator.name == "target_mean" and bench.data.class_count > 2:
         return  # the classes' numbers mean nothing
     singles = [key.parts[0] for key in ground.keys if len(key.parts) == 1]
-    anything = [*ground.pool.formulas, *map(Column, bench.data.columns)]
+    anything = [*ground.pool.formulas, *bench.data.sources]
     most = int(_MAX_COMBINATIONS ** (1 / len(operator.inputs)))
 
     def fitting(slot: Slot) -> list[Formula]:

@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import Column, Formula, call
+from featwright.formulas import Formula, call
 from featwright.kinds import Kind
 from featwright.search.proposals.proposer import Ground, Proposer, on_request
 from featwright.search.screening.pool import own_signal
@@ -31,7 +31,7 @@ def _blanks(ground: Ground) -> Iterator[Formula]:
 def common_values(bench: Workbench, operator: str = "one_hot") -> Iterator[Formula]:
     """A flag for each of the commonest values of each category."""
     data = bench.data
-    categories = [Column(name) for name in data.columns if data.kinds[name] is Kind.CATEGORY]
+    categories = [each for each in data.sources if data.kinds[each.name] is Kind.CATEGORY]
     for column in categories[:_MAX_CATEGORIES]:
         counts = pd.Series(bench.values(column)).value_counts(normalize=True)
         common = counts[counts > _COMMON].index[: 1 if len(counts) == 2 else 4]

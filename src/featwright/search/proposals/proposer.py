@@ -28,7 +28,7 @@ class Ground:
 
     def columns(self, *kinds: Kind) -> list[Column]:
         data = self.bench.data
-        return [Column(name) for name in data.columns if data.kinds[name] in kinds]
+        return [each for each in data.sources if data.kinds[each.name] in kinds]
 
     def numbers(self, most: int) -> Iterator[tuple[Formula, Floats]]:
         """The numbers among this many of the strongest operands, with their values less blanks."""

@@ -60,8 +60,8 @@ def _map_cells(bench: Workbench, views: Singles) -> list[Key]:
 
 
 def _possible_parts(bench: Workbench) -> Iterator[Formula]:
-    for name, values in bench.data.columns.items():
-        column, kind = Column(name), bench.data.kinds[name]
+    for column in bench.data.sources:
+        values, kind = bench.data.columns[column.name], bench.data.kinds[column.name]
         if kind in (Kind.CATEGORY, Kind.BOOLEAN) or (
             kind is Kind.NUMBER and _is_code(bench, column)
         ):

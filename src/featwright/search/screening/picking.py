@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import takewhile
 
-from featwright.formulas import Column, Formula, calls, inputs, size, walk
+from featwright.formulas import Formula, calls, inputs, size, walk
 from featwright.kinds import Kind
 from featwright.scoring.kernel import Singles
 from featwright.search import thresholds
@@ -92,7 +92,7 @@ class Curves:
         if name not in self._silent:
             bench = self._bench
             self._silent[name] = bench.data.kinds[name] is Kind.NUMBER and explained(
-                bench.positions(Column(name)), self._target
+                bench.positions(bench.data.leaf(name)), self._target
             ) < self._floor(thresholds.SILENT_ODDS)
         return self._silent[name]
 
@@ -128,7 +128,7 @@ def without_variants(
         columns = inputs(pick)
         twins = [each for each in kept if set(inputs(each)) == set(columns)]
         residual = target.copy()
-        for each in [*twins, *map(Column, columns), *twins] if twins else ():
+        for each in [*twins, *map(bench.data.leaf, columns), *twins] if twins else ():
             explained(bench.positions(each), residual, subtract=True)
         if twins and explained(bench.positions(pick), residual) < thresholds.TRIFLE * target.size:
             variants.add(pick)

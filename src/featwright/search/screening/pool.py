@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featwright.formulas import Column, Formula, size, uses_target
+from featwright.formulas import Column, Formula, Window, size, uses_target
 from featwright.kinds import Floats, Kind
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.views import explained
@@ -33,6 +33,7 @@ class Pool:
 
 def numeric_pool(bench: Workbench, features: Sequence[Formula], views: Singles) -> Pool:
     columns = [Column(name) for name in bench.data.usable if name not in bench.space.excluded]
+    columns += (each for each in bench.data.sources if isinstance(each, Window))
     longest = bench.problem.effort.longest
     operands = [
         formula

@@ -32,8 +32,11 @@ class DefaultSearch:
         selection.drop()
         if space.max_features:
             selection.add(space.formulas, each=True)
-            trusted = space.inferred[: thresholds.MOST_TRUSTED]
-            selection.add([each for each in trusted if each not in space.formulas])
+            if space.windows:
+                selection.add(selection.most_used(space.windows, thresholds.FIRST_WINDOWS))
+            else:
+                trusted = space.inferred[: thresholds.MOST_TRUSTED]
+                selection.add([each for each in trusted if each not in space.formulas])
             with suppress(OutOfTime), monitor.leaving(thresholds.TIME_TO_PRUNE):
                 self._rounds(selection, bench)
         monitor.show("Pruning", 0.9)

@@ -78,7 +78,7 @@ class Choices:
     def _selectable(self, selector: Selector) -> Any:
         if selector is Selector.DELETE:
             droppable = self._space.droppable
-            removable = [not isinstance(m, Column) or m.name in droppable for m in self._members]
+            removable = [type(m) is not Column or m.name in droppable for m in self._members]
             return self._active & removable
         return self._usable if selector is Selector.TERMINATE else np.ones_like(self._usable)
 

@@ -15,8 +15,9 @@ from featwright.kinds import Kind
 from featwright.scoring.judge import FeatureSet, Trial
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
+from featwright.search.screening.picking import Curves
 from featwright.search.screening.pool import own_signal
-from featwright.search.screening.views import three_views
+from featwright.search.screening.views import target_view, three_views
 from featwright.search.screening.workbench import Workbench
 from featwright.search.strategies.fetch.actions import Choices, feature_of, moves_of
 
@@ -63,9 +64,15 @@ class Environment:
         self.bench = Workbench(replace(problem, data=problem.data.take(rows)))
         self.trials: dict[FeatureSet, Trial] = {}
         self.searched: frozenset[str] | None = None  # the operators of all valid actions so far
-        own = self._in_order(self.space.formulas[: self.space.max_features])
+        own = self._in_order([*self.space.formulas, *self._windows()][: self.space.max_features])
         self.evaluate([FeatureSet()])
         self.start = Table(FeatureSet(own) if self.evaluate([FeatureSet(own)]) else FeatureSet())
+
+    def _windows(self) -> list[Formula]:
+        """No action makes a window, so episodes start with the strongest, and may delete them."""
+        offered = {each: 1 for each in self.space.windows if each not in self.space.formulas}
+        most = (self.space.max_features + 1) // 2
+        return Curves(self.bench).pick(offered, target_view(self.bench.data), [], [], most)
 
     def evaluate(self, feature_sets: Sequence[FeatureSet]) -> bool:
         """Judge, in parallel, those that are not yet in `trials`. False if time ran out."""
@@ -141,7 +148,7 @@ class Environment:
         # Up to half of the places go to new features, or a full table could reach no higher order.
         made = self._made(actions, members)[: max(most - len(kept), (most + 1) // 2)]
         features = self._in_order([*made, *kept][:most])
-        dropped = {member.name for member in deleted if isinstance(member, Column)}
+        dropped = {member.name for member in deleted if type(member) is Column}
         feature_set = FeatureSet(features, table.feature_set.dropped | dropped)
         return Table(feature_set, table.terminated | stopped)
 

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
-from featwright.formulas import OPERATORS, Call, Formula, call, canonical, depth
+from featwright.formulas import OPERATORS, Call, Formula, Window, call, canonical, depth
 from featwright.kinds import Indices
 from featwright.scoring.judge import Trial
 from featwright.search.round import Round
@@ -16,10 +16,20 @@ from featwright.search.screening.workbench import Workbench
 
 # The paper's actions include these, which the default search tries only on request.
 _PAPER_OPERATORS = ("and", "or", "group_sum")
+# The ontology's class for each statistic of other rows that is no kind of mean.
+_WINDOW_ACTIONS = {
+    **dict.fromkeys(("count_of", "distinct_of"), "AggregationCount"),
+    **dict.fromkeys(("spread_of", "min_of", "max_of", "trend_of"), "AggregationSpread"),
+    **dict.fromkeys(("since_first", "since_last"), "TimeBetween"),
+    "sum_of": "AggregationSum",
+    "value_of": "FactLookup",
+}
 
 
 def action_of(formula: Formula) -> str | None:
     """The class of the transformation that made it; None for a column."""
+    if isinstance(formula, Window):
+        return _WINDOW_ACTIONS.get(formula.statistic, "AggregationMean")
     return formula.operator.concept if isinstance(formula, Call) else None
 
 

@@ -1,0 +1,122 @@
+"""The TOML file that names related tables: reading one, and drafting one from a folder."""
+
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featwright.errors import InputError, did_you_mean
+from featwright.relations import Related
+from featwright.relations.matching import key_codes
+from featwright.relations.opening import open_table
+from featwright.relations.stored import Stored
+
+_KEYS = ("file", "on", "time", "parent")
+_EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
+_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".xlsx", ".xls"}
+# A column that two tables share is a key if it has this many values, and this share of them match.
+_FEWEST_KEYS, _MATCHING = 10, 0.5
+
+
+def read_related(path: Path) -> list[Related]:
+    """Its files are found from its own folder."""
+    try:
+        sections = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not TOML in UTF-8: {error}. A table is written as:\n{_EXAMPLE}"
+        ) from error
+    if not sections:
+        raise InputError(f"{path} names no table. One is written as:\n{_EXAMPLE}")
+    return [_related(name, section, path) for name, section in sections.items()]
+
+
+def _related(name: str, section: Any, path: Path) -> Related:
+    if isinstance(section, dict) and (strangers := section.keys() - _KEYS):
+        stranger = min(strangers)
+        hint = did_you_mean(stranger, _KEYS) or f" It takes {', '.join(_KEYS)}."
+        raise InputError(f"In {path}, [{name}] has the unknown setting {stranger!r}.{hint}")
+    if not (isinstance(section, dict) and "on" in section and isinstance(section.get("file"), str)):
+        raise InputError(f"In {path}, {name!r} needs a file and a key, as in:\n{_EXAMPLE}")
+    file = path.parent / Path(section["file"]).expanduser()
+    return Related(
+        name, file, section["on"], time=section.get("time"), parent=section.get("parent")
+    )
+
+
+def draft_related(folder: Path, main: str | None) -> str:
+    """Links the folder's tables outwards from the main one, by the columns that they share."""
+    files = {
+        path.name: path
+        for path in sorted(folder.iterdir())
+        if _SUFFIXES.intersection(path.suffixes)
+    }
+    if len(files) < 2:
+        raise InputError(f"{folder} has {len(files)} tables, and linking needs two.")
+    if main is None or Path(main).name not in files:
+        raise InputError(f"Say which table has the target with --main: {', '.join(files)}.")
+    frames = {name: _frame(name, path) for name, path in files.items()}
+    linked = [Path(main).name]
+    sections = [
+        f"# Drafted for {_text(linked[0])}. Check each key and each time."
+    ]
+    for parent in linked:
+        for name, key in _children(parent, frames, linked):
+            linked.append(name)
+            dates = [column for column in frames[name] if frames[name][column].dtype.kind == "M"]
+            settings = {
+                "file": name,
+                "on": key,
+                "time": next(iter(dates), None),
+                "parent": None if parent == linked[0] else _stem(parent),
+            }
+            lines = (f"{setting} = {_text(value)}" for setting, value in settings.items() if value)
+            sections.append("\n".join([f"[{_bare(_stem(name))}]", *lines]))
+    sections += (
+        f"# {_text(name)} shares no key with the others." for name in files if name not in linked
+    )
+    return "\n\n".join(sections)
+
+
+def _frame(name: str, path: Path) -> pd.DataFrame:
+    table = open_table(name, path)
+    return (table.head() if isinstance(table, Stored) else table).frame
+
+
+def _children(
+    parent: str, frames: Mapping[str, pd.DataFrame], linked: list[str]
+) -> Iterator[tuple[str, str]]:
+    for name, frame in frames.items():
+        shared = [] if name in linked else frame.columns.intersection(frames[parent].columns)
+        counts = {
+            column: _keys_in_common(frames[parent][column], frame[column]) for column in shared
+        }
+        if any(counts.values()):
+            yield name, max(counts, key=counts.__getitem__)
+
+
+def _keys_in_common(theirs: pd.Series, ours: pd.Series) -> int:
+    is_measure = ours.dtype.kind == "M" or (ours.dtype.kind == "f" and (ours.dropna() % 1).any())
+    above, below = (
+        set(c) - {-1} for c in key_codes([theirs], [ours], ["digits"], (len(theirs), len(ours)))
+    )
+    count, fewer = len(above & below), min(len(above), len(below))
+    has_enough = count >= _FEWEST_KEYS or theirs.is_unique or ours.is_unique
+    return count if has_enough and count >= _MATCHING * fewer and not is_measure else 0
+
+
+def _stem(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _text(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _bare(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _text(name)

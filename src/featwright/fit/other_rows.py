@@ -1,0 +1,143 @@
+"""The past and the related tables of one fit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.fit.settings import Settings, as_list
+from featwright.formulas import OPERATORS, Column, Formula, Target, Window
+from featwright.formulas.window import PAST, STATISTICS, Field
+from featwright.kinds import Indices, Kind, Values
+from featwright.knowledge import Understanding, understand
+from featwright.relations import Links, Past, Related
+from featwright.relations.candidates import Survey
+from featwright.relations.checking import kind_of_window
+from featwright.relations.linking import in_order, link_past, link_related
+from featwright.relations.opening import MAIN, open_table
+from featwright.relations.portions import Table, rows_under, values_over
+from featwright.relations.rows import Rows
+from featwright.relations.stored import Stored
+from featwright.tables import Schema
+from featwright.tables.names import find_name
+
+_ROWS_TO_UNDERSTAND, _ROWS_TO_SURVEY = 1000, 10_000
+# The graph's classes whose values cannot be added up, beyond those that its rules forbid.
+_LEVELS = {"Rate", "Ratio", "Temperature", "UnitPrice", "Age", "Year", "Coordinate"}
+
+
+@dataclass
+class OtherRows:
+    """
+    Attributes:
+        at_hand: Each table in memory. Of one that stays on disk, the rows of some main rows.
+        afterwards: The past's columns that no main row knows of itself, the target first.
+    """
+
+    links: Links
+    main: Rows
+    tables: dict[str, Table]
+    at_hand: dict[str, Rows]
+    entities: Sequence[tuple[str, ...]]
+    afterwards: Sequence[str]
+    knowledge: bool | list[str]
+    _known: dict[str, Understanding] = field(default_factory=dict)
+    _values: dict[str, Values] = field(default_factory=dict)
+
+    def candidates(self, most: int) -> list[Formula]:
+        about = self.entities, self.afterwards, self._is_flow
+        return Survey(self.links, _some(self.main), self.at_hand, *about).candidates(most)
+
+    def on_some_rows(self, windows: Iterable[Window], rows: Indices) -> dict[str, Values]:
+        """For these main rows, but from the whole history."""
+        return values_over(windows, self.links, self.main.take(rows), self.tables)
+
+    def on_all_rows(self, windows: Sequence[Window]) -> dict[str, Values]:
+        new = [each for each in windows if each.name not in self._values]
+        self._values |= values_over(new, self.links, self.main, self.tables)
+        return {each.name: self._values[each.name] for each in windows}
+
+    def explained(self, understanding: Understanding, windows: Iterable[Window]) -> Understanding:
+        """With each window's kind, and the unit and meaning that it keeps from its column."""
+        for_each = {}
+        for window in windows:
+            keeps = window.column is not None and STATISTICS[window.statistic].keeps_unit
+            source = (self._understood(window.table), Column(str(window.column))) if keeps else None
+            for_each[window] = kind_of_window(window, self.links), source
+        is_date = self.links.time is not None and self.links.time.kind is Kind.DATE
+        return understanding.with_windows(for_each, "day" if is_date else None)
+
+    def _is_flow(self, field: Field) -> bool:
+        known, column = self._understood(field.table), Column(field.column)
+        is_level = not _LEVELS.isdisjoint(known.concepts(column))
+        return not is_level and bool(known.mask(OPERATORS["group_sum"], [column], [column])[0, 0])
+
+    def _understood(self, table: str) -> Understanding:
+        if table not in self._known:
+            schema = Schema(self.links.link(table).columns)
+            sample = self.at_hand[table].frame.iloc[:_ROWS_TO_UNDERSTAND]
+            self._known[table] = understand(schema, schema.values(sample), knowledge=self.knowledge)
+        return self._known[table]
+
+
+def outcomes_of(past: Past | None, frame: pd.DataFrame) -> list[str]:
+    return [find_name(name, list(frame.columns)) for name in past.outcome_names] if past else []
+
+
+def other_rows(
+    settings: Settings, frame: pd.DataFrame, schema: Schema, labelled: tuple[str, pd.Series, Target]
+) -> OtherRows | None:
+    """`frame` has the outcomes too, and `labelled` is the target's name, cells and values."""
+    past, related = settings.past, in_order(as_list(settings.related))
+    if not past and not related:
+        return None
+    main, time = Rows(frame, MAIN), None if settings.time is None else schema[str(settings.time)]
+    tables = {each.name: open_table(each.name, each.table) for each in related}
+    at_hand = _at_hand(related, main, tables)
+    links = Links((), time, past.gap.length if past and past.gap else 0.0)
+    entities, afterwards = [], []
+    if past:
+        name, cells, target = labelled
+        if name in frame.columns:
+            raise InputError(
+                f"The past holds the target as {name!r}, but X has a column of that name."
+            )
+        afterwards = [name, *outcomes_of(past, frame)]
+        tables[PAST] = at_hand[PAST] = Rows(
+            frame.assign(**{name: cells.to_numpy()}), f"Table {PAST!r}"
+        )
+        kinds = {name: _kind_of_target(cells, target)}
+        later = Schema.infer(at_hand[PAST].frame[afterwards], kinds)
+        links = replace(links, tables=(link_past(past, at_hand[PAST], [*schema, *later], time),))
+        entities = [
+            tuple(find_name(n, list(frame.columns)) for n in each) for each in past.entities
+        ]
+    for each in related:
+        links = replace(links, tables=(*links.tables, link_related(each, main, at_hand, links)))
+    return OtherRows(links, main, tables, at_hand, entities, afterwards, settings.ontologies)
+
+
+def _some(main: Rows) -> Rows:
+    """Enough main rows to learn the tables' kinds and rhythm from."""
+    rows = np.random.default_rng(0).permutation(len(main))[:_ROWS_TO_SURVEY]
+    return main.take(np.sort(rows))
+
+
+def _at_hand(related: Sequence[Related], main: Rows, tables: dict[str, Table]) -> dict[str, Rows]:
+    at_hand: dict[str, Rows] = {}
+    near: dict[str | None, Rows] = {None: _some(main)}
+    has_stored = any(isinstance(table, Stored) for table in tables.values())
+    for each in related:
+        table = tables[each.name]
+        if has_stored:
+            near[each.name] = rows_under(near[each.parent], each.keys, table)
+        # With no row in common, the first rows at least show what its keys look like.
+        at_hand[each.name] = table if isinstance(table, Rows) else near[each.name] or table.head()
+    return at_hand
+
+
+def _kind_of_target(cells: pd.Series, target: Target) -> str:
+    is_flag = cells.dtype.kind in "biuf" and cells.dropna().isin([0, 1]).all()
+    return "boolean" if is_flag else "category" if target.classes else "number"

@@ -1,0 +1,166 @@
+"""Windows as joins. Each joins one row at most, and its condition on time keeps the future out."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from featwright.errors import InputError
+from featwright.formulas import Column, SqlInput, sql_number
+from featwright.formulas.operators.dates import DAY
+from featwright.formulas.operators.logic import comparable
+from featwright.formulas.window import PAST, STATISTICS, Field, Window
+from featwright.kinds import Kind
+from featwright.plan.sql.aggregates import Aggregate, aggregated
+from featwright.plan.sql.spelling import Speller
+from featwright.plan.sql.steps import Steps, chained
+from featwright.plan.value import PlanValue
+from featwright.relations.links import Key, Link, Links
+from featwright.tables import Schema
+
+
+class Joins:
+    """`sql` follows the main table `t`, and `values` are the windows as seen from there."""
+
+    def __init__(
+        self, plan: PlanValue, speller: Speller, main: str, tables: Mapping[str, str]
+    ) -> None:
+        if not (isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())):
+            raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
+        self.sql = ""
+        self.values: dict[Window, str] = {}
+        if links := plan.links:
+            scopes = defaultdict(list)
+            for window in plan.windows:
+                scopes[links.path_of(window)[-1].name, links.keys_of(window)].append(window)
+            names = {link.name: link.name for link in links.tables} | {PAST: main, **tables}
+            for number, windows in enumerate(scopes.values(), start=1):
+                self.sql += _Scope(links, windows, speller, names).join(main, f"_fw_w{number}")
+                for place, window in enumerate(windows):
+                    value = f"_fw_w{number}.v{place}"
+                    self.values[window] = _with_empty(value, window, links, speller)
+
+
+def _with_empty(value: str, window: Window, links: Links, speller: Speller) -> str:
+    """Where no row counts, a count is 0. A main row with no time gets a blank."""
+    if window.statistic == "value_of":
+        return value
+    if STATISTICS[window.statistic].empty == 0:
+        value = f"COALESCE({value}, 0)"
+        if links.time and links.is_dated(window):
+            time = Steps(Schema(()), speller).time(links.time)
+            value = f"CASE WHEN {time} IS NOT NULL THEN {value} END"
+    return speller.cast(value, "DOUBLE")
+
+
+class _Scope:
+    """The windows over one path of tables."""
+
+    def __init__(
+        self, links: Links, windows: Sequence[Window], speller: Speller, names: Mapping[str, str]
+    ) -> None:
+        self._links, self._windows, self._speller, self._names = links, windows, speller, names
+        self._path, self._keys = links.path_of(windows[0]), links.keys_of(windows[0])
+        fields = dict.fromkeys(field for window in windows for field in window.fields)
+        self._fields = {field: f"c{place}" for place, field in enumerate(fields)}
+
+    def join(self, main: str, alias: str) -> str:
+        asked = {f"k{place}": self._key(key.theirs, key) for place, key in enumerate(self._keys)}
+        conditions = [f"r0.{name} = m.{name}" for name in asked]
+        dated = [f"r{depth}.known" for depth, link in enumerate(self._path) if link.time]
+        if dated and self._links.time:
+            asked["cutoff"] = Steps(Schema(()), self._speller).time(self._links.time)
+        horizon = self._links.horizon if self._path[0].name == PAST else 0
+        before = f"<= m.cutoff - {sql_number(horizon)}" if horizon else "< m.cutoff"
+        rows = self._rows()
+        pairs = (
+            f"(SELECT DISTINCT {_named(asked)} FROM {self._speller.table(main)} AS t) AS m\n"
+            f"JOIN {rows[0]} ON {' AND '.join(conditions) or '1 = 1'}\n{''.join(rows[1:])}"
+        )
+        where = " AND ".join(f"{known} {before}" for known in dated)
+        known = (
+            self._speller.translate(f"GREATEST({', '.join(dated)})")
+            if dated[1:]
+            else "".join(dated)
+        )
+        summary = aggregated(
+            [self._aggregate(window, known) for window in self._windows],
+            list(asked),
+            known,
+            f"{pairs}WHERE {where}" if where else pairs,
+        )
+        on = " AND ".join(f"{alias}.{name} = {sql}" for name, sql in asked.items())
+        return f"\nLEFT JOIN (\n{summary}\n) AS {alias} ON {on}"
+
+    def _rows(self) -> list[str]:
+        """The first table of the path, and the join of each later one."""
+        tables = [
+            f"{self._table(depth, link)} AS r{depth}" for depth, link in enumerate(self._path)
+        ]
+        for depth, link in list(enumerate(self._path))[1:]:
+            on = (f"r{depth}.k{place} = r{depth - 1}.d{place}" for place in range(len(link.keys)))
+            tables[depth] = f"JOIN {tables[depth]} ON {' AND '.join(on)}\n"
+        return tables
+
+    def _table(self, depth: int, link: Link) -> str:
+        """Its keys upwards and downwards, when each row became known, and the columns read."""
+        steps = Steps(Schema(link.columns), self._speller)
+        own, below = link.keys if depth else self._keys, self._path[depth + 1 :][:1]
+        keys = {f"k{n}": steps.add(self._key(key.ours, key)) for n, key in enumerate(own)}
+        rest = {
+            f"d{place}": steps.add(self._key(key.theirs, key))
+            for child in below
+            for place, key in enumerate(child.keys)
+        }
+        if link.time:
+            rest["known"] = steps.add(steps.time(link.spec(link.time)))
+        for field, name in self._fields.items():
+            if field.table == link.name:
+                rest[name] = steps.value(Column(field.column))
+        source = f"{self._speller.table(self._names[link.name])} AS t"
+        table = chained(steps, _named(keys | rest), source)
+        if not link.is_lookup:
+            return table
+        # Should a key ever repeat here, it still must not multiply the rows above it.
+        single = [*keys, *(f"MAX({name}) AS {name}" for name in rest)]
+        return f"(SELECT {', '.join(single)} FROM {table} AS u GROUP BY {', '.join(keys)})"
+
+    def _key(self, column: str, key: Key) -> str:
+        x, speller = f"t.{self._speller.name(column)}", self._speller
+        if key.form == "number":
+            return x
+        text = f"NULLIF(TRIM({speller.dialect.text.format(x=x)}), '')"
+        if key.form == "text":
+            return text
+        bare = "COALESCE(NULLIF(LTRIM(_fw_key, '0'), ''), '0')"
+        digits = f"CASE WHEN LTRIM(_fw_key, '0123456789') = '' THEN {bare} ELSE _fw_key END"
+        return speller.translate(digits).replace("_fw_key", text)
+
+    def _field(self, field: Field) -> str:
+        depth = [link.name for link in self._path].index(field.table)
+        return f"r{depth}.{self._fields[field]}"
+
+    def _aggregate(self, window: Window, known: str) -> Aggregate:
+        value = "1" if window.column is None else self._field(Field(window.table, window.column))
+        limits = []
+        if where := window.where:
+            is_text = not self._links.link(where.field.table).spec(where.field.column).numeric
+            other = self._speller.literal(comparable(where.value, is_text))
+            x, sign = self._field(where.field), {"==": "=", "!=": "<>"}.get(where.sign, where.sign)
+            met = f"{x} {sign} {other}"
+            if other == "NULL":  # text that is no number, which no number equals
+                met = f"{x} IS NOT NULL AND 1 {sign} 0"
+            if window.statistic == "share_of":
+                value = f"CASE WHEN {met} THEN 1e0 WHEN {x} IS NOT NULL THEN 0e0 END"
+            else:
+                limits.append(met)
+        if window.within:
+            limits.append(f"{known} >= m.cutoff - {sql_number(window.within.length)}")
+        if ago := window.ago:
+            limits.append(f"{known} >= m.cutoff - {sql_number(ago.length + ago.grain / 2)}")
+            limits.append(f"{known} < m.cutoff - {SqlInput.of(ago.length - ago.grain / 2)}")
+        counted = f"CASE WHEN {' AND '.join(limits)} THEN {value} END" if limits else value
+        is_date = self._links.time is not None and self._links.time.kind is Kind.DATE
+        return Aggregate(window, counted, DAY if is_date else 1.0)
+
+
+def _named(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{sql} AS {name}" for name, sql in columns.items())

@@ -1,0 +1,222 @@
+"""The windows that a search screens: what a practitioner would try, over the data's own spans."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+import pandas as pd
+
+from featwright.formulas import Column, Formula, call
+from featwright.formulas.window import PAST, Condition, Field, Span, Window
+from featwright.kinds import Kind
+from featwright.relations.links import Link, Links
+from featwright.relations.rhythm import Rhythm, rhythm_of
+from featwright.relations.rows import Rows
+from featwright.relations.scope import Scope
+from featwright.tables import ColumnSpec
+
+_MAX_COLUMNS, _MAX_OTHER_COLUMNS, _MAX_LEVELS = 12, 6, 4
+# A category's value gets a condition if it is on this share of the rows.
+_COMMON = 0.02
+_UNDATED = Rhythm(1.0, None, (), ())
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What proposing windows has to go on.
+
+    Attributes:
+        afterwards: The past's columns that are known only afterwards, the target first.
+        is_flow: Whether it makes sense to add a column up.
+    """
+
+    links: Links
+    main: Rows
+    tables: Mapping[str, Rows]
+    entities: Sequence[tuple[str, ...]]
+    afterwards: Sequence[str]
+    is_flow: Callable[[Field], bool]
+
+    def candidates(self, most: int) -> list[Formula]:
+        """Windows, and a few formulas of them. Each table has a turn, and offers its best first."""
+        offers: list[Iterator[Formula]] = []
+        for link in self.links.tables:
+            if link.name == PAST:
+                offers += (self._of_past(link, entity) for entity in self.entities or [()])
+            else:
+                offers.append(self._of_related(link))
+        in_turn = chain.from_iterable(zip_longest(*offers))
+        return list(islice(dict.fromkeys(each for each in in_turn if each is not None), most))
+
+    def _scope(self, window: Window) -> tuple[Scope, Rhythm]:
+        links = self.links
+        scope = Scope(links, links.path_of(window), links.keys_of(window), self.main, self.tables)
+        times, owners = scope.timeline.times, scope.owners
+        if not (links.time and links.is_dated(window) and len(times)):
+            return scope, _UNDATED
+        gaps = np.diff(times)[np.diff(owners) == 0]
+        history, is_date = float(np.ptp(times)), links.time.kind is Kind.DATE
+        return scope, rhythm_of(gaps[gaps > 0], history, scope.timeline.horizon, is_date=is_date)
+
+    def _of_past(self, link: Link, entity: tuple[str, ...]) -> Iterator[Formula]:
+        of = partial(Window, table=PAST, by=entity)
+        scope, rhythm = self._scope(of("count_of"))
+        target, *outcomes = map(link.spec, self.afterwards)
+        for mean in _means(of, target, scope):
+            yield from _levels(mean, rhythm)
+            yield from _lags(mean, rhythm, self.links.horizon)
+        if not rhythm.step or len(rhythm.spans) < 3:
+            yield from _activity(of, rhythm)
+        if target.kind is Kind.NUMBER:
+            yield from self._shapes(of("mean_of", column=target.name), rhythm)
+        for spec in outcomes:
+            for mean in _means(of, spec, scope):
+                yield from _levels(mean, rhythm)
+        known = [s for s in link.columns if s.name not in (*self.afterwards, link.time, *entity)]
+        moving = [s for s in known if s.kind in (Kind.NUMBER, Kind.BOOLEAN) and _moves(s, scope)]
+        for spec in moving[:_MAX_OTHER_COLUMNS]:
+            usual = of("mean_of", column=spec.name, within=_middle(rhythm))
+            for before in (of("last_of", column=spec.name), usual):
+                yield from (before, call("subtract", Column(spec.name), before))
+
+    def _of_related(self, link: Link) -> Iterator[Formula]:
+        of, path = partial(Window, table=link.name), self.links.path(link.name)
+        below = (
+            key.theirs
+            for each in self.links.tables
+            if each.parent == link.name
+            for key in each.keys
+        )
+        keys = {link.time, *(key.ours for key in link.keys)}
+        # A key to another table names things, however much it looks like a number.
+        keys.update(name for name in below if link.spec(name).kind is Kind.NUMBER)
+        specs = [spec for spec in link.columns if spec.name not in keys and spec.kind.usable]
+        if all(each.is_lookup for each in path):
+            yield from (of("value_of", column=spec.name) for spec in specs)
+            yield from [of("since_last")] if link.time else []
+            return
+        scope, rhythm = self._scope(of("count_of"))
+        dated, spans = rhythm is not _UNDATED, (None, *rhythm.spans)
+        if not link.is_lookup:
+            yield from _activity(of, rhythm) if dated else [of("count_of")]
+        numbers = [s for s in specs if s.kind in (Kind.NUMBER, Kind.BOOLEAN)][:_MAX_COLUMNS]
+        categories = [s for s in specs if s.kind is Kind.CATEGORY][:_MAX_COLUMNS]
+        means = [mean for spec in numbers + categories for mean in _means(of, spec, scope)]
+        levels = [_levels(mean, rhythm) if dated else iter([mean]) for mean in means]
+        totals = [[_total(mean, span) for span in spans] for mean in means if self._adds_up(mean)]
+        shapes = [
+            self._shapes(of("mean_of", column=spec.name), rhythm)
+            for spec in numbers
+            if spec.kind is Kind.NUMBER
+        ]
+        variety = [
+            iter([of("distinct_of", column=spec.name, within=span) for span in spans[::2]])
+            for spec in categories
+        ]
+        conditional = self._conditional(means, path, scope, _middle(rhythm))
+        for each in chain.from_iterable(
+            zip_longest(*levels, *totals, *shapes, *variety, conditional)
+        ):
+            if each is not None:
+                yield each
+
+    def _adds_up(self, mean: Window) -> bool:
+        return mean.column is None or self.is_flow(Field(mean.table, mean.column))
+
+    def _shapes(self, mean: Window, rhythm: Rhythm) -> Iterator[Window]:
+        for span in dict.fromkeys([None, _middle(rhythm)]):
+            for statistic in ("max_of", "min_of", "spread_of"):
+                yield replace(mean, statistic=statistic, within=span)
+        if rhythm is not _UNDATED:
+            yield replace(mean, statistic="trend_of", within=_middle(rhythm))
+            yield replace(mean, statistic="first_of")
+        if mean.table == PAST and not rhythm.step and self._adds_up(mean):
+            yield from (_total(mean, span) for span in (None, *rhythm.spans))
+
+    def _conditional(
+        self, means: Sequence[Window], path: Sequence[Link], scope: Scope, span: Span | None
+    ) -> Iterator[Window]:
+        """A number among the rows of one kind, by a flag or category here or in a table above."""
+        conditions = [
+            condition
+            for link in reversed(path)
+            for spec in link.columns
+            if spec.kind in (Kind.CATEGORY, Kind.BOOLEAN)
+            for condition in _conditions(Field(link.name, spec.name), scope, common=0.1)[:2]
+        ]
+        for condition in conditions[:_MAX_LEVELS]:
+            for mean in [m for m in means if m.column and m.column != condition.field.column][:3]:
+                some = replace(mean, where=condition)
+                yield _total(some, span) if self._adds_up(mean) else some
+
+
+def _means(of: Callable[..., Window], spec: ColumnSpec, scope: Scope) -> list[Window]:
+    """A number's mean, or the share of each common value of a category."""
+    if spec.kind in (Kind.NUMBER, Kind.BOOLEAN):
+        return [of("mean_of", column=spec.name)]
+    field = Field(of("count_of").table, spec.name)
+    conditions = _conditions(field, scope, _COMMON) if spec.kind is Kind.CATEGORY else []
+    return [of("share_of", where=condition) for condition in conditions]
+
+
+def _conditions(field: Field, scope: Scope, common: float) -> list[Condition]:
+    values = scope.values(field)
+    shares = pd.Series(values[:: len(values) // 50_000 + 1]).value_counts(normalize=True)
+    levels = shares[shares > common].index[: 1 if len(shares) == 2 else _MAX_LEVELS]
+    return [Condition(field, "==", level) for level in levels.tolist()]
+
+
+def _levels(mean: Window, rhythm: Rhythm) -> Iterator[Window]:
+    """What it has been: ever, lately and last."""
+    yield mean
+    yield from (replace(mean, half_life=span) for span in rhythm.spans[:3])
+    yield replace(mean, statistic="last_of") if mean.column else replace(mean, last=1)
+    yield from (replace(mean, within=span) for span in rhythm.spans)
+    yield from (replace(mean, last=count) for count in ([] if rhythm.step else [3, 10]))
+
+
+def _lags(mean: Window, rhythm: Rhythm, horizon: float) -> Iterator[Formula]:
+    if not (step := rhythm.step):
+        return
+    # A month is known after 28 days.
+    first = max(int(np.ceil(horizon / step.length - 0.1)), 1)
+
+    def ago(amount: float) -> Window:
+        return replace(mean, ago=Span(amount, step.unit))
+
+    yield from (ago((first + later) * step.amount) for later in range(3))
+    for season in rhythm.seasons:
+        latest, then, before = (
+            ago(first * step.amount),
+            ago(season.amount),
+            ago(season.amount + first * step.amount),
+        )
+        if season.amount > first * step.amount:
+            # The latest value, moved as it moved from there a cycle ago.
+            yield from (then, call("subtract", call("add", latest, then), before))
+            yield from (call("subtract", then, before), before, ago(2 * season.amount))
+
+
+def _activity(of: Callable[..., Window], rhythm: Rhythm) -> Iterator[Window]:
+    yield from (of("count_of"), of("since_last"), of("since_first"))
+    yield from (of("count_of", within=span) for span in rhythm.spans)
+
+
+def _total(mean: Window, span: Span | None) -> Window:
+    return replace(mean, statistic="sum_of" if mean.column else "count_of", within=span)
+
+
+def _middle(rhythm: Rhythm) -> Span | None:
+    return (
+        rhythm.spans[(len(rhythm.spans) - 1) // 2 + (len(rhythm.spans) > 3)]
+        if rhythm.spans
+        else None
+    )
+
+
+def _moves(spec: ColumnSpec, scope: Scope) -> bool:
+    """Whether it changes between one entity's rows. If not, its past is its present."""
+    changes = np.diff(scope.values(Field(PAST, spec.name)))[np.diff(scope.owners) == 0]
+    return bool(len(changes)) and float(np.mean(np.abs(changes) > 0)) > 0.05

@@ -1,0 +1,109 @@
+"""How a plan's tables link, as plain values. No row is kept here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas.window import PAST, Window
+from featwright.tables.column_spec import ColumnSpec
+
+KEY_FORMS = ("number", "text", "digits")
+
+
+class Key(NamedTuple):
+    """A column of the parent that equals one of the table.
+
+    Attributes:
+        form: "number" where both held numbers. Otherwise they are compared as "text", or as
+            "digits", where 007 is 7.
+    """
+
+    theirs: str
+    ours: str
+    form: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """One other table.
+
+    Attributes:
+        parent: None for the main table.
+        keys: All that join it to its parent. Of the past's, each window says which it goes by.
+        time: The column that says when a row became known.
+        is_lookup: Whether it had one row for each key.
+        columns: How its time, and the columns that windows may use, are read.
+    """
+
+    name: str
+    parent: str | None
+    keys: tuple[Key, ...]
+    time: str | None
+    is_lookup: bool
+    columns: tuple[ColumnSpec, ...]
+
+    def spec(self, column: str) -> ColumnSpec:
+        specs = {spec.name: spec for spec in self.columns}
+        if column not in specs:
+            hint = did_you_mean(column, specs)
+            raise InputError(f"Table {self.name!r} has no column {column!r}.{hint}")
+        return specs[column]
+
+
+@dataclass(frozen=True)
+class Links:
+    """
+    Attributes:
+        time: How the main table's time is read.
+        horizon: In the past, a row is known this long after its time. 0 is any time after.
+    """
+
+    tables: tuple[Link, ...]
+    time: ColumnSpec | None = None
+    horizon: float = 0.0
+
+    def link(self, name: str) -> Link:
+        links = {link.name: link for link in self.tables}
+        if name not in links:
+            hint = did_you_mean(name, links) or " Name it in past= or related=."
+            raise InputError(f"There is no table {name!r}.{hint}")
+        return links[name]
+
+    def path(self, name: str) -> list[Link]:
+        """From the table that links to the main one, down to this."""
+        link = self.link(name)
+        return [*(self.path(link.parent) if link.parent else []), link]
+
+    def path_of(self, window: Window) -> list[Link]:
+        """To the deepest table that it reads."""
+        tables = [window.table, *(field.table for field in window.fields)]
+        return max(map(self.path, tables), key=len)
+
+    def keys_of(self, window: Window) -> tuple[Key, ...]:
+        """Those that join the main table to the first of its path."""
+        keys = self.path(window.table)[0].keys
+        return tuple(key for key in keys if window.table != PAST or key.ours in window.by)
+
+    def is_dated(self, window: Window) -> bool:
+        return any(link.time for link in self.path_of(window))
+
+    def main_columns(self, window: Window) -> list[str]:
+        """Those of the main table that it reads."""
+        times = [self.time.name] if self.time and self.is_dated(window) else []
+        return [*(key.theirs for key in self.keys_of(window)), *times]
+
+    def needed_by(self, windows: Iterable[Window]) -> "Links | None":
+        """Without the tables and columns that none of these windows reads."""
+        windows = list(windows)
+        used = {link.name for window in windows for link in self.path_of(window)}
+        fields = {tuple(field) for window in windows for field in window.fields}
+
+        def trimmed(link: Link) -> Link:
+            specs = [
+                s for s in link.columns if s.name == link.time or (link.name, s.name) in fields
+            ]
+            return replace(link, columns=tuple(specs))
+
+        tables = tuple(trimmed(link) for link in self.tables if link.name in used)
+        return replace(self, tables=tables) if tables else None

@@ -1,0 +1,84 @@
+"""From what the user gave as a table, to its rows."""
+
+from collections.abc import Collection, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError, did_you_mean, warn_caller
+from featwright.formulas.window import PAST
+from featwright.relations.links import Links
+from featwright.relations.portions import Table
+from featwright.relations.rows import Rows
+from featwright.relations.stored import Stored
+from featwright.tables import Schema, as_frame
+from featwright.tables.files import ReadOptions
+from featwright.tables.from_file import read_file
+
+MAIN = "The table"
+
+
+def open_table(name: str, table: Any, schema: Schema | None = None) -> Table:
+    """A file is read as `schema` says, wherever it allows that."""
+    label = f"Table {name!r}"
+    if isinstance(table, Rows | Stored):
+        return table
+    if isinstance(table, str | PathLike):
+        # The past can go by several keys at once, so it cannot be fetched by one.
+        stored = None if name == PAST else Stored.if_large(Path(table), label)
+        return stored or Rows(read_file(fspath(table), ReadOptions(), schema), label)
+    if not hasattr(table, "columns") or hasattr(table, "npartitions"):
+        raise InputError(
+            f"{label} must be a pandas or polars frame or a file, not a {type(table).__name__}."
+        )
+    if hasattr(table, "__len__") and not len(table):
+        return Rows(pd.DataFrame(columns=list(map(str, table.columns))), label)
+    return Rows(as_frame(table), label)
+
+
+def open_tables(links: Links, tables: Mapping[str, Any] | None) -> dict[str, Table]:
+    """Those that the links need. Others may be given too, since a search may have used fewer."""
+    given = {} if tables is None else tables
+    check_names(given, given)
+    for link in links.tables:
+        if link.name not in given:
+            what = (
+                "the earlier rows with their target" if link.name == PAST else "a frame or a file"
+            )
+            raise InputError(
+                f"The features need the table {link.name!r}. Give "
+                f"{what}, as in tables={{{link.name!r}: ...}}."
+            )
+    return {
+        link.name: open_table(link.name, given[link.name], Schema(link.columns))
+        for link in links.tables
+    }
+
+
+def check_names(given: Mapping[str, Any] | None, known: Collection[str]) -> None:
+    """Where tables have fallbacks, a misspelt one would otherwise be passed over in silence."""
+    if not isinstance(given, Mapping | None):
+        raise InputError('tables takes a dictionary by name, such as {"orders": orders}.')
+    for name in given or ():
+        if name not in known:
+            hint = did_you_mean(str(name), known)
+            raise InputError(f"The search was fitted with no table {name!r}.{hint}")
+
+
+def warn_if_stale(links: Links, history: Rows, frame: pd.DataFrame) -> None:
+    """Warns if, by the last of these rows, more of the past should have been known."""
+    if links.time is None or all(link.name != PAST for link in links.tables) or frame.empty:
+        return
+    moments = np.unique(history.values(links.time))
+    moments = moments[~np.isnan(moments)]
+    asked = np.fmax.reduce(Rows(frame, MAIN).values(links.time))
+    step = float(np.median(np.diff(moments))) if len(moments) > 1 else 0.0
+    if asked - moments[-1] > max(links.horizon, step) + step / 2:
+        warn_caller(
+            "Some of these rows come well after the last that the search was fitted on, so their "
+            "features lack the past in between. Give the rows so far, with their target, as "
+            'transform(X, tables={"past": rows}).'
+        )

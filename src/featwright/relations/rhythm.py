@@ -1,0 +1,81 @@
+"""The spans that are worth trying, from how often rows arrive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featwright.formulas.operators.dates import DAY
+from featwright.formulas.window import Span
+from featwright.kinds import Floats
+
+# Spans that people use, in which a window is rounded: each with its length in seconds.
+_ROUND = (
+    *(Span(count, "s") for count in (1, 5, 15)),
+    *(Span(count, "min") for count in (1, 5, 15)),
+    *(Span(count, "h") for count in (1, 3, 6, 12)),
+    *(Span(count, "D") for count in (1, 3, 7, 14, 30, 60, 92, 183, 366, 731, 1827, 3653)),
+)
+# A calendar's step, and the cycles that a series of such steps tends to repeat on.
+_CYCLES = {
+    Span(1, "Y"): (),
+    Span(3, "M"): (12,),
+    Span(1, "M"): (12,),
+    Span(1, "W"): (52,),
+    Span(1, "D"): (7, 364),
+    Span(1, "h"): (24, 168),
+    **{Span(count, "min"): (1440, 10_080) for count in (30, 15, 10, 5, 1)},
+}
+# A series is regular if this share of its gaps is one step, or nearly.
+_REGULAR = 0.6
+_GROWTH = 3.0
+_MOST_SPANS = 4
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """
+    Attributes:
+        gap: The usual time between one key's neighbouring moments.
+        step: That gap, where the rows keep to it.
+        spans: Windows from a few gaps up to much of the history, shortest first.
+        seasons: The cycles of a regular series that its history is long enough to show.
+    """
+
+    gap: float
+    step: Span | None
+    spans: tuple[Span, ...]
+    seasons: tuple[Span, ...]
+
+
+def rhythm_of(gaps: Floats, history: float, horizon: float, *, is_date: bool) -> Rhythm:
+    """`gaps` are between the neighbouring moments of each key, and are above 0."""
+    gap = float(np.median(gaps)) if len(gaps) else history / 10 or 1.0
+    step = _step(gaps, gap, is_date)
+    # An event is worth knowing of sooner than the next is due.
+    shortest = max(3 * gap if step else gap, 2 * horizon, history / 300 if not step else 0)
+    longest = max(history / 2, shortest)
+    count = int(np.clip(np.log(longest / shortest) / np.log(_GROWTH) + 1.5, 1, _MOST_SPANS))
+    lengths = np.geomspace(shortest, min(longest, shortest * 4.0 ** (count - 1)), count)
+    spans = dict.fromkeys(_rounded(length, is_date) for length in lengths)
+    cycles = _CYCLES.get(step, ()) if is_date and step else ()
+    seasons = [Span(cycle, step.unit) for cycle in cycles if step]
+    return Rhythm(
+        gap,
+        step,
+        tuple(span for span in spans if span.length >= horizon),
+        tuple(each for each in seasons if horizon <= each.length < history),
+    )
+
+
+def _step(gaps: Floats, usual: float, is_date: bool) -> Span | None:
+    steps = list(_CYCLES) if is_date else [Span(round(usual))] if usual >= 1 else []
+    for step in steps:
+        if len(gaps) and np.mean(np.abs(gaps - step.length) <= 0.1 * step.length) >= _REGULAR:
+            return step
+    return None
+
+
+def _rounded(length: float, is_date: bool) -> Span:
+    if not is_date:
+        return Span(float(f"{length:.1g}"))
+    return min(_ROUND, key=lambda span: abs(np.log(span.length / min(length, 4000 * DAY))))
