@@ -222,3 +222,16 @@ def test_an_undated_child_and_a_lone_zone_are_warned_of():
     zoned = ORDERS.assign(placed=ORDERS["placed"].dt.tz_localize("Asia/Tokyo"))
     with pytest.warns(FeatwrightWarning, match="time zone"):
         setup_of(X, Y, time="cutoff", related=related(zoned))
+
+
+def test_a_horizon_may_take_much_of_the_history_but_not_all():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"store": np.tile(list("abcdefgh"), 50), "day": np.repeat(np.arange(50), 8)})
+    y = rng.normal(size=len(X))
+
+    def search(horizon):
+        return quick(time="day", past=Past("store", horizon)).fit(X, y)
+
+    assert search(30).validation_.rows > 0
+    with pytest.raises(FeatwrightError, match="horizon is too long"):
+        search(60)

@@ -62,9 +62,7 @@ def draft_related(folder: Path, main: str | None) -> str:
         raise InputError(f"Say which table has the target with --main: {', '.join(files)}.")
     frames = {name: _frame(name, path) for name, path in files.items()}
     linked = [Path(main).name]
-    sections = [
-        f"# Drafted for {_text(linked[0])}. Check each key and each time."
-    ]
+    sections = [f"# Drafted for {_text(linked[0])}. Check each key and each time."]
     for parent in linked:
         for name, key in _children(parent, frames, linked):
             linked.append(name)

@@ -33,7 +33,7 @@ class Folds:
     def split(self, data: Dataset, count: int) -> list[Split]:
         """Folds for judging: the user's `cv` where there is one, and otherwise `count`."""
         if self.has_splitter:
-            return _usable(self._known_by_then(_by_splitter(self.cv, data), data))
+            return self._usable(_by_splitter(self.cv, data), data)
         return self.k_fold(data, self.cv or count)
 
     def k_fold(self, data: Dataset, count: int) -> list[Split]:
@@ -44,7 +44,7 @@ class Folds:
             blocks = _time_blocks(data.times, count + 1)
             masks = [self._forward(data, blocks, block) for block in range(1, count + 1)]
         splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
-        return _usable(self._known_by_then(splits, data))
+        return self._usable(splits, data)
 
     def cross_fitting(self, data: Dataset) -> list[Split]:
         """Splits that give each row target statistics which its own target took no part in."""
@@ -121,6 +121,19 @@ class Folds:
         several = data.times is None and len(data) < _AVERAGED_BELOW
         return [_with_every_class(split, data) for split in splits[: 3 if several else 1]]
 
+    def _usable(self, splits: list[Split], data: Dataset) -> list[Split]:
+        if not (splits := _with_rows(splits)):
+            raise InputError(
+                "The rows cannot be split into folds that keep to cv, groups and time together. "
+                "There are too few groups or distinct times, or cv mixes earlier and later rows."
+            )
+        if not (splits := _with_rows(self._known_by_then(splits, data))):
+            raise InputError(
+                "The horizon is too long for this history: no row is known by the time that the "
+                "latest rows begin. Give more history, or a shorter horizon."
+            )
+        return splits
+
     def _known_by_then(self, splits: list[Split], data: Dataset) -> list[Split]:
         if not self.gap or (times := data.times) is None:
             return splits
@@ -165,7 +178,7 @@ def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
         splits = [_whole_groups(split, data.groups) for split in splits]
     if data.times is not None:
         splits = [_earlier_only(split, data.times) for split in splits]
-    return _usable(splits)
+    return splits
 
 
 def _earlier_only(split: Split, times: Floats) -> Split:
@@ -185,11 +198,5 @@ def _whole_groups(split: Split, groups: Indices) -> Split:
     return fit[~np.isin(groups[fit], tested)], test[~np.isin(groups[test], fitted)]
 
 
-def _usable(splits: list[Split]) -> list[Split]:
-    splits = [(fit, test) for fit, test in splits if len(fit) > 1 and len(test)]
-    if not splits:
-        raise InputError(
-            "The rows cannot be split into folds that keep to cv, groups and time together. "
-            "There are too few groups or distinct times, or cv mixes earlier and later rows."
-        )
-    return splits
+def _with_rows(splits: list[Split]) -> list[Split]:
+    return [(fit, test) for fit, test in splits if len(fit) > 1 and len(test)]

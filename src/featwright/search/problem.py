@@ -128,10 +128,14 @@ class Problem:
 
     def judge(self, folds: int) -> Judge:
         """A judge with the user's `cv`, or else this many folds."""
-        if self.space.windows and self.data.times is not None and self.folds.cv is None:
+        data, divider = self.data, self.folds
+        if divider.gap and not divider.can_split(data, np.arange(len(data))):
+            # Too short a history for a gap here. Validation, which makes the claim, keeps its own.
+            divider = replace(divider, gap=0.0)
+        if self.space.windows and data.times is not None and divider.cv is None:
             # The earliest rows have little past, and say little about what a window is worth.
-            return self.judge_on(self.folds.k_fold(self.data, 2 * folds)[-folds:])
-        return self.judge_on(self.folds.split(self.data, folds))
+            return self.judge_on(divider.k_fold(data, 2 * folds)[-folds:])
+        return self.judge_on(divider.split(data, folds))
 
     def judge_on(self, splits: Sequence[Split]) -> Judge:
         return Judge(self.data, splits, self.model.drafted(), self.metric, self.folds, self.n_jobs)
