@@ -150,11 +150,15 @@ def test_a_flow_is_totalled_and_a_stock_is_not_and_units_carry_through():
 
 
 def test_a_window_has_a_name_and_a_sentence_and_can_be_given():
-    text = 'sum_of(lines.amount, within="400D")'
-    search = quick(time="cutoff", related=related(), formulas=[text], max_features=1).fit(X, Y)
+    # The search would not try this span by itself.
+    text = 'sum_of(lines.amount, within="130D")'
+    joined = LINES.merge(ORDERS).merge(X)
+    recent = joined[(joined["cutoff"] - joined["placed"]).dt.days.between(1, 130)]
+    y = np.sqrt(recent.groupby("customer")["amount"].sum().reindex(X["customer"], fill_value=0))
+    search = quick(time="cutoff", related=related(), formulas=[text], max_features=1).fit(X, y)
     assert search.features_[["name", "description", "source"]].iloc[0].tolist() == [
-        "total_lines_amount_400d",
-        "The total amount of its lines in the 400 days before.",
+        "total_lines_amount_130d",
+        "The total amount of its lines in the 130 days before.",
         "user",
     ]
     lag = parse('price / mean_of(past.price, by=(store, brand), ago="52W")')

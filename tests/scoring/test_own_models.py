@@ -141,7 +141,8 @@ def test_declared_categories_are_honoured(name):
     search = quick(CATEGORICAL[name](), max_order=1, output="table", validate=False)
     table = search.fit_transform(SHOPS, Y + (SHOPS["shop"] == "q") + SHOPS["floor"] % 2)
     assert "a / b" in formulas(search)
-    assert {"shop", "floor"} <= set(table)
+    # XGBoost names no column, and takes only text for a category.
+    assert ({"shop"} if name == "xgboost" else {"shop", "floor"}) <= set(table)
 
 
 def stopping_lightgbm():

@@ -40,7 +40,7 @@ def clock(monkeypatch):
     return clock
 
 
-@pytest.mark.parametrize(("limit", "validate"), itertools.product([2, 5, 12], [True, False]))
+@pytest.mark.parametrize(("limit", "validate"), [*itertools.product([2, 5, 12], [True, False])])
 def test_the_limit_holds_within_a_fifth(clock, limit, validate):
     X, y = ratio_table(600, noise_columns=20, noise=0.3)
     search = FeatureSearch(time_limit=limit, validate=validate).fit(X, y)
