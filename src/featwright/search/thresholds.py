@@ -81,6 +81,8 @@ EVIDENCE_OF_SIGNAL = 2.5
 REFIT_DOUBT = 0.15
 # No more folds are run once the gain is this many half-widths of its interval above 0, or below.
 CLEAR_GAIN, CLEAR_LOSS = 1.5, 0.5
+# To stop at a clear gain on fewer rows than this would be to report the luckiest fold.
+CLEAR_ROWS = 100
 # From this many rows, two folds are enough, and the features that the first judged are those kept.
 AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.

@@ -84,7 +84,7 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     if problem.data.times is not None and folds < thresholds.PERIODS:
         return False
     if validation.gain > thresholds.CLEAR_GAIN * margin > 0:
-        return True
+        return validation.rows >= thresholds.CLEAR_ROWS
     if len(problem.data) >= thresholds.AMPLE_TABLE:
         return validation.gain <= 0
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
