@@ -27,7 +27,9 @@ from featwright.plan.batch import frame_of, windows_of
 from featwright.progress import progress_bar
 from featwright.relations import Past, Related
 from featwright.relations.opening import check_names, warn_if_stale
+from featwright.relations.portions import Table
 from featwright.relations.rows import Rows
+from featwright.relations.spreading import Spread
 from featwright.results import Result
 from featwright.search.monitor import Monitor
 from featwright.search.validation import Verdict
@@ -92,7 +94,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     # For searches that were pickled before these existed.
     past: Past | None = None
     related: Sequence[Related] | None = None
-    _history: Rows | None = None
+    _history: Table | Spread | None = None
 
     def __init__(
         self,
@@ -249,7 +251,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.result_ = result
         self.agent_ = verdict.findings.agent if verdict.findings else None
         self._model = setup.problem.model
-        self._history = setup.others.at_hand.get(PAST) if setup.others else None
+        self._history = setup.others.tables.get(PAST) if setup.others else None
         self.plan_ = result.plan
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
@@ -268,8 +270,9 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         own: dict[str, Any] = {each.name: each.table for each in as_list(self.related)}
         own |= {PAST: self._history} if self._history else {}
         check_names(given, own)
-        if self._history and PAST not in (given or {}) and self.plan_.links and not is_lazy(X):
-            warn_if_stale(self.plan_.links, self._history, frame_of(X))
+        links, history = self.plan_.links, self._history
+        if isinstance(history, Rows) and PAST not in (given or {}) and links and not is_lazy(X):
+            warn_if_stale(links, history, frame_of(X))
         return {**own, **(given or {})}
 
     def _named(self, X: Any) -> Any:

@@ -1,5 +1,6 @@
 """The search finds what other rows say, and names each mistake in how they were given."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from search.planted import formulas, quick
 from sklearn.base import clone
 
 from featwright import FeatwrightError, FeatwrightWarning, LeakWarning, Past, RandomSearch, Related
+from featwright.fit import lazy
 from featwright.fit.settings import Settings
 from featwright.fit.setup import prepare
 from featwright.formulas import describe, parse, suggest_name, windows_in
@@ -136,6 +138,25 @@ def test_files_that_stay_on_disk_give_the_same_plan(tmp_path, monkeypatch):
     assert search.validation_.error_cut > 0.5
 
 
+def test_related_dask_tables_give_the_same_plan():
+    expected = quick(time="cutoff", related=related()).fit(X, Y)
+    spread = related(dd.from_pandas(ORDERS, 3), dd.from_pandas(LINES, 2))
+    assert formulas(quick(time="cutoff", related=spread).fit(X, Y))[0] == formulas(expected)[0]
+
+
+def test_a_sampled_dask_table_draws_on_its_whole_past(monkeypatch):
+    monkeypatch.setattr(lazy, "SAMPLE_ROWS", 700)
+    table, y = stores()
+    whole = dd.from_pandas(table.assign(sales=y), 3)
+    search = quick(time="week", past=PAST, columns={"store": {"kind": "id"}}, output="new")
+    found = search.fit_transform(whole.drop(columns="sales"), whole["sales"]).compute()
+    assert search.validation_.error_cut > 0.6
+    expected = search.plan_.transform(table, tables={"past": table.assign(sales=y)})
+    pd.testing.assert_frame_equal(found, expected)
+    with pytest.raises(FeatwrightError, match="y must be in the same partitions as X"):
+        search.fit(whole.drop(columns="sales"), y)
+
+
 def test_a_flow_is_totalled_and_a_stock_is_not_and_units_carry_through():
     lines = LINES.assign(weight_kg=LINES["amount"])
     space = setup_of(
@@ -191,7 +212,7 @@ def test_spans_follow_the_rhythm(gap, step, seasons):
         ({"related": related()[:1]}, "parent 'orders', which is not given"),
         ({"related": related() * 2}, "same name"),
         ({"related": related("absent.csv")}, "absent.csv"),
-        ({"related": related([1, 2])}, "must be a pandas or polars frame or a file"),
+        ({"related": related([1, 2])}, "must be a data frame or a file"),
         ({"related": {"orders": ORDERS}}, "list of Related"),
         ({"past": "customer"}, r"must be a Past"),
         ({"past": Past("customer"), "time": None}, "past= needs time="),

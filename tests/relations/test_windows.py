@@ -131,6 +131,20 @@ def test_every_kind_of_table_gives_the_same(plan, form, tmp_path, monkeypatch):
     assert_same_features(plan, found.compute() if form == "dask" else found, expected)
 
 
+@pytest.mark.parametrize(
+    ("lazy", "parts"), [(None, 0), (None, 4), (["lines", "past"], 2), (["orders", "people"], 1)]
+)
+def test_dask_tables_are_spread_by_entity_and_give_the_same(plan, lazy, parts):
+    main, others = tables(6)
+    main = main.set_axis(np.arange(len(main)) // 2)
+    expected = plan.transform(main, tables=others)
+    given = others | {name: dd.from_pandas(others[name], 3) for name in lazy or others}
+    found = plan.transform(dd.from_pandas(main, parts) if parts else main, tables=given)
+    found = found.compute() if parts else found
+    assert found.index.equals(main.index)
+    assert_same_features(plan, found, expected)
+
+
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark"])
 def test_sql_equals_transform(plan, dialect, request):
     run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7)

@@ -63,20 +63,22 @@ def apply(
 
 def _other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
     from featwright.cli.related import read_related
+    from featwright.formulas.window import PAST
 
     files = {each.name: each.table for each in read_related(related)} if related else {}
-    return files | ({"past": past} if past else {})
+    return files | ({PAST: past} if past else {})
 
 
 def _opened(plan: "Plan", files: dict[str, Path]) -> dict[str, Any]:
     """Once, for all the blocks of the main file."""
+    from featwright.formulas.window import PAST
     from featwright.relations.opening import open_tables
 
     if plan.links is None:
         return {}
     for link in plan.links.tables:
         if link.name not in files:
-            how = "--past FILE" if link.name == "past" else "a section of the file for --related"
+            how = "--past FILE" if link.name == PAST else "a section of the file for --related"
             raise InputError(f"The features need the table {link.name!r}. Give it as {how}.")
     return open_tables(plan.links, files)
 

@@ -83,7 +83,7 @@ def draft_related(folder: Path, main: str | None) -> str:
 
 def _frame(name: str, path: Path) -> pd.DataFrame:
     table = open_table(name, path)
-    return (table.head() if isinstance(table, Stored) else table).frame
+    return (table.head if isinstance(table, Stored) else table).frame
 
 
 def _children(

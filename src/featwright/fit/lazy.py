@@ -52,6 +52,28 @@ def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Giv
     return Given(**given, sampled_from=total if total > len(rows) else None)
 
 
+def with_target(X: Any, y: Any, name: str) -> Any:
+    """A Dask table with its target as one more column, paired by position."""
+    from dask.dataframe import from_delayed
+    from dask.dataframe.dispatch import make_meta
+    from dask.delayed import delayed
+
+    def sizes(table: Any) -> list[int]:
+        return table.map_partitions(len).compute().tolist()
+
+    def joined(rows: pd.DataFrame, target: Any) -> pd.DataFrame:
+        cells = target.iloc[:, 0] if target.ndim == 2 else target
+        return rows.assign(**{name: cells.array})
+
+    if not is_lazy(y) or sizes(X) != sizes(y):
+        raise InputError(
+            "With past= and a Dask table, y must be in the same partitions as X. Take both from "
+            "one Dask table."
+        )
+    parts = map(delayed(joined), X.to_delayed(), y.to_delayed())
+    return from_delayed(list(parts), meta=joined(make_meta(X), make_meta(y)), verify_meta=False)
+
+
 def _picks(partitions: list[Any], lengths: list[int], rows: Indices) -> list[Any]:
     starts = np.cumsum([0, *lengths[:-1]])
     within = np.split(rows, np.searchsorted(rows, starts[1:]))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featwright.errors import InputError
+from featwright.fit.lazy import with_target
 from featwright.fit.settings import Settings, as_list
 from featwright.formulas import OPERATORS, Column, Formula, Target, Window
 from featwright.formulas.window import PAST, STATISTICS, Field
@@ -16,10 +18,10 @@ from featwright.relations import Links, Past, Related
 from featwright.relations.candidates import Survey
 from featwright.relations.checking import kind_of_window
 from featwright.relations.linking import in_order, link_past, link_related
-from featwright.relations.opening import MAIN, open_table
-from featwright.relations.portions import Table, rows_under, values_over
-from featwright.relations.rows import Rows
-from featwright.relations.stored import Stored
+from featwright.relations.opening import open_table
+from featwright.relations.portions import Table, finest_key, rows_under
+from featwright.relations.rows import MAIN, Rows
+from featwright.relations.spreading import Lazy, Spread, values_anywhere
 from featwright.tables import Schema
 from featwright.tables.names import find_name
 
@@ -32,13 +34,13 @@ _LEVELS = {"Rate", "Ratio", "Temperature", "UnitPrice", "Age", "Year", "Coordina
 class OtherRows:
     """
     Attributes:
-        at_hand: Each table in memory. Of one that stays on disk, the rows of some main rows.
+        at_hand: Each table in memory. Of one on disk or on Dask, the rows of some main rows.
         afterwards: The past's columns that no main row knows of itself, the target first.
     """
 
     links: Links
     main: Rows
-    tables: dict[str, Table]
+    tables: dict[str, Table | Spread]
     at_hand: dict[str, Rows]
     entities: Sequence[tuple[str, ...]]
     afterwards: Sequence[str]
@@ -50,13 +52,13 @@ class OtherRows:
         about = self.entities, self.afterwards, self._is_flow
         return Survey(self.links, _some(self.main), self.at_hand, *about).candidates(most)
 
-    def on_some_rows(self, windows: Iterable[Window], rows: Indices) -> dict[str, Values]:
+    def on_some_rows(self, windows: Sequence[Window], rows: Indices) -> dict[str, Values]:
         """For these main rows, but from the whole history."""
-        return values_over(windows, self.links, self.main.take(rows), self.tables)
+        return values_anywhere(windows, self.links, self.main.take(rows), self.tables)
 
     def on_all_rows(self, windows: Sequence[Window]) -> dict[str, Values]:
         new = [each for each in windows if each.name not in self._values]
-        self._values |= values_over(new, self.links, self.main, self.tables)
+        self._values |= values_anywhere(new, self.links, self.main, self.tables)
         return {each.name: self._values[each.name] for each in windows}
 
     def explained(self, understanding: Understanding, windows: Iterable[Window]) -> Understanding:
@@ -87,9 +89,18 @@ def outcomes_of(past: Past | None, frame: pd.DataFrame) -> list[str]:
 
 
 def other_rows(
-    settings: Settings, frame: pd.DataFrame, schema: Schema, labelled: tuple[str, pd.Series, Target]
+    settings: Settings,
+    frame: pd.DataFrame,
+    schema: Schema,
+    labelled: tuple[str, pd.Series, Target],
+    lazy: tuple[Lazy, Any] | None = None,
 ) -> OtherRows | None:
-    """`frame` has the outcomes too, and `labelled` is the target's name, cells and values."""
+    """
+    Args:
+        frame: With the outcomes too.
+        labelled: The target's name, cells and values.
+        lazy: The Dask table and its target, where `frame` is only a sample of them.
+    """
     past, related = settings.past, in_order(as_list(settings.related))
     if not past and not related:
         return None
@@ -105,15 +116,16 @@ def other_rows(
                 f"The past holds the target as {name!r}, but X has a column of that name."
             )
         afterwards = [name, *outcomes_of(past, frame)]
-        tables[PAST] = at_hand[PAST] = Rows(
-            frame.assign(**{name: cells.to_numpy()}), f"Table {PAST!r}"
-        )
-        kinds = {name: _kind_of_target(cells, target)}
-        later = Schema.infer(at_hand[PAST].frame[afterwards], kinds)
-        links = replace(links, tables=(link_past(past, at_hand[PAST], [*schema, *later], time),))
+        rows = Rows(frame.assign(**{name: cells.to_numpy()}), f"Table {PAST!r}")
+        later = Schema.infer(rows.frame[afterwards], {name: _kind_of_target(cells, target)})
+        links = replace(links, tables=(link_past(past, rows, [*schema, *later], time),))
         entities = [
             tuple(find_name(n, list(frame.columns)) for n in each) for each in past.entities
         ]
+        tables[PAST] = at_hand[PAST] = rows
+        if lazy:
+            tables[PAST] = history = Spread(with_target(*lazy, name), rows.label)
+            at_hand[PAST] = _whole_entities(history, rows, entities)
     for each in related:
         links = replace(links, tables=(*links.tables, link_related(each, main, at_hand, links)))
     return OtherRows(links, main, tables, at_hand, entities, afterwards, settings.ontologies)
@@ -125,17 +137,31 @@ def _some(main: Rows) -> Rows:
     return main.take(np.sort(rows))
 
 
-def _at_hand(related: Sequence[Related], main: Rows, tables: dict[str, Table]) -> dict[str, Rows]:
+def _at_hand(
+    related: Sequence[Related], main: Rows, tables: dict[str, Table | Spread]
+) -> dict[str, Rows]:
     at_hand: dict[str, Rows] = {}
     near: dict[str | None, Rows] = {None: _some(main)}
-    has_stored = any(isinstance(table, Stored) for table in tables.values())
+    all_loaded = all(isinstance(table, Rows) for table in tables.values())
     for each in related:
         table = tables[each.name]
-        if has_stored:
+        if isinstance(table, Spread):
+            near[each.name] = table.under(near[each.parent], each.keys)
+        elif not all_loaded:
             near[each.name] = rows_under(near[each.parent], each.keys, table)
         # With no row in common, the first rows at least show what its keys look like.
-        at_hand[each.name] = table if isinstance(table, Rows) else near[each.name] or table.head()
+        at_hand[each.name] = table if isinstance(table, Rows) else near[each.name] or table.head
     return at_hand
+
+
+def _whole_entities(history: Spread, sample: Rows, entities: Sequence[tuple[str, ...]]) -> Rows:
+    """A sample of rows has gaps that the history lacks, so the rhythm is learnt from these."""
+    if not entities:
+        return history.head
+    name, _ = finest_key(sample, [(name, name) for entity in entities for name in entity])
+    owners = sample.column(name).drop_duplicates()
+    some = owners.sample(len(owners) // history.frame.npartitions + 1, replace=True, random_state=0)
+    return history.under(Rows(some.to_frame(), MAIN), [(name, name)])
 
 
 def _kind_of_target(cells: pd.Series, target: Target) -> str:

@@ -80,7 +80,7 @@ class Setup:
 
 
 def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
-    seed = _seed(settings.random_state)
+    seed, given = _seed(settings.random_state), (X, y)
     X, y, groups, sample_weight, sampled_from = in_memory(X, y, groups, sample_weight, seed)
     frame = as_frame(X)
     if not hasattr(X, "columns"):
@@ -99,12 +99,8 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     data = Dataset(columns, schema.kinds, target, labels, codes, times, stands_for=len(frame))
     rows = _searchable_rows(data)
     data = data if len(rows) == len(data) else data.take(rows)
-    if settings.past and sampled_from:
-        raise InputError(
-            "past= needs the whole history, and a Dask table is sampled. Pass X.compute()."
-        )
-    cells = one_column(y, len(frame), "target")
-    others = other_rows(settings, whole, schema, (_name_of(y) or "target", cells, target))
+    labelled = _name_of(y) or "target", one_column(y, len(frame), "target"), target
+    others = other_rows(settings, whole, schema, labelled, given if sampled_from else None)
     # Rows that look alike differ in what other rows say about them.
     data, copies = (data, 0) if others else with_copies_together(data)
     model = resolve_model(settings.model, data, seed, power_of_scoring(settings.scoring))

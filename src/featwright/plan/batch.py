@@ -11,10 +11,10 @@ from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.value import PlanValue
-from featwright.relations.opening import MAIN, open_tables
-from featwright.relations.portions import values_over
-from featwright.relations.rows import Rows
-from featwright.tables import as_frame
+from featwright.relations.opening import open_tables
+from featwright.relations.rows import MAIN, Rows
+from featwright.relations.spreading import values_anywhere
+from featwright.tables import as_frame, like_input
 from featwright.tables.cells.reading import as_series
 
 
@@ -28,7 +28,21 @@ def windows_of(plan: PlanValue, frame: pd.DataFrame, tables: Mapping[str, Any] |
     if plan.links is None:
         return {}
     opened = open_tables(plan.links, tables)
-    return values_over(plan.windows, plan.links, Rows(frame, MAIN), opened)
+    return values_anywhere(plan.windows, plan.links, Rows(frame, MAIN), opened)
+
+
+def transformed(
+    plan: PlanValue,
+    X: Any,
+    output: Output,
+    tables: Mapping[str, Any] | None,
+    windows: Columns | None = None,
+) -> Any:
+    """For a table in memory. Its `windows` are computed from `tables`, unless they are given."""
+    frame = frame_of(X)
+    batch = Batch(plan, frame, windows or windows_of(plan, frame, tables))
+    batch.warn_if_training_rows()
+    return like_input(batch.result(output), X)
 
 
 class Batch:

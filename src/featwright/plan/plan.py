@@ -3,18 +3,17 @@
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from typing import Any, TypeAlias
 
 from featwright.formulas import Operator
 from featwright.plan import loading, saving
-from featwright.plan.batch import Batch, frame_of, windows_of
+from featwright.plan.batch import transformed
 from featwright.plan.feature import Output
+from featwright.plan.partitions import lazily
 from featwright.plan.row import RowProgram
 from featwright.plan.value import PlanValue, checked_output
-from featwright.relations.opening import open_tables
-from featwright.tables import like_input
 
 Tables: TypeAlias = Mapping[str, Any] | None
 
@@ -46,13 +45,8 @@ class Plan(PlanValue):
         chosen = checked_output(output or self.output)
         dask = sys.modules.get("dask.dataframe")
         if dask and isinstance(X, dask.DataFrame):
-            opened = open_tables(self.links, tables) if self.links else None
-            on_partition = partial(self.transform, output=chosen, tables=opened)
-            return X.map_partitions(on_partition, meta=on_partition(dask.utils.make_meta(X)))
-        frame = frame_of(X)
-        batch = Batch(self, frame, windows_of(self, frame, tables))
-        batch.warn_if_training_rows()
-        return like_input(batch.result(chosen), X)
+            return lazily(self, X, chosen, tables)
+        return transformed(self, X, chosen, tables)
 
     def transform_row(
         self, row: Mapping[str, Any], output: Output | None = None, *, tables: Tables = None

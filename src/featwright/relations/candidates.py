@@ -1,9 +1,9 @@
 """The windows that a search screens: what a practitioner would try, over the data's own spans."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -47,8 +47,7 @@ class Survey:
                 offers += (self._of_past(link, entity) for entity in self.entities or [()])
             else:
                 offers.append(self._of_related(link))
-        in_turn = chain.from_iterable(zip_longest(*offers))
-        return list(islice(dict.fromkeys(each for each in in_turn if each is not None), most))
+        return list(dict.fromkeys(_in_turn(offers)))[:most]
 
     def _scope(self, window: Window) -> tuple[Scope, Rhythm]:
         links = self.links
@@ -83,12 +82,7 @@ class Survey:
 
     def _of_related(self, link: Link) -> Iterator[Formula]:
         of, path = partial(Window, table=link.name), self.links.path(link.name)
-        below = (
-            key.theirs
-            for each in self.links.tables
-            if each.parent == link.name
-            for key in each.keys
-        )
+        below = self.links.keys_to_children(link.name)
         keys = {link.time, *(key.ours for key in link.keys)}
         # A key to another table names things, however much it looks like a number.
         keys.update(name for name in below if link.spec(name).kind is Kind.NUMBER)
@@ -116,11 +110,20 @@ class Survey:
             for spec in categories
         ]
         conditional = self._conditional(means, path, scope, _middle(rhythm))
-        for each in chain.from_iterable(
-            zip_longest(*levels, *totals, *shapes, *variety, conditional)
-        ):
-            if each is not None:
-                yield each
+        rates = [] if link.is_lookup else self._rates(path, [each[0] for each in totals], rhythm)
+        yield from _in_turn([rates, *levels, *totals, *shapes, *variety, conditional])
+
+    def _rates(
+        self, path: Sequence[Link], totals: Sequence[Window], rhythm: Rhythm
+    ) -> Iterator[Formula]:
+        """Rows a day, the recent share of rows, and totals for each row of the table above."""
+        rows = Window("count_of", path[-1].name)
+        if rhythm.spans:
+            yield call("divide", rows, replace(rows, statistic="since_first"))
+            yield call("divide", replace(rows, within=_middle(rhythm)), rows)
+        if len(path) > 1 and not all(each.is_lookup for each in path[:-1]):
+            above = Window("count_of", path[-2].name)
+            yield from (call("divide", total, above) for total in (rows, *totals))
 
     def _adds_up(self, mean: Window) -> bool:
         return mean.column is None or self.is_flow(Field(mean.table, mean.column))
@@ -150,6 +153,10 @@ class Survey:
             for mean in [m for m in means if m.column and m.column != condition.field.column][:3]:
                 some = replace(mean, where=condition)
                 yield _total(some, span) if self._adds_up(mean) else some
+
+
+def _in_turn(offers: Iterable[Iterable[Formula]]) -> Iterator[Formula]:
+    return (each for each in chain.from_iterable(zip_longest(*offers)) if each is not None)
 
 
 def _means(of: Callable[..., Window], spec: ColumnSpec, scope: Scope) -> list[Window]:

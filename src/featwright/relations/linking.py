@@ -62,7 +62,7 @@ def link_related(related: Related, main: Rows, tables: Mapping[str, Rows], links
     step = max(len(rows) // _SAMPLE_ROWS, 1)
     schema = Schema.infer(rows.frame.iloc[::step].reset_index(drop=True))
     time = None if related.time is None else _column(rows, str(related.time))
-    specs = [_time_of(rows, time, links.time) if s.name == time else s for s in schema]
+    specs = [_time_of(rows, s, links.time) if s.name == time else s for s in schema]
     if time and links.time:
         _check_zones(rows.label, rows.column(time), main.column(links.time.name))
     is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
@@ -124,17 +124,18 @@ def _check_matches(
     warn_caller(message)
 
 
-def _time_of(rows: Rows, name: str, main: ColumnSpec | None) -> ColumnSpec:
+def _time_of(rows: Rows, guessed: ColumnSpec, main: ColumnSpec | None) -> ColumnSpec:
     if main is None:
         raise InputError(f"{rows.label} has a time, so the main table needs one: pass time=.")
-    column = rows.column(name).iloc[:_SAMPLE_ROWS]
-    guessed = Schema.infer(rows.frame[[name]].iloc[:_SAMPLE_ROWS])[name]
+    name, column = guessed.name, rows.column(guessed.name)
     is_date = guessed.kind is Kind.DATE or column.dtype.kind == "M"
     if is_date != (main.kind is Kind.DATE) and (is_date or column.dtype.kind in "iuf"):
         raise InputError(
             f"{rows.label} has {'dates' if is_date else 'numbers'} in {name!r}, and the main "
             f"table's time {main.name!r} is a {main.kind}. Make both dates, or both numbers."
         )
+    if guessed.kind is main.kind:
+        return guessed
     kind = "date" if main.kind is Kind.DATE else "number"
     return Schema.infer(rows.frame[[name]].iloc[:_SAMPLE_ROWS], {name: kind})[name]
 

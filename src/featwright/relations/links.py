@@ -43,6 +43,11 @@ class Link:
     is_lookup: bool
     columns: tuple[ColumnSpec, ...]
 
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each column of the key, in the parent and here."""
+        return [(key.theirs, key.ours) for key in self.keys]
+
     def spec(self, column: str) -> ColumnSpec:
         specs = {spec.name: spec for spec in self.columns}
         if column not in specs:
@@ -84,6 +89,28 @@ class Links:
         """Those that join the main table to the first of its path."""
         keys = self.path(window.table)[0].keys
         return tuple(key for key in keys if window.table != PAST or key.ours in window.by)
+
+    def keys_to_children(self, name: str) -> list[str]:
+        """The columns of this table that other tables hang on."""
+        return [key.theirs for link in self.tables if link.parent == name for key in link.keys]
+
+    def columns_of(self, link: Link) -> list[str]:
+        """All that are read from a table."""
+        own = [*(key.ours for key in link.keys), *(spec.name for spec in link.columns)]
+        return [*own, *self.keys_to_children(link.name)]
+
+    def branches(self, windows: Iterable[Window]) -> list[tuple["Links", list[Window]]]:
+        """The windows that reach the main table by the same key, with only what those read."""
+        groups: dict[tuple[str, tuple[Key, ...]], list[Window]] = {}
+        for window in windows:
+            groups.setdefault((self.path_of(window)[0].name, self.keys_of(window)), []).append(
+                window
+            )
+        result = []
+        for (_, keys), some in groups.items():
+            top, *below = (self.needed_by(some) or self).tables
+            result.append((replace(self, tables=(replace(top, keys=keys), *below)), some))
+        return result
 
     def is_dated(self, window: Window) -> bool:
         return any(link.time for link in self.path_of(window))

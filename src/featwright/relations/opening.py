@@ -12,34 +12,33 @@ from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.formulas.window import PAST
 from featwright.relations.links import Links
 from featwright.relations.portions import Table
-from featwright.relations.rows import Rows
+from featwright.relations.rows import MAIN, Rows
+from featwright.relations.spreading import Spread
 from featwright.relations.stored import Stored
 from featwright.tables import Schema, as_frame
 from featwright.tables.files import ReadOptions
 from featwright.tables.from_file import read_file
 
-MAIN = "The table"
 
-
-def open_table(name: str, table: Any, schema: Schema | None = None) -> Table:
+def open_table(name: str, table: Any, schema: Schema | None = None) -> Table | Spread:
     """A file is read as `schema` says, wherever it allows that."""
     label = f"Table {name!r}"
-    if isinstance(table, Rows | Stored):
+    if isinstance(table, Rows | Stored | Spread):
         return table
+    if hasattr(table, "npartitions") and hasattr(table, "columns"):
+        return Spread(table, label)
     if isinstance(table, str | PathLike):
-        # The past can go by several keys at once, so it cannot be fetched by one.
+        # The past may have no key to be fetched by.
         stored = None if name == PAST else Stored.if_large(Path(table), label)
         return stored or Rows(read_file(fspath(table), ReadOptions(), schema), label)
-    if not hasattr(table, "columns") or hasattr(table, "npartitions"):
-        raise InputError(
-            f"{label} must be a pandas or polars frame or a file, not a {type(table).__name__}."
-        )
+    if not hasattr(table, "columns"):
+        raise InputError(f"{label} must be a data frame or a file, not a {type(table).__name__}.")
     if hasattr(table, "__len__") and not len(table):
         return Rows(pd.DataFrame(columns=list(map(str, table.columns))), label)
     return Rows(as_frame(table), label)
 
 
-def open_tables(links: Links, tables: Mapping[str, Any] | None) -> dict[str, Table]:
+def open_tables(links: Links, tables: Mapping[str, Any] | None) -> dict[str, Table | Spread]:
     """Those that the links need. Others may be given too, since a search may have used fewer."""
     given = {} if tables is None else tables
     check_names(given, given)

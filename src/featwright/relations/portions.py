@@ -1,6 +1,8 @@
-"""Windows over tables that do not fit in memory, a portion of the keys at a time."""
+"""Windows over tables that do not fit in memory, a portion of the entities at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
 import numpy as np
@@ -9,58 +11,72 @@ import pandas as pd
 from featwright.formulas import Window
 from featwright.kinds import Values
 from featwright.relations.computing import window_values
-from featwright.relations.links import Links
+from featwright.relations.links import Link, Links
 from featwright.relations.matching import key_codes
 from featwright.relations.rows import Rows
 from featwright.relations.stored import Stored
 
 Table: TypeAlias = Rows | Stored
+# A table's rows for each portion, by its number.
+_Portions: TypeAlias = Callable[[int], Rows]
 
 # The rows of one stored table that are in memory at once, if its keys are of even size.
-_PORTION = 4_000_000
+_PORTION = 2_000_000
 
 
 def values_over(
     windows: Iterable[Window], links: Links, main: Rows, tables: Mapping[str, Table]
 ) -> dict[str, Values]:
     """Each window's values for the main rows, under its text."""
-    loaded = {name: table for name, table in tables.items() if isinstance(table, Rows)}
-    by_top: dict[str | None, list[Window]] = {}
-    for window in windows:
-        path = links.path_of(window)
-        is_loaded = all(link.name in loaded for link in path)
-        by_top.setdefault(None if is_loaded else path[0].name, []).append(window)
-    result = window_values(by_top.pop(None, []), links, main, loaded)
-    for some in by_top.values():
-        result |= _by_portions(some, links.needed_by(some) or links, main, tables)
+    result: dict[str, Values] = {}
+    for branch, some in links.branches(windows):
+        loaded = {e.name: table for e in branch.tables if isinstance(table := tables[e.name], Rows)}
+        if len(loaded) == len(branch.tables):
+            result |= window_values(some, branch, main, loaded)
+        else:
+            with TemporaryDirectory(prefix="featwright-") as folder:
+                result |= _by_portions(some, branch, main, tables, Path(folder))
     return result
 
 
 def _by_portions(
-    windows: Sequence[Window], links: Links, main: Rows, tables: Mapping[str, Table]
+    windows: Sequence[Window], links: Links, main: Rows, tables: Mapping[str, Table], folder: Path
 ) -> dict[str, Values]:
     top = links.tables[0]
-    keys = [(main.column(key.theirs), key.ours) for key in top.keys]
-    owners = pd.factorize(keys[0][0])[0]
-    first = tables[top.name]
-    share = first.count(keys) / first.size if isinstance(first, Stored) else 1.0
+    theirs, ours = finest_key(main, top.pairs)
+    first, owners = tables[top.name], main.column(theirs)
+    share = first.count(ours, owners) / first.size if isinstance(first, Stored) else 1.0
     largest = max(t.size for link in links.tables if isinstance(t := tables[link.name], Stored))
     count = int(share * largest // _PORTION) + 1
+    numbers = pd.factorize(owners)[0] % count
+    places = [np.flatnonzero(numbers == number) for number in range(count)]
+    portions: dict[str | None, _Portions] = {None: lambda number: main.take(places[number])}
+    for place, link in enumerate(links.tables):
+        wanted = portions[link.parent], count, links.columns_of(link)
+        portions[link.name] = _divided(tables[link.name], link, *wanted, folder / str(place))
     result: dict[str, Values] = {}
-    for rows in (np.flatnonzero(owners % count == portion) for portion in range(count)):
-        some = main.take(rows)
-        near: dict[str, Rows] = {}
-        for link in links.tables:
-            below = (
-                k.theirs for each in links.tables if each.parent == link.name for k in each.keys
-            )
-            columns = [*(key.ours for key in link.keys), *(s.name for s in link.columns), *below]
-            pairs = [(key.theirs, key.ours) for key in link.keys]
-            parent = near[link.parent] if link.parent else some
-            near[link.name] = rows_under(parent, pairs, tables[link.name], columns)
-        for name, values in window_values(windows, links, some, near).items():
+    for number, rows in enumerate(places):
+        near = {link.name: portions[link.name](number) for link in links.tables}
+        for name, values in window_values(windows, links, main.take(rows), near).items():
             result.setdefault(name, np.empty(len(main), values.dtype))[rows] = values
     return result
+
+
+def _divided(
+    table: Table, link: Link, parent: _Portions, count: int, columns: Sequence[str], folder: Path
+) -> _Portions:
+    if isinstance(table, Rows) or count == 1:
+        return lambda number: rows_under(parent(number), link.pairs, table, columns)
+    theirs, ours = finest_key(parent(0), link.pairs)
+    keys = (parent(number).column(theirs) for number in range(count))
+    return table.divided(ours, keys, columns, folder)
+
+
+def finest_key(parent: Rows, keys: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """Of the pairs of columns in a key, the one that divides the rows best."""
+    if len(keys) == 1:
+        return keys[0]
+    return max(keys, key=lambda pair: parent.column(pair[0]).nunique())
 
 
 def rows_under(
@@ -70,11 +86,9 @@ def rows_under(
     columns: Sequence[str] | None = None,
 ) -> Rows:
     """At least those rows of a table that belong to these of its parent."""
-    theirs = [parent.column(name) for name, _ in keys]
+    theirs, ours = finest_key(parent, keys)
     if isinstance(table, Stored):
-        return table.matching(
-            [(each, ours) for each, (_, ours) in zip(theirs, keys, strict=True)], columns
-        )
-    ours = [table.column(name) for _, name in keys]
-    parents, children = key_codes(theirs, ours, ["digits"] * len(keys), (len(parent), len(table)))
+        return table.matching(ours, parent.column(theirs), columns)
+    pair, sizes = ([parent.column(theirs)], [table.column(ours)]), (len(parent), len(table))
+    parents, children = key_codes(*pair, ["digits"], sizes)
     return table.take(np.flatnonzero(np.isin(children, parents)))

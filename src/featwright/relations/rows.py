@@ -6,6 +6,8 @@ from featwright.errors import InputError
 from featwright.kinds import Indices, Values
 from featwright.tables.column_spec import ColumnSpec
 
+MAIN = "The table"
+
 
 class Rows:
     """One table's rows. `label` names it in messages."""

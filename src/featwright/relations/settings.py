@@ -67,7 +67,7 @@ class Related:
 
     Attributes:
         name: What formulas, `parent` and `tables=` call it.
-        table: A pandas or polars frame, or the path of a file.
+        table: A pandas, polars or Dask frame, or the path of a file.
         on: The key: a column, a list of them, or `{the parent's column: this table's}`.
         time: The column that says when a row became known. A row counts only if that is strictly
             before the main row's time. With None, a row takes its parent's time.

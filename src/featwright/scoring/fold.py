@@ -86,9 +86,9 @@ class Fold:
     def _encode(self, formula: Formula) -> _Block:
         model, (train, test) = self._model, self._values(formula)
         is_text = train.dtype == object
-        # A model that takes blanks needs no fill, and no look at the target to choose one.
-        target = None if model.takes_blanks else self.train.target
-        encoding = Encoding.fit(train, one_hot=model.one_hot, target=target)
+        encoding = Encoding(np.nan)
+        if is_text or not model.takes_blanks:
+            encoding = Encoding.fit(train, one_hot=model.one_hot, target=self.train.target)
         train, test = (encoding(each, keep_blanks=model.takes_blanks) for each in (train, test))
         if model.takes_bins:
             train, test = binned(train, test, is_category=is_text)

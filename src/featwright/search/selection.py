@@ -13,6 +13,12 @@ from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
 
 
+def _fewer(count: int, room: int) -> int:
+    """The next size of a crowd: the runners-up, then as many as there is room for, then less."""
+    sizes = (max(thresholds.RUNNERS_UP, room), room)
+    return next((size for size in sizes if 0 < size < count), min(count * 2 // 3, room))
+
+
 class Selection:
     """The best feature set so far, and the moves that may improve it.
 
@@ -25,6 +31,7 @@ class Selection:
         self.judge, self.monitor = problem.judge(2 if len(problem.data) > 2500 else 3), monitor
         self._trials: dict[FeatureSet, Trial] = {}
         self.losses: dict[Formula, float] = {}
+        self._narrowed: tuple[Formula, ...] = ()
         self.baseline = self.best = self.attempt([FeatureSet()])[0]
         tested, self._metric = self.judge.tested, problem.metric
         self._truth, self._weights = problem.data.truth[tested], problem.data.weights[tested]
@@ -101,12 +108,27 @@ class Selection:
             self.consider(self.attempt(replace(current, features=(one,)) for one in singles))
         return self.best is not before
 
-    def most_used(self, crowd: Sequence[Formula], count: int) -> list[Formula]:
-        """A shortlist from very many features that are alike, by one trial of them all."""
+    def narrow(self, crowd: Sequence[Formula]) -> list[Formula]:
+        """Offer very many features that are alike, and give back the runners-up.
+
+        Those that the model uses least go, again and again, since the rest then show their worth.
+        """
         current = self.best.feature_set
-        new = [each for each in crowd if each not in current.features]
-        trials = self.attempt([replace(current, features=(*current.features, *new))])
-        return [each for whole in trials for each in self.ranked(whole) if each in new][:count]
+        left = [each for each in crowd if each not in current.features]
+        room = self.space.max_features - len(current.features)
+        runners_up, last = left, -math.inf
+        while left:
+            trials = self.attempt([replace(current, features=(*current.features, *left))])
+            if not trials:
+                break
+            self.consider(trials)
+            if len(left) <= room and self.worth(trials[0]) < last < self.worth(self.best):
+                break
+            last, count = self.worth(trials[0]), _fewer(len(left), room)
+            left = [each for each in self.ranked(trials[0]) if each in left]
+            runners_up, left = runners_up if count < room else left, left[:count]
+        self._narrowed = self.best.feature_set.features[len(current.features) :]
+        return runners_up[: thresholds.RUNNERS_UP]
 
     def _take_best_part(self, whole: Trial, new: Sequence[Formula]) -> None:
         """All the new features, or the half that is used most, and so on while less is better."""
@@ -134,13 +156,13 @@ class Selection:
         trusted = {*self.space.formulas, *self.space.inferred}
 
         def bar(formula: Formula) -> float:
-            if formula in self.space.windows:
-                return thresholds.EVIDENCE_FOR_WINDOW
             return (
                 thresholds.EVIDENCE_FOR_KNOWN if formula in trusted else thresholds.EVIDENCE_TO_STAY
             )
 
-        self.best = self._earning(self.best, self.best.feature_set.features, bar)
+        # Windows of one column stand in for each other, so each adds little even where all help.
+        suspects = [each for each in self.best.feature_set.features if each not in self._narrowed]
+        self.best = self._earning(self.best, suspects, bar)
 
     def _earning(
         self, trial: Trial, suspects: Sequence[Formula], bar: Callable[[Formula], float]
@@ -181,6 +203,15 @@ class Selection:
             found += trials
         if found and self._beats(found[-1], start, thresholds.EVIDENCE_TO_DROP):
             self.consider(found[-1:])
+
+    def drop_time(self) -> None:
+        """Windows tell a model where things stand, and the date itself may then only mislead it."""
+        data, start = self.problem.data, self.best.feature_set
+        if data.times is None:
+            return
+        times = {name for name in data.usable if np.array_equal(data.columns[name], data.times)}
+        dropped = start.dropped | (times & self.space.droppable)
+        self.consider(self.attempt([replace(start, dropped=dropped)]))
 
     def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
         """By this many standard errors."""

@@ -11,8 +11,8 @@ KEY_STRENGTH = 2.0
 WORTH_A_TERM = 9.0
 # This many of the graph's most trusted formulas go to the model without being screened.
 MOST_TRUSTED = 8
-# With other rows to draw on, this many of the windows that the model uses most go to it instead.
-FIRST_WINDOWS = 20
+# With other rows to draw on, all windows go to it instead, and then the so many that it used most.
+RUNNERS_UP = 60
 
 # Screening
 
@@ -55,8 +55,6 @@ FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the
 # graph or the user gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
-# Windows of one column stand in for each other, so each alone adds little even where all help.
-EVIDENCE_FOR_WINDOW = 0.0
 # The share of a time limit that is left for taking out the features which earn no place.
 TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.

@@ -33,7 +33,8 @@ class DefaultSearch:
         if space.max_features:
             selection.add(space.formulas, each=True)
             if space.windows:
-                selection.add(selection.most_used(space.windows, thresholds.FIRST_WINDOWS))
+                space = replace(space, windows=tuple(selection.narrow(space.windows)))
+                bench = Workbench(replace(problem, space=space), monitor)
             else:
                 trusted = space.inferred[: thresholds.MOST_TRUSTED]
                 selection.add([each for each in trusted if each not in space.formulas])
@@ -43,6 +44,8 @@ class DefaultSearch:
         selection.prune()
         if selection.best.feature_set.features:
             selection.drop()
+        if space.windows:
+            selection.drop_time()
         return replace(selection.findings(), searched=bench.searched)
 
     def _rounds(self, selection: Selection, bench: Workbench) -> None:
