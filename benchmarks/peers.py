@@ -34,7 +34,7 @@ PEERS = {
     "tabprep": ["autogluon.tabular==1.6.3", "lightgbm"],
     "skrub": ["skrub"],
     "autofeat": ["autofeat==2.1.3", "scikit-learn==1.5.2"],
-    "featuretools": ["featuretools", "pandas<3", "setuptools<80"],
+    "featuretools": ["featuretools==1.31.0", "pandas==2.2.3", "numpy<2.3", "setuptools<80"],
 }
 OURS = {"featwright": {}, "featwright quick": {"effort": "quick"}}
 # Rows times columns squared, beyond which a peer is not started: it would take many minutes.
@@ -52,9 +52,9 @@ def python_of(peer: str, folder: Path) -> Path:
     return python
 
 
-def run_worker(python: Path, folder: Path, limit: float) -> str | None:
+def run_worker(python: Path, folder: Path, limit: float, script: str) -> str | None:
     """Why it failed, if it did."""
-    command, log = [python, Path(__file__).absolute().with_name("peer_worker.py")], folder / "log"
+    command, log = [python, Path(__file__).absolute().with_name(script)], folder / "log"
     with log.open("w") as out:
         settings = {"cwd": folder, "env": os.environ | ONE_THREAD, "stdout": out, "stderr": out}
         worker = subprocess.Popen(command, process_group=0, **settings)
@@ -68,6 +68,13 @@ def run_worker(python: Path, folder: Path, limit: float) -> str | None:
         if worker.poll() is None:
             os.killpg(worker.pid, signal.SIGKILL)  # OpenFE has processes of its own
             worker.wait()
+
+
+def made_by_worker(folder: Path) -> tuple[pd.DataFrame, float]:
+    """Its table, and the seconds that it took."""
+    result = dict(np.load(folder / "result.npz"))
+    as_text = dict.fromkeys(np.flatnonzero(result["coded"]), str)
+    return pd.DataFrame(result["values"]).astype(as_text), float(result["seconds"])
 
 
 def peer_trial(peer: str, split: protocol.Split, args: argparse.Namespace) -> dict[str, Any]:
@@ -84,16 +91,13 @@ def peer_trial(peer: str, split: protocol.Split, args: argparse.Namespace) -> di
             rows.to_csv(folder / f"{stem}.csv", index=False)
         job = {"peer": peer, "task": table.task, "dates": dates}
         (folder / "job.json").write_text(json.dumps(job))
-        if failure := run_worker(python_of(peer, args.venvs), folder, args.limit):
+        if failure := run_worker(python_of(peer, args.venvs), folder, args.limit, "peer_worker.py"):
             return {"failure": failure}
-        result = dict(np.load(folder / "result.npz"))
-    both = pd.DataFrame(result["values"]).astype(
-        dict.fromkeys(np.flatnonzero(result["coded"]), str)
-    )
+        both, seconds = made_by_worker(folder)
     rows = len(split.train)
     after = protocol.measure(args.model, replace(split, train=both[:rows], test=both[rows:]))
     return {
-        "seconds": float(result["seconds"]),
+        "seconds": seconds,
         "features": both.shape[1] - split.train.shape[1],
         **yardstick.against(yardstick.raw(args.suite, args.model, split, args.seed), after),
     }
