@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.formulas import Target
+from featwright.formulas.naming import slug, spelt_signs
 from featwright.kinds import Floats, Values
 
 MAX_ONE_HOT = 30
@@ -24,24 +25,36 @@ class Encoding:
         fill: What a blank becomes. For a number, the median, or a value below all the others where
             the median would lose what a blank says. For a category, the code after the last, or -1
             if training had no blank.
-        levels: A category's known values, sorted. None for numbers.
+        levels: A category's known values, in their order or else sorted. None for numbers.
         one_hot: One output for each level, and not one of codes.
+        spells_signs: Those outputs' names have words for signs, which alone tell A+ from A-.
     """
 
     fill: float
     levels: tuple[str, ...] | None = None
     one_hot: bool = False
+    spells_signs: bool = False
 
     @classmethod
-    def fit(cls, values: Values, *, one_hot: bool, target: Target | None = None) -> "Encoding":
+    def fit(
+        cls,
+        values: Values,
+        *,
+        one_hot: bool,
+        target: Target | None = None,
+        order: tuple[str, ...] = (),
+    ) -> "Encoding":
         """`one_hot` is for models that a far-off fill would bend, and which get a flag instead."""
         if values.dtype != object:
             return cls(_fill(values, None if one_hot else target))
         counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_index()
         if one_hot:
-            return cls(UNSEEN, tuple(counts.nlargest(MAX_ONE_HOT).sort_index().index), one_hot)
+            levels = tuple(counts.nlargest(MAX_ONE_HOT).sort_index().index)
+            plain, spelt = set(map(slug, levels)), {slug(spelt_signs(each)) for each in levels}
+            return cls(UNSEEN, levels, one_hot, spells_signs=len(spelt) > len(plain))
+        levels = tuple(dict.fromkeys([*order, *counts.index]) if order else counts.index)
         has_blanks = counts.sum() < len(values)
-        return cls(float(len(counts)) if has_blanks else UNSEEN, tuple(counts.index))
+        return cls(float(len(levels)) if has_blanks else UNSEEN, levels)
 
     def __call__(self, values: Values, *, keep_blanks: bool = False) -> Floats:
         """A matrix with a row for each value. `keep_blanks` leaves NaN for what has no number."""

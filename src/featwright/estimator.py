@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from featwright.errors import FeatwrightError, InputError, LeakWarning, warn_caller
 from featwright.fit.conclusion import conclude
 from featwright.fit.importance import importance
+from featwright.fit.labels import output_names_for
 from featwright.fit.lazy import is_lazy
 from featwright.fit.run import best_so_far, resolve_strategy, run
 from featwright.fit.settings import Settings, as_list
@@ -34,6 +35,7 @@ from featwright.results import Result
 from featwright.search.monitor import Monitor
 from featwright.search.validation import Verdict
 from featwright.tables import as_frame, like_input
+from featwright.tables.frames import with_index
 
 if TYPE_CHECKING:
     from featwright.report.html import Report
@@ -54,8 +56,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         scoring: A scikit-learn scorer, or "1-rae". None is RMSE, or the root of the Brier score
             (the error rate for a model with no probabilities).
         cv: A number of folds or a splitter, applied again to each subset of rows.
-        time: A column that orders the rows. Nothing is then fitted on rows later than those that
-            it is judged on.
+        time: A column, or a level of the index, that orders the rows. Nothing is then fitted on
+            rows later than those that it is judged on.
         past: A `Past`, to draw on the table's own earlier rows.
         related: A list of `Related`, to draw on other tables.
         strategy: "auto", "fetch", "smart", "random", or a `Fetch`, `Smart` or `RandomSearch`.
@@ -195,7 +197,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
             value) and its `share` of the total, most important first. A dropped column has 0.
         """
         result = self._fitted()
-        frame = as_frame(self._named(X))
+        table = self._named(X)
+        frame = with_index(as_frame(table), table)
         windows = windows_of(result.plan, frame, self._tables(frame, tables))
         return importance(
             result.plan, self._model, frame, windows, y, classify=bool(result.classes)
@@ -213,14 +216,13 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
         """The columns of what `transform` gives."""
         plan = self._fitted().plan
-        names = plan.schema.names
+        names = plan.schema.given
         given = names if input_features is None else list(input_features)
         if hasattr(self, "feature_names_in_") and given != names:
             raise InputError("input_features is not equal to feature_names_in_.")
         if len(given) != len(names):
             raise InputError(f"input_features should have length equal to {len(names)}.")
-        renamed = dict(zip(names, given, strict=True))
-        return np.array([renamed.get(name, name) for name in plan.output_names()], dtype=object)
+        return np.array(output_names_for(plan, dict(zip(names, given, strict=True))), dtype=object)
 
     def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
         started = time.time()
@@ -259,10 +261,10 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.columns_ = result.columns
         self.history_ = result.history
         self.tradeoff_ = result.tradeoff
-        self.n_features_in_ = len(result.plan.schema.names)
+        self.n_features_in_ = len(result.plan.schema.given)
         self._by_position = not hasattr(X, "columns")
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = np.array(result.plan.schema.names, dtype=object)
+            self.feature_names_in_ = np.array(result.plan.schema.given, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
@@ -285,7 +287,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
                 f"X has {frame.shape[1]} features, but FeatureSearch is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return frame.set_axis(self.plan_.schema.names, axis=1)
+        return frame.set_axis(self.plan_.schema.given, axis=1)
 
     def _fitted(self) -> Result:
         if not hasattr(self, "result_"):

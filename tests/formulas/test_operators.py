@@ -111,6 +111,7 @@ EXPECTED = {
     "is_rush_hour(d)": [1, 0, 0, _],
     "date(d)": seconds("2024-02-29", "2023-12-31", "1969-12-31", None),
     "days_between(date(d), d)": [8.5 / 24, 17 / 24, 23.75 / 24, _],
+    'hour(in_zone(d, "Europe/Paris"))': [9, 18, 0, _],
     "haversine(0, 0, 0, a * 45)": [6371.0088 * math.pi, 6371.0088 * math.pi / 4, 0, _],
     "bearing(0, 0, b * (1 - p), a)": [90, -90, 0, _],
     "fact(k, 'size')": [_, _, 1, _],

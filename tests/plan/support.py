@@ -58,7 +58,8 @@ def assert_same_features(plan, actual, expected):
 def _same(got, wanted):
     if wanted.dtype.kind == "f":
         return np.allclose(got.astype(float), wanted, 1e-9, 1e-9, equal_nan=True)
-    return _cells(pd.to_datetime(got) if wanted.dtype.kind == "M" else got) == _cells(wanted)
+    cells = pd.to_datetime(got, format="ISO8601") if wanted.dtype.kind == "M" else got
+    return _cells(cells) == _cells(wanted)
 
 
 def _cells(column):

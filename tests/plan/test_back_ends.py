@@ -102,6 +102,9 @@ MORE = [
 
 
 def examples(operator):
+    if operator.name == "in_zone":
+        yield from ('in_zone(start, "America/New_York")', 'hour(in_zone(iso, "-03:30"))')
+        return
     for way in range(2):
         args, slots = [], operator.slots(len(operator.inputs) + min(operator.repeats, 1))
         for position, slot in enumerate(slots):

@@ -63,8 +63,10 @@ def _describe(
     from featwright.knowledge import understand
     from featwright.tables import Schema
     from featwright.tables.cells.reading import spell
+    from featwright.tables.places import with_places
 
-    schema = Schema.infer(table, {name: h["kind"] for name, h in hints.items() if "kind" in h})
+    kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
+    schema = with_places(Schema.infer(table, kinds), table, kinds)
     values = schema.values(table)
     meanings = understand(schema, values, knowledge=knowledge, overrides=hints).meanings
     return [
@@ -75,7 +77,7 @@ def _describe(
             "unit": meanings[spec.name].unit or spec.unit,
             "confidence": meanings[spec.name].confidence if meanings[spec.name].concept else None,
             "blanks": int(pd.isna(values[spec.name]).sum()),
-            "example": next(map(spell, table[spec.name].dropna()), None),
+            "example": next(map(spell, table[spec.cells_from].dropna()), None),
             "note": spec.note,
         }
         for spec in schema

@@ -38,7 +38,7 @@ def importance(
     """
     folds = Folds()
     data = folds.sample(_dataset(plan, frame, windows, y, classify), _MAX_ROWS)
-    columns = [spec.name for spec in plan.schema if spec.kind.usable]
+    columns = [spec.name for spec in plan.schema if spec.is_shown]
     members = {name: Column(name) for name in columns if name not in plan.dropped}
     features = {feature.name: feature.formula for feature in plan.features}
     fold = Fold(data, folds.k_fold(data, 4)[0], model, folds)
@@ -55,7 +55,7 @@ def importance(
 
 def _dataset(plan: Plan, frame: pd.DataFrame, windows: Columns, y: Any, classify: bool) -> Dataset:
     target, _ = read_target(y, len(frame), "classification" if classify else "regression")
-    kept = [spec.name for spec in plan.schema if spec.kind.usable and spec.name not in plan.dropped]
+    kept = [spec.name for spec in plan.schema if spec.is_shown and spec.name not in plan.dropped]
     columns = plan.schema.values(frame, list(dict.fromkeys([*kept, *plan.read_columns])))
     rows = np.flatnonzero(~np.isnan(target.values))
     if len(rows) < MIN_ROWS:

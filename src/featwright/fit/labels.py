@@ -1,10 +1,18 @@
 """Formulas as a reader meets them: with a name, a sentence, a unit and an origin."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from featwright.fit.setup import Setup
-from featwright.formulas import Call, Formula, abbreviated, describe, suggest_name, unique_names
-from featwright.plan import Feature
+from featwright.formulas import (
+    Call,
+    Column,
+    Formula,
+    abbreviated,
+    describe,
+    suggest_name,
+    unique_names,
+)
+from featwright.plan import Feature, Plan
 
 
 def as_features(
@@ -29,6 +37,23 @@ def as_features(
         )
         for name, formula in zip(names, formulas, strict=True)
     }
+
+
+def output_names_for(plan: Plan, renamed: Mapping[str, str]) -> list[str]:
+    """The plan's outputs, had its columns been called as `renamed` says. An array has no names."""
+    if all(old == new for old, new in renamed.items()):
+        return plan.output_names()
+    columns: dict[Formula, str] = {Column(old): str(new) for old, new in renamed.items()}
+    wanted = {
+        each.name: suggest_name(abbreviated(each.formula, columns), columns.values())
+        for each in plan.features
+    }
+    for block in plan.blocks if plan.output == "numeric" else ():
+        stem = wanted.get(block.source) or renamed.get(block.source)
+        if stem and block.encoding.one_hot:
+            wanted |= {name: name.replace(block.source, stem, 1) for name in block.names}
+    made = dict(zip(wanted, unique_names(wanted.values(), columns.values()), strict=True))
+    return [made.get(name) or renamed.get(name, name) for name in plan.output_names()]
 
 
 def _describe(formula: Formula, setup: Setup) -> str:

@@ -10,6 +10,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
 from featwright.errors import InputError, warn_caller
+from featwright.fit.columns import infer_schema, with_dates_of_index, with_parts
 from featwright.fit.copies import with_copies_together
 from featwright.fit.lazy import in_memory
 from featwright.fit.other_rows import OtherRows, other_rows, outcomes_of
@@ -85,6 +86,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     frame = as_frame(X)
     if not hasattr(X, "columns"):
         settings = settings.with_positions_named(list(frame.columns))
+    frame, indexed = with_dates_of_index(frame, X, settings.time)
     target, labels = read_target(y, len(frame), _task(settings), _name_of(y))
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
     hints = {str(name): hint for name, hint in (settings.columns or {}).items()}
@@ -93,17 +95,22 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
         frame.drop(columns=outcomes),
         {n: h for n, h in hints.items() if n not in outcomes},
     )
-    schema = Schema.infer(frame, {name: h["kind"] for name, h in hints.items() if "kind" in h})
+    kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
+    schema = infer_schema(frame, kinds, indexed)
     columns = schema.values(frame)
     times, codes = _times(settings, schema, columns), read_groups(groups, len(frame))
     data = Dataset(columns, schema.kinds, target, labels, codes, times, stands_for=len(frame))
+    data = replace(data, unseen=frozenset(indexed))
     rows = _searchable_rows(data)
     data = data if len(rows) == len(data) else data.take(rows)
     labelled = _name_of(y) or "target", one_column(y, len(frame), "target"), target
-    others = other_rows(settings, whole, schema, labelled, given if sampled_from else None)
+    whole_cells = Schema(tuple(spec for spec in schema if not spec.source))
+    others = other_rows(settings, whole, whole_cells, labelled, given if sampled_from else None)
     # Rows that look alike differ in what other rows say about them.
     data, copies = (data, 0) if others else with_copies_together(data)
-    model = resolve_model(settings.model, data, seed, power_of_scoring(settings.scoring))
+    # A model's own settings may give a value for each column, and count only the table's own.
+    own = replace(data.only(schema.given), kinds={name: data.kinds[name] for name in schema.given})
+    model = resolve_model(settings.model, own, seed, power_of_scoring(settings.scoring))
     if target.weights is not None and not model.takes_weights:
         warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
     metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
@@ -208,11 +215,11 @@ def _space(
     hints: dict[str, Any],
     others: OtherRows | None,
 ) -> Space:
-    excluded = frozenset(schema[str(name)].name for name in as_list(settings.exclude))
+    excluded = with_parts(schema, as_list(settings.exclude))
     if isinstance(settings.drop, bool | np.bool_):
         droppable = frozenset(schema.names if settings.drop else ()) - excluded
     else:
-        droppable = frozenset(schema[str(name)].name for name in as_list(settings.drop))
+        droppable = with_parts(schema, as_list(settings.drop))
     understanding = understand(
         schema,
         columns,
@@ -223,12 +230,15 @@ def _space(
     )
     links = others.links if others else None
     formulas = [
-        _formula(text, settings, schema, excluded, links) for text in as_list(settings.formulas)
+        understanding.localised(_formula(text, settings, schema, excluded, links))
+        for text in as_list(settings.formulas)
     ]
     choices = ["all"] if settings.operators is None else as_list(settings.operators)
+    # Whoever allows the hour of a date means its local hour.
+    implied = choose(["in_zone"] if understanding.zones else [])
     return Space(
         understanding,
-        operators=choose(choices),
+        operators=choose(choices) | implied,
         asked=asked_for(choices),
         excluded=excluded,
         droppable=droppable,

@@ -14,6 +14,12 @@ from featwright.formulas.window_words import window_label
 # PostgreSQL cuts longer names; this leaves room for a number that makes one unique.
 _MAX_NAME_BYTES = 58
 _SUMS = ("add", "subtract")
+_SIGN_WORDS = {
+    **{"<=": "up to", "≤": "up to", ">=": "from", "≥": "from", "<": "under", ">": "over"},
+    **{"+": "plus", "-": "minus", "−": "minus", "#": "sharp", "*": "star", "$": "dollar"},
+}
+# A hyphen within words, as in x-ray or 2-10, and the dollar sign of an amount tell nothing apart.
+_SIGN = re.compile(r"[<>]=?|[≤≥+#*]|\$(?!\d)|(?<![^\W_])[-−](?! )|(?<! )[-−](?![^\W_])")
 _NOUNS = {"multiply": "product", "divide": "ratio"}
 
 
@@ -65,7 +71,8 @@ def _label(formula: Formula, labels: Mapping[str, str], inner: bool = False) -> 
         case Column(name):
             return labels[name]
         case Constant(value):
-            return slug(value if isinstance(value, str) else str(formula).replace("-", "minus_"))
+            is_text = isinstance(value, str)
+            return slug(spelt_signs(str(value)) if is_text else str(formula).replace("-", "minus_"))
     if _is_scaled(formula):
         return _label(formula.args[1], labels, inner)
     if _is(formula, *_SUMS):
@@ -127,6 +134,15 @@ def slug(text: str) -> str:
     """Lower-case letters, digits and underscores, of any script."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", text))
     return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
+
+
+def spelt_signs(text: str) -> str:
+    """With words for the signs that a name would lose.
+
+    >>> slug(spelt_signs("A-")), slug(spelt_signs("<30")), slug(spelt_signs("2-10"))
+    ('a_minus', 'under_30', '2_10')
+    """
+    return _SIGN.sub(lambda sign: f" {_SIGN_WORDS[sign[0]]} ", text)
 
 
 def _fits(name: str) -> bool:

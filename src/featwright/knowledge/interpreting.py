@@ -1,14 +1,17 @@
 """From a table to its `Understanding`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from featwright.errors import InputError
 from featwright.formulas import Column, Formula, take_rows
+from featwright.formulas.local_time import in_local_time
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.inference import Inference
+from featwright.knowledge.features.ranks import rank_of
 from featwright.knowledge.mapping.columns import map_columns
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.index import Ontology, load
@@ -56,13 +59,38 @@ def understand(
     if reasoner not in REASONERS:
         raise InputError(f"There is no reasoner {reasoner!r}. Choose 'builtin' or 'hermit'.")
     given = {schema[name].name: said for name, said in (overrides or {}).items()}
+    zones = {spec.name: spec.zone for spec in schema if spec.zone}
     if knowledge is False or knowledge is None:
-        return _by_kinds_alone(schema, given)
-    ontology = load(_paths(knowledge))
+        known = _by_kinds_alone(schema, given)
+    else:
+        ontology = load(_paths(knowledge))
+        known = _by_ontology(schema, columns, given, ontology, REASONERS[reasoner], rules, zones)
+    # With two categories, a rank says no more than the column does.
+    ranks = tuple(rank_of(spec) for spec in schema if len(spec.order) > 2)
+    return replace(
+        known,
+        inferred=(*known.inferred, *ranks),
+        zones=zones,
+        ranks=tuple(rank.formula for rank in ranks),
+    )
+
+
+def _by_ontology(
+    schema: Schema,
+    columns: Columns,
+    given: Overrides,
+    ontology: Ontology,
+    reasoner: Reasoner,
+    rules: bool,
+    zones: Mapping[str, str],
+) -> Understanding:
     sample = _sample(columns)
     terms = map_columns(schema, sample, given, ontology)
     inference = Inference(terms, columns, sample, ontology)
-    features = inference.features(REASONERS[reasoner])
+    features = [
+        replace(term, formula=in_local_time(term.formula, zones))
+        for term in inference.features(reasoner)
+    ]
     concepts = frozenset((*ontology.concepts, *ontology.conditions))
     unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
     return Understanding(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featwright.formulas import Column, Formula, Operator, Window
+from featwright.formulas.local_time import in_local_time
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.records import Edge, Inferred, Meaning
@@ -31,6 +32,14 @@ class Understanding:
     _rules: bool = field(repr=False)
     _classes: Mapping[Formula, frozenset[str]] = field(default_factory=dict, repr=False)
     _unit_classes: Mapping[Powers, str] = field(default_factory=dict, repr=False)
+    zones: Mapping[str, str] = field(default_factory=dict)
+    """The time zone of each column of dates that has one."""
+    ranks: tuple[Formula, ...] = ()
+    """The rank of each ordered category. These are among the inferred features too."""
+
+    def localised(self, formula: Formula) -> Formula:
+        """With the parts of each date taken in its own zone."""
+        return in_local_time(formula, self.zones)
 
     def permits(self, formula: Formula) -> bool:
         """Whether every part of it suits its operator and, with the rules on, breaks none."""

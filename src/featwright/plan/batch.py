@@ -16,11 +16,12 @@ from featwright.relations.rows import MAIN, Rows
 from featwright.relations.spreading import values_anywhere
 from featwright.tables import as_frame, like_input
 from featwright.tables.cells.reading import as_series
+from featwright.tables.frames import with_index, with_text_names
 
 
 def frame_of(X: Any) -> pd.DataFrame:
     has_no_rows = isinstance(X, pd.DataFrame) and len(X) == 0
-    return X.rename(columns=str).reset_index(drop=True) if has_no_rows else as_frame(X)
+    return with_index(with_text_names(X).reset_index(drop=True) if has_no_rows else as_frame(X), X)
 
 
 def windows_of(plan: PlanValue, frame: pd.DataFrame, tables: Mapping[str, Any] | None) -> Columns:

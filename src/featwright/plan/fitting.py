@@ -64,7 +64,7 @@ def fit_plan(
     kinds = leaves.kinds
     usable = {spec.name: columns[spec.name] for spec in schema if spec.kind.usable}
     encodings = {
-        name: Encoding.fit(values, one_hot=one_hot, target=target)
+        name: Encoding.fit(values, one_hot=one_hot, target=target, order=schema[name].order)
         for name, values in usable.items()
     }
     states: dict[Call, Any] = {}
@@ -77,7 +77,8 @@ def fit_plan(
         wild = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(feature.formula)
         fitted.append(_within_range(feature, values) if bounded and wild else feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
-    own = {name: values for name, values in columns.items() if name in schema}
+    own = {n: values for n, values in columns.items() if n in schema and not schema[n].in_index}
+    shown = {name: values for name, values in usable.items() if name in own}
     return Plan(
         schema=schema,
         features=tuple(fitted),
@@ -89,7 +90,7 @@ def fit_plan(
         states=states,
         encodings=encodings,
         extents={name: extent for name, extent in extents.items() if extent},
-        fingerprint=Fingerprint.of(usable or own) if _any_uses_target(features) else None,
+        fingerprint=Fingerprint.of(shown or own) if _any_uses_target(features) else None,
         links=_needed(links, features),
     )
 
@@ -105,7 +106,7 @@ def select_features(
     features = tuple(by_name[name] for name in names)
     needed = {call for feature in features for call in calls(feature.formula)}
     unchanged = set(names) == set(by_name) and set(dropped) == set(plan.dropped)
-    return replace(
+    selected = replace(
         plan,
         features=features,
         dropped=tuple(dropped),
@@ -115,6 +116,18 @@ def select_features(
         encodings={n: e for n, e in plan.encodings.items() if n in names or n not in by_name},
         fingerprint=plan.fingerprint if _any_uses_target(features) else None,
         links=_needed(plan.links, features),
+    )
+    return _without_unread_index(selected)
+
+
+def _without_unread_index(plan: Plan) -> Plan:
+    needed = {*plan.inputs, plan.links and plan.links.time and plan.links.time.name}
+    unread = {spec.name for spec in plan.schema if spec.in_index} - needed
+    return replace(
+        plan,
+        schema=Schema(tuple(spec for spec in plan.schema if spec.name not in unread)),
+        encodings={name: each for name, each in plan.encodings.items() if name not in unread},
+        extents={name: each for name, each in plan.extents.items() if name not in unread},
     )
 
 

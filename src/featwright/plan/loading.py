@@ -90,7 +90,7 @@ def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
 def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
     schema = Schema.from_json(_get(data, "schema", dict))
     features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
-    links = _links(_get(data, "links", dict), schema) if data["featwright_plan"] > 1 else None
+    links = _links(_get(data, "links", dict), schema) if "links" in data else None
     leaves = with_windows(schema, (feature.formula for feature in features), links)
     check_features(features, leaves)
     texts = {spec.name: not spec.numeric for spec in schema if spec.kind.usable}
@@ -179,7 +179,8 @@ def _encoding(data: dict[str, Any], text: bool) -> Encoding:
     levels = tuple(_list(data, "levels", str)) if text else _get(data, "levels", NoneType)
     one_hot = _get(data, "one_hot", bool)
     _require(len(set(levels)) == len(levels) if text else not one_hot, "levels")
-    return Encoding(float(_get(data, "fill", float)), levels, one_hot)
+    spells_signs = "spells_signs" in data and _get(data, "spells_signs", bool)
+    return Encoding(float(_get(data, "fill", float)), levels, one_hot, spells_signs)
 
 
 def _extent(data: dict[str, Any], name: str, schema: Schema) -> Extent:

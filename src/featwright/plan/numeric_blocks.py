@@ -7,6 +7,7 @@ from itertools import islice
 
 from featwright.encoding import Encoding
 from featwright.formulas import unique_names
+from featwright.formulas.naming import spelt_signs
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,11 @@ class Block:
 def numeric_blocks(encodings: Mapping[str, Encoding], taken: Sequence[str]) -> tuple[Block, ...]:
     """A one-hot output is named for its level, and differs from every name in `taken`."""
     levels = {source: e.levels or () for source, e in encodings.items() if e.one_hot}
-    wanted = [f"{source}_{level}" for source in levels for level in levels[source]]
+    wanted = [
+        f"{source}_{spelt_signs(level) if encodings[source].spells_signs else level}"
+        for source in levels
+        for level in levels[source]
+    ]
     names = iter(unique_names(wanted, taken))
     return tuple(
         Block(source, e, tuple(islice(names, len(levels[source]))) if e.one_hot else (source,))

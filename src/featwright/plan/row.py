@@ -16,6 +16,7 @@ from featwright.plan.batch import windows_of
 from featwright.plan.feature import Output, result_kind
 from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
+from featwright.tables.cells.reading import DATE_TYPES
 
 _PLAIN = (float, int, np.float64, np.int64)
 
@@ -33,6 +34,7 @@ class RowProgram:
     def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
         self._readers = {spec.name: _reader(spec) for spec in plan.schema}
+        self._indexed = [spec.name for spec in plan.schema if spec.in_index]
         leaves = [*map(Column, plan.read_columns), *plan.windows]
         self._start: list[Any] = [None] * len(leaves)
         self._places: dict[Formula, int] = {leaf: place for place, leaf in enumerate(leaves)}
@@ -47,6 +49,8 @@ class RowProgram:
                 f"A row is a dictionary from column names to cells, not a {type(row).__name__}."
             )
         cells = {str(name): cell for name, cell in row.items()}
+        if len(self._indexed) == 1 and isinstance(row, pd.Series) and row.name is not None:
+            cells.setdefault(self._indexed[0], _date_in_label(row.name))
         values = {name: self._read(cells, name) for name in self._plan.read_columns}
         if self._plan.links:
             windows = windows_of(self._plan, pd.DataFrame([cells]), tables)
@@ -78,8 +82,7 @@ class RowProgram:
         return len(self._start) - 1
 
     def _read(self, cells: dict[str, Any], name: str) -> Any:
-        key = name if name in cells else self._plan.schema.locate(name, cells)
-        return self._readers[name](cells[key])
+        return self._readers[name](cells[self._plan.schema.locate(name, cells)])
 
     @np.errstate(all="ignore")
     def _features(self, inputs: list[Any]) -> dict[str, Any]:
@@ -127,8 +130,14 @@ class RowProgram:
         return result
 
 
+def _date_in_label(label: Any) -> Any:
+    """A row that is taken from a table has its place in the index as its name."""
+    levels = label if isinstance(label, tuple) else (label,)
+    return next((level for level in levels if isinstance(level, DATE_TYPES)), levels[-1])
+
+
 def _reader(spec: ColumnSpec) -> Callable[[Any], Any]:
-    is_plain = spec.kind is Kind.NUMBER and not spec.reading.missing
+    is_plain = spec.kind is Kind.NUMBER and not (spec.reading.missing or spec.reading.notation)
     return partial(_read_number if is_plain else _read_cell, spec)
 
 

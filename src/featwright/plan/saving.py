@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from featwright.encoding import Encoding
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS, Call, Lookup, operator_names
 from featwright.plan.feature import Feature
@@ -16,8 +17,15 @@ from featwright.plan.value import PlanValue
 from featwright.relations import Links
 from featwright.tables.files.writing import atomic_path
 
-# Format 2 adds `links`. A plan without any is still written as 1, which every release reads.
+# A plan that needs nothing of format 2 is still written as 1, which every release reads.
 FORMAT = 2
+_OPERATORS_OF_FORMAT_1 = """
+    above abs abs_diff add and at_least at_most bearing below bin cell class_rate cos count cross
+    cube cycle_cos cycle_sin date day day_of_year days_between differs divide exp fact fill
+    first_word group_deviation group_mean group_ratio group_spread group_sum haversine hinge hour
+    inverse is_holiday is_missing is_rush_hour is_weekend log max mean min month multiply not
+    one_hot or power prefix sin sqrt square subtract target_mean time_of_day weekday year
+"""
 MAX_BYTES = 256 * 2**20
 _LINE_WIDTH = 100
 
@@ -26,7 +34,7 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
     """What people look for comes first."""
     used = operator_names(feature.formula for feature in plan.features)
     return {
-        "featwright_plan": FORMAT if plan.links else 1,
+        "featwright_plan": 1 if _fits_format_1(plan, used) else FORMAT,
         "target": plan.target_name,
         "status": plan.status,
         "summary": plain(plan.summary),
@@ -36,11 +44,24 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "own_operators": sorted(used - set(OPERATORS)),
         "schema": plan.schema.to_json(),
         **({"links": _links(plan.links)} if plan.links else {}),
-        "encodings": {name: plain(vars(encoding)) for name, encoding in plan.encodings.items()},
+        "encodings": {name: _encoding(encoding) for name, encoding in plan.encodings.items()},
         "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
         "states": {str(call): _state(call, state) for call, state in plan.states.items()},
         "fingerprint": plan.fingerprint and plain(asdict(plan.fingerprint)),
     }
+
+
+def _fits_format_1(plan: PlanValue, operators: set[str]) -> bool:
+    return not (
+        plan.links
+        or (operators & OPERATORS.keys()).difference(_OPERATORS_OF_FORMAT_1.split())
+        or any(spec.reading.notation or spec.in_index for spec in plan.schema)
+        or any(encoding.spells_signs for encoding in plan.encodings.values())
+    )
+
+
+def _encoding(encoding: Encoding) -> dict[str, Any]:
+    return plain({k: v for k, v in vars(encoding).items() if v or k != "spells_signs"})
 
 
 def plain(value: Any) -> Any:

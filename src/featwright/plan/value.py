@@ -42,7 +42,7 @@ class PlanValue:
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The columns that the features read, in training order."""
-        read = {name for feature in self.features for name in inputs(feature.formula)}
+        read = {self.schema[name].cells_from for name in self.read_columns}
         if self.links:
             read.update(*map(self.links.main_columns, self.windows))
         return tuple(name for name in self.schema.names if name in read)
@@ -58,9 +58,9 @@ class PlanValue:
 
     @cached_property
     def read_columns(self) -> tuple[str, ...]:
-        """Those of `inputs` that formulas name, which leaves out mere keys and times."""
+        """The columns that formulas name, which leaves out mere keys and times."""
         read = {name for feature in self.features for name in inputs(feature.formula)}
-        return tuple(name for name in self.inputs if name in read)
+        return tuple(name for name in self.schema.names if name in read)
 
     def output_names(self, output: Output | None = None) -> list[str]:
         """The columns of what `transform` gives."""
@@ -74,14 +74,14 @@ class PlanValue:
         if output == "new":
             return []
         dropped = set(self.dropped)
-        kept = [spec for spec in self.schema if spec.name not in dropped]
+        kept = [spec for spec in self.schema if spec.name not in dropped and not spec.in_index]
         if output == "table":
             return [spec.name for spec in kept]
         usable = [spec.name for spec in kept if spec.kind.usable]
         if usable or self.features:
             return usable
         # No model accepts a table of no columns.
-        return [spec.name for spec in self.schema if spec.numeric]
+        return [spec.name for spec in self.schema if spec.numeric and not spec.in_index]
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:

@@ -10,6 +10,7 @@ from featwright.plan import Feature, Plan
 from featwright.report.verdict import State, Verdict, saved_validation, verdict_of, verdict_on
 from featwright.report.wording import counted, number, printable
 from featwright.results import Result
+from featwright.tables.set_aside import PREFIX
 
 _COLOURS: dict[State, str] = {
     "improved": "green",
@@ -26,7 +27,6 @@ def print_result(result: Result, console: Console) -> None:
     """The verdict, any leak, the features, and then what else the search has to say."""
     plan = result.plan
     verdict = verdict_on(result)
-    aside = [spec.name for spec in plan.schema if not spec.kind.usable]
     _print(
         console,
         _verdict(verdict),
@@ -36,7 +36,7 @@ def print_result(result: Result, console: Console) -> None:
             [
                 ("Nearest miss", _some(result.nearest_miss, _MOST_MISSES, "\n")),
                 ("Dropped", _some(plan.dropped, _MOST_NAMES)),
-                ("Set aside", _some(aside, _MOST_NAMES)),
+                ("Set aside", _some(_set_aside(plan), _MOST_NAMES, "\n")),
                 *(("Note", printable(note)) for note in result.notes),
                 ("Searched", printable(_effort(result))),
             ]
@@ -59,6 +59,15 @@ def print_plan(plan: Plan, console: Console) -> None:
             ]
         ),
     )
+
+
+def _set_aside(plan: Plan) -> list[str]:
+    """A line for each reason, which ends with any setting that would bring the column in."""
+    by_reason: dict[str, list[str]] = {}
+    for spec in plan.schema:
+        if spec.note.startswith(PREFIX):
+            by_reason.setdefault(spec.note.removeprefix(PREFIX), []).append(spec.name)
+    return [f"{_some(names, _MOST_NAMES)}: {reason}" for reason, names in by_reason.items()]
 
 
 def _tables(plan: Plan) -> list[str]:

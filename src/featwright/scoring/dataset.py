@@ -26,6 +26,7 @@ class Dataset:
         times: Each row's place in time, where that matters.
         stands_for: The rows that the plan will be fitted on, of which these are some.
         windows: Those whose values are carried among `columns`, each under its text.
+        unseen: Columns that features may read, but that the model is not given.
     """
 
     columns: Columns
@@ -36,6 +37,7 @@ class Dataset:
     times: Floats | None = None
     stands_for: int | None = None
     windows: Mapping[str, Window] = field(default_factory=dict)
+    unseen: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -48,7 +50,8 @@ class Dataset:
     @cached_property
     def usable(self) -> tuple[str, ...]:
         """The columns that a model sees."""
-        return tuple(n for n in self.columns if self.kinds[n].usable and n not in self.windows)
+        apart = self.unseen.union(self.windows)
+        return tuple(n for n in self.columns if self.kinds[n].usable and n not in apart)
 
     @cached_property
     def sources(self) -> tuple[Column, ...]:

@@ -11,7 +11,11 @@ from sklearn.exceptions import DataConversionWarning
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import Target, group_codes
 from featwright.kinds import Floats, Indices, Values
+from featwright.tables.cells.reading import Reading
+from featwright.tables.frames import unmasked
 from featwright.tables.names import words as words_of
+from featwright.tables.notation_guessing import find_notation
+from featwright.tables.text_forms import survey, tally
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
 
@@ -41,7 +45,9 @@ def read_target(
         raise InputError("FeatureSearch requires y to be passed, but the target y is None.")
     series = one_column(y, rows, "y")
     is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _is_categorical(y)
-    if series.dtype.kind in "mMc":
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
+    if series.dtype.kind in "Mc":
         raise InputError(f"The target holds {series.dtype} values. Give numbers or class labels.")
     if series.dtype.kind not in "biuf":
         series = series.astype(object)
@@ -49,9 +55,12 @@ def read_target(
     if series.isna().all():
         raise InputError("The target is blank on every row (y contains NaN only).")
     numbers = pd.to_numeric(series, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    is_blank = series.isna().to_numpy()
+    if task != "classification" and (np.isnan(numbers) & ~is_blank).any():
+        numbers, is_blank = _written_numbers(series) or (numbers, is_blank)
     if np.isinf(numbers).any():
         raise InputError("The target contains infinity. Remove those rows, or leave them blank.")
-    words = series[np.isnan(numbers) & series.notna().to_numpy()]
+    words = series[np.isnan(numbers) & ~is_blank]
     if task == "auto":
         is_labelled = (is_declared or _has_padded_codes(series)) and series.nunique() <= MAX_CLASSES
         task = "classification" if is_labelled else _guess_task(numbers, words, name or "")
@@ -67,6 +76,20 @@ def read_target(
     if np.nanmax(np.abs(numbers)) > _LARGEST:
         raise InputError(f"The target has values beyond {_LARGEST:g}. Rescale it, or take its log.")
     return Target(numbers), None
+
+
+def _written_numbers(series: pd.Series) -> tuple[Floats, Values] | None:
+    """Cells such as 12%, $1,930 or 1:23:45 as numbers, and where they are blank; if all are so."""
+    cells = tally(series, Reading())[0]
+    usual = survey(cells, "", Reading())
+    found = find_notation(cells, "", Reading(), usual) or usual
+    is_respelt = found.reading != Reading() or any("," in str(cell) for cell in cells)
+    if found.form != "number" or found.strays or not is_respelt:
+        return None
+    for warning in found.warnings:
+        warn_caller(f"In the target, {warning}.")
+    numbers = found.reading.column(series, "number")[0]
+    return numbers, np.isnan(numbers)
 
 
 def _one(rows: int) -> str:
@@ -163,6 +186,7 @@ def one_column(values: Any, rows: int, what: str) -> pd.Series:
     if isinstance(values, str):
         raise InputError(f"{what} takes a value for each row, such as table[{values!r}].")
     if not isinstance(values, pd.Series):
+        values = unmasked(values)
         array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
         if array.ndim == 2 and array.shape[1] == 1:
             if isinstance(values, np.ndarray) and what == "y":

@@ -19,6 +19,7 @@ from featwright.tables.cells.reading import (
 from featwright.tables.column_spec import ColumnSpec
 from featwright.tables.files import ReadOptions
 from featwright.tables.names import names_a_date
+from featwright.tables.notation_guessing import find_notation
 from featwright.tables.provenance import Finding
 from featwright.tables.text_forms import (
     Tally,
@@ -29,6 +30,7 @@ from featwright.tables.text_forms import (
     survey,
     tally,
 )
+from featwright.tables.zone_guessing import zone_of
 
 _DAY = 86400
 _CHOICES: dict[Form, str] = {"number": "decimal", "date": "dayfirst"}
@@ -60,18 +62,24 @@ class Evidence:
         return Evidence(finding, whole=self.whole and later.whole)
 
 
-def examine(column: pd.Series, missing: tuple[str, ...], spec: ColumnSpec | None) -> Evidence:
+def examine(
+    column: pd.Series, missing: tuple[str, ...], spec: ColumnSpec | None, options: ReadOptions
+) -> Evidence:
     """`spec` is the column as it was at fit, which then decides its form."""
     hint = Reading(missing=missing, words=spec.reading.words if spec else ())
     wanted = spec.form if spec and spec.kind.usable else None
     if spec and spec.kind in (Kind.ID, Kind.TEXT) and not spec.numeric:
         wanted = "text"
+    if spec and spec.reading.notation not in ("", "float32") and column.dtype.kind != "m":
+        wanted = "text"  # which the plan then reads by its notation
     finding = _at_a_glance(column, hint, wanted)
     if finding is None:
         cells, blanks = tally(column, hint)
         if not cells:
             return Evidence(Finding("text" if wanted == "text" else "number", hint), empty=True)
-        finding = _survey(cells, blanks, str(column.name), hint, wanted)
+        finding = _survey(cells, blanks, str(column.name), hint, wanted, options)
+    if finding.form == "date" and (finding.zoned or column.dtype.kind == "O") and spec is None:
+        finding = replace(finding, zone=zone_of(column, finding.reading))
     return _measured(column, finding) if finding.form in _CHOICES else Evidence(finding)
 
 
@@ -91,9 +99,18 @@ def _at_a_glance(column: pd.Series, hint: Reading, wanted: Form | None) -> Findi
 
 
 def _survey(
-    cells: Tally, blanks: set[str], name: str, hint: Reading, wanted: Form | None
+    cells: Tally,
+    blanks: set[str],
+    name: str,
+    hint: Reading,
+    wanted: Form | None,
+    options: ReadOptions,
 ) -> Finding:
     finding = as_text(cells, hint) if wanted == "text" else survey(cells, name, hint)
+    chosen = replace(hint, decimal=options.decimal, dayfirst=options.dayfirst)
+    if wanted is None and find_notation(cells, name, chosen, finding):
+        # Only a plan says how such cells are read, so they stay as they were saved.
+        return Finding("text", chosen)
     if wanted in _CHOICES and finding.form not in (wanted, "boolean"):
         finding = (as_dates if wanted == "date" else as_numbers)(cells, hint) or finding
     if finding.form != "text":

@@ -1,5 +1,6 @@
 """One column as it was understood at fit, frozen so that new rows are read as the old were."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -8,7 +9,8 @@ import pandas as pd
 
 from featwright.errors import InputError, warn_caller
 from featwright.kinds import Kind, Values
-from featwright.tables.cells.reading import Form, Reading, as_series
+from featwright.tables.cells.notations import NOTATIONS
+from featwright.tables.cells.reading import EXACT_INTEGERS, Form, Reading, as_series
 from featwright.tables.limits import MAX_CODE_WIDTH
 
 
@@ -23,6 +25,28 @@ class ColumnSpec:
     numeric: bool = True
     """Whether its values are float64; if not, they are text."""
     reading: Reading = field(default_factory=Reading)
+    source: str | None = None
+    """The column whose cells it is a part of, as a latitude is of a pair of coordinates."""
+    in_index: bool = False
+    """Whether it came from the table's index. Features may read it, but no output holds it."""
+
+    # The rest guide the fit alone, and are not saved.
+    order: tuple[str, ...] = field(default=(), compare=False)
+    """Its categories from low to high, if they have an order."""
+    zone: str = field(default="", compare=False)
+    """The time zone of its dates, if they have one other than UTC."""
+    doubt: str = field(default="", compare=False)
+    """What the user should be warned of."""
+
+    @property
+    def cells_from(self) -> str:
+        """The table's column that holds its cells."""
+        return self.source or self.name
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the model is given it."""
+        return self.kind.usable and not self.in_index
 
     @property
     def form(self) -> Form:
@@ -36,6 +60,7 @@ class ColumnSpec:
         values, unread = self.reading.column(column, self.form)
         if unread:
             self._warn_of(unread[0])
+        self._warn_of_type(column)
         return values
 
     def typed(self, column: pd.Series) -> pd.Series:
@@ -60,11 +85,12 @@ class ColumnSpec:
             "unit": self.unit,
             "numeric": self.numeric,
             "reading": reading_to_json(self.reading),
+            **{key: getattr(self, key) for key in _RARE_FIELDS if getattr(self, key)},
         }
 
     @classmethod
     def from_json(cls, data: Any) -> "ColumnSpec":
-        _check_fields(data, _SPEC_FIELDS, required=True)
+        _check_fields(data, _SPEC_FIELDS | _RARE_FIELDS, required=_SPEC_FIELDS)
         if data["kind"] not in list(Kind):
             raise InputError(f"Column {data['name']!r} has the unknown kind {data['kind']!r}.")
         kind = Kind(data["kind"])
@@ -80,6 +106,20 @@ class ColumnSpec:
                 f"{str(cell)[:40]!r} cannot be read and count as blank."
             )
 
+    def _warn_of_type(self, column: pd.Series) -> None:
+        dtype = column.dtype.kind
+        if dtype == "m" and self.kind is Kind.NUMBER and self.unit not in (None, "s"):
+            warn_caller(
+                f"Column {self.name!r} was in {self.unit!r} at fit, but now holds durations, "
+                "which are read as seconds. Convert it first."
+            )
+        is_key = self.kind is Kind.CATEGORY and not (self.numeric or self.reading.numbered)
+        if dtype == "f" and is_key and (column.abs() >= EXACT_INTEGERS).any():
+            warn_caller(
+                f"Column {self.name!r} holds long keys as floats, which lose the last digits, so "
+                "they match no known key. Keep it as text or as the dtype Int64."
+            )
+
 
 def reading_to_json(reading: Reading) -> dict[str, Any]:
     """Only what differs from the default."""
@@ -91,18 +131,19 @@ def reading_to_json(reading: Reading) -> dict[str, Any]:
 
 
 def reading_from_json(data: Any) -> Reading:
-    _check_fields(data, _READING_FIELDS, required=False)
+    _check_fields(data, _READING_FIELDS, required=())
     lists = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
     valid = data.get("decimal", ".") in (".", ",") and 0 <= data.get("width", 0) <= MAX_CODE_WIDTH
+    valid = valid and data.get("notation", NOTATIONS[0]) in NOTATIONS
     if not valid or not all(isinstance(item, str) for items in lists.values() for item in items):
         raise InputError(f"A column's reading is damaged: {str(data)[:200]}")
     return Reading(**{**data, **lists})
 
 
-def _check_fields(data: Any, types: dict[str, Any], required: bool) -> None:
+def _check_fields(data: Any, types: dict[str, Any], required: Iterable[str]) -> None:
     if not isinstance(data, dict):
         raise InputError(f"A column's description is damaged: {str(data)[:80]} is no object.")
-    for key in [*data, *(types if required else ())]:
+    for key in [*data, *required]:
         if key not in types or key not in data or not isinstance(data[key], types[key]):
             raise InputError(f"A column's description is damaged: see its field {key!r}.")
 
@@ -116,6 +157,7 @@ _SPEC_FIELDS = {
     "numeric": bool,
     "reading": dict,
 }
+_RARE_FIELDS = {"source": str, "in_index": bool}
 _READING_FIELDS = {
     "decimal": str,
     "dayfirst": bool,
@@ -124,4 +166,5 @@ _READING_FIELDS = {
     "words": list,
     "width": int,
     "numbered": bool,
+    "notation": str,
 }

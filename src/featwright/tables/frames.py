@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.errors import InputError
+from featwright.tables.cells.reading import EXACT_INTEGERS
 from featwright.tables.limits import check_width
 from featwright.tables.names import unique_names
 
@@ -28,6 +29,51 @@ def as_frame(X: Any) -> pd.DataFrame:
         if dtype.kind == "c":
             raise InputError(f"Complex data not supported, and column {name!r} holds some.")
     return frame
+
+
+def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
+    """A name of two levels becomes one, such as "('load', 'max')"."""
+    renamed = table.copy(deep=False)
+    renamed.columns = pd.Index([str(name) for name in table.columns])
+    return renamed
+
+
+def with_index(frame: pd.DataFrame, X: Any) -> pd.DataFrame:
+    """The frame of X, and then as columns the levels of X's index that have a name or dates."""
+    levels = {name: cells for name, cells in index_levels(X).items() if name not in frame.columns}
+    if levels:
+        frame = frame.copy(deep=False)
+        for name, cells in levels.items():
+            frame[name] = cells.array
+    return frame
+
+
+def index_levels(X: Any) -> dict[str, pd.Index]:
+    """Dates with no name are called "index", as pandas calls them."""
+    if not isinstance(X, pd.DataFrame):
+        return {}
+    levels = (X.index.get_level_values(place) for place in range(X.index.nlevels))
+    return {
+        "index" if level.name is None else str(level.name): level
+        for level in levels
+        if level.name is not None or holds_dates(level)
+    }
+
+
+def holds_dates(level: pd.Index) -> bool:
+    return level.dtype.kind == "M" or level.inferred_type in ("date", "datetime", "period")
+
+
+def unmasked(array: Any) -> Any:
+    """A masked array as a plain one, with a blank wherever it is masked."""
+    if not np.ma.isMaskedArray(array):
+        return array
+    if not np.ma.is_masked(array):
+        return array.data
+    # Floats and times take None as their own blank.
+    cells = array.data.astype(array.dtype if array.dtype.kind in "fmM" else object)
+    cells[array.mask] = None
+    return cells
 
 
 def like_input(frame: pd.DataFrame, X: Any) -> Any:
@@ -60,6 +106,9 @@ def _to_pandas(X: Any) -> pd.DataFrame:
 
 
 def _from_array(X: Any) -> pd.DataFrame:
+    if np.ma.isMaskedArray(X) and X.dtype.names:
+        return pd.DataFrame({name: unmasked(X[name]) for name in X.dtype.names}).infer_objects()
+    X = unmasked(X)
     # A list may mix numbers with text, which NumPy would turn into text throughout.
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.dtype.names:
@@ -80,8 +129,18 @@ def _from_array(X: Any) -> pd.DataFrame:
 
 def _column(series: nw.Series[Any]) -> Any:
     """One column at a time through NumPy, since a whole frame converts only through pyarrow."""
-    if series.dtype in (nw.Categorical, nw.Enum):
+    dtype = series.dtype
+    if isinstance(dtype, nw.Enum):
+        return pd.Categorical(series.to_list(), list(dtype.categories), ordered=True)
+    if dtype == nw.Categorical:
         return pd.Categorical(series.to_list())
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return pd.Series(in_utc.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    # NumPy would hold these as floats, which lose the last digits of a long key.
+    has_gaps = dtype in (nw.Int64, nw.UInt64) and 0 < series.null_count() < len(series)
+    if has_gaps and max(series.max(), -series.min()) >= EXACT_INTEGERS:
+        return pd.array(series.to_list(), dtype=str(dtype))
     if series.dtype.is_nested():
         return pd.Series(series.to_list(), dtype=object)
     return series.to_numpy()

@@ -20,6 +20,7 @@ from featwright.tables.files.source import Codes, Header
 from featwright.tables.names import find_name, fold
 from featwright.tables.provenance import attach
 from featwright.tables.schema import Schema
+from featwright.tables.zone_guessing import unless_utc
 
 _MAX_WARNINGS = 5
 
@@ -43,8 +44,8 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a file as people save them, into a table of numbers, dates, booleans and text.
 
-    It reads CSV and TSV (also gzipped), Parquet, JSON Lines, xlsx and xls. Where a file can be
-    read in two ways, a `FeatwrightWarning` says which was taken.
+    It reads CSV and TSV (also gzipped), Parquet, JSON Lines, xlsx, xls, Stata, SAS and ARFF.
+    Where a file can be read in two ways, a `FeatwrightWarning` says which was taken.
 
     Parameters
     ----------
@@ -152,8 +153,12 @@ class TableReader:
         spec = self._spec(name)
         at_fit = spec.reading.missing if spec else ()
         codes = dict.fromkeys([*self._options.codes_for(name), *at_fit])
-        evidence = examine(column, tuple(codes), spec)
+        evidence = examine(column, tuple(codes), spec, self._options)
         found = evidence.finding
+        if name in self.source.zones:
+            return replace(
+                evidence, finding=replace(found, zone=unless_utc(self.source.zones[name]))
+            )
         # Fractions that came ready parsed from text were written with a point.
         if found.form == "number" and column.dtype.kind == "f" and not evidence.whole:
             reading = replace(found.reading, decimal="." if self.source.is_text else None)
@@ -172,6 +177,9 @@ class TableReader:
     def _convert(self, column: pd.Series, name: str, integers: bool) -> pd.Series:
         found = self.findings[name]
         values = found.reading.column(column, found.form)[0]
+        if integers and name in self.source.nominal and found.form != "date":
+            cells = _composed(found.reading.column(column, "text")[0])
+            return as_series(cells, "text").astype("category")
         if found.form == "text":
             return as_series(_composed(values), "text")
         complete = integers and not np.isnan(values).any()

@@ -1,5 +1,6 @@
 """Deciding each column's kind from its cells and its name."""
 
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -9,21 +10,37 @@ import pandas as pd
 from featwright.errors import InputError
 from featwright.kinds import Floats, Kind
 from featwright.tables import names
-from featwright.tables.cells.reading import EXACT_INTEGERS, Reading, is_plain_number, spell
+from featwright.tables.categories import (
+    has_long_keys,
+    may_be_float32_keys,
+    with_one_spelling,
+    with_order,
+)
+from featwright.tables.cells.reading import EXACT_INTEGERS, Form, Reading, is_plain_number, spell
 from featwright.tables.column_spec import ColumnSpec
+from featwright.tables.notation_guessing import find_notation, notation_for, unix_notation
 from featwright.tables.provenance import Finding
+from featwright.tables.set_aside import aside_note, lookalike
 from featwright.tables.text_forms import Tally, as_dates, as_numbers, as_text, survey, tally
+from featwright.tables.zone_guessing import SEVERAL, zone_of
 
 ID_SHARE, ID_NEEDS_ROWS = 0.95, 20
 PROSE_WORDS, PROSE_SHARE = 5, 0.5
-_ALL_DIFFERENT = "set aside: a different value in nearly every row"
-_MISSING_CODES = {-999999, -99999, -9999, -999, -200, -99, 999, 9999, 99999, 999999}
+_MISSING_CODE = re.compile(r"(?:-99|-?9{3,6})(?:\.9+)?|-9\.99+|-999\.25|-200")
 
 
 def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) -> ColumnSpec:
     """`known` is what a file's reader found, and `kind` is the user's own choice."""
     name, hint = str(column.name), known.reading if known else Reading()
     spec = _guess(name, column, hint) if kind is None else _obey(name, column, hint, kind)
+    if spec.kind is Kind.DATE:
+        spec = _with_zone(spec, (known and known.zone) or zone_of(column, spec.reading))
+    if spec.kind is Kind.CATEGORY and not spec.numeric:
+        spec = with_order(with_one_spelling(spec, column), column)
+        ends = f"ordered from {spec.order[0]!r} to {spec.order[-1]!r}" if spec.order else ""
+        spec = replace(spec, note=_joined(spec.note, ends))
+    elif spec.kind is Kind.NUMBER and may_be_float32_keys(column):
+        spec = replace(spec, reading=replace(spec.reading, notation="float32"))
     unit = next((unit for unit in spec.reading.units[:1] if unit != "+"), None)
     return replace(spec, note=_joined(spec.note, known.note if known else ""), unit=unit)
 
@@ -31,24 +48,45 @@ def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) ->
 def _guess(name: str, column: pd.Series, hint: Reading) -> ColumnSpec:
     if column.dtype.kind == "M":
         return _of_dates(name, column, Finding("date", hint))
-    if is_plain_number(column):
+    if is_plain_number(column) and not has_long_keys(name, column):
         return _of_numbers(name, column, Finding("number", hint))
     cells, blanks = tally(column, hint)
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _of_text(name, len(column), cells, blanks, as_text(cells, hint), declared=True)
-    finding = survey(cells, name, hint)
+    is_key = has_long_keys(name, column)
+    usual = Finding("text", hint) if is_key else survey(cells, name, hint)
+    finding = find_notation(cells, name, hint, usual) or usual
     if finding.form == "text":
         return _of_text(name, len(column), cells, blanks, finding)
-    return (_of_dates if finding.form == "date" else _of_numbers)(name, column, finding)
+    spec = (_of_dates if finding.form == "date" else _of_numbers)(name, column, finding)
+    return _with_doubt(spec, finding)
+
+
+def _with_doubt(spec: ColumnSpec, finding: Finding) -> ColumnSpec:
+    """A file's reader warns of its own guesses, but leaves the rarer notations to the fit."""
+    is_guess = finding.doubt and finding.reading.notation
+    return replace(spec, doubt=finding.warnings[0]) if is_guess else spec
+
+
+def _with_zone(spec: ColumnSpec, zone: str) -> ColumnSpec:
+    if zone == SEVERAL:
+        doubt = "its times are in several zones, so hours and weekdays are those of UTC"
+        return replace(spec, note=_joined(spec.note, doubt), doubt=spec.doubt or doubt)
+    note = f"hours and weekdays are those of {'UTC' * (zone[0] in '+-')}{zone}" if zone else ""
+    return replace(spec, note=_joined(spec.note, note), zone=zone)
 
 
 def _obey(name: str, column: pd.Series, hint: Reading, kind: Kind) -> ColumnSpec:
     cells, blanks = tally(column, hint)
     if kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE):
         reading = _keeping(blanks, as_text(cells, hint).reading)
-        note = "" if kind.usable else "set aside as asked"
+        note = "" if kind.usable else aside_note(name, "asked")
         return ColumnSpec(name, kind, note, numeric=kind is Kind.EMPTY, reading=reading)
     finding = (as_dates if kind is Kind.DATE else as_numbers)(cells, hint)
+    if kind is not Kind.BOOLEAN:
+        usual = finding.strays if finding else sum(cells.values())
+        form: Form = "date" if kind is Kind.DATE else "number"
+        finding = notation_for(form, cells, name, hint, usual) or finding
     spec = ColumnSpec(name, kind, reading=finding.reading if finding else hint)
     unread = spec.reading.column(column, spec.form)[1]
     if 2 * sum(cells.get(spell(cell)) or cells.get(cell, 1) for cell in unread) > sum(
@@ -58,7 +96,9 @@ def _obey(name: str, column: pd.Series, hint: Reading, kind: Kind) -> ColumnSpec
             f"Column {name!r} cannot be read as a {kind}: it holds cells such as {unread[0]!r}. "
             "Give it another kind."
         )
-    return replace(spec, note=finding.note if finding and kind is not Kind.BOOLEAN else "")
+    if not finding or kind is Kind.BOOLEAN:
+        return spec
+    return _with_doubt(replace(spec, note=finding.note), finding)
 
 
 def _of_dates(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
@@ -76,6 +116,9 @@ def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
     if np.isnan(low) or (low == high and not np.isnan(values).any()):
         return _useless(name, not np.isnan(low), numeric=True)
     spec = ColumnSpec(name, Kind.NUMBER, finding.note, reading=finding.reading)
+    unix = "" if finding.reading.units else unix_notation(low, high, sure=False)
+    if unix and names.names_a_moment(name):
+        return _of_dates(name, column, Finding("date", replace(finding.reading, notation=unix)))
     if low >= 0 and _whole(values[:200]) and _whole(values) and not finding.reading.units:
         spec = _of_whole_numbers(spec, values[~np.isnan(values)], high)
     if spec.kind is Kind.NUMBER:
@@ -89,9 +132,9 @@ def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSp
     if high <= 1:
         return replace(spec, kind=Kind.BOOLEAN)
     if names.names_a_row_number(name) and len(values) > 2 and (np.diff(values) == 1).all():
-        return replace(spec, kind=Kind.ID, note="set aside: a running row number")
+        return replace(spec, kind=Kind.ID, note=aside_note(name, "row number"))
     if names.names_an_id(name) and len(pd.unique(values)) >= ID_SHARE * len(values):
-        return replace(spec, kind=Kind.ID, note="set aside: a row id", numeric=exact)
+        return replace(spec, kind=Kind.ID, note=aside_note(name, "row id"), numeric=exact)
     if names.names_a_date(name) and values.min() > 19000000 and high < 22000000:
         if all(spec.reading.date(value) is not None for value in pd.unique(values)):
             return replace(spec, kind=Kind.DATE, note="dates written as YYYYMMDD")
@@ -114,9 +157,12 @@ def _of_text(
         return spec
     lengths = [len(spell(cell).split()) for cell in islice(cells, 200)]
     if np.mean(lengths) >= PROSE_WORDS and len(cells) >= PROSE_SHARE * filled:
-        return replace(spec, kind=Kind.TEXT, note="set aside: free text")
+        kind, doubt = lookalike(name, cells)
+        return replace(spec, kind=Kind.TEXT, note=aside_note(name, "text", kind), doubt=doubt)
     if len(cells) >= ID_SHARE * filled:
-        return replace(spec, kind=Kind.ID, note=_joined(_ALL_DIFFERENT, spec.note))
+        kind, doubt = lookalike(name, cells)
+        note = _joined(aside_note(name, "all different", kind), spec.note)
+        return replace(spec, kind=Kind.ID, note=note, doubt=doubt)
     return replace(spec, note=_joined(spec.note, _near_twins_note(cells)))
 
 
@@ -140,8 +186,8 @@ def _keeping(blanks: set[str], reading: Reading) -> Reading:
 
 def _useless(name: str, filled: bool, numeric: bool) -> ColumnSpec:
     if filled:
-        return ColumnSpec(name, Kind.CONSTANT, "set aside: the same in every row", numeric=numeric)
-    return ColumnSpec(name, Kind.EMPTY, "set aside: blank in every row")
+        return ColumnSpec(name, Kind.CONSTANT, aside_note(name, "constant"), numeric=numeric)
+    return ColumnSpec(name, Kind.EMPTY, aside_note(name, "empty"))
 
 
 def _varies(values: Floats) -> bool:
@@ -154,10 +200,11 @@ def _whole(values: Floats) -> bool:
 
 def _missing_code_note(values: Floats, extreme: float) -> str:
     """A round extreme that repeats, and lies well apart from the rest, is likely a code."""
-    if extreme not in _MISSING_CODES:
+    code = f"{extreme:.7g}"
+    if not _MISSING_CODE.fullmatch(code):
         return ""
     count = int((values == extreme).sum())
     rest = values[(values != extreme) & ~np.isnan(values)]
     if count < 2 or not rest.size or np.abs(rest - extreme).min() < abs(extreme) / 4:
         return ""
-    return f"{extreme:.0f} in {count:,} rows may mean missing; if so, use --missing={extreme:.0f}"
+    return f"{code} in {count:,} rows may mean missing; if so, use --missing={code}"

@@ -17,6 +17,10 @@ _CODE_WORDS = {"code", "fips", "plz", "postal", "postcode", "sku", "zip", "zipco
 _AMOUNT_WORDS = {"avg", "count", "lines", "mean", "n", "num", "of", "per", "sum", "total"}
 _LABEL_WORDS = {"article", "model", "part", "ref", "serial", "ver", "version"} | _CODE_WORDS
 _DATE_WORDS = {"date", "datum", "day", "dob", "dt", "fecha", "month", "time", "timestamp"}
+_MOMENT_WORDS = {
+    *("at", "created", "datetime", "epoch", "modified", "published", "ts", "unix", "unixtime"),
+    *("updated", "utc", "when"),
+}
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
@@ -96,6 +100,13 @@ def names_a_code(name: str) -> bool:
 
 def names_a_date(name: str) -> bool:
     return not _DATE_WORDS.isdisjoint(words(name))
+
+
+def names_a_moment(name: str) -> bool:
+    """Whether numbers such as 1700000000 are Unix times here, and no durations or ids."""
+    said = set(words(name))
+    is_span = not said.isdisjoint({"cpu", "duration", "elapsed", "per", "total"})
+    return not (is_span or names_an_id(name)) and bool(said & (_DATE_WORDS | _MOMENT_WORDS))
 
 
 def names_a_label(name: str) -> bool:

@@ -12,11 +12,24 @@ from functools import lru_cache
 import pandas as pd
 
 from featwright.errors import InputError
+from featwright.tables.cells.durations import parse_duration
+from featwright.tables.cells.notations import DURATIONS
 from featwright.tables.cells.numbers import unit_key
 from featwright.tables.cells.reading import Form, Reading, spell
 from featwright.tables.column_spec import ColumnSpec, reading_from_json, reading_to_json
 
 _KEY = "featwright.v1"
+_NOTATION_NOTES = {
+    "duration": "durations or times of day, in seconds",
+    "duration in minutes": "durations in seconds, with 12:30 as minutes and seconds",
+    "limit": "a result such as <0.5 counts as its limit",
+    "bytes": "written as bytes",
+    "year first": "year first",
+    "unix s": "Unix times in seconds",
+    "unix ms": "Unix times in milliseconds",
+    "unix us": "Unix times in microseconds",
+    "unix ns": "Unix times in nanoseconds",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,8 @@ class Finding:
     stray: str = ""
     """The first of them, or for text, a cell that keeps it from being numbers or dates."""
     zoned: bool = False
+    zone: str = ""
+    """The zone that the times were in, before they were converted to UTC."""
 
     @property
     def note(self) -> str:
@@ -50,6 +65,10 @@ class Finding:
     def reconcile(self, column: pd.Series, spec: ColumnSpec) -> pd.Series:
         """A column that a file's reader converted without knowing how it was read at fit."""
         here, at_fit = self.reading, spec.reading
+        if at_fit.notation in DURATIONS and len(here.units) == 1:
+            seconds = parse_duration(f"1 {here.units[0]}")
+            if seconds and self.form == "number":
+                return column * seconds
         if (
             here.units
             and at_fit.units
@@ -71,7 +90,8 @@ class Finding:
     def _spelling(self) -> list[str]:
         reading, settled = self.reading, not self.doubt
         notes = [f"{', '.join(reading.missing)} read as blank"] if reading.missing else []
-        if self.form == "number" and reading.units:
+        notes.append(_NOTATION_NOTES.get(reading.notation, ""))
+        if self.form == "number" and reading.units and reading.notation not in DURATIONS:
             main, *others = map(repr, reading.units)
             rare = f" (a few with {', '.join(others)}, not converted)" if others else ""
             notes.append(f"written with {main}{rare}")
@@ -86,6 +106,11 @@ class Finding:
         return notes
 
     def _doubt(self) -> str:
+        if self.reading.notation == "year first":
+            return (
+                f"{self.doubt} is ambiguous and was read year first: to change that, use "
+                "--dayfirst or --monthfirst (in read_table, dayfirst=True or False)"
+            )
         if self.form == "date":
             taken = "day first" if self.reading.dayfirst else "month first"
             flag = "--monthfirst" if self.reading.dayfirst else "--dayfirst"

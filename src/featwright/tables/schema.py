@@ -43,6 +43,11 @@ class Schema:
         return list(self._by_name)
 
     @property
+    def given(self) -> list[str]:
+        """The names of the table's own columns: no part of a cell, and no level of the index."""
+        return [spec.name for spec in self.specs if not (spec.source or spec.in_index)]
+
+    @property
     def kinds(self) -> dict[str, Kind]:
         return {spec.name: spec.kind for spec in self.specs}
 
@@ -72,6 +77,7 @@ class Schema:
 
     def locate(self, name: str, present: Iterable[Any]) -> Any:
         """What a later table calls a column. It is never the exact name of another column."""
+        name = self._by_name[name].cells_from if name in self._by_name else name
         if name in present:
             return name
         return find_name(name, list(present), taken=self._by_name)
@@ -96,6 +102,8 @@ class Schema:
         schema = cls(tuple(map(ColumnSpec.from_json, data["columns"])))
         if len(schema.names) < len(schema.specs):
             raise InputError("The description of the columns is damaged: a name is repeated.")
+        if any(spec.cells_from not in schema for spec in schema):
+            raise InputError("The description of the columns is damaged: see its field 'source'.")
         return schema
 
     def _pairs(

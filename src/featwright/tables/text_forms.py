@@ -58,12 +58,12 @@ def survey(cells: Tally, name: str, hint: Reading) -> Finding:
     if all(isinstance(cell, bool | np.bool_) or spell(cell).casefold() in TRUTHS for cell in cells):
         return Finding("boolean" if cells else "text", hint)
     if all(isinstance(cell, timedelta) for cell in cells):
-        return Finding("number", replace(hint, units=("s",)))
+        return Finding("number", replace(hint, units=("s",), notation="duration"))
     finders = (as_dates, as_numbers) if names_a_date(name) else (as_numbers, as_dates)
     stray = ""
     for finder in finders:
         finding = finder(cells, hint) if _may_be(finder, cells, name) else None
-        if finding and _few(finding.strays, cells):
+        if finding and are_few(finding.strays, cells):
             return finding
         if finding and _is_near_miss(finding, cells):
             stray = finding.stray
@@ -77,7 +77,7 @@ def as_plain_numbers(column: pd.Series, hint: Reading) -> Finding | None:
         if all((type(c) is str and plain.fullmatch(c)) or hint.is_blank(c) for c in cells):
             marked = (c for c in cells if type(c) is str and mark in c and plain.fullmatch(c))
             some = list(islice(marked, 100))
-            decimal, doubt = _choose(some, parse_number, mark, (".", ","))
+            decimal, doubt = choose_convention(some, parse_number, mark, (".", ","))
             return None if doubt else Finding("number", replace(hint, decimal=decimal))
     return None
 
@@ -94,21 +94,21 @@ def as_text(cells: Tally, hint: Reading) -> Finding:
 def as_numbers(cells: Tally, hint: Reading) -> Finding | None:
     texts = [cell for cell in cells if isinstance(cell, str)]
     marked = [text for text in texts if "." in text or "," in text]
-    decimal, doubt = _choose(marked, parse_number, hint.decimal or ".", (".", ","))
+    decimal, doubt = choose_convention(marked, parse_number, hint.decimal or ".", (".", ","))
     parsed = {text: parse_number(text, decimal or ".") for text in texts}
     units = _units(parsed, cells)
     if units is None:
         return None
     reading = replace(hint, decimal=decimal or hint.decimal, units=units)
     strays = [c for c in cells if not (parsed.get(c) or isinstance(c, NUMBER_TYPES))]
-    return _with_strays(Finding("number", reading, doubt), {cell: cells[cell] for cell in strays})
+    return with_strays(Finding("number", reading, doubt), {cell: cells[cell] for cell in strays})
 
 
 def as_dates(cells: Tally, hint: Reading) -> Finding:
     texts = {cell: spell(cell) for cell in cells if not isinstance(cell, DATE_TYPES)}
     ordered = [text for text in texts.values() if not text[:4].isdigit()]
     usual = bool(ordered and "." in ordered[0][:3]) if hint.dayfirst is None else hint.dayfirst
-    dayfirst, doubt = _choose(ordered, parse_date, usual, (False, True))
+    dayfirst, doubt = choose_convention(ordered, parse_date, usual, (False, True))
     reading = replace(hint, dayfirst=hint.dayfirst if dayfirst is None else dayfirst)
     zoned = any(map(_ZONE.search, islice(texts.values(), 500)))
     strays = {
@@ -116,7 +116,7 @@ def as_dates(cells: Tally, hint: Reading) -> Finding:
         for cell, text in texts.items()
         if parse_date(text, dayfirst) is None and reading.date(cell) is None
     }
-    return _with_strays(Finding("date", reading, doubt, zoned=zoned), strays)
+    return with_strays(Finding("date", reading, doubt, zoned=zoned), strays)
 
 
 def _may_be(finder: Callable[..., Any], cells: Tally, name: str) -> bool:
@@ -138,11 +138,15 @@ def _may_be(finder: Callable[..., Any], cells: Tally, name: str) -> bool:
     if not names_a_date(name) and all(spell(cell).isdigit() for cell in some):
         return False
     moments = [parse_date(spell(cell), order) for cell in some for order in (False, True)]
-    plausible = [moment is not None and _YEAR_1700 < moment < _YEAR_2200 for moment in moments]
+    plausible = list(map(is_plausible_date, moments))
     return 2 * sum(map(max, plausible[::2], plausible[1::2])) > len(some)
 
 
-def _choose(
+def is_plausible_date(moment: float | None) -> bool:
+    return moment is not None and _YEAR_1700 < moment < _YEAR_2200
+
+
+def choose_convention(
     texts: list[str], parse: Callable[[str, Any], Any], usual: Any, both: tuple[Any, Any]
 ) -> tuple[Any, str]:
     """The convention that reads more cells (None if they agree), and on a tie, a cell in doubt."""
@@ -180,12 +184,12 @@ def _units(parsed: dict[str, tuple[float, str] | None], cells: Tally) -> tuple[s
     return tuple(spellings[unit] for unit, _ in rows.most_common())
 
 
-def _with_strays(finding: Finding, strays: Tally) -> Finding:
+def with_strays(finding: Finding, strays: Tally) -> Finding:
     example = spell(next(iter(strays), ""))[:40]
     return replace(finding, strays=sum(strays.values()), stray=example)
 
 
-def _few(strays: int, cells: Tally) -> bool:
+def are_few(strays: int, cells: Tally) -> bool:
     varied = len(cells) > STRAY_NEEDS_DISTINCT
     return strays <= (max(1, STRAY_SHARE * sum(cells.values())) if varied else 0)
 

@@ -125,7 +125,8 @@ def found_with(name, model, X, y):
 
 
 def test_every_operator_has_a_case_below():
-    assert {*FOR_A_LINE, *FOR_A_STUMP, "class_rate", "fact", "is_holiday"} == set(OPERATORS)
+    apart = {"class_rate", "fact", "is_holiday", "in_zone"}
+    assert {*FOR_A_LINE, *FOR_A_STUMP, *apart} == set(OPERATORS)
 
 
 def test_proposers_answer_only_for_operators_that_exist():
@@ -160,6 +161,12 @@ def test_a_fact_and_a_holiday_are_found():
     X = pd.DataFrame({"date": pd.to_datetime(days), "country": "France"})
     y = days.isin(free) + rng.normal(0, 0.1, ROWS)
     assert found_with("is_holiday", "linear", X, y) == {"is_holiday"}
+
+
+def test_an_hour_is_found_in_its_zone():
+    X = table()[["start", "a"]]
+    X["start"] = X["start"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    assert found_with("hour", "linear", X, X["start"].dt.hour + X["a"]) == {"hour", "in_zone"}
 
 
 def test_an_operator_that_is_searched_on_request_needs_to_be_named():

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.operators.zones import in_zone, in_zone_sql
 from featwright.kinds import Floats, Kind, Values
 
 DAY = 86_400.0
@@ -111,6 +112,16 @@ OPERATORS = (
         label="{0}",
         interpretability=1.0,
         concept="DatePart",
+    ),
+    _of_date(
+        "in_zone",
+        in_zone,
+        inputs=(Slot.DATE, Slot.LITERAL),
+        output=Kind.DATE,
+        sql=in_zone_sql,
+        wording="{0} in the time zone {1}",
+        label="{0}",
+        interpretability=1.0,
     ),
     _of_date(
         "days_between",

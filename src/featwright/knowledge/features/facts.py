@@ -40,7 +40,7 @@ def _frozen(state: Any, *_: object) -> Any:
     return state
 
 
-def _fitted(operator: str, state: Any, *args: Any) -> Call:
+def fitted(operator: str, state: Any, *args: Any) -> Call:
     return call(replace(OPERATORS[operator], fit=partial(_frozen, state)), *args)
 
 
@@ -99,7 +99,7 @@ class Facts:
             np.array([values[key] for key in keys]),
         )
         return Term(
-            _fitted("fact", lookup, term.formula, name),
+            fitted("fact", lookup, term.formula, name),
             f"{term.name}_{slug(name)}",
             Kind.NUMBER,
             concept,
@@ -187,7 +187,7 @@ class Facts:
         flags = []
         for value, country in calendars.items():
             if state := _holidays(country, years):
-                flag = _fitted("is_holiday", state, term.formula, country)
+                flag = fitted("is_holiday", state, term.formula, country)
                 flags.append(
                     call("and", call("one_hot", column.formula, value), flag) if column else flag
                 )

@@ -176,7 +176,7 @@ class _Writer:
 def _column(spec: ColumnSpec) -> str:
     chosen = (f for f in fields(spec.reading) if getattr(spec.reading, f.name) != f.default)
     settings = ", ".join(f"{f.name}={getattr(spec.reading, f.name)!r}" for f in chosen)
-    return f"\n    {spec.name!r}: ({spec.form!r}, Reading({settings})),"
+    return f"\n    {spec.name!r}: ({spec.cells_from!r}, {spec.form!r}, Reading({settings})),"
 
 
 def _printable(text: str) -> str:

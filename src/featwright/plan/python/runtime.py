@@ -14,18 +14,19 @@ from featwright.relations.computing import window_values
 from featwright.relations.links import Links
 from featwright.relations.rows import Rows
 from featwright.tables.cells.reading import Form, Reading
+from featwright.tables.frames import with_index, with_text_names
 
 
 def read_columns(
-    table: pd.DataFrame, columns: Mapping[str, tuple[Form, Reading]]
+    table: pd.DataFrame, columns: Mapping[str, tuple[str, Form, Reading]]
 ) -> dict[str, Values]:
-    """Each column as floats or as text, read as it was in training."""
-    table = table.rename(columns=str)
-    if absent := [name for name in columns if name not in table.columns]:
+    """Each column as floats or as text, read from its source's cells as it was in training."""
+    table = flattened(table)
+    if absent := [source for source, _, _ in columns.values() if source not in table.columns]:
         raise ValueError(f"The table has no column {absent[0]!r}.")
     result = {}
-    for name, (form, reading) in columns.items():
-        values, unread = reading.column(table[name], form)
+    for name, (source, form, reading) in columns.items():
+        values, unread = reading.column(table[source], form)
         if unread:
             message = f"Cells of {name!r} such as {unread[0]!r} are no {form}, and count as blank."
             warnings.warn(message, stacklevel=3)
@@ -39,10 +40,12 @@ def read_windows(
     """What the other tables say about each row."""
     if absent := [link.name for link in links.tables if link.name not in tables]:
         raise ValueError(f"The features need the table {absent[0]!r} in tables.")
-    others = {
-        name: Rows(each.rename(columns=str), f"Table {name!r}") for name, each in tables.items()
-    }
-    return window_values(windows, links, Rows(table.rename(columns=str), "The table"), others)
+    others = {name: Rows(flattened(each), f"Table {name!r}") for name, each in tables.items()}
+    return window_values(windows, links, Rows(flattened(table), "The table"), others)
+
+
+def flattened(table: pd.DataFrame) -> pd.DataFrame:
+    return with_index(with_text_names(table), table)
 
 
 def beside(table: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

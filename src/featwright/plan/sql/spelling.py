@@ -52,6 +52,10 @@ class Speller:
             tree = exp.cast(tree, "int")
         return self._rewritten(tree)
 
+    def condition(self, duckdb_sql: str) -> str:
+        """A condition in DuckDB's dialect, for a WHEN."""
+        return self._rewritten(sqlglot.parse_one(duckdb_sql, read="duckdb"))
+
     def _sql(self, node: exp.Expression) -> str:
         sql = self._generator.generate(node)
         if "\0" in sql:

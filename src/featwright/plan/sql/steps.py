@@ -24,9 +24,12 @@ from featwright.formulas import (
 )
 from featwright.kinds import Kind
 from featwright.plan.feature import Feature, is_text
+from featwright.plan.sql.cells import NotatedNumber, float32_sql
 from featwright.plan.sql.lookups import lookup_sql
 from featwright.plan.sql.spelling import Speller
 from featwright.tables import ColumnSpec, Schema
+from featwright.tables.cells.loose_dates import UNIX_LIMIT, UNIX_SCALES
+from featwright.tables.cells.notations import WHOLE_EDGES
 from featwright.tables.cells.reading import BLANKS
 
 _SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
@@ -124,18 +127,24 @@ class Steps:
         if spec.kind is Kind.EMPTY:
             return self.add(self._float("NULL"))
         read = {"number": self._number, "boolean": self._boolean, "date": self._date}
-        return read.get(spec.form, self._text)(f"t.{self.speller.name(spec.name)}", spec)
+        return read.get(spec.form, self._text)(f"t.{self.speller.name(spec.cells_from)}", spec)
 
     def _number(self, x: str, spec: ColumnSpec) -> str:
+        is_plain = spec.reading.notation in ("", "float32")
+        raw = self._plain_number(x, spec) if is_plain else NotatedNumber(self, x, spec).read()
+        codes = spec.reading.codes
+        known = f" AND {raw} NOT IN ({self.speller.literals(codes)})" if codes else ""
+        number = self.add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END", raw)
+        return float32_sql(self, number) if spec.reading.notation == "float32" else number
+
+    def _plain_number(self, x: str, spec: ColumnSpec) -> str:
         # Where the decimal mark was a comma, even text that casts is misread: 1.250 is 1250.
         refused = self.dialect.is_text if spec.reading.decimal == "," else self.dialect.not_number
         sql = self.dialect.number.format(x=x)
         if refused:
-            failure = self._failure(x, spec, "numbers", "DOUBLE PRECISION")
+            failure = self.failure(x, spec, "numbers", "DOUBLE PRECISION")
             sql = f"CASE WHEN {refused.format(x=x)} THEN {failure} ELSE {sql} END"
-        raw, codes = self.add(sql), spec.reading.codes
-        known = f" AND {raw} NOT IN ({self.speller.literals(codes)})" if codes else ""
-        return self.add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END", raw)
+        return self.add(sql)
 
     def _boolean(self, x: str, _: ColumnSpec) -> str:
         word = self.add(f"LOWER(TRIM({self.dialect.text.format(x=x)}))")
@@ -155,15 +164,35 @@ class Steps:
 
     def _moment(self, x: str, spec: ColumnSpec) -> str:
         """Only ISO order is taken: a database would guess at 03/04/2024, and say nothing."""
-        text = self.speller.cast(x, "TEXT")
-        failure = self._failure(x, spec, "dates or ISO text", "TIMESTAMP")
+        text, notation = self.speller.cast(x, "TEXT"), spec.reading.notation
+        wanted = "Unix times, dates or ISO text" if notation in UNIX_SCALES else "dates or ISO text"
+        failure = self.failure(x, spec, wanted, "TIMESTAMP")
         codes = spec.reading.missing
         blank = f"WHEN {text} IN ({self.speller.literals(codes)}) THEN NULL " if codes else ""
-        date = f"COALESCE({self.dialect.date.format(x=x)}, {failure})"
+        # No database lets a column of numbers be cast to a date, even in a branch never taken.
+        date = self.dialect.date.format(x=text if notation in UNIX_SCALES else x)
+        is_iso = f"{text} LIKE '____-__-__%'"
+        if notation:  # some databases pass over a zone's name
+            is_iso += f" AND {self._has_only(text, '0123456789-:.+ TZ')}"
+        unix = self._unix_time(text, spec, failure) if notation in UNIX_SCALES else ""
         return (
-            f"CASE {blank}WHEN {text} LIKE '____-__-__%' THEN {date} "
-            f"WHEN {text} <> '' THEN {failure} END"
+            f"CASE {blank}WHEN {is_iso} THEN COALESCE({date}, {failure}) "
+            f"{unix}WHEN {text} <> '' THEN {failure} END"
         )
+
+    def _unix_time(self, text: str, spec: ColumnSpec, failure: str) -> str:
+        count, scale = self.dialect.number.format(x=text), UNIX_SCALES[spec.reading.notation]
+        microseconds = f"CAST(ROUND(_fw_count / {sql_number(scale)} * 1e6) AS BIGINT)"
+        moment = self.speller.translate(f"MAKE_TIMESTAMP({microseconds})")
+        return (
+            f"WHEN {text} <> '' AND {self._has_only(text, '0123456789.+-eE')} "
+            f"THEN CASE WHEN ABS({count}) < {sql_number(UNIX_LIMIT * scale)} "
+            f"THEN {moment.replace('_fw_count', count)} ELSE {failure} END "
+        )
+
+    def _has_only(self, text: str, characters: str) -> str:
+        condition = self.speller.condition(f"LTRIM(_fw_text, '{characters}') = ''")
+        return condition.replace("_fw_text", text)
 
     def _text(self, x: str, spec: ColumnSpec) -> str:
         reading, listed = spec.reading, self.speller.literals
@@ -173,10 +202,12 @@ class Steps:
         blank += f" AND {text} NOT IN ({listed(reading.words)})" if reading.words else ""
         blank += f" OR {text} IN ({listed(reading.missing)})" if reading.missing else ""
         padded = self.speller.translate(_padded(text, reading.width)) if reading.width else text
+        for long, short in WHOLE_EDGES if reading.notation == "interval" else ():
+            padded = f"REPLACE({padded}, '{long}', '{short}')"
         return self.add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END", text)
 
-    def _failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str:
-        message = self.speller.literal(f"Column {spec.name} must hold {wanted}, and has: ")
+    def failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str:
+        message = self.speller.literal(f"Column {spec.cells_from} must hold {wanted}, and has: ")
         text = self.speller.cast(x, "TEXT")
         return self.dialect.fail.format(message=f"{message} || {text}", type=sql_type)
 

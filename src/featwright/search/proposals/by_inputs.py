@@ -27,7 +27,7 @@ def applications(operator: Operator, ground: Ground) -> Iterator[Formula]:
     for places in sorted(product(*(range(len(choice)) for choice in choices)), key=max):
         args = [choice[place] for choice, place in zip(choices, places, strict=True)]
         if len(set(args)) == len(args):
-            yield call(operator, *args)
+            yield bench.space.understanding.localised(call(operator, *args))
 
 
 def of_operators(names: Iterable[str], ground: Ground) -> Iterator[Formula]:

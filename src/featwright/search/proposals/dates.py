@@ -17,7 +17,9 @@ _MAX_DATES = 8
 
 
 def _parts(ground: Ground) -> Iterator[Formula]:
-    return (call(part, date) for date in ground.columns(Kind.DATE)[:_MAX_DATES] for part in _PARTS)
+    localised = ground.bench.space.understanding.localised
+    dates = ground.columns(Kind.DATE)[:_MAX_DATES]
+    return (localised(call(part, date)) for date in dates for part in _PARTS)
 
 
 def _gaps(ground: Ground) -> Iterator[Formula]:

@@ -67,7 +67,8 @@ def _possible_parts(bench: Workbench) -> Iterator[Formula]:
         ):
             yield column
         if kind is Kind.DATE:
-            yield from (call(part, column) for part in ("hour", "weekday", "month"))
+            parts = (call(part, column) for part in ("hour", "weekday", "month"))
+            yield from map(bench.space.understanding.localised, parts)
         if kind in (Kind.CATEGORY, Kind.TEXT) and values.dtype == object:
             yield from text_parts(bench, column)
 

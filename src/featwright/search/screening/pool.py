@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featwright.formulas import Column, Formula, Window, size, uses_target
+from featwright.formulas import Column, Formula, Window, inputs, size, uses_target
 from featwright.kinds import Floats, Kind
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.views import explained
@@ -34,10 +34,15 @@ class Pool:
 def numeric_pool(bench: Workbench, features: Sequence[Formula], views: Singles) -> Pool:
     columns = [Column(name) for name in bench.data.usable if name not in bench.space.excluded]
     columns += (each for each in bench.data.sources if isinstance(each, Window))
+    ranks = [
+        rank
+        for rank in bench.space.understanding.ranks
+        if bench.space.may_use(rank) and inputs(rank)[0] in bench.data.columns
+    ]
     longest = bench.problem.effort.longest
     operands = [
         formula
-        for formula in dict.fromkeys([*columns, *features])
+        for formula in dict.fromkeys([*columns, *ranks, *features])
         if bench.kind(formula) in (Kind.NUMBER, Kind.BOOLEAN)
         and size(formula) <= longest - 2
         and not uses_target(formula)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -13,7 +13,18 @@ import pandas as pd
 
 from featwright.kinds import Floats, Indices, Values
 from featwright.tables.cells.dates import parse_date, parse_serial_date, to_seconds
+from featwright.tables.cells.durations import parse_duration
+from featwright.tables.cells.loose_dates import UNIX_LIMIT, UNIX_SCALES, parse_loose_date
+from featwright.tables.cells.notations import (
+    DURATIONS,
+    LOOSE_DATES,
+    decoded,
+    to_float32,
+    with_whole_edges,
+    without_limit_sign,
+)
 from featwright.tables.cells.numbers import PLAIN, parse_number, unit_key
+from featwright.tables.cells.pairs import PAIR_PARTS, parse_pair
 
 Form: TypeAlias = Literal["number", "boolean", "date", "text"]
 
@@ -49,6 +60,8 @@ class Reading:
     """The length of codes with leading zeros, to restore the zeros that a program dropped."""
     numbered: bool = False
     """Whether the categories are numbers, so that 1.0 and 1 are the same one."""
+    notation: str = ""
+    """One of `notations.NOTATIONS`, for cells that the usual rules do not read."""
 
     @cached_property
     def codes(self) -> tuple[float, ...]:
@@ -65,15 +78,25 @@ class Reading:
 
     def number(self, cell: Any) -> float | None:
         """NaN for a blank and None for a cell that cannot be read, here and for the next two."""
+        cell = decoded(cell) if self.notation else cell
         if self.is_blank(cell):
             return math.nan
+        if self.notation in PAIR_PARTS:
+            pair = parse_pair(cell)
+            return None if pair is None else pair[PAIR_PARTS.index(self.notation)]
+        if self.notation in DURATIONS and isinstance(cell, str | time):
+            seconds = parse_duration(spell(cell), self.notation == "duration in minutes")
+            if seconds is not None:
+                return seconds
         if isinstance(cell, timedelta | np.timedelta64):
             return pd.Timedelta(cell) // pd.Timedelta(1, "us") / 1e6
         value = self._written_number(cell.strip()) if isinstance(cell, str) else cell
         if not isinstance(value, NUMBER_TYPES):
             return None
         number = float(Decimal(value) if type(value) is int else value)  # a huge int overflows
-        return number if math.isfinite(number) and number not in self.codes else math.nan
+        if not math.isfinite(number) or number in self.codes:
+            return math.nan
+        return to_float32(number) if self.notation == "float32" else number
 
     def boolean(self, cell: Any) -> float | None:
         if isinstance(cell, str) and (word := cell.strip().casefold()) in _ANSWERS:
@@ -82,11 +105,17 @@ class Reading:
         return value if value in (0, 1) or value != value else None
 
     def date(self, cell: Any) -> float | None:
+        cell = decoded(cell) if self.notation else cell
         if self.is_blank(cell):
             return math.nan
         if isinstance(cell, DATE_TYPES):
             return _moment_to_seconds(cell)
         text = spell(cell)
+        if self.notation in UNIX_SCALES and (count := parse_number(text)):
+            moment = count[0] / UNIX_SCALES[self.notation]
+            return round(moment * 1e6) / 1e6 if abs(moment) < UNIX_LIMIT else None
+        if self.notation in LOOSE_DATES:
+            return parse_loose_date(text, self.dayfirst, self.notation == "year first")
         seconds = parse_date(text, self.dayfirst)
         return parse_serial_date(text) if seconds is None else seconds
 
@@ -94,18 +123,27 @@ class Reading:
         if self.is_blank(cell):
             return None
         number = self.number(cell) if self.numbered and not str(cell).isdigit() else None
+        if self.notation == "float32" and number is not None and abs(number) < 1e38:
+            number = float(str(np.float32(number)))
         text = spell(cell if number is None else number)
+        if self.notation == "interval":
+            return with_whole_edges(text)
         return text.zfill(self.width) if self.width and text.isdigit() else text
 
     def column(self, column: pd.Series, form: Form) -> tuple[Values, list[Any]]:
         """The column's values, and the distinct cells that could not be read and are blank."""
         if form == "date" and column.dtype.kind == "M" and not _is_arrow(column):
             return _to_seconds(column.to_numpy("datetime64[us]")), []
-        if form == "number" and is_plain_number(column):
-            return self._without_codes(column.to_numpy(np.float64, na_value=np.nan)), []
+        if form == "number" and is_plain_number(column) and self.notation not in PAIR_PARTS:
+            numbers = self._without_codes(column.to_numpy(np.float64, na_value=np.nan))
+            with np.errstate(all="ignore"):
+                return to_float32(numbers) if self.notation == "float32" else numbers, []
+        if self.notation in PAIR_PARTS:  # NumPy prints an array to only eight digits
+            column = column.map(lambda cell: cell.tolist() if type(cell) is np.ndarray else cell)
         positions, cells = distinct(column)
         read: Callable[[Any], Any] = getattr(self, form)
-        values = self._numbers(cells) if form == "number" else [read(cell) for cell in cells]
+        is_usual = form == "number" and not self.notation
+        values = self._numbers(cells) if is_usual else [read(cell) for cell in cells]
         if form == "text":
             return np.array([*values, None], dtype=object)[positions], []
         unread = [cell for cell, value in zip(cells, values, strict=True) if value is None]
@@ -124,6 +162,7 @@ class Reading:
         return [math.nan if v in self.codes else v for v in values] if self.codes else values
 
     def _written_number(self, text: str) -> float | None:
+        text = without_limit_sign(text) if self.notation == "limit" else text
         parsed = parse_number(text, self.decimal or ".")
         if parsed is None:
             return TRUTHS.get(text.casefold())

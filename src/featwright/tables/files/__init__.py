@@ -11,10 +11,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from featwright.errors import InputError
+from featwright.tables.files.arff import Arff
 from featwright.tables.files.delimited import Delimited
 from featwright.tables.files.jsonlines import JsonLines
 from featwright.tables.files.parquet import Parquet
 from featwright.tables.files.source import ReadOptions, Source
+from featwright.tables.files.statistical import HEAD_BYTES, Statistical, package_of
 from featwright.tables.files.text import TextFile
 from featwright.tables.files.workbook import Workbook
 
@@ -55,12 +57,17 @@ def _seekable(path: str | Path, stack: ExitStack) -> Path:
 
 def _open(path: Path, label: str, options: ReadOptions) -> Source:
     with path.open("rb") as file:
-        magic = file.read(4)
+        head = file.read(HEAD_BYTES)
+    magic = head[:4]
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return Workbook(path, label, options)
     if options.sheet is not None:
         raise InputError(f"{label} is no workbook, so it has no sheet {options.sheet!r}.")
     if magic == b"PAR1":
         return Parquet(path, label)
+    if package := package_of(head):
+        return Statistical(path, label, package, options.encoding)
     text = TextFile(path, label, gzipped=magic[:2] == b"\x1f\x8b", encoding=options.encoding)
+    if Arff.recognises(text.head):
+        return Arff(text)
     return JsonLines(text) if JsonLines.recognises(text.head) else Delimited(text, options)

@@ -65,6 +65,10 @@ class Source(ABC):
         """The DuckDB type of each column, where the file states it."""
         self.verbatim: set[str] = set()
         """The folded names of columns that are to stay text, even where they look like numbers."""
+        self.zones: dict[str, str] = {}
+        """The time zone of each column, where the file states it."""
+        self.nominal: set[str] = set()
+        """The columns that the file declares as categories."""
         self.semicolons = False
 
     @abstractmethod

@@ -146,6 +146,8 @@ class _Writer:
         columns, casts = {}, []
         for at, (name, column) in enumerate(block.items()):
             kind = self._types.setdefault(name, _TYPES.get(column.dtype.kind, "VARCHAR"))
+            if column.dtype.kind == "m" and kind == "DOUBLE":
+                column = column.dt.total_seconds()
             if column.dtype.kind == "O":
                 column = column.astype(object).where(column.notna(), None)
             if defuse and name in self._made and kind == "VARCHAR":

@@ -1,0 +1,69 @@
+"""The files of Stata, SAS and SPSS. pandas reads the first two."""
+
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.tables.files.source import Source
+from featwright.tables.limits import check_width
+
+HEAD_BYTES = 512
+_SIGNATURES = {
+    # Before Stata 13 there is no tag, but a version, a byte order and a 1.
+    "Stata": re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01"),
+    "SAS": re.compile(rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf"),
+    "SAS transport": re.compile(rb"HEADER RECORD\*{7}LIB"),
+    "SAS catalogue": re.compile(rb"\0{12}\xc2\xea\x81\x63|\*\*COMPRESSED\*\*"),
+    "SPSS": re.compile(rb"\$FL[23]@\(#\)|.{40}ASCII SPSS PORT FILE", re.DOTALL),
+}
+_ADVICE = {
+    "SPSS": "Save it as CSV or as a Stata file, or load it with pandas.read_spss.",
+    "SAS catalogue": "Give the table's own .sas7bdat or .xpt file.",
+}
+_DAMAGE = (ValueError, LookupError, ArithmeticError, TypeError, StopIteration, struct.error)
+
+
+def package_of(head: bytes) -> str | None:
+    return next((name for name, start in _SIGNATURES.items() if start.match(head)), None)
+
+
+class Statistical(Source):
+    def __init__(self, path: Path, label: str, package: str, encoding: str | None) -> None:
+        super().__init__(label)
+        if package in _ADVICE:
+            raise InputError(
+                f"{label} is a file of {package}, which is not read. {_ADVICE[package]}"
+            )
+        try:
+            table = _read(path, package, encoding)
+        except _DAMAGE as error:
+            raise InputError(
+                f"{label} is a {package} file that cannot be read: {error} Save it as CSV."
+            ) from error
+        check_width(table.shape[1])
+        labelled = table.select_dtypes("category").columns
+        self.nominal = {name for name in labelled if _is_all_labels(table[name])}
+        self._table = table.astype(dict.fromkeys(labelled, object))
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        yield self._table
+
+
+def _read(path: Path, package: str, encoding: str | None) -> pd.DataFrame:
+    with path.open("rb") as file:
+        if package == "Stata":
+            return pd.read_stata(file)
+        if package == "SAS":
+            return pd.read_sas(file, format="sas7bdat", encoding=encoding or "infer")
+        table = pd.read_sas(file, format="xport", encoding=encoding or "cp1252")
+    # pandas gives this format's zero as the least number that the format can hold.
+    return table.replace(16.0**-65, 0.0)
+
+
+def _is_all_labels(column: pd.Series) -> bool:
+    """An amount may have labels for a few codes alone, such as 99 for "refused"."""
+    return all(isinstance(level, str) for level in column.cat.categories)
