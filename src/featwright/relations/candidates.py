@@ -12,7 +12,7 @@ from featwright.formulas import Column, Formula, call
 from featwright.formulas.window import PAST, Condition, Field, Span, Window
 from featwright.kinds import Kind
 from featwright.relations.links import Link, Links
-from featwright.relations.rhythm import Rhythm, rhythm_of
+from featwright.relations.rhythm import Rhythm, next_longer, rhythm_of
 from featwright.relations.rows import Rows
 from featwright.relations.scope import Scope
 from featwright.tables import ColumnSpec
@@ -20,6 +20,8 @@ from featwright.tables import ColumnSpec
 _MAX_COLUMNS, _MAX_OTHER_COLUMNS, _MAX_LEVELS = 12, 6, 4
 # A category's value gets a condition if it is on this share of the rows.
 _COMMON = 0.02
+# With fewer windows than this, there is room to try more spans.
+_FEW_WINDOWS = 80
 _UNDATED = Rhythm(1.0, None, (), ())
 
 
@@ -47,7 +49,9 @@ class Survey:
                 offers += (self._of_past(link, entity) for entity in self.entities or [()])
             else:
                 offers.append(self._of_related(link))
-        return list(dict.fromkeys(_in_turn(offers)))[:most]
+        usual = list(dict.fromkeys(_in_turn(offers)))
+        finer = _between_spans(usual) if len(usual) < _FEW_WINDOWS else ()
+        return list(dict.fromkeys([*usual, *finer]))[:most]
 
     def _scope(self, window: Window) -> tuple[Scope, Rhythm]:
         links = self.links
@@ -157,6 +161,13 @@ class Survey:
 
 def _in_turn(offers: Iterable[Iterable[Formula]]) -> Iterator[Formula]:
     return (each for each in chain.from_iterable(zip_longest(*offers)) if each is not None)
+
+
+def _between_spans(offered: Iterable[Formula]) -> Iterator[Window]:
+    """A mean changes little with its span, but no other span stands in for a total's own."""
+    for each in offered:
+        if isinstance(each, Window) and each.within and each.statistic in ("sum_of", "count_of"):
+            yield replace(each, within=next_longer(each.within))
 
 
 def _means(of: Callable[..., Window], spec: ColumnSpec, scope: Scope) -> list[Window]:

@@ -67,6 +67,14 @@ def rhythm_of(gaps: Floats, history: float, horizon: float, *, is_date: bool) ->
     )
 
 
+def next_longer(span: Span) -> Span:
+    """
+    >>> print(next_longer(Span(14, "D")))
+    30D
+    """
+    return _rounded(2 * span.length, is_date=bool(span.unit))
+
+
 def _step(gaps: Floats, usual: float, is_date: bool) -> Span | None:
     steps = list(_CYCLES) if is_date else [Span(round(usual))] if usual >= 1 else []
     for step in steps:
