@@ -163,14 +163,14 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
-        """Search, and transform the training rows with target means cross-fitted."""
+        """Search, and transform the training rows with target means and scores cross-fitted."""
         setup = self._fit(X, y, groups, sample_weight)
         leaky = [feature.name for feature in self.plan_.features if uses_target(feature.formula)]
         if is_lazy(X) and leaky:
             raise InputError(
                 f"{', '.join(leaky)} must be cross-fitted on training rows, which cannot be done "
                 "lazily. The search is fitted: call transform on other rows. Or pass X.compute(), "
-                "or leave target_mean out of operators."
+                "or leave target means and text scores out of operators."
             )
         if is_lazy(X):
             return self.transform(X)

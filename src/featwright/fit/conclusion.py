@@ -12,11 +12,12 @@ from featwright.fit.labels import as_features
 from featwright.fit.owners import entity_over_time
 from featwright.fit.profiles import profile, profiled_class
 from featwright.fit.setup import Setup
+from featwright.fit.texts import with_strongest_words
 from featwright.formulas import Formula, inputs, windows_in
 from featwright.plan import Feature, Plan, Status, fit_plan, select_features
 from featwright.results import Result, Step
 from featwright.scoring.judge import FeatureSet, Trial
-from featwright.scoring.leaks import MAX_ROWS, find_leaks
+from featwright.scoring.leaks import MAX_ROWS, find_leaks, telltale_words
 from featwright.search.monitor import Monitor
 from featwright.search.tradeoff import front
 from featwright.search.validation import Verdict
@@ -43,7 +44,7 @@ def conclude(
     status: Status = (
         "interrupted" if interrupted else "validated" if validation else "not validated"
     )
-    everything = _fit(setup, features, status)
+    everything = with_strongest_words(_fit(setup, features, status))
     plan = _select(everything, features, [] if refused else found, kept, status)
     cautions = () if interrupted else tuple(_cautions(setup, verdict, kept, monitor, strategy))
     validation = validation and replace(validation, cut_short=monitor.cut_short)
@@ -85,7 +86,7 @@ def conclude(
         profiles={f.name: profile(f.formula, sample, problem.folds) for f in plan.features},
         profiled_class=classes[profiled_class(sample)] if classes else None,
         decomposition=tuple(Step(*edge) for edge in edges),
-        leaks=tuple(find_leaks(sample, found)),
+        leaks=(*find_leaks(sample, found), *telltale_words(sample, problem.space.worded)),
         notes=tuple(_notes(setup, verdict, monitor.cut_short)),
         cautions=cautions,
         cut_short=monitor.cut_short,

@@ -58,8 +58,11 @@ def output_names_for(plan: Plan, renamed: Mapping[str, str]) -> list[str]:
 
 def _describe(formula: Formula, setup: Setup) -> str:
     sentence, classes = describe(formula, setup.schema.names), setup.target.classes
-    if not (isinstance(formula, Call) and formula.operator.name == "target_mean"):
+    if not (isinstance(formula, Call) and formula.operator.name in ("target_mean", "text_score")):
         return sentence
     name = setup.target_name or "target"
+    if formula.operator.name == "text_score":
+        suggested = f"chance of {name} = {classes[1]}" if len(classes) == 2 else name
+        return sentence.replace("target", suggested, 1)
     usual = f"share with {name} = {classes[1]}" if len(classes) == 2 else f"usual {name}"
     return sentence.replace("usual target", usual, 1)

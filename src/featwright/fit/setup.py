@@ -15,6 +15,7 @@ from featwright.fit.copies import with_copies_together
 from featwright.fit.lazy import in_memory
 from featwright.fit.other_rows import OtherRows, other_rows, outcomes_of
 from featwright.fit.settings import Settings, as_list
+from featwright.fit.texts import list_columns, worded_columns
 from featwright.formulas import (
     Call,
     Formula,
@@ -31,6 +32,7 @@ from featwright.formulas import (
     windows_in,
     with_own,
 )
+from featwright.formulas.corpus import Corpus
 from featwright.formulas.window import PAST
 from featwright.kinds import Columns, Floats, Indices, Kind
 from featwright.knowledge import understand
@@ -66,6 +68,7 @@ class Setup:
     copies: int = 0  # the rows that repeat an earlier one
     grouped: bool = False  # whether the user gave groups
     others: OtherRows | None = None
+    corpora: tuple[Corpus, ...] = ()  # while these live, no text is divided into words twice
 
     def training_table(self, plan: Plan, X: Any, output: Output | None = None) -> Any:
         """What `plan.transform` gives for the training rows, but with target means cross-fitted."""
@@ -125,6 +128,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
         copies=copies,
         grouped=groups is not None,
         others=others,
+        corpora=tuple(Corpus(columns[name]) for name in space.worded),
     )
 
 
@@ -236,6 +240,7 @@ def _space(
     choices = ["all"] if settings.operators is None else as_list(settings.operators)
     # Whoever allows the hour of a date means its local hour.
     implied = choose(["in_zone"] if understanding.zones else [])
+    unread = excluded | {name for name, hint in hints.items() if hint.get("kind") == Kind.ID}
     return Space(
         understanding,
         operators=choose(choices) | implied,
@@ -243,6 +248,8 @@ def _space(
         excluded=excluded,
         droppable=droppable,
         formulas=tuple(dict.fromkeys(formulas)),
+        worded=worded_columns(columns, schema.kinds, unread),
+        lists=list_columns(columns, unread),
         max_features=settings.max_features,
         max_order=settings.max_order,
         interpretability=settings.interpretability,

@@ -16,6 +16,8 @@ class Dialect:
         date: The column as a timestamp in UTC.
         text: The column as text, with 5.0 spelled 5.
         byte_order: Text that sorts by code point.
+        distinct_words: How many different parts a text's spaces divide it into.
+        translates: Whether it has TRANSLATE.
         functions: DuckDB's spelling of a call on `x`, and this dialect's.
         extremes: Its names for LEAST and GREATEST, where one null input makes them null.
         own_columns: Selects a table's own columns and none of `{steps}`. Where that cannot be
@@ -30,6 +32,8 @@ class Dialect:
     number: str
     date: str
     text: str
+    distinct_words: str
+    translates: bool = True
     not_number: str | None = None
     byte_order: str = "{x}"
     functions: Mapping[str, str] = field(default_factory=dict)
@@ -59,6 +63,7 @@ _ALL = (
         "MAKE_TIMESTAMP(EPOCH_US(CAST({x} AS TIMESTAMPTZ))), CAST({x} AS TIMESTAMP))",
         text="IF(TYPEOF({x}) IN ('DOUBLE', 'FLOAT'), "
         "REGEXP_REPLACE(CAST({x} AS TEXT), '[.]0$', ''), CAST({x} AS TEXT))",
+        distinct_words="LEN(LIST_DISTINCT(STRING_SPLIT({x}, ' ')))",
         own_columns="* EXCLUDE ({steps})",
     ),
     Dialect(
@@ -71,6 +76,9 @@ _ALL = (
         date="STRFTIME('%Y-%m-%d %H:%M:%f', {x})",
         text="CAST(IIF(TYPEOF({x}) = 'real' AND {x} = CAST({x} AS INTEGER), "
         "CAST({x} AS INTEGER), {x}) AS TEXT)",
+        distinct_words="(SELECT COUNT(DISTINCT value) FROM "
+        """JSON_EACH('[' || REPLACE(JSON_QUOTE({x}), ' ', '","') || ']'))""",
+        translates=False,
         functions={
             f"{part}(x)": f"CAST(STRFTIME('%{code}', {{x}}) AS INTEGER)"
             for part, code in _SQLITE_PARTS.items()
@@ -92,6 +100,8 @@ _ALL = (
         date="CASE WHEN CAST({x} AS TEXT) ~ ':.*[-+Z]' "
         "THEN CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST({x} AS TIMESTAMP) END",
         text="CAST({x} AS TEXT)",
+        distinct_words="(SELECT COUNT(DISTINCT _fw_word) "
+        "FROM UNNEST(STRING_TO_ARRAY({x}, ' ')) AS _fw_word)",
         byte_order='{x} COLLATE "C"',
         functions={
             "DAYOFYEAR(x)": "EXTRACT(DOY FROM {x})",
@@ -111,6 +121,7 @@ _ALL = (
         date="CAST({x} AS TIMESTAMP)",
         text="IF(TYPEOF({x}) IN ('double', 'float') AND TRY_CAST({x} AS DOUBLE) % 1 = 0, "
         "CAST(TRY_CAST({x} AS BIGINT) AS STRING), CAST({x} AS STRING))",
+        distinct_words="SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
         functions={
             "ISODOW(x)": "WEEKDAY({x}) + 1",
             "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
@@ -126,6 +137,7 @@ _ALL = (
         number="CAST({x} AS FLOAT64)",
         date="CAST({x} AS TIMESTAMP)",
         text="CAST({x} AS STRING)",
+        distinct_words="(SELECT COUNT(DISTINCT _fw_word) FROM UNNEST(SPLIT({x}, ' ')) AS _fw_word)",
         functions={
             "ISODOW(x)": "MOD(EXTRACT(DAYOFWEEK FROM {x}) + 5, 7) + 1",
             "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
@@ -143,6 +155,7 @@ _ALL = (
         number="CAST({x} AS DOUBLE)",
         date="CAST(CONVERT_TIMEZONE('UTC', CAST({x} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ)",
         text="CAST({x} AS VARCHAR)",
+        distinct_words="ARRAY_SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
         functions={"EPOCH(x)": "DATE_PART(EPOCH_MICROSECOND, {x}) / 1e6"},
         extremes=("LEAST", "GREATEST"),
         own_columns="* EXCLUDE ({steps})",

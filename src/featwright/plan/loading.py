@@ -157,6 +157,8 @@ def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature
 
 
 def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
+    if call.operator.family == "text" and call.operator.name in OPERATORS:
+        return _score(_get(data, "value", dict))
     if "value" in data:
         return data["value"]
     values = np.array(_list(data, "values", float, NoneType), dtype=np.float64)
@@ -168,6 +170,12 @@ def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
         texts = [any(isinstance(cell, str) for cell in key) for key in keys]
     default = _get(data, "default", float, NoneType)
     return Lookup(tuple(map(_key, keys, texts)), values, np.nan if default is None else default)
+
+
+def _score(data: dict[str, Any]) -> dict[str, Any]:
+    words = _get(data, "words", dict)
+    _list({"words": list(words.values())}, "words", float)
+    return {"base": _get(data, "base", float), "words": words}
 
 
 def _key(cells: list[Any], text: bool) -> Values:

@@ -65,7 +65,7 @@ def _set_aside(plan: Plan) -> list[str]:
     """A line for each reason, which ends with any setting that would bring the column in."""
     by_reason: dict[str, list[str]] = {}
     for spec in plan.schema:
-        if spec.note.startswith(PREFIX):
+        if spec.note.startswith(PREFIX) and spec.name not in plan.inputs:
             by_reason.setdefault(spec.note.removeprefix(PREFIX), []).append(spec.name)
     return [f"{_some(names, _MOST_NAMES)}: {reason}" for reason, names in by_reason.items()]
 

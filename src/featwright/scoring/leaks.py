@@ -1,11 +1,13 @@
 """Noticing a target that the columns give away."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.stats import rankdata
 
 from featwright.formulas import Column, Evaluator, Formula, inputs, uses_target
+from featwright.formulas.corpus import Texts
+from featwright.formulas.words import as_phrase
 from featwright.kinds import Floats, Kind
 from featwright.scoring.dataset import Dataset
 
@@ -13,6 +15,8 @@ MAX_ROWS = 3000
 _MIN_ROWS = 30
 _NEARLY_ALL = 0.999
 _MOST_NAMED = 6
+# A word gives a class away if it follows the class this closely, and is nearly never in another.
+_CLOSELY, _NEARLY_NEVER = 0.7, 0.02
 
 
 def find_leaks(data: Dataset, features: Sequence[Formula]) -> list[str]:
@@ -32,6 +36,30 @@ def find_leaks(data: Dataset, features: Sequence[Formula]) -> list[str]:
         "Unless that is a true law, and known before the target is, remove the leak from the table."
         for names in found[:5]
     ]
+
+
+def telltale_words(data: Dataset, names: Sequence[str]) -> Iterator[str]:
+    """A warning for each of these columns in which one word gives the target away."""
+    for name in names if len(data) >= _MIN_ROWS else ():
+        corpus, rows = Texts.of(data.columns[name])
+        matrix = corpus.index.matrix[rows]
+        counts = np.bincount(matrix.indices, minlength=matrix.shape[1])[:, None]
+        sums, mean = matrix.T @ data.truth, data.truth.mean(axis=0)
+        spread = np.sqrt(counts * (len(data) - counts)) * data.truth.std(axis=0)
+        closeness = (sums - counts * mean) / np.maximum(spread, 1e-300) * (spread > 0)
+        if data.class_count:
+            is_pure = (counts - sums <= _NEARLY_NEVER * counts) & (counts >= _MIN_ROWS / 3)
+            closeness *= is_pure & (closeness > _CLOSELY)
+        else:
+            closeness = np.abs(closeness) * (closeness**2 > 1 - _NEARLY_NEVER)
+        if closeness.any():
+            best = np.flatnonzero(closeness.max(axis=1) > closeness.max() - 1e-9)
+            terms = [corpus.index.terms[place] for place in best]
+            word = as_phrase(min(terms, key=lambda term: (not term.endswith(" "), len(term))))
+            yield (
+                f"The word {word!r} in {name!r} gives the target away. Unless that text is written "
+                f"before the target is known, remove the word, or pass exclude=[{name!r}]."
+            )
 
 
 def _determines(values: np.ndarray, data: Dataset) -> bool:

@@ -15,6 +15,7 @@ from featwright.scoring.judge import Judge, Trial
 from featwright.scoring.metrics import Metric
 from featwright.scoring.models import Model
 from featwright.search.monitor import Monitor
+from featwright.search.thresholds import MOST_FROM_A_TEXT
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ class Space:
     """What a search may build and remove, and how it weighs readability.
 
     `asked` has each operator or family that the user singled out, with the operators that it names.
-    `windows` are the candidates that draw on other rows.
+    `windows` are the candidates that draw on other rows. `worded` are the columns to be read as
+    words, and `lists` those that hold lists, each with its separator.
     """
 
     understanding: Understanding
@@ -74,6 +76,8 @@ class Space:
     droppable: frozenset[str] = frozenset()
     formulas: tuple[Formula, ...] = ()
     windows: tuple[Formula, ...] = ()
+    worded: tuple[str, ...] = ()
+    lists: Mapping[str, str] = field(default_factory=dict)
     max_features: int = 20
     max_order: int = 3
     interpretability: float = 0.0
@@ -95,6 +99,10 @@ class Space:
     def inferred(self) -> list[Formula]:
         """The knowledge graph's features, most trusted first."""
         return [each.formula for each in self.understanding.inferred if self.may_use(each.formula)]
+
+    def has_room_for(self, features: Sequence[Formula]) -> bool:
+        reading = (sum(name in inputs(each) for each in features) for name in self.worded)
+        return len(features) <= self.max_features and max(reading, default=0) <= MOST_FROM_A_TEXT
 
     def readability(self, features: Sequence[Formula]) -> float:
         """The mean interpretability of some features; 1 for none."""

@@ -65,7 +65,7 @@ class Selection:
         Features earn nothing for being readable unless they beat the same columns without them.
         """
         features, weight = trial.feature_set.features, self.space.interpretability
-        if len(features) > self.space.max_features:
+        if not self.space.has_room_for(features):
             return -math.inf
         bare = self.error_cut(self._bare(trial))
         added = (self.error_cut(trial) - bare) * (
@@ -134,8 +134,11 @@ class Selection:
         """All the new features, or the half that is used most, and so on while less is better."""
         ranked, last = self.ranked(whole), -math.inf
         for count in dict.fromkeys([len(new), (len(new) + 1) // 2, (len(new) + 3) // 4]):
-            features = [each for each in ranked if each not in new[count:]]
-            trials = self.attempt([self._only(whole, features[: self.space.max_features])])
+            features: list[Formula] = []
+            for each in ranked:
+                if each not in new[count:] and self.space.has_room_for([*features, each]):
+                    features.append(each)
+            trials = self.attempt([self._only(whole, features)])
             self.consider(trials)
             if not trials or self.score(trials[0]) < last:
                 return

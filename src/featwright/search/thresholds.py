@@ -50,6 +50,8 @@ FEATURE_COST, DOUBLING_COST = 0.0002, 0.01
 SINGLES = 2
 # Where a shortlist costs this many standard errors, this many of its most used are tried for blame.
 EVIDENCE_OF_HARM, SUSPECTS = 2.0, 3
+# No more features than this may read one column of text.
+MOST_FROM_A_TEXT = 8
 # Up to this `max_features`, the features compete for each place.
 FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the

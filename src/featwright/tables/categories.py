@@ -27,6 +27,11 @@ def has_long_keys(name: str, column: pd.Series) -> bool:
     return is_named or are_merged or 2 * len(keys) <= len(filled)
 
 
+def holds_lists(column: pd.Series) -> bool:
+    some = column.dropna().iloc[:20] if column.dtype.kind == "O" else ()
+    return any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in some)
+
+
 def may_be_float32_keys(column: pd.Series) -> bool:
     """Rows are grouped by values that repeat, and 1.2 from a file is not the float32 1.2."""
     if not _is_float32(column.dtype):

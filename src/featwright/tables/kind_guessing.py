@@ -12,6 +12,7 @@ from featwright.kinds import Floats, Kind
 from featwright.tables import names
 from featwright.tables.categories import (
     has_long_keys,
+    holds_lists,
     may_be_float32_keys,
     with_one_spelling,
     with_order,
@@ -35,7 +36,9 @@ def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) ->
     spec = _guess(name, column, hint) if kind is None else _obey(name, column, hint, kind)
     if spec.kind is Kind.DATE:
         spec = _with_zone(spec, (known and known.zone) or zone_of(column, spec.reading))
-    if spec.kind is Kind.CATEGORY and not spec.numeric:
+    if spec.form == "text" and holds_lists(column):
+        spec = replace(spec, reading=replace(spec.reading, notation="list"))
+    elif spec.kind is Kind.CATEGORY and not spec.numeric:
         spec = with_order(with_one_spelling(spec, column), column)
         ends = f"ordered from {spec.order[0]!r} to {spec.order[-1]!r}" if spec.order else ""
         spec = replace(spec, note=_joined(spec.note, ends))

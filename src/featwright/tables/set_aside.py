@@ -1,4 +1,4 @@
-"""What is said of a column that no feature uses: why, and the setting that would bring it in."""
+"""What is said of a column that the model is not given: why, and the setting that would give it."""
 
 import re
 from itertools import islice
@@ -19,7 +19,7 @@ Reason: TypeAlias = Literal[
 PREFIX = "set aside: "
 # Each reason in words, with the kind that would bring the column in.
 _REASONS: dict[Reason, tuple[str, str | None]] = {
-    "text": ("free text", "category"),
+    "text": ("free text, which only features can read", "category"),
     "all different": ("a different value in nearly every row", "category"),
     "row id": ("a row id", "number"),
     "row number": ("a running row number", "number"),
@@ -39,11 +39,13 @@ _CLOCK_WITHIN = re.compile(r"(?<![\w:])\d+:[0-5]\d(?::[0-5]\d)?(?![\w:])")
 def aside_note(name: str, reason: Reason, kind: str | None = None) -> str:
     """
     >>> print(aside_note("no", "row number"))  # doctest: +ELLIPSIS
-    set aside: a running row number; to use it, pass columns={'no': {'kind': 'number'}} (--kind ...
+    set aside: a running row number; to give it to the model, pass columns={'no': {'kind': ...
     """
     said, usual = _REASONS[reason]
     kind = kind or usual
-    return PREFIX + (f"{said}; to use it, pass {_setting(name, kind)}" if kind else said)
+    return PREFIX + (
+        f"{said}; to give it to the model, pass {_setting(name, kind)}" if kind else said
+    )
 
 
 def lookalike(name: str, cells: Tally) -> tuple[str | None, str]:

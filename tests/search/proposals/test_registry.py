@@ -8,7 +8,15 @@ from search.planted import formulas, quick, ratio_table
 from sklearn.tree import DecisionTreeRegressor
 
 from featwright import FeatureSearch, FeatwrightWarning, Operator, RandomSearch
-from featwright.formulas import OPERATORS, Target, evaluate, fit_states, operator_names, parse
+from featwright.formulas import (
+    OPERATORS,
+    Target,
+    choose,
+    evaluate,
+    fit_states,
+    operator_names,
+    parse,
+)
 from featwright.search.proposals import PROPOSERS
 from featwright.tables import Schema
 
@@ -126,6 +134,7 @@ def found_with(name, model, X, y):
 
 def test_every_operator_has_a_case_below():
     apart = {"class_rate", "fact", "is_holiday", "in_zone"}
+    apart |= choose(["text"]).keys()  # in test_words.py
     assert {*FOR_A_LINE, *FOR_A_STUMP, *apart} == set(OPERATORS)
 
 

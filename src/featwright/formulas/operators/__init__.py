@@ -15,16 +15,15 @@ from featwright.formulas.operators import (
     groups,
     logic,
     places,
+    scores,
+    text,
     unary,
 )
 from featwright.formulas.tree import Call, Constant, Formula
 
+_FAMILIES = (arithmetic, unary, logic, categories, groups, dates, places, facts, text, scores)
 OPERATORS: Mapping[str, Operator] = MappingProxyType(
-    {
-        operator.name: operator
-        for family in (arithmetic, unary, logic, categories, groups, dates, places, facts)
-        for operator in family.OPERATORS
-    }
+    {operator.name: operator for family in _FAMILIES for operator in family.OPERATORS}
 )
 
 

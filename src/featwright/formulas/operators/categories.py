@@ -4,16 +4,10 @@ from functools import partial
 
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.sql import SqlInput
+from featwright.formulas.words import as_text, text_sql
 from featwright.kinds import Kind, Values
 
 _category = partial(Operator, output=Kind.CATEGORY, unit="none", family="category")
-
-
-def as_text(key: Values) -> list[str | None]:
-    """Numbers are codes here, so they are rounded down to whole ones."""
-    if key.dtype == object:
-        return key.tolist()
-    return [str(int(code // 1)) if abs(code) < 1e15 else None for code in key.tolist()]
 
 
 def cross(first: Values, second: Values) -> list[str | None]:
@@ -29,21 +23,16 @@ def prefix(text: Values, length: float) -> list[str | None]:
     return [None if cell is None else cell[: max(int(length), 1)] for cell in as_text(text)]
 
 
-def _text_sql(key: SqlInput) -> str:
-    code = f"CASE WHEN ABS({key}) < 1e15 THEN CAST(CAST(FLOOR({key}) AS BIGINT) AS TEXT) END"
-    return key if key.is_text else code
-
-
 def _cross_sql(first: SqlInput, second: SqlInput) -> str:
-    return f"{_text_sql(first)} || ' & ' || {_text_sql(second)}"
+    return f"{text_sql(first)} || ' & ' || {text_sql(second)}"
 
 
 def _first_word_sql(key: SqlInput) -> str:
-    return f"SUBSTRING({_text_sql(key)}, 1, STRPOS({_text_sql(key)} || ' ', ' ') - 1)"
+    return f"SUBSTRING({text_sql(key)}, 1, STRPOS({text_sql(key)} || ' ', ' ') - 1)"
 
 
 def _prefix_sql(key: SqlInput, length: SqlInput) -> str:
-    return f"SUBSTRING({_text_sql(key)}, 1, {min(max(int(length.value), 1), 10**9)})"
+    return f"SUBSTRING({text_sql(key)}, 1, {min(max(int(length.value), 1), 10**9)})"
 
 
 OPERATORS = (

@@ -67,12 +67,15 @@ def _fit_target_mean(*keys: Values, target: Target) -> Lookup:
     return _shrunk_means(target.values, target.weights, keys)
 
 
-def _fit_class_rate(label: str | float, *keys: Values, target: Target) -> Lookup:
+def is_of_class(label: str | float, target: Target, operator: str) -> Floats:
     name = label if isinstance(label, str) else f"{label:g}"
     if name not in target.classes:
-        raise InputError(f"class_rate names {name!r}, but the classes are {list(target.classes)}.")
-    is_class = target.values == target.classes.index(name)
-    return _shrunk_means(is_class.astype(np.float64), target.weights, keys)
+        raise InputError(f"{operator} names {name!r}, but the classes are {list(target.classes)}.")
+    return (target.values == target.classes.index(name)).astype(np.float64)
+
+
+def _fit_class_rate(label: str | float, *keys: Values, target: Target) -> Lookup:
+    return _shrunk_means(is_of_class(label, target, "class_rate"), target.weights, keys)
 
 
 def by_keys(lookup: Lookup, *keys: Values) -> Floats:

@@ -6,6 +6,9 @@ import inspect
 from functools import cache
 from typing import NamedTuple
 
+# Modules that only speed up a search, each with the one that has the same functions plainly.
+_PLAIN = {"featwright.formulas.corpus": "featwright.formulas.words"}
+
 
 class _Definition(NamedTuple):
     node: ast.stmt
@@ -22,6 +25,7 @@ class Library:
 
     def include(self, module: str, name: str) -> str:
         """Copy what `name` means in a module of Featwright, and return the name."""
+        module = _PLAIN.get(module, module)
         node, text = _definitions(module)[name]
         if isinstance(node, ast.ImportFrom) and str(node.module).startswith("featwright"):
             return self.include(str(node.module), name)

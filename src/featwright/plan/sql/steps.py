@@ -3,6 +3,7 @@
 Written as one expression, a formula would double in length with each check for a null.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -27,11 +28,13 @@ from featwright.plan.feature import Feature, is_text
 from featwright.plan.sql.cells import NotatedNumber, float32_sql
 from featwright.plan.sql.lookups import lookup_sql
 from featwright.plan.sql.spelling import Speller
+from featwright.plan.sql.texts import Texts
 from featwright.tables import ColumnSpec, Schema
 from featwright.tables.cells.loose_dates import UNIX_LIMIT, UNIX_SCALES
 from featwright.tables.cells.notations import WHOLE_EDGES
 from featwright.tables.cells.reading import BLANKS
 
+_STEP = re.compile(r"_fw\d+")
 _SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _TRUE = "'1', '1.0', '1.00', 't', 'true', 'y', 'yes'"
 _FALSE = "'0', '0.0', '0.00', 'f', 'false', 'n', 'no'"
@@ -54,6 +57,7 @@ class Steps:
         self._level_of: dict[str, int] = {}
         self._names: dict[str, str] = {}
         self._done: dict[Formula, SqlInput] = {}
+        self._texts = Texts(speller, self.add)
 
     def feature(self, feature: Feature) -> str:
         x = self.value(feature.formula)
@@ -62,8 +66,12 @@ class Steps:
         low, high = map(sql_number, feature.bounds)
         return f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
 
-    def add(self, sql: str, *needs: str) -> str:
+    def add(self, sql: str) -> str:
+        """Text that only looks like a step's name makes the step later, which does no harm."""
+        if sql in self._level_of:
+            return sql
         if sql not in self._names:
+            needs = _STEP.findall(sql)
             name = self._names[sql] = f"_fw{len(self._names) + 1}"
             self._level_of[name] = 1 + max((self._level_of.get(n, -1) for n in needs), default=-1)
             self.levels[self._level_of[name]][name] = sql
@@ -71,10 +79,10 @@ class Steps:
 
     def value(self, formula: Formula) -> SqlInput:
         if isinstance(formula, Constant):
-            return SqlInput.of(formula.value)
+            return SqlInput.of(formula.value).among(self._texts)
         if formula not in self._done:
             name = self._call(formula) if isinstance(formula, Call) else self._column(formula)
-            self._done[formula] = SqlInput(name, is_text(formula, self.schema))
+            self._done[formula] = SqlInput(name, is_text(formula, self.schema)).among(self._texts)
         return self._done[formula]
 
     def _call(self, call: Call) -> str:
@@ -89,7 +97,7 @@ class Steps:
             sql = f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
         if call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
             sql = self._float(sql)
-        return self.add(sql, *args, *([state] if isinstance(state, str) else []))
+        return self.add(sql)
 
     def _lookup(self, call: Call, lookup: Lookup) -> str:
         keys = [self.value(key) for key in call.keys]
@@ -98,7 +106,7 @@ class Steps:
                 f"{call} cannot be written in SQL: the keys of its Lookup must be its inputs of "
                 'the kind "category", and none a constant.'
             )
-        return self.add(self._float(lookup_sql(lookup, keys, self.speller)), *keys)
+        return self.add(self._float(lookup_sql(lookup, keys, self.speller)))
 
     def _expression(self, call: Call, args: list[SqlInput], state: Any) -> str:
         operator, template = call.operator, call.operator.sql
@@ -134,7 +142,7 @@ class Steps:
         raw = self._plain_number(x, spec) if is_plain else NotatedNumber(self, x, spec).read()
         codes = spec.reading.codes
         known = f" AND {raw} NOT IN ({self.speller.literals(codes)})" if codes else ""
-        number = self.add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END", raw)
+        number = self.add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END")
         return float32_sql(self, number) if spec.reading.notation == "float32" else number
 
     def _plain_number(self, x: str, spec: ColumnSpec) -> str:
@@ -149,7 +157,7 @@ class Steps:
     def _boolean(self, x: str, _: ColumnSpec) -> str:
         word = self.add(f"LOWER(TRIM({self.dialect.text.format(x=x)}))")
         sql = f"CASE WHEN {word} IN ({_TRUE}) THEN 1 WHEN {word} IN ({_FALSE}) THEN 0 END"
-        return self.add(self._float(sql), word)
+        return self.add(self._float(sql))
 
     def _date(self, x: str, spec: ColumnSpec) -> str:
         return self.add(self._moment(x, spec))
@@ -197,14 +205,14 @@ class Steps:
     def _text(self, x: str, spec: ColumnSpec) -> str:
         reading, listed = spec.reading, self.speller.literals
         raw = self.add(self.dialect.text.format(x=x))
-        text = self.add(self.speller.translate(f"TRIM({raw}, {_SPACES})"), raw)
+        text = self.add(self.speller.translate(f"TRIM({raw}, {_SPACES})"))
         blank = f"LOWER({text}) IN ({listed(BLANKS)})"
         blank += f" AND {text} NOT IN ({listed(reading.words)})" if reading.words else ""
         blank += f" OR {text} IN ({listed(reading.missing)})" if reading.missing else ""
         padded = self.speller.translate(_padded(text, reading.width)) if reading.width else text
         for long, short in WHOLE_EDGES if reading.notation == "interval" else ():
             padded = f"REPLACE({padded}, '{long}', '{short}')"
-        return self.add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END", text)
+        return self.add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END")
 
     def failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str:
         message = self.speller.literal(f"Column {spec.cells_from} must hold {wanted}, and has: ")

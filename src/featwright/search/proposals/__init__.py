@@ -14,6 +14,7 @@ from featwright.search.proposals import (
     sums,
     text,
     windows,
+    words,
 )
 from featwright.search.proposals.proposer import Ground, Proposer
 
@@ -22,7 +23,7 @@ __all__ = ["PROPOSERS", "Ground", "Proposer", "requested", "usual"]
 # Of two candidates that explain alike, the one proposed earlier is picked.
 PROPOSERS: tuple[Proposer, ...] = tuple(
     proposer
-    for family in (windows, dates, text, numbers, groups, places, by_inputs, sums, logic)
+    for family in (windows, dates, words, text, numbers, groups, places, by_inputs, sums, logic)
     for proposer in family.PROPOSERS
 )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featwright.formulas import Column, Formula, Window, inputs, size, uses_target
+from featwright.formulas import Column, Formula, Window, calls, inputs, size
 from featwright.kinds import Floats, Kind
 from featwright.scoring.kernel import Singles
 from featwright.search.screening.views import explained
@@ -45,7 +45,7 @@ def numeric_pool(bench: Workbench, features: Sequence[Formula], views: Singles) 
         for formula in dict.fromkeys([*columns, *ranks, *features])
         if bench.kind(formula) in (Kind.NUMBER, Kind.BOOLEAN)
         and size(formula) <= longest - 2
-        and not uses_target(formula)
+        and not any(call.operator.family == "target" for call in calls(formula))
     ]
     signal = own_signal(bench, operands, views)
     order = np.argsort(-signal.sum(axis=1), kind="stable")[:MAX_OPERANDS]

@@ -7,6 +7,8 @@ notation is added here.
 import re
 from typing import Any, TypeVar
 
+import numpy as np
+
 from featwright.kinds import Floats
 from featwright.tables.cells.loose_dates import UNIX_SCALES
 from featwright.tables.cells.pairs import PAIR_PARTS
@@ -17,7 +19,7 @@ DURATIONS = ("duration", "duration in minutes")
 LOOSE_DATES = ("loose date", "year first")
 NOTATIONS = (
     *(*DURATIONS, "limit", "bytes", "float32", *PAIR_PARTS),
-    *(*LOOSE_DATES, *UNIX_SCALES, "interval"),
+    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list"),
 )
 LIMIT_SIGNS = "<>=≤≥ "
 WHOLE_EDGES = ((".0,", ","), (".0]", "]"), (".0)", ")"))
@@ -42,6 +44,15 @@ def decoded(cell: Any) -> Any:
         return cell.decode(errors="replace")
     printed = isinstance(cell, str) and _PRINTED_BYTES.fullmatch(cell)
     return "".join(printed.groups("")) if printed else cell
+
+
+def as_list(cell: Any) -> Any:
+    """Python, NumPy and Arrow each hold a list in their own way, and print it so."""
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
+    if isinstance(cell, np.ndarray):
+        return cell.tolist()
+    return list(cell) if isinstance(cell, tuple) else cell
 
 
 def with_whole_edges(text: str) -> str:

@@ -18,6 +18,7 @@ from featwright.tables.cells.loose_dates import UNIX_LIMIT, UNIX_SCALES, parse_l
 from featwright.tables.cells.notations import (
     DURATIONS,
     LOOSE_DATES,
+    as_list,
     decoded,
     to_float32,
     with_whole_edges,
@@ -125,6 +126,7 @@ class Reading:
         number = self.number(cell) if self.numbered and not str(cell).isdigit() else None
         if self.notation == "float32" and number is not None and abs(number) < 1e38:
             number = float(str(np.float32(number)))
+        cell = as_list(cell) if self.notation == "list" else cell
         text = spell(cell if number is None else number)
         if self.notation == "interval":
             return with_whole_edges(text)
@@ -138,8 +140,8 @@ class Reading:
             numbers = self._without_codes(column.to_numpy(np.float64, na_value=np.nan))
             with np.errstate(all="ignore"):
                 return to_float32(numbers) if self.notation == "float32" else numbers, []
-        if self.notation in PAIR_PARTS:  # NumPy prints an array to only eight digits
-            column = column.map(lambda cell: cell.tolist() if type(cell) is np.ndarray else cell)
+        if self.notation in (*PAIR_PARTS, "list"):
+            column = column.astype(object).map(as_list)
         positions, cells = distinct(column)
         read: Callable[[Any], Any] = getattr(self, form)
         is_usual = form == "number" and not self.notation

@@ -1,0 +1,290 @@
+"""What can be read off a text or a list without learning anything."""
+
+import re
+import string
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from featwright.formulas.corpus import folded
+from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.sql import SqlInput
+from featwright.formulas.words import CAPITALS, as_term, as_text, fold_sql, text_sql
+from featwright.kinds import Floats, Kind, Values
+
+_NUMBER = re.compile(r"([0-9][0-9,]*)(\.[0-9]+)?")
+_THOUSANDS = "000,000,000,000,000"
+_AS_ZEROS = str.maketrans(string.digits, "0" * 10)
+_CENTURIES = ("15", "16", "17", "18", "19", "20")
+_YEAR = re.compile(f" ((?:{'|'.join(_CENTURIES)})[0-9][0-9]) ")
+# What Python, JSON and PostgreSQL put around the items of a list.
+_WRAPPING = "[]{}'\""
+
+
+def _each(cells: Iterable[str | None], value: Callable[[str], float | None]) -> Floats:
+    return np.array([None if cell is None else value(cell) for cell in cells], dtype=np.float64)
+
+
+def _written(constant: str | float) -> str:
+    return constant if isinstance(constant, str) else repr(constant).removesuffix(".0")
+
+
+def _count(text: Values, characters: str) -> Floats:
+    without = dict.fromkeys(map(ord, characters))
+    return _each(as_text(text), lambda cell: len(cell) - len(cell.translate(without)))
+
+
+def _count_sql(text: SqlInput, characters: str) -> str:
+    rest = text.steps.translated(text_sql(text), "".join(dict.fromkeys(characters)), "")
+    return f"{_length_sql(text)} - LENGTH({rest})"
+
+
+def contains(text: Values, phrase: str | float) -> Floats:
+    term = as_term(_written(phrase))
+    return _each(folded(text), lambda words: term in words)
+
+
+def _contains_sql(text: SqlInput, phrase: SqlInput) -> str:
+    return f"STRPOS({fold_sql(text)}, {SqlInput.of(as_term(_written(phrase.value)))}) > 0"
+
+
+def text_length(text: Values) -> Floats:
+    return _each(as_text(text), len)
+
+
+def _length_sql(text: SqlInput) -> str:
+    return f"LENGTH({text_sql(text)})"
+
+
+def word_count(text: Values) -> Floats:
+    return _each(folded(text), lambda words: words.count(" ") - 1)
+
+
+def _word_count_sql(text: SqlInput) -> str:
+    return f"{_count_sql(fold_sql(text), ' ')} - 1"
+
+
+def digit_count(text: Values) -> Floats:
+    return _count(text, string.digits)
+
+
+def capital_count(text: Values) -> Floats:
+    return _count(text, CAPITALS)
+
+
+def mark_count(text: Values, marks: str | float) -> Floats:
+    return _count(text, _written(marks))
+
+
+def _mark_count_sql(text: SqlInput, marks: SqlInput) -> str:
+    return _count_sql(text, _written(marks.value))
+
+
+def _first_number(cell: str) -> float | None:
+    if not (found := _NUMBER.search(cell)):
+        return None
+    whole = found[1].rstrip(",")
+    if not _THOUSANDS.endswith(whole.translate(_AS_ZEROS)):
+        whole = whole.partition(",")[0]
+    decimals = (found[2] or "") if whole == found[1] else ""
+    return float(whole.replace(",", "") + decimals[:16]) if len(whole) <= 30 else None
+
+
+def number_in(text: Values) -> Floats:
+    return _each(as_text(text), _first_number)
+
+
+def _number_sql(text: SqlInput) -> str:
+    step, translated = text.steps.step, text.steps.translated
+    text = step(text_sql(text))
+
+    def leading(x: str, characters: str) -> SqlInput:
+        return step(f"SUBSTRING({x}, 1, LENGTH({x}) - LENGTH(LTRIM({x}, '{characters}')))")
+
+    start = step(f"NULLIF(STRPOS({translated(text, '123456789', '0' * 9)}, '0'), 0)")
+    rest = step(f"SUBSTRING({text}, {start})")
+    grouped = step(f"RTRIM({leading(rest, string.digits + ',')}, ',')")
+    is_grouped = f"'{_THOUSANDS}' LIKE '%' || {translated(grouped, '123456789', '0' * 9)}"
+    whole = step(f"CASE WHEN {is_grouped} THEN {grouped} ELSE {leading(rest, string.digits)} END")
+    after = step(f"SUBSTRING({rest}, LENGTH({whole}) + 1)")
+    digits = leading(step(f"SUBSTRING({after}, 2, 15)"), string.digits)
+    decimals = f"CASE WHEN {after} LIKE '.%' THEN '.' || {digits} || '0' ELSE '' END"
+    number = f"CAST(REPLACE({whole}, ',', '') || {decimals} AS DOUBLE)"
+    return step(f"CASE WHEN LENGTH({whole}) <= 30 THEN {number} END")
+
+
+def year_in(text: Values) -> Floats:
+    return _each(folded(text), lambda words: int(m[1]) if (m := _YEAR.search(words)) else None)
+
+
+def _year_sql(text: SqlInput) -> str:
+    words, steps = fold_sql(text), text.steps
+    marked: str = words
+    for century in _CENTURIES:
+        marked = f"REPLACE({marked}, ' {century}', ' <<')"
+    shape = steps.translated(marked, "123456789", "0" * 9)
+    start = steps.step(f"NULLIF(STRPOS({shape}, ' <<00 '), 0)")
+    return f"CAST(SUBSTRING({words}, {start} + 1, 4) AS DOUBLE)"
+
+
+def word_overlap(first: Values, second: Values) -> Floats:
+    shares = np.full(len(first), np.nan)
+    for row, pair in enumerate(zip(folded(first), folded(second), strict=True)):
+        ours, theirs = (set((words or " ").split(" ")[1:-1]) for words in pair)
+        if ours and theirs:
+            shares[row] = len(ours & theirs) / len(ours | theirs)
+    return shares
+
+
+def _overlap_sql(first: SqlInput, second: SqlInput) -> str:
+    steps = first.steps
+    a, b = (steps.step(f"NULLIF(TRIM({fold_sql(each)}, ' '), '')") for each in (first, second))
+    ours, theirs, either = map(steps.distinct_words, (a, b, steps.step(f"{a} || ' ' || {b}")))
+    share = f"CAST({ours} + {theirs} - {either} AS DOUBLE) / NULLIF({either}, 0)"
+    return f"CASE WHEN {a} IS NOT NULL AND {b} IS NOT NULL THEN {share} END"
+
+
+def enclosed(cell: str, separator: str) -> str:
+    """A list with its separator, and no space, on both sides of each item.
+
+    >>> enclosed("['Drama', 'Film Noir']", ",")
+    ',Drama,Film Noir,'
+    """
+    bare = separator + cell.translate(dict.fromkeys(map(ord, _WRAPPING))) + separator
+    tight = bare.replace(f"{separator} ", separator).replace(f" {separator}", separator)
+    return tight.replace(separator * 2, separator).replace(separator * 2, separator)
+
+
+def _enclosed_sql(text: SqlInput, separator: SqlInput) -> SqlInput:
+    mark = _written(separator.value)
+    one = SqlInput.of(mark)
+    sql = f"{one} || {text.steps.translated(text_sql(text), _WRAPPING, '')} || {one}"
+    for loose in (f"{mark} ", f" {mark}", mark * 2, mark * 2):
+        sql = f"REPLACE({sql}, {SqlInput.of(loose)}, {one})"
+    return text.steps.step(sql)
+
+
+def item_count(text: Values, separator: str | float) -> Floats:
+    mark = _written(separator)
+    return _each(as_text(text), lambda cell: enclosed(cell, mark).count(mark) - 1 if mark else None)
+
+
+def _item_count_sql(text: SqlInput, separator: SqlInput) -> str:
+    items, mark = _enclosed_sql(text, separator), _written(separator.value)
+    removed = f"LENGTH({items}) - LENGTH(REPLACE({items}, {SqlInput.of(mark)}, ''))"
+    return f"({removed}) / NULLIF({len(mark)}, 0) - 1"
+
+
+def has_item(text: Values, item: str | float, separator: str | float) -> Floats:
+    mark = _written(separator)
+    wanted = enclosed(_written(item), mark)
+    return _each(as_text(text), lambda cell: wanted in enclosed(cell, mark))
+
+
+def _has_item_sql(text: SqlInput, item: SqlInput, separator: SqlInput) -> str:
+    wanted = enclosed(_written(item.value), _written(separator.value))
+    return f"STRPOS({_enclosed_sql(text, separator)}, {SqlInput.of(wanted)}) > 0"
+
+
+_of_text = partial(
+    Operator,
+    inputs=(Slot.TEXT,),
+    unit="none",
+    interpretability=0.9,
+    concept="TextPart",
+    family="text",
+)
+OPERATORS = (
+    _of_text(
+        "contains",
+        contains,
+        inputs=(Slot.TEXT, Slot.LITERAL),
+        output=Kind.BOOLEAN,
+        sql=_contains_sql,
+        wording="{0} contains {1}",
+        label="{0}_has_{1}",
+        interpretability=0.95,
+    ),
+    _of_text(
+        "text_length",
+        text_length,
+        sql=_length_sql,
+        wording="the number of characters in {0}",
+        label="{0}_length",
+    ),
+    _of_text(
+        "word_count",
+        word_count,
+        sql=_word_count_sql,
+        wording="the number of words in {0}",
+        label="{0}_words",
+    ),
+    _of_text(
+        "digit_count",
+        digit_count,
+        sql=partial(_count_sql, characters=string.digits),
+        wording="the number of digits in {0}",
+        label="{0}_digits",
+    ),
+    _of_text(
+        "capital_count",
+        capital_count,
+        sql=partial(_count_sql, characters=CAPITALS),
+        wording="the number of capital letters in {0}",
+        label="{0}_capitals",
+    ),
+    _of_text(
+        "mark_count",
+        mark_count,
+        inputs=(Slot.TEXT, Slot.LITERAL),
+        sql=_mark_count_sql,
+        wording="the number of characters in {0} that are among {1}",
+        label="{0}_marks_{1}",
+    ),
+    _of_text(
+        "number_in",
+        number_in,
+        sql=_number_sql,
+        wording="the first number in {0}",
+        label="{0}_number",
+        unit="unknown",
+    ),
+    _of_text(
+        "year_in",
+        year_in,
+        sql=_year_sql,
+        wording="the first year in {0}",
+        label="{0}_year",
+        unit="unknown",
+        interpretability=0.95,
+    ),
+    _of_text(
+        "word_overlap",
+        word_overlap,
+        inputs=(Slot.TEXT, Slot.TEXT),
+        sql=_overlap_sql,
+        wording="the share of their words that {0} and {1} have in common",
+        label="{0}_{1}_overlap",
+        commutative=True,
+    ),
+    _of_text(
+        "item_count",
+        item_count,
+        inputs=(Slot.TEXT, Slot.LITERAL),
+        sql=_item_count_sql,
+        wording="the number of items in {0}",
+        label="{0}_items",
+        interpretability=0.95,
+    ),
+    _of_text(
+        "has_item",
+        has_item,
+        inputs=(Slot.TEXT, Slot.LITERAL, Slot.LITERAL),
+        output=Kind.BOOLEAN,
+        sql=_has_item_sql,
+        wording="{0} lists {1}",
+        label="{0}_lists_{1}",
+        interpretability=1.0,
+    ),
+)

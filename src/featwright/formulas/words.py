@@ -1,0 +1,116 @@
+"""How text divides into words, in a way that every SQL dialect can repeat.
+
+A text is *folded* to its words in lower case, with one space before and after each. A *term* is
+then a plain substring of that, so looking for one needs no regular expression and no locale.
+"""
+
+import re
+import string
+from collections.abc import Mapping
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from featwright.formulas.sql import SqlInput
+from featwright.kinds import Floats, Values
+
+_LETTERS = (range(0x41, 0x5B), range(0xC0, 0x180), range(0x386, 0x3AC), range(0x400, 0x430))
+# Latin, Greek and Cyrillic. İ has no lower case of one letter, and Greek has two for Σ.
+CAPITALS = "".join(c for block in _LETTERS for c in map(chr, block) if c.isupper() and c != "İ")
+_SPACES = "\t\n\r\xa0\u202f\u3000"
+_MARKS = string.punctuation + _SPACES + "¡¿«»·‐‑–—‘’‚“”„•…、。「」『』！（），：；？،؛؟।"  # noqa: RUF001
+_FOLDED_FROM = f"İς{CAPITALS}{_MARKS}"
+_FOLDED_TO = "".join(map(str.lower, f"IΣ{CAPITALS}")).ljust(len(_FOLDED_FROM))
+_FOLD = str.maketrans(_FOLDED_FROM, _FOLDED_TO)
+# Thai, Lao, Myanmar, Khmer, Japanese, Chinese and Korean, and emoji: no space need surround a word.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2600-\u27bf\u2b00-\u2bff\u3005-\u9fff"
+    "\uac00-\ud7af\U0001f000-\U0001faff\U00020000-\U0003ffff]+"
+)
+_STEM = 5
+
+
+def as_text(key: Values) -> list[str | None]:
+    """Numbers are codes here, so they are rounded down to whole ones."""
+    if key.dtype == object:
+        return key.tolist()
+    return [str(int(code // 1)) if abs(code) < 1e15 else None for code in key.tolist()]
+
+
+def text_sql(key: SqlInput) -> str:
+    code = f"CASE WHEN ABS({key}) < 1e15 THEN CAST(CAST(FLOOR({key}) AS BIGINT) AS TEXT) END"
+    return key if key.is_text else code
+
+
+def fold(text: str) -> str:
+    """
+    >>> fold("Bird-strike,  ÉTÉ!")
+    ' bird strike été '
+    """
+    return " ".join(["", *filter(None, text.translate(_FOLD).split(" ")), ""])
+
+
+def folded(cells: Values) -> list[str | None]:
+    return [None if cell is None else fold(cell) for cell in as_text(cells)]
+
+
+def fold_sql(text: SqlInput) -> SqlInput:
+    spaced = text.steps.translated(text_sql(text), _FOLDED_FROM, _FOLDED_TO)
+    # No < or > is left, so a run of spaces can become <><><>, then <>, then one space.
+    return text.steps.step(
+        f"REPLACE(REPLACE(REPLACE(' ' || {spaced} || ' ', ' ', '<>'), '><', ''), '<>', ' ')"
+    )
+
+
+def terms_in(text: str) -> set[str]:
+    """A folded text's words, pairs of words and stems; and characters, where words have no spaces.
+
+    >>> sorted(terms_in(fold("Engine off")))
+    [' engin', ' engine ', ' engine off ', ' off ']
+    """
+    words = text.split(" ")[1:-1]
+    distinct = set(words)
+    terms = {f" {first} {second} " for first, second in pairwise(words)}
+    terms.update([f" {word} " for word in distinct])
+    terms.update([f" {word[:_STEM]}" for word in distinct if len(word) >= _STEM])
+    for run in () if text.isascii() else _UNSPACED.findall(text):
+        terms.update(run, [run[start : start + 2] for start in range(len(run) - 1)])
+    return terms
+
+
+def word_weights(weights: Mapping[str, float], cells: Values) -> tuple[Floats, Floats]:
+    """The total weight of each text's terms, and its folded length, which is NaN for a blank."""
+
+    @cache
+    def measured(cell: str | None) -> tuple[float, float]:
+        if cell is None:
+            return 0.0, np.nan
+        text = fold(cell)
+        found = sorted(filter(weights.__contains__, terms_in(text)))
+        return sum(map(weights.__getitem__, found)), len(text)
+
+    pairs = np.array(list(map(measured, as_text(cells))), np.float64).reshape(-1, 2)
+    return pairs[:, 0], pairs[:, 1]
+
+
+def has_no_spaces(text: str) -> bool:
+    """Whether some of it is in a script that does not put spaces between words."""
+    return bool(_UNSPACED.search(text))
+
+
+def as_term(phrase: str) -> str:
+    """What a folded text holds where it has these whole words. A final * takes any ending.
+
+    >>> as_term("Bird strike"), as_term("engin*"), as_term("美味")
+    (' bird strike ', ' engin', '美味')
+    """
+    words = fold(phrase).strip(" ")
+    before = "" if _UNSPACED.match(words[:1]) else " "
+    after = "" if _UNSPACED.match(words[-1:]) or phrase.endswith("*") else " "
+    return before + words + after
+
+
+def as_phrase(term: str) -> str:
+    """A term as people read it, and as `as_term` takes it."""
+    return term.strip(" ") + "*" * (term.startswith(" ") and not term.endswith(" "))
