@@ -47,6 +47,7 @@ def trial(
         "seconds": seconds,
         "cpu_seconds": cpu_seconds,
         "features": len(search.features_),
+        "kept": search.features_[["formula", "interpretability"]].to_numpy().tolist(),
         "claimed": 100 * search.validation_.error_cut if is_kept else 0.0,
         **against(raw(suite, model, split, seed), after),
     }

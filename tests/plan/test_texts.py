@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from plan.support import assert_same_features, make_plan, run_exported
 
-from featwright import InputError, Plan
+from featwright import Plan
+from featwright.errors import InputError
 from featwright.formulas import evaluate, parse
 from featwright.formulas.corpus import Corpus
 from featwright.formulas.operators.scores import MOST_TERMS

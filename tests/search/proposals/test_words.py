@@ -46,7 +46,7 @@ def table():
     size, year = (pd.Series(rng.integers(*span, ROWS)).map(str) for span in [(1, 99), (1900, 2020)])
     return pd.DataFrame(
         {
-            "remark": prose(rng) + rng.choice(["", " Aborted take-off."], ROWS),
+            "remark": prose(rng) + rng.choice(["", " Aborted!"], ROWS),
             "title": prose(rng),
             "noisy": prose(rng) + " " + repeated("!") + " " + repeated("X") + " " + repeated("7"),
             "flat": prose(rng) + " of " + size + " m, built in " + year,
@@ -112,7 +112,7 @@ def test_a_score_on_training_rows_is_no_better_than_on_new_ones(scored):
     X, y = reviews()
     with pytest.warns(LeakWarning, match="review_score"):
         seen = np.corrcoef(search.transform(X)["review_score"], y)[0, 1]
-    assert 0.6 < np.corrcoef(train["review_score"], y)[0, 1] < new + 0.03 < seen
+    assert 0.6 < np.corrcoef(train["review_score"], y)[0, 1] < new + 0.005 < seen
 
 
 def test_a_fitted_search_is_pickled_and_saved_without_its_texts(scored, tmp_path):

@@ -13,11 +13,11 @@ from featwright.formulas.sql import SqlInput
 from featwright.formulas.words import CAPITALS, as_term, as_text, fold_sql, text_sql
 from featwright.kinds import Floats, Kind, Values
 
-_NUMBER = re.compile(r"([0-9][0-9,]*)(\.[0-9]+)?")
+_FIRST_NUMBER = re.compile(r"([0-9][0-9,]*)(\.[0-9]+)?")
 _THOUSANDS = "000,000,000,000,000"
 _AS_ZEROS = str.maketrans(string.digits, "0" * 10)
 _CENTURIES = ("15", "16", "17", "18", "19", "20")
-_YEAR = re.compile(f" ((?:{'|'.join(_CENTURIES)})[0-9][0-9]) ")
+_YEAR_WORD = re.compile(f" ((?:{'|'.join(_CENTURIES)})[0-9][0-9]) ")
 # What Python, JSON and PostgreSQL put around the items of a list.
 _WRAPPING = "[]{}'\""
 
@@ -82,7 +82,7 @@ def _mark_count_sql(text: SqlInput, marks: SqlInput) -> str:
 
 
 def _first_number(cell: str) -> float | None:
-    if not (found := _NUMBER.search(cell)):
+    if not (found := _FIRST_NUMBER.search(cell)):
         return None
     whole = found[1].rstrip(",")
     if not _THOUSANDS.endswith(whole.translate(_AS_ZEROS)):
@@ -115,7 +115,7 @@ def _number_sql(text: SqlInput) -> str:
 
 
 def year_in(text: Values) -> Floats:
-    return _each(folded(text), lambda words: int(m[1]) if (m := _YEAR.search(words)) else None)
+    return _each(folded(text), lambda words: int(m[1]) if (m := _YEAR_WORD.search(words)) else None)
 
 
 def _year_sql(text: SqlInput) -> str:
