@@ -30,7 +30,7 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
     from featwright.formulas import Target, parse
     from featwright.plan import Feature, fit_plan
     from featwright.tables import Schema
-    from featwright.tables.files.writing import write_table
+    from featwright.tables.files.writing import Columns, write_table
 
     rng = np.random.default_rng(0)
     shops = np.array([f"shop {number}" for number in range(500)], dtype=object)
@@ -54,7 +54,7 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
     features = [Feature(f"f{i}", parse(f), "", None, 1, "user") for i, f in enumerate(FORMULAS)]
     target = Target(rng.normal(size=len(training)))
     fit_plan(schema, schema.values(training), target, features).save(folder / "plan.json")
-    write_table(blocks(rows), folder / f"in.{suffix}", types={"day": "DATE"})
+    write_table(blocks(rows), folder / f"in.{suffix}", Columns(types={"day": "DATE"}))
 
 
 def measure(folder: Path, suffix: str) -> tuple[float, float]:

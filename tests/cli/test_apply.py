@@ -50,7 +50,7 @@ def test_a_file_saved_another_way_gives_commas_points_and_iso_dates(run, plan):
     text = "Shop;DAY;Unit_Price ;area;note\ns1;13.02.2024;4,50 €;2;été\ns2;01.02.2024;?;0;\n"
     Path("later.csv").write_bytes(text.encode("cp1252"))
     lines = run("apply", "plan.json", "later.csv").out.splitlines()
-    assert lines[0] == "Shop,DAY,Unit_Price,area,note,ratio,weekday,usual,pair"
+    assert lines[0] == "Shop,DAY,Unit_Price ,area,note,ratio,weekday,usual,pair"
     assert lines[1].startswith("s1,2024-02-13,4.5,2,été,2.25,")
     assert lines[2].startswith("s2,2024-02-01,,0,,,")
 

@@ -11,8 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.tables import Schema, read_table
-from featwright.tables.files import ReadOptions, source
-from featwright.tables.from_file import stream_file
+from featwright.tables.files import source
 from featwright.tables.provenance import notes_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -237,17 +236,14 @@ def test_missing_codes_are_replaced_only_when_asked_and_then_in_later_rows_too(s
     assert np.isnan(Schema.infer(table).row_values({"a": -200}, ["a"])["a"])
 
 
-def test_blocks_agree_with_the_whole_file_though_the_evidence_comes_last(save, monkeypatch):
+def test_the_evidence_may_come_in_the_last_block(save, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_CELLS", 1)
     rows = ["01/02/2024;1.250;5;"] * 301 + ["13/02/2024;0,5;x;late", "Total;9;;"]
     path = save("\n".join(["day;n;mixed;sparse", *rows]))
     with warnings.catch_warnings(action="ignore"):
         whole = read_table(path)
-        with stream_file(str(path), ReadOptions(), Schema(())) as reader:
-            blocks = [typed for typed, _ in reader.blocks()]
-    assert len(blocks) == 3
+    assert len(whole) == 302
     assert whole.iloc[0, :3].tolist() == [pd.Timestamp("2024-02-01"), 1250, "5"]
-    assert_frame_equal(pd.concat(blocks, ignore_index=True), whole)
 
 
 @pytest.mark.parametrize(

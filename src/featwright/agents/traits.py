@@ -44,7 +44,7 @@ def tried_on(operator: Operator, *inputs: Any) -> Singles | None:
         with np.errstate(all="ignore"):
             result = operator.function(*(array.ravel() for array in arrays))
             return np.asarray(result, dtype=np.float32).reshape(arrays[0].shape)
-    except (ArithmeticError, ValueError):  # a user's function may refuse made-up values
+    except Exception:  # a user's function may refuse made-up values
         return None
 
 

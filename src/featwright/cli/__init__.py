@@ -8,13 +8,13 @@ from typer.core import TyperGroup
 
 import featwright
 from featwright.cli.apply import apply
-from featwright.cli.console import complain, plain_warnings, write_any_character
+from featwright.cli.console import plain_warnings, write_any_character
 from featwright.cli.export import export
+from featwright.cli.faults import ending_in_one_line
 from featwright.cli.fit import fit
 from featwright.cli.inspect import inspect
 from featwright.cli.pretrain import pretrain
 from featwright.cli.show import show
-from featwright.errors import FeatwrightError
 
 __all__ = ["main"]
 
@@ -55,11 +55,7 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command, and exit with 0, with 2 for a user's mistake, or with 130 after Ctrl-C."""
+    """Run a command, and exit with its status."""
     write_any_character()
-    try:
-        with plain_warnings():
-            app(arguments, prog_name="featwright")
-    except FeatwrightError as error:
-        complain("Error", str(error), "bold red")
-        raise SystemExit(2) from None
+    with ending_in_one_line(), plain_warnings():
+        app(arguments, prog_name="featwright")

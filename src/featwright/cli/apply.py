@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import tell, warn
+from featwright.cli.inputs import operator_files
 from featwright.cli.options import option
 from featwright.errors import InputError
 
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from featwright.plan import Drift, Plan
-    from featwright.tables.from_file import TableReader
+    from featwright.tables.files import Source
+    from featwright.tables.later_file import LaterFile
 
 _MAX_DRIFT_NOTES = 10
 
@@ -41,24 +43,35 @@ def apply(
 ) -> None:
     """Write every row and column of a table, plus a plan's features."""
     from featwright.plan import Drift
-    from featwright.tables.files.writing import check_output, check_table_format, write_table
-    from featwright.tables.from_file import stream_file
+    from featwright.tables.files import open_source
+    from featwright.tables.files.drafts import check_output
+    from featwright.tables.files.writing import Columns, check_table_format, write_table
+    from featwright.tables.later_file import LaterFile, for_plan
+    from featwright.tables.provenance import warn_of
 
     output = None if output == Path("-") else output
     files = _other_files(past, related)
+    read = [file, plan, *files.values(), *filter(None, [related]), *operator_files(operators)]
+    check_output(output, read)
     if output:
-        check_output(output, [file, plan, *files.values(), *filter(None, [related])])
         check_table_format(output)
     loaded = options.load_plan(plan, operators)
     tables = _opened(loaded, files)
     made, drift = loaded.output_names("new"), Drift(loaded)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    with stream_file(file, reading, loaded.schema) as reader:
-        check_names_are_free(made, reader.findings)
-        write_table(_with_features(reader, loaded, drift, tables), output, made, reader.types)
+    with open_source(file, for_plan(reading, loaded.schema, untouched=True)) as source:
+        later = LaterFile(source, reading, loaded.schema, source.blocks())
+        check_names_are_free(made, later.columns)
+        used = _used(loaded, later)
+        forms = {
+            name: later.findings[name].form if name in used else None for name in later.columns
+        }
+        columns = Columns(made, source.types, source.titles, {} if source.types else forms)
+        write_table(_with_features(source, later, loaded, drift, tables), output, columns)
+    warn_of(source.label, source.doubts, later.findings)
     _report(drift.notes())
     if output:
-        tell(f"Wrote {reader.rows:,} rows with {len(made)} new columns to {output}")
+        tell(f"Wrote {later.rows:,} rows with {len(made)} new columns to {output}")
 
 
 def _other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
@@ -92,15 +105,27 @@ def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> Non
         )
 
 
+def _used(plan: "Plan", later: "LaterFile") -> set[str]:
+    """The file's columns that a feature reads or that the model is given."""
+    shown = (name for name in plan.kept_columns(plan.output) if plan.schema[name].kind.usable)
+    wanted = {*plan.inputs, *shown}
+    return {name for name, spec in later.specs.items() if spec.name in wanted}
+
+
 def _with_features(
-    reader: "TableReader", plan: "Plan", drift: "Drift", tables: dict[str, Any]
+    source: "Source", later: "LaterFile", plan: "Plan", drift: "Drift", tables: dict[str, Any]
 ) -> "Iterator[pd.DataFrame]":
     import pandas as pd
 
-    for typed, lossless in reader.blocks():
+    used = _used(plan, later)
+    for rows in filter(len, source.blocks()):
+        block = rows.reindex(columns=later.columns).reset_index(drop=True)
+        values = later.values(block)
+        typed = later.typed(block, values)
         features = plan.transform(typed, "new", tables=tables)
         drift.add(typed)
-        yield pd.concat([lossless, features], axis=1)
+        own = block if source.types else later.written(block, values, used)
+        yield pd.concat([own, features], axis=1)
 
 
 def _report(notes: list[str]) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from featwright.cli import options
+from featwright.cli.inputs import operator_files
 from featwright.cli.options import option
 from featwright.errors import InputError
 
@@ -24,10 +25,10 @@ def export(
     operators: options.Operators = None,
 ) -> None:
     """Turn a plan into SQL, or into a plain Python module."""
-    from featwright.tables.files.writing import atomic_path, check_output
+    from featwright.tables.files.drafts import atomic_path, check_output
 
-    if output:
-        check_output(output, [plan])
+    output = None if output == Path("-") else output
+    check_output(output, [plan, *operator_files(operators)])
     loaded = options.load_plan(plan, operators)
     if unnamed := [item for item in tables or () if "=" not in item]:
         raise InputError(f"--tables takes NAME=NAME_IN_THE_DATABASE, not {unnamed[0]!r}.")

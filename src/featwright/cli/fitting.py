@@ -18,7 +18,7 @@ from featwright.errors import InputError, LeakWarning
 from featwright.formulas import Banned, Operator, uses_target
 from featwright.plan import Plan
 from featwright.relations import Past
-from featwright.tables.files.writing import narrow_types, write_table
+from featwright.tables.files.writing import Columns, narrow_types, write_table
 
 INTERRUPTED = 130
 
@@ -131,5 +131,5 @@ def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.Dat
 def _write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
     check_names_are_free(features.columns, table.columns)
     whole = pd.concat([table, features], axis=1)
-    write_table([whole], path, list(features.columns), narrow_types(table))
+    write_table([whole], path, Columns(list(features.columns), narrow_types(table)))
     tell(f"Wrote the table and its features to {path}")

@@ -1,15 +1,19 @@
 """What `featwright fit` prints and saves."""
 
-from collections.abc import Iterable
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from featwright.cli.console import literal, print_json, results, tell, warn
-from featwright.errors import InputError
+from featwright.errors import FeatwrightError, InputError
 from featwright.plan import Plan
 from featwright.results import Result
-from featwright.tables.files.writing import check_output, check_table_format
+from featwright.tables.files.drafts import check_output
+from featwright.tables.files.writing import check_table_format
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Outputs:
     def check(self, inputs: Iterable[str | Path]) -> None:
         """Before the search, so that its minutes are not lost to a mistyped path."""
         paths, read = [p for p in (self.plan, self.features, self.report) if p], list(inputs)
-        for path in paths:
+        for path in (None, *paths):
             check_output(path, read)
         if self.features:
             check_table_format(self.features)
@@ -33,14 +37,33 @@ class Outputs:
         if self.pick is not None and self.pick < 1:
             raise InputError("--pick counts the rows of --tradeoff from 1.")
 
-    def write_plan(self, result: Result, plan: Plan) -> None:
-        if self.plan:
-            plan.save(self.plan)
-        self._print(result, plan)
-        if self.plan:
-            tell(f"Wrote the plan to {self.plan}")
-        elif plan.features and not (self.features or self.as_json):
+    def write_plan(self, result: Result, plan: Plan, *others: Callable[[], None]) -> None:
+        """And then the `others`. A search took too long to lose, so no failure stops the rest."""
+        errors = []
+        for write in (lambda: self._save(plan), lambda: self._print(result, plan), *others):
+            try:
+                write()
+            except FeatwrightError as error:
+                errors.append(error)
+        if len(errors) > 1:
+            raise InputError(" ".join(map(str, errors)))
+        if errors:
+            raise errors[0]
+        if plan.features and not (self.plan or self.features or self.as_json):
             tell("To keep these features, add -o plan.json")
+
+    def _save(self, plan: Plan) -> None:
+        if self.plan is None:
+            return
+        try:
+            plan.save(self.plan)
+        except InputError as error:
+            with suppress(InputError, OSError):
+                spare = Path(tempfile.gettempdir()) / f"featwright-plan-{uuid.uuid4().hex[:8]}.json"
+                plan.save(spare)
+                error = InputError(f"{error} The plan is in {spare} instead.")
+            raise error from None
+        tell(f"Wrote the plan to {self.plan}")
 
     def picked(self, result: Result) -> Plan:
         if self.pick is None:

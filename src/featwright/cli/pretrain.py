@@ -45,10 +45,11 @@ def pretrain(
 
     from featwright.pretraining.corpus import find_manifest, read_corpus
     from featwright.pretraining.trainer import Pretrainer, Pretraining
-    from featwright.tables.files.writing import check_output
+    from featwright.tables.files.drafts import check_output
 
     settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
-    check_output(output)
+    tables_read = (each for each in folder.glob("*") if each.suffix != ".safetensors")
+    check_output(output, [*tables_read, manifest or Path(f"{folder}.json")])
     with cluster(scheduler), _progress() as show, threadpool_limits(1, user_api="blas"):
         corpus = read_corpus(folder, manifest or find_manifest(folder))
         kept_in = checkpoint or Path(f"{output}.checkpoint")

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from featwright.errors import InputError
+from featwright.errors import FeatwrightError, InputError
 from featwright.formulas.tree import Call, Column, Constant, Formula, calls, inputs
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
 
@@ -57,7 +57,11 @@ class Evaluator:
                 fit = call.operator.fit
                 if fit is not None and call not in self.states:
                     extra = {"target": target} if call.operator.uses_target else {}
-                    state = fit(*self._arguments(call), **extra)
+                    arguments = self._arguments(call)
+                    try:
+                        state = fit(*arguments, **extra)
+                    except Exception as error:
+                        blame(call, error)
                     if call.operator.grows and self._stands_for:
                         state = replace(state, values=state.values * self._stands_for / self._rows)
                     self.states[call] = state
@@ -88,11 +92,27 @@ class Evaluator:
     def _apply(self, call: Call) -> Values:
         operator = call.operator
         state = [self.states[call]] if operator.fit else []
-        result = operator.function(*state, *self._arguments(call))
-        values = np.asarray(result, object) if operator.output is Kind.CATEGORY else finite(result)
+        arguments, is_text = self._arguments(call), operator.output is Kind.CATEGORY
+        try:
+            result = operator.function(*state, *arguments)
+            values = np.asarray(result, object) if is_text else finite(result)
+        except Exception as error:
+            blame(call, error)
         if values.shape != (self._rows,):
-            raise InputError(f"Operator {operator.name!r} must return one value for each row.")
+            raise InputError(
+                f"Operator {operator.name!r} must return one value for each row, and in {call} it "
+                "does not."
+            )
         return values
+
+
+def blame(call: Call, error: Exception) -> NoReturn:
+    """Raise, for whatever an operator raised, an error that says where."""
+    if isinstance(error, FeatwrightError | MemoryError):
+        raise error
+    raise InputError(
+        f"Operator {call.operator.name!r} failed in {call}. {type(error).__name__}: {error}"
+    ) from error
 
 
 def finite(values: Any) -> Floats:

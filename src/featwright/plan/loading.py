@@ -218,7 +218,7 @@ def _try_out(plan: PlanValue) -> None:
         blanks = {spec.name: np.full(2, np.nan if spec.numeric else None) for spec in specs}
         try:
             evaluate(feature.formula, blanks, plan.states)
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except InputError as error:
             raise InputError(f"Feature {feature.name!r} cannot be computed.") from error
 
 

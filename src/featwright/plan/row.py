@@ -11,6 +11,7 @@ import pandas as pd
 from featwright.encoding import UNSEEN
 from featwright.errors import InputError
 from featwright.formulas import LARGEST, Call, Column, Constant, Formula
+from featwright.formulas.evaluation import blame
 from featwright.kinds import Kind, Values
 from featwright.plan.batch import windows_of
 from featwright.plan.feature import Output, result_kind
@@ -26,6 +27,7 @@ class _Step(NamedTuple):
     arguments: tuple[int, ...]
     result: int
     is_text: bool
+    call: Call
 
 
 class RowProgram:
@@ -74,7 +76,8 @@ class RowProgram:
             ]
             result = self._places[formula] = self._hold(None)
             is_text = operator.output is Kind.CATEGORY
-            self._steps.append(_Step(operator.function, (*state, *arguments), result, is_text))
+            step = _Step(operator.function, (*state, *arguments), result, is_text, formula)
+            self._steps.append(step)
         return self._places[formula]
 
     def _hold(self, value: Any) -> int:
@@ -87,10 +90,13 @@ class RowProgram:
     @np.errstate(all="ignore")
     def _features(self, inputs: list[Any]) -> dict[str, Any]:
         places = [*map(_as_values, inputs), *self._start[len(inputs) :]]
-        for function, arguments, result, is_text in self._steps:
-            computed = function(*[places[place] for place in arguments])
-            values = np.asarray(computed, object if is_text else np.float64)
-            in_range = is_text or abs(values.item()) <= LARGEST
+        for function, arguments, result, is_text, call in self._steps:
+            try:
+                computed = function(*[places[place] for place in arguments])
+                values = np.asarray(computed, object if is_text else np.float64)
+                in_range = is_text or abs(values.item()) <= LARGEST
+            except Exception as error:
+                blame(call, error)
             places[result] = values if in_range else np.array([np.nan])
         return {
             feature.name: _clipped(places[place].item(), feature.bounds)

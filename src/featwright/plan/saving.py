@@ -15,7 +15,8 @@ from featwright.formulas import OPERATORS, Call, Lookup, operator_names
 from featwright.plan.feature import Feature
 from featwright.plan.value import PlanValue
 from featwright.relations import Links
-from featwright.tables.files.writing import atomic_path
+from featwright.tables import Schema
+from featwright.tables.files.drafts import atomic_path
 
 # A plan that needs nothing of format 2 is still written as 1, which every release reads.
 FORMAT = 2
@@ -81,11 +82,7 @@ def _feature(feature: Feature) -> dict[str, Any]:
 
 def _links(links: Links) -> dict[str, Any]:
     tables = [
-        vars(link)
-        | {
-            "keys": [key._asdict() for key in link.keys],
-            "columns": [spec.to_json() for spec in link.columns],
-        }
+        vars(link) | {"keys": [key._asdict() for key in link.keys]} | Schema(link.columns).to_json()
         for link in links.tables
     ]
     return {"time": links.time and links.time.name, "horizon": links.horizon, "tables": tables}

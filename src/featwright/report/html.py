@@ -12,7 +12,7 @@ from featwright.report import charts, contents, decomposition, wording
 from featwright.report.svg import drawing, inline
 from featwright.report.verdict import verdict_on
 from featwright.results import Result
-from featwright.tables.files.writing import atomic_path
+from featwright.tables.files.drafts import atomic_path
 
 _TEMPLATES = Environment(
     loader=PackageLoader("featwright.report"),

@@ -10,7 +10,7 @@ from featwright.formulas import Target
 from featwright.kinds import Floats
 from featwright.scoring.matrices import Matrices
 from featwright.scoring.models import Model, final_step
-from featwright.scoring.training import Trained, train
+from featwright.scoring.training import Trained, failure, train
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,11 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             trained = train(model, matrices, target)
-            predictions, importance = (
-                predict(trained, test, target),
-                _importance(trained, X, target),
-            )
+            try:
+                predictions = predict(trained, test, target)
+                importance = _importance(trained, X, target)
+            except Exception as error:  # each library has errors of its own
+                raise failure(model, matrices, error) from error
     return unit.origin + unit.size * predictions, importance
 
 

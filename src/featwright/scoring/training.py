@@ -1,5 +1,6 @@
 """Fitting an estimator on a matrix, in the way that its library wants things passed."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,9 @@ from featwright.kinds import Floats
 from featwright.scoring.booster import Booster
 from featwright.scoring.matrices import Matrices
 from featwright.scoring.models import Model, final_step, library_of, unfitted
+
+_COLUMN = re.compile(r"\w+|`(?:[^`]|``)*`")
+_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,20 @@ def train(model: Model, matrices: Matrices, target: Target) -> Trained:
                 trained.input(X), y, **{_path(estimator) + k: v for k, v in extra.items()}
             )
     except Exception as error:  # each library has errors of its own
-        raise InputError(
-            f"The model {model.name} failed on {X.shape[0]:,} rows of {X.shape[1]} numeric, "
-            f"unnamed columns: {error}"
-        ) from error
+        raise failure(model, matrices, error) from error
     return trained
+
+
+def failure(model: Model, matrices: Matrices, error: Exception) -> InputError:
+    """Names the features among its input, since one of them may well be the cause."""
+    rows, width = matrices.train.shape
+    features = [name for name in dict.fromkeys(matrices.names) if not _COLUMN.fullmatch(name)]
+    more = f" and {len(features) - _NAMED} more" if features[_NAMED:] else ""
+    among = f"with {', '.join(features[:_NAMED])}{more}" if features else "with no feature"
+    return InputError(
+        f"The model {model.name} failed on {rows:,} rows of {width} numeric, unnamed columns, "
+        f"{among}. {type(error).__name__}: {error}"
+    )
 
 
 def _at(weights: Floats | None, rows: Any) -> Floats | None:

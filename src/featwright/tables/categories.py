@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,8 @@ def with_one_spelling(spec: ColumnSpec, column: pd.Series) -> ColumnSpec:
     some = column.dropna().iloc[:20]
     if len(some) and all(_INTERVAL.fullmatch(spell(cell)) for cell in some):
         return replace(spec, reading=replace(spec.reading, notation="interval"))
+    if len(some) and all(isinstance(cell, date) for cell in some):
+        return replace(spec, reading=replace(spec.reading, notation="date"))
     return spec
 
 

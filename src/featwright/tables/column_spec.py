@@ -1,7 +1,7 @@
 """One column as it was understood at fit, frozen so that new rows are read as the old were."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ class ColumnSpec:
             "note": self.note,
             "unit": self.unit,
             "numeric": self.numeric,
-            "reading": reading_to_json(self.reading),
+            "reading": reading_to_json(replace(self.reading, tidied=False)),
             **{key: getattr(self, key) for key in _RARE_FIELDS if getattr(self, key)},
         }
 
@@ -167,4 +167,5 @@ _READING_FIELDS = {
     "width": int,
     "numbered": bool,
     "notation": str,
+    "tidied": bool,
 }

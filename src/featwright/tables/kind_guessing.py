@@ -34,6 +34,7 @@ def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) ->
     """`known` is what a file's reader found, and `kind` is the user's own choice."""
     name, hint = str(column.name), known.reading if known else Reading()
     spec = _guess(name, column, hint) if kind is None else _obey(name, column, hint, kind)
+    spec = replace(spec, reading=replace(spec.reading, tidied=not spec.numeric))
     if spec.kind is Kind.DATE:
         spec = _with_zone(spec, (known and known.zone) or zone_of(column, spec.reading))
     if spec.form == "text" and holds_lists(column):

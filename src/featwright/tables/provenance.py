@@ -6,19 +6,25 @@ because pandas deep-copies attrs at every step and writes them into Parquet file
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 import pandas as pd
 
-from featwright.errors import InputError
+from featwright.errors import InputError, warn_caller
+from featwright.kinds import Kind
 from featwright.tables.cells.durations import parse_duration
 from featwright.tables.cells.notations import DURATIONS
 from featwright.tables.cells.numbers import unit_key
 from featwright.tables.cells.reading import Form, Reading, spell
 from featwright.tables.column_spec import ColumnSpec, reading_from_json, reading_to_json
 
+# The field of a reading that says which of two ways a cell of this form is read.
+CHOICES: dict[Form, str] = {"number": "decimal", "date": "dayfirst"}
+
 _KEY = "featwright.v1"
+_MAX_WARNINGS = 5
+_USE_LIKE = "Read the file with read_table(path, like=plan)."
 _NOTATION_NOTES = {
     "duration": "durations or times of day, in seconds",
     "duration in minutes": "durations in seconds, with 12:30 as minutes and seconds",
@@ -45,6 +51,8 @@ class Finding:
     zoned: bool = False
     zone: str = ""
     """The zone that the times were in, before they were converted to UTC."""
+    digest: int = 0
+    """Of the values as they were read, to tell whether the user has changed them since."""
 
     @property
     def note(self) -> str:
@@ -60,32 +68,44 @@ class Finding:
             ]
         strays = f"{self.strays:,} of its cells, such as {self.stray!r}, hold no {self.form}"
         doubts = [self._doubt()] if self.doubt else []
-        return [*doubts, f"{strays} and count as blank"] if self.strays else doubts
+        if not self.strays:
+            return doubts
+        is_other = self.form in CHOICES and getattr(self._other, self.form)(self.stray) is not None
+        advice = f": if the file is spelt so throughout, {self._advice()}" if is_other else ""
+        return [*doubts, f"{strays} and count as blank{advice}"]
 
     def reconcile(self, column: pd.Series, spec: ColumnSpec) -> pd.Series:
         """A column that a file's reader converted without knowing how it was read at fit."""
-        here, at_fit = self.reading, spec.reading
-        if at_fit.notation in DURATIONS and len(here.units) == 1:
-            seconds = parse_duration(f"1 {here.units[0]}")
-            if seconds and self.form == "number":
-                return column * seconds
-        if (
-            here.units
-            and at_fit.units
-            and unit_key(here.units[0]) not in map(unit_key, at_fit.units)
-        ):
-            raise InputError(
-                f"Column {spec.name!r} is in {here.units[0]!r}, but at fit it was in "
-                f"{at_fit.units[0]!r}. Convert it first."
-            )
-        if self.doubt and self.form == "number" and at_fit.decimal not in (None, here.decimal):
-            raise InputError(
-                f"Column {spec.name!r} has numbers such as {self.doubt}, which were read otherwise "
-                "at fit. Read the file with read_table(path, like=plan)."
-            )
-        if self.doubt and column.dtype.kind == "M" and at_fit.dayfirst not in (None, here.dayfirst):
-            return _swap_day_and_month(column)
+        clash, mended = self._clash(column, spec) if column.dtype.kind != "O" else ("", None)
+        if clash and self.digest and self.digest == _digest(column):
+            if mended is None:
+                raise InputError(f"Column {spec.name!r} {clash}")
+            return mended
+        if clash:
+            warn_caller(f"Unless you have corrected it, column {spec.name!r} {clash}")
         return column
+
+    def _clash(self, column: pd.Series, spec: ColumnSpec) -> tuple[str, pd.Series | None]:
+        """What the reader did otherwise than the plan, and the column without that, if possible."""
+        here, at_fit = self.reading, spec.reading
+        unit = next(iter(here.units), "")
+        is_span = at_fit.notation in DURATIONS and not here.notation and len(here.units) == 1
+        if is_span and (seconds := parse_duration(f"1 {unit}")):
+            return f"is in {unit!r}, not in seconds. {_USE_LIKE}", column * seconds
+        if unit and at_fit.units and unit_key(unit) not in map(unit_key, at_fit.units):
+            return f"is in {unit!r}, but at fit it was in {at_fit.units[0]!r}. Convert it.", None
+        choice = CHOICES.get(self.form, "")
+        if self.doubt and getattr(at_fit, choice) not in (None, getattr(here, choice)):
+            mended = _swap_day_and_month(column) if column.dtype.kind == "M" else None
+            return f"has cells such as {self.doubt}, read otherwise at fit. {_USE_LIKE}", mended
+        is_text = spec.form == "text" and spec.kind is not Kind.CONSTANT
+        is_respelt = self.form != "number" or unit or here.decimal
+        if is_text and is_respelt and not (at_fit.numbered or at_fit.notation or at_fit.width > 1):
+            warn_caller(
+                f"Column {spec.name!r} was text at fit, but was now read as a {self.form}, so "
+                f"known categories may go unseen. {_USE_LIKE}"
+            )
+        return "", None
 
     def _spelling(self) -> list[str]:
         reading, settled = self.reading, not self.doubt
@@ -101,7 +121,7 @@ class Finding:
             notes.append("day first" if reading.dayfirst else "month first")
         if self.zoned:
             notes.append("times with a zone are converted to UTC")
-        if reading.width:
+        if reading.width > 1:
             notes.append("codes with leading zeros")
         return notes
 
@@ -111,18 +131,40 @@ class Finding:
                 f"{self.doubt} is ambiguous and was read year first: to change that, use "
                 "--dayfirst or --monthfirst (in read_table, dayfirst=True or False)"
             )
-        if self.form == "date":
-            taken = "day first" if self.reading.dayfirst else "month first"
-            flag = "--monthfirst" if self.reading.dayfirst else "--dayfirst"
-            keyword = f"dayfirst={not self.reading.dayfirst}"
-        else:
+        taken = "day first" if self.reading.dayfirst else "month first"
+        if self.form == "number":
             taken = f"as {spell(self.reading.number(self.doubt))}"
-            other = "." if self.reading.decimal == "," else ","
-            flag, keyword = f"--decimal {other!r}", f"decimal={other!r}"
-        return (
-            f"{self.doubt} is ambiguous and was read {taken}: "
-            f"to change that, use {flag} (in read_table, {keyword})"
-        )
+        return f"{self.doubt} is ambiguous and was read {taken}: to change that, {self._advice()}"
+
+    @property
+    def _other(self) -> Reading:
+        mark = "." if self.reading.decimal == "," else ","
+        return replace(self.reading, decimal=mark, dayfirst=not self.reading.dayfirst)
+
+    def _advice(self) -> str:
+        other = self._other
+        if self.form == "number":
+            return f"use --decimal {other.decimal!r} (in read_table, decimal={other.decimal!r})"
+        flag = "--dayfirst" if other.dayfirst else "--monthfirst"
+        return f"use {flag} (in read_table, dayfirst={other.dayfirst})"
+
+
+def warn_of(label: str, doubts: Sequence[str], findings: Mapping[str, Finding]) -> None:
+    messages = [*doubts] + [
+        f"in column {name!r}, {warning}"
+        for name, found in findings.items()
+        for warning in found.warnings
+    ]
+    if len(messages) > _MAX_WARNINGS:
+        more = len(messages) - _MAX_WARNINGS + 1
+        messages[_MAX_WARNINGS - 1 :] = [f"there are {more} more such notes"]
+    for message in messages:
+        warn_caller(f"{label}: {message}.")
+
+
+def _digest(column: pd.Series) -> int:
+    """The same for the rows in any order."""
+    return int(pd.util.hash_pandas_object(column).to_numpy().sum())
 
 
 def _swap_day_and_month(dates: pd.Series) -> pd.Series:
@@ -133,7 +175,9 @@ def _swap_day_and_month(dates: pd.Series) -> pd.Series:
 
 def attach(frame: pd.DataFrame, findings: Mapping[str, Finding], notes: Sequence[str]) -> None:
     columns = {
-        name: {**asdict(found), "reading": reading_to_json(found.reading)}
+        name: asdict(found)
+        | {"reading": reading_to_json(found.reading)}
+        | ({"digest": _digest(frame[name])} if found.doubt or found.reading.units else {})
         for name, found in findings.items()
     }
     frame.attrs[_KEY] = json.dumps({"notes": notes, "columns": columns})

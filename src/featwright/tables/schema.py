@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -92,14 +92,25 @@ class Schema:
         return found
 
     def to_json(self) -> dict[str, Any]:
-        return {"columns": [spec.to_json() for spec in self.specs]}
+        """`tidied` stands apart from the columns, where a reader of format 1 passes over it."""
+        tidied = [spec.name for spec in self.specs if spec.reading.tidied]
+        columns = [spec.to_json() for spec in self.specs]
+        return {"columns": columns, **({"tidied": tidied} if tidied else {})}
 
     @classmethod
     def from_json(cls, data: Any) -> "Schema":
         if not isinstance(data, dict) or not isinstance(data.get("columns"), list):
             raise InputError("The description of the columns is damaged: it has no list of them.")
         check_width(len(data["columns"]))
-        schema = cls(tuple(map(ColumnSpec.from_json, data["columns"])))
+        if not isinstance(tidied := data.get("tidied", []), list):
+            raise InputError("The description of the columns is damaged: see its field 'tidied'.")
+        names = set(map(str, tidied))
+        schema = cls(
+            tuple(
+                replace(spec, reading=replace(spec.reading, tidied=spec.name in names))
+                for spec in map(ColumnSpec.from_json, data["columns"])
+            )
+        )
         if len(schema.names) < len(schema.specs):
             raise InputError("The description of the columns is damaged: a name is repeated.")
         if any(spec.cells_from not in schema for spec in schema):

@@ -88,7 +88,9 @@ def as_text(cells: Tally, hint: Reading) -> Finding:
     if codes and len(first) <= MAX_CODE_WIDTH and any(cell[0] == "0" for cell in cells):
         return Finding("text", replace(hint, width=len(first)))
     numbers = bool(cells) and all(isinstance(cell, NUMBER_TYPES) for cell in cells)
-    return Finding("text", replace(hint, numbered=numbers))
+    digits = [cell for cell in cells if isinstance(cell, str) and cell.removesuffix(".0").isdigit()]
+    has_codes = bool(digits) and all(map(str.isdigit, digits))
+    return Finding("text", replace(hint, numbered=numbers, width=int(has_codes)))
 
 
 def as_numbers(cells: Tally, hint: Reading) -> Finding | None:

@@ -8,7 +8,8 @@ from pandas.testing import assert_frame_equal
 
 from featwright.errors import InputError
 from featwright.tables import read_table
-from featwright.tables.files.writing import check_output, narrow_types, write_table
+from featwright.tables.files.drafts import check_output
+from featwright.tables.files.writing import Columns, narrow_types, write_table
 
 TABLE = pd.DataFrame(
     {
@@ -23,20 +24,20 @@ TABLE = pd.DataFrame(
 
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.csv.gz", "t [1].PARQUET"])
 def test_blocks_are_read_back_as_the_whole_table(name, tmp_path):
-    write_table([TABLE[:1], TABLE[1:]], tmp_path / name, types=narrow_types(TABLE))
+    write_table([TABLE[:1], TABLE[1:]], tmp_path / name, Columns(types=narrow_types(TABLE)))
     assert_frame_equal(read_table(tmp_path / name), TABLE, check_exact=True)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_csv_has_points_and_iso_dates(capsys):
     table = TABLE[["n", "x", "day"]][:2]
-    write_table([table], None, types=narrow_types(table))
+    write_table([table], None, Columns(types=narrow_types(table)))
     assert capsys.readouterr().out == "n,x,day\n1,0.30000000000000004,2024-01-02\n,-1e-300,\n"
 
 
 def test_nothing_made_starts_a_formula_and_the_users_own_cells_are_unchanged(capsys):
     table = pd.DataFrame({"own": ["=A1"], "@pair": ["=A1|x"], "gap": [-1.5]})
-    write_table([table], None, made=["@pair", "gap"])
+    write_table([table], None, Columns(made=["@pair", "gap"]))
     assert capsys.readouterr().out == "own,'@pair,gap\n=A1,'=A1|x,-1.5\n"
 
 

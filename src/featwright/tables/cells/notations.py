@@ -4,7 +4,9 @@ A column with none is read by the usual rules alone, so a plan's values never ch
 notation is added here.
 """
 
+import json
 import re
+import unicodedata
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +21,7 @@ DURATIONS = ("duration", "duration in minutes")
 LOOSE_DATES = ("loose date", "year first")
 NOTATIONS = (
     *(*DURATIONS, "limit", "bytes", "float32", *PAIR_PARTS),
-    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list"),
+    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list", "date"),
 )
 LIMIT_SIGNS = "<>=≤≥ "
 WHOLE_EDGES = ((".0,", ","), (".0]", "]"), (".0)", ")"))
@@ -47,12 +49,22 @@ def decoded(cell: Any) -> Any:
 
 
 def as_list(cell: Any) -> Any:
-    """Python, NumPy and Arrow each hold a list in their own way, and print it so."""
+    """Python, NumPy, Arrow and JSON each hold a list in their own way, and print it so."""
+    if isinstance(cell, str) and cell.startswith('["'):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            return cell
     if isinstance(cell, set | frozenset):
         return sorted(cell, key=str)
     if isinstance(cell, np.ndarray):
         return cell.tolist()
     return list(cell) if isinstance(cell, tuple) else cell
+
+
+def tidy(text: str) -> str:
+    """The same text whether accents were saved apart, as macOS does, or spaces as no-break."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def with_whole_edges(text: str) -> str:

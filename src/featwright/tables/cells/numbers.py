@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,250.5 or 1.250,5, with a currency, a percent sign or a unit."""
 
 import re
+from typing import Any
 
 _MINUS = "-−–"
 _CURRENCY = r"(?:[A-Z]{1,2})?\$|[€£¥₹₽₩₺]|(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?)(?=\s)"
@@ -59,6 +60,14 @@ def parse_number(text: str, decimal: str = ".") -> tuple[float, str] | None:
     value = float(plain + exponent)
     negative = bracketed or late_sign or end_sign or sign not in ("", "+")
     return -value if negative else value, currency or joined or spaced
+
+
+def bare_floats(cells: list[Any]) -> list[float] | None:
+    """What `parse_number` gives with a decimal point, but quickly; None unless all are so plain."""
+    try:
+        return None if "_" in "".join(cells) else list(map(float, cells))
+    except (TypeError, ValueError):
+        return None
 
 
 def unit_key(unit: str) -> str:

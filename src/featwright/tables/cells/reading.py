@@ -20,11 +20,12 @@ from featwright.tables.cells.notations import (
     LOOSE_DATES,
     as_list,
     decoded,
+    tidy,
     to_float32,
     with_whole_edges,
     without_limit_sign,
 )
-from featwright.tables.cells.numbers import PLAIN, parse_number, unit_key
+from featwright.tables.cells.numbers import PLAIN, bare_floats, parse_number, unit_key
 from featwright.tables.cells.pairs import PAIR_PARTS, parse_pair
 
 Form: TypeAlias = Literal["number", "boolean", "date", "text"]
@@ -58,11 +59,13 @@ class Reading:
     words: tuple[str, ...] = ()
     """Categories that are spelled like a blank, such as NA for North America."""
     width: int = 0
-    """The length of codes with leading zeros, to restore the zeros that a program dropped."""
+    """The length of codes of digits, to restore leading zeros; 1 where they have none."""
     numbered: bool = False
     """Whether the categories are numbers, so that 1.0 and 1 are the same one."""
     notation: str = ""
     """One of `notations.NOTATIONS`, for cells that the usual rules do not read."""
+    tidied: bool = False
+    """Whether text goes through `tidy`, and a code loses the .0 that a program gave it."""
 
     @cached_property
     def codes(self) -> tuple[float, ...]:
@@ -126,11 +129,16 @@ class Reading:
         number = self.number(cell) if self.numbered and not str(cell).isdigit() else None
         if self.notation == "float32" and number is not None and abs(number) < 1e38:
             number = float(str(np.float32(number)))
+        if self.notation == "date" and (moment := self.date(cell)) is not None:
+            cell = str(np.datetime64(round(moment * 1e6), "us")).replace("T", " ")
+            return cell.removesuffix(".000000").removesuffix(" 00:00:00")
         cell = as_list(cell) if self.notation == "list" else cell
         text = spell(cell if number is None else number)
+        text = tidy(text) if self.tidied else text
         if self.notation == "interval":
             return with_whole_edges(text)
-        return text.zfill(self.width) if self.width and text.isdigit() else text
+        code = text.removesuffix(".0") if self.tidied else text
+        return code.zfill(self.width) if self.width and code.isdigit() else text
 
     def column(self, column: pd.Series, form: Form) -> tuple[Values, list[Any]]:
         """The column's values, and the distinct cells that could not be read and are blank."""
@@ -143,6 +151,9 @@ class Reading:
         if self.notation in (*PAIR_PARTS, "list"):
             column = column.astype(object).map(as_list)
         positions, cells = distinct(column)
+        if form == "text" and column.dtype == object and not {0, 1}.isdisjoint(cells):
+            # pandas takes True for 1, and would spell both as the one that came first.
+            positions, cells = distinct(column.map(lambda c: str(c) if type(c) is bool else c))
         read: Callable[[Any], Any] = getattr(self, form)
         is_usual = form == "number" and not self.notation
         values = self._numbers(cells) if is_usual else [read(cell) for cell in cells]
@@ -154,6 +165,8 @@ class Reading:
     def _numbers(self, cells: list[Any]) -> list[float | None]:
         """`number` for each cell, with a short cut for the plain ones."""
         mark = self.decimal or "."
+        if mark == "." and (floats := bare_floats(cells)) is not None:
+            return self._without_codes(np.array(floats, dtype=np.float64)).tolist()
         is_plain = PLAIN[mark].fullmatch
         values = [
             float(cell.replace(mark, "."))

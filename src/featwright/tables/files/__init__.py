@@ -4,7 +4,6 @@ import gzip
 import shutil
 import stat
 import sys
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 from featwright.errors import InputError
 from featwright.tables.files.arff import Arff
 from featwright.tables.files.delimited import Delimited
+from featwright.tables.files.drafts import STDIN, blamed_on_temporary_folder, temporary_folder
 from featwright.tables.files.jsonlines import JsonLines
 from featwright.tables.files.parquet import Parquet
 from featwright.tables.files.source import ReadOptions, Source
@@ -21,8 +21,6 @@ from featwright.tables.files.text import TextFile
 from featwright.tables.files.workbook import Workbook
 
 __all__ = ["ReadOptions", "Source", "open_source"]
-
-STDIN = "-"
 
 
 @contextmanager
@@ -48,9 +46,11 @@ def _seekable(path: str | Path, stack: ExitStack) -> Path:
     given = Path(path).expanduser()
     if str(path) != STDIN and stat.S_ISREG(given.stat().st_mode):
         return given
+    if str(path) == STDIN and sys.stdin is None:
+        raise InputError("Standard input is closed.")
     pipe = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(given.open("rb"))
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
-    with copy.open("wb") as file:
+    copy = stack.enter_context(temporary_folder()) / "input"
+    with blamed_on_temporary_folder(), copy.open("wb") as file:
         shutil.copyfileobj(pipe, file)
     return copy
 

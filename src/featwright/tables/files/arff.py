@@ -1,5 +1,6 @@
 """Weka's ARFF, through SciPy."""
 
+import csv
 from collections.abc import Iterator
 
 import pandas as pd
@@ -7,7 +8,9 @@ import pandas as pd
 from featwright.errors import InputError
 from featwright.tables.files.source import Source
 from featwright.tables.files.text import TextFile
-from featwright.tables.limits import check_width
+
+_DAMAGE = (OSError, ValueError, LookupError, NotImplementedError, StopIteration, csv.Error)
+_CHARACTERS_A_CELL = 16
 
 
 class Arff(Source):
@@ -15,19 +18,24 @@ class Arff(Source):
         from scipy.io import arff
 
         super().__init__(text.label)
+        with text.open() as stream:
+            declared = [line for line in stream if line.lstrip()[:10].casefold() == "@attribute"]
+        # SciPy gives each cell of a column the room of that column's longest label.
+        longest = (max(map(len, line.partition("{")[2].split(","))) for line in declared)
+        text.check_extent(sum(1 + length // _CHARACTERS_A_CELL for length in longest))
         try:
             with text.open() as stream:
                 rows, about = arff.loadarff(stream)
-        except (OSError, ValueError, LookupError, NotImplementedError, StopIteration) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{text.label} is an ARFF file that cannot be read ({error}). Attributes of the "
                 "type string, sparse rows and labels beyond ASCII are not read: save it as CSV."
             ) from error
-        check_width(len(about.names()))
-        self.nominal = {name for name in about.names() if about[name][0] == "nominal"}
+        nominal = {name for name in about.names() if about[name][0] == "nominal"}
+        self.nominal = {name.strip("'\"") for name in nominal}
         self._table = pd.DataFrame(
             {
-                name.strip("'\""): rows[name].astype(str) if name in self.nominal else rows[name]
+                name.strip("'\""): rows[name].astype(str) if name in nominal else rows[name]
                 for name in about.names()
             }
         )

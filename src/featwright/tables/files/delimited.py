@@ -1,19 +1,16 @@
-"""CSV and its relatives. DuckDB sniffs the dialect, and pandas parses the rows block by block."""
+"""CSV and its relatives. pandas parses the rows block by block."""
 
 import csv
 import re
-import tempfile
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from featwright.errors import InputError
-from featwright.tables.files.engine import connect, exact_path
+from featwright.tables.files.dialect import find_dialect
 from featwright.tables.files.grid import (
     FOOTER_ROWS,
     Layout,
@@ -23,7 +20,6 @@ from featwright.tables.files.grid import (
 )
 from featwright.tables.files.source import ReadOptions, Source, block_rows
 from featwright.tables.files.text import TextFile
-from featwright.tables.limits import MAX_LINE_CHARACTERS
 from featwright.tables.names import fold, names_a_code, names_a_date, unique_names
 
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
@@ -31,21 +27,18 @@ _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_ONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(r"[^,\n]+(?:\n+-?\d+(?:,\d+)?)+\n*")
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
 class Delimited(Source):
-    is_text = True
-
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         super().__init__(text.label)
-        self._text = text
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_CHARACTERS))
-        self._dialect = _sniff(text.head, options.separator)
-        self.semicolons = self._dialect["delimiter"] == ";"
+        self._text, self._options = text, options
+        self._dialect = find_dialect(text.head, options.separator, options.known or ())
+        self.separator = self._dialect["delimiter"]
         grid, line_numbers = self._head_rows()
-        layout = find_layout(grid, options.header, self)
+        text.check_extent(max(map(len, grid)))
+        layout = find_layout(grid, options, self)
         self._width, self._skip = len(layout.names), line_numbers[layout.start]
         self._names = self._named(layout, grid)
         columns = zip(self._names, zip_longest(*grid[layout.start :], fillvalue=""), strict=False)
@@ -60,7 +53,7 @@ class Delimited(Source):
                 yield held
             held = block
         if held is not None:
-            yield drop_footer(held, self)
+            yield drop_footer(held, self, self._options)
 
     def _head_rows(self) -> tuple[list[list[str]], list[int]]:
         """The first rows, and how many lines lie above each."""
@@ -83,6 +76,8 @@ class Delimited(Source):
 
     def _is_plain(self, name: str, cells: Sequence[str]) -> bool:
         """Whether pandas may parse these as numbers, which is much faster than a survey of text."""
+        if self._options.untouched or fold(name) in (self._options.known or ()):
+            return False
         filled = {cell.strip() for cell in cells} - {*_USUAL_BLANKS}
         if not filled or not all(map(_PLAIN.fullmatch, filled)):
             return False
@@ -98,7 +93,7 @@ class Delimited(Source):
     def _parsed(self) -> Iterator[pd.DataFrame]:
         # One column more than the table has shows a row that is too long, which pandas may cut.
         options, named = self._pandas_options(self._width + 1), len(self._names)
-        with self._text.open() as stream:
+        with self._text.open(as_saved=True) as stream:
             for _ in islice(stream, self._skip):
                 pass
             reader = self._checked(pd.read_csv, stream, **options)
@@ -106,10 +101,11 @@ class Delimited(Source):
                 overflow = drop_empty_rows(block.iloc[:, named:].dropna(how="all"))
                 if len(overflow):
                     raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
-                yield drop_empty_rows(block.iloc[:, :named].set_axis(self._names, axis=1))
+                rows = block.iloc[:, :named].set_axis(self._names, axis=1)
+                yield drop_empty_rows(rows) if self._options.known is None else rows
 
     def _pandas_options(self, width: int) -> dict[str, Any]:
-        plain = {at for at in self._plain if fold(self._names[at]) not in self.verbatim}
+        plain = self._plain
         # The first column keeps its NA as text, which tells a row of them from an empty row.
         blanks = {at: _USUAL_BLANKS if at and at in plain else [""] for at in range(width)}
         spaced = self._dialect["delimiter"] == " "
@@ -119,6 +115,8 @@ class Delimited(Source):
             "header": None,
             "names": range(width),
             "index_col": False,
+            # With one column, an empty line is how most programs write a blank.
+            "skip_blank_lines": len(self._names) > 1,
             "dtype": {at: object for at in range(width) if at not in plain},
             "keep_default_na": False,
             "na_values": blanks,
@@ -132,6 +130,8 @@ class Delimited(Source):
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
                 return step(*args, **options)
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            if "read(nbytes)" in str(error):  # all that pandas keeps of a Ctrl-C while it reads
+                raise KeyboardInterrupt from error
             found = re.search(r"(line|row) (\d+)", str(error))
             line = self._skip + int(found[2]) + (found[1] == "row") if found else None
             place = f"line {line:,}" if line else "a row"
@@ -147,57 +147,3 @@ class Delimited(Source):
             f"{self.label}: {place} has more cells than the {len(self._names)} columns. Put quotes "
             f"around cells that hold {self._dialect['delimiter']!r}, or give another --separator."
         )
-
-
-def _sniff(head: list[str], separator: str | None) -> dict[str, Any]:
-    """The dialect, in the keywords that the csv module and pandas share."""
-    stated = re.fullmatch(r'"?sep=(.)"?\n', head[0])
-    sample = "".join(head[1:] if stated else head)
-    sniffed, quote, escape = _ask_duckdb(sample)
-    if sniffed == ",":
-        # Decimal commas can outnumber the separators, and DuckDB prefers more columns.
-        sniffed = max(";\t|,", key=lambda candidate: _even_rows(head, candidate))
-    if _ONE_COLUMN_OF_DECIMAL_COMMAS.fullmatch(sample):
-        sniffed = ";"
-    delimiter = separator or (stated[1] if stated else sniffed)
-    if not separator and delimiter not in sample and _is_aligned(head):
-        delimiter = " "
-    return {
-        "delimiter": delimiter,
-        "quotechar": "'" if quote == "'" and '"' not in sample else '"',
-        "escapechar": "\\" if escape == "\\" else None,
-        "skipinitialspace": delimiter == " " or f'{delimiter} "' in sample,
-    }
-
-
-def _ask_duckdb(sample: str) -> tuple[str, str, str]:
-    import duckdb
-
-    query = """
-        SELECT Delimiter, Quote, Escape
-        FROM sniff_csv(?, all_varchar = true, null_padding = true, ignore_errors = true,
-                       sample_size = -1, max_line_size = ?)
-    """
-    with tempfile.TemporaryDirectory() as folder, connect() as database:
-        path = Path(folder) / "head.csv"
-        path.write_text(sample, encoding="utf-8", newline="\n")
-        try:
-            return database.execute(query, [exact_path(path), 4 * MAX_LINE_CHARACTERS]).fetchall()[
-                0
-            ]
-        except duckdb.Error:
-            return max(",;\t|", key=sample.count), '"', '"'
-
-
-def _even_rows(head: list[str], delimiter: str) -> tuple[int, bool]:
-    """How many rows this delimiter cuts into the commonest number of cells."""
-    widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter) if len(row) > 1)
-    count = max(widths.values(), default=0)
-    return (count, True) if 2 * count > len(head) else (0, delimiter == ",")
-
-
-def _is_aligned(head: list[str]) -> bool:
-    """Whether spaces alone part the lines into the same number of cells."""
-    rows = csv.reader(filter(None, map(str.strip, head)), delimiter=" ", skipinitialspace=True)
-    header, *body = map(len, rows)
-    return header > 1 and {*body} in ({header}, {header + 1})

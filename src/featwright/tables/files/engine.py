@@ -1,11 +1,14 @@
 """DuckDB, kept from the network, the working folder and the machine's time zone."""
 
 import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 
-def connect() -> Any:
+@contextmanager
+def connect() -> Iterator[Any]:
     import duckdb
 
     database = duckdb.connect(
@@ -16,8 +19,14 @@ def connect() -> Any:
             "threads": 1,
         }
     )
-    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return database
+    try:
+        with database:
+            database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            yield database
+    except (RuntimeError, duckdb.Error) as error:
+        if str(error) == "Query interrupted" or "KeyboardInterrupt" in first_line(error):
+            raise KeyboardInterrupt from error
+        raise
 
 
 def exact_path(path: Path) -> str:
@@ -27,3 +36,7 @@ def exact_path(path: Path) -> str:
 
 def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0]
+
+
+def quoted(name: str) -> str:
+    return '"' + (name.replace('"', '""') or " ") + '"'

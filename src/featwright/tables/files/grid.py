@@ -13,9 +13,9 @@ from featwright.errors import InputError
 from featwright.tables.cells.dates import parse_date
 from featwright.tables.cells.numbers import parse_number
 from featwright.tables.cells.reading import BLANKS, TRUTHS, spell
-from featwright.tables.files.source import Header, Source
+from featwright.tables.files.source import ReadOptions, Source
 from featwright.tables.limits import check_width
-from featwright.tables.names import unique_names
+from featwright.tables.names import fold, unique_names
 
 Row: TypeAlias = list[str]
 
@@ -34,15 +34,19 @@ class Layout:
     """The first row of data, counting from 0."""
 
 
-def find_layout(grid: Sequence[Sequence[Any]], header: Header, source: Source) -> Layout:
+def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, source: Source) -> Layout:
     """Tells the source what was decided."""
-    width = max(map(len, grid))
+    header, width = options.header, max(map(len, grid))
     check_width(width)
     wanted = header if isinstance(header, int) else 0
     rows = [[*map(spell, row), *[""] * (width - len(row))] for row in grid[: HEAD_ROWS + wanted]]
     if wanted > len(rows):
         raise InputError(f"{source.label} has no row {header} to take as its header.")
-    if header == "auto":
+    if not any(map(any, rows)):
+        raise InputError(f"{source.label} has no table in its first {len(rows)} rows.")
+    if header == "auto" and options.known and (place := _known_header(rows, options.known)):
+        at, start = place
+    elif header == "auto":
         at, start = _find_header(rows)
         _explain(at, start, rows, source)
     else:
@@ -51,7 +55,20 @@ def find_layout(grid: Sequence[Sequence[Any]], header: Header, source: Source) -
     blank = "x{}" if at is None else "Unnamed: {}"
     names = unique_names(title or blank.format(i) for i, title in enumerate(titles))
     source.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
+    saved = () if at is None else zip(names, grid[at], strict=False)
+    source.titles = {name: title for name, title in saved if isinstance(title, str)}
     return Layout(names, at, start)
+
+
+def _known_header(rows: list[Row], known: frozenset[str]) -> tuple[int | None, int] | None:
+    """The row that names a plan's columns, whatever the rows under it look like."""
+    merits = [(len(known.intersection(map(fold, row))), sum(map(bool, row)) > 1) for row in rows]
+    at = merits.index(max(merits))
+    if merits[at][0]:
+        return at, at + 1
+    if all(re.fullmatch(r"x\d+", name) for name in known):
+        return None, next(at for at, row in enumerate(rows) if any(row))
+    return None
 
 
 def _find_header(rows: list[Row]) -> tuple[int | None, int]:
@@ -159,8 +176,9 @@ def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
     return block.drop(index=block.index[empty])
 
 
-def drop_footer(block: pd.DataFrame, source: Source) -> pd.DataFrame:
-    """Leave out a row of totals and any remarks at the end of the last block."""
+def drop_footer(rows: pd.DataFrame, source: Source, options: ReadOptions) -> pd.DataFrame:
+    """Leave out a total and any remarks at the end. For a plan, only warn of them."""
+    block, is_kept = rows, options.known is not None
     for _ in range(min(FOOTER_ROWS, len(block) - 2)):
         last = block.iloc[-1].dropna()
         filled = {name: spell(cell) for name, cell in last.items() if spell(cell)}
@@ -171,8 +189,9 @@ def drop_footer(block: pd.DataFrame, source: Source) -> pd.DataFrame:
         is_total = _TOTAL.fullmatch(label) and not (block[name].iloc[:-1] == last[name]).any()
         if not is_total and not (len(filled) == 1 and _REMARK.fullmatch(label)):
             break
-        doubt = f"the row {label[:40]!r} below the table is left out"
+        fate = "is kept as a row of data" if is_kept else "is left out"
+        doubt = f"the row {label[:40]!r} below the table {fate}"
         if doubt not in source.doubts:
             source.doubts.append(doubt)
         block = block.iloc[:-1]
-    return block
+    return rows if is_kept else block

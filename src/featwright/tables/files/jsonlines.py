@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from featwright.errors import InputError
-from featwright.tables.files.source import Source, block_rows
+from featwright.tables.files.source import Source, block_rows, with_dtypes
 from featwright.tables.files.text import TextFile
-from featwright.tables.limits import check_width
 
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
@@ -27,15 +26,19 @@ class JsonLines(Source):
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         size = block_rows(4 * self._text.head[0].count(":"))
+        names: set[str] = set()
         with self._text.open() as stream:
             rows = (self._row(line, at) for at, line in enumerate(stream, start=1) if line.strip())
             while block := list(islice(rows, size)):
-                check_width(len(set().union(*block)))
-                yield pd.DataFrame(block, dtype=object).infer_objects()
+                names.update(*block)
+                self._text.check_extent(len(names))
+                yield with_dtypes(pd.DataFrame(block, dtype=object))
 
     def _row(self, line: str, number: int) -> dict[str, Any]:
         try:
             row = json.loads(line)
+            if "\\ud" in line or "\\uD" in line:  # half of a character is no text
+                json.dumps(row, ensure_ascii=False).encode()
         except (ValueError, RecursionError):
             row = None
         if not isinstance(row, dict):

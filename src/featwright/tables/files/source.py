@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from featwright.errors import InputError
-from featwright.tables.cells.reading import spell
+from featwright.tables.cells.reading import EXACT_INTEGERS, spell
 from featwright.tables.names import fold
 
 Codes: TypeAlias = str | float | Iterable[str | float]
@@ -29,6 +29,10 @@ class ReadOptions:
     dayfirst: bool | None = None
     missing: Mapping[str | None, Codes] = field(default_factory=dict)
     """Each column's codes for a blank, and under None, those of every column."""
+    known: frozenset[str] | None = None
+    """The folded names of a plan's columns. Their row is the header, and all below it are data."""
+    untouched: bool = False
+    """Whether the other columns too must keep their cells as they were saved."""
 
     def codes_for(self, name: str) -> list[str]:
         given = [c for key, c in self.missing.items() if key is None or fold(key) == fold(name)]
@@ -50,9 +54,6 @@ class ReadOptions:
 
 
 class Source(ABC):
-    is_text = False
-    """Whether even its numbers were saved as text, and so show the decimal mark."""
-
     def __init__(self, label: str) -> None:
         self.label = label
         self.notes: list[str] = []
@@ -63,17 +64,31 @@ class Source(ABC):
         """Columns with nothing in the header, which are left out if they prove empty."""
         self.types: dict[str, str] = {}
         """The DuckDB type of each column, where the file states it."""
-        self.verbatim: set[str] = set()
-        """The folded names of columns that are to stay text, even where they look like numbers."""
+        self.titles: dict[str, str] = {}
+        """Each column's name as it was saved, which may be padded, repeated or empty."""
         self.zones: dict[str, str] = {}
         """The time zone of each column, where the file states it."""
         self.nominal: set[str] = set()
         """The columns that the file declares as categories."""
-        self.semicolons = False
+        self.separator = ""
+        """What parts the cells, in a file that saved even its numbers as text."""
 
     @abstractmethod
     def blocks(self) -> Iterator[pd.DataFrame]:
         """All the rows, in order. It can be called again."""
+
+    def whole(self) -> pd.DataFrame:
+        blocks = [block for block in self.blocks() if len(block)]
+        return pd.concat(blocks, ignore_index=True) if blocks else pd.DataFrame()
+
+
+def with_dtypes(cells: pd.DataFrame) -> pd.DataFrame:
+    """Beside a blank, long keys would become floats and lose their last digits."""
+    typed = cells.infer_objects()
+    for name, column in typed.select_dtypes("float").items():
+        if (column.abs() >= EXACT_INTEGERS).any():
+            typed[name] = cells[name]
+    return typed
 
 
 def block_rows(width: int) -> int:

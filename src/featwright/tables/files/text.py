@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from featwright.errors import InputError
-from featwright.tables.limits import MAX_LINE_CHARACTERS
+from featwright.tables.limits import check_extent, check_length, check_unpacked
 
 # Nearly any bytes are valid in the last, so it is taken only where the others are not.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = 32 * 2**20
 _HEAD_CHARACTERS, _HEAD_LINES = 2**17, 60
+_PIECE = 2**20
 
 
 class TextFile:
@@ -23,16 +24,23 @@ class TextFile:
         self.path, self.label, self.gzipped = path, label, gzipped
         try:
             codec = codecs.lookup(encoding or self._detect_encoding()).name
+            "".encode(codec)  # refuses a codec such as base64
         except LookupError as error:
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-8.") from error
         self.encoding = "utf-8-sig" if codec == "utf-8" else codec
+        self._size = path.stat().st_size
+        self._lines = self._count_lines()
         self.head = self._read_head()
 
+    def check_extent(self, width: int) -> None:
+        check_extent(self.label, (self._lines, width), self._size, self.gzipped)
+
     @contextmanager
-    def open(self) -> Iterator[TextIO]:
-        """The text, with every kind of line end read as \\n."""
+    def open(self, as_saved: bool = False) -> Iterator[TextIO]:
+        """The text, with every kind of line end read as \\n unless it is wanted `as_saved`."""
+        newline = "" if as_saved else None
         try:
-            with io.TextIOWrapper(self._open_bytes(), self.encoding) as stream:
+            with io.TextIOWrapper(self._open_bytes(), self.encoding, newline=newline) as stream:
                 yield stream
         except UnicodeError as error:
             raise InputError(
@@ -67,17 +75,25 @@ class TextFile:
             "workbook. If it is text, name its encoding, as in --encoding utf-16-le."
         )
 
+    def _count_lines(self) -> int:
+        """In pieces, so that the limits hold before any line is in memory."""
+        lines = size = length = 0
+        with self.open() as stream:
+            while piece := stream.read(_PIECE):
+                first, last = piece.find("\n"), piece.rfind("\n")
+                length += len(piece) if first < 0 else first
+                check_length(f"Line {lines + 1:,} of {self.label}", length)
+                length = length if first < 0 else len(piece) - last - 1
+                lines, size = lines + piece.count("\n"), size + len(piece)
+                check_unpacked(self.label, size, self._size)
+        return lines + bool(length)
+
     def _read_head(self) -> list[str]:
         lines: list[str] = []
         size = 0
         with self.open() as stream:
             while size < _HEAD_CHARACTERS or len(lines) < _HEAD_LINES:
-                line = stream.readline(MAX_LINE_CHARACTERS + 1)
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise InputError(
-                        f"Line {len(lines) + 1} of {self.label} is longer than the limit of "
-                        f"{MAX_LINE_CHARACTERS:,} characters. A table has one row a line."
-                    )
+                line = stream.readline()
                 if not line:
                     break
                 lines.append(line)

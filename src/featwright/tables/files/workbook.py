@@ -1,14 +1,20 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import pandas as pd
 
 from featwright.errors import InputError, did_you_mean
 from featwright.tables.files.grid import drop_empty_rows, drop_footer, find_layout
-from featwright.tables.files.source import ReadOptions, Source
+from featwright.tables.files.sheet_extent import check_sheets
+from featwright.tables.files.source import ReadOptions, Source, with_dtypes
+from featwright.tables.limits import check_length
+
+_DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, UnicodeError)
 
 
 class Workbook(Source):
@@ -17,17 +23,24 @@ class Workbook(Source):
 
         super().__init__(label)
         try:
+            check_sheets(path, label)
             with path.open("rb") as file:
                 grid = self._read_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
-        except CalamineError as error:
+        except BaseException as error:
+            # A panic in calamine's Rust is no Exception, and has no class to import.
+            if not isinstance(error, (CalamineError, *_DAMAGE)) and "Panic" not in str(type(error)):
+                raise
             raise InputError(
                 f"{label} is no workbook that can be opened ({error}). "
                 "If it is a zip archive, unpack it; if it has a password, save it without one."
             ) from error
-        layout = find_layout(grid, options.header, self)
+        longest = max((len(cell) for row in grid for cell in row if type(cell) is str), default=0)
+        check_length(f"A cell of {label}", longest)
+        layout = find_layout(grid, options, self)
         rows = [[None if cell == "" else cell for cell in row] for row in grid[layout.start :]]
-        table = drop_empty_rows(pd.DataFrame(rows, columns=layout.names, dtype=object))
-        self._table = drop_footer(table, self).infer_objects()
+        table = pd.DataFrame(rows, columns=layout.names, dtype=object)
+        table = drop_empty_rows(table) if options.known is None else table
+        self._table = with_dtypes(drop_footer(table, self, options))
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         yield self._table
@@ -36,7 +49,7 @@ class Workbook(Source):
         names = book.sheet_names
         for name in _visible_first(book) if sheet is None else [self._find(sheet, names)]:
             grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            filled = [sum(cell != "" for cell in row) for row in grid]
+            filled = [len(row) - row.count("") for row in grid]
             # A cover sheet has lines of text, and no rows of several cells.
             least = 2 if sheet is None and len(names) > 1 else 1
             if sum(cells >= least for cells in filled) >= 2:

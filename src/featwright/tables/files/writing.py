@@ -3,38 +3,54 @@
 import csv
 import gzip
 import io
-import os
 import shutil
 import sys
-import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
 from featwright.errors import InputError, warn_caller
-from featwright.tables.cells.reading import are_integers
-from featwright.tables.files.engine import connect, exact_path, first_line
+from featwright.tables.cells.reading import Form, are_integers
+from featwright.tables.files.drafts import atomic_path, blamed_on_temporary_folder, temporary_folder
+from featwright.tables.files.engine import connect, exact_path, first_line, quoted
+
+ISO_TIME = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?"
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _TYPES = {"b": "BOOLEAN", "i": "BIGINT", "u": "UBIGINT", "f": "DOUBLE", "M": "TIMESTAMP"}
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".zip", ".feather")
+# When a column of text `c` can take each type without a cell changing.
+_LOSSLESS = {
+    "BIGINT": "TRY_CAST({c} AS BIGINT)::VARCHAR = {c}",
+    "DOUBLE": "TRY_CAST({c} AS DOUBLE)::VARCHAR IN ({c}, {c} || '.0')",
+    "DATE": "TRY_CAST({c} AS DATE)::VARCHAR = {c}",
+    "TIMESTAMP": f"regexp_full_match({{c}}, '{ISO_TIME}') AND TRY_CAST({{c}} AS TIMESTAMP) NOTNULL",
+    "BOOLEAN": "lower({c}) IN ('true', 'false')",
+}
+_IF_EMPTY = {("number", "DOUBLE"), ("date", "TIMESTAMP")}
+_OF_NUMBERS = {"BIGINT": _LOSSLESS["BIGINT"], "DOUBLE": "TRY_CAST({c} AS DOUBLE) NOTNULL"}
 
 
-def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any long work, a path that cannot be written or that is also read."""
-    path, read = path.expanduser(), [Path(other).expanduser() for other in inputs]
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
-    if not _is_device(path) and not os.access(path.resolve().parent, os.W_OK):
-        raise InputError(f"{path} cannot be written: its folder is read-only.")
-    if path.is_file() and any(other.exists() and path.samefile(other) for other in read):
-        raise InputError(f"{path} is an input, and is never written over. Give another name.")
+@dataclass(frozen=True)
+class Columns:
+    """What a table's dtypes do not say of its columns.
+
+    Attributes:
+        made: In CSV, their names and their text are kept from starting a spreadsheet's formula.
+        types: DuckDB's types.
+        titles: What the header of a CSV file calls them.
+        untyped: Those that are text only because a file was, each with its form if that is known.
+            Parquet gives them another type where that loses nothing.
+    """
+
+    made: Collection[str] = ()
+    types: Mapping[str, str] = field(default_factory=dict)
+    titles: Mapping[str, str] = field(default_factory=dict)
+    untyped: Mapping[str, Form | None] = field(default_factory=dict)
 
 
 def check_table_format(path: Path) -> None:
@@ -42,53 +58,27 @@ def check_table_format(path: Path) -> None:
         raise InputError(f"{path}: tables are written as .csv, .tsv, .csv.gz or .parquet.")
 
 
-@contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A temporary path in a folder of its own, moved to `path` if all goes well."""
-    target = Path(path).expanduser()
-    check_output(target)
-    device = _is_device(target)
-    try:
-        folder = None if device else target.resolve().parent
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".featwright-") as scratch:
-            draft = Path(scratch) / f"draft{target.suffix}"
-            yield draft
-            if device:
-                with draft.open("rb") as source, target.open("wb") as sink:
-                    shutil.copyfileobj(source, sink)
-            else:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                draft.replace(target.resolve())
-    except OSError as error:
-        raise InputError(f"{target} cannot be written: {error.strerror}.") from error
-
-
 def write_table(
-    blocks: Iterable[pd.DataFrame],
-    path: Path | None,
-    made: Collection[str] = (),
-    types: Mapping[str, str] | None = None,
+    blocks: Iterable[pd.DataFrame], path: Path | None, columns: Columns | None = None
 ) -> None:
-    """Write Parquet or CSV, as the name says; with no path, CSV to standard output.
-
-    In CSV, the names and the text of the `made` columns are kept from starting a spreadsheet's
-    formula. `types` gives DuckDB types for columns whose dtype does not say enough.
-    """
+    """Write Parquet or CSV, as the name says; with no path, CSV to standard output."""
     import duckdb
 
     try:
         with connect() as database:
-            writer = _Writer(database, made, types or {})
+            writer = _Writer(database, columns or Columns())
             if path is None:
-                with tempfile.TemporaryDirectory() as scratch:
-                    writer.csv(blocks, sys.stdout.buffer, Path(scratch), ",")
+                with temporary_folder() as scratch, blamed_on_temporary_folder(duckdb.IOException):
+                    writer.csv(blocks, sys.stdout.buffer, scratch, ",")
                 return
             check_table_format(path)
-            with atomic_path(path) as draft:
-                writer.file(blocks, draft, path.name.lower())
+            with atomic_path(path) as draft, temporary_folder(draft.parent) as scratch:
+                writer.file(blocks, draft, scratch, path.name.lower())
     except duckdb.Error as error:
-        raise InputError(f"{path or 'The table'} cannot be written: {first_line(error)}") from error
+        # After its last colon comes the system's own reason, and before it a draft's name.
+        is_system = isinstance(error, duckdb.IOException)
+        reason = first_line(error).rpartition(": ")[2] if is_system else first_line(error)
+        raise InputError(f"{path or 'The table'} cannot be written: {reason}.") from error
 
 
 def narrow_types(table: pd.DataFrame) -> dict[str, str]:
@@ -104,23 +94,26 @@ def narrow_types(table: pd.DataFrame) -> dict[str, str]:
 
 
 class _Writer:
-    def __init__(self, database: Any, made: Collection[str], types: Mapping[str, str]) -> None:
-        self._database, self._made, self._types = database, made, dict(types)
+    def __init__(self, database: Any, columns: Columns) -> None:
+        self._database, self._columns, self._types = database, columns, dict(columns.types)
 
-    def file(self, blocks: Iterable[pd.DataFrame], draft: Path, name: str) -> None:
+    def file(self, blocks: Iterable[pd.DataFrame], draft: Path, scratch: Path, name: str) -> None:
         if name.endswith(_PARQUET):
-            self.parquet(blocks, draft)
+            self.parquet(blocks, draft, scratch)
             return
-        opener: Any = gzip.open if name.endswith(".gz") else open
-        with opener(draft, "wb") as sink:
-            self.csv(blocks, sink, draft.parent, "\t" if ".tsv" in name[-7:] else ",")
+        with draft.open("wb") as file:
+            is_packed = name.endswith(".gz")
+            sink: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_packed else file
+            with sink:
+                self.csv(blocks, sink, scratch, "\t" if ".tsv" in name[-7:] else ",")
 
     def csv(self, blocks: Iterable[pd.DataFrame], sink: IO[bytes], scratch: Path, gap: str) -> None:
         part = scratch / "part.csv"
         for number, block in enumerate(blocks):
             if number == 0:
                 header = io.StringIO()
-                names = [_defuse(name) if name in self._made else name for name in block.columns]
+                made, titles = self._columns.made, self._columns.titles
+                names = [_defuse(n) if n in made else titles.get(n, n) for n in block.columns]
                 csv.writer(header, delimiter=gap, lineterminator="\n").writerow(names)
                 sink.write(header.getvalue().encode())
             self._rows(block, defuse=True).write_csv(str(part), header=False, sep=gap)
@@ -128,19 +121,38 @@ class _Writer:
                 shutil.copyfileobj(file, sink)
         sink.flush()
 
-    def parquet(self, blocks: Iterable[pd.DataFrame], draft: Path) -> None:
+    def parquet(self, blocks: Iterable[pd.DataFrame], draft: Path, scratch: Path) -> None:
         """DuckDB cannot append to a Parquet file, so each block is a part, and they are joined."""
         parts, names = [], []
         for number, block in enumerate(blocks):
-            part, names = draft.with_name(f"part{number}"), list(block.columns)
+            part, names = scratch / f"part{number}", list(block.columns)
             self._rows(block, defuse=False).write_parquet(str(part))
             parts.append(exact_path(part))
         if len({name.lower() for name in names}) < len(names):
             message = "Of two names that differ only in case, the second ends in _1 in Parquet."
             warn_caller(message)
-        renamed = ", ".join(f"c{at} AS {_quoted(name)}" for at, name in enumerate(names))
-        joined = self._database.read_parquet(parts, hive_partitioning=False).project(renamed)
-        joined.write_parquet(str(draft), row_group_size=max(2048, 2_000_000 // len(names)))
+        joined = self._database.read_parquet(parts, hive_partitioning=False)
+        renamed = (
+            f"CAST(c{at} AS {kind}) AS {quoted(name)}"
+            for at, (name, kind) in enumerate(self._final_types(joined, names).items())
+        )
+        size = max(2048, 2_000_000 // len(names))
+        joined.project(", ".join(renamed)).write_parquet(str(draft), row_group_size=size)
+
+    def _final_types(self, joined: Any, names: list[str]) -> dict[str, str]:
+        untyped, types = self._columns.untyped, {name: self._types[name] for name in names}
+        tests = {
+            (name, kind): f"bool_and(coalesce({test.replace('{c}', f'c{at}')}, false)) "
+            f"FILTER (c{at} NOTNULL)"
+            for at, name in enumerate(names)
+            if untyped.get(name, "text") != "text"
+            for kind, test in (_OF_NUMBERS if untyped[name] == "number" else _LOSSLESS).items()
+        }
+        passed = joined.aggregate(", ".join(tests.values())).fetchone() if tests else ()
+        for (name, kind), holds in reversed(list(zip(tests, passed, strict=True))):
+            if holds or (holds is None and (untyped[name], kind) in _IF_EMPTY):
+                types[name] = kind
+        return types
 
     def _rows(self, block: pd.DataFrame, defuse: bool) -> Any:
         columns, casts = {}, []
@@ -150,7 +162,9 @@ class _Writer:
                 column = column.dt.total_seconds()
             if column.dtype.kind == "O":
                 column = column.astype(object).where(column.notna(), None)
-            if defuse and name in self._made and kind == "VARCHAR":
+            if kind.startswith("DECIMAL") and column.dtype == object:
+                column = column.map("{:f}".format, na_action="ignore").astype(object)
+            if defuse and name in self._columns.made and kind == "VARCHAR":
                 column = column.map(_defuse, na_action="ignore").astype(object)
             columns[f"c{at}"] = column
             casts.append(f"CAST(c{at} AS {kind}) AS c{at}")
@@ -159,12 +173,3 @@ class _Writer:
 
 def _defuse(text: str) -> str:
     return f"'{text}" if str(text).startswith(_FORMULA_STARTS) else text
-
-
-def _quoted(name: str) -> str:
-    return '"' + (name.replace('"', '""') or " ") + '"'
-
-
-def _is_device(path: Path) -> bool:
-    """Such as /dev/null or a named pipe, which must be written to and never replaced."""
-    return path.exists() and not path.is_file()

@@ -1,0 +1,15 @@
+"""Files that a command reads without being given their paths."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+
+
+def operator_files(modules: list[str] | None) -> Iterator[str]:
+    """Where each item of --operators may be: a file, or a module here or on Python's path."""
+    for name in modules or ():
+        stem = name.replace(".", "/")
+        yield from (name, f"{stem}.py", f"{stem}/__init__.py")
+        if name.isidentifier():  # finding a dotted name would import its package
+            with suppress(ValueError):
+                yield from filter(None, [getattr(find_spec(name), "origin", None)])

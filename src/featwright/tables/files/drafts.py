@@ -1,0 +1,94 @@
+"""Where files are written. Each appears whole or not at all, and never in the place of an input."""
+
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from featwright.errors import InputError
+
+STDIN = "-"
+_PREFIX = ".featwright-"
+
+
+def check_output(path: Path | None, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before any long work, what cannot be written or is also read. None is stdout."""
+    if path is not None:
+        path = path.expanduser()
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if not path.parent.is_dir():
+            raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+        if not _is_device(path) and not os.access(path.resolve().parent, os.W_OK):
+            raise InputError(f"{path} cannot be written: its folder is read-only.")
+    read = (sys.stdin if str(each) == STDIN else Path(each).expanduser() for each in inputs)
+    if (written := _identity(path or sys.stdout)) and written in map(_identity, read):
+        name = path or "Standard output"
+        raise InputError(f"{name} is an input, and is never written over. Give another name.")
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A draft that is moved to `path` if all goes well.
+
+    It lies in the same folder, and so gets that folder's rights. A temporary folder would give it
+    the owner's alone.
+    """
+    target = Path(path).expanduser()
+    check_output(target)
+    is_device = _is_device(target)
+    try:
+        with ExitStack() as stack:
+            home = stack.enter_context(temporary_folder()) if is_device else target.resolve().parent
+            draft = home / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
+            stack.callback(draft.unlink, missing_ok=True)
+            yield draft
+            if is_device:
+                with draft.open("rb") as source, target.open("wb") as sink:
+                    shutil.copyfileobj(source, sink)
+            else:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                draft.replace(target.resolve())
+    except OSError as error:
+        raise InputError(f"{target} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def temporary_folder(within: Path | None = None) -> Iterator[Path]:
+    """By default within the system's own."""
+    with ExitStack() if within else blamed_on_temporary_folder():
+        folder = tempfile.TemporaryDirectory(dir=within, prefix=_PREFIX)
+    with folder as name:
+        yield Path(name)
+
+
+@contextmanager
+def blamed_on_temporary_folder(*others: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, *others) as error:
+        reason = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+        raise InputError(
+            f"The system's temporary folder cannot be written: {reason}. Make room in it, or "
+            "name another in the variable TMPDIR."
+        ) from error
+
+
+def _identity(file: Any) -> tuple[int, int] | None:
+    """The same for a regular file under any name, and for a stream that is open on it."""
+    with suppress(OSError, ValueError, AttributeError):
+        status = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None
+
+
+def _is_device(path: Path) -> bool:
+    """Such as /dev/null or a named pipe, which must be written to and never replaced."""
+    return path.exists() and not path.is_file()
