@@ -179,5 +179,6 @@ def test_sql(database, plan, rows, expected):
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_sql_that_is_not_run_is_one_select_with_no_function_of_duckdb(plan, dialect):
     (query,) = sqlglot.parse(plan.to_sql(TABLE, dialect), read=dialect)
-    assert query.named_selects == ["*", *(feature.name for feature in plan.features)]
-    assert {node.name for node in query.find_all(sqlglot.exp.Anonymous)} <= {"ERROR"}
+    assert [name.lower() for name in query.named_selects] == ["*", *plan.output_names("new")]
+    unknown = {node.name for node in query.find_all(sqlglot.exp.Anonymous)}
+    assert unknown <= {"ERROR", "SYSTEM$TYPEOF"}

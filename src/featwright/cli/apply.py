@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from featwright.plan import Drift, Plan
-    from featwright.tables.files import Source
+    from featwright.tables.files import ReadOptions, Source
     from featwright.tables.later_file import LaterFile
 
 _MAX_DRIFT_NOTES = 10
@@ -43,7 +43,7 @@ def apply(
 ) -> None:
     """Write every row and column of a table, plus a plan's features."""
     from featwright.plan import Drift
-    from featwright.tables.files import open_source
+    from featwright.tables.files import ReadOptions, open_source
     from featwright.tables.files.drafts import check_output
     from featwright.tables.files.writing import Columns, check_table_format, write_table
     from featwright.tables.later_file import LaterFile, for_plan
@@ -56,9 +56,9 @@ def apply(
     if output:
         check_table_format(output)
     loaded = options.load_plan(plan, operators)
-    tables = _opened(loaded, files)
     made, drift = loaded.output_names("new"), Drift(loaded)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    tables = _opened(loaded, files, ReadOptions(decimal=decimal, dayfirst=dayfirst))
     with open_source(file, for_plan(reading, loaded.schema, untouched=True)) as source:
         later = LaterFile(source, reading, loaded.schema, source.blocks())
         check_names_are_free(made, later.columns)
@@ -82,7 +82,7 @@ def _other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
     return files | ({PAST: past} if past else {})
 
 
-def _opened(plan: "Plan", files: dict[str, Path]) -> dict[str, Any]:
+def _opened(plan: "Plan", files: dict[str, Path], of_past: "ReadOptions") -> dict[str, Any]:
     """Once, for all the blocks of the main file."""
     from featwright.formulas.window import PAST
     from featwright.relations.opening import open_tables
@@ -93,7 +93,7 @@ def _opened(plan: "Plan", files: dict[str, Path]) -> dict[str, Any]:
         if link.name not in files:
             how = "--past FILE" if link.name == PAST else "a section of the file for --related"
             raise InputError(f"The features need the table {link.name!r}. Give it as {how}.")
-    return open_tables(plan.links, files)
+    return open_tables(plan.links, files, of_past)
 
 
 def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> None:

@@ -17,6 +17,12 @@ class Dialect:
         text: The column as text, with 5.0 spelled 5.
         byte_order: Text that sorts by code point.
         distinct_words: How many different parts a text's spaces divide it into.
+        composed: Text with its accents composed. Without that, `has_marks` finds one that is not.
+        timestamp: The type of a time with no zone.
+        partition: A key as PARTITION BY takes it.
+        capitalises: Whether a name that was created without quotes is stored in capitals.
+        has_exact_literals: Whether even 1e0 is a decimal, whose quotients have few digits.
+        too_long: What happens to a query of more than `MAX_QUERY` characters.
         translates: Whether it has TRANSLATE.
         functions: DuckDB's spelling of a call on `x`, and this dialect's.
         extremes: Its names for LEAST and GREATEST, where one null input makes them null.
@@ -33,6 +39,13 @@ class Dialect:
     date: str
     text: str
     distinct_words: str
+    composed: str = ""
+    has_marks: str = ""
+    timestamp: str = "TIMESTAMP"
+    partition: str = "{x}"
+    capitalises: bool = False
+    has_exact_literals: bool = False
+    too_long: str = ""
     translates: bool = True
     not_number: str | None = None
     byte_order: str = "{x}"
@@ -43,6 +56,9 @@ class Dialect:
     fence: str = ""
 
 
+MAX_QUERY = 1_000_000
+# The accents of Latin, Greek and Cyrillic, the parts of Hangul, and the voicing of kana.
+_MARKS = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 _SQLITE_PARTS = {
     "YEAR": "Y",
     "MONTH": "m",
@@ -64,6 +80,7 @@ _ALL = (
         text="IF(TYPEOF({x}) IN ('DOUBLE', 'FLOAT'), "
         "REGEXP_REPLACE(CAST({x} AS TEXT), '[.]0$', ''), CAST({x} AS TEXT))",
         distinct_words="LEN(LIST_DISTINCT(STRING_SPLIT({x}, ' ')))",
+        composed="NFC_NORMALIZE({x})",
         own_columns="* EXCLUDE ({steps})",
     ),
     Dialect(
@@ -78,6 +95,7 @@ _ALL = (
         "CAST({x} AS INTEGER), {x}) AS TEXT)",
         distinct_words="(SELECT COUNT(DISTINCT value) FROM "
         """JSON_EACH('[' || REPLACE(JSON_QUOTE({x}), ' ', '","') || ']'))""",
+        has_marks=f"{{x}} GLOB '*{_MARKS}*'",
         translates=False,
         functions={
             f"{part}(x)": f"CAST(STRFTIME('%{code}', {{x}}) AS INTEGER)"
@@ -102,6 +120,9 @@ _ALL = (
         text="CAST({x} AS TEXT)",
         distinct_words="(SELECT COUNT(DISTINCT _fw_word) "
         "FROM UNNEST(STRING_TO_ARRAY({x}, ' ')) AS _fw_word)",
+        composed="NORMALIZE({x}, NFC)",
+        not_number="CAST({x} AS TEXT) !~* "
+        "'^[[:space:]]*[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|nan|inf|infinity) *$'",
         byte_order='{x} COLLATE "C"',
         functions={
             "DAYOFYEAR(x)": "EXTRACT(DOY FROM {x})",
@@ -122,6 +143,7 @@ _ALL = (
         text="IF(TYPEOF({x}) IN ('double', 'float') AND TRY_CAST({x} AS DOUBLE) % 1 = 0, "
         "CAST(TRY_CAST({x} AS BIGINT) AS STRING), CAST({x} AS STRING))",
         distinct_words="SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
+        has_marks=f"{{x}} RLIKE '{_MARKS}'",
         functions={
             "ISODOW(x)": "WEEKDAY({x}) + 1",
             "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
@@ -138,7 +160,12 @@ _ALL = (
         date="CAST({x} AS TIMESTAMP)",
         text="CAST({x} AS STRING)",
         distinct_words="(SELECT COUNT(DISTINCT _fw_word) FROM UNNEST(SPLIT({x}, ' ')) AS _fw_word)",
+        composed="NORMALIZE({x}, NFC)",
+        not_number="SAFE_CAST({x} AS FLOAT64) IS NULL AND {x} IS NOT NULL",
+        partition="CAST({x} AS STRING)",  # it cannot partition by a float
+        too_long="BigQuery refuses one of more than 1,024K",
         functions={
+            "MINUTE(x)": "EXTRACT(MINUTE FROM {x})",
             "ISODOW(x)": "MOD(EXTRACT(DAYOFWEEK FROM {x}) + 5, 7) + 1",
             "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
             "PI()": "ACOS(-1)",
@@ -153,10 +180,24 @@ _ALL = (
         is_text="STARTSWITH(SYSTEM$TYPEOF({x}), 'VARCHAR')",
         fail="CAST({message} AS {type})",
         number="CAST({x} AS DOUBLE)",
-        date="CAST(CONVERT_TIMEZONE('UTC', CAST({x} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ)",
+        not_number="TRY_TO_DOUBLE(CAST({x} AS VARCHAR)) IS NULL AND {x} IS NOT NULL",
+        # A time with no zone would take the session's on its way to TIMESTAMP_TZ.
+        date="CASE WHEN REGEXP_LIKE(SYSTEM$TYPEOF({x}), 'TIMESTAMP_L?TZ.*') OR "
+        "STARTSWITH(SYSTEM$TYPEOF({x}), 'VARCHAR') AND "
+        "REGEXP_LIKE(CAST({x} AS VARCHAR), '.*:.*[-+Z].*') "
+        "THEN CAST(CONVERT_TIMEZONE('UTC', CAST({x} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ) "
+        "ELSE CAST({x} AS TIMESTAMP_NTZ) END",
         text="CAST({x} AS VARCHAR)",
         distinct_words="ARRAY_SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
-        functions={"EPOCH(x)": "DATE_PART(EPOCH_MICROSECOND, {x}) / 1e6"},
+        has_marks=f"REGEXP_INSTR({{x}}, '{_MARKS}') > 0",
+        timestamp="TIMESTAMP_NTZ",
+        capitalises=True,
+        has_exact_literals=True,
+        too_long="Snowflake advises 1 MB at most, and cannot retry a longer one",
+        functions={
+            "EPOCH(x)": "CAST(DATE_PART(EPOCH_MICROSECOND, {x}) AS DOUBLE) / 1e6",
+            "MAKE_TIMESTAMP(x)": "TO_TIMESTAMP_NTZ({x}, 6)",
+        },
         extremes=("LEAST", "GREATEST"),
         own_columns="* EXCLUDE ({steps})",
     ),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.kinds import Indices, Values
+from featwright.tables.cells.notations import tidy
 from featwright.tables.cells.reading import distinct, spell
 
 _DIGITS = re.compile(r"0*([0-9]+)(?:\.0*)?")
@@ -15,7 +16,7 @@ _DIGITS = re.compile(r"0*([0-9]+)(?:\.0*)?")
 def spelt_keys(column: pd.Series, form: str) -> tuple[Indices, Values]:
     """Each row's place among the distinct cells, or -1 for a null; and those cells as text."""
     positions, cells = distinct(column)
-    texts = [str(int(cell)) if _is_whole(cell) else spell(cell) for cell in cells]
+    texts = [str(int(cell)) if _is_whole(cell) else tidy(spell(cell)) for cell in cells]
     if form != "text":
         texts = [found[1] if (found := _DIGITS.fullmatch(text)) else text for text in texts]
     return positions, np.array([text or None for text in texts], dtype=object)

@@ -1,6 +1,7 @@
 """From what the user gave as a table, to its rows."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ from featwright.tables.files import ReadOptions
 from featwright.tables.from_file import read_file
 
 
-def open_table(name: str, table: Any, schema: Schema | None = None) -> Table | Spread:
+def open_table(
+    name: str, table: Any, schema: Schema | None = None, options: ReadOptions | None = None
+) -> Table | Spread:
     """A file is read as `schema` says, wherever it allows that."""
     label = f"Table {name!r}"
     if isinstance(table, Rows | Stored | Spread):
@@ -30,7 +33,7 @@ def open_table(name: str, table: Any, schema: Schema | None = None) -> Table | S
     if isinstance(table, str | PathLike):
         # The past may have no key to be fetched by.
         stored = None if name == PAST else Stored.if_large(Path(table), label)
-        return stored or Rows(read_file(fspath(table), ReadOptions(), schema), label)
+        return stored or Rows(read_file(fspath(table), options or ReadOptions(), schema), label)
     if not hasattr(table, "columns"):
         raise InputError(f"{label} must be a data frame or a file, not a {type(table).__name__}.")
     if hasattr(table, "__len__") and not len(table):
@@ -38,7 +41,9 @@ def open_table(name: str, table: Any, schema: Schema | None = None) -> Table | S
     return Rows(as_frame(table), label)
 
 
-def open_tables(links: Links, tables: Mapping[str, Any] | None) -> dict[str, Table | Spread]:
+def open_tables(
+    links: Links, tables: Mapping[str, Any] | None, of_past: ReadOptions | None = None
+) -> dict[str, Table | Spread]:
     """Those that the links need. Others may be given too, since a search may have used fewer."""
     given = {} if tables is None else tables
     check_names(given, given)
@@ -51,10 +56,14 @@ def open_tables(links: Links, tables: Mapping[str, Any] | None) -> dict[str, Tab
                 f"The features need the table {link.name!r}. Give "
                 f"{what}, as in tables={{{link.name!r}: ...}}."
             )
-    return {
-        link.name: open_table(link.name, given[link.name], Schema(link.columns))
-        for link in links.tables
-    }
+    opened = {}
+    for link in links.tables:
+        keys = [key.ours for key in link.keys if key.form != "number"]
+        below = (each.keys for each in links.tables if each.parent == link.name)
+        keys += [key.theirs for each in below for key in each if key.form != "number"]
+        options = replace(of_past if of_past and link.name == PAST else ReadOptions(), keys=keys)
+        opened[link.name] = open_table(link.name, given[link.name], Schema(link.columns), options)
+    return opened
 
 
 def check_names(given: Mapping[str, Any] | None, known: Collection[str]) -> None:

@@ -11,13 +11,14 @@ import pandas as pd
 from featwright.errors import InputError
 from featwright.relations.matching import spelt_keys
 from featwright.relations.rows import Rows
-from featwright.tables.files.engine import connect, exact_path, first_line
+from featwright.tables.files.engine import connect, exact_path, first_line, quoted
 
 # A file of more rows than this is never loaded whole.
 LARGE_FILE = 2_000_000
 _FILE = "read_parquet($path, hive_partitioning = false)"
 # Looser than any form of key, since the rows fetched are matched again exactly.
-_LOOSE = r"ltrim(regexp_replace(trim(CAST({} AS VARCHAR)), '[.]0*$', ''), '0')"
+_TIDY = "replace(nfc_normalize(CAST({} AS VARCHAR)), chr(160), ' ')"
+_LOOSE = f"ltrim(regexp_replace(trim({_TIDY}), '[.]0*$', ''), '0')"
 _PORTION = "featwright_portion"
 
 
@@ -73,7 +74,7 @@ class Stored:
     def _joined(self, key: str, portions: Iterable[pd.Series]) -> tuple[str, pd.DataFrame]:
         """The file beside the wanted keys as a FROM clause, and the table `keys` that it reads."""
         ours, cells = self.head.column(key), [each.drop_duplicates() for each in portions]
-        column, theirs = f"file.{_quoted(str(ours.name))}", "key"
+        column, theirs = f"file.{quoted(str(ours.name))}", "key"
         if any(each.dtype.kind not in "iu" for each in (ours, *cells)):
             column, theirs = _LOOSE.format(column), _LOOSE.format(theirs)
             cells = [pd.Series(spelt_keys(each, "text")[1], dtype=object) for each in cells]
@@ -86,7 +87,7 @@ class Stored:
 
     def _listed(self, columns: Sequence[str] | None) -> str:
         names = (str(self.head.column(name).name) for name in columns or self.head.frame.columns)
-        return ", ".join(f"file.{_quoted(name)}" for name in dict.fromkeys(names))
+        return ", ".join(f"file.{quoted(name)}" for name in dict.fromkeys(names))
 
     def _query(
         self, sql: str, *, path: Path | None = None, failure: str = "cannot be read", **frames: Any
@@ -100,7 +101,3 @@ class Stored:
                 return database.execute(sql, {"path": exact_path(path or self.path)}).df()
         except duckdb.Error as error:
             raise InputError(f"{self.path} {failure}: {first_line(error)}") from error
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

@@ -8,7 +8,7 @@ import pandas as pd
 
 from featwright.tables.cells.reading import EXACT_INTEGERS, WEAK_BLANKS, Reading, is_plain_number
 from featwright.tables.files import ReadOptions, Source
-from featwright.tables.names import names_a_date
+from featwright.tables.names import fold, names_a_date
 from featwright.tables.notation_guessing import find_notation
 from featwright.tables.provenance import CHOICES, Finding
 from featwright.tables.text_forms import as_plain_numbers, survey, tally
@@ -18,6 +18,8 @@ from featwright.tables.zone_guessing import zone_of
 def examine(column: pd.Series, source: Source, options: ReadOptions) -> Finding:
     hint = Reading(missing=tuple(dict.fromkeys(options.codes_for(str(column.name)))))
     found = _at_a_glance(column, hint, bool(source.separator)) or _survey(column, hint, options)
+    if found.form == "number" and fold(column.name) in map(fold, options.keys):
+        return Finding("text", hint)
     if found.form == "date" and (found.zoned or column.dtype.kind == "O"):
         return replace(found, zone=zone_of(column, found.reading))
     return found

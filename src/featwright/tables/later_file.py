@@ -23,7 +23,8 @@ from featwright.tables.schema import Schema
 
 
 def for_plan(options: ReadOptions, schema: Schema, untouched: bool = False) -> ReadOptions:
-    return replace(options, known=frozenset(map(fold, schema.names)), untouched=untouched)
+    known = frozenset(map(fold, [*schema.names, *options.keys]))
+    return replace(options, known=known, untouched=untouched)
 
 
 class LaterFile:

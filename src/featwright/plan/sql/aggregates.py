@@ -32,9 +32,11 @@ class Aggregate(NamedTuple):
     unit: float
 
 
-def aggregated(aggregates: Sequence[Aggregate], keys: Sequence[str], known: str, pairs: str) -> str:
+def aggregated(
+    aggregates: Sequence[Aggregate], keys: Sequence[str], known: str, pairs: str, partition: str
+) -> str:
     """One row for each distinct value of `keys`, with the windows as v0, v1 and so on."""
-    own = ", ".join(keys)
+    own, alike = ", ".join(keys), ", ".join(partition.format(x=key) for key in keys)
     first = [*(f"m.{key}" for key in keys), *([f"{known} AS known"] if known else [])]
     first += (f"{each.value} AS x{place}" for place, each in enumerate(aggregates))
     ranked: list[str] = []
@@ -43,9 +45,9 @@ def aggregated(aggregates: Sequence[Aggregate], keys: Sequence[str], known: str,
     for place, (window, _, unit) in enumerate(aggregates):
         x = f"x{place}"
         if count := (1 if window.statistic == "last_of" else window.last):
-            ranked.append(f"{_ranked(x, own, 'DESC', count)} AS y{place}")
+            ranked.append(f"{_ranked(x, alike, 'DESC', count)} AS y{place}")
             x = f"y{place}"
-        result, beside = _result(window, x, own, place)
+        result, beside = _result(window, x, alike, place)
         centred += beside
         results.append(f"{result.replace('{unit}', sql_number(unit))} AS v{place}")
     rows = f"SELECT{listed_lines(first, '    ')}\nFROM {pairs}"

@@ -9,15 +9,13 @@ from featwright.tables.cells.pairs import PAIR_PARTS
 from featwright.tables.cells.reading import BLANKS
 
 
-class _Steps(Protocol):
+class StepMaker(Protocol):
     speller: Speller
 
     def add(self, sql: str) -> str: ...
 
-    def failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str: ...
 
-
-def float32_sql(steps: _Steps, number: str) -> str:
+def float32_sql(steps: StepMaker, number: str) -> str:
     scaled = steps.add(f"{number} * {steps.speller.literal(FLOAT32_SPLIT)}")
     return steps.add(f"{scaled} - ({scaled} - {number})")
 
@@ -25,7 +23,7 @@ def float32_sql(steps: _Steps, number: str) -> str:
 class NotatedNumber:
     """`read` gives the step that holds the column `x` as a float."""
 
-    def __init__(self, steps: _Steps, x: str, spec: ColumnSpec) -> None:
+    def __init__(self, steps: StepMaker, x: str, spec: ColumnSpec) -> None:
         self._steps, self._spec, self._speller = steps, spec, steps.speller
         raw = steps.add(f"TRIM({self._speller.dialect.text.format(x=x)})")
         blank = f"LOWER({raw}) IN ({self._speller.literals(BLANKS)})"
@@ -86,7 +84,9 @@ class NotatedNumber:
         odd = f"LTRIM({text}, '0123456789.+-eE') <> '' OR LTRIM({text}, '.+-eE') = ''"
         refusals = [self._speller.condition(odd), *filter(None, [dialect.not_number])]
         refused = " OR ".join(f"({each.replace('{x}', text)})" for each in refusals)
-        failure = self._steps.failure(self._text, self._spec, wanted, "DOUBLE PRECISION")
+        failure = self._speller.failure(
+            self._text, self._spec.cells_from, wanted, "DOUBLE PRECISION"
+        )
         number = dialect.number.format(x=text)
         return self._steps.add(f"CASE WHEN {refused} THEN {failure} ELSE {number} END")
 

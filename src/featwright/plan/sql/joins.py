@@ -10,6 +10,7 @@ from featwright.formulas.operators.logic import comparable
 from featwright.formulas.window import PAST, STATISTICS, Field, Window
 from featwright.kinds import Kind
 from featwright.plan.sql.aggregates import Aggregate, aggregated
+from featwright.plan.sql.categories import tidied_sql
 from featwright.plan.sql.spelling import Speller
 from featwright.plan.sql.steps import Steps, chained
 from featwright.plan.value import PlanValue
@@ -86,6 +87,7 @@ class _Scope:
             list(asked),
             known,
             f"{pairs}WHERE {where}" if where else pairs,
+            self._speller.dialect.partition,
         )
         on = " AND ".join(f"{alias}.{name} = {sql}" for name, sql in asked.items())
         return f"\nLEFT JOIN (\n{summary}\n) AS {alias} ON {on}"
@@ -127,7 +129,7 @@ class _Scope:
         x, speller = f"t.{self._speller.name(column)}", self._speller
         if key.form == "number":
             return x
-        text = f"NULLIF(TRIM({speller.dialect.text.format(x=x)}), '')"
+        text = f"NULLIF({tidied_sql(f'TRIM({speller.dialect.text.format(x=x)})', column, speller)}, '')"
         if key.form == "text":
             return text
         bare = "COALESCE(NULLIF(LTRIM(_fw_key, '0'), ''), '0')"
@@ -150,6 +152,7 @@ class _Scope:
                 met = f"{x} IS NOT NULL AND 1 {sign} 0"
             if window.statistic == "share_of":
                 value = f"CASE WHEN {met} THEN 1e0 WHEN {x} IS NOT NULL THEN 0e0 END"
+                value = self._speller.cast(value, "DOUBLE")
             else:
                 limits.append(met)
         if window.within:

@@ -6,6 +6,7 @@ from functools import partial
 from featwright.errors import InputError, did_you_mean
 from featwright.plan.dialects import DIALECTS
 from featwright.plan.feature import Feature
+from featwright.plan.sql.cautions import warn_of_length, warn_of_types
 from featwright.plan.sql.joins import Joins
 from featwright.plan.sql.spelling import Speller
 from featwright.plan.sql.steps import Steps, chained, listed_lines
@@ -19,7 +20,13 @@ def to_sql(plan: PlanValue, table: str, dialect: str, tables: Mapping[str, str])
             f"There is no SQL dialect {dialect!r}.{did_you_mean(dialect, DIALECTS)} "
             f"The dialects are: {', '.join(DIALECTS)}."
         )
-    speller = Speller(DIALECTS[name])
+    query = _query(plan, table, Speller(DIALECTS[name]), tables)
+    warn_of_types(plan)
+    warn_of_length(plan, query, DIALECTS[name])
+    return query
+
+
+def _query(plan: PlanValue, table: str, speller: Speller, tables: Mapping[str, str]) -> str:
     joins = Joins(plan, speller, table, tables)
     source = f"{speller.table(table)} AS t{joins.sql}"
     new_steps = partial(Steps, plan.leaves, speller, plan.states, joins.values)

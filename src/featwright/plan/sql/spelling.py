@@ -1,6 +1,7 @@
 """Names, values and expressions as one dialect spells them."""
 
 import csv
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,9 @@ from featwright.errors import InputError
 from featwright.formulas import sql_number
 from featwright.plan.dialects import Dialect
 
+_ESCAPES = {"\\": "\\\\", "`": "\\`", "\n": "\\n", "\r": "\\r"}
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
+
 
 class Speller:
     def __init__(self, dialect: Dialect) -> None:
@@ -19,17 +23,21 @@ class Speller:
             unsupported_level=sqlglot.ErrorLevel.RAISE
         )
 
-    def name(self, name: str) -> str:
+    def name(self, name: str, is_exact: bool = False) -> str:
         if not name or (self.dialect.name == "spark" and "${" in name):
             raise InputError(f"{self.dialect.name} cannot refer to the name {name!r}. Rename it.")
-        if self.dialect.name == "bigquery":  # where a backslash escapes, even in a name
-            name = name.replace("\\", "\\\\")
+        if self.dialect.name == "bigquery":
+            # Names have the escapes of text, which some releases of sqlglot leave out.
+            escaped = (_ESCAPES.get(character, character) for character in name)
+            return self._sql(exp.var(f"`{''.join(escaped)}`"))
+        if self.dialect.capitalises and not is_exact and _PLAIN_NAME.fullmatch(name):
+            name = name.upper()
         return self._sql(exp.to_identifier(name, quoted=True))
 
     def table(self, name: str) -> str:
         """Dots divide a schema from its table, except within double quotes."""
         parts = next(csv.reader([name], delimiter=".")) if name.isprintable() else [name]
-        return ".".join(map(self.name, parts or [""]))
+        return ".".join(self.name(part, f'"{part}"' in name) for part in parts or [""])
 
     def literal(self, value: str | float) -> str:
         if not isinstance(value, str):
@@ -42,12 +50,24 @@ class Speller:
     def cast(self, sql: str, duckdb_type: str) -> str:
         return f"CAST({sql} AS {self._sql(exp.DataType.build(duckdb_type, dialect='duckdb'))})"
 
+    def failure(self, x: str, column: str, wanted: str, sql_type: str) -> str:
+        """Stops the query, in the place of a value of that type."""
+        message = self.literal(f"Column {column} must hold {wanted}, and has: ")
+        message += f" || {self.cast(x, 'TEXT')}"
+        return self.dialect.fail.format(message=message, type=sql_type)
+
+    def failure_as_text(self, x: str, column: str, wanted: str) -> str:
+        """Some dialects fail by a cast, and one to text would succeed."""
+        return self.cast(self.failure(x, column, wanted, "INTEGER"), "TEXT")
+
     def translate(self, duckdb_sql: str) -> str:
         """An expression in DuckDB's dialect. A condition becomes 1 or 0."""
         tree = sqlglot.parse_one(duckdb_sql, read="duckdb")
-        for literal in tree.find_all(exp.Literal):
+        for literal in list(tree.find_all(exp.Literal)):
             if literal.is_number and not literal.is_int:  # Spark divides 59 / 60.0 to six places
                 literal.set("this", sql_number(float(literal.name)))
+                if self.dialect.has_exact_literals:
+                    literal.replace(exp.cast(literal.copy(), "double"))
         if isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not):
             tree = exp.cast(tree, "int")
         return self._rewritten(tree)

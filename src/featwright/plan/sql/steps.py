@@ -25,17 +25,15 @@ from featwright.formulas import (
 )
 from featwright.kinds import Kind
 from featwright.plan.feature import Feature, is_text
+from featwright.plan.sql.categories import text_sql, trimmed_sql
 from featwright.plan.sql.cells import NotatedNumber, float32_sql
 from featwright.plan.sql.lookups import lookup_sql
 from featwright.plan.sql.spelling import Speller
 from featwright.plan.sql.texts import Texts
 from featwright.tables import ColumnSpec, Schema
 from featwright.tables.cells.loose_dates import UNIX_LIMIT, UNIX_SCALES
-from featwright.tables.cells.notations import WHOLE_EDGES
-from featwright.tables.cells.reading import BLANKS
 
 _STEP = re.compile(r"_fw\d+")
-_SPACES = "' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _TRUE = "'1', '1.0', '1.00', 't', 'true', 'y', 'yes'"
 _FALSE = "'0', '0.0', '0.00', 'f', 'false', 'n', 'no'"
 
@@ -135,7 +133,8 @@ class Steps:
         if spec.kind is Kind.EMPTY:
             return self.add(self._float("NULL"))
         read = {"number": self._number, "boolean": self._boolean, "date": self._date}
-        return read.get(spec.form, self._text)(f"t.{self.speller.name(spec.cells_from)}", spec)
+        x = f"t.{self.speller.name(spec.cells_from)}"
+        return read[spec.form](x, spec) if spec.form in read else text_sql(self, x, spec)
 
     def _number(self, x: str, spec: ColumnSpec) -> str:
         is_plain = spec.reading.notation in ("", "float32")
@@ -150,12 +149,12 @@ class Steps:
         refused = self.dialect.is_text if spec.reading.decimal == "," else self.dialect.not_number
         sql = self.dialect.number.format(x=x)
         if refused:
-            failure = self.failure(x, spec, "numbers", "DOUBLE PRECISION")
+            failure = self.speller.failure(x, spec.cells_from, "numbers", "DOUBLE PRECISION")
             sql = f"CASE WHEN {refused.format(x=x)} THEN {failure} ELSE {sql} END"
         return self.add(sql)
 
     def _boolean(self, x: str, _: ColumnSpec) -> str:
-        word = self.add(f"LOWER(TRIM({self.dialect.text.format(x=x)}))")
+        word = self.add(f"LOWER({trimmed_sql(self.dialect.text.format(x=x), self.speller)})")
         sql = f"CASE WHEN {word} IN ({_TRUE}) THEN 1 WHEN {word} IN ({_FALSE}) THEN 0 END"
         return self.add(self._float(sql))
 
@@ -174,14 +173,14 @@ class Steps:
         """Only ISO order is taken: a database would guess at 03/04/2024, and say nothing."""
         text, notation = self.speller.cast(x, "TEXT"), spec.reading.notation
         wanted = "Unix times, dates or ISO text" if notation in UNIX_SCALES else "dates or ISO text"
-        failure = self.failure(x, spec, wanted, "TIMESTAMP")
+        failure = self.speller.failure(x, spec.cells_from, wanted, self.dialect.timestamp)
         codes = spec.reading.missing
         blank = f"WHEN {text} IN ({self.speller.literals(codes)}) THEN NULL " if codes else ""
         # No database lets a column of numbers be cast to a date, even in a branch never taken.
         date = self.dialect.date.format(x=text if notation in UNIX_SCALES else x)
-        is_iso = f"{text} LIKE '____-__-__%'"
-        if notation:  # some databases pass over a zone's name
-            is_iso += f" AND {self._has_only(text, '0123456789-:.+ TZ')}"
+        # Some databases pass over a zone's name, or the PM after a time.
+        is_bare = self._has_only(f"REPLACE({text}, 'UTC', '')", "0123456789-:.+ TZ")
+        is_iso = f"{text} LIKE '____-__-__%' AND {is_bare}"
         unix = self._unix_time(text, spec, failure) if notation in UNIX_SCALES else ""
         return (
             f"CASE {blank}WHEN {is_iso} THEN COALESCE({date}, {failure}) "
@@ -201,31 +200,6 @@ class Steps:
     def _has_only(self, text: str, characters: str) -> str:
         condition = self.speller.condition(f"LTRIM(_fw_text, '{characters}') = ''")
         return condition.replace("_fw_text", text)
-
-    def _text(self, x: str, spec: ColumnSpec) -> str:
-        reading, listed = spec.reading, self.speller.literals
-        raw = self.add(self.dialect.text.format(x=x))
-        text = self.add(self.speller.translate(f"TRIM({raw}, {_SPACES})"))
-        blank = f"LOWER({text}) IN ({listed(BLANKS)})"
-        blank += f" AND {text} NOT IN ({listed(reading.words)})" if reading.words else ""
-        blank += f" OR {text} IN ({listed(reading.missing)})" if reading.missing else ""
-        padded = self.speller.translate(_padded(text, reading.width)) if reading.width else text
-        for long, short in WHOLE_EDGES if reading.notation == "interval" else ():
-            padded = f"REPLACE({padded}, '{long}', '{short}')"
-        return self.add(f"CASE WHEN {blank} THEN NULL ELSE {padded} END")
-
-    def failure(self, x: str, spec: ColumnSpec, wanted: str, sql_type: str) -> str:
-        message = self.speller.literal(f"Column {spec.cells_from} must hold {wanted}, and has: ")
-        text = self.speller.cast(x, "TEXT")
-        return self.dialect.fail.format(message=f"{message} || {text}", type=sql_type)
-
-
-def _padded(text: str, width: int) -> str:
-    """A code with its leading zeros restored."""
-    return (
-        f"CASE WHEN LENGTH({text}) < {width} AND LTRIM({text}, '0123456789') = '' "
-        f"THEN SUBSTRING('{'0' * width}' || {text}, LENGTH({text}) + 1) ELSE {text} END"
-    )
 
 
 def chained(steps: Steps, result: str, source: str | None) -> str:

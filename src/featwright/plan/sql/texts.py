@@ -21,9 +21,12 @@ class Texts:
 
     def translated(self, text: str, old: str, new: str) -> SqlInput:
         literal, result = self._speller.literal, self.step(text)
+        # BigQuery refuses a character that is given twice.
+        first = dict(reversed(list(zip_longest(old, new, fillvalue=""))))
+        pairs = [(character, first[character]) for character in dict.fromkeys(old)]
         if self._speller.dialect.translates:
+            old, new = "".join(dict(pairs)), "".join(dict(pairs).values())
             return self._named(f"TRANSLATE({result}, {literal(old)}, {literal(new)})")
-        pairs = list(zip_longest(old, new, fillvalue=""))
         for start in range(0, len(pairs), _CALLS_IN_A_STEP):
             sql: str = result
             for before, after in pairs[start : start + _CALLS_IN_A_STEP]:

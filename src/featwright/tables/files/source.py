@@ -1,7 +1,7 @@
 """What every format of file has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -31,6 +31,8 @@ class ReadOptions:
     """Each column's codes for a blank, and under None, those of every column."""
     known: frozenset[str] | None = None
     """The folded names of a plan's columns. Their row is the header, and all below it are data."""
+    keys: Collection[str] = ()
+    """Columns that are matched as text, and so never become numbers, whatever they look like."""
     untouched: bool = False
     """Whether the other columns too must keep their cells as they were saved."""
 
