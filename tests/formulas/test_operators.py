@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from plan.test_texts import CLASS_SCORE, FORMULAS
 
 from featwright.errors import InputError
 from featwright.formulas import (
@@ -131,7 +132,8 @@ def test_values(text):
 
 
 def test_every_operator_has_expected_values_and_pickles():
-    assert {c.operator.name for text in EXPECTED for c in calls(parse(text))} == set(OPERATORS)
+    texts = [*EXPECTED, *FORMULAS, CLASS_SCORE]
+    assert {c.operator.name for text in texts for c in calls(parse(text))} == set(OPERATORS)
     assert pickle.loads(pickle.dumps(dict(OPERATORS))) == OPERATORS  # noqa: S301
 
 
@@ -164,6 +166,7 @@ def test_choosing_operators():
 
 
 def test_the_manual_lists_every_operator():
-    manual = (Path(__file__).parents[2] / "docs" / "formulas.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / page).read_text("utf-8") for page in ("formulas.md", "text.md"))
     listed = set(re.findall(r"`(\w+)[(`]", manual)) | {"and", "or", "not"}
     assert set(OPERATORS) <= listed

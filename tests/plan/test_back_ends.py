@@ -150,7 +150,7 @@ def test_the_plan_uses_every_operator(plan, expected):
     used = {part.operator.name for feature in plan.features for part in calls(feature.formula)}
     assert used >= set(OPERATORS)
     blank = [str(f.formula) for f in plan.features if expected[f.name].isna().all()]
-    assert blank == ["cycle_sin(mild, 0)"]
+    assert blank == ["year_in(shop)", "year_in(store_id)", "cycle_sin(mild, 0)"]
 
 
 def test_saved(plan, rows, expected, tmp_path):

@@ -1,5 +1,7 @@
 """Text operators give the stated values, and the same ones on every route."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,6 +52,7 @@ FORMULAS = [
     *dict.fromkeys(formula for formula, _, _ in CASES),
     *("word_overlap(text, other)", "text_score(text)", "text_score(other) * word_count(text)"),
 ]
+CLASS_SCORE = 'class_score("b", text)'
 
 
 def texts(rows, seed):
@@ -79,6 +82,13 @@ def rows():
 def test_values(formula, text, value):
     columns = {"text": np.array([text, None], dtype=object)}
     np.testing.assert_equal(evaluate(parse(formula), columns), [value, np.nan])
+
+
+def test_a_class_score_is_the_score_of_being_in_that_class(rows):
+    training, codes = texts(200, 0), np.arange(200) % 3
+    of_three = make_plan(training, [CLASS_SCORE], codes, classes=("a", "b", "c"))
+    of_two = make_plan(training, ["text_score(text)"], codes % 2, classes=("no", "yes"))
+    assert_same_features(of_three, of_three.transform(rows, "new"), of_two.transform(rows, "new"))
 
 
 def test_sql(database, plan, rows):
@@ -111,3 +121,12 @@ def test_a_damaged_score_is_refused(plan, damage):
     data["states"]["text_score(text)"]["value"] |= damage
     with pytest.raises(InputError, match="damaged"):
         from_json(Plan, data, None)
+
+
+def test_the_saved_sample_with_text_still_gives_its_values():
+    plan = Plan.load(Path(__file__).with_name("format_2_text.json"))
+    row = {"review": "GREAT but stale", "genres": "Drama", "took": "0:02:00", "band": "10-20"}
+    # Each word counts whole and by its stem, and the folded text has 17 characters.
+    score = 3 + 2 * (1.395 - 1.242) / np.sqrt(17 + 8)
+    expected = {"score": score, "is_stale": 1, "is_drama": 1, "pace": 2}
+    assert plan.transform_row(row, "new") == pytest.approx(expected)

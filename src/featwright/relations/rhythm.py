@@ -70,7 +70,7 @@ def rhythm_of(gaps: Floats, history: float, horizon: float, *, is_date: bool) ->
 def next_longer(span: Span) -> Span:
     """
     >>> print(next_longer(Span(14, "D")))
-    30D
+    "30D"
     """
     return _rounded(2 * span.length, is_date=bool(span.unit))
 
