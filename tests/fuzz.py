@@ -19,7 +19,7 @@ import time
 import traceback
 import warnings
 import zipfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -130,7 +130,8 @@ def try_plan(content, path):
 
     def rows(specs, keys=()):
         cells = {key: [1, 2] for key in keys}
-        return pd.DataFrame(cells | {spec.cells_from: ["1", "2024-01-02"] for spec in specs})
+        cells |= {spec.cells_from: ["1", "2024-01-02"] for spec in specs}
+        return pd.DataFrame({name: cells[name] for name in cells if "\ud800" not in name})
 
     links = plan.links.tables if plan.links else ()
     tables = {link.name: rows(link.columns, plan.links.columns_of(link)) for link in links}
@@ -209,11 +210,17 @@ TARGETS = {
 }
 
 
+@contextmanager
+def only_our_errors():
+    with warnings.catch_warnings(action="ignore"), suppress(FeatwrightError):
+        yield
+
+
 def fault_of(target, content, path):
     """Where and how this input fails, or None."""
     start = time.process_time()
     try:
-        with warnings.catch_warnings(action="ignore"), suppress(FeatwrightError):
+        with only_our_errors():
             TARGETS[target][1](content, path)
     except KeyboardInterrupt:
         raise

@@ -78,5 +78,5 @@ def test_a_wrong_file_is_refused_with_its_cause(tmp_path, write, message):
 
 
 def test_saving_into_a_missing_folder_is_a_clear_error(tmp_path):
-    with pytest.raises(InputError, match="Cannot write"):
+    with pytest.raises(InputError, match="is a folder|cannot be written"):
         Policy(WEIGHTS).save(tmp_path / "absent" / "policy")

@@ -1,3 +1,5 @@
+import re
+import runpy
 import subprocess
 import sys
 from decimal import Decimal
@@ -8,8 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from plan.support import make_plan
 
 from featwright import read_table
+from featwright.errors import InputError
 from featwright.formulas import Target, parse
 from featwright.plan import Feature, fit_plan
 from featwright.tables import Schema
@@ -157,3 +161,39 @@ def test_a_home_folder_is_expanded_and_its_input_is_safe(run, plan, sales_file, 
     assert "never written over" in run("apply", "plan.json", "~/sales.csv", "-o", sales_file).err
     assert run("apply", "~/plan.json", sales_file, "-o", "~/out.csv").code == 0
     assert Path("out.csv").exists()
+
+
+UNUSED = """\
+version,sku,address,surname,title,unit price,area,shop,day
+1.10,12E3,12 Elm,Null,'Round Midnight,1,2,s1,2024-01-05
+,,,,,,,,
+1.1,0045,14 Elm, NA ,Truckin',1,2,s1,2024-01-05
+Total,,,,,2,4,,
+"""
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_unused_cells_and_every_row_pass_through_untouched(name, run, plan):
+    Path("later.csv").write_text(UNUSED)
+    assert run("apply", "plan.json", "later.csv", "-o", name).code == 0
+    as_text = {"dtype": str, "keep_default_na": False}
+    written = pd.read_csv(name, **as_text) if name == "out.csv" else pd.read_parquet(name)
+    given = pd.read_csv("later.csv", **as_text)
+    assert_frame_equal(written.iloc[:, :5].fillna(""), given.iloc[:, :5], check_dtype=False)
+
+
+def test_an_operator_that_raises_is_named_with_its_formula(run, sales, sales_file):
+    Path("brittle.py").write_text(
+        "from featwright import Operator\n"
+        "brittle = Operator('brittle', lambda x: x if len(x) == 5 else {}['key'])"
+    )
+    own = runpy.run_path("brittle.py")["brittle"]
+    plan = make_plan(sales[:5], ["brittle(area) + 1"], operators=[own])
+    plan.save("plan.json")
+    message = "Operator 'brittle' failed in brittle(area). KeyError: 'key'"
+    assert run("apply", "plan.json", sales_file, "--operators", "brittle.py")[::2] == (
+        2,
+        f"Error: {message}\n",
+    )
+    with pytest.raises(InputError, match=re.escape(message)):
+        plan.transform_row({"area": 1}, "new")

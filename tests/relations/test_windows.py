@@ -167,4 +167,4 @@ def test_sql_never_multiplies_rows(plan, on_duckdb):
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_the_dialects_that_cannot_be_run_here_parse(plan, dialect):
     query = sqlglot.parse_one(plan.to_sql("t", dialect), read=dialect)
-    assert query.named_selects[-len(plan.features) :] == plan.output_names()
+    assert [name.lower() for name in query.named_selects[1:]] == plan.output_names()

@@ -136,6 +136,8 @@ def test_rows_that_are_no_data_are_left_out_with_a_warning(text, message, save):
         ("wall,n\nStone,1\nNone,2\n", {"wall": ["Stone", "None"], "n": [1, 2]}),
         ('a,n\n"x\ny ""z""",1\nw,2\n', {"a": ['x\ny "z"', "w"], "n": [1, 2]}),
         ("a,n\n'80s,1\nrock 'n',2\n", {"a": ["'80s", "rock 'n'"], "n": [1, 2]}),
+        ("a,n\n'Round,1\nb,2\nIn',3\n", {"a": ["'Round", "b", "In'"], "n": [1, 2, 3]}),
+        ("'a','n'\n'x, y',1\n'z',2\n", {"a": ["x, y", "z"], "n": [1, 2]}),
         ('a\tn\n5" pipe, long\t1\nb, c\t2\n', {"a": ['5" pipe, long', "b, c"], "n": [1, 2]}),
         ("price\n1,5\n2\n", {"price": [1.5, 2]}),
         ("a,b\n12%,$1\n0.5%,€2\n", {"a": [12, 0.5], "b": ["$1", "€2"]}),
@@ -201,14 +203,18 @@ def test_an_ambiguous_file_says_which_reading_was_taken(save):
     assert told.iloc[0].tolist() == [pd.Timestamp("2024-02-01"), 1250]
 
 
-def test_the_reading_from_fit_decides_only_where_the_later_file_cannot(save):
+def test_the_reading_from_fit_holds_unless_the_file_is_plainly_spelt_otherwise(save):
     plan = like(read_table(save("day;n\n13/02/2024;1.250,5\n03/04/2024;2,5\n")))
-    assert read_table(save(AMBIGUOUS), like=plan).iloc[0].tolist() == [
-        pd.Timestamp("2024-02-01"),
-        1250,
-    ]
-    clear = read_table(save(AMBIGUOUS + "12/31/2024,0.5\n"), like=plan)
-    assert clear.iloc[0].tolist() == [pd.Timestamp("2024-01-02"), 1.25]
+    as_at_fit, otherwise = [pd.Timestamp("2024-02-01"), 1250], [pd.Timestamp("2024-01-02"), 1.25]
+    assert read_table(save(AMBIGUOUS.replace(",", ";")), like=plan).iloc[0].tolist() == as_at_fit
+    for others, first in [(0, as_at_fit), (1, as_at_fit), (2, as_at_fit), (3, otherwise)]:
+        path = save(AMBIGUOUS + "".join(f"12/2{n}/2024,{n}.5\n" for n in range(others)))
+        with pytest.warns(FeatwrightWarning) as caught:
+            assert read_table(path, like=plan).iloc[0].tolist() == first
+        assert any("--decimal" in str(each.message) for each in caught) or first == otherwise
+        assert any("first (in read_table" in str(each.message) for each in caught) == bool(others)
+    told = read_table(save(AMBIGUOUS), like=plan, dayfirst=False, decimal=".")
+    assert told.iloc[0].tolist() == otherwise
 
 
 def test_a_file_read_without_the_plan_is_not_misread_by_it(save):
@@ -220,6 +226,30 @@ def test_a_file_read_without_the_plan_is_not_misread_by_it(save):
         schema.values(later, ["n"])
     with pytest.raises(InputError, match="is in 'lb', but at fit it was in 'kg'"):
         schema.values(later, ["w"])
+
+
+def test_a_date_that_was_corrected_after_reading_is_left_alone(save):
+    schema = Schema.infer(pd.DataFrame({"day": ["13/02/2024", "03/04/2024"]}))
+    with pytest.warns(FeatwrightWarning, match="ambiguous"):
+        later = read_table(save("day,n\n03/04/2024,1\n"))
+    later["day"] = pd.Timestamp("2024-04-03")
+    with pytest.warns(FeatwrightWarning, match="Unless you have corrected it"):
+        assert schema.typed(later)["day"][0] == pd.Timestamp("2024-04-03")
+
+
+def test_categories_that_were_read_as_numbers_without_the_plan_are_warned_of(save):
+    schema = Schema.infer(pd.DataFrame({"term": ["36 months", "never"]}))
+    with pytest.warns(FeatwrightWarning, match="like=plan"):
+        schema.values(read_table(save("term,n\n36 months,1\n")))
+
+
+def test_an_order_of_dates_that_the_fit_never_saw_is_not_guessed_in_silence():
+    schema = Schema.infer(EXPECTED[["joined"]])
+    schema.values(pd.DataFrame({"joined": ["2024-03-04", "04/04/2024", "04/13/2024"]}))
+    with pytest.warns(FeatwrightWarning, match="dayfirst=True"):
+        schema.values(pd.DataFrame({"joined": ["2024-03-04", "03/04/2024"]}))
+    with pytest.warns(FeatwrightWarning, match="dayfirst=True"):
+        schema.row_values({"joined": "3.4.24"}, ["joined"])
 
 
 def test_categories_that_look_like_numbers_later_stay_as_they_were(save):

@@ -1,7 +1,6 @@
 """An agent's arrays in a safetensors file, with one JSON header that says what they are."""
 
 import json
-import uuid
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from featwright.drafts import atomic_path
 from featwright.errors import InputError
 
 Weights: TypeAlias = dict[str, NDArray[Any]]
@@ -29,16 +29,8 @@ def save_weights(
     """Write the file whole or not at all. `kind` names the agent, as in "FETCH policy"."""
     header = json.dumps({"kind": kind, "version": version, "metadata": dict(metadata or {})})
     arrays = {name: np.array(array, order="C") for name, array in weights.items()}
-    path = Path(path)
-    partial = path.parent / f".{path.name}.{uuid.uuid4().hex}"
-    try:
-        partial.write_bytes(safetensors.numpy.save(arrays, {_HEADER: header}))
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with atomic_path(path) as draft:
+        draft.write_bytes(safetensors.numpy.save(arrays, {_HEADER: header}))
 
 
 def load_weights(

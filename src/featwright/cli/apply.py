@@ -42,9 +42,9 @@ def apply(
     missing: options.Missing = None,
 ) -> None:
     """Write every row and column of a table, plus a plan's features."""
+    from featwright.drafts import check_output
     from featwright.plan import Drift
     from featwright.tables.files import ReadOptions, open_source
-    from featwright.tables.files.drafts import check_output
     from featwright.tables.files.writing import Columns, check_table_format, write_table
     from featwright.tables.later_file import LaterFile, for_plan
     from featwright.tables.provenance import warn_of

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.cluster import cluster
+from featwright.cli.inputs import operator_files
 from featwright.cli.options import COLUMNS, OTHER_ROWS, Many, option
 
 OUT, JUDGE, SEARCH, RUN = "What to write", "Judging features", "The search", "Running"
@@ -115,7 +116,7 @@ def fit(
 
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
     others = read_related(related) if related else []
-    read = [*(knowledge or ()), *(operators or ()), *filter(None, [policy, related])]
+    read = [*(knowledge or ()), *operator_files(operators), *filter(None, [policy, related])]
     outputs.check(inputs=[file, *read, *(each.table for each in others)])
 
     from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import typer
 
 from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import tell, warn
@@ -19,8 +18,6 @@ from featwright.formulas import Banned, Operator, uses_target
 from featwright.plan import Plan
 from featwright.relations import Past
 from featwright.tables.files.writing import Columns, narrow_types, write_table
-
-INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -105,16 +102,21 @@ def search_table(
             search.fit(*data)
     except KeyboardInterrupt:
         if hasattr(search, "result_"):
-            warn("Interrupted. This is the best plan so far, and it is not validated.")
+            warn("This is the best plan so far, and it is not validated.")
             outputs.write_plan(search.result_, search.plan_)
-        raise typer.Exit(INTERRUPTED) from None
+        raise
     plan = outputs.picked(search.result_)
-    outputs.write_plan(search.result_, plan)
-    if outputs.features:
-        _write_features(outputs.features, table, _training_features(plan, search, data))
-    if outputs.report:
-        search.report(outputs.report)
-        tell(f"Wrote the report to {outputs.report}")
+
+    def features() -> None:
+        if outputs.features:
+            _write_features(outputs.features, table, _training_features(plan, search, data))
+
+    def report() -> None:
+        if outputs.report:
+            search.report(outputs.report)
+            tell(f"Wrote the report to {outputs.report}")
+
+    outputs.write_plan(search.result_, plan, features, report)
 
 
 def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from featwright.cli.console import literal, print_json, results, tell, warn
+from featwright.drafts import check_output
 from featwright.errors import FeatwrightError, InputError
 from featwright.plan import Plan
 from featwright.results import Result
-from featwright.tables.files.drafts import check_output
 from featwright.tables.files.writing import check_table_format
 
 

@@ -43,9 +43,9 @@ def pretrain(
     """Pre-train a policy for the fetch strategy. Run it again to resume."""
     from threadpoolctl import threadpool_limits
 
+    from featwright.drafts import check_output
     from featwright.pretraining.corpus import find_manifest, read_corpus
     from featwright.pretraining.trainer import Pretrainer, Pretraining
-    from featwright.tables.files.drafts import check_output
 
     settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
     tables_read = (each for each in folder.glob("*") if each.suffix != ".safetensors")

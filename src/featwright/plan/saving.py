@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from featwright.drafts import atomic_path
 from featwright.encoding import Encoding
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS, Call, Lookup, operator_names
@@ -16,7 +17,6 @@ from featwright.plan.feature import Feature
 from featwright.plan.value import PlanValue
 from featwright.relations import Links
 from featwright.tables import Schema
-from featwright.tables.files.drafts import atomic_path
 
 # A plan that needs nothing of format 2 is still written as 1, which every release reads.
 FORMAT = 2

@@ -1,10 +1,11 @@
 """The report's numbers and sentences, apart from how they are drawn."""
 
+import warnings
 from dataclasses import dataclass
 
 import pandas as pd
 
-from featwright.errors import InputError
+from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import titles
 from featwright.kinds import Kind, Values
 from featwright.plan import DIALECTS, Feature, Plan
@@ -144,7 +145,9 @@ def queries(plan: Plan) -> list[Query]:
 
 def _query(plan: Plan, dialect: str) -> Query:
     try:
-        sql = plan.to_sql("my_table", dialect)
+        # What an export warns of concerns no reader of the report, and the query itself stops there.
+        with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
+            sql = plan.to_sql("my_table", dialect)
     except InputError as error:
         return Query(dialect, obstacle=str(error))
     if len(sql) > LONGEST_SQL:

@@ -8,11 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from featwright import __version__
+from featwright.drafts import atomic_path
 from featwright.report import charts, contents, decomposition, wording
 from featwright.report.svg import drawing, inline
 from featwright.report.verdict import verdict_on
 from featwright.results import Result
-from featwright.tables.files.drafts import atomic_path
 
 _TEMPLATES = Environment(
     loader=PackageLoader("featwright.report"),

@@ -1,5 +1,6 @@
 """One column as it was understood at fit, frozen so that new rows are read as the old were."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -12,6 +13,9 @@ from featwright.kinds import Kind, Values
 from featwright.tables.cells.notations import NOTATIONS
 from featwright.tables.cells.reading import EXACT_INTEGERS, Form, Reading, as_series
 from featwright.tables.limits import MAX_CODE_WIDTH
+
+_GLANCE = 200
+_EITHER_ORDER = re.compile(r"\s*0?([1-9]|1[0-2])([-/.])(?!0?\1\2)0?([1-9]|1[0-2])\2\d\d")
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class ColumnSpec:
         if unread:
             self._warn_of(unread[0])
         self._warn_of_type(column)
+        if self.kind is Kind.DATE and column.dtype.kind == "O":
+            self._warn_of_order(column.iloc[:_GLANCE])
         return values
 
     def typed(self, column: pd.Series) -> pd.Series:
@@ -75,6 +81,8 @@ class ColumnSpec:
         value = np.nan if self.kind is Kind.EMPTY else getattr(self.reading, self.form)(cell)
         if value is None:
             self._warn_of(cell)
+        if self.kind is Kind.DATE:
+            self._warn_of_order([cell])
         return np.array([value], dtype=np.float64)
 
     def to_json(self) -> dict[str, Any]:
@@ -104,6 +112,15 @@ class ColumnSpec:
             warn_caller(
                 f"Column {self.name!r} holds a {self.form}{unit}, so cells such as "
                 f"{str(cell)[:40]!r} cannot be read and count as blank."
+            )
+
+    def _warn_of_order(self, cells: Iterable[Any]) -> None:
+        is_open = self.reading.dayfirst is None and self.reading.notation != "year first"
+        if is_open and any(isinstance(cell, str) and _EITHER_ORDER.match(cell) for cell in cells):
+            warn_caller(
+                f"Column {self.name!r} showed no order of day and month at fit, so 03/04/2024 is "
+                "taken to be in March, and 03.04.2024 in April. To choose, convert it first, or "
+                "use read_table(path, like=plan, dayfirst=True)."
             )
 
     def _warn_of_type(self, column: pd.Series) -> None:

@@ -4,7 +4,9 @@ import pytest
 from plan.support import assert_same_features, make_plan, shops
 
 from featwright import Operator
-from featwright.errors import InputError
+from featwright.errors import FeatwrightWarning, InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore:SQL cannot read every column")
 
 AS_WRITTEN = pd.DataFrame(
     {
@@ -31,6 +33,61 @@ def test_text_that_needs_a_reading_stops_the_query(database, text_plan, column):
     row = text_plan.schema.typed(AS_WRITTEN).assign(**{column: AS_WRITTEN[column]}).iloc[[1]]
     with pytest.raises(Exception, match=row[column].item()):
         database(text_plan, row)
+
+
+def test_the_export_names_each_column_that_needs_a_type(text_plan):
+    needs = "'engine' must be a number.*'amount' must be a number.*'sold' must be a date"
+    with pytest.warns(FeatwrightWarning, match=needs):
+        text_plan.to_sql("rows")
+
+
+DAYS = pd.to_datetime(["2024-01-15", "2024-02-15 10:30:00"], format="ISO8601")
+# A column's categories at fit, and the same ones in another type or spelling.
+RETYPED = {
+    "code": (["007", "012"], [7.0, 12.0]),
+    "saved_code": (["007", "012"], ["7.0", "12"]),
+    "grade": ([1.0, 2.5], ["1.00", "2.50"]),
+    "flag": (["True", "False"], [True, False]),
+    "day": (DAYS, DAYS),
+    "iso_day": (DAYS, ["2024-01-15 00:00:00", "2024-02-15T10:30:00"]),
+    "city": (["New York", "Oslo\vWest"], ["New\xa0York", "\u3000Oslo\vWest\xa0"]),
+}
+
+
+def test_categories_of_another_type_still_match(database, request):
+    table, rows = (pd.DataFrame({n: each[at] for n, each in RETYPED.items()}) for at in (0, 1))
+    formulas = [f"group_mean(x, {name})" for name in RETYPED]
+    plan = make_plan(table.assign(x=[1.0, 3.0]), formulas, kinds=dict.fromkeys(RETYPED, "category"))
+    assert (plan.transform(rows.assign(x=0.0), "new").to_numpy().T == [1, 3]).all()
+    if "sqlite" in request.node.name:  # it holds a boolean as a number, and so does pandas then
+        rows["flag"] = rows["flag"].astype(int)
+    rows["x"] = 0.0
+    assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
+
+
+def test_a_twelve_hour_time_stops_the_query(database):
+    table = pd.DataFrame({"seen": ["2024-03-05 01:30 PM", "2024-03-06 09:00 AM"]})
+    with pytest.raises(Exception, match="01:30 PM"):
+        database(make_plan(table, ["hour(seen)"]), table[:1])
+
+
+def test_what_bigquery_and_snowflake_ask_for_in_their_manuals():
+    table = pd.DataFrame({"a\\b": ["c\\d", "e\vf"], "seen": DAYS})
+    plan = make_plan(table, ["time_of_day(seen)", "target_mean(`a\\b`)"], [1, 2])
+    bigquery, snowflake = (plan.to_sql('sales."Old"', name) for name in ("bigquery", "snowflake"))
+    assert "EXTRACT(MINUTE FROM" in bigquery
+    assert r"t.`a\\b`" in bigquery
+    assert r"'c\\d'" in bigquery
+    assert 'CAST(t."SEEN" AS TIMESTAMP_NTZ)' in snowflake
+    assert '"SALES"."Old"' in snowflake
+    assert r"\v" not in snowflake
+
+
+def test_a_query_that_is_too_long_for_bigquery_is_warned_of():
+    table = pd.DataFrame({"key": [f"{n:0>2000}x" for n in range(600)], "x": np.arange(600) / 7})
+    plan = make_plan(table, ["group_mean(x, key)"], kinds={"key": "category"})
+    with pytest.warns(FeatwrightWarning, match=r"1,024K. group_mean\(x, key\) alone holds 600"):
+        plan.to_sql("rows", "bigquery")
 
 
 def test_a_long_lookup_and_a_long_sum(database):

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from featwright.drafts import check_output
 from featwright.errors import InputError
 from featwright.tables import read_table
-from featwright.tables.files.drafts import check_output
 from featwright.tables.files.writing import Columns, narrow_types, write_table
 
 TABLE = pd.DataFrame(

@@ -10,7 +10,7 @@ from featwright.formulas.operators.logic import comparable
 from featwright.formulas.window import PAST, STATISTICS, Field, Window
 from featwright.kinds import Kind
 from featwright.plan.sql.aggregates import Aggregate, aggregated
-from featwright.plan.sql.categories import tidied_sql
+from featwright.plan.sql.categories import tidied_sql, trimmed_sql
 from featwright.plan.sql.spelling import Speller
 from featwright.plan.sql.steps import Steps, chained
 from featwright.plan.value import PlanValue
@@ -129,7 +129,8 @@ class _Scope:
         x, speller = f"t.{self._speller.name(column)}", self._speller
         if key.form == "number":
             return x
-        text = f"NULLIF({tidied_sql(f'TRIM({speller.dialect.text.format(x=x)})', column, speller)}, '')"
+        trimmed = trimmed_sql(speller.dialect.text.format(x=x), speller)
+        text = f"NULLIF({tidied_sql(trimmed, column, speller)}, '')"
         if key.form == "text":
             return text
         bare = "COALESCE(NULLIF(LTRIM(_fw_key, '0'), ''), '0')"

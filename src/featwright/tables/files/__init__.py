@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from featwright.drafts import STDIN, blamed_on_temporary_folder, temporary_folder
 from featwright.errors import InputError
 from featwright.tables.files.arff import Arff
 from featwright.tables.files.delimited import Delimited
-from featwright.tables.files.drafts import STDIN, blamed_on_temporary_folder, temporary_folder
 from featwright.tables.files.jsonlines import JsonLines
 from featwright.tables.files.parquet import Parquet
 from featwright.tables.files.source import ReadOptions, Source

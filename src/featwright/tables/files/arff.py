@@ -1,6 +1,7 @@
 """Weka's ARFF, through SciPy."""
 
 import csv
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -9,7 +10,7 @@ from featwright.errors import InputError
 from featwright.tables.files.source import Source
 from featwright.tables.files.text import TextFile
 
-_DAMAGE = (OSError, ValueError, LookupError, NotImplementedError, StopIteration, csv.Error)
+_DAMAGE = (OSError, ValueError, LookupError, RuntimeError, StopIteration, csv.Error, re.error)
 _CHARACTERS_A_CELL = 16
 
 

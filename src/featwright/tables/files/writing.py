@@ -12,9 +12,9 @@ from typing import IO, Any
 
 import pandas as pd
 
+from featwright.drafts import atomic_path, blamed_on_temporary_folder, temporary_folder
 from featwright.errors import InputError, warn_caller
 from featwright.tables.cells.reading import Form, are_integers
-from featwright.tables.files.drafts import atomic_path, blamed_on_temporary_folder, temporary_folder
 from featwright.tables.files.engine import connect, exact_path, first_line, quoted
 
 ISO_TIME = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?"
