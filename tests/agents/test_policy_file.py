@@ -78,5 +78,5 @@ def test_a_wrong_file_is_refused_with_its_cause(tmp_path, write, message):
 
 
 def test_saving_into_a_missing_folder_is_a_clear_error(tmp_path):
-    with pytest.raises(InputError, match="is a folder|cannot be written"):
+    with pytest.raises(InputError, match="there is no folder"):
         Policy(WEIGHTS).save(tmp_path / "absent" / "policy")

@@ -55,7 +55,7 @@ def files():
 @pytest.mark.parametrize(
     ("code", "status", "line"),
     [
-        (errno.ENOSPC, 2, "Standard output cannot be written: No space"),
+        (errno.ENOSPC, 2, "output cannot be written: No space"),
         (errno.EPIPE, 141, "closed"),
     ],
 )

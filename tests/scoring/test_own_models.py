@@ -44,6 +44,18 @@ def test_class_weights_go_by_label(labels, make):
     assert search.validation_.baseline > 0.8
 
 
+@pytest.mark.parametrize("step", ["fit", "predict"])
+def test_a_model_that_raises_is_named_with_the_features_that_it_was_given(step):
+    (X, y), usual = ratio_table(), getattr(Ridge, step)
+
+    def fail_on_a_feature(self, matrix, *args):
+        return {}["key"] if matrix.shape[1] > X.shape[1] else usual(self, matrix, *args)
+
+    model = type("Brittle", (Ridge,), {step: fail_on_a_feature})()
+    with pytest.raises(FeatwrightError, match=r"Brittle failed .* with .*[/*(].*KeyError: 'key'"):
+        quick(model).fit(X, y)
+
+
 def test_a_class_weight_for_no_class_is_named():
     with pytest.raises(FeatwrightError, match="class_weight has 1, but the classes are"):
         quick(LogisticRegression(class_weight={1: 10})).fit(X, np.where(Y > 1, "yes", "no"))

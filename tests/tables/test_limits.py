@@ -29,8 +29,9 @@ print(json.dumps(errors))
 """
 ODS = """<office:document-content><office:body><office:spreadsheet><table:table table:name="a">
 <table:table-row table:number-rows-repeated="1000000">
-<table:table-cell table:number-columns-repeated="9000" office:value-type="float" office:value="1"/>
-</table:table-row></table:table></office:spreadsheet></office:body></office:document-content>"""
+<table:table-cell table:number-columns-repeated="{}" office:value-type="string"><text:p>{}</text:p>
+</table:table-cell></table:table-row></table:table></office:spreadsheet></office:body>
+</office:document-content>"""
 
 
 def far_cell(path):
@@ -39,10 +40,24 @@ def far_cell(path):
     book.save(path)
 
 
-def archive(name, text):
+def shared_text():
+    rows = "".join(f'<row><c r="A{n}" t="s"><v>0</v></c></row>' for n in range(1, 100_000))
+    return archive(
+        {
+            "xl/sharedStrings.xml": f"<sst><si><t>{'a' * 30_000}</t></si></sst>",
+            "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{rows}</sheetData></worksheet>",
+        }
+    )
+
+
+def ods(columns, text):
+    return lambda: archive({"content.xml": ODS.format(columns, text)})
+
+
+def archive(parts):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr(name, text)
+        for name, text in parts.items():
+            book.writestr(name, text)
     return buffer.getvalue()
 
 
@@ -60,15 +75,17 @@ FILES = {
     "sparse.jsonl": (lambda: "".join(f'{{"c{n}": 1}}\n' for n in range(19_000)), "spans 19,000"),
     "long line.gz": (lambda: gzip.compress(b"a" * 2**20) * 2000, "longer than the limit"),
     "long cell.gz": (lambda: gzip.compress(b'a,b\n1,"' + b"x\n" * 2**21 + b'"'), "longer than"),
-    "many lines.gz": (lambda: gzip.compress((b"a" * 1023 + b"\n") * 1024) * 2000, "unpacks to"),
+    "many lines.gz": (lambda: gzip.compress((b"a" * 1023 + b"\n") * 1024) * 300, "unpacks to"),
     "labels.arff": (
         lambda: f"@relation r\n@attribute k {{a,{'b' * 300_000}}}\n@data\n" + "a\n" * 50_000,
         "the limit",
     ),
-    "repeats.ods": (lambda: archive("content.xml", ODS), "spans 1,000,000 rows and 9,000"),
+    "repeats.ods": (ods(9000, "a"), "spans 1,000,000 rows and 9,000"),
+    "repeated text.ods": (ods(1, "a" * 30_000), "unpacks to"),
+    "shared text.zip": (shared_text, "unpacks to"),
     "far cell.xlsx": (far_cell, "spans 1,048,576 rows and 16,384"),
     "long cell.parquet": (parquet("SELECT repeat('a', 5000000) AS a"), "longer than the limit"),
-    "long list.parquet": (parquet("SELECT repeat([0], 5000000) AS a"), "limit"),
+    "long list.parquet": (parquet("SELECT repeat([0], 5000000) AS a"), "unpacks to"),
     "repeats.parquet": (parquet("SELECT repeat('a', 30000) AS a FROM range(3000)"), "unpacks to"),
 }
 
@@ -85,6 +102,5 @@ def test_each_is_refused_within_a_gibibyte(tmp_path):
     done = subprocess.run([sys.executable, "-c", READER, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     errors = json.loads(done.stdout)
-    assert not {
-        n: errors.get(n) for n, (_, cause) in FILES.items() if cause not in errors.get(n, "")
-    }
+    for name, (_, cause) in FILES.items():
+        assert cause in errors.get(name, ""), name

@@ -145,7 +145,7 @@ def queries(plan: Plan) -> list[Query]:
 
 def _query(plan: Plan, dialect: str) -> Query:
     try:
-        # What an export warns of concerns no reader of the report, and the query itself stops there.
+        # An export's warnings concern no reader of the report, and the query has its own errors.
         with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
             sql = plan.to_sql("my_table", dialect)
     except InputError as error:

@@ -1,5 +1,7 @@
 """The sizes past which a table is refused, so that a small file cannot take gigabytes."""
 
+from collections.abc import Sequence
+
 from featwright.errors import InputError
 
 MAX_COLUMNS = 20_000
@@ -26,7 +28,7 @@ def check_length(place: str, characters: int) -> None:
         )
 
 
-def check_extent(label: str, shape: tuple[int, int], size: int, packed: bool) -> None:
+def check_extent(label: str, shape: Sequence[int], size: int, packed: bool) -> None:
     """A blank cell takes no room in a file of `size` bytes, but it does in memory."""
     check_width(shape[1])
     limit = max(ALLOWED_CELLS, size * (_CELLS_A_PACKED_BYTE if packed else _CELLS_A_BYTE))

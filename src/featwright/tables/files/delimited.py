@@ -20,6 +20,7 @@ from featwright.tables.files.grid import (
 )
 from featwright.tables.files.source import ReadOptions, Source, block_rows
 from featwright.tables.files.text import TextFile
+from featwright.tables.limits import MAX_CHARACTERS, check_length
 from featwright.tables.names import fold, names_a_code, names_a_date, unique_names
 
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
@@ -102,6 +103,9 @@ class Delimited(Source):
                 if len(overflow):
                     raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
                 rows = block.iloc[:, :named].set_axis(self._names, axis=1)
+                if self._text.characters > MAX_CHARACTERS:  # within quotes, a cell may span lines
+                    texts = block.drop(columns=list(self._plain)).to_numpy(na_value="").ravel("K")
+                    check_length(f"A cell of {self.label}", max(map(len, texts), default=0))
                 yield drop_empty_rows(rows) if self._options.known is None else rows
 
     def _pandas_options(self, width: int) -> dict[str, Any]:

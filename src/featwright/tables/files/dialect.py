@@ -11,7 +11,6 @@ from collections.abc import Container, Iterator
 from itertools import islice, product
 from typing import Any, TypeAlias
 
-from featwright.tables.limits import MAX_CHARACTERS
 from featwright.tables.names import fold
 
 # In the keywords that the csv module and pandas share.
@@ -25,7 +24,7 @@ _ONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(r"[^,\n]+(?:\n+-?\d+(?:,\d+)?)+\n*")
 
 def find_dialect(head: list[str], separator: str | None, known: Container[str]) -> Dialect:
     """`known` are the folded names of a plan's columns, which the right separator sets apart."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, head))))
     stated = re.fullmatch(r'"?sep=([^"\n])"?\n', head[0])
     lines = [line for line in head[bool(stated) :] if line.strip()][:_SAMPLE_LINES] or head
     sample, given = "".join(lines), separator or (stated and stated[1])

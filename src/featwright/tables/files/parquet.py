@@ -20,7 +20,9 @@ _ROWS = "SELECT * FROM read_parquet(?, hive_partitioning = false)"
 _NAMES = "SELECT name FROM parquet_schema(?)"
 _ARROW = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'ARROW:schema'"
 _SIZES = """
-    SELECT (SELECT num_rows FROM parquet_file_metadata($1)), sum(total_uncompressed_size)
+    SELECT
+        (SELECT num_rows FROM parquet_file_metadata($1)),
+        sum(total_uncompressed_size + 16 * (num_values::HUGEINT - row_group_num_rows)) -- in lists
     FROM parquet_metadata($1)
 """
 # A cell that repeats is saved once, so a row of this much text may take no room in the file.

@@ -13,6 +13,8 @@ _PIECE = 2**22
 _PLACED = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 # In ods, a row or a cell stands for any number of copies of itself.
 _ROW_OR_CELL = re.compile(rb"<table:(?:covered-)?(table|table-row|table-cell)(\s[^<>]*|/?)>")
+# A text is saved once, and is copied into each cell that gives its number.
+_SHARED = re.compile(rb"""\bt=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 _COPIES = re.compile(rb"""-repeated=["'](\d{1,18})""")
 
 
@@ -22,10 +24,14 @@ def check_sheets(path: Path, label: str) -> None:
     size = path.stat().st_size
     with ZipFile(path) as book:
         check_unpacked(label, sum(part.file_size for part in book.infolist()), size)
-        for name in book.namelist():
-            if name.casefold().endswith(".xml"):
-                extent = _of_ods if name == "content.xml" else _of_xlsx
-                check_extent(f"A sheet of {label}", extent(_pieces(book, name)), size, True)
+        names = [name for name in book.namelist() if name.casefold().endswith(".xml")]
+        texts = b"".join(book.read(name) for name in names if "sharedstrings" in name.casefold())
+        lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", texts))))
+        for name in names:
+            pieces = _pieces(book, name)
+            *shape, copied = _of_ods(pieces) if name == "content.xml" else _of_xlsx(pieces, lengths)
+            check_extent(f"A sheet of {label}", shape, size, True)
+            check_unpacked(label, copied, size)
 
 
 def _pieces(book: ZipFile, name: str) -> Iterator[bytes]:
@@ -37,25 +43,32 @@ def _pieces(book: ZipFile, name: str) -> Iterator[bytes]:
             yield whole + mark
 
 
-def _of_xlsx(pieces: Iterator[bytes]) -> tuple[int, int]:
-    last, columns = 0, set[bytes]()
-    for places in filter(None, map(_PLACED.findall, pieces)):
-        letters, rows = zip(*places, strict=True)
-        last = max(last, *map(int, set(rows)))
-        columns.update(letters)
-    numbers = (reduce(lambda n, letter: 26 * n + letter - 64, each.upper(), 0) for each in columns)
-    return last, max(numbers, default=0)
-
-
-def _of_ods(pieces: Iterator[bytes]) -> tuple[int, int]:
-    row = column = last_row = last_column = 0
+def _of_xlsx(pieces: Iterator[bytes], lengths: dict[int, int]) -> tuple[int, int, int]:
+    """The last row, the last column, and the bytes of text that is copied."""
+    last, columns, copied = 0, set[bytes](), 0
     for piece in pieces:
-        for tag, attributes in _ROW_OR_CELL.findall(piece):
-            copies = int(found[1]) if (found := _COPIES.search(attributes)) else 1
-            if tag == b"table-cell":
-                column += copies
-                if b"value" in attributes or not attributes.endswith(b"/"):
-                    last_row, last_column = max(last_row, row), max(last_column, column)
-            else:
-                row, column = row + copies if tag == b"table-row" else 0, 0
-    return last_row, last_column
+        copied += sum(lengths.get(int(number), 0) for number in _SHARED.findall(piece))
+        if places := _PLACED.findall(piece):
+            letters, rows = zip(*places, strict=True)
+            last = max(last, *map(int, set(rows)))
+            columns.update(letters)
+    numbers = (reduce(lambda n, letter: 26 * n + letter - 64, each.upper(), 0) for each in columns)
+    return last, max(numbers, default=0), copied
+
+
+def _of_ods(pieces: Iterator[bytes]) -> tuple[int, int, int]:
+    row = column = last_row = last_column = copied = rows = cells = 0
+    for piece in pieces:
+        first, *parts = _ROW_OR_CELL.split(piece)
+        copied += cells * len(first)
+        for tag, attributes, content in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            copies, cells = int(found[1]) if (found := _COPIES.search(attributes)) else 1, 0
+            if tag != b"table-cell":
+                row, column, rows = row + copies if tag == b"table-row" else 0, 0, copies
+                continue
+            column += copies
+            if b"value" in attributes or not attributes.endswith(b"/"):
+                last_row, last_column = max(last_row, row), max(last_column, column)
+                cells = rows * copies
+                copied += cells * len(attributes + content)
+    return last_row, last_column, copied

@@ -148,7 +148,7 @@ class _Writer:
             if untyped.get(name, "text") != "text"
             for kind, test in (_OF_NUMBERS if untyped[name] == "number" else _LOSSLESS).items()
         }
-        passed = joined.aggregate(", ".join(tests.values())).fetchone() if tests else ()
+        passed = joined.aggregate(", ".join(tests.values())).fetchall()[0] if tests else ()
         for (name, kind), holds in reversed(list(zip(tests, passed, strict=True))):
             if holds or (holds is None and (untyped[name], kind) in _IF_EMPTY):
                 types[name] = kind
