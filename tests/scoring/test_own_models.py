@@ -53,7 +53,7 @@ def test_a_model_that_raises_is_named_with_the_features_that_it_was_given(step):
 
     model = type("Brittle", (Ridge,), {step: fail_on_a_feature})()
     with pytest.raises(FeatwrightError, match=r"Brittle failed .* with .*[/*(].*KeyError: 'key'"):
-        quick(model).fit(X, y)
+        quick(model, drop=False).fit(X, y)
 
 
 def test_a_class_weight_for_no_class_is_named():

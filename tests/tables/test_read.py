@@ -228,6 +228,11 @@ def test_a_file_read_without_the_plan_is_not_misread_by_it(save):
         schema.values(later, ["w"])
 
 
+def test_a_plans_only_column_is_not_split_at_its_spaces(save):
+    table = pd.DataFrame({"home town": ["New York", "Los Angeles"]})
+    assert_frame_equal(read_table(save(table.to_csv(index=False)), like=like(table)), table)
+
+
 def test_a_date_that_was_corrected_after_reading_is_left_alone(save):
     schema = Schema.infer(pd.DataFrame({"day": ["13/02/2024", "03/04/2024"]}))
     with pytest.warns(FeatwrightWarning, match="ambiguous"):

@@ -1,7 +1,8 @@
 """How a text file parts and quotes its cells.
 
 The sniffers of DuckDB and of the csv module take decimal commas for separators and apostrophes for
-quotes, so the csv module parses the first lines in each way instead, and the evenest rows win.
+quotes, and CleverCSV splits a lone column at its spaces. So the csv module parses the first lines
+in each way instead, and the evenest rows win.
 """
 
 import csv
@@ -33,7 +34,8 @@ def find_dialect(head: list[str], separator: str | None, known: Container[str]) 
     gaps = given or [gap for gap in _SEPARATORS if gap in sample or gap == ","]
     ways = [way for gap in gaps for way in _ways(gap, sample)]
     best = max(ways, key=lambda way: _merit(lines, way, known))
-    if not given and best["delimiter"] not in sample and _is_aligned(lines):
+    is_open = not given and best["delimiter"] not in sample and fold(lines[0]) not in known
+    if is_open and _is_aligned(lines):
         return {**best, "delimiter": " ", "skipinitialspace": True}
     return best
 
