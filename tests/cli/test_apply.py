@@ -182,6 +182,14 @@ def test_unused_cells_and_every_row_pass_through_untouched(name, run, plan):
     assert_frame_equal(written.iloc[:, :5].fillna(""), given.iloc[:, :5], check_dtype=False)
 
 
+def test_row_labels_and_short_floats_pass_through(run, plan, sales):
+    later = sales[:2].assign(level=np.float32([1.1, np.nan]))
+    later.set_axis(["r1", "r2"]).to_parquet("later.parquet")
+    later.rename(columns={"unit price": "unit_price"}).to_stata("later.dta")
+    assert run("apply", "plan.json", "later.parquet").table["index"].tolist() == ["r1", "r2"]
+    assert ",1.1," in run("apply", "plan.json", "later.dta").out
+
+
 def test_an_operator_that_raises_is_named_with_its_formula(run, sales, sales_file):
     Path("brittle.py").write_text(
         "from featwright import Operator\n"

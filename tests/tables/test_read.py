@@ -228,6 +228,12 @@ def test_a_file_read_without_the_plan_is_not_misread_by_it(save):
         schema.values(later, ["w"])
 
 
+def test_rows_between_two_stray_quotes_are_warned_of(save):
+    with pytest.warns(FeatwrightWarning, match="look like rows"):
+        read_table(save('n,size,a\n1,"big,x\n2,small,y\n3,5",z\n4,tiny,x\n'))
+    assert len(read_table(save('n,note,a\n1,"Dear Al,\nthanks, and\nbye",z\n2,hi,x\n'))) == 2
+
+
 def test_a_plans_only_column_is_not_split_at_its_spaces(save):
     table = pd.DataFrame({"home town": ["New York", "Los Angeles"]})
     assert_frame_equal(read_table(save(table.to_csv(index=False)), like=like(table)), table)

@@ -88,6 +88,8 @@ class LaterFile:
             found = self.findings[name] if name in used else None
             if found and found.form in CHOICES and not found.reading.notation:
                 columns[name] = _plainly(column, values[name], found)
+            elif column.dtype == np.float32:  # 1.1, and not 1.100000023841858
+                columns[name] = column.astype(str).astype(float).map(spell, na_action="ignore")
             elif column.dtype != object or pd.api.types.infer_dtype(column) != "string":
                 columns[name] = column.astype(object).map(_as_text, na_action="ignore")
             else:

@@ -64,7 +64,7 @@ def _open(path: Path, label: str, options: ReadOptions) -> Source:
     if options.sheet is not None:
         raise InputError(f"{label} is no workbook, so it has no sheet {options.sheet!r}.")
     if magic == b"PAR1":
-        return Parquet(path, label)
+        return Parquet(path, label, options.untouched)
     if package := package_of(head):
         return Statistical(path, label, package, options.encoding)
     text = TextFile(path, label, gzipped=magic[:2] == b"\x1f\x8b", encoding=options.encoding)

@@ -1,7 +1,8 @@
 """What Parquet has no type for, and pandas and polars note in the Arrow schema that they attach.
 
 DuckDB passes over that schema, so it would give a duration as a bare count of unknown units. The
-schema is a FlatBuffer, laid out by Schema.fbs of the Arrow format.
+schema is a FlatBuffer, laid out by Schema.fbs of the Arrow format. pyarrow is too large to need for
+this, and nanoarrow refuses a schema that has string views.
 """
 
 import base64

@@ -20,7 +20,7 @@ from featwright.tables.files.grid import (
 )
 from featwright.tables.files.source import ReadOptions, Source, block_rows
 from featwright.tables.files.text import TextFile
-from featwright.tables.limits import MAX_CHARACTERS, check_length
+from featwright.tables.limits import check_length
 from featwright.tables.names import fold, names_a_code, names_a_date, unique_names
 
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
@@ -28,6 +28,7 @@ _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_SWALLOWED = "holds lines that look like rows: if they are, remove the stray quote before it"
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -103,10 +104,19 @@ class Delimited(Source):
                 if len(overflow):
                     raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
                 rows = block.iloc[:, :named].set_axis(self._names, axis=1)
-                if self._text.characters > MAX_CHARACTERS:  # within quotes, a cell may span lines
-                    texts = block.drop(columns=list(self._plain)).to_numpy(na_value="").ravel("K")
-                    check_length(f"A cell of {self.label}", max(map(len, texts), default=0))
+                if self._text.has_quotes or self._dialect["quotechar"] != '"':
+                    self._check_cells_of_several_lines(block.drop(columns=list(self._plain)))
                 yield drop_empty_rows(rows) if self._options.known is None else rows
+
+    def _check_cells_of_several_lines(self, texts: pd.DataFrame) -> None:
+        """Two stray quotes make one such cell of all the rows between them."""
+        cells, gaps = texts.to_numpy(na_value="").ravel("K").tolist(), len(self._names) - 1
+        for cell in (cell for cell in cells if "\n" in cell) if "\n" in "".join(cells) else ():
+            check_length(f"A cell of {self.label}", len(cell))
+            lines = [line.count(self.separator) for line in cell.split("\n")]
+            is_rows = {*lines[1:-1], lines[0] + lines[-1]} == {gaps} and sum(lines) > 1
+            if is_rows and not any(_SWALLOWED in doubt for doubt in self.doubts):
+                self.doubts.append(f"the cell that starts {cell[:30]!r} {_SWALLOWED}")
 
     def _pandas_options(self, width: int) -> dict[str, Any]:
         plain = self._plain

@@ -34,7 +34,7 @@ _PANDAS_INDEX = "__index_level_"
 
 
 class Parquet(Source):
-    def __init__(self, path: Path, label: str) -> None:
+    def __init__(self, path: Path, label: str, untouched: bool) -> None:
         super().__init__(label)
         self._path = path
         with self._database() as database:
@@ -43,10 +43,11 @@ class Parquet(Source):
             arrow = database.execute(_ARROW, [exact_path(path)]).fetchone()
             check_width(len(columns))
             self._rows = self._checked_rows(database, [column[:2] for column in columns])
+        kept = ("TIMESTAMP", "DATE", *["VARCHAR"] * untouched)
         kinds = {
             name: kind
             for name, kind, *_ in columns
-            if not name.startswith(_PANDAS_INDEX) or kind.startswith(("TIMESTAMP", "DATE"))
+            if not name.startswith(_PANDAS_INDEX) or kind.startswith(kept)
         }
         # DuckDB ignores case, and so calls the second of t and T "T_1".
         names = {name: name if (name,) in saved else name.rsplit("_", 1)[0] for name in kinds}

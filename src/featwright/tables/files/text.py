@@ -29,7 +29,7 @@ class TextFile:
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-8.") from error
         self.encoding = "utf-8-sig" if codec == "utf-8" else codec
         self._size = path.stat().st_size
-        self._lines, self.characters = self._measure()
+        self._lines, self.has_quotes = self._measure()
         self.head = self._read_head()
 
     def check_extent(self, width: int) -> None:
@@ -75,9 +75,9 @@ class TextFile:
             "workbook. If it is text, name its encoding, as in --encoding utf-16-le."
         )
 
-    def _measure(self) -> tuple[int, int]:
+    def _measure(self) -> tuple[int, bool]:
         """In pieces, so that the limits hold before any line is in memory."""
-        lines = size = length = 0
+        lines, size, length, has_quotes = 0, 0, 0, False
         with self.open() as stream:
             while piece := stream.read(_PIECE):
                 first, last = piece.find("\n"), piece.rfind("\n")
@@ -86,7 +86,8 @@ class TextFile:
                 length = length if first < 0 else len(piece) - last - 1
                 lines, size = lines + piece.count("\n"), size + len(piece)
                 check_unpacked(self.label, size, self._size)
-        return lines + bool(length), size
+                has_quotes = has_quotes or '"' in piece
+        return lines + bool(length), has_quotes
 
     def _read_head(self) -> list[str]:
         lines: list[str] = []
