@@ -175,7 +175,7 @@ Total,,,,,2,4,,
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_unused_cells_and_every_row_pass_through_untouched(name, run, plan):
     Path("later.csv").write_text(UNUSED)
-    assert run("apply", "plan.json", "later.csv", "-o", name).code == 0
+    assert "1 of the rows are empty" in run("apply", "plan.json", "later.csv", "-o", name).err
     as_text = {"dtype": str, "keep_default_na": False}
     written = pd.read_csv(name, **as_text) if name == "out.csv" else pd.read_parquet(name)
     given = pd.read_csv("later.csv", **as_text)

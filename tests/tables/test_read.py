@@ -213,6 +213,9 @@ def test_the_reading_from_fit_holds_unless_the_file_is_plainly_spelt_otherwise(s
             assert read_table(path, like=plan).iloc[0].tolist() == first
         assert any("--decimal" in str(each.message) for each in caught) or first == otherwise
         assert any("first (in read_table" in str(each.message) for each in caught) == bool(others)
+    with pytest.warns(FeatwrightWarning, match="count as blank"):
+        held = read_table(path, like=plan, dayfirst=True, decimal=",")
+    assert held.iloc[0].tolist() == as_at_fit
     told = read_table(save(AMBIGUOUS), like=plan, dayfirst=False, decimal=".")
     assert told.iloc[0].tolist() == otherwise
 

@@ -15,6 +15,7 @@ from featwright.tables.cells.numbers import bare_floats
 from featwright.tables.cells.reading import Reading, as_series, distinct, spell
 from featwright.tables.column_spec import ColumnSpec
 from featwright.tables.files import ReadOptions, Source
+from featwright.tables.files.grid import drop_empty_rows
 from featwright.tables.files.writing import ISO_TIME
 from featwright.tables.names import find_name, fold
 from featwright.tables.provenance import CHOICES, Finding
@@ -37,7 +38,7 @@ class LaterFile:
     def __init__(
         self, source: Source, options: ReadOptions, schema: Schema, blocks: Iterable[pd.DataFrame]
     ) -> None:
-        self._options, self.rows = options, 0
+        self._options, self.rows, self._empty_rows = options, 0, 0
         # The other kinds say nothing of how cells are spelt.
         specs = [s for s in schema if not s.source and s.kind not in (Kind.EMPTY, Kind.CONSTANT)]
         self._specs = {fold(s.name): s for s in specs} | {s.name: s for s in specs}
@@ -45,6 +46,8 @@ class LaterFile:
         self.columns = self._survey(blocks, source.unnamed)
         if not self.rows or not self.columns:
             raise InputError(f"{source.label} has no rows of data.")
+        if self._empty_rows and options.known and len(self.columns) > 1:
+            source.doubts.append(f"{self._empty_rows:,} of the rows are empty, and are kept")
         for name in filter(None, options.missing):
             find_name(name, self.columns)
         self.specs: dict[str, ColumnSpec] = {}
@@ -100,6 +103,7 @@ class LaterFile:
         is_kept: dict[str, bool] = {}
         for block in blocks:
             self.rows += len(block)
+            self._empty_rows += len(block) - len(drop_empty_rows(block))
             for name in block.columns:
                 is_kept[name] = is_kept.get(name) or name not in unnamed or _is_filled(block[name])
                 spec = self._specs and (self._specs.get(name) or self._specs.get(fold(name)))

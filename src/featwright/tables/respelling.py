@@ -45,7 +45,8 @@ class Proofs:
     def finding(self, others: Iterable["Proofs"], options: ReadOptions, separator: str) -> Finding:
         """The user's choice or else the plan's, unless the file is plainly spelt otherwise.
 
-        `others` are those of all the plan's columns. No other column has a say.
+        Where both made the same choice, it always holds. `others` are the proofs of all the
+        plan's columns. No other column has a say.
         """
         told, fitted = (getattr(each, CHOICES[self.form]) for each in (options, self.reading))
         hinted = _GOES_WITH.get((self.form, separator)) if told is None else None
@@ -58,8 +59,10 @@ class Proofs:
         is_open = told is None and fitted is None
         is_hinted = hinted == other and (separator == ";" or not self.either)
         needed = 1 if is_hinted or (is_open and self.form == "date") else _PLAIN_CELLS
-        if _leads(shown, other) and backing >= needed:
-            way, is_sure = other, backing >= _PLAIN_CELLS and (is_open or hinted == other)
+        is_held = told is not None and told == fitted
+        if _leads(shown, other) and backing >= needed and not is_held:
+            is_expected = is_open or told is not None or hinted == other
+            way, is_sure = other, backing >= _PLAIN_CELLS and is_expected
         else:
             is_usual = self.form == "number" and own == "." and "." in self.either
             is_questioned = shown[other] or hinted == other or (is_open and not is_usual)
