@@ -15,7 +15,6 @@ from featwright.tables.cells.numbers import bare_floats
 from featwright.tables.cells.reading import Reading, as_series, distinct, spell
 from featwright.tables.column_spec import ColumnSpec
 from featwright.tables.files import ReadOptions, Source
-from featwright.tables.files.grid import drop_empty_rows
 from featwright.tables.files.writing import ISO_TIME
 from featwright.tables.names import find_name, fold
 from featwright.tables.provenance import CHOICES, Finding
@@ -103,7 +102,7 @@ class LaterFile:
         is_kept: dict[str, bool] = {}
         for block in blocks:
             self.rows += len(block)
-            self._empty_rows += len(block) - len(drop_empty_rows(block))
+            self._empty_rows += block[block.iloc[:, :1].isna().all(axis=1)].isna().all(axis=1).sum()
             for name in block.columns:
                 is_kept[name] = is_kept.get(name) or name not in unnamed or _is_filled(block[name])
                 spec = self._specs and (self._specs.get(name) or self._specs.get(fold(name)))

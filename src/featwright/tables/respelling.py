@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +31,9 @@ class Proofs:
     def add(self, column: pd.Series) -> None:
         if column.dtype.kind != "O" or self._has_enough():
             return
+        with suppress(TypeError):  # a quick way past whole numbers
+            if self.form == "number" and not self._may_tell("".join(column.dropna().tolist())):
+                return
         ways = _WAYS[self.form]
         readers = [getattr(self._as(way), self.form) for way in ways]
         for cell in filter(self._may_tell, distinct(column)[1]):
