@@ -31,7 +31,7 @@ class Corpus:
 
     def __init__(self, cells: Values) -> None:
         codes, texts = pd.factorize(np.array(words.as_text(cells), dtype=object))
-        self._texts = np.append(texts, None)
+        self._texts = np.array([*texts, None], dtype=object)
         self._rows = {text: row for row, text in enumerate(self._texts.tolist())}
         self._copies = np.append(np.bincount(codes[codes >= 0], minlength=len(texts)), FEWEST_ROWS)
         self._memory: dict[Hashable, Any] = {}
