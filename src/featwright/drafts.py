@@ -71,9 +71,10 @@ def temporary_folder(within: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def blamed_on_temporary_folder(*others: type[Exception]) -> Iterator[None]:
+    failures: tuple[type[Exception], ...] = (OSError, *others)
     try:
         yield
-    except (OSError, *others) as error:
+    except failures as error:
         reason = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
         raise InputError(
             f"The system's temporary folder cannot be written: {reason}. Make room in it, or "

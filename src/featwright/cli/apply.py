@@ -51,8 +51,8 @@ def apply(
 
     output = None if output == Path("-") else output
     files = _other_files(past, related)
-    read = [file, plan, *files.values(), *filter(None, [related]), *operator_files(operators)]
-    check_output(output, read)
+    read = [plan, *files.values(), *filter(None, [related])]
+    check_output(output, [file, *map(str, read), *operator_files(operators)])
     if output:
         check_table_format(output)
     loaded = options.load_plan(plan, operators)

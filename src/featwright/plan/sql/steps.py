@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from sqlglot.errors import SqlglotError
-
 from featwright.errors import InputError
 from featwright.formulas import (
     LARGEST,
@@ -117,10 +115,10 @@ class Steps:
             if isinstance(template, str):
                 return self.speller.translate(template.format(*args, lookup=state))
             return self.speller.translate(template(*([state] if operator.fit else []), *args))
-        except (SqlglotError, LookupError, TypeError) as error:
+        except Exception as error:  # a template may be the user's own function
             raise InputError(
                 f"The SQL of operator {operator.name!r} cannot be written for "
-                f"{self.dialect.name}: {error}"
+                f"{self.dialect.name}, in {call}: {error}"
             ) from error
 
     def _float(self, sql: str) -> str:
