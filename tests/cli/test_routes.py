@@ -29,7 +29,7 @@ SHOPS = {
     "36 months": ["36 months"],
 }
 CODES = {"007": ["007", "7", "7.0"], "012": ["012", "12"], "345": ["345", "345.0"]}
-WORDS = ["été", "e\u0301te\u0301", "bird\xa0strike", "it's", "1,250.5", "a\nb", "a=b", "\\"]
+WORDS = ["été", "e\u0301te\u0301", "bird\xa0strike", "it's", "1,250.5", "a\nb", "=A1", "\\"]
 FORMULAS = [
     *("1 * amount", "1 * weight", "month(day) * 100 + day(day)", "hour(seen)", "1 * lap"),
     *('shop == "Zürich"', 'code == "007"', "cross(shop, code)", "target_mean(shop)"),
