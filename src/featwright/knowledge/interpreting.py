@@ -11,6 +11,7 @@ from featwright.formulas import Column, Formula, take_rows
 from featwright.formulas.local_time import in_local_time
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.inference import Inference
+from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.features.ranks import rank_of
 from featwright.knowledge.mapping.columns import map_columns
 from featwright.knowledge.mapping.terms import SURE, Term
@@ -98,10 +99,10 @@ def _by_ontology(
         tuple(map(_inferred, features)),
         tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.families.points),
         tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
-        _signatures(terms + features, ontology),
+        _signatures([*terms, *features], ontology),
         Decomposition(term.formula for term in features),
         rules,
-        {term.formula: term.classes & concepts for term in terms + features},
+        {term.formula: term.classes & concepts for term in (*terms, *features)},
         unit_classes,
     )
 
@@ -147,9 +148,10 @@ def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
     return Meaning(concept, unit, term.role, term.confidence)
 
 
-def _inferred(term: Term) -> Inferred:
+def _inferred(term: Proposal) -> Inferred:
     meaning = _meaning(term)
-    return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept)
+    sureness = round(term.sureness, 2)
+    return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept, sureness)
 
 
 def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:

@@ -25,6 +25,8 @@ class Inferred:
     description: str
     unit: str | None
     concept: str | None
+    confidence: float = 1.0
+    """From 0 to 1, how sure it is that its columns are what its formula takes them for."""
 
 
 class Edge(NamedTuple):

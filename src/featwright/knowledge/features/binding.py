@@ -18,15 +18,24 @@ from featwright.formulas import (
     Formula,
     call,
     canonical,
+    inputs,
     kind_of,
 )
 from featwright.kinds import Kind
+from featwright.knowledge.features.calendar import reads_too_finely
 from featwright.knowledge.features.phrasing import name_of, sentence_of
+from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.concepts import STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Certainty, Measure, convert
 from featwright.knowledge.rules.unit_propagation import result_measure
+
+# The shares of rows on which a feature may be undefined, and may lie outside its bounds.
+_UNDEFINED, _OUTSIDE = 0.02, 0.05
+# A rate over something that so many rows lack says little.
+_MOSTLY_ZERO = 0.35
+_TIME = (("time", 1),)
 
 
 @dataclass(frozen=True)
@@ -36,12 +45,18 @@ class Binding:
     terms: Mapping[str, Sequence[Term]]
     labels: Mapping[str, str] = field(default_factory=dict)
     """Further words that the feature's name may use."""
-    trust: float = 1.0
+    sureness: float = 1.0
+    """That the terms are what the formula takes them for."""
+    fit: float = 1.0
+    """Less where other terms would be a more usual choice."""
+    qualifiers: frozenset[str] = frozenset()
 
 
 class _Part(NamedTuple):
     formula: Formula
     measure: Measure | None
+    remarks: tuple[str, ...] = ()
+    """Sentences on where it departs from the plain formula."""
 
 
 class _MismatchError(Exception):
@@ -54,7 +69,7 @@ class Binder:
         self.kinds = kinds
         self.evaluator = evaluator
 
-    def bind(self, domain: DomainFormula, binding: Binding) -> Term | None:
+    def bind(self, domain: DomainFormula, binding: Binding) -> Proposal | None:
         """The feature, or None where its inputs do not suit it or it tells no rows apart."""
         try:
             parts = self._filled(domain.template, domain, binding)
@@ -64,32 +79,46 @@ class Binder:
         except (_MismatchError, InputError):
             return None
         formula = canonical(parts[0].formula)
-        if not self.varies(formula):
+        if not self.varies(formula) or not self._holds(formula, domain):
             return None
-        # A rate over a count that is mostly zero is mostly blank.
-        presence = 1 - pd.isna(self.evaluator(formula)).mean()
+        presence = 1 - float(pd.isna(self.evaluator(formula)).mean())
+        sentence = sentence_of(domain.sentence, binding.terms, formula)
         # Constants in a formula with set input units carry units of their own.
         derived = None if domain.input_units else parts[0].measure
-        return Term(
+        return Proposal(
             formula,
             name_of(domain.name, binding.terms, binding.labels),
             kind,
             domain.concept,
             self.ontology.ancestors[domain.concept],
             self._declared(domain, derived) or derived,
-            domain.trust * binding.trust * float(presence) ** 0.3,
+            domain.trust * binding.fit * binding.sureness * presence**0.3,
             tuple(
                 word for terms in binding.terms.values() for term in terms for word in term.words
             ),
-            sentence=sentence_of(domain.sentence, binding.terms, formula),
+            sentence=" ".join((sentence, *dict.fromkeys(parts[0].remarks))),
+            sureness=binding.sureness * domain.confidence,
+            qualifiers=binding.qualifiers,
         )
 
     def varies(self, formula: Formula) -> bool:
+        if reads_too_finely(formula, self.evaluator):
+            return False
         self.evaluator.fit(formula)
         values = self.evaluator(formula)
         return values.dtype == object or bool(
             len(values) and np.fmin.reduce(values) < np.fmax.reduce(values)
         )
+
+    def _holds(self, formula: Formula, domain: DomainFormula) -> bool:
+        """Whether it is defined, and within its bounds, on nearly all rows that have its inputs."""
+        given = ~np.any([pd.isna(self.evaluator(Column(name))) for name in inputs(formula)], axis=0)
+        values = self.evaluator(formula)[given]
+        if values.dtype == object or not len(values):
+            return True
+        low, high = domain.between
+        is_outside = (values < low) | (values > high)
+        return bool(np.isnan(values).mean() <= _UNDEFINED and is_outside.mean() <= _OUTSIDE)
 
     @staticmethod
     def _declared(domain: DomainFormula, derived: Measure | None) -> Measure | None:
@@ -126,20 +155,36 @@ class Binder:
 
     def _applied(self, name: str, parts: list[_Part], checks_units: bool) -> _Part:
         operator = OPERATORS[name]
+        if name in ("add", "subtract") and _mix_times(parts):
+            raise _MismatchError
+        if name == "divide":
+            parts = [parts[0], self._never_zero(parts[1])]
         if checks_units and (
             operator.unit in ("same", "quotient") or operator.concept == "Comparison"
         ):
             parts = _in_one_unit(parts, must_agree=operator.unit != "quotient")
         formula: Call = call(operator, *(part.formula for part in parts))
         measures = [part.measure for part in parts]
-        return _Part(formula, result_measure(formula, measures, self.ontology.units))
+        remarks = tuple(remark for part in parts for remark in part.remarks)
+        return _Part(formula, result_measure(formula, measures, self.ontology.units), remarks)
+
+    def _never_zero(self, divisor: _Part) -> _Part:
+        """A count that is often 0, as the newest customers' tenure is, counts from 1 instead."""
+        self.evaluator.fit(divisor.formula)
+        values = self.evaluator(divisor.formula)
+        present = values[~pd.isna(values)]
+        zeros = np.mean(present == 0) if len(present) else 0.0
+        if not _UNDEFINED < zeros <= _MOSTLY_ZERO or (present < 0).any() or (present % 1).any():
+            return divisor
+        remark = f"1 is added to {divisor.formula}, which is often 0."
+        return _Part(call("add", divisor.formula, 1), divisor.measure, (*divisor.remarks, remark))
 
 
 def _converted(part: _Part, wanted: Measure) -> _Part:
     formula = part.measure and convert(part.formula, part.measure, wanted)
     if not formula:
         raise _MismatchError
-    return _Part(formula, wanted.at_most(part.measure.certainty))  # type: ignore[union-attr]
+    return _Part(formula, wanted.at_most(part.measure.certainty), part.remarks)  # type: ignore[union-attr]
 
 
 def _in_one_unit(parts: list[_Part], must_agree: bool) -> list[_Part]:
@@ -152,3 +197,9 @@ def _in_one_unit(parts: list[_Part], must_agree: bool) -> list[_Part]:
     if must_agree and any(measure.clashes(measures[0]) for measure in measures):
         raise _MismatchError
     return agreed
+
+
+def _mix_times(parts: list[_Part]) -> bool:
+    """Times come in too many units for one to be assumed from another's: an age less a tenure."""
+    times = (part.measure for part in parts if part.measure and part.measure.dimension == _TIME)
+    return len({measure.unit is None for measure in times}) > 1

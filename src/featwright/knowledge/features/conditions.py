@@ -5,6 +5,7 @@ from functools import partial, reduce
 
 from featwright.formulas import Formula, call, canonical, describe
 from featwright.kinds import Kind
+from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import read_unit, snake_name
 from featwright.knowledge.ontology.index import Ontology
@@ -33,12 +34,15 @@ _OF_ROW, _OF_COLUMN, _OWN = 0.7, 0.3, 1.2
 Condition = Formula | bool
 
 
-def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> Iterator[Term]:
+def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> Iterator[Proposal]:
     trusted = [
         term for term in terms if term.concept and (term.is_feature or term.confidence >= SURE)
     ]
     compiler = _Compiler(trusted, row, ontology)
     for name in ontology.conditions:
+        # Such a class is only a step in the definition of another.
+        if ontology.graph.number(name, "trust") == 0:
+            continue
         of_columns = (compiler.of(name, term, None, ()) for term in trusted)
         of_column = next((found for found in of_columns if found is not False), None)
         condition = of_column or compiler.of(name, None, None, ())
@@ -47,7 +51,7 @@ def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -
             trust = _OWN if name in ontology.own else _OF_COLUMN if of_column else _OF_ROW
             sentence = ontology.graph.text(name, "rdfs:comment") or describe(formula)
             label = snake_name(ontology.graph, name)
-            yield Term(
+            yield Proposal(
                 formula,
                 label,
                 Kind.BOOLEAN,

@@ -22,6 +22,7 @@ from featwright.knowledge.features import gazetteer
 from featwright.knowledge.features.entities import entity_facts, named_entities
 from featwright.knowledge.features.families import Point
 from featwright.knowledge.features.gazetteer import Place
+from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.index import Ontology
 
@@ -63,7 +64,7 @@ class Facts:
     def __post_init__(self) -> None:
         self._places = {term: found for term in self.terms if (found := self._located(term))}
 
-    def features(self, points: Sequence[Point]) -> Iterator[Term]:
+    def features(self, points: Sequence[Point]) -> Iterator[Proposal]:
         yield from self._of_places()
         yield from self._of_entities()
         dates = [t for t in self.terms if t.kind is Kind.DATE and "BirthDate" not in t.classes]
@@ -92,13 +93,13 @@ class Facts:
         values: Mapping[Any, float],
         trust: float,
         concept: str | None = None,
-    ) -> Term:
+    ) -> Proposal:
         keys = sorted(values)
         lookup = Lookup(
             (np.array(keys, dtype=self._values(term).dtype),),
             np.array([values[key] for key in keys]),
         )
-        return Term(
+        return Proposal(
             fitted("fact", lookup, term.formula, name),
             f"{term.name}_{slug(name)}",
             Kind.NUMBER,
@@ -111,7 +112,7 @@ class Facts:
             f"The {name} of {term.formula}, from {'GeoNames' if concept else 'your ontology'}.",
         )
 
-    def _of_places(self) -> Iterator[Term]:
+    def _of_places(self) -> Iterator[Proposal]:
         positions = []
         for term, places in self._places.items():
             if term.kind is Kind.CONSTANT:
@@ -125,7 +126,7 @@ class Facts:
             positions.append((term, made[1].formula, made[2].formula))
         for (start, *here), (end, *there) in itertools.combinations(positions, 2):
             if start.concept == end.concept:
-                yield Term(
+                yield Proposal(
                     call("haversine", *here, *there),
                     f"distance_{start.name}_to_{end.name}",
                     Kind.NUMBER,
@@ -136,7 +137,7 @@ class Facts:
                     sentence=f"The distance from {start.formula} to {end.formula}, by GeoNames.",
                 )
 
-    def _of_entities(self) -> Iterator[Term]:
+    def _of_entities(self) -> Iterator[Proposal]:
         entities = named_entities(self.ontology) if self.ontology.facts else {}
         for term in self.terms if entities else ():
             if term.kind in (Kind.CATEGORY, Kind.ID, Kind.TEXT) or "Code" in term.classes:
@@ -175,7 +176,7 @@ class Facts:
 
     def _holiday(
         self, term: Term, column: Term | None, calendars: Mapping[str, str]
-    ) -> Iterator[Term]:
+    ) -> Iterator[Proposal]:
         days = self._values(term)[~np.isnan(self._values(term))].astype("datetime64[s]")
         if not len(days):
             return
@@ -197,7 +198,7 @@ class Facts:
                 )
         if flags and len(flags) == len(calendars):
             where = column.formula if column else calendars[""]
-            yield Term(
+            yield Proposal(
                 reduce(partial(call, "or"), flags),
                 f"{term.name}_is_holiday",
                 Kind.BOOLEAN,

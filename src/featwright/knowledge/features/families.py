@@ -1,20 +1,22 @@
 """Columns that belong together, going by their names, concepts and units."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeVar
 
 from featwright.kinds import Kind
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.ontology.words import Words
 
 MOST_MEMBERS = 30
 AXES = ("Latitude", "Longitude")
 # Columns in these roles describe the same thing over again, so they are no parts of a whole.
-SUMMARIES = ("average", "low", "high", "previous", "current", "planned", "actual", "start", "end")
+SUMMARIES = ("average", "low", "high")
+RETOLD = (*SUMMARIES, "previous", "current", "planned", "actual", "start", "end")
+_VAGUE = frozenset({"number", "count", "no", "amount"})
 
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -24,11 +26,11 @@ class Point(NamedTuple):
     label: str
 
 
-def grouped(terms: Iterable[Term], key: Callable[[Term], Key | None]) -> dict[Key, list[Term]]:
-    groups: dict[Key, list[Term]] = {}
-    for term in terms:
-        if found := key(term):
-            groups.setdefault(found, []).append(term)
+def grouped(items: Iterable[Item], key: Callable[[Item], Key | None]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        if found := key(item):
+            groups.setdefault(found, []).append(item)
     return groups
 
 
@@ -41,20 +43,12 @@ def _unnumbered(term: Term) -> Words:
     return tuple(word for word in term.words if word != number)
 
 
-def _sort(term: Term) -> tuple[str, Powers | None] | None:
-    """What a column is an amount of, and in which unit."""
-    unit = term.measure.unit if term.measure else None
-    wide = [name for name in ("Area", "Ingredient") if name in term.classes]
-    if term.concept and (wide or not term.classes.isdisjoint(("Extensive", "Interval"))):
-        return (*wide, term.concept)[0], unit
-    return ("amount", unit) if unit and not term.concept else None
-
-
 class Families:
     def __init__(self, terms: Sequence[Term], ontology: Ontology) -> None:
         self.numbers = [t for t in terms if t.kind is Kind.NUMBER and "Code" not in t.classes]
         self._lexicon = ontology.lexicon
         self._language = ontology.language
+        self.stem = cache(self._stem)
 
     @cached_property
     def points(self) -> list[Point]:
@@ -91,26 +85,12 @@ class Families:
             if 1 < len(members) <= MOST_MEMBERS
         }
 
-    @cached_property
-    def parts(self) -> list[tuple[str, list[Term]]]:
-        """Columns that measure the same thing in the same unit, and so add up."""
-        in_series = {t for members in self.series.values() if len(members) > 2 for t in members}
-        plain = (t for t in self.numbers if t.role not in SUMMARIES and t not in in_series)
-        groups = [
-            (name, [term for term in members if term.role != "total"] or members)
-            for (name, _), members in grouped(plain, _sort).items()
-        ]
-        return [(name, members) for name, members in groups if 1 < len(members) <= MOST_MEMBERS]
-
     def pairs(self, first: str, second: str) -> Iterator[tuple[Term, Term, Words]]:
         """Columns whose names differ only in having these two roles, and the words they share."""
         firsts, seconds = self._by_role.get(first, {}), self._by_role.get(second, {})
         for stem, term in seconds.items():
             if firsts.get(stem, term) is not term:
                 yield firsts[stem], term, stem
-
-    def stem(self, term: Term) -> set[str]:
-        return set(self._language.normal(w for w in term.words if not self._language.qualifies(w)))
 
     def is_nameless(self, term: Term) -> bool:
         """x7 and feature_12 say nothing, so their like are no family."""
@@ -126,6 +106,12 @@ class Families:
                     stem = self._language.normal(other for other in term.words if other != word)
                     found.setdefault(role, {})[stem] = term
         return found
+
+    def _stem(self, term: Term) -> frozenset[str]:
+        """The words that say what it is of, without those that only count or qualify."""
+        language = self._language
+        words = (w for w in term.words if not language.qualifies(w) and w not in language.prepositions)
+        return frozenset(language.normal(w for w in words if w not in language.units.loose)) - _VAGUE
 
     def _label(self, term: Term) -> str:
         """The words of its name that do not name its concept."""

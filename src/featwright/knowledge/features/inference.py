@@ -5,23 +5,30 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from featwright.formulas import Call, Column, Evaluator, Formula, inputs
-from featwright.kinds import Columns
+from featwright.kinds import Columns, Floats, Kind
+from featwright.knowledge.features.belonging import Belonging
 from featwright.knowledge.features.binding import Binder, Binding
 from featwright.knowledge.features.conditions import conditions
 from featwright.knowledge.features.facts import Facts
-from featwright.knowledge.features.patterns import Patterns
+from featwright.knowledge.features.families import grouped
+from featwright.knowledge.features.patterns import LATE_PATTERNS, Patterns
+from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.reasoning.logic import Atom, Reasoner, atom
 
-MOST_INFERRED = 150
+MOST_INFERRED = 60
 _LONGEST_CHAIN = 4
 _MOST_COMBINATIONS = 200
 # How many features one formula may give: a named one, a general one, and a pattern's.
-_MOST_NAMED, _MOST_GENERAL, _MOST_BY_PATTERN = 3, 8, 16
+_MOST_NAMED, _MOST_GENERAL, _MOST_BY_PATTERN = 3, 3, 10
 _ROW = "the row"
+# The correlation from which two features are one.
+_SAME = 1 - 1e-9
 
 
 def row_facts(concepts: Iterable[str]) -> Iterator[Atom]:
@@ -43,33 +50,56 @@ class Inference:
         self._values = Evaluator(sample)
         kinds = {term.formula.name: term.kind for term in terms if isinstance(term.formula, Column)}
         self._binder = Binder(ontology, kinds, self._values)
-        self.patterns = Patterns(self.given, ontology, self._values)
-        self._made: list[Term] = []
+        self._belonging = Belonging(ontology)
+        self.patterns = Patterns(self.given, ontology, self._values, self._belonging)
+        self._made: list[Proposal] = []
 
-    def features(self, reasoner: Reasoner) -> list[Term]:
+    def features(self, reasoner: Reasoner) -> list[Proposal]:
         """The most trusted first."""
         by_pattern = [formula for formula in self.ontology.formulas if formula.pattern]
-        self._bind_patterns((f for f in by_pattern if f.pattern != "cycle"), self.patterns)
+        self._bind_patterns(f for f in by_pattern if f.pattern not in LATE_PATTERNS)
         row = self._reason(reasoner)
         yielded = [f for at, f in enumerate(self.ontology.formulas) if f"yields {at}" in row]
         self._chain([formula for formula in yielded if not self._is_given(formula)])
-        terms = self.given + self._made
-        cycles = (formula for formula in by_pattern if formula.pattern == "cycle")
-        self._bind_patterns(cycles, Patterns(terms, self.ontology, self._values))
-        facts = Facts(self._all, self.columns, self.ontology).features(
-            self.patterns.families.points
-        )
-        extra = [*conditions(terms, row, self.ontology), *facts]
+        self.patterns.made = tuple(self._made)
+        extra = [
+            *conditions(self._terms, row, self.ontology),
+            *Facts(self._all, self.columns, self.ontology).features(self.patterns.families.points),
+        ]
+        self._bind_patterns(f for f in by_pattern if f.pattern in LATE_PATTERNS)
         self._made += [term for term in extra if self._binder.varies(term.formula)]
-        best: dict[Formula, Term] = {}
+        return list(itertools.islice(self._distinct(), MOST_INFERRED))
+
+    @property
+    def _terms(self) -> list[Term]:
+        return [*self.given, *self._made]
+
+    def _distinct(self) -> Iterator[Proposal]:
+        """Without those that repeat a column or a better proposal, or only turn one round."""
+        formulas: set[Formula] = set()
+        shapes = {t.formula: self._shape(t) for t in self.given if t.kind is Kind.NUMBER}
         for term in sorted(self._made, key=lambda term: -term.confidence):
-            if isinstance(term.formula, Call) and _reversed(term.formula) not in best:
-                best.setdefault(term.formula, term)
-        return list(best.values())[:MOST_INFERRED]
+            formula = term.formula
+            if not isinstance(formula, Call) or formulas & {formula, _reversed(formula)}:
+                continue
+            formulas.add(formula)
+            if term.kind is Kind.NUMBER and formula.operator.name != "fact":
+                shape, own = self._shape(term), set(map(Column, inputs(formula)))
+                if any(shape @ shapes[other] > _SAME for other in shapes.keys() - own):
+                    continue
+                shapes[formula] = shape
+            yield term
+
+    def _shape(self, term: Term) -> Floats:
+        """Its values without their scale and their zero."""
+        values = self._values(term.formula)
+        blank = np.isnan(values)
+        centred = np.where(blank, 0.0, values - values[~blank].sum() / max((~blank).sum(), 1))
+        return centred / (np.linalg.norm(centred) or 1.0)
 
     def _reason(self, reasoner: Reasoner) -> frozenset[str]:
         """The classes of the row. Each column gains those that follow for it."""
-        concepts = [term.concept for term in self.given + self._made if term.concept]
+        concepts = [term.concept for term in self._terms if term.concept]
         if not concepts:
             return frozenset()
         found = reasoner(self.ontology.theory, row_facts(concepts))
@@ -84,16 +114,16 @@ class Inference:
             term.concept == formula.concept and term.confidence >= SURE for term in self.given
         )
 
-    def _bind_patterns(self, formulas: Iterable[DomainFormula], patterns: Patterns) -> None:
+    def _bind_patterns(self, formulas: Iterable[DomainFormula]) -> None:
         found: dict[str, list[Binding]] = {}
         for formula in formulas:
             if formula.pattern not in found:
                 found[formula.pattern] = list(
-                    itertools.islice(patterns.find(formula), _MOST_BY_PATTERN)
+                    itertools.islice(self.patterns.find(formula), 2 * _MOST_BY_PATTERN)
                 )
             self._made += self._bound(formula, found[formula.pattern], _MOST_BY_PATTERN)
 
-    def _bound(self, formula: DomainFormula, bindings: Iterable[Binding], most: int) -> list[Term]:
+    def _bound(self, formula: DomainFormula, bindings: Iterable[Binding], most: int) -> list[Proposal]:
         terms = filter(None, (self._binder.bind(formula, binding) for binding in bindings))
         return [
             replace(
@@ -105,17 +135,27 @@ class Inference:
     def _chain(self, formulas: list[DomainFormula]) -> None:
         """Bind the formulas to columns, then again wherever they can use a feature just made."""
         by_class: dict[str, list[Term]] = {}
-        fresh = self.given + self._made
+        ways = grouped(formulas, lambda formula: formula.concept)
+        fresh: Sequence[Term] = self._terms
         for _ in range(_LONGEST_CHAIN):
             for term in fresh:
                 for name in self._serves_as(term):
                     by_class.setdefault(name, []).append(term)
-            new, fresh = set(fresh), []
-            for formula in formulas:
-                most = _MOST_GENERAL if formula.is_general else _MOST_NAMED
-                bindings = self._bindings(formula, by_class, new)[: 2 * most]
-                fresh += self._bound(formula, bindings, most)
-            self._made += fresh
+            new, made = set(fresh), list[Proposal]()
+            for concept in list(ways):
+                # Of several ways to compute a concept, the one that fits best is enough.
+                bound = [self._by_name(formula, by_class, new) for formula in ways[concept]]
+                if best := max(bound, key=lambda terms: terms[0].confidence if terms else 0):
+                    made += best
+                    del ways[concept]
+            self._made += made
+            fresh = made
+
+    def _by_name(
+        self, formula: DomainFormula, by_class: Mapping[str, list[Term]], new: set[Term]
+    ) -> list[Proposal]:
+        most = _MOST_GENERAL if formula.is_general else _MOST_NAMED
+        return self._bound(formula, self._bindings(formula, by_class, new)[: 2 * most], most)
 
     def _serves_as(self, term: Term) -> Iterable[str]:
         """A feature stands in only for its own concept and the next wider, or chains run wild."""
@@ -127,7 +167,12 @@ class Inference:
         self, formula: DomainFormula, by_class: Mapping[str, list[Term]], new: set[Term]
     ) -> list[Binding]:
         """The best first. Each uses at least one new term."""
-        options = {name: by_class[c] for name, c in formula.concepts.items() if c in by_class}
+        suits = self._belonging.suits
+        options = {
+            name: terms
+            for name, concept in formula.concepts.items()
+            if (terms := [t for t in by_class.get(concept, ()) if suits(t, formula, name)])
+        }
         if not formula.optional.issuperset(formula.concepts.keys() - options.keys()) or all(
             new.isdisjoint(terms) for terms in options.values()
         ):
@@ -139,20 +184,26 @@ class Inference:
             ]
             for name, terms in options.items()
         ]
-        spellings = {frozenset(term.words) for term in self.given + self._made}
-        scored = []
+        rivals = {name: [t for _, t in found] for name, found in zip(options, ranked, strict=True)}
+        bindings = []
         for choice in itertools.product(*ranked):
             fits, terms = zip(*choice, strict=True)
             if new.isdisjoint(terms) or not self._are_apart(terms, formula, options):
                 continue
-            # A general formula is named after its columns, so it claims nothing of a mixed pair.
-            if formula.is_general or not _are_crossed(terms, options.values(), spellings):
-                trust = min(fits) * math.prod(fits) ** 0.1
+            chosen = dict(zip(options, terms, strict=True))
+            if sureness := self._belonging.sureness(formula, chosen, rivals):
                 binding = Binding(
-                    {n: [t] for n, t in zip(options, terms, strict=True)}, trust=trust
+                    {name: [term] for name, term in chosen.items()},
+                    sureness=sureness,
+                    fit=min(fits) * math.prod(fits) ** 0.1,
+                    qualifiers=frozenset.union(*map(self._belonging.qualifiers, terms)),
                 )
-                scored.append((trust * (1 + _kinship(terms)), binding))
-        return [binding for _, binding in sorted(scored, key=lambda pair: -pair[0])]
+                bindings.append(binding)
+        bindings.sort(key=lambda binding: -binding.fit * binding.sureness)
+        if formula.is_general:
+            return bindings
+        # A second one needs a word of its own, or a reader could not tell what it is of.
+        return [alike[0] for alike in grouped(bindings, lambda b: (b.qualifiers,)).values()]
 
     def _fit(self, term: Term, formula: DomainFormula, variable: str) -> float:
         """Less for a feature than for a column, and for a concept narrower than the one asked."""
@@ -160,7 +211,7 @@ class Inference:
             formula.concepts[variable]
         )
         closeness = 1.0 if formula.is_general else 0.93 ** min(steps, 3)
-        return closeness * (0.9 * min(term.confidence, 1) if term.is_feature else term.confidence)
+        return closeness * (0.9 * min(term.confidence, 1) if term.is_feature else term.confidence**0.5)
 
     @staticmethod
     def _are_apart(terms: Sequence[Term], formula: DomainFormula, variables: Iterable[str]) -> bool:
@@ -178,27 +229,3 @@ def _reversed(formula: Call) -> Call:
     """The same difference or ratio, taken the other way."""
     is_ordered = formula.operator.name in ("subtract", "divide", "days_between")
     return Call(formula.operator, formula.args[::-1]) if is_ordered else formula
-
-
-def _are_crossed(
-    terms: Sequence[Term], rivals: Iterable[Sequence[Term]], spellings: set[frozenset[str]]
-) -> bool:
-    """Whether two names with their qualifiers exchanged are both in the table too.
-
-    `mean area` and `worst perimeter` are crossed, given `worst area` and `mean perimeter`.
-    """
-    for term, others in zip(terms, rivals, strict=True):
-        partners = [frozenset(each.words) for each in terms if each is not term]
-        for rival in others:
-            ours, theirs = set(term.words) - set(rival.words), set(rival.words) - set(term.words)
-            if rival.concept == term.concept and rival not in terms and (ours or theirs):
-                for words in partners:
-                    if theirs <= words and not ours & words and words - theirs | ours in spellings:
-                        return True
-    return False
-
-
-def _kinship(terms: Sequence[Term]) -> float:
-    """How alike the names are: day_minutes goes with day_calls before night_calls."""
-    words = [set(term.words) for term in terms]
-    return len(set.intersection(*words)) / max(len(set.union(*words)), 1) if len(words) > 1 else 0.0

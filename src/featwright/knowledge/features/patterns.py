@@ -1,29 +1,43 @@
 """The ways in which a family of columns can fill a formula that names a :pattern."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from featwright.formulas import Constant, Evaluator
 from featwright.kinds import Kind
+from featwright.knowledge.features.amounts import Amounts
+from featwright.knowledge.features.belonging import Belonging, sureness_of
 from featwright.knowledge.features.binding import Binding
-from featwright.knowledge.features.families import AXES, MOST_MEMBERS, SUMMARIES, Families, grouped
+from featwright.knowledge.features.comparisons import Comparisons
+from featwright.knowledge.features.families import MOST_MEMBERS, Families, grouped
+from featwright.knowledge.features.rates import Rates
+from featwright.knowledge.features.wholes import Wholes
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 
+# These may take features too, and so come after the named formulas.
+LATE_PATTERNS = ("per unit", "per time", "cycle")
 PATTERNS = (
-    *("place", "two places", "two dates", "vector", "two vectors", "two angles", "cycle"),
-    *("range", "counterparts", "series", "scores", "flags"),
-    *("part and total", "parts", "part among parts"),
+    *("place", "two places", "two dates", "vector", "two vectors", "two angles"),
+    *("range", "counterparts", "proportions", "series", "scores", "flags"),
+    *("part and total", "parts and total", "parts", "part among parts", *LATE_PATTERNS),
 )
 _MOST_PLACES = 4
 _MOST_DATES = 10
-_MOST_TOTALS = 8
+_MOST_CYCLES = 5
+_MOST_SHARES = 4
 _FEWEST_FLAGS = 4
-# The share of rows in which a part must not exceed its total.
-_CONTAINED = 0.99
+_SERIES_SIZE = 20
+# The share of rows in which a low may exceed its high.
+_DISORDER = 0.05
+
+
+def _paired(names: tuple[str, str], found: Iterable[tuple[Term, Term, float]]) -> Iterator[Binding]:
+    for first, second, sureness in found:
+        yield Binding({names[0]: [first], names[1]: [second]}, sureness=sureness)
 
 
 def _shared_words(terms: Sequence[Term], otherwise: str) -> str:
@@ -34,13 +48,20 @@ def _shared_words(terms: Sequence[Term], otherwise: str) -> str:
 class Patterns:
     """Each pattern is a method: "two places" is `two_places`."""
 
-    def __init__(self, terms: Sequence[Term], ontology: Ontology, values: Evaluator) -> None:
+    def __init__(
+        self, terms: Sequence[Term], ontology: Ontology, values: Evaluator, belonging: Belonging
+    ) -> None:
+        self.made: Sequence[Term] = ()
         self._terms = terms
+        self._belonging = belonging
         self._ontology = ontology
         self._language = ontology.language
         self._values = values
         self.families = Families(terms, ontology)
         self._numbers = self.families.numbers
+        self._amounts = Amounts(self.families, ontology, values)
+        self._wholes = Wholes(self.families, self._amounts, belonging, ontology)
+        self._comparisons = Comparisons(self.families, self._amounts, ontology)
 
     def find(self, formula: DomainFormula) -> Iterator[Binding]:
         if formula.pattern not in PATTERNS:
@@ -62,72 +83,83 @@ class Patterns:
 
     def two_dates(self) -> Iterator[Binding]:
         dates = [term for term in self._terms if term.kind is Kind.DATE][:_MOST_DATES]
-        dates.sort(key=self._median)
+        dates.sort(key=self._amounts.median)
         # Neighbours in time first: they are the steps of the story.
         for gap in range(1, len(dates)):
             for earlier, later in zip(dates, dates[gap:], strict=False):
-                yield Binding({"earlier": [earlier], "later": [later]})
+                sureness = 1.0 if gap == 1 else 0.85
+                yield Binding({"earlier": [earlier], "later": [later]}, sureness=sureness)
 
     def range(self) -> Iterator[Binding]:
         for low, high, stem in self.families.pairs("low", "high"):
-            yield Binding({"low": [low], "high": [high]}, {"stem": "_".join(stem)})
+            if self._amounts.share_above(low, high) <= _DISORDER:
+                yield Binding({"low": [low], "high": [high]}, {"stem": "_".join(stem)})
 
     def counterparts(self) -> Iterator[Binding]:
-        for roles in self._language.counterparts:
-            for first, second, _ in self.families.pairs(*roles) if roles != ("low", "high") else ():
-                if first.classes.isdisjoint(AXES):
-                    yield Binding({"first": [first], "second": [second]})
-        for members in self.families.series.values():
-            if len(members) == 2:
-                yield Binding({"first": members[:1], "second": members[1:]}, trust=0.7)
+        return _paired(("first", "second"), self._comparisons.differences())
+
+    def proportions(self) -> Iterator[Binding]:
+        return _paired(("first", "second"), self._comparisons.ratios())
 
     def part_and_total(self) -> Iterator[Binding]:
-        totals = [term for term in self._numbers if term.role == "total"][:_MOST_TOTALS]
-        for total in totals:
-            stem = self.families.stem(total)
-            for part in self._numbers:
-                is_akin = (stem and stem <= self.families.stem(part)) or self._same_sort(
-                    part, total
-                )
-                if part is not total and is_akin and self._lies_within(part, total):
-                    yield Binding({"part": [part], "total": [total]})
+        return _paired(("part", "total"), self._wholes.shares)
+
+    def parts_and_total(self) -> Iterator[Binding]:
+        for total, parts in self._wholes.unaccounted():
+            yield Binding({"members": parts, "total": [total]}, sureness=0.9)
+
+    def parts(self) -> Iterator[Binding]:
+        for name, members in self._wholes.siblings:
+            yield Binding({"members": members}, {"stem": name}, 0.9)
+
+    def part_among_parts(self) -> Iterator[Binding]:
+        for _, members in self._wholes.siblings:
+            largest = sorted(members, key=self._amounts.median, reverse=True)
+            for part in largest[: min(len(members) - 1, _MOST_SHARES)]:
+                yield Binding({"members": members, "part": [part]}, sureness=0.85)
+
+    def per_unit(self) -> Iterator[Binding]:
+        return _paired(("amount", "count"), self._rates().per_unit())
+
+    def per_time(self) -> Iterator[Binding]:
+        return _paired(("amount", "time"), self._rates().per_time())
 
     def series(self) -> Iterator[Binding]:
         for stem, members in self.families.series.items():
-            if len(members) > 2:
+            if len(members) > 2 and self._amounts.are_of_a_size(members, _SERIES_SIZE):
                 terms = {"members": members, "first": members[:1], "last": members[-1:]}
-                yield Binding(terms, {"stem": "_".join(stem)})
-
-    def parts(self) -> Iterator[Binding]:
-        for sort, members in self.families.parts:
-            yield Binding({"members": members}, {"stem": _shared_words(members, sort)})
-
-    def part_among_parts(self) -> Iterator[Binding]:
-        for _, members in self.families.parts:
-            for part in members[: 1 if len(members) == 2 else None]:
-                yield Binding({"members": members, "part": [part]})
+                yield Binding(terms, {"stem": "_".join(stem)}, 0.85)
 
     def scores(self) -> Iterator[Binding]:
         scored = (term for term in self._numbers if "Score" in term.classes)
         by_scale = grouped(scored, lambda term: np.fmax.reduce(self._values(term.formula)))
         for members in by_scale.values():
             if 2 < len(members) <= MOST_MEMBERS:
-                yield Binding({"members": members}, {"stem": _shared_words(members, "score")})
+                yield Binding({"members": members}, {"stem": _shared_words(members, "score")}, 0.85)
 
     def flags(self) -> Iterator[Binding]:
-        flags = [
-            term for term in self._terms if term.kind is Kind.BOOLEAN and "Sex" not in term.classes
+        """Flags whose names begin or end alike, or else a long run of them side by side."""
+        runs = [list(run) for found, run in itertools.groupby(self._terms, self._is_flag) if found]
+        flags = [term for run in runs for term in run if len(term.words) > 1]
+        named = [
+            members
+            for end in (slice(1), slice(-1, None))
+            for members in grouped(flags, lambda term, end=end: term.words[end]).values()  # type: ignore[misc]
+            if len(members) >= _FEWEST_FLAGS
         ]
-        families = grouped(flags, lambda term: term.words[:1] if len(term.words) > 1 else None)
-        for members in (*families.values(), flags):
-            if _FEWEST_FLAGS <= len(members) <= MOST_MEMBERS and not self.families.is_nameless(
-                members[0]
-            ):
-                yield Binding({"members": members}, {"stem": _shared_words(members, "yes")})
+        for members in named or [run for run in runs if len(run) > _FEWEST_FLAGS]:
+            # Of the flags of one category, at most one is set.
+            most = np.fmax.reduce(sum(self._values(term.formula) for term in members))
+            if len(members) <= MOST_MEMBERS and most > 1:
+                labels = {"stem": _shared_words(members, "yes")}
+                yield Binding({"members": members}, labels, 0.85 if named else 0.7)
 
     def vector(self) -> Iterator[Binding]:
         for stem, axes in self.families.vectors.items():
-            yield Binding({axis: [term] for axis, term in axes.items()}, {"stem": "_".join(stem)})
+            # A bare x and y from zero up are sizes or positions, whose length means nothing.
+            if stem or not all(map(self._amounts.is_positive, axes.values())):
+                terms = {axis: [term] for axis, term in axes.items()}
+                yield Binding(terms, {"stem": "_".join(stem)}, 0.85)
 
     def two_vectors(self) -> Iterator[Binding]:
         for (here, start), (there, end) in itertools.combinations(self.families.vectors.items(), 2):
@@ -140,10 +172,14 @@ class Patterns:
     def two_angles(self) -> Iterator[Binding]:
         angles = [term for term in self._numbers if "Angle" in term.classes]
         for first, second in itertools.combinations(angles, 2):
-            yield Binding({"first": [first], "second": [second]})
+            yield Binding({"first": [first], "second": [second]}, sureness=0.85)
 
     def cycle(self) -> Iterator[Binding]:
-        for term in self._numbers:
+        return itertools.islice(self._cycles(), _MOST_CYCLES)
+
+    def _cycles(self) -> Iterator[Binding]:
+        made = sorted((t for t in self.made if t.kind is Kind.NUMBER), key=lambda t: -t.confidence)
+        for term in (*self._numbers, *made):
             period = term.concept and self._ontology.concept(term.concept).cycle
             if period and "Angle" in term.classes:
                 degree = self._ontology.units.parse("deg")
@@ -151,23 +187,12 @@ class Patterns:
                 period = rate and round(period * rate[0], 6)
             if period:
                 constant = Term(Constant(period), "", Kind.NUMBER)
-                yield Binding({"position": [term], "period": [constant]})
+                terms = {"position": [term], "period": [constant]}
+                yield Binding(terms, sureness=sureness_of(term))
 
-    @staticmethod
-    def _same_sort(part: Term, total: Term) -> bool:
-        return (
-            total.concept in part.classes
-            and "Extensive" in total.classes
-            and total.concept != "Count"
-        )
+    def _rates(self) -> Rates:
+        return Rates(self.families, self._amounts, self._belonging, self.made)
 
-    def _lies_within(self, part: Term, total: Term) -> bool:
-        if part.role in SUMMARIES or "Intensive" in part.classes:
-            return False
-        small, large = self._values(part.formula), self._values(total.formula)
-        return bool(np.mean((small > large) | (small < 0)) <= 1 - _CONTAINED)
-
-    def _median(self, term: Term) -> float:
-        values = self._values(term.formula)
-        present = values[~np.isnan(values)]
-        return float(np.median(present)) if len(present) else 0.0
+    def _is_flag(self, term: Term) -> bool:
+        is_named = not self.families.is_nameless(term)
+        return term.kind is Kind.BOOLEAN and "Sex" not in term.classes and is_named

@@ -63,6 +63,10 @@ class DomainFormula:
     sentence: str
     pattern: str
     trust: float
+    confidence: float
+    """The most that can be claimed for it, however well its inputs fit."""
+    between: tuple[float, float]
+    """A result outside these shows that the inputs do not belong together."""
 
     @property
     def is_general(self) -> bool:
@@ -152,4 +156,14 @@ def read_formulas(
             pattern,
             (graph.number(node, "trust") or trust * (0.6 if graph.text(node, "naming") else 1))
             * 0.97**rank,
+            min(graph.number(node, "confidence") or 1.0, 1.0),
+            _read_bounds(graph, node),
         )
+
+
+def _read_bounds(graph: Graph, node: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, (graph.text(node, "between") or "-inf inf").split())
+    except ValueError:
+        raise graph.error(node, 'its :between must be two numbers, as in "0 1"') from None
+    return low, high

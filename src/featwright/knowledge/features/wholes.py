@@ -1,0 +1,188 @@
+"""Parts and their wholes, found from the columns' names, units and values."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from featwright.knowledge.features.amounts import Amounts
+from featwright.knowledge.features.belonging import Belonging
+from featwright.knowledge.features.families import MOST_MEMBERS, RETOLD, Families, grouped
+from featwright.knowledge.mapping.terms import SURE, Term
+from featwright.knowledge.ontology.index import Ontology
+from featwright.knowledge.ontology.words import Words
+
+# How sure each kind of evidence makes a share.
+_ADDS_UP, _NAMED, _KIN, _BOUNDED = 1.0, 0.95, 0.85, 0.7
+# Parts add up to their whole if they come this near to it, in this share of the rows.
+_ROUNDING, _MOST_ROWS = 0.02, 0.95
+# The share of an addend that must come out of what the others leave of the whole.
+_EXPLAINS = 0.8
+_OVERDRAWN = 0.1
+_MOST_SKIPPED = 3
+_FEW_BOUNDS = 2
+
+
+class Share(NamedTuple):
+    part: Term
+    whole: Term
+    sureness: float
+
+
+class Wholes:
+    def __init__(
+        self, families: Families, amounts: Amounts, belonging: Belonging, ontology: Ontology
+    ) -> None:
+        self._families = families
+        self._amounts = amounts
+        self._ontology = ontology
+        self._belonging = belonging
+        self._values = amounts.values
+
+    @cached_property
+    def shares(self) -> list[Share]:
+        """Each part with the one whole that is surest, or else the tightest. The surest first."""
+        amounts = self._amounts
+        around: dict[Term, list[Term]] = {part: [] for part in amounts.members}
+        found: dict[Term, list[Share]] = {part: [] for part in amounts.members}
+        for whole in amounts.members:
+            inside = [part for part in amounts.inside(whole) if not _differ_in_unit(part, whole)]
+            for part in inside:
+                around[part].append(whole)
+            for part in self._addends(whole, inside):
+                found[part].append(Share(part, whole, _ADDS_UP))
+        best = [
+            max(shares, key=lambda share: (share.sureness, -amounts.median(share.whole)))
+            for part, wholes in around.items()
+            if (shares := found[part] or list(self._wholes_of(part, wholes)))
+        ]
+        return sorted(best, key=lambda share: (-share.sureness, -amounts.median(share.part)))
+
+    def unaccounted(self) -> Iterator[tuple[Term, list[Term]]]:
+        """Each whole whose named parts leave something over, with those parts."""
+        by_whole = grouped(self.shares, lambda s: s.whole if s.sureness >= _NAMED else None)
+        for whole, shares in by_whole.items():
+            parts = [share.part for share in shares]
+            rest = self._values(whole.formula) - sum(self._values(part.formula) for part in parts)
+            if shares[0].sureness < _ADDS_UP and np.mean(rest < 0) <= _OVERDRAWN:
+                yield whole, parts
+
+    @cached_property
+    def siblings(self) -> list[tuple[str, list[Term]]]:
+        """Parts of a whole that the table lacks, with a name for it."""
+        placed = {term for s in self.shares if s.sureness >= _NAMED for term in (s.part, s.whole)}
+        loose = [term for term in self._amounts.members if term.concept and term not in placed]
+        mixed = (term for term in loose if "Ingredient" in term.classes and term.confidence >= SURE)
+        found = [
+            ("ingredients", members)
+            for members in grouped(mixed, lambda term: (_unit(term),)).values()
+            if len({term.concept for term in members}) == len(members) > 2
+        ]
+        for (concept, _, noun), members in grouped(loose, self._kind).items():
+            found.append(("_".join(noun) or concept.lower(), members))
+        return [
+            (name, members)
+            for name, members in found
+            if 1 < len(members) <= MOST_MEMBERS
+            and (name == "ingredients" or not self._are_nested(members))
+        ]
+
+    def _addends(self, whole: Term, inside: Sequence[Term]) -> list[Term]:
+        """Those that add up to the whole, if any do. The largest few may be there by chance."""
+        rows = self._values(whole.formula) > 0
+        parts = {t: np.nan_to_num(self._values(t.formula)[rows]) for t in inside[:MOST_MEMBERS]}
+        ordered = sorted(parts, key=lambda term: -parts[term].sum())
+        for skipped in range(min(len(ordered) - 1, _MOST_SKIPPED)):
+            rest, taken = self._values(whole.formula)[rows], []
+            slack = _ROUNDING * rest
+            for term in ordered[skipped:]:
+                left = rest - parts[term]
+                explains = np.abs(rest).sum() - np.abs(left).sum() > _EXPLAINS * parts[term].sum()
+                if explains and np.mean(left >= -slack) >= _MOST_ROWS:
+                    rest, taken = left, [*taken, term]
+            if len(taken) > 1 and np.mean(np.abs(rest) <= slack) >= _MOST_ROWS:
+                # Where little is left, anything small would fit into it.
+                missed = np.abs(rest).sum()
+                return [term for term in taken if missed < parts[term].sum()]
+        return []
+
+    def _by_name(self, part: Term, whole: Term) -> float:
+        """How surely their names and units say that one is of the other; 0 if they deny it."""
+        families = self._families
+        if families.is_nameless(part) or families.is_nameless(whole) or part.role in RETOLD:
+            return 0.0
+        ours, theirs = families.stem(part), families.stem(whole)
+        if ours == theirs and (part.role == whole.role or whole.role != "total"):
+            return 0.0
+        is_bare = whole.concept == part.concept and not self._belonging.qualifiers(whole)
+        is_same_sort = whole.concept in part.classes and whole.concept != "Count"
+        if part.role != "total" and whole.role == "total" and (is_same_sort or theirs <= ours):
+            return _NAMED if theirs or is_same_sort else _KIN
+        if is_same_sort and is_bare and "Count" in whole.classes:
+            return _NAMED
+        are_counts = self._counts(part), self._counts(whole)
+        if theirs and theirs < ours and are_counts[0] == are_counts[1]:
+            return _KIN
+        if all(are_counts) or (part.measure and whole.measure and part.measure.dimension):
+            return _KIN if theirs & ours else _BOUNDED
+        return 0.0
+
+    def _wholes_of(self, part: Term, around: Sequence[Term]) -> Iterator[Share]:
+        """`around` is the amounts that it lies within, by design or by being a smaller thing."""
+        bounds = [whole for whole in around if self._amounts.is_bounded_by(part, whole)]
+        for whole in around:
+            sureness = self._by_name(part, whole)
+            if sureness == _BOUNDED and whole in bounds:
+                # Where all grows with the size of the row, each amount is bounded by many others.
+                is_telling = len(bounds) <= _FEW_BOUNDS or self._reaches(part, whole)
+                sureness *= is_telling and not self._amounts.share_above(part, whole)
+            if sureness == _NAMED or (sureness and whole in bounds):
+                yield Share(part, whole, sureness)
+
+    def _reaches(self, part: Term, whole: Term) -> bool:
+        parts, wholes = self._values(part.formula), self._values(whole.formula)
+        return bool(np.mean((parts == wholes) & (wholes > 0)) >= _ROUNDING)
+
+    def _counts(self, term: Term) -> bool:
+        return (not term.concept or "Count" in term.classes) and self._amounts.is_whole_number(term)
+
+    def _kind(self, term: Term) -> tuple[str, object, Words] | None:
+        """Siblings have one concept, one unit, and one name but for the word before its noun."""
+        language, lexicon = self._ontology.language, self._ontology.lexicon
+        words = [w for w in term.words if not language.qualifies(w) or w in language.roles]
+        words = [w for w in words if language.roles.get(w) != "total"]
+        if term.role in RETOLD or not term.concept or any(map(str.isdigit, term.words)):
+            return None
+        if "Interval" in term.classes and not _unit(term):
+            return None
+        if "Ingredient" in term.classes or not language.prepositions.isdisjoint(words):
+            return None
+        counted = [w for w in words if not any(e.concept == "Count" for e in lexicon.spelt((w,)))]
+        if not counted or counted[0] in self._ontology.units.loose:
+            return None
+        noun = language.normal(counted[1:])
+        # With no noun, only a unit that closes the name says what is measured: sand_kg, lime_kg.
+        has_unit = _unit(term) and term.name.lower().startswith(term.words[0])
+        return (term.concept, _unit(term), noun) if noun or has_unit else None
+
+    def _are_nested(self, members: Sequence[Term]) -> bool:
+        """Whether one holds all the others, or says again what another does."""
+        amounts = self._amounts
+        largest = max(members, key=amounts.median)
+        return all(t is largest or amounts.lies_within(t, largest) for t in members) or any(
+            amounts.correlation(*pair) > 0.98 for pair in itertools.combinations(members, 2)
+        )
+
+
+def _unit(term: Term) -> object:
+    return term.measure.unit if term.measure else None
+
+
+def _differ_in_unit(one: Term, other: Term) -> bool:
+    if not (one.measure and other.measure):
+        return False
+    if one.measure.unit is None or other.measure.unit is None:
+        return one.measure.dimension != other.measure.dimension
+    return not one.measure.same_unit(other.measure)
