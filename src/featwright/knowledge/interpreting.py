@@ -38,6 +38,7 @@ def understand(
     *,
     knowledge: bool | Sequence[str | Path] = True,
     overrides: Overrides | None = None,
+    descriptions: Mapping[str, str] | None = None,
     rules: bool = True,
     reasoner: str = "builtin",
 ) -> Understanding:
@@ -53,6 +54,7 @@ def understand(
     Args:
         knowledge: False for none, or the paths of ontologies to add to ours.
         overrides: For some columns, the "concept" or "unit" that replaces the guess.
+        descriptions: For some columns, what a data dictionary says of them.
         rules: Whether formulas that break the ontology's rules are masked.
         reasoner: "builtin", or "hermit", which needs Java.
     """
@@ -64,7 +66,8 @@ def understand(
         known = _by_kinds_alone(schema, given)
     else:
         ontology = load(_paths(knowledge))
-        known = _by_ontology(schema, columns, given, ontology, REASONERS[reasoner], rules, zones)
+        terms = map_columns(schema, _sample(columns), given, ontology, descriptions)
+        known = _by_ontology(schema, columns, terms, ontology, REASONERS[reasoner], rules, zones)
     # With two categories, a rank says no more than the column does.
     ranks = tuple(rank_of(spec) for spec in schema if len(spec.order) > 2)
     return replace(
@@ -78,14 +81,13 @@ def understand(
 def _by_ontology(
     schema: Schema,
     columns: Columns,
-    given: Overrides,
+    terms: list[Term],
     ontology: Ontology,
     reasoner: Reasoner,
     rules: bool,
     zones: Mapping[str, str],
 ) -> Understanding:
     sample = _sample(columns)
-    terms = map_columns(schema, sample, given, ontology)
     inference = Inference(terms, columns, sample, ontology)
     features = [
         replace(term, formula=in_local_time(term.formula, zones))
@@ -144,7 +146,7 @@ def _column(term: Term) -> str:
 def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
     concept = term.concept and local_name(term.concept)
     unit = (term.measure.text if term.measure else None) or as_spelt
-    return Meaning(concept, unit, term.role, term.confidence)
+    return Meaning(concept, unit, term.role, term.confidence, term.gloss, term.is_named)
 
 
 def _inferred(term: Term) -> Inferred:

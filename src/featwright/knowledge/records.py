@@ -14,6 +14,10 @@ class Meaning:
     unit: str | None = None
     role: str | None = None
     confidence: float = 0.0
+    gloss: tuple[str, ...] = ()
+    """The words that it was understood by: its name's in full, and then its description's."""
+    is_named: bool = True
+    """Whether those words tell a reader anything, as x7 and feature_12 do not."""
 
 
 @dataclass(frozen=True)

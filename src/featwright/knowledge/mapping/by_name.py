@@ -1,20 +1,23 @@
 """The concepts that a column's name could mean, going by the name alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.units import Measure
-from featwright.knowledge.ontology.words import Name, Words, split
+from featwright.knowledge.ontology.words import Name, Words, is_plural, split
 
 # How far a match is believed, and a name that would match Income so.
 WHOLE = 0.95  # income
 QUALIFIED = 0.85  # total_income_2020
+COMPLETED = 0.7  # incomme, incm
 HEAD = 0.65  # farm_income, where the concept is the noun that the rest describes
-HINT = 0.55  # incomme, farmincome
+HINT = 0.55  # income_farm
 _LONGEST_PHRASE = 5
 _MOST_WORDS = 16
+_LONGEST_TAG = 4
 
 
 class Match(NamedTuple):
@@ -26,9 +29,24 @@ class Match(NamedTuple):
     is_exact: bool
     entry: Entry
 
+    def at_most(self, confidence: float) -> "Match":
+        return self._replace(confidence=min(self.confidence, confidence))
+
 
 def matches(name: Name, ontology: Ontology) -> list[Match]:
-    return [] if len(name.words) > _MOST_WORDS else _Matcher(name, ontology).matches()
+    if len(name.words) > _MOST_WORDS:
+        return []
+    found = _Matcher(name, ontology).matches()
+    complete = ontology.lexicon.speller.completed
+    if (words := complete(name.words)) != name.words:
+        in_full = _Matcher(replace(name, words=words, bare=complete(name.bare)), ontology)
+        found += [match.at_most(COMPLETED) for match in in_full.matches()]
+    return [match.at_most(HINT) if match.entry.is_weak else match for match in found]
+
+
+def guess(concept: str, confidence: float = HINT) -> Match:
+    """A match that no phrase of the name stands for, and so loses any tie."""
+    return Match(confidence, 0, 0, False, Entry(concept))
 
 
 def date_matches(name: Name, ontology: Ontology) -> list[Match]:
@@ -39,7 +57,7 @@ def date_matches(name: Name, ontology: Ontology) -> list[Match]:
         for start, end, is_exact, entry in _phrases(words, ontology)
         if entry.concept != "Date" and "Date" in ontology.ancestors[entry.concept]
     ]
-    return [*named, Match(WHOLE, 0, 0, True, Entry("Date", is_loose=False))]
+    return [*named, Match(WHOLE, 0, 0, True, Entry("Date"))]
 
 
 def concept_of_unit(measure: Measure, ontology: Ontology) -> str | None:
@@ -77,10 +95,10 @@ class _Matcher:
         self.leader, self.leading_words = self._leader()
 
     def matches(self) -> list[Match]:
-        name = self.name
+        name, timeless = self.name, self.language.without_window(self.name.bare)
         found = [
             match
-            for words in dict.fromkeys((name.words, name.bare))
+            for words in dict.fromkeys((name.words, name.bare, timeless))
             for match in self._in_order(words)
         ]
         found += self._in_any_order(tuple(word for word in name.bare if not word.isdigit()))
@@ -89,13 +107,14 @@ class _Matcher:
         found += self._counted()
         if self.leader == "Count":
             found = [match for match in found if "Count" in self.ancestors[match.entry.concept]]
-        return found or self._hints()
+        return [*found, guess("Rate")] if "per" in name.words[1:] else found
 
     def _leader(self) -> tuple[str | None, Words]:
         """A general concept that opens the name, as in amt_rent and number_of_rooms."""
         for words in (self.name.bare[:2], self.core[:1]):
             for entry in self.lexicon.spelt(self.language.expanded(words)):
-                if entry.concept in self.lexicon.leading and (len(words) == 1 or "of" in words):
+                is_leader = entry.concept in self.lexicon.leading and not entry.is_weak
+                if is_leader and (len(words) == 1 or "of" in words):
                     return entry.concept, words
         return None, ()
 
@@ -122,7 +141,7 @@ class _Matcher:
 
     def _counted(self) -> Iterator[Match]:
         """seat_count and num_seat are both seats."""
-        things = [w for w in self.core if Entry("Count", False) not in self.lexicon.spelt((w,))]
+        things = [w for w in self.core if Entry("Count") not in self.lexicon.spelt((w,))]
         if len(things) == 1 < len(self.core):
             for entry in self.lexicon.spelt((things[0] + "s",)):
                 if "Count" in self.ancestors[entry.concept]:
@@ -157,10 +176,21 @@ class _Matcher:
         if is_led and (self.leader == "Count" or concept != self.leader):
             return HEAD
         noun_ends = next((at for at, word in enumerate(after) if word in prepositions), len(after))
-        is_head = "of" not in before[1:] and set(unexplained).isdisjoint(after[:noun_ends])
-        if is_head and len("".join(phrase)) > 1:
-            return HEAD
+        rest = [word for word in after[:noun_ends] if word in unexplained]
+        if "of" not in before[1:] and len("".join(phrase)) > 1:
+            is_quantity = "Quantity" in self.ancestors[concept]
+            if not rest or (is_quantity and all(map(self.language.trails, rest))):
+                return HEAD
+            # An order or a claim is as often what the column is about as what it counts.
+            is_thing = "Count" in self.ancestors[concept] and not is_plural(phrase[-1])
+            if is_quantity and not is_thing and all(map(self._is_tag, rest)):
+                return HINT
         return HINT if is_led else 0.0
+
+    def _is_tag(self, word: str) -> bool:
+        """Whether it only tells one such column from another, as in mass_lhs."""
+        is_code = len(word) <= _LONGEST_TAG and not self.lexicon.speller.knows(word)
+        return is_code or len(word) == 1 or self.language.trails(word)
 
     def _explains(self, concept: str, word: str) -> bool:
         """Whether a word beside the concept's name leaves it that concept."""
@@ -171,13 +201,4 @@ class _Matcher:
             if any(unit.dimension == own.dimension for unit in units):
                 return True
         entries = self.lexicon.spelt(self.language.normal([word]))
-        return any(entry.concept in self.ancestors[concept] for entry in entries)
-
-    def _hints(self) -> list[Match]:
-        if "per" in self.name.words[1:]:
-            return [Match(HINT, 1, 0, False, Entry("Rate", is_loose=False))]
-        # Only the names of quantities are run together: germination is no nation.
-        endings = self.lexicon.ending("".join(self.core[-1:]))
-        quantities = [entry for entry in endings if "Quantity" in self.ancestors[entry.concept]]
-        entries = self.lexicon.misspelt(self.core) or quantities
-        return [Match(HINT, 1, 0, False, entry) for entry in entries if not entry.is_loose]
+        return any(e.concept in self.ancestors[concept] and not e.is_weak for e in entries)

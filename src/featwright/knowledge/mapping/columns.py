@@ -1,48 +1,62 @@
 """From each column's name and values to its concept, unit and role."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Column
 from featwright.formulas.naming import suggest_name
-from featwright.kinds import Columns, Kind, Values
+from featwright.kinds import Columns, Kind
+from featwright.knowledge.mapping import by_values
+from featwright.knowledge.mapping.by_description import Description, read_description
 from featwright.knowledge.mapping.by_name import (
     HEAD,
+    HINT,
     Match,
     concept_of_unit,
     date_matches,
+    guess,
     matches,
     trailing_units,
 )
+from featwright.knowledge.mapping.cells import Cells
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import Concept
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure
-from featwright.knowledge.ontology.words import Name, split
+from featwright.knowledge.ontology.words import Name, Words, split
 from featwright.tables import ColumnSpec, Schema
 
-_MOST_CODES = 40
-# Ranges are checked without this share of the values at each end, which may be errors or codes.
-_TAIL = 0.05
+_SHORTEST_WORD = 3
+_PRONOUNCEABLE = re.compile(r"(?=.{5})[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+")
 
 
 def map_columns(
-    schema: Schema, columns: Columns, overrides: Mapping[str, Mapping[str, str]], ontology: Ontology
+    schema: Schema,
+    columns: Columns,
+    overrides: Mapping[str, Mapping[str, str]],
+    ontology: Ontology,
+    descriptions: Mapping[str, str] | None = None,
 ) -> list[Term]:
-    names = {spec.name: ontology.language.read(spec.name, spec.unit) for spec in schema}
-    spellings = frozenset(name.words for name in names.values())
+    names = {spec.name: ontology.lexicon.read(spec.name, spec.unit) for spec in schema}
+    cells = {name: Cells(columns.get(name)) for name in names}
+    numbers = {spec.name: cells[spec.name] for spec in schema if spec.kind is Kind.NUMBER}
+    table = _Table(frozenset(n.words for n in names.values()), by_values.on_shared_scales(numbers))
+    described = {n: read_description(text, ontology) for n, text in (descriptions or {}).items()}
     readers = [
         _Reader(
             spec,
             names[spec.name],
-            columns.get(spec.name),
+            described.get(spec.name, Description()),
+            cells[spec.name],
             overrides.get(spec.name, {}),
-            spellings,
+            table,
             ontology,
         )
         for spec in schema
@@ -50,32 +64,38 @@ def map_columns(
     # For each class, the columns that could be of it: the company that a loose name needs.
     company: dict[str, set[str]] = {}
     for reader in readers:
-        for match in reader.fitting:
-            for name in ontology.ancestors[match.entry.concept]:
+        for match in (*reader.fitting, *reader.described):
+            for name in () if match.entry.is_weak else ontology.ancestors[match.entry.concept]:
                 company.setdefault(name, set()).add(reader.spec.name)
     return [reader.term(company) for reader in readers]
+
+
+class _Table(NamedTuple):
+    """What one column's reader needs to know of the others."""
+
+    spellings: frozenset[Words]
+    on_shared_scales: frozenset[str]
 
 
 @dataclass
 class _Reader:
     spec: ColumnSpec
     name: Name
-    values: Values | None
+    description: Description
+    cells: Cells
     override: Mapping[str, str]
-    spellings: frozenset[tuple[str, ...]]
+    table: _Table
     ontology: Ontology
 
     def term(self, company: Mapping[str, set[str]]) -> Term:
-        best = max(
-            (match for match in self.fitting if self._has_company(match.entry, company)),
-            key=self._rank,
-            default=None,
-        )
+        best = self._either(self._best(self.fitting, company), self._best(self.described, company))
         concept, confidence = (best.entry.concept, best.confidence) if best else (None, 0.0)
-        if not best and self.unit and not self._unit_yields and "concept" not in self.override:
-            concept = concept_of_unit(self.unit, self.ontology)
+        is_open = "concept" not in self.override and confidence <= HINT
+        if is_open and self.unit and not self._unit_yields and not (best and best.length):
+            concept = concept_of_unit(self.unit, self.ontology) or concept
             confidence = HEAD if concept else 0.0
-        column = Column(self.spec.name)
+        column, language = Column(self.spec.name), self.ontology.language
+        in_full = language.expanded(self.ontology.lexicon.speller.completed(self.name.words))
         return Term(
             column,
             suggest_name(column),
@@ -86,25 +106,80 @@ class _Reader:
             confidence,
             self.name.bare,
             self.name.role,
+            gloss=in_full + self.description.words,
+            is_named=bool(best and best.length and best.end)
+            or any(map(self._says_something, in_full + self.description.words))
+            or bool(self.override.get("concept")),
         )
 
     @cached_property
     def fitting(self) -> list[Match]:
-        """The matches that the column's kind, unit and values allow."""
+        """The matches of the name that the column's kind, unit and values allow."""
         if "concept" in self.override:
             return [
                 Match(1.0, 0, 0, True, entry) for entry in self._given(self.override["concept"])
             ]
+        return self._matches(self.name)
+
+    @cached_property
+    def described(self) -> list[Match]:
+        names = () if "concept" in self.override else self.description.names
+        return [m for name in names for m in self._matches(replace(name, unit=self.unit))]
+
+    def _matches(self, name: Name) -> list[Match]:
+        ontology, cells = self.ontology, self.cells
         if self.spec.kind is Kind.DATE:
-            return date_matches(self.name, self.ontology)
-        return [match for match in matches(self.name, self.ontology) if self._fits(match.entry)]
+            return date_matches(name, ontology)
+        found = matches(name, ontology)
+        quantities = [m for m in found if "Quantity" in ontology.ancestors[m.entry.concept]]
+        if by_values.is_count(name, cells, ontology):
+            # Whole numbers under "languages" count them, and are no codes of one.
+            found = [match for match in found if match.is_exact or match in quantities]
+        if any(match.confidence >= HEAD for match in quantities) and by_values.are_bands(cells):
+            found.append(guess("Level"))
+        is_on_scale = self.spec.name in self.table.on_shared_scales
+        found += by_values.matches(name, cells, is_on_scale, ontology)
+        return [match for match in found if self._fits(match.entry)]
+
+    def _best(self, found: list[Match], company: Mapping[str, set[str]]) -> Match | None:
+        found = [match for match in found if self._has_company(match.entry, company)]
+        best = max(found, key=self._rank, default=None)
+        if best and best.entry.concept == "Category":
+            # In education_type, the noun says only that there are kinds.
+            return max((m for m in found if self._narrows(m, best)), key=self._rank, default=best)
+        return best
+
+    def _either(self, named: Match | None, described: Match | None) -> Match | None:
+        """The narrower of the two. Where they disagree, the description, unless it is less sure."""
+        if not named or not described:
+            return named or described
+        if self._narrows(described, named):
+            return described
+        if described.entry.concept in self.ontology.ancestors[named.entry.concept]:
+            return named
+        return described if described.confidence >= min(named.confidence, SURE) else named
+
+    def _narrows(self, match: Match, wider: Match) -> bool:
+        concept, other = match.entry.concept, wider.entry.concept
+        return concept != other and other in self.ontology.ancestors[concept]
+
+    def _says_something(self, word: str) -> bool:
+        """Unlike x, V12, ASTV and feature_3."""
+        if len(word) < _SHORTEST_WORD or word in self.ontology.language.placeholders:
+            return False
+        is_foreign = word.isalpha() and not word.isascii()
+        return (
+            is_foreign
+            or self.ontology.lexicon.speller.knows(word)
+            or bool(_PRONOUNCEABLE.fullmatch(word[:20]))
+        )
 
     @cached_property
     def unit(self) -> Measure | None:
-        """The unit that the user, the cells or the name states."""
+        """The unit that the user, the cells, the name or else the description states."""
         if not (given := self.override.get("unit")):
             is_read = self.spec.kind is Kind.NUMBER and "unit" not in self.override
-            return self.name.unit if is_read else None
+            return self.name.unit or self.description.unit if is_read else None
         if measure := self.ontology.units.parse(str(given)):
             return measure
         raise InputError(
@@ -113,18 +188,12 @@ class _Reader:
             "A unit of your own can be declared in an ontology."
         )
 
-    @cached_property
-    def _sorted(self) -> Values:
-        if self.values is None or self.values.dtype == object:
-            return np.empty(0)
-        return np.sort(self.values[~np.isnan(self.values)])
-
     def _given(self, concept: str | None) -> list[Entry]:
         """A concept by its own name or by any that a column could have; None clears the guess."""
         by_name = self.ontology.by_name
         if not concept or concept in by_name:
-            return [Entry(by_name[concept], is_loose=False)] if concept else []
-        entries = self.ontology.lexicon.spelt(split(str(concept)))
+            return [Entry(by_name[concept])] if concept else []
+        entries = [e for e in self.ontology.lexicon.spelt(split(str(concept))) if not e.is_weak]
         if any(not entry.is_loose for entry in entries):
             return [entry for entry in entries if not entry.is_loose or self._fits(entry)]
         raise InputError(
@@ -149,14 +218,13 @@ class _Reader:
             return False
         if self.unit and not self._agrees(self.unit, concept) and not self._unit_yields:
             return False
-        if not len(self._sorted):
+        if not len(numbers := self.cells.numbers):
             return True
-        tail = int(_TAIL * len(self._sorted))
-        low, high = concept.bounds or (-np.inf, np.inf)
+        if "Count" in self.ontology.ancestors[entry.concept] and self.cells.look_like_years:
+            return False
         return bool(
-            low <= self._sorted[tail]
-            and self._sorted[-1 - tail] <= high
-            and self._sorted[-1] - self._sorted[0] >= concept.least_spread
+            self.cells.lie_within(*concept.bounds or (-np.inf, np.inf))
+            and numbers[-1] - numbers[0] >= concept.least_spread
             and (not entry.is_loose or not concept.typical or self._typical(concept))
         )
 
@@ -170,10 +238,7 @@ class _Reader:
             kind = Kind.NUMBER if self.spec.numeric else Kind.CATEGORY
         if kind in concept.kinds or not concept.kinds:
             return True
-        if kind is not Kind.NUMBER or Kind.BOOLEAN not in concept.kinds:
-            return False
-        # A category is often written as a few whole numbers.
-        return len(np.unique(self._sorted)) <= _MOST_CODES and not (self._sorted % 1).any()
+        return kind is Kind.NUMBER and Kind.BOOLEAN in concept.kinds and self.cells.could_be_codes
 
     @staticmethod
     def _agrees(unit: Measure, concept: Concept) -> bool:
@@ -186,7 +251,7 @@ class _Reader:
             is_overruled = concept and self._unit_yields and not self._agrees(self.unit, concept)
             return None if is_overruled else self.unit
         words = self.name.words
-        is_minimum = words[-1:] == ("min",) and (*words[:-1], "max") in self.spellings
+        is_minimum = words[-1:] == ("min",) and (*words[:-1], "max") in self.table.spellings
         if concept is None or concept.measure is None or is_minimum:
             return None
         units = [u for u in trailing_units(self.name, self.ontology) if self._agrees(u, concept)]
@@ -197,9 +262,9 @@ class _Reader:
 
     def _typical(self, concept: Concept) -> list[Measure | None]:
         """The units in which the column's median would be a typical one."""
-        if not len(self._sorted):
+        if not len(numbers := self.cells.numbers):
             return []
-        median, stated = self._sorted[len(self._sorted) // 2], self._stated_unit(concept)
+        median, stated = numbers[len(numbers) // 2], self._stated_unit(concept)
         found = []
         for measure, low, high in concept.typical:
             factor, shift = (stated and measure and stated.rate_to(measure)) or (1.0, 0.0)
@@ -214,6 +279,6 @@ class _Reader:
             return stated.at_most(Certainty.GUESS) if self._unit_yields and not concept else stated
         if concept is None:
             return None
-        guess = next(filter(None, self._typical(concept)), None) or concept.measure
+        usual = next(filter(None, self._typical(concept)), None) or concept.measure
         is_sure = confidence >= SURE and concept.measure is not None
-        return guess and guess.at_most(concept.measure.certainty if is_sure else Certainty.GUESS)  # type: ignore[union-attr]
+        return usual and usual.at_most(concept.measure.certainty if is_sure else Certainty.GUESS)  # type: ignore[union-attr]

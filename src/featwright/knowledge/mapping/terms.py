@@ -27,6 +27,10 @@ class Term:
     """Of its columns' names, without their units."""
     role: str | None = None
     sentence: str = ""
+    gloss: Words = ()
+    """What a column was understood by: its name's words in full, and then its description's."""
+    is_named: bool = True
+    """Whether those words tell a reader anything, as x7 and feature_12 do not."""
 
     @property
     def is_feature(self) -> bool:

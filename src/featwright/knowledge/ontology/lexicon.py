@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from featwright.knowledge.ontology.words import Language, Words, split
+from featwright.knowledge.ontology.spelling import Speller
+from featwright.knowledge.ontology.words import Language, Name, Words, split
 from featwright.knowledge.reasoning.graph import Graph, local_name
 
-_SHORTEST_MISSPELT = 6
-_LEAST_LIKENESS = 91
-_SHORTEST_GLUED = 5
+_LABELS = ("rdfs:label", "skos:prefLabel", "skos:altLabel")
 
 
 class Entry(NamedTuple):
     concept: str
-    is_loose: bool
+    is_loose: bool = False
     """The phrase names this concept only beside certain others."""
+    is_weak: bool = False
+    """The phrase has other meanings too, so it only hints at this concept."""
 
 
 class Lexicon:
@@ -24,23 +25,18 @@ class Lexicon:
         self._language = language
         self._phrases: dict[str, list[Entry]] = {}
         self._bags: dict[Words, list[Entry]] = {}
+        self._members: dict[str, list[str]] = {}
+        self._named: set[str] = set()
         self.leading = set()
         for concept in concepts:
-            said = graph.triples[concept]
-            if "pattern" in said:
-                continue
-            if "leadsNames" in said:
+            if "pattern" not in graph.triples[concept]:
+                self._add_concept(graph, concept)
+            if "leadsNames" in graph.triples[concept]:
                 self.leading.add(concept)
-            labels = [
-                t
-                for p in ("rdfs:label", "skos:prefLabel", "skos:altLabel")
-                for t in graph.texts(concept, p)
-            ]
-            for phrase in (local_name(concept), *labels, *graph.listed(concept, "names")):
-                self._add(split(phrase), Entry(concept, is_loose=False))
-            for phrase in graph.listed(concept, "looseNames"):
-                self._add(split(phrase), Entry(concept, is_loose=True))
-        self._long = [phrase for phrase in self._phrases if len(phrase) >= _SHORTEST_MISSPELT]
+        self.speller = Speller(graph, language, self._named, self._phrases)
+
+    def read(self, column: str, cell_unit: str | None = None) -> Name:
+        return self._language.read(column, cell_unit, self.speller.parted)
 
     def spelt(self, words: Words) -> list[Entry]:
         return self._phrases.get("".join(words), [])
@@ -48,23 +44,27 @@ class Lexicon:
     def in_any_order(self, words: Words) -> list[Entry]:
         return self._bags.get(tuple(sorted(words)), [])
 
-    def misspelt(self, words: Words) -> list[Entry]:
-        from rapidfuzz import fuzz, process
+    def with_member(self, words: Words) -> list[str]:
+        """The concepts that have this among their values, as Colour has red."""
+        return self._members.get("".join(words), [])
 
-        text = "".join(words)
-        if len(text) < _SHORTEST_MISSPELT:
-            return []
-        near = process.extractOne(text, self._long, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS)
-        # A slip of the keys seldom changes the first letter; another word often does.
-        return self._phrases[near[0]] if near and near[0][0] == text[0] else []
-
-    def ending(self, word: str) -> list[Entry]:
-        """For words run together, such as sepalwidth."""
-        endings = (word[start:] for start in range(3, len(word) - _SHORTEST_GLUED + 1))
-        return next(filter(None, map(self._phrases.get, endings)), [])
+    def _add_concept(self, graph: Graph, concept: str) -> None:
+        weak = list(map(split, graph.listed(concept, "weakNames")))
+        labels = [text for label in _LABELS for text in graph.texts(concept, label)]
+        for words in map(split, (local_name(concept), *labels, *graph.listed(concept, "names"))):
+            if words not in weak:
+                self._add(words, Entry(concept))
+        for words in weak:
+            self._add(words, Entry(concept, is_weak=True))
+        for words in map(split, graph.listed(concept, "looseNames")):
+            self._add(words, Entry(concept, is_loose=True))
+        for words in map(split, graph.listed(concept, "members")):
+            self._members.setdefault("".join(words), []).append(concept)
+            self._named.update(words)
 
     def _add(self, words: Words, entry: Entry) -> None:
         expanded = self._language.expanded(words)
+        self._named.update(expanded)
         for key in dict.fromkeys(("".join(words), "".join(expanded))):
             self._phrases.setdefault(key, []).append(entry)
         if len(words) > 1 and "per" not in words and "to" not in words:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -12,11 +12,12 @@ from featwright.knowledge.reasoning.graph import Graph
 Words: TypeAlias = tuple[str, ...]
 
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_WORD = re.compile(r"°?[^\W\d_]+|\d+|[%$€£]")
-_BRACKETED = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+_WORD = re.compile(r"°?[^\W\d_]+|\d+|[%$€£#]")
+BRACKETED = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
 _COMPOUND_UNIT = re.compile(r"[\s_]([^\s_/]+/[^\s_]+)$")
 # After these, a unit belongs to a rate or a window of time: price_per_kg, calls_last_months.
-_NOT_BEFORE_A_UNIT = ("per", "last", "past", "next")
+_OPENS_A_WINDOW = ("last", "past", "next")
+_NOT_BEFORE_A_UNIT = ("per", *_OPENS_A_WINDOW)
 _LONGEST_UNIT = 3
 
 
@@ -29,9 +30,15 @@ def split(text: str) -> Words:
     return tuple(_WORD.findall(_CASE_CHANGE.sub(" ", plain).lower()))
 
 
+def is_plural(word: str) -> bool:
+    return len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is"))
+
+
 def singular(word: str) -> str:
-    if len(word) < 4 or word.endswith(("ss", "us", "is")):
+    if not is_plural(word):
         return word
+    if word.endswith(("sses", "xes", "tches", "nches", "shes")):
+        return word[:-2]
     return word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
 
 
@@ -55,10 +62,18 @@ class Language:
         self._expansions = {short: full for short, _, full in pairs}
         self.prepositions = frozenset(graph.listed("words", "prepositions"))
         self.placeholders = frozenset(graph.listed("words", "placeholders"))
+        self.connectives = frozenset(graph.listed("words", "connectives"))
+        self.questions = frozenset(graph.listed("words", "questions"))
+        self.uncounted = frozenset(graph.listed("words", "uncounted"))
+        self._trailers = frozenset(graph.listed("words", "trailers"))
         roles = list(graph.instances("Role"))
         self.roles = {word: role for role in roles for word in graph.listed(role, "names")}
         self.counterparts = [(a, b) for b in roles for a in graph.links(b, "follows")]
         self._qualifiers = frozenset(graph.listed("words", "fillers")).union(self.roles)
+        self.vocabulary = self._qualifiers.union(
+            *(self._expansions, self._expansions.values(), self.prepositions, self.placeholders),
+            *(self.connectives, self.questions, self.uncounted, self._trailers, units.firm),
+        )
 
     def expanded(self, words: Iterable[str]) -> Words:
         return tuple(self._expansions.get(word, word) for word in words)
@@ -68,14 +83,36 @@ class Language:
 
     def qualifies(self, word: str) -> bool:
         """Whether the word leaves a concept what it is, as "max" and "2" do."""
-        return word.isdigit() or word in self._qualifiers
+        return word.isdigit() or not self._qualifiers.isdisjoint((word, *self.expanded([word])))
 
-    def read(self, column: str, cell_unit: str | None = None) -> Name:
-        outside = _BRACKETED.sub(" ", column).strip()
-        remarks = ["".join(groups) for groups in _BRACKETED.findall(column)]
+    def trails(self, word: str) -> bool:
+        """Whether the word may follow the noun that it describes, as in runs_scored."""
+        is_participle = len(word) > 4 and word.endswith("ed") and not word.endswith("eed")
+        return is_participle or word in self._trailers
+
+    def noun(self, words: Words) -> str:
+        """The word that the others describe: "calls" in failed_calls_to_support_last_month."""
+        words = self.without_window(words)
+        if words[:1] and self.qualifies(words[0]) and words[1:2] == ("of",):
+            words = words[2:]
+        end = next((at for at, w in enumerate(words) if at and w in self.prepositions), len(words))
+        nouns = (w for w in reversed(words[:end]) if not (self.qualifies(w) or self.trails(w)))
+        return next(nouns, "")
+
+    def without_window(self, words: Words) -> Words:
+        """Without the span of time that closes rain_24h and calls_last_month."""
+        units = [self.units.firm.get(words[-1]), *self.units.loose.get(words[-1], ())] if words else []
+        end = len(words) - 1
+        while end > 1 and (words[end - 1].isdigit() or words[end - 1] in _OPENS_A_WINDOW):
+            end -= 1
+        return words[:end] if end < len(words) - 1 and any(map(self._is_time, units)) else words
+
+    def read(self, column: str, cell_unit: str | None, parted: Callable[[Words], Words]) -> Name:
+        outside = BRACKETED.sub(" ", column).strip()
+        remarks = ["".join(groups) for groups in BRACKETED.findall(column)]
         if (compound := _COMPOUND_UNIT.search(outside)) and self.units.parse(compound[1]):
             outside, remarks = outside[: compound.start()], [compound[1], *remarks]
-        words = self._joined(split(outside) or split(column))
+        words = self._joined(parted(split(outside) or split(column)))
         # On its own, an acronym or a numbered name is no unit: LB, m2.
         is_label = len(outside) <= 2 and not (outside.isalpha() and outside.islower())
         unit, bare = (None, words) if is_label else self._unit_in(words)

@@ -1,0 +1,82 @@
+"""The concepts that a column's cells suggest, alone or with the form of its name."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from featwright.knowledge.mapping.by_name import HINT, Match, guess
+from featwright.knowledge.mapping.cells import Cells
+from featwright.knowledge.ontology.index import Ontology
+from featwright.knowledge.ontology.words import Name, is_plural, split
+
+# Above a hint in the name, and below its noun: hair_colour holds black and white, and no ethnicity.
+_BY_MEMBERS = 0.6
+# Above its noun: among other answers from 1 to 5, leisure_time is no duration.
+_BY_SCALE = 0.7
+_MOST_MEMBERS = 60
+_LEAST_SHARE_OF_MEMBERS = 0.6
+_LONGEST_MEMBER = 3
+# The usual scales, with how many columns must share one. Counts and codes often end up on some.
+_SCALES = {(1, 5): 4, (1, 7): 4, (1, 10): 4, (0, 10): 4, (0, 3): 8, (0, 4): 8, (1, 4): 8, (0, 5): 8}
+
+
+def on_shared_scales(columns: Mapping[str, Cells]) -> frozenset[str]:
+    """The columns that hold the answers of a questionnaire, or the items of a checklist."""
+    spans = {
+        name: (int(cells.numbers[0]), int(cells.numbers[-1]))
+        for name, cells in columns.items()
+        if len(cells.numbers) and cells.are_whole and cells.levels > 3
+    }
+    tally = Counter(spans.values())
+    return frozenset(n for n, span in spans.items() if tally[span] >= _SCALES.get(span, 1e9))
+
+
+def matches(name: Name, cells: Cells, is_on_scale: bool, ontology: Ontology) -> Iterator[Match]:
+    yield from _by_members(cells, ontology)
+    if is_on_scale:
+        yield guess("Rating", _BY_SCALE)
+    if cells.levels == 2:
+        yield from _yes_or_no(name, ontology)
+    if is_count(name, cells, ontology):
+        yield guess("Count")
+
+
+def is_count(name: Name, cells: Cells, ontology: Ontology) -> bool:
+    """Whole numbers under a plural, such as fireplaces or runs_scored, count those things."""
+    noun = ontology.language.noun(name.bare)
+    return (
+        is_plural(noun)
+        and noun not in ontology.language.uncounted
+        and not name.unit
+        and len(cells.numbers) > 0
+        and cells.are_whole
+        and cells.levels > 2
+    )
+
+
+def are_bands(cells: Cells) -> bool:
+    """Whether text such as "10-19" and "over 65" sorts a quantity into classes."""
+    numbered = sum(any(map(str.isdigit, text)) for text in cells.texts)
+    return 1 < len(cells.texts) <= _MOST_MEMBERS and 2 * numbered > len(cells.texts)
+
+
+def _by_members(cells: Cells, ontology: Ontology) -> Iterator[Match]:
+    """Cells that say male and female are a Sex under any name."""
+    if not 1 < len(cells.texts) <= _MOST_MEMBERS:
+        return
+    found = (ontology.lexicon.with_member(split(text[:40])) for text in cells.texts)
+    for concept, members in Counter(c for concepts in found for c in set(concepts)).items():
+        if members >= _LEAST_SHARE_OF_MEMBERS * len(cells.texts):
+            yield guess(concept, _BY_MEMBERS)._replace(length=members)
+
+
+def _yes_or_no(name: Name, ontology: Ontology) -> Iterator[Match]:
+    """A column of two values may be named after one value of a category, or as a question."""
+    language, lexicon = ontology.language, ontology.lexicon
+    words = tuple(word for word in lexicon.speller.completed(name.bare) if not word.isdigit())
+    for length in range(1, min(len(words), _LONGEST_MEMBER) + 1):
+        member = words[-length:]
+        for spelling in {member, language.normal(member)} if len("".join(member)) > 2 else ():
+            for concept in lexicon.with_member(spelling):
+                yield guess(concept, _BY_MEMBERS)._replace(length=length)
+    if len(words) > 1 and (words[0] in language.questions or words[-1] in ("flag", "ind", "yn")):
+        yield guess("Flag", HINT)
