@@ -51,6 +51,8 @@ def application(
         if measure:
             measured[f"unit {at}"] = measure
             yield atom("hasUnit", name, f"unit {at}")
+            if measure.offset:
+                yield atom("ShiftedUnit", f"unit {at}")
             if measure.dimension:
                 yield atom(
                     "AngleUnit" if measure.dimension == _ANGLE else "NonAngleUnit", f"unit {at}"
