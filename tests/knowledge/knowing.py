@@ -20,6 +20,8 @@ PREFIXES = """\
 
 def table(columns):
     """A pair gives uniform numbers between the two, and a list is repeated down the rows."""
+    if isinstance(columns, pd.DataFrame):
+        return columns
     rng = np.random.default_rng(0)
     return pd.DataFrame(
         {
@@ -50,6 +52,10 @@ class Known:
         self.columns = self.schema.values(self.frame)
         self.it = understand(self.schema, self.columns, **settings)
         self.features = {feature.name: feature for feature in reversed(self.it.inferred)}
+
+    @property
+    def formulas(self):
+        return {str(feature.formula): feature for feature in self.it.inferred}
 
     def text(self, name):
         return str(self.features[name].formula)

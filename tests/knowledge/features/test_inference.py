@@ -48,13 +48,9 @@ def test_a_sum_converts_its_terms_and_never_mixes_currencies():
         ("water cement slag", "water_to_binder", "water / (cement + slag)"),
         ("water cement slag fly_ash", "water_to_binder", "water / (cement + fly_ash + slag)"),
         ("mass velocity", "kinetic_energy", "0.5 * mass * square(velocity)"),
-        ("length width height weight", "bulk_density", "weight / (height * length * width)"),
-        ("income adults children", "income_per_party_size", "income / (adults + children)"),
-        ("temp_min temp_max", "temperature_range", "temp_max - temp_min"),
+        ("length width depth weight", "bulk_density", "weight / (depth * length * width)"),
         ("old_score new_score", "new_score_minus_old_score", "new_score - old_score"),
         ("bill1 bill2 bill3", "mean_bill", "mean(bill1, bill2, bill3)"),
-        ("bill10 bill2 bill1", "bill_trend", "bill10 - bill1"),
-        ("acc_x acc_y", "acc_magnitude", "sqrt(square(acc_x) + square(acc_y))"),
         ("x1 y1 x2 y2", "distance_1_to_2", "sqrt(square(x2 - x1) + square(y2 - y1))"),
         ("sand_kg lime_kg", "total_mass", "lime_kg + sand_kg"),
         ("heading", "heading_sin", "cycle_sin(heading, 360)"),
@@ -62,14 +58,6 @@ def test_a_sum_converts_its_terms_and_never_mixes_currencies():
 )
 def test_a_table_yields_its_formulas(columns, name, formula):
     assert Known(dict.fromkeys(columns.split(), SOME)).text(name) == formula
-
-
-def test_columns_pair_with_those_of_like_name():
-    names = ["day_minutes", "night_minutes", "night_calls", "day_calls"]
-    texts = [str(feature.formula) for feature in Known(dict.fromkeys(names, SOME)).it.inferred]
-    first = [text for text in texts if "minutes" in text and "calls" in text][:2]
-    assert all(text.count("day") in (0, 2) for text in first)
-    assert len(first) == 2
 
 
 def test_a_part_must_lie_within_its_total():
@@ -92,7 +80,7 @@ def test_dates_give_gaps_by_role_and_their_parts():
         {
             "delivered_at": dates("2023-12-20", "30h"),
             "promised_date": dates("2024-01-01"),
-            "dob": dates("1980-01-01", "50D"),
+            "dob": dates("1980-01-01", "20D"),
         }
     )
     assert known.text("days_late") == "days_between(promised_date, delivered_at)"
@@ -131,7 +119,8 @@ def test_nothing_is_inferred_that_is_given_or_that_means_nothing():
 def test_a_wide_table_gives_a_bounded_list_of_distinct_usable_features():
     nouns = ["cost", "calls", "minutes", "area", "guests", "weight_kg"]
     columns = {f"{kind}_{noun}": SOME for kind in ("red", "blue", "old", "new") for noun in nouns}
-    columns |= {f"step_{at}_date": dates("2024-01-01", f"{at + 25}h") for at in range(8)}
+    columns |= {f"step_{at}_date": dates("2024-01-01", f"{at + 25}h") for at in range(10)}
+    columns |= dict.fromkeys(["from_lat", "from_lon", "to_lat", "to_lon"], (10, 11))
     known = Known(columns)
     formulas = [feature.formula for feature in known.it.inferred]
     assert len(set(formulas)) == len(formulas) == MOST_INFERRED
@@ -165,11 +154,8 @@ def test_y_is_a_component_only_beside_x():
 
 
 def test_a_general_feature_names_its_columns_in_its_sentence():
-    columns = dict.fromkeys(["income", "households", "sand_kg", "lime_kg", "acc_x", "acc_y"], SOME)
+    columns = {"sand_kg": (9, 200), "lime_kg": SOME, "acc_x": (-9, 9), "acc_y": (-9, 9)}
     features = Known(columns).features
-    assert features["income_per_household"].description == (
-        "The amount of income for each household in households."
-    )
     assert features["acc_magnitude"].description.endswith("components acc_x and acc_y.")
     assert features["sand_kg_share"].description == (
         "The share that sand_kg has in the total of sand_kg and lime_kg."

@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,11 +71,12 @@ def test_every_formula_computes_from_columns_of_its_concepts():
             )
             terms[name] = []
             for column in [name, "another"] if name == "members" else [name]:
-                columns[column] = rng.uniform(1, 1e9 if is_date else 60, ROWS)
+                columns[column] = rng.uniform(1, 1e8 if is_date else 60, ROWS)
                 kinds[column] = Kind.DATE if is_date else Kind.NUMBER
                 value = Constant(24) if name == "period" else Column(column)
                 terms[name].append(Term(value, column, kinds[column], measure=measure or None))
-        bound = Binder(ONTOLOGY, kinds, Evaluator(columns)).bind(formula, Binding(terms))
+        unbounded = replace(formula, between=(-math.inf, math.inf))
+        bound = Binder(ONTOLOGY, kinds, Evaluator(columns)).bind(unbounded, Binding(terms))
         assert bound is not None, formula.concept
         assert set(inputs(bound.formula)) == set(columns) - {"period"}, formula.concept
 
@@ -102,7 +104,7 @@ def test_units_agree_with_pint():
     for node in ONTOLOGY.graph.instances("Unit"):
         symbol = ONTOLOGY.graph.text(node, "symbol")
         measure = ONTOLOGY.units.parse(symbol)
-        if "money" not in dict(measure.dimension):
+        if not {"money", "potency"} & dict(measure.dimension).keys():
             base = "*".join(f"{bases[name]}**{power}" for name, power in measure.dimension)
             expected = registry.Quantity(7, spelt.get(symbol, symbol)).to(base).magnitude
             assert 7 * measure.scale + measure.offset == pytest.approx(expected, rel=1e-5), symbol

@@ -26,7 +26,7 @@ def test_the_example_in_the_docs_works(tmp_path):
     np.testing.assert_allclose(known.values("crop_yield"), tonnes / hectares, rtol=1e-6)
     assert known.it.inferred[0].unit == "t/ha"
     assert known.values("farm_altitude")[:2].tolist() == [410, 35]
-    assert Known(columns).it.meanings["harvest_lb"].concept == "Mass"
+    assert "crop_yield" not in Known(columns).features
 
 
 def test_a_concept_inherits_our_rules_and_formulas(tmp_path):

@@ -13,7 +13,7 @@ from featwright.knowledge.features.families import SUMMARIES, Families
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.index import Ontology
 
-ADDITIVE = frozenset({"Extensive", "Interval", "Ingredient", "Stock"})
+ADDITIVE = frozenset({"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size"})
 # Every two amounts are compared, so a wide table gives only this many, the best named first.
 _MOST_AMOUNTS = 150
 _FEWEST_ROWS = 20

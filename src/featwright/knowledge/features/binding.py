@@ -23,6 +23,7 @@ from featwright.formulas import (
 )
 from featwright.kinds import Kind
 from featwright.knowledge.features.calendar import reads_too_finely
+from featwright.knowledge.features.divisors import RARELY, step_from_zero
 from featwright.knowledge.features.phrasing import name_of, sentence_of
 from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.mapping.terms import Term
@@ -31,10 +32,8 @@ from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Certainty, Measure, convert
 from featwright.knowledge.rules.unit_propagation import result_measure
 
-# The shares of rows on which a feature may be undefined, and may lie outside its bounds.
-_UNDEFINED, _OUTSIDE = 0.02, 0.05
-# A rate over something that so many rows lack says little.
-_MOSTLY_ZERO = 0.35
+# The share of rows on which a feature may lie outside its bounds.
+_OUTSIDE = 0.05
 _TIME = (("time", 1),)
 
 
@@ -118,7 +117,7 @@ class Binder:
             return True
         low, high = domain.between
         is_outside = (values < low) | (values > high)
-        return bool(np.isnan(values).mean() <= _UNDEFINED and is_outside.mean() <= _OUTSIDE)
+        return bool(np.isnan(values).mean() <= RARELY and is_outside.mean() <= _OUTSIDE)
 
     @staticmethod
     def _declared(domain: DomainFormula, derived: Measure | None) -> Measure | None:
@@ -131,9 +130,8 @@ class Binder:
         if isinstance(template, Constant):
             return [_Part(template, None)]
         if isinstance(template, Column):
-            parts = [_Part(t.formula, t.measure) for t in binding.terms.get(template.name, ())]
             wanted = domain.input_units.get(template.name)
-            return [_converted(part, wanted) for part in parts] if wanted else parts
+            return [self._in_unit(term, wanted) for term in binding.terms.get(template.name, ())]
         groups = [self._filled(arg, domain, binding) for arg in template.args]
         parts = [part for group in groups for part in group]
         name = template.operator.name
@@ -147,6 +145,13 @@ class Binder:
             return [reduce(lambda total, part: apply("add", [total, part]), parts)]
         return [apply(name, parts)] if len(parts) >= len(OPERATORS[name].inputs) else parts
 
+    def _in_unit(self, term: Term, wanted: Measure | None) -> _Part:
+        measure = term.measure
+        if wanted and measure and term.concept and measure.dimension != wanted.dimension:
+            measure = measure.across(self.ontology.concept(term.concept).equivalents)
+        part = _Part(term.formula, measure)
+        return _converted(part, wanted) if wanted else part
+
     def _statistic(self, name: str, part: _Part) -> _Part:
         if not self.varies(part.formula):
             raise _MismatchError
@@ -158,7 +163,7 @@ class Binder:
         if name in ("add", "subtract") and _mix_times(parts):
             raise _MismatchError
         if name == "divide":
-            parts = [parts[0], self._never_zero(parts[1])]
+            parts = [parts[0], self._never_zero(*parts)]
         if checks_units and (
             operator.unit in ("same", "quotient") or operator.concept == "Comparison"
         ):
@@ -168,16 +173,18 @@ class Binder:
         remarks = tuple(remark for part in parts for remark in part.remarks)
         return _Part(formula, result_measure(formula, measures, self.ontology.units), remarks)
 
-    def _never_zero(self, divisor: _Part) -> _Part:
-        """A count that is often 0, as the newest customers' tenure is, counts from 1 instead."""
-        self.evaluator.fit(divisor.formula)
-        values = self.evaluator(divisor.formula)
-        present = values[~pd.isna(values)]
-        zeros = np.mean(present == 0) if len(present) else 0.0
-        if not _UNDEFINED < zeros <= _MOSTLY_ZERO or (present < 0).any() or (present % 1).any():
+    def _never_zero(self, dividend: _Part, divisor: _Part) -> _Part:
+        if isinstance(divisor.formula, Constant):
             return divisor
-        remark = f"1 is added to {divisor.formula}, which is often 0."
-        return _Part(call("add", divisor.formula, 1), divisor.measure, (*divisor.remarks, remark))
+        for part in (dividend, divisor):
+            self.evaluator.fit(part.formula)
+        is_time = bool(divisor.measure and divisor.measure.dimension == _TIME)
+        values = self.evaluator(dividend.formula), self.evaluator(divisor.formula)
+        if not (step := step_from_zero(*values, is_time)):
+            return divisor
+        remark = f"{step:g} is added to {divisor.formula}, which can be 0."
+        raised = call("add", divisor.formula, step)
+        return _Part(raised, divisor.measure, (*divisor.remarks, remark))
 
 
 def _converted(part: _Part, wanted: Measure) -> _Part:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from featwright.knowledge.features.amounts import Amounts
-from featwright.knowledge.features.families import AXES, SUMMARIES, Families, grouped
+from featwright.knowledge.features.families import AXES, SUMMARIES, Families, grouped, has_year
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.index import Ontology
 
 # Of these, only a difference means anything.
 _NO_TRUE_ZERO = frozenset({"Temperature", "CalendarYear", "Coordinate", "Angle", "Hour", "Score"})
 _ORDERED = ("start", "end")
+_YARDSTICKS = ("previous", "planned", "average", "away")
 # Two readings of one thing are within this factor of each other, on average.
 _LIKE_SIZE, _NEAR_SIZE = 10, 3
 _AKIN = 0.3
@@ -56,7 +57,9 @@ class Comparisons:
         values = [term for term in self._numbers if not self._cues(term)]
         for reference in filter(self._cues, self._numbers):
             named = set(self._language.normal(reference.words))
-            stem = self._families.stem(reference) - set(self._language.normal(self._cues(reference)))
+            stem = self._families.stem(reference) - set(
+                self._language.normal(self._cues(reference))
+            )
             for value in values:
                 own = self._families.stem(value)
                 is_about_it = own and own <= named and value.role in (None, "actual", "current")
@@ -67,7 +70,7 @@ class Comparisons:
         """weight_2019 and weight_2020. Where nothing says what they are, only years will do."""
         for members in self._families.series.values():
             if len(members) == 2 and self._are_alike(*members, within=_NEAR_SIZE):
-                dated = all(any(len(w) == 4 and w.isdigit() for w in t.words) for t in members)
+                dated = all(map(has_year, members))
                 is_known = members[0].concept and self._amounts.correlation(*members) >= _AKIN
                 if dated or is_known:
                     yield Comparison(members[0], members[1], 0.95 if dated else 0.8)
@@ -94,7 +97,7 @@ class Comparisons:
         return [
             word
             for word in term.words
-            if word in self._references or roles.get(word) in ("previous", "planned", "average")
+            if word in self._references or roles.get(word) in _YARDSTICKS
         ]
 
     def _are_alike(self, one: Term, other: Term, within: float = _LIKE_SIZE) -> bool:

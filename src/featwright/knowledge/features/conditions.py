@@ -34,7 +34,9 @@ _OF_ROW, _OF_COLUMN, _OWN = 0.7, 0.3, 1.2
 Condition = Formula | bool
 
 
-def conditions(terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> Iterator[Proposal]:
+def conditions(
+    terms: Sequence[Term], row: frozenset[str], ontology: Ontology
+) -> Iterator[Proposal]:
     trusted = [
         term for term in terms if term.concept and (term.is_feature or term.confidence >= SURE)
     ]

@@ -34,6 +34,10 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key | None]) -> dict[Ke
     return groups
 
 
+def has_year(term: Term) -> bool:
+    return len(_number(term)) == 4
+
+
 def _number(term: Term) -> str:
     return next((word for word in reversed(term.words) if word.isdigit()), "")
 
@@ -110,8 +114,12 @@ class Families:
     def _stem(self, term: Term) -> frozenset[str]:
         """The words that say what it is of, without those that only count or qualify."""
         language = self._language
-        words = (w for w in term.words if not language.qualifies(w) and w not in language.prepositions)
-        return frozenset(language.normal(w for w in words if w not in language.units.loose)) - _VAGUE
+        words = (
+            w for w in term.words if not language.qualifies(w) and w not in language.prepositions
+        )
+        return (
+            frozenset(language.normal(w for w in words if w not in language.units.loose)) - _VAGUE
+        )
 
     def _label(self, term: Term) -> str:
         """The words of its name that do not name its concept."""

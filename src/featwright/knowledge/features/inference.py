@@ -27,8 +27,8 @@ _MOST_COMBINATIONS = 200
 # How many features one formula may give: a named one, a general one, and a pattern's.
 _MOST_NAMED, _MOST_GENERAL, _MOST_BY_PATTERN = 3, 3, 10
 _ROW = "the row"
-# The correlation from which two features are one.
-_SAME = 1 - 1e-9
+# The correlation from which two features are one, and the rows that it takes to tell.
+_SAME, _FEWEST_ROWS = 1 - 1e-9, 10
 
 
 def row_facts(concepts: Iterable[str]) -> Iterator[Atom]:
@@ -84,8 +84,10 @@ class Inference:
                 continue
             formulas.add(formula)
             if term.kind is Kind.NUMBER and formula.operator.name != "fact":
-                shape, own = self._shape(term), set(map(Column, inputs(formula)))
-                if any(shape @ shapes[other] > _SAME for other in shapes.keys() - own):
+                shape, read = self._shape(term), inputs(formula)
+                # A feature of one column may be only that column with a better zero or unit.
+                others = shapes.keys() - {Column(read[0])} if len(read) == 1 else shapes
+                if len(shape) >= _FEWEST_ROWS and any(shape @ shapes[o] > _SAME for o in others):
                     continue
                 shapes[formula] = shape
             yield term
@@ -123,7 +125,9 @@ class Inference:
                 )
             self._made += self._bound(formula, found[formula.pattern], _MOST_BY_PATTERN)
 
-    def _bound(self, formula: DomainFormula, bindings: Iterable[Binding], most: int) -> list[Proposal]:
+    def _bound(
+        self, formula: DomainFormula, bindings: Iterable[Binding], most: int
+    ) -> list[Proposal]:
         terms = filter(None, (self._binder.bind(formula, binding) for binding in bindings))
         return [
             replace(
@@ -211,7 +215,9 @@ class Inference:
             formula.concepts[variable]
         )
         closeness = 1.0 if formula.is_general else 0.93 ** min(steps, 3)
-        return closeness * (0.9 * min(term.confidence, 1) if term.is_feature else term.confidence**0.5)
+        return closeness * (
+            0.9 * min(term.confidence, 1) if term.is_feature else term.confidence**0.5
+        )
 
     @staticmethod
     def _are_apart(terms: Sequence[Term], formula: DomainFormula, variables: Iterable[str]) -> bool:

@@ -11,7 +11,7 @@ from featwright.knowledge.features.amounts import Amounts
 from featwright.knowledge.features.belonging import Belonging, sureness_of
 from featwright.knowledge.features.binding import Binding
 from featwright.knowledge.features.comparisons import Comparisons
-from featwright.knowledge.features.families import MOST_MEMBERS, Families, grouped
+from featwright.knowledge.features.families import MOST_MEMBERS, Families, grouped, has_year
 from featwright.knowledge.features.rates import Rates
 from featwright.knowledge.features.wholes import Wholes
 from featwright.knowledge.mapping.terms import Term
@@ -22,8 +22,15 @@ from featwright.knowledge.ontology.index import Ontology
 LATE_PATTERNS = ("per unit", "per time", "cycle")
 PATTERNS = (
     *("place", "two places", "two dates", "vector", "two vectors", "two angles"),
-    *("range", "counterparts", "proportions", "series", "scores", "flags"),
-    *("part and total", "parts and total", "parts", "part among parts", *LATE_PATTERNS),
+    *("range", "counterparts", "proportions", "series", "ordered series", "scores", "flags"),
+    *(
+        "part and total",
+        "count and bound",
+        "parts and total",
+        "parts",
+        "part among parts",
+        *LATE_PATTERNS,
+    ),
 )
 _MOST_PLACES = 4
 _MOST_DATES = 10
@@ -31,6 +38,8 @@ _MOST_CYCLES = 5
 _MOST_SHARES = 4
 _FEWEST_FLAGS = 4
 _SERIES_SIZE = 20
+# How much more alike neighbours are than the ends, in a series that runs through time.
+_DRIFT = 0.1
 # The share of rows in which a low may exceed its high.
 _DISORDER = 0.05
 
@@ -87,6 +96,8 @@ class Patterns:
         # Neighbours in time first: they are the steps of the story.
         for gap in range(1, len(dates)):
             for earlier, later in zip(dates, dates[gap:], strict=False):
+                if self._amounts.share_above(earlier, later) > 0.5:
+                    earlier, later = later, earlier
                 sureness = 1.0 if gap == 1 else 0.85
                 yield Binding({"earlier": [earlier], "later": [later]}, sureness=sureness)
 
@@ -103,6 +114,9 @@ class Patterns:
 
     def part_and_total(self) -> Iterator[Binding]:
         return _paired(("part", "total"), self._wholes.shares)
+
+    def count_and_bound(self) -> Iterator[Binding]:
+        return _paired(("part", "total"), self._wholes.bounded)
 
     def parts_and_total(self) -> Iterator[Binding]:
         for total, parts in self._wholes.unaccounted():
@@ -130,6 +144,15 @@ class Patterns:
                 terms = {"members": members, "first": members[:1], "last": members[-1:]}
                 yield Binding(terms, {"stem": "_".join(stem)}, 0.85)
 
+    def ordered_series(self) -> Iterator[Binding]:
+        """The numbers of sensor_1 and sensor_9 are only labels, so there is no trend to them."""
+        correlation = self._amounts.correlation
+        for binding in self.series():
+            members = binding.terms["members"]
+            near = np.mean([correlation(*pair) for pair in itertools.pairwise(members)])
+            if all(map(has_year, members)) or near > correlation(members[0], members[-1]) + _DRIFT:
+                yield binding
+
     def scores(self) -> Iterator[Binding]:
         scored = (term for term in self._numbers if "Score" in term.classes)
         by_scale = grouped(scored, lambda term: np.fmax.reduce(self._values(term.formula)))
@@ -156,8 +179,9 @@ class Patterns:
 
     def vector(self) -> Iterator[Binding]:
         for stem, axes in self.families.vectors.items():
-            # A bare x and y from zero up are sizes or positions, whose length means nothing.
-            if stem or not all(map(self._amounts.is_positive, axes.values())):
+            # Sizes and positions have an x and a y too, but their length means nothing.
+            is_place = any(term.classes & {"Position", "Coordinate"} for term in axes.values())
+            if not is_place and not any(map(self._amounts.is_positive, axes.values())):
                 terms = {axis: [term] for axis, term in axes.items()}
                 yield Binding(terms, {"stem": "_".join(stem)}, 0.85)
 

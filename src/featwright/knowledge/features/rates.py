@@ -16,8 +16,9 @@ _SOLD = frozenset({"Items", "Orders", "Transactions", "Visits", "Nights", "Units
 _EXPOSURES = frozenset({"Tenure", "OperatingTime", "PolicyExposure", "MinutesPlayed"})
 _PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"})
 # The rank correlations from which an amount is taken to grow with its base.
-_SOMEWHAT, _CLEARLY = 0.25, 0.5
+_SOMEWHAT, _CLEARLY, _CLOSELY = 0.25, 0.5, 0.75
 _MOST_BASES = 20
+_MANY, _MOST_ALIKE = 3, 6
 
 
 class Rate(NamedTuple):
@@ -77,13 +78,19 @@ class Rates:
         # A count with a concept of its own has formulas that say what it is a base for.
         is_new = base.concept in (None, "Count")
         is_measured = not counts and (bool(amount.concept) or amount.role == "total")
-        return 0.75 if is_new and is_measured and growth >= _CLEARLY else 0.0
+        if is_new and is_measured and growth >= _CLEARLY:
+            return 0.75
+        # Eggs and hens: only the values say that there are so many of one for each of the other.
+        is_many = self._amounts.median(amount) >= _MANY * max(self._amounts.median(base), 1)
+        is_unknown = amount.concept in (None, "Count") or not counts
+        return 0.65 if is_new and is_unknown and is_many and growth >= _CLOSELY else 0.0
 
     def _for_each_known(self, amount: Term, base: Term, growth: float) -> float:
         if amount.classes & {"Households", "Games"} or amount.concept == base.concept:
             return 0.0
         if "Money" in amount.classes and amount.classes & {"Income", "Expense", "Revenue"}:
             is_shared = "People" in base.classes or "Income" not in amount.classes
+            is_shared = is_shared or growth >= _CLEARLY
             return 0.0 if not is_shared else 0.95 if growth >= _SOMEWHAT else 0.85
         if self._may_count(amount) and not base.classes & _HEADS:
             return 0.0
@@ -117,4 +124,9 @@ class Rates:
         return "Count" in term.classes or has_plural
 
     def _share_a_subject(self, one: Term, other: Term) -> bool:
-        return not self._families.stem(one).isdisjoint(self._families.stem(other))
+        """A word that many columns share, such as a prefix, ties no two of them together."""
+        stem = self._families.stem
+        return any(
+            sum(word in stem(term) for term in self._families.numbers) <= _MOST_ALIKE
+            for word in stem(one) & stem(other)
+        )

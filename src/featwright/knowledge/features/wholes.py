@@ -15,14 +15,14 @@ from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.words import Words
 
 # How sure each kind of evidence makes a share.
-_ADDS_UP, _NAMED, _KIN, _BOUNDED = 1.0, 0.95, 0.85, 0.7
+_ADDS_UP, _NAMED, _KIN, _FILLS, _BOUNDED = 1.0, 0.95, 0.85, 0.75, 0.65
 # Parts add up to their whole if they come this near to it, in this share of the rows.
 _ROUNDING, _MOST_ROWS = 0.02, 0.95
 # The share of an addend that must come out of what the others leave of the whole.
 _EXPLAINS = 0.8
 _OVERDRAWN = 0.1
 _MOST_SKIPPED = 3
-_FEW_BOUNDS = 2
+_FEW_BOUNDS, _FEW_BOUNDED = 2, 4
 
 
 class Share(NamedTuple):
@@ -41,8 +41,19 @@ class Wholes:
         self._belonging = belonging
         self._values = amounts.values
 
-    @cached_property
+    @property
     def shares(self) -> list[Share]:
+        """Those that the names or a sum vouch for."""
+        return [share for share in self._found if share.sureness >= _KIN]
+
+    @property
+    def bounded(self) -> list[Share]:
+        """Those with no more evidence than that one never exceeds the other."""
+        found = [share for share in self._found if share.sureness < _KIN]
+        return [s for s in found if s.sureness == _FILLS or len(found) <= _FEW_BOUNDED]
+
+    @cached_property
+    def _found(self) -> list[Share]:
         """Each part with the one whole that is surest, or else the tightest. The surest first."""
         amounts = self._amounts
         around: dict[Term, list[Term]] = {part: [] for part in amounts.members}
@@ -72,7 +83,7 @@ class Wholes:
     @cached_property
     def siblings(self) -> list[tuple[str, list[Term]]]:
         """Parts of a whole that the table lacks, with a name for it."""
-        placed = {term for s in self.shares if s.sureness >= _NAMED for term in (s.part, s.whole)}
+        placed = {term for share in self.shares for term in (share.part, share.whole)}
         loose = [term for term in self._amounts.members if term.concept and term not in placed]
         mixed = (term for term in loose if "Ingredient" in term.classes and term.confidence >= SURE)
         found = [
@@ -81,7 +92,10 @@ class Wholes:
             if len({term.concept for term in members}) == len(members) > 2
         ]
         for (concept, _, noun), members in grouped(loose, self._kind).items():
-            found.append(("_".join(noun) or concept.lower(), members))
+            # A total that leaves out some column of the same sort would be no total.
+            alike = [t for t in loose if t.concept == concept and t.words[-1:] == noun]
+            if all(term in members for term in alike):
+                found.append(("_".join(noun) or concept.lower(), members))
         return [
             (name, members)
             for name, members in found
@@ -120,13 +134,16 @@ class Wholes:
         is_same_sort = whole.concept in part.classes and whole.concept != "Count"
         if part.role != "total" and whole.role == "total" and (is_same_sort or theirs <= ours):
             return _NAMED if theirs or is_same_sort else _KIN
-        if is_same_sort and is_bare and "Count" in whole.classes:
+        noun = self._ontology.language.noun
+        # Walks and home runs are both plays, but only a kind of walk is among the walks.
+        is_a_kind = is_bare and noun(part.words) == noun(whole.words) and "Count" in whole.classes
+        if is_a_kind and not self._amounts.share_above(part, whole):
             return _NAMED
         are_counts = self._counts(part), self._counts(whole)
-        if theirs and theirs < ours and are_counts[0] == are_counts[1]:
+        if theirs and theirs < ours and are_counts[0] == are_counts[1] and _is_plain(part):
             return _KIN
         if all(are_counts) or (part.measure and whole.measure and part.measure.dimension):
-            return _KIN if theirs & ours else _BOUNDED
+            return _KIN if theirs & ours or whole.role == "total" != part.role else _BOUNDED
         return 0.0
 
     def _wholes_of(self, part: Term, around: Sequence[Term]) -> Iterator[Share]:
@@ -136,8 +153,9 @@ class Wholes:
             sureness = self._by_name(part, whole)
             if sureness == _BOUNDED and whole in bounds:
                 # Where all grows with the size of the row, each amount is bounded by many others.
-                is_telling = len(bounds) <= _FEW_BOUNDS or self._reaches(part, whole)
-                sureness *= is_telling and not self._amounts.share_above(part, whole)
+                is_telling = len(bounds) <= _FEW_BOUNDS
+                sureness = _FILLS if self._reaches(part, whole) else _BOUNDED * is_telling
+                sureness *= not self._amounts.share_above(part, whole)
             if sureness == _NAMED or (sureness and whole in bounds):
                 yield Share(part, whole, sureness)
 
@@ -153,7 +171,7 @@ class Wholes:
         language, lexicon = self._ontology.language, self._ontology.lexicon
         words = [w for w in term.words if not language.qualifies(w) or w in language.roles]
         words = [w for w in words if language.roles.get(w) != "total"]
-        if term.role in RETOLD or not term.concept or any(map(str.isdigit, term.words)):
+        if term.role in RETOLD or not term.concept or not _is_plain(term):
             return None
         if "Interval" in term.classes and not _unit(term):
             return None
@@ -174,6 +192,11 @@ class Wholes:
         return all(t is largest or amounts.lies_within(t, largest) for t in members) or any(
             amounts.correlation(*pair) > 0.98 for pair in itertools.combinations(members, 2)
         )
+
+
+def _is_plain(term: Term) -> bool:
+    """A number in a name marks another reading of the same thing, and no part of it."""
+    return not any(map(str.isdigit, term.words))
 
 
 def _unit(term: Term) -> object:

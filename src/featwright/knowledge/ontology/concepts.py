@@ -46,6 +46,8 @@ class Concept:
     typical: tuple[Typical, ...]
     cycle: float | None
     beside: frozenset[str]
+    equivalents: tuple[Measure, ...] = ()
+    """Equal amounts of it in units of different dimensions: 1 mmol/L and 18 mg/dL of glucose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +107,12 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
         typical = [
             (u, float(low), float(high)) for u, low, high in map(str.split, listed("typical"))
         ]
+        equal = [(float(amount), unit) for amount, unit in map(str.split, listed("converts"))]
     except ValueError as error:
-        examples = ':kinds "number", :range "0 100" or :typical "cm 120 210"'
+        examples = (
+            ':kinds "number", :range "0 100", :typical "cm 120 210" '
+            'or :converts "1 mmol/L, 18 mg/dL"'
+        )
         raise graph.error(name, f"write {examples} ({error})") from None
     return Concept(
         name,
@@ -120,6 +126,7 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
         ),
         graph.number(source("cycle"), "cycle"),
         frozenset(graph.links(name, "beside")),
+        tuple(read_unit(graph, units, name, unit).multiple(amount) for amount, unit in equal),
     )
 
 

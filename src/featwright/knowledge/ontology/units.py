@@ -1,9 +1,10 @@
 """The algebra of units. Which units exist, and how they are spelt, is in the ontology."""
 
+import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
@@ -63,6 +64,10 @@ class Measure(NamedTuple):
             scale = None
         return Measure(dimension, unit, scale if unit else 1.0, certainty=certainty)
 
+    def multiple(self, amount: float) -> "Measure":
+        """A unit so many times as large, which has no name."""
+        return Measure(self.dimension, None, self.scale and amount * self.scale)
+
     def at_most(self, certainty: Certainty) -> "Measure":
         return self._replace(certainty=certainty) if certainty < self.certainty else self
 
@@ -89,6 +94,13 @@ class Measure(NamedTuple):
         if self.dimension != other.dimension or not self.scale or not other.scale:
             return None
         return self.scale / other.scale, (self.offset - other.offset) / other.scale
+
+    def across(self, equivalents: "Sequence[Measure]") -> "Measure":
+        """In the other's dimension, given two measures that are equal for some substance."""
+        for here, there in itertools.permutations(equivalents, 2):
+            if (rate := self.rate_to(here)) and there.scale:
+                return self._replace(dimension=there.dimension, scale=rate[0] * there.scale)
+        return self
 
 
 PURE = Measure()
