@@ -67,7 +67,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         max_order: Rounds of building features on features.
         interpretability: From 0 to 1, the weight of readability against the relative cut in error.
             At 0 the knowledge graph's rules are off.
-        knowledge: Whether to use the knowledge graph, or paths of Turtle files to add to it.
+        knowledge: Whether to use the knowledge graph, or paths of ontologies to add to it.
         reasoner: "builtin", or "hermit", which needs Java and the `hermit` extra.
         columns: `{name: {"kind": ..., "concept": ..., "unit": ...}}` overrides guesses.
         exclude: Columns that no feature may use. The model still sees them.

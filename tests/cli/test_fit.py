@@ -15,6 +15,16 @@ over = Operator("over", lambda a, b: a / b, inputs=("number", "number"), sql="{0
 """
 
 
+def test_inspect_shows_what_the_graph_would_try(run, tmp_path):
+    (tmp_path / "mix.csv").write_text("water,cement\n150,300.5\n180.5,310\n175,420\n")
+    path = str(tmp_path / "mix.csv")
+    (proposal,) = json.loads(run("inspect", path, "--json").out)["proposals"]
+    assert (proposal["formula"], proposal["confidence"]) == ("water / cement", 1)
+    shown = " ".join(run("inspect", path).out.split())
+    assert f"water_to_cement = water / cement {proposal['description']}" in shown
+    assert json.loads(run("inspect", path, "--json", "--no-knowledge").out)["proposals"] == []
+
+
 def test_inspect(run):
     Path("t.csv").write_text(
         "Survey\n\n[bold]weight;day;id\n70,5 kg;01/02/2024;1\n?;03/04/2024;2\n81 kg;;3\n"

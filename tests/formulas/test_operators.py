@@ -47,6 +47,9 @@ KNOWN = dict(OPERATORS) | {
         OPERATORS["fact"], fit=lambda *a: Lookup((np.array(["blue"], object),), np.ones(1))
     ),
     "is_holiday": replace(OPERATORS["is_holiday"], fit=lambda *a: HOLIDAYS),
+    "is_local_holiday": replace(
+        OPERATORS["is_local_holiday"], fit=lambda *a: [HOLIDAYS | {"places": ["red hat"]}]
+    ),
 }
 EXPECTED = {
     "a + b": [6, -1, 3, _],
@@ -116,6 +119,7 @@ EXPECTED = {
     "bearing(0, 0, b * (1 - p), a)": [90, -90, 0, _],
     "fact(k, 'size')": [_, _, 1, _],
     "is_holiday(d, 'NL')": [0, 1, _, _],
+    "is_local_holiday(d, k)": [0, 1, _, _],
 }
 
 

@@ -74,6 +74,13 @@ OWN = [
     replace(
         OPERATORS["is_holiday"], fit=lambda *_: {"first": 0, "last": 20_000, "days": [0, 19_723]}
     ),
+    replace(
+        OPERATORS["is_local_holiday"],
+        fit=lambda *_: [
+            {"places": list(SHOPS[:1]), "first": 0, "last": 20_000, "days": [0, 19_723]},
+            {"places": list(SHOPS[1:]), "first": 9, "last": 20_000, "days": []},
+        ],
+    ),
 ]
 # Two ways to fill each kind of input, as (first input, later inputs).
 FILLINGS = {
@@ -112,7 +119,7 @@ def examples(operator):
             if operator.name in PERIODIC and filling in ("x", "i", "y", "j"):
                 filling = "mild" if filling in ("x", "i") else HOSTILE
             args.append(Constant(filling) if slot.is_constant else Column(filling))
-        if operator.name != "fact" or way == 0:
+        if operator.name not in ("fact", "is_local_holiday") or way == 0:
             yield str(call(operator, *args))
 
 

@@ -11,6 +11,10 @@ from featwright.errors import FeatwrightWarning
 if TYPE_CHECKING:
     import pandas as pd
 
+    from featwright.knowledge.records import Inferred
+
+_MOST_SHOWN = 15
+
 
 def inspect(
     file: options.File,
@@ -34,7 +38,7 @@ def inspect(
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Show how each column is read and understood, or draft how a folder's tables link."""
+    """Show how columns are read and what the graph would try, or how a folder's tables link."""
     if Path(file).is_dir():
         from featwright.cli.related import draft_related
 
@@ -48,16 +52,19 @@ def inspect(
     with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
         table = read_file(file, reading)
     hints = options.column_hints(table, kind=kind, concept=concept, unit=unit)
-    columns = _describe(table, hints, options.knowledge_setting(knowledge, no_knowledge))
+    columns, inferred = _describe(table, hints, options.knowledge_setting(knowledge, no_knowledge))
+    proposals = list(map(_proposal, inferred))
     if as_json:
-        print_json({"rows": len(table), "notes": notes_of(table), "columns": columns})
+        read = {"rows": len(table), "notes": notes_of(table), "columns": columns}
+        print_json(read | {"proposals": proposals})
     else:
         _print(len(table), notes_of(table), columns)
+        _print_proposals(proposals)
 
 
 def _describe(
     table: "pd.DataFrame", hints: dict[str, dict[str, str]], knowledge: Any
-) -> list[dict[str, Any]]:
+) -> "tuple[list[dict[str, Any]], tuple[Inferred, ...]]":
     import pandas as pd
 
     from featwright.knowledge import understand
@@ -68,8 +75,9 @@ def _describe(
     kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
     schema = with_places(Schema.infer(table, kinds), table, kinds)
     values = schema.values(table)
-    meanings = understand(schema, values, knowledge=knowledge, overrides=hints).meanings
-    return [
+    understanding = understand(schema, values, knowledge=knowledge, overrides=hints)
+    meanings = understanding.meanings
+    columns = [
         {
             "name": spec.name,
             "kind": spec.kind.value,
@@ -82,6 +90,28 @@ def _describe(
         }
         for spec in schema
     ]
+    return columns, understanding.inferred
+
+
+def _proposal(feature: "Inferred") -> dict[str, Any]:
+    return {
+        "name": feature.name,
+        "formula": str(feature.formula),
+        "description": feature.description,
+        "unit": feature.unit,
+        "confidence": feature.confidence,
+    }
+
+
+def _print_proposals(proposals: list[dict[str, Any]]) -> None:
+    console = results()
+    if proposals:
+        console.print("The knowledge graph would try these features, and keep those that help:")
+    for proposal in proposals[:_MOST_SHOWN]:
+        console.print(literal(f"  {proposal['name']} = {proposal['formula']}"))
+        console.print(literal(f"    {proposal['description']}", "dim"))
+    if len(proposals) > _MOST_SHOWN:
+        console.print(f"  and {len(proposals) - _MOST_SHOWN} more, which --json lists.")
 
 
 def _print(rows: int, notes: list[str], columns: list[dict[str, Any]]) -> None:

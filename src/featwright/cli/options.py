@@ -59,7 +59,7 @@ Kinds = Annotated[
 Concepts = Annotated[Many, option(COLUMNS, "Set a concept.", "--concept", metavar="COL=CONCEPT")]
 Units = Annotated[Many, option(COLUMNS, "Set a unit: height=cm.", "--unit", metavar="COL=UNIT")]
 Knowledge = Annotated[
-    list[Path] | None, option(COLUMNS, "Add an ontology in Turtle.", metavar="FILE")
+    list[Path] | None, option(COLUMNS, "Add an ontology in Turtle or RDF/XML.", metavar="FILE")
 ]
 NoKnowledge = Annotated[bool, option(COLUMNS, "Do without the knowledge graph.", "--no-knowledge")]
 RelatedFile = Annotated[

@@ -10,6 +10,7 @@ from featwright.errors import InputError
 from featwright.formulas import Column, Formula, take_rows
 from featwright.formulas.local_time import in_local_time
 from featwright.kinds import Columns, Kind
+from featwright.knowledge.features.both_meanings import with_both_meanings
 from featwright.knowledge.features.inference import Inference
 from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.features.ranks import rank_of
@@ -68,6 +69,9 @@ def understand(
     else:
         ontology = load(_paths(knowledge))
         terms = map_columns(schema, _sample(columns), given, ontology, descriptions)
+        if ontology.own:
+            ours = map_columns(schema, _sample(columns), {}, load(), descriptions)
+            terms = with_both_meanings(terms, ours)
         known = _by_ontology(schema, columns, terms, ontology, REASONERS[reasoner], rules, zones)
     # With two categories, a rank says no more than the column does.
     ranks = tuple(rank_of(spec) for spec in schema if len(spec.order) > 2)
@@ -115,7 +119,7 @@ def _paths(knowledge: object) -> list[str | Path]:
     )
     if not isinstance(paths, Sequence) or not all(isinstance(path, str | Path) for path in paths):
         raise InputError(
-            f"knowledge must be True, False or paths of Turtle files, not {knowledge!r}."
+            f"knowledge must be True, False or paths of ontologies, not {knowledge!r}."
         )
     return list(paths)
 

@@ -10,6 +10,7 @@ from featwright.errors import LeakWarning, warn_caller
 from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.feature import Feature, Output, result_kind
+from featwright.plan.calendars import warn_of_unknown_years
 from featwright.plan.value import PlanValue
 from featwright.relations.opening import open_tables
 from featwright.relations.rows import MAIN, Rows
@@ -55,6 +56,7 @@ class Batch:
         for feature in plan.features:
             columns = self.read(inputs(feature.formula))
             computed = evaluate(feature.formula, columns, plan.states)
+            warn_of_unknown_years(feature, columns, plan.states)
             self.values[feature.name] = feature.clipped(computed)
 
     def read(self, names: Iterable[str]) -> dict[str, Values]:

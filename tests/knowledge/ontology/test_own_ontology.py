@@ -42,7 +42,7 @@ def test_a_concept_may_share_a_name_with_ours(tmp_path):
     text = """our:Water a owl:Class ; :names "h2o" .
         our:Wetness a owl:Class ; :formula "2 * Water" ."""
     known = Known({"h2o": SOME, "cement": SOME}, knowledge=ontology(tmp_path, text))
-    assert list(known.features) == ["wetness"]
+    assert known.text("wetness") == "2 * h2o"
 
 
 def test_a_unit_may_be_added(tmp_path):
@@ -94,20 +94,6 @@ def test_a_defined_class_may_test_numbers_and_text(tmp_path):
         ("our:A a nope:B .", f', line {FIRST_LINE}: .*"nope:" not bound'),
         ('our:A a owl:Class .\nour:B :names "open', f", line {FIRST_LINE + 1}: "),
         ("our:A a owl:Class", f", line {FIRST_LINE}: "),
-        ("our:A owl:complementOf :Mass .", ": A: owl:complementOf is not supported"),
-        ("our:p a owl:FunctionalProperty .", ": p: owl:FunctionalProperty is not supported"),
-        ("our:o owl:imports <https://example.org/more.ttl> .", ": o: owl:imports is not supported"),
-        (
-            "our:A rdfs:subClassOf [ owl:onProperty our:p ; owl:allValuesFrom :Mass ] .",
-            ": A: owl:allValuesFrom is not supported",
-        ),
-        ("our:A rdfs:subClassOf [ owl:unionOf ( :Mass :Area ) ] .", ": A: owl:unionOf is not supp"),
-        (
-            "[] swrl:builtin <http://www.w3.org/2003/11/swrlb#greaterThan> .",
-            ": swrlb:greaterThan is not supported",
-        ),
-        ("our:A rdfs:subClassOf [ owl:onProperty our:p ] .", ": A: .*lacks its owl:someValuesFrom"),
-        ("our:A rdfs:subClassOf _:b . _:b owl:intersectionOf ( _:b ) .", ": A: .*contains itself"),
         ("our:A rdfs:subClassOf :Mony .", ": A: the ontology has no :Mony. Did you mean 'Money'"),
         ('our:A a owl:Class ; :formla "Mass" .', ": A: .*Did you mean 'formula'"),
         ('our:A :formula "Mas / Area" .', ": A: .*'Mas', which is no concept. Did you mean 'Mass'"),
@@ -130,8 +116,8 @@ def test_a_contradiction_is_refused(tmp_path):
         Known({"a": SOME}, knowledge=paths)
 
 
-def test_only_a_local_turtle_file_is_read(tmp_path):
-    with pytest.raises(InputError, match="must be a local Turtle file"):
+def test_only_a_local_file_is_read(tmp_path):
+    with pytest.raises(InputError, match="must be a local file"):
         Known({"a": SOME}, knowledge=[tmp_path / "absent.ttl"])
     (tmp_path / "old.ttl").write_bytes("# café".encode("cp1252"))
     with pytest.raises(InputError, match="not UTF-8"):

@@ -3,10 +3,11 @@
 The graph proposes these operators with a `fit` of its own; the one here can only refuse.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
 from featwright.errors import InputError
 from featwright.formulas.lookup import Lookup
@@ -17,7 +18,7 @@ from featwright.kinds import Floats, Kind, Values
 
 def _needs_the_graph(*_: object) -> NoReturn:
     raise InputError(
-        "fact(...) and is_holiday(...) come from the knowledge graph, and cannot be given in "
+        "Facts and holidays come from the knowledge graph, and cannot be given in "
         "formulas. Name the column's concept in columns= instead."
     )
 
@@ -38,6 +39,23 @@ def _is_holiday_sql(holidays: Mapping[str, Any], date: str, _: str) -> str:
     listed = ", ".join(str(int(holiday)) for holiday in holidays["days"]) or "NULL"
     covered = f"{day} BETWEEN {int(holidays['first'])} AND {int(holidays['last'])}"
     return f"CASE WHEN {covered} THEN CASE WHEN {day} IN ({listed}) THEN 1 ELSE 0 END END"
+
+
+def is_local_holiday(calendars: Sequence[Mapping[str, Any]], date: Floats, place: Values) -> Floats:
+    """Each calendar is as for `is_holiday`, with the "places" that keep it."""
+    flags = np.full(len(date), np.nan)
+    for holidays in calendars:
+        here = pd.Series(place, dtype=place.dtype).isin(holidays["places"]).to_numpy()
+        flags[here] = is_holiday(holidays, date[here], "")
+    return flags
+
+
+def _is_local_holiday_sql(calendars: Sequence[Mapping[str, Any]], date: str, place: str) -> str:
+    cases = []
+    for holidays in calendars:
+        places = ", ".join("'" + str(name).replace("'", "''") + "'" for name in holidays["places"])
+        cases.append(f"WHEN {place} IN ({places}) THEN {_is_holiday_sql(holidays, date, '')}")
+    return f"CASE {' '.join(cases)} END"
 
 
 OPERATORS = (
@@ -61,6 +79,20 @@ OPERATORS = (
         fit=_needs_the_graph,
         sql=_is_holiday_sql,
         wording="{0} is a public holiday in {1}",
+        label="{0}_is_holiday",
+        unit="none",
+        interpretability=1.0,
+        concept="DateFlag",
+        family="fact",
+    ),
+    Operator(
+        "is_local_holiday",
+        is_local_holiday,
+        inputs=(Slot.DATE, Slot.KEY),
+        output=Kind.BOOLEAN,
+        fit=_needs_the_graph,
+        sql=_is_local_holiday_sql,
+        wording="{0} is a public holiday in its {1}",
         label="{0}_is_holiday",
         unit="none",
         interpretability=1.0,

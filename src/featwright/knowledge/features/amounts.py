@@ -39,7 +39,8 @@ class Amounts:
         return [term for term in named if self.is_amount(term)][:_MOST_AMOUNTS]
 
     def is_amount(self, term: Term) -> bool:
-        if (term.concept and ADDITIVE.isdisjoint(term.classes)) or "Intensive" in term.classes:
+        is_known = "Feature" in term.classes
+        if (is_known and ADDITIVE.isdisjoint(term.classes)) or "Intensive" in term.classes:
             return False
         if term.role in SUMMARIES or not self._not_additive.isdisjoint(term.words):
             return False

@@ -22,7 +22,7 @@ from featwright.formulas import (
     kind_of,
 )
 from featwright.kinds import Kind
-from featwright.knowledge.features.calendar import reads_too_finely
+from featwright.knowledge.features.date_parts import reads_too_finely
 from featwright.knowledge.features.divisors import RARELY, step_from_zero
 from featwright.knowledge.features.phrasing import name_of, sentence_of
 from featwright.knowledge.features.proposal import Proposal

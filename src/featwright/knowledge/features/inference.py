@@ -16,6 +16,7 @@ from featwright.knowledge.features.facts import Facts
 from featwright.knowledge.features.families import grouped
 from featwright.knowledge.features.patterns import LATE_PATTERNS, Patterns
 from featwright.knowledge.features.proposal import Proposal
+from featwright.knowledge.features.public_holidays import PublicHolidays
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
@@ -62,9 +63,12 @@ class Inference:
         yielded = [f for at, f in enumerate(self.ontology.formulas) if f"yields {at}" in row]
         self._chain([formula for formula in yielded if not self._is_given(formula)])
         self.patterns.made = tuple(self._made)
+        facts = Facts(self._all, self.columns, self.ontology)
+        holidays = PublicHolidays(self._all, self.columns, self.ontology, facts.places)
         extra = [
             *conditions(self._terms, row, self.ontology),
-            *Facts(self._all, self.columns, self.ontology).features(self.patterns.families.points),
+            *facts.features(),
+            *holidays.features(self.patterns.families.points),
         ]
         self._bind_patterns(f for f in by_pattern if f.pattern in LATE_PATTERNS)
         self._made += [term for term in extra if self._binder.varies(term.formula)]
@@ -104,9 +108,13 @@ class Inference:
         concepts = [term.concept for term in self._terms if term.concept]
         if not concepts:
             return frozenset()
-        found = reasoner(self.ontology.theory, row_facts(concepts))
+        # A column may be in a class of the user's besides its concept.
+        own = (name for term in self.given for name in term.classes & self.ontology.own.keys())
+        found = reasoner(self.ontology.theory, row_facts([*concepts, *sorted(own)]))
         self.given = [
-            replace(term, classes=found[f"a {term.concept}"]) if term.concept else term
+            replace(term, classes=term.classes | found[f"a {term.concept}"])
+            if term.concept
+            else term
             for term in self.given
         ]
         return found[_ROW]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from featwright.errors import did_you_mean
+from featwright.errors import did_you_mean, warn_caller
 from featwright.knowledge.ontology.concepts import (
     Concept,
     DomainFormula,
@@ -19,9 +19,11 @@ from featwright.knowledge.ontology.turtle_files import read_source, shipped_grap
 from featwright.knowledge.ontology.units import Measure, Units
 from featwright.knowledge.ontology.words import Language
 from featwright.knowledge.reasoning.chainer import Model, classify
-from featwright.knowledge.reasoning.graph import NAMESPACE, Graph, Source, is_blank, local_name
+from featwright.knowledge.reasoning.graph import NAMESPACE, Graph, is_blank, local_name
 from featwright.knowledge.reasoning.logic import (
     DIFFERENT,
+    NOTHING,
+    THING,
     AllOf,
     Atom,
     Expression,
@@ -32,6 +34,7 @@ from featwright.knowledge.reasoning.logic import (
     mentioned,
 )
 from featwright.knowledge.reasoning.owl import read_theory
+from featwright.knowledge.reasoning.parsing import Source
 
 # A user's formula goes before any of ours.
 _OWN_TRUST = 2.5
@@ -39,7 +42,15 @@ _SCHEMA = ("owl:", "rdf:", "rdfs:", "swrl:", "skos:")
 
 
 def load(paths: Sequence[str | Path] = ()) -> "Ontology":
-    return _load(tuple(read_source(Path(path)) for path in paths)) if paths else _shipped()
+    if not paths:
+        return _shipped()
+    ontology = _load(tuple(read_source(Path(path)) for path in paths))
+    if skipped := ontology.axioms.skipped:
+        warn_caller(
+            f"Axioms of {', '.join(map(str, paths))} that cannot be run were skipped, and the "
+            f"rest is used. They hold: {'; '.join(skipped)}."
+        )
+    return ontology
 
 
 @lru_cache(maxsize=1)
@@ -59,7 +70,7 @@ class Ontology:
     def __init__(self, graph: Graph, own: Sequence[str] = ()) -> None:
         self.graph = graph
         self.own = dict.fromkeys(own)
-        self.axioms = read_theory(graph)
+        self.axioms = read_theory(graph, self.own)
         self.units = Units(graph)
         self.language = Language(graph, self.units)
         classes = self._classes()
@@ -125,18 +136,21 @@ class Ontology:
                     predicate.startswith(_SCHEMA) or predicate in annotations
                 ):
                     facts += [atom(predicate, node, value) for value in values]
-        for node in self.graph.instances("owl:AllDifferent"):
-            lists = self.graph.links(node, "owl:members") + self.graph.links(
-                node, "owl:distinctMembers"
-            )
-            members = [member for head in lists for member in self.graph.items(head)]
-            facts += [atom(DIFFERENT, *pair) for pair in itertools.combinations(members, 2)]
         return facts
 
     @cached_property
     def entities(self) -> Model:
         """All that follows from `facts`."""
-        return Model(self.axioms, self.facts)
+        return Model(self.axioms, itertools.chain(self.facts, self._differences()))
+
+    def _differences(self) -> Iterator[Atom]:
+        """These are many, and only a rule of the user's could use them."""
+        graph = self.graph
+        if not self.own.keys().isdisjoint(graph.instances("swrl:DifferentIndividualsAtom")):
+            for node in graph.instances("owl:AllDifferent"):
+                for term in ("owl:members", "owl:distinctMembers"):
+                    pairs = itertools.combinations(graph.members(node, term), 2)
+                    yield from (atom(DIFFERENT, *pair) for pair in pairs)
 
     def _check(self, node: str) -> None:
         """A slip in one of our terms would otherwise pass for a new term that does nothing."""
@@ -151,11 +165,7 @@ class Ontology:
 
     def _named_types(self, node: str) -> list[str]:
         types = self.graph.links(node, "rdf:type")
-        if any(map(is_blank, types)):
-            raise self.graph.error(
-                node, "a class expression is not supported as an individual's type"
-            )
-        return [name for name in types if not name.startswith(_SCHEMA)]
+        return [name for name in types if not name.startswith(_SCHEMA) and not is_blank(name)]
 
     def _is_entity(self, node: str) -> bool:
         types = set(self.graph.links(node, "rdf:type")) - {"owl:NamedIndividual", "owl:Thing"}
@@ -169,6 +179,7 @@ class Ontology:
             node
             for node, said in self.graph.triples.items()
             if not is_blank(node)
+            and node not in (THING, NOTHING)
             and (not marks.isdisjoint(said) or not declared.isdisjoint(said.get("rdf:type", ())))
         ]
 

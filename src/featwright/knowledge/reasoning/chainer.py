@@ -26,6 +26,11 @@ from featwright.knowledge.reasoning.logic import (
 
 Binding = dict[Variable, Node]
 
+MAX_FACTS = 1_000_000
+MAX_STEPS = 2_000_000
+# A step is one match tried, or so many members of a set compared.
+_PER_STEP = 100
+
 
 def classify(theory: Theory, facts: Iterable[Atom]) -> Mapping[str, frozenset[str]]:
     return Model(theory, facts).classes()
@@ -43,6 +48,8 @@ class Model:
         self.edges: dict[str, dict[Node, set[Node]]] = defaultdict(dict)
         self._values: set[Literal] = set()
         self._changed: set[str] = set()
+        self._closed: set[str] = set()
+        self._facts = self._steps = 0.0
         for fact in facts:
             self._state(fact, {})
         while self._changed:
@@ -64,13 +71,43 @@ class Model:
         return {n: frozenset(names - {THING}) for n, names in found.items() if not is_blank(n)}
 
     def _apply(self, axiom: Inclusion | Rule) -> None:
+        self._count(steps=1)
         if isinstance(axiom, Inclusion):
             if members := self._extension(axiom.narrow):
                 self._include(members, axiom.wide)
+        elif axiom.is_transitivity:
+            self._close(axiom.head[0].predicate)
         elif all(self.members.get(a.predicate) or self.edges.get(a.predicate) for a in axiom.body):
             for binding in list(self._matches(axiom.body, {}, axiom.named_only)):
                 for conclusion in axiom.head:
                     self._state(conclusion, binding)
+
+    def _count(self, facts: int = 0, steps: float = 0) -> None:
+        self._facts += facts
+        self._steps += steps
+        if self._facts > MAX_FACTS or self._steps > MAX_STEPS:
+            raise InputError(
+                f"Too much follows from the ontology: the limits are {MAX_FACTS:,} facts and "
+                f"{MAX_STEPS:,} steps of reasoning. Look for a long chain of a transitive "
+                "property or of subclasses, or for a rule that pairs each individual with all."
+            )
+
+    def _close(self, relation: str) -> None:
+        """Give each node an edge to all that it can reach."""
+        edges, done = self.edges.get(relation, {}), set()
+        for node, reached in edges.items() if relation not in self._closed else ():
+            before, waiting = len(reached), list(reached)
+            while waiting:
+                further = edges.get(other := waiting.pop(), set())
+                self._count(steps=0.2 + len(further) / _PER_STEP)
+                if other not in done:
+                    waiting += further - reached
+                reached |= further
+            done.add(node)
+            if len(reached) > before:
+                self._count(facts=len(reached) - before)
+                self._changed.add(relation)
+        self._closed.add(relation)
 
     def _extension(self, expression: Expression) -> AbstractSet[Node]:
         match expression:
@@ -80,6 +117,7 @@ class Model:
                 if not (fillers := self._extension(filler)):
                     return fillers
                 edges = self.edges.get(relation, {})
+                self._count(steps=len(edges) / 10)
                 return {node for node, others in edges.items() if not others.isdisjoint(fillers)}
             case AllOf(parts):
                 members = self._extension(parts[0])
@@ -95,9 +133,11 @@ class Model:
         }
 
     def _include(self, members: AbstractSet[Node], expression: Expression) -> None:
+        self._count(steps=len(members) / _PER_STEP)
         match expression:
-            case str() if not members <= self.members[expression]:
-                self.members[expression] |= members
+            case str() if new := members - self.members[expression]:
+                self._count(facts=len(new))
+                self.members[expression] |= new
                 self._changed.add(expression)
             case AllOf(parts):
                 for part in parts:
@@ -105,6 +145,7 @@ class Model:
             # That some number in a range exists says nothing of which.
             case Some(relation, filler) if not isinstance(filler, Between):
                 witness = filler.node if isinstance(filler, Exactly) else f"_:{relation} {filler}"
+                self._count(steps=len(members) / 2)
                 for member in list(members):
                     self._link(relation, member, witness)
                 self._include({witness}, filler)
@@ -113,6 +154,8 @@ class Model:
         others = self.edges[relation].setdefault(subject, set())
         if other not in others:
             others.add(other)
+            self._count(facts=1)
+            self._closed.discard(relation)
             self._changed.add(relation)
             if isinstance(other, Literal):
                 self._values.add(other)
@@ -135,6 +178,7 @@ class Model:
             return
         wanted = [binding.get(a, a) if isinstance(a, Variable) else a for a in body[0].args]
         for found in self._candidates(body[0].predicate, wanted):
+            self._count(steps=3)
             extended = dict(binding)
             if not (named and any(map(is_blank, found))) and all(
                 (extended.setdefault(arg, node) if isinstance(arg, Variable) else arg) == node

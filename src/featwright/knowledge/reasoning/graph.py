@@ -1,4 +1,4 @@
-"""Turtle files as plain triples. rdflib parses them and is then let go."""
+"""An ontology as plain triples. rdflib parses it and is then let go."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from featwright.errors import InputError
+from featwright.knowledge.reasoning.parsing import Source, triples_of
 
 NAMESPACE = "urn:featwright:"
 PREFIXES = {
@@ -15,17 +16,13 @@ PREFIXES = {
     "xsd:": "http://www.w3.org/2001/XMLSchema#",
     "swrl:": "http://www.w3.org/2003/11/swrl#",
     "swrlb:": "http://www.w3.org/2003/11/swrlb#",
+    "swrla:": "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#",
     "skos:": "http://www.w3.org/2004/02/skos/core#",
 }
 
 
 class Literal(NamedTuple):
     value: str | float
-
-
-class Source(NamedTuple):
-    name: str
-    text: str
 
 
 Node: TypeAlias = str | Literal
@@ -104,12 +101,13 @@ class Graph:
         except ValueError:
             raise self.error(subject, f"its :{predicate} must be a number, not {text!r}") from None
 
-    def items(self, head: Node) -> list[Node]:
-        """The members of an RDF list."""
-        cells: list[Node] = []
-        while head not in cells and self.objects(head, "rdf:first"):
-            cells.append(head)
-            head = (self.objects(head, "rdf:rest") or ["rdf:nil"])[0]
+    def members(self, subject: Node, predicate: str) -> list[Node]:
+        """The items of objects that are RDF lists."""
+        cells: dict[Node, None] = {}
+        for cell in self.objects(subject, predicate):
+            while cell not in cells and self.objects(cell, "rdf:first"):
+                cells[cell] = None
+                cell = (self.objects(cell, "rdf:rest") or ["rdf:nil"])[0]
         return [self.objects(cell, "rdf:first")[0] for cell in cells]
 
     def instances(self, of: str) -> Iterator[str]:
@@ -137,10 +135,13 @@ class Graph:
                 taken.add(name)
             return self.nodes[iri]
 
-        for triple in _parse(source):
+        # Protégé declares again each of our terms that a file uses, which says nothing new.
+        declared = {subject: set(self.links(subject, "rdf:type")) for subject in self.triples}
+        for triple in triples_of(source):
             subject, predicate, value = map(node, triple)
-            values = self.triples.setdefault(subject, {}).setdefault(predicate, [])
-            values.append(value)
+            if predicate == "rdf:type" and value in declared.get(subject, ()):
+                continue
+            self.triples.setdefault(subject, {}).setdefault(predicate, []).append(value)
             self.origins[subject] = source.name
 
 
@@ -160,26 +161,3 @@ def _literal(term: Any) -> Literal:
         )
     except (TypeError, ValueError, OverflowError):
         return Literal(str(term))
-
-
-def _parse(source: Source) -> list[Any]:
-    import rdflib
-
-    triples: list[Any] = []
-
-    # rdflib's own stores build indexes that would double the time to load.
-    class Collector(rdflib.store.Store):
-        def add(self, triple: Any, context: Any, quoted: bool = False) -> None:
-            triples.append(triple)
-
-    graph = rdflib.Graph(store=Collector(), bind_namespaces="none")
-    try:
-        graph.parse(data=source.text + "\n", format="turtle", publicID="file:///ontology")
-    # A file that stops short makes the parser fail with assertion and index errors too.
-    except Exception as error:
-        last = source.text.rstrip().count("\n")
-        offset = getattr(error, "_i", -1)
-        line = min(source.text.count("\n", 0, offset) if offset >= 0 else last, last) + 1
-        why = getattr(error, "_why", "the statement is not finished")
-        raise InputError(f"{source.name}, line {line}: this is not valid Turtle: {why}.") from error
-    return triples

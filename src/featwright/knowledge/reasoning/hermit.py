@@ -134,7 +134,7 @@ class _Writer:
             return [f"[] a swrl:Imp ; swrl:body ( {body} ) ; swrl:head ( {head} )"]
         edge = rule.body[0]
         name = self._property(edge.predicate)
-        if len(rule.body) == 2:
+        if rule.is_transitivity:
             return [f"{name} a owl:TransitiveProperty"]
         terms = {edge.args[:1]: "rdfs:domain", edge.args[1:]: "rdfs:range"}
         return [

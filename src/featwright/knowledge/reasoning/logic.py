@@ -18,6 +18,10 @@ FACETS = {
 }
 
 
+class CannotRunError(Exception):
+    """Names a construct that this logic lacks."""
+
+
 @dataclass(frozen=True)
 class AllOf:
     parts: tuple["Expression", ...]
@@ -84,6 +88,10 @@ class Rule(NamedTuple):
     named_only: bool = True
     """SWRL rules see named individuals alone; those made from property axioms see all."""
 
+    @property
+    def is_transitivity(self) -> bool:
+        return not self.named_only and len(self.body) == 2
+
 
 class Cardinality(NamedTuple):
     """How many inputs or outputs a class of operators has. These are checked, not inferred."""
@@ -99,6 +107,8 @@ class Theory:
     inclusions: tuple[Inclusion, ...] = ()
     rules: tuple[Rule, ...] = ()
     cardinalities: tuple[Cardinality, ...] = ()
+    skipped: tuple[str, ...] = ()
+    """The constructs of the ontology that were left out."""
 
     @cached_property
     def axioms(self) -> tuple[Inclusion | Rule, ...]:

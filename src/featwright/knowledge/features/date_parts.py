@@ -7,7 +7,7 @@ from featwright.formulas.operators.dates import DAY
 from featwright.kinds import Floats
 
 _OF_THE_CLOCK = ("hour", "time_of_day", "is_rush_hour")
-_OF_THE_DAY = ("weekday", "is_weekend", "day", "day_of_year", "is_holiday")
+_OF_THE_DAY = ("weekday", "is_weekend", "day", "day_of_year", "is_holiday", "is_local_holiday")
 # Last working days of two months may be this near.
 _SHORTEST_MONTH = 26
 _HOUR = 3600
