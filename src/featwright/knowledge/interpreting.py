@@ -71,7 +71,7 @@ def understand(
         terms = map_columns(schema, _sample(columns), given, ontology, descriptions)
         if ontology.own:
             ours = map_columns(schema, _sample(columns), {}, load(), descriptions)
-            terms = with_both_meanings(terms, ours)
+            terms = with_both_meanings(terms, ours, given)
         known = _by_ontology(schema, columns, terms, ontology, REASONERS[reasoner], rules, zones)
     # With two categories, a rank says no more than the column does.
     ranks = tuple(rank_of(spec) for spec in schema if len(spec.order) > 2)

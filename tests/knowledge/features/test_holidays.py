@@ -70,7 +70,7 @@ def flags_on(known, day, **places):
     ],
 )
 def test_each_row_keeps_the_holidays_of_its_region(column, places, day, expected):
-    known = Known({"day": dates("2023-02-20", "4D"), column: places})
+    known = Known({"day": dates("2022-12-25", "4D"), column: places})
     found = flags_on(known, day, **{column: [*places, "Atlantis"]})
     np.testing.assert_array_equal(found, [*expected, np.nan])
 

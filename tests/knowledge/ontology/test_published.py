@@ -79,7 +79,7 @@ def test_a_formula_is_the_same_in_any_syntax(tmp_path, syntax):
         ("Prefix: a: <urn:a#>\nOntology: <urn:a>", "is in Manchester Syntax"),
         ('[ {\n "@id": "urn:a" } ]', "is in JSON-LD"),
         ('<!DOCTYPE html><html lang="en"></html>', "not RDF/XML"),
-        (xml()[:-40], "line 20: this is not valid XML"),
+        (xml()[:-40], "line 19: this is not valid XML"),
         (xml(more='<a rdf:ID="1 2"/>'), "is not valid RDF/XML"),
         (xml(entities='<!ENTITY more SYSTEM "more.txt">'), "nothing is fetched"),
         (
@@ -163,7 +163,15 @@ def test_the_users_file_only_adds(tmp_path, text):
 def test_a_column_serves_the_users_formula_and_ours(tmp_path):
     text = 'our:Water a owl:Class . our:Wetness a owl:Class ; :formula "2 * Water" .'
     known = Known({"water": SOME, "cement": SOME}, knowledge=ontology(tmp_path, text))
-    assert list(known.features) == ["wetness", "water_to_cement"]
+    assert list(known.formulas) == ["2 * water", "water / cement"]
+
+
+def test_a_correction_holds_beside_the_users_file(tmp_path):
+    overrides = {"water": {"concept": None}, "weight": {"unit": None}}
+    columns = {"water": SOME, "weight": (50, 100), "height": (150, 190)}
+    paths = ontology(tmp_path, "our:Weight a owl:Class .")
+    meanings = Known(columns, knowledge=paths, overrides=overrides).it.meanings
+    assert (meanings["water"].concept, meanings["weight"].unit) == (None, None)
 
 
 @pytest.mark.skipif(not find_spec("owlready2"), reason="needs the hermit extra")
