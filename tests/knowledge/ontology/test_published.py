@@ -79,6 +79,8 @@ def test_a_formula_is_the_same_in_any_syntax(tmp_path, syntax):
         ("Prefix: a: <urn:a#>\nOntology: <urn:a>", "is in Manchester Syntax"),
         ('[ {\n "@id": "urn:a" } ]', "is in JSON-LD"),
         ('<!DOCTYPE html><html lang="en"></html>', "not RDF/XML"),
+        ("\n", "is empty"),
+        ('<urn:a> <urn:b> "c"\N{NO-BREAK SPACE}.', "line 1: .* has a no-break space"),
         (xml()[:-40], "line 19: this is not valid XML"),
         (xml(more='<a rdf:ID="1 2"/>'), "is not valid RDF/XML"),
         (xml(entities='<!ENTITY more SYSTEM "more.txt">'), "nothing is fetched"),
@@ -91,7 +93,7 @@ def test_a_formula_is_the_same_in_any_syntax(tmp_path, syntax):
             "is too large: its entities",
         ),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_cannot_be_read_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

@@ -13,6 +13,7 @@ from featwright.errors import InputError
 from featwright.formulas.lookup import Lookup
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.operators.dates import DAY
+from featwright.formulas.sql import SqlInput
 from featwright.kinds import Floats, Kind, Values
 
 
@@ -53,7 +54,7 @@ def is_local_holiday(calendars: Sequence[Mapping[str, Any]], date: Floats, place
 def _is_local_holiday_sql(calendars: Sequence[Mapping[str, Any]], date: str, place: str) -> str:
     cases = []
     for holidays in calendars:
-        places = ", ".join("'" + str(name).replace("'", "''") + "'" for name in holidays["places"])
+        places = ", ".join(SqlInput.of(str(name)) for name in holidays["places"])
         cases.append(f"WHEN {place} IN ({places}) THEN {_is_holiday_sql(holidays, date, '')}")
     return f"CASE {' '.join(cases)} END"
 

@@ -30,6 +30,8 @@ class Source(NamedTuple):
 
 
 def triples_of(source: Source) -> list[Any]:
+    if not source.text.strip():
+        raise InputError(f"{source.name} is empty.")
     if _XML.match(source.text):
         return _of_xml(source)
     for syntax, opening in _OTHER_SYNTAXES.items():
@@ -49,6 +51,8 @@ def _of_turtle(source: Source) -> list[Any]:
         offset = getattr(error, "_i", -1)
         line = min(source.text.count("\n", 0, offset) if offset >= 0 else last, last) + 1
         why = getattr(error, "_why", "the statement is not finished")
+        if "\N{NO-BREAK SPACE}" in source.text.split("\n")[line - 1]:
+            why += ", and the line has a no-break space"
         raise InputError(f"{source.name}, line {line}: this is not valid Turtle: {why}.") from error
 
 
