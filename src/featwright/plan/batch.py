@@ -9,8 +9,8 @@ import pandas as pd
 from featwright.errors import LeakWarning, warn_caller
 from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Columns, Kind, Values
-from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.calendars import warn_of_unknown_years
+from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.value import PlanValue
 from featwright.relations.opening import open_tables
 from featwright.relations.rows import MAIN, Rows

@@ -13,6 +13,7 @@ from featwright.errors import InputError
 from featwright.formulas import LARGEST, Call, Column, Constant, Formula
 from featwright.kinds import Kind, Values
 from featwright.plan.batch import windows_of
+from featwright.plan.calendars import holiday_calls, warn_of_unknown_years
 from featwright.plan.feature import Output, result_kind
 from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
@@ -40,6 +41,7 @@ class RowProgram:
         self._places: dict[Formula, int] = {leaf: place for place, leaf in enumerate(leaves)}
         self._steps: list[_Step] = []
         self._results = [self._place(feature.formula) for feature in plan.features]
+        self._with_holidays = [f for f in plan.features if holiday_calls(f)]
 
     def __call__(
         self, row: Mapping[str, Any], output: Output, tables: Mapping[str, Any] | None
@@ -56,6 +58,10 @@ class RowProgram:
             windows = windows_of(self._plan, pd.DataFrame([cells]), tables)
             values |= {each.name: windows[each.name].item() for each in self._plan.windows}
         values |= self._features(list(values.values()))
+        for feature in self._with_holidays:
+            if pd.isna(values[feature.name]):
+                columns = {name: _as_values(values[name]) for name in self._plan.read_columns}
+                warn_of_unknown_years(feature, columns, self._plan.states)
         if output == "numeric":
             return self._numeric(cells, values)
         return self._typed(cells, values, output)

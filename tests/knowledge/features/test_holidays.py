@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import holidays
 import numpy as np
 import pandas as pd
@@ -20,6 +22,17 @@ def test_a_saved_plan_holds_its_facts(tmp_path):
     with pytest.warns(FeatwrightWarning, match="no calendar of holidays for 1 of the rows"):
         far = search.plan_.transform(later.assign(day=pd.to_datetime(["2028-07-14", "2060-07-14"])))
     assert far["day_is_holiday"].isna().tolist() == [False, True]
+
+
+def test_a_plan_of_the_first_release_keeps_its_national_calendars():
+    plan = Plan.load(Path(__file__).with_name("format_1_holidays.json"))
+    days = pd.to_datetime(["2024-07-01", "2024-07-01", "2024-05-27", "2024-08-26", "2024-08-26"])
+    rows = pd.DataFrame({"day": days, "country": ["Canada", *["United Kingdom"] * 3, "Spain"]})
+    assert plan.transform(rows)["day_is_holiday"].tolist() == [1, 0, 1, 0, 0]
+    with pytest.warns(FeatwrightWarning, match="no calendar of holidays"):
+        far = plan.transform_row({"day": "2060-12-25", "country": "Canada"})
+    assert np.isnan(far["day_is_holiday"])
+    assert np.isnan(plan.transform_row({"day": None, "country": "Canada"})["day_is_holiday"])
 
 
 def holidays_of(known):

@@ -61,6 +61,31 @@ def test_a_ratio_that_only_the_values_suggest_is_less_sure_than_a_named_share(rn
     assert unnamed.description == "The ratio of germinated to sown, which it never exceeds."
 
 
+@pytest.mark.parametrize(
+    ("small", "large"),
+    [("pot_lids", "pots"), ("glazed_pots", "fired_pots"), ("monthly_charges", "total_charges")],
+)
+def test_a_word_in_common_does_not_make_a_share(rng, small, large):
+    wholes = sizes(rng, 500)
+    found = proposed(**{small: np.ceil(wholes * rng.uniform(0.1, 0.9, ROWS)), large: wholes})
+    assert not [f.name for f in found.values() if f.concept in ("PartShare", "Remainder")]
+
+
+def test_a_part_goes_with_a_total_that_is_no_narrower_than_itself(rng):
+    loans, cards = sizes(rng, 2), 40 + sizes(rng, 30)
+    found = proposed(
+        loan_accounts=loans, total_card_accounts=cards, total_accounts=cards + sizes(rng, 60)
+    )
+    assert "loan_accounts / total_accounts" in found
+
+
+def test_wins_are_out_of_games_and_hits_out_of_attempts(rng):
+    games = sizes(rng, 100)
+    wins = np.ceil(games * rng.uniform(0.2, 0.8, ROWS))
+    found = proposed(wins=wins, games=games, attempts=np.ceil(near(rng, 30 * games)))
+    assert [text for text, f in found.items() if f.name == "success_rate"] == ["wins / games"]
+
+
 def test_two_kinds_of_one_concept_are_not_part_and_whole(rng):
     found = proposed(fouls=sizes(rng, 3), passes=300 + sizes(rng, 200))
     assert not found
@@ -78,6 +103,13 @@ def test_a_total_that_grows_with_a_count_gives_a_rate(rng, amount, count):
 
 def test_an_amount_that_does_not_grow_with_a_count_gives_none(rng):
     assert not proposed(honey_kg=near(rng, sizes(rng, 900)), hives=sizes(rng, 40))
+
+
+def test_an_amount_that_grows_with_many_counts_is_a_rate_over_none(rng):
+    size = sizes(rng, 40)
+    counts = {name: np.ceil(near(rng, size)) for name in ("hives", "frames", "smokers")}
+    found = proposed(honey_kg=near(rng, 25 * size), **counts)
+    assert not [text for text in found if "honey_kg" in text]
 
 
 def test_a_rate_may_be_over_a_count_that_was_inferred(rng):

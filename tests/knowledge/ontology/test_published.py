@@ -132,7 +132,8 @@ def test_an_import_that_is_given_too_needs_no_warning(tmp_path):
 
 
 def test_an_inverse_property_gives_its_facts(tmp_path):
-    text = """our:supplies owl:inverseOf our:buysFrom . our:Hilltop a our:Farm . our:Côte a our:Farm .
+    text = """our:supplies owl:inverseOf our:buysFrom .
+        our:Hilltop a our:Farm . our:Côte a our:Farm .
         our:Mill our:buysFrom our:Hilltop, our:Côte . our:Shop our:buysFrom our:Hilltop ."""
     known = Known(FARMS, knowledge=ontology(tmp_path, text))
     assert known.values("farm_supplies_count")[:2].tolist() == [2, 1]

@@ -14,6 +14,7 @@ AXES = ("Latitude", "Longitude")
 # Columns in these roles describe the same thing over again, so they are no parts of a whole.
 SUMMARIES = ("average", "low", "high")
 RETOLD = (*SUMMARIES, "previous", "current", "planned", "actual", "start", "end")
+PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"})
 _VAGUE = frozenset({"number", "count", "no", "amount"})
 
 Item = TypeVar("Item")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from featwright.knowledge.features.amounts import Amounts
 from featwright.knowledge.features.belonging import Belonging, sureness_of
-from featwright.knowledge.features.families import Families
+from featwright.knowledge.features.families import PERIODIC, Families
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.words import singular
 
@@ -14,17 +14,24 @@ _HEADS = frozenset({"People", "Households", "Games"})
 _SOLD = frozenset({"Items", "Orders", "Transactions", "Visits", "Nights", "UnitsProduced"})
 # Times over which something piles up.
 _EXPOSURES = frozenset({"Tenure", "OperatingTime", "PolicyExposure", "MinutesPlayed"})
-_PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"})
 # The rank correlations from which an amount is taken to grow with its base.
 _SOMEWHAT, _CLEARLY, _CLOSELY = 0.25, 0.5, 0.75
 _MOST_BASES = 20
 _MANY, _MOST_ALIKE = 3, 6
+# Below this sureness, only the values speak for a base.
+_NAMED, _MOST_GUESSES = 0.8, 2
 
 
 class Rate(NamedTuple):
     amount: Term
     base: Term
     sureness: float
+
+
+def _telling(rates: list[Rate]) -> list[Rate]:
+    """An amount that grows with many counts is a total over none of them in particular."""
+    named = [rate for rate in rates if rate.sureness >= _NAMED]
+    return rates if len(rates) - len(named) <= _MOST_GUESSES else named
 
 
 class Rates:
@@ -53,7 +60,7 @@ class Rates:
         found = [
             max(rates, key=lambda r: (r.sureness, self._amounts.correlation(r.amount, r.base)))
             for amount in self._named
-            if (rates := list(self._rates(amount, bases[:_MOST_BASES], judge)))
+            if (rates := _telling(list(self._rates(amount, bases[:_MOST_BASES], judge))))
         ]
         return sorted(found, key=lambda rate: -rate.sureness)
 
@@ -102,7 +109,7 @@ class Rates:
     def _over(self, amount: Term, base: Term) -> float:
         is_total = amount.role == "total" or bool(amount.classes & {"Count", "Amount", "Flow"})
         is_level = amount.classes & {"Income", "Stock", "Instalment", "Interval", *_HEADS}
-        if not is_total or is_level or not _PERIODIC.isdisjoint(amount.words):
+        if not is_total or is_level or not PERIODIC.isdisjoint(amount.words):
             return 0.0
         growth = self._amounts.correlation(amount, base)
         if base.classes & _EXPOSURES:

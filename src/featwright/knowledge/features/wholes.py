@@ -9,10 +9,10 @@ import numpy as np
 
 from featwright.knowledge.features.amounts import Amounts
 from featwright.knowledge.features.belonging import Belonging
-from featwright.knowledge.features.families import MOST_MEMBERS, RETOLD, Families, grouped
+from featwright.knowledge.features.families import MOST_MEMBERS, PERIODIC, RETOLD, Families, grouped
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.words import Words
+from featwright.knowledge.ontology.words import Words, is_plural
 
 # How sure each kind of evidence makes a share.
 _ADDS_UP, _NAMED, _KIN, _FILLS, _BOUNDED = 1.0, 0.95, 0.85, 0.75, 0.65
@@ -119,7 +119,8 @@ class Wholes:
             if len(taken) > 1 and np.mean(np.abs(rest) <= slack) >= _MOST_ROWS:
                 # Where little is left, anything small would fit into it.
                 missed = np.abs(rest).sum()
-                return [term for term in taken if missed < parts[term].sum()]
+                needed = [term for term in taken if missed < parts[term].sum()]
+                return needed if len(needed) > 1 else []
         return []
 
     def _by_name(self, part: Term, whole: Term) -> float:
@@ -130,8 +131,14 @@ class Wholes:
         ours, theirs = families.stem(part), families.stem(whole)
         if ours == theirs and (part.role == whole.role or whole.role != "total"):
             return 0.0
-        is_bare = whole.concept == part.concept and not self._belonging.qualifiers(whole)
-        is_same_sort = whole.concept in part.classes and whole.concept != "Count"
+        # A month's charges are a rate, and no part of the charges to date.
+        if PERIODIC.intersection(part.words) != PERIODIC.intersection(whole.words):
+            return 0.0
+        narrowing = self._belonging.qualifiers(whole)
+        is_bare = whole.concept == part.concept and not narrowing
+        is_same_sort = (
+            whole.concept in part.classes and whole.concept != "Count" and narrowing <= ours
+        )
         if part.role != "total" and whole.role == "total" and (is_same_sort or theirs <= ours):
             return _NAMED if theirs or is_same_sort else _KIN
         noun = self._ontology.language.noun
@@ -140,10 +147,18 @@ class Wholes:
         if is_a_kind and not self._amounts.share_above(part, whole):
             return _NAMED
         are_counts = self._counts(part), self._counts(whole)
-        if theirs and theirs < ours and are_counts[0] == are_counts[1] and _is_plain(part):
+        # Glazed pots are pots, but pot lids are not.
+        has_own_noun = (
+            all(are_counts)
+            and is_plural(part.words[-1])
+            and not (theirs.issuperset(self._ontology.language.normal(part.words[-1:])))
+        )
+        is_narrower = theirs and theirs < ours and _is_plain(part) and not has_own_noun
+        if is_narrower and are_counts[0] == are_counts[1]:
             return _KIN
         if all(are_counts) or (part.measure and whole.measure and part.measure.dimension):
-            return _KIN if theirs & ours or whole.role == "total" != part.role else _BOUNDED
+            is_total = whole.role == "total" and (part.role != "total" or theirs & ours)
+            return _KIN if is_total else _BOUNDED
         return 0.0
 
     def _wholes_of(self, part: Term, around: Sequence[Term]) -> Iterator[Share]:
