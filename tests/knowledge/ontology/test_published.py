@@ -169,6 +169,13 @@ def test_a_column_serves_the_users_formula_and_ours(tmp_path):
     assert list(known.formulas) == ["2 * water", "water / cement"]
 
 
+def test_a_class_that_is_put_elsewhere_corrects_our_guess(tmp_path):
+    paths = ontology(tmp_path, "our:Weight rdfs:subClassOf :Score .")
+    known = Known({"weight": (50, 100), "height": (150, 190)}, knowledge=paths)
+    assert known.it.meanings["weight"].concept == "Weight"
+    assert "body_mass_index" not in known.features
+
+
 def test_a_correction_holds_beside_the_users_file(tmp_path):
     overrides = {"water": {"concept": None}, "weight": {"unit": None}}
     columns = {"water": SOME, "weight": (50, 100), "height": (150, 190)}

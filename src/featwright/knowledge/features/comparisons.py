@@ -69,7 +69,7 @@ class Comparisons:
     def _by_number(self) -> Iterator[Comparison]:
         """weight_2019 and weight_2020. Where nothing says what they are, only years will do."""
         for members in self._families.series.values():
-            if len(members) == 2 and self._are_alike(*members, within=_NEAR_SIZE):
+            if len(members) == 2 and self._are_alike(members[0], members[1], _NEAR_SIZE):
                 dated = all(map(has_year, members))
                 is_known = members[0].concept and self._amounts.correlation(*members) >= _AKIN
                 if dated or is_known:

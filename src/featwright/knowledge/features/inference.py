@@ -181,9 +181,9 @@ class Inference:
         """The best first. Each uses at least one new term."""
         suits = self._belonging.suits
         options = {
-            name: terms
+            name: suited
             for name, concept in formula.concepts.items()
-            if (terms := [t for t in by_class.get(concept, ()) if suits(t, formula, name)])
+            if (suited := [t for t in by_class.get(concept, ()) if suits(t, formula, name)])
         }
         if not formula.optional.issuperset(formula.concepts.keys() - options.keys()) or all(
             new.isdisjoint(terms) for terms in options.values()

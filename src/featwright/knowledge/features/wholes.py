@@ -109,7 +109,7 @@ class Wholes:
         parts = {t: np.nan_to_num(self._values(t.formula)[rows]) for t in inside[:MOST_MEMBERS]}
         ordered = sorted(parts, key=lambda term: -parts[term].sum())
         for skipped in range(min(len(ordered) - 1, _MOST_SKIPPED)):
-            rest, taken = self._values(whole.formula)[rows], []
+            rest, taken = self._values(whole.formula)[rows], list[Term]()
             slack = _ROUNDING * rest
             for term in ordered[skipped:]:
                 left = rest - parts[term]
