@@ -12,6 +12,8 @@ from plan.support import assert_same_features, make_plan, run_exported
 from featwright.formulas import OPERATORS, Column, Constant, Lookup, Operator, Slot, call, calls
 from featwright.plan import Plan
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* has no calendar of holidays")
+
 HOSTILE = "a\"b`c'); DROP TABLE rows; --\\\n{0} цена"
 TABLE = 'my "rows"; --'
 SHOPS = [
@@ -78,7 +80,7 @@ OWN = [
         OPERATORS["is_local_holiday"],
         fit=lambda *_: [
             {"places": list(SHOPS[:1]), "first": 0, "last": 20_000, "days": [0, 19_723]},
-            {"places": list(SHOPS[1:]), "first": 9, "last": 20_000, "days": []},
+            {"places": list(SHOPS[1:-1]), "first": 9, "last": 20_000, "days": []},
         ],
     ),
 ]

@@ -170,6 +170,8 @@ def test_a_fact_and_a_holiday_are_found():
     X = pd.DataFrame({"date": pd.to_datetime(days), "country": "France"})
     y = days.isin(free) + rng.normal(0, 0.1, ROWS)
     assert found_with("is_holiday", "linear", X, y) == {"is_holiday"}
+    X["country"] = np.where(np.arange(ROWS) % 20, "France", "Belgium")
+    assert found_with("is_holiday", "linear", X, y) == {"is_local_holiday"}
 
 
 def test_an_hour_is_found_in_its_zone():

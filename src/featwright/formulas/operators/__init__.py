@@ -85,4 +85,5 @@ def _names(choice: str | Operator) -> list[str]:
             f"There is no operator {choice!r}.{did_you_mean(str(choice), OPERATORS)} "
             f"Families are allowed too: {', '.join(families)}."
         )
-    return names
+    # The table decides which of the two forms a holiday takes, so one name stands for both.
+    return [*names, "is_local_holiday"] if choice == "is_holiday" else names
