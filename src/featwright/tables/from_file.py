@@ -132,7 +132,7 @@ class TableReader:
     def typed(self, block: pd.DataFrame, integers: bool = False) -> pd.DataFrame:
         columns = {name: self._convert(block[name], name, integers) for name in self.findings}
         table = pd.DataFrame(columns, copy=False)
-        attach(table, self.findings, self.source.notes + self.source.doubts)
+        attach(table, self.findings, self.source.notes + self.source.doubts, self.source.labels)
         return table
 
     def _gather(self, blocks: Iterable[pd.DataFrame]) -> dict[str, Evidence]:

@@ -131,12 +131,17 @@ def _swap_day_and_month(dates: pd.Series) -> pd.Series:
     return (days + (dates - dates.dt.normalize())).fillna(dates)
 
 
-def attach(frame: pd.DataFrame, findings: Mapping[str, Finding], notes: Sequence[str]) -> None:
+def attach(
+    frame: pd.DataFrame,
+    findings: Mapping[str, Finding],
+    notes: Sequence[str],
+    labels: Mapping[str, str],
+) -> None:
     columns = {
         name: {**asdict(found), "reading": reading_to_json(found.reading)}
         for name, found in findings.items()
     }
-    frame.attrs[_KEY] = json.dumps({"notes": notes, "columns": columns})
+    frame.attrs[_KEY] = json.dumps({"notes": notes, "columns": columns, "labels": labels})
 
 
 def findings_of(frame: pd.DataFrame) -> Mapping[str, Finding]:
@@ -146,6 +151,13 @@ def findings_of(frame: pd.DataFrame) -> Mapping[str, Finding]:
 def notes_of(frame: pd.DataFrame) -> list[str]:
     """What the reader has to say of the file as a whole, such as a title that it skipped."""
     return json.loads(frame.attrs[_KEY])["notes"] if _KEY in frame.attrs else []
+
+
+def labels_of(frame: pd.DataFrame) -> dict[str, str]:
+    """The file's own descriptions of its columns, from our reader or from `pandas.read_spss`."""
+    ours = json.loads(frame.attrs[_KEY]).get("labels") if _KEY in frame.attrs else None
+    labels = ours or frame.attrs.get("column_names_to_labels") or {}
+    return {name: label for name, label in labels.items() if label}
 
 
 @lru_cache(maxsize=4)

@@ -69,6 +69,8 @@ class Source(ABC):
         """The time zone of each column, where the file states it."""
         self.nominal: set[str] = set()
         """The columns that the file declares as categories."""
+        self.labels: dict[str, str] = {}
+        """The description of each column, where the file has one."""
         self.semicolons = False
 
     @abstractmethod

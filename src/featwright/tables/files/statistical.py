@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -39,7 +40,7 @@ class Statistical(Source):
                 f"{label} is a file of {package}, which is not read. {_ADVICE[package]}"
             )
         try:
-            table = _read(path, package, encoding)
+            table, self.labels = _read(path, package, encoding)
         except _DAMAGE as error:
             raise InputError(
                 f"{label} is a {package} file that cannot be read: {error} Save it as CSV."
@@ -53,15 +54,23 @@ class Statistical(Source):
         yield self._table
 
 
-def _read(path: Path, package: str, encoding: str | None) -> pd.DataFrame:
+def _read(path: Path, package: str, encoding: str | None) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The table, and the label of each of its variables."""
+    reader: Any
     with path.open("rb") as file:
         if package == "Stata":
-            return pd.read_stata(file)
+            with pd.read_stata(file, iterator=True) as reader:
+                return reader.read(), reader.variable_labels()
         if package == "SAS":
-            return pd.read_sas(file, format="sas7bdat", encoding=encoding or "infer")
-        table = pd.read_sas(file, format="xport", encoding=encoding or "cp1252")
-    # pandas gives this format's zero as the least number that the format can hold.
-    return table.replace(16.0**-65, 0.0)
+            coding = encoding or "infer"
+            with pd.read_sas(file, format="sas7bdat", encoding=coding, iterator=True) as reader:
+                return reader.read(), {column.name: column.label for column in reader.columns}
+        coding = encoding or "cp1252"
+        with pd.read_sas(file, format="xport", encoding=coding, iterator=True) as reader:
+            labels = (field["label"].decode(coding, "replace") for field in reader.fields)
+            # pandas gives this format's zero as the least number that the format can hold.
+            table = reader.read().replace(16.0**-65, 0.0)
+            return table, dict(zip(table.columns, labels, strict=True))
 
 
 def _is_all_labels(column: pd.Series) -> bool:
