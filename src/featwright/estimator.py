@@ -23,6 +23,7 @@ from featwright.fit.setup import Setup, prepare
 from featwright.formulas import Operator, uses_target
 from featwright.formulas.window import PAST
 from featwright.kinds import Values
+from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan import Output
 from featwright.plan.batch import frame_of, windows_of
 from featwright.progress import progress_bar
@@ -80,6 +81,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         n_jobs: Threads, as in scikit-learn. The plan does not depend on it.
         random_state: The seed of folds, samples and models.
         verbose: Whether to show progress. "auto" does on a terminal or in a notebook.
+        dictionary: `{name: description}`, or the path of a file of those two columns. Concepts and
+            units are read from the descriptions, as they are from names.
 
     Attributes:
         features_: A DataFrame of the features, best first.
@@ -96,6 +99,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     # For searches that were pickled before these existed.
     past: Past | None = None
     related: Sequence[Related] | None = None
+    dictionary: Dictionary | None = None
     _history: Table | Spread | None = None
 
     def __init__(
@@ -126,6 +130,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: int | Literal["auto"] = "auto",
+        dictionary: Dictionary | None = None,
     ) -> None:
         self.model = model
         self.task = task
@@ -152,6 +157,7 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.dictionary = dictionary
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for features. Rows of one group are never split between a fit and its test.

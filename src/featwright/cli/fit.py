@@ -85,6 +85,7 @@ def fit(
     kind: options.Kinds = None,
     concept: options.Concepts = None,
     unit: options.Units = None,
+    dictionary: options.Dictionary = None,
     knowledge: options.Knowledge = None,
     no_knowledge: options.NoKnowledge = False,
     reasoner: Annotated[str | None, _name(COLUMNS, "builtin, or hermit (needs Java).")] = None,
@@ -115,7 +116,7 @@ def fit(
 
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
     others = read_related(related) if related else []
-    read = [*(knowledge or ()), *(operators or ()), *filter(None, [policy, related])]
+    read = [*(knowledge or ()), *(operators or ()), *filter(None, [policy, related, dictionary])]
     outputs.check(inputs=[file, *read, *(each.table for each in others)])
 
     from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
@@ -124,6 +125,7 @@ def fit(
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     table = read_file(file, reading)
     roles = Roles.of(table, target, groups, weights, ignore)
+    said = options.descriptions(table, dictionary, no_knowledge)
     settings = {
         "model": model,
         "task": task,
@@ -141,6 +143,7 @@ def fit(
         "max_order": max_order,
         "interpretability": interpretability,
         "knowledge": options.knowledge_setting(knowledge, no_knowledge),
+        "dictionary": roles.own(said) if dictionary else None,
         "reasoner": reasoner,
         "columns": roles.hints(options.column_hints(table, kind=kind, concept=concept, unit=unit)),
         "exclude": [n for n in options.column_names(exclude, table) if n in roles.inputs],

@@ -65,7 +65,10 @@ class Roles:
     def hints(self, hints: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
         if "kind" in hints.get(self.target, {}):
             raise InputError(f"{self.target!r} is the target: say what it is with --task.")
-        return {name: hint for name, hint in hints.items() if name in self.inputs}
+        return self.own(hints)
+
+    def own(self, by_column: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: said for name, said in by_column.items() if name in self.inputs}
 
 
 def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Any] | None:

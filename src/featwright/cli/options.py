@@ -58,6 +58,9 @@ Kinds = Annotated[
 ]
 Concepts = Annotated[Many, option(COLUMNS, "Set a concept.", "--concept", metavar="COL=CONCEPT")]
 Units = Annotated[Many, option(COLUMNS, "Set a unit: height=cm.", "--unit", metavar="COL=UNIT")]
+Dictionary = Annotated[
+    Path | None, option(COLUMNS, "Each column's name and its description.", metavar="FILE")
+]
 Knowledge = Annotated[
     list[Path] | None, option(COLUMNS, "Add an ontology in Turtle.", metavar="FILE")
 ]
@@ -120,6 +123,18 @@ def knowledge_setting(files: Sequence[Path] | None, off: bool) -> bool | list[Pa
     if files and off:
         raise InputError("--knowledge adds to the graph that --no-knowledge turns off. Give one.")
     return list(files or ()) or not off
+
+
+def descriptions(
+    table: "pd.DataFrame", file: Path | None, knowledge_is_off: bool
+) -> dict[str, str]:
+    from featwright.knowledge.mapping.dictionary import descriptions_of
+
+    if file and knowledge_is_off:
+        raise InputError(
+            "--dictionary is read by the graph that --no-knowledge turns off. Give one."
+        )
+    return descriptions_of(table, file)
 
 
 def load_plan(path: Path, modules: Many) -> "Plan":

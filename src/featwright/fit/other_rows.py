@@ -14,6 +14,7 @@ from featwright.formulas import OPERATORS, Column, Formula, Target, Window
 from featwright.formulas.window import PAST, STATISTICS, Field
 from featwright.kinds import Indices, Kind, Values
 from featwright.knowledge import Understanding, understand
+from featwright.knowledge.mapping.dictionary import descriptions_of
 from featwright.relations import Links, Past, Related
 from featwright.relations.candidates import Survey
 from featwright.relations.checking import kind_of_window
@@ -80,7 +81,12 @@ class OtherRows:
         if table not in self._known:
             schema = Schema(self.links.link(table).columns)
             sample = self.at_hand[table].frame.iloc[:_ROWS_TO_UNDERSTAND]
-            self._known[table] = understand(schema, schema.values(sample), knowledge=self.knowledge)
+            self._known[table] = understand(
+                schema,
+                schema.values(sample),
+                knowledge=self.knowledge,
+                descriptions=descriptions_of(sample),
+            )
         return self._known[table]
 
 

@@ -43,6 +43,7 @@ class Settings:
     verbose: Any
     past: Past | None = None
     related: Any = None
+    dictionary: Any = None
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, ("auto", "classification", "regression"))
@@ -85,11 +86,14 @@ class Settings:
             is_position = isinstance(column, Integral) and 0 <= int(column) < len(names)
             return names[column] if is_position else column
 
-        drop = self.drop
+        drop, dictionary = self.drop, self.dictionary
+        if isinstance(dictionary, Mapping):
+            dictionary = {named(column): text for column, text in dictionary.items()}
         return replace(
             self,
             time=named(self.time),
             columns={named(column): hint for column, hint in (self.columns or {}).items()},
+            dictionary=dictionary,
             exclude=list(map(named, as_list(self.exclude))),
             drop=drop if isinstance(drop, bool | np.bool_) else list(map(named, as_list(drop))),
         )

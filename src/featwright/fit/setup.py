@@ -36,6 +36,7 @@ from featwright.formulas.corpus import Corpus
 from featwright.formulas.window import PAST
 from featwright.kinds import Columns, Floats, Indices, Kind
 from featwright.knowledge import understand
+from featwright.knowledge.mapping.dictionary import descriptions_of
 from featwright.plan import Output, Plan, cross_fitted
 from featwright.relations import Links
 from featwright.relations.checking import kind_of_window, with_windows
@@ -93,6 +94,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     target, labels = read_target(y, len(frame), _task(settings), _name_of(y))
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
     hints = {str(name): hint for name, hint in (settings.columns or {}).items()}
+    descriptions = _descriptions(settings, frame)
     whole, outcomes = frame, outcomes_of(settings.past, frame)
     frame, hints = (
         frame.drop(columns=outcomes),
@@ -118,7 +120,8 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
         warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
     metric = resolve_metric(settings.scoring, data, probabilities=model.gives_probabilities)
     hints = {schema[name].name: hint for name, hint in hints.items()}
-    space = _within_settings(_space(settings, schema, columns, hints, others), model.own)
+    space = _space(settings, schema, columns, hints, descriptions, others)
+    space = _within_settings(space, model.own)
     folds = Folds(settings.cv, seed, others.links.horizon if others else 0.0)
     problem = Problem(data, space, model, metric, folds, EFFORTS[settings.effort], settings.n_jobs)
     return Setup(
@@ -153,6 +156,12 @@ def _with_windows(problem: Problem, others: OtherRows, rows: Indices) -> Problem
     understanding = others.explained(space.understanding, windows)
     space = replace(space, understanding=understanding, windows=offered)
     return replace(problem, data=data, space=space)
+
+
+def _descriptions(settings: Settings, frame: Any) -> dict[str, str]:
+    if settings.dictionary is not None and settings.ontologies is False:
+        warn_caller("The dictionary is not used, since knowledge is off.")
+    return descriptions_of(frame, settings.dictionary)
 
 
 def _name_of(y: Any) -> str | None:
@@ -217,6 +226,7 @@ def _space(
     schema: Schema,
     columns: Columns,
     hints: dict[str, Any],
+    descriptions: dict[str, str],
     others: OtherRows | None,
 ) -> Space:
     excluded = with_parts(schema, as_list(settings.exclude))
@@ -229,6 +239,7 @@ def _space(
         columns,
         knowledge=settings.ontologies,
         overrides=hints,
+        descriptions=descriptions,
         rules=settings.interpretability > 0,
         reasoner=settings.reasoner,
     )

@@ -35,7 +35,7 @@ PIECES = [
         ("Wind speed (m/s)", SOME, "WindSpeed", "m/s"),
         ("speed_km/h", SOME, "Velocity", "km/h"),
         ("Temperature(°F)", SOME, "Temperature", "degF"),
-        ("Radiation (MJ/m²)", SOME, None, "MJ/m^2"),
+        ("Radiation (MJ/m²)", SOME, "Intensity", "MJ/m^2"),
         ("temp_c", SOME, "Temperature", "degC"),
         ("height_m", SOME, "Height", "m"),
         ("sqft_living", SOME, "LivingArea", "ft^2"),
@@ -54,14 +54,14 @@ PIECES = [
         ("when", dates("2024-01-01"), "Date", None),
         # Names that only look like a concept or a unit.
         ("NAME_INCOME_TYPE", ["Working", "Pensioner", "Student"], "Category", None),
-        ("income", ["low", "middle", "high"], None, None),
+        ("income", ["low", "middle", "high"], "Level", None),
         ("lat", (100, 900), None, None),
-        ("germination", ["low", "middle", "high"], None, None),
+        ("germination", ["early", "late", "none"], None, None),
         ("fare", SOME, "Fare", None),
         ("C", SOME, None, None),
         ("LB", SOME, None, None),
         ("price_per_kg", SOME, "Rate", None),
-        ("visits_last_30_days", SOME, None, None),
+        ("visits_last_30_days", SOME, "Visits", None),
         ("Revenue (M)", SOME, "Revenue", None),
         ("вес", SOME, None, None),
         ("???", SOME, None, None),
@@ -71,6 +71,62 @@ def test_a_column_is_read_from_its_name_and_cells(name, cells, concept, unit):
     meaning = Known({name: cells}).it.meanings[name]
     assert (meaning.concept, meaning.unit) == (concept, unit)
     assert (meaning.confidence > 0) == (concept is not None)
+
+
+@pytest.mark.parametrize(
+    ("name", "concept", "words"),
+    [
+        ("bodywt", "BodyWeight", "body weight"),
+        ("brainwt", "Mass", "brain weight"),
+        ("popdens", "PopulationDensity", "population density"),
+        ("TOTALFLOORAREA", "TotalFloorArea", "total floor area"),
+        ("maxwindspd", "WindSpeed", "max wind speed"),
+        ("hhinc", "HouseholdIncome", "household income"),
+        ("unemprate", "UnemploymentRate", "unemployment rate"),
+        ("dlvry_cost", "Cost", "delivery cost"),
+        ("gizzardlength", "PlainLength", "gizzard length"),
+        # Ordinary words that only look like two, or like the start of another.
+        ("hardener", None, "hardener"),
+        ("caliper", None, "caliper"),
+        ("marriage", None, "marriage"),
+        ("proposal", None, "proposal"),
+        ("casual", None, "casual"),
+        ("charity", None, "charity"),
+    ],
+)
+def test_run_together_and_shortened_names_are_spelt_out(name, concept, words):
+    meaning = Known({name: SOME}).it.meanings[name]
+    assert (meaning.concept, " ".join(meaning.gloss)) == (concept, words)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "concept"),
+    [
+        ("v1", ["male", "female"], "Sex"),
+        ("hair_colour", ["black", "white", "brown"], "Colour"),
+        ("nodes", ["0-2", "3-5", "6-8"], "Level"),
+        ("first_policy", [1988, 1995, 2003, 2011, 2012, 2020], "EventYear"),
+        ("chimneys", [0, 1, 2, 5], "Count"),
+        ("chimneys", (0, 5), None),
+        ("avg_chimneys", (0, 5), "Count"),
+        ("bowling_average", SOME, "Average"),
+        ("brittleness", SOME, "Degree"),
+        ("brittleness", [0, 1], None),
+        ("bursitis", ["yes", "no"], "Disorder"),
+        ("republican", [0, 1], "Party"),
+        ("neutral", [0, 1], None),
+        ("is_boxed", [0, 1], "Flag"),
+        ("nonlivingarea", SOME, "Area"),
+    ],
+)
+def test_the_cells_and_the_form_of_a_name_give_a_general_concept(name, cells, concept):
+    assert Known({name: cells}).it.meanings[name].concept == concept
+
+
+def test_columns_on_one_scale_are_ratings():
+    answers = {name: [1, 2, 3, 4, 5] for name in ("queue", "wifi", "crew", "leisure_time")}
+    assert {m.concept for m in Known(answers).it.meanings.values()} == {"Rating"}
+    assert Known({"queue": [1, 2, 3, 4, 5]}).it.meanings["queue"].concept is None
 
 
 def test_a_loose_name_needs_its_company_and_typical_values():

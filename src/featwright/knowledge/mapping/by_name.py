@@ -161,7 +161,7 @@ class _Matcher:
     def _confidence(self, concept: str, before: Words, phrase: Words, after: Words) -> float:
         if not before and not after:
             return WHOLE
-        if "per" in before or "per" in after:
+        if "per" in before or "per" in after or before[-1:] in (("non",), ("not",)):
             return 0.0
         prepositions = self.language.prepositions
         is_led = self.leader in self.ancestors[concept] and all(

@@ -1,5 +1,6 @@
 """The concepts that a column's cells suggest, alone or with the form of its name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -12,9 +13,14 @@ from featwright.knowledge.ontology.words import Name, is_plural, split
 _BY_MEMBERS = 0.6
 # Above its noun: among other answers from 1 to 5, leisure_time is no duration.
 _BY_SCALE = 0.7
+_LAST_RESORT = 0.5
 _MOST_MEMBERS = 60
 _LEAST_SHARE_OF_MEMBERS = 0.6
 _LONGEST_MEMBER = 3
+# A shorter word, such as day or car, has too many uses to speak for a longer name.
+_SHORTEST_TELLING_MEMBER = 6
+_BAND = re.compile(r"[<>=\u2264\u2265]+ ?\d.*|\d+\+.*|[(\[]?[\d.]+ ?(-|\u2013|to|, ) ?[\d.]+[)\]]?")
+_MOST_BANDS, _MOST_GRADES = 20, 6
 # The usual scales, with how many columns must share one. Counts and codes often end up on some.
 _SCALES = {(1, 5): 4, (1, 7): 4, (1, 10): 4, (0, 10): 4, (0, 3): 8, (0, 4): 8, (1, 4): 8, (0, 5): 8}
 
@@ -38,25 +44,37 @@ def matches(name: Name, cells: Cells, is_on_scale: bool, ontology: Ontology) -> 
         yield from _yes_or_no(name, ontology)
     if is_count(name, cells, ontology):
         yield guess("Count")
+    elif cells.are_recent_years:
+        yield guess("EventYear")
+    elif len(cells.numbers) and cells.levels > 2 and name.role == "average":
+        yield guess("Average", _LAST_RESORT)
+    if 2 < len(cells.texts) <= _MOST_BANDS and all(map(_BAND.fullmatch, cells.texts)):
+        yield guess("Level")
+    if cells.levels > 1:
+        # Two values say whether something is so, and not how much.
+        for concept in ontology.lexicon.by_ending(ontology.language.noun(name.bare)):
+            if cells.levels > 2 or "Quantity" not in ontology.ancestors[concept]:
+                yield guess(concept)
 
 
 def is_count(name: Name, cells: Cells, ontology: Ontology) -> bool:
-    """Whole numbers under a plural, such as fireplaces or runs_scored, count those things."""
+    """Whole numbers under a plural, such as fireplaces or runs_scored, count those things.
+
+    So do the total or the average of a plural, whole or not.
+    """
+    if name.unit or not len(cells.numbers) or cells.levels <= 2:
+        return False
     noun = ontology.language.noun(name.bare)
-    return (
-        is_plural(noun)
-        and noun not in ontology.language.uncounted
-        and not name.unit
-        and len(cells.numbers) > 0
-        and cells.are_whole
-        and cells.levels > 2
-    )
+    if is_plural(noun) and noun not in ontology.language.uncounted:
+        return cells.are_whole or name.role in ("total", "average")
+    return cells.are_whole and len(name.bare) > 1 and name.bare[0] in ("unique", "distinct")
 
 
-def are_bands(cells: Cells) -> bool:
-    """Whether text such as "10-19" and "over 65" sorts a quantity into classes."""
+def are_classes(cells: Cells) -> bool:
+    """Whether text such as "10-19" and "over 65", or a few words, could grade a quantity."""
     numbered = sum(any(map(str.isdigit, text)) for text in cells.texts)
-    return 1 < len(cells.texts) <= _MOST_MEMBERS and 2 * numbered > len(cells.texts)
+    most = _MOST_BANDS if 2 * numbered > len(cells.texts) else _MOST_GRADES
+    return 2 < len(cells.texts) <= most and "yes" not in map(str.lower, cells.texts)
 
 
 def _by_members(cells: Cells, ontology: Ontology) -> Iterator[Match]:
@@ -75,8 +93,12 @@ def _yes_or_no(name: Name, ontology: Ontology) -> Iterator[Match]:
     words = tuple(word for word in lexicon.speller.completed(name.bare) if not word.isdigit())
     for length in range(1, min(len(words), _LONGEST_MEMBER) + 1):
         member = words[-length:]
-        for spelling in {member, language.normal(member)} if len("".join(member)) > 2 else ():
-            for concept in lexicon.with_member(spelling):
+        is_alone = all(language.qualifies(w) or w in language.questions for w in words[:-length])
+        if len("".join(member)) < (3 if is_alone else _SHORTEST_TELLING_MEMBER):
+            continue
+        for spelling in {member, language.normal(member)}:
+            # "High" and "neutral" do not say of what.
+            for concept in set(lexicon.with_member(spelling)) - {"Level"}:
                 yield guess(concept, _BY_MEMBERS)._replace(length=length)
     if len(words) > 1 and (words[0] in language.questions or words[-1] in ("flag", "ind", "yn")):
         yield guess("Flag", HINT)

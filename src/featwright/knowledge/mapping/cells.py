@@ -11,7 +11,7 @@ from featwright.kinds import Floats, Values
 # Ranges are checked without this share of the values at each end, which may be errors or codes.
 _TAIL = 0.05
 _MOST_CODES = 40
-_YEARS = (1900, 2100)
+_YEARS, _RECENT_YEARS, _FEWEST_YEARS = (1900, 2100), (1900, 2035), 5
 
 
 @dataclass
@@ -48,6 +48,12 @@ class Cells:
     @property
     def look_like_years(self) -> bool:
         return bool(len(self.numbers)) and self.are_whole and self.lie_within(*_YEARS)
+
+    @property
+    def are_recent_years(self) -> bool:
+        """Surely enough to say so under any name."""
+        is_varied = self.look_like_years and self.levels >= _FEWEST_YEARS
+        return is_varied and self.lie_within(*_RECENT_YEARS)
 
     def lie_within(self, low: float, high: float) -> bool:
         tail = int(_TAIL * len(self.numbers))

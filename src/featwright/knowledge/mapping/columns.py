@@ -4,9 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
-
-import numpy as np
 
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Column
@@ -22,14 +19,12 @@ from featwright.knowledge.mapping.by_name import (
     date_matches,
     guess,
     matches,
-    trailing_units,
 )
 from featwright.knowledge.mapping.cells import Cells
+from featwright.knowledge.mapping.profile import Profile
 from featwright.knowledge.mapping.terms import SURE, Term
-from featwright.knowledge.ontology.concepts import Concept
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.lexicon import Entry
-from featwright.knowledge.ontology.units import PURE, Certainty, Measure
 from featwright.knowledge.ontology.words import Name, Words, split
 from featwright.tables import ColumnSpec, Schema
 
@@ -47,7 +42,8 @@ def map_columns(
     names = {spec.name: ontology.lexicon.read(spec.name, spec.unit) for spec in schema}
     cells = {name: Cells(columns.get(name)) for name in names}
     numbers = {spec.name: cells[spec.name] for spec in schema if spec.kind is Kind.NUMBER}
-    table = _Table(frozenset(n.words for n in names.values()), by_values.on_shared_scales(numbers))
+    spellings = frozenset(name.words for name in names.values())
+    on_scales = by_values.on_shared_scales(numbers)
     described = {n: read_description(text, ontology) for n, text in (descriptions or {}).items()}
     readers = [
         _Reader(
@@ -56,7 +52,8 @@ def map_columns(
             described.get(spec.name, Description()),
             cells[spec.name],
             overrides.get(spec.name, {}),
-            table,
+            spellings,
+            spec.name in on_scales,
             ontology,
         )
         for spec in schema
@@ -70,13 +67,6 @@ def map_columns(
     return [reader.term(company) for reader in readers]
 
 
-class _Table(NamedTuple):
-    """What one column's reader needs to know of the others."""
-
-    spellings: frozenset[Words]
-    on_shared_scales: frozenset[str]
-
-
 @dataclass
 class _Reader:
     spec: ColumnSpec
@@ -84,33 +74,53 @@ class _Reader:
     description: Description
     cells: Cells
     override: Mapping[str, str]
-    table: _Table
+    spellings: frozenset[Words]
+    is_on_scale: bool
     ontology: Ontology
 
+    def __post_init__(self) -> None:
+        said = self.spec, self.name, self.description.unit, self.cells, self.override
+        self.profile = Profile(*said, self.spellings, self.ontology)
+
     def term(self, company: Mapping[str, set[str]]) -> Term:
-        best = self._either(self._best(self.fitting, company), self._best(self.described, company))
+        named = self._best(self.fitting, company)
+        best = self._either(named, self._best(self.described, company))
         concept, confidence = (best.entry.concept, best.confidence) if best else (None, 0.0)
-        is_open = "concept" not in self.override and confidence <= HINT
-        if is_open and self.unit and not self._unit_yields and not (best and best.length):
-            concept = concept_of_unit(self.unit, self.ontology) or concept
-            confidence = HEAD if concept else 0.0
+        if confidence <= HINT and (measured := self._by_unit(best)):
+            concept, confidence = measured, HEAD
         column, language = Column(self.spec.name), self.ontology.language
         in_full = language.expanded(self.ontology.lexicon.speller.completed(self.name.words))
+        is_named = bool(named and named.length and named.end) or any(
+            map(self._says_something, in_full)
+        )
+        # Which columns belong together is read from their words, and v1 has none to offer.
+        name = self.name if is_named else self.description.as_name or self.name
+        if best is not named and not any(map(str.isdigit, self.name.words)):
+            name = self.description.as_name or name
         return Term(
             column,
             suggest_name(column),
             self.spec.kind,
             concept,
             self.ontology.ancestors[concept] if concept else frozenset(),
-            self._measure(self.ontology.concept(concept) if concept else None, confidence),
+            self.profile.measure(self.ontology.concept(concept) if concept else None, confidence),
             confidence,
-            self.name.bare,
-            self.name.role,
+            name.bare,
+            name.role or self.name.role,
             gloss=in_full + self.description.words,
-            is_named=bool(best and best.length and best.end)
-            or any(map(self._says_something, in_full + self.description.words))
+            is_named=is_named
+            or any(map(self._says_something, self.description.words))
             or bool(self.override.get("concept")),
         )
+
+    def _by_unit(self, hint: Match | None) -> str | None:
+        """A stated unit overrules a hint, unless it only says the same more widely."""
+        unit = self.profile.unit
+        if "concept" in self.override or not unit or self.profile.unit_yields:
+            return None
+        measured = concept_of_unit(unit, self.ontology)
+        is_wider = hint and hint.length and measured in self.ontology.ancestors[hint.entry.concept]
+        return None if is_wider else measured
 
     @cached_property
     def fitting(self) -> list[Match]:
@@ -124,7 +134,7 @@ class _Reader:
     @cached_property
     def described(self) -> list[Match]:
         names = () if "concept" in self.override else self.description.names
-        return [m for name in names for m in self._matches(replace(name, unit=self.unit))]
+        return [m for name in names for m in self._matches(replace(name, unit=self.profile.unit))]
 
     def _matches(self, name: Name) -> list[Match]:
         ontology, cells = self.ontology, self.cells
@@ -132,14 +142,14 @@ class _Reader:
             return date_matches(name, ontology)
         found = matches(name, ontology)
         quantities = [m for m in found if "Quantity" in ontology.ancestors[m.entry.concept]]
+        sure = [match for match in quantities if not match.entry.is_weak]
         if by_values.is_count(name, cells, ontology):
             # Whole numbers under "languages" count them, and are no codes of one.
-            found = [match for match in found if match.is_exact or match in quantities]
-        if any(match.confidence >= HEAD for match in quantities) and by_values.are_bands(cells):
+            found = [match for match in found if match.is_exact or match in sure]
+        if any(match.confidence >= HEAD for match in quantities) and by_values.are_classes(cells):
             found.append(guess("Level"))
-        is_on_scale = self.spec.name in self.table.on_shared_scales
-        found += by_values.matches(name, cells, is_on_scale, ontology)
-        return [match for match in found if self._fits(match.entry)]
+        found += by_values.matches(name, cells, self.is_on_scale, ontology)
+        return [match for match in found if self.profile.fits(match.entry)]
 
     def _best(self, found: list[Match], company: Mapping[str, set[str]]) -> Match | None:
         found = [match for match in found if self._has_company(match.entry, company)]
@@ -174,20 +184,6 @@ class _Reader:
             or bool(_PRONOUNCEABLE.fullmatch(word[:20]))
         )
 
-    @cached_property
-    def unit(self) -> Measure | None:
-        """The unit that the user, the cells, the name or else the description states."""
-        if not (given := self.override.get("unit")):
-            is_read = self.spec.kind is Kind.NUMBER and "unit" not in self.override
-            return self.name.unit or self.description.unit if is_read else None
-        if measure := self.ontology.units.parse(str(given)):
-            return measure
-        raise InputError(
-            f"Column {self.spec.name!r} was given the unknown unit {given!r}."
-            f"{did_you_mean(str(given), self.ontology.units.spellings())} "
-            "A unit of your own can be declared in an ontology."
-        )
-
     def _given(self, concept: str | None) -> list[Entry]:
         """A concept by its own name or by any that a column could have; None clears the guess."""
         by_name = self.ontology.by_name
@@ -195,7 +191,7 @@ class _Reader:
             return [Entry(by_name[concept])] if concept else []
         entries = [e for e in self.ontology.lexicon.spelt(split(str(concept))) if not e.is_weak]
         if any(not entry.is_loose for entry in entries):
-            return [entry for entry in entries if not entry.is_loose or self._fits(entry)]
+            return [entry for entry in entries if not entry.is_loose or self.profile.fits(entry)]
         raise InputError(
             f"Column {self.spec.name!r} was given the unknown concept {concept!r}."
             f"{did_you_mean(str(concept), by_name)}"
@@ -211,74 +207,3 @@ class _Reader:
         return not entry.is_loose or any(
             company.get(name, set()) - {self.spec.name} for name in beside
         )
-
-    def _fits(self, entry: Entry) -> bool:
-        concept = self.ontology.concept(entry.concept)
-        if not self._kind_fits(concept):
-            return False
-        if self.unit and not self._agrees(self.unit, concept) and not self._unit_yields:
-            return False
-        if not len(numbers := self.cells.numbers):
-            return True
-        if "Count" in self.ontology.ancestors[entry.concept] and self.cells.look_like_years:
-            return False
-        return bool(
-            self.cells.lie_within(*concept.bounds or (-np.inf, np.inf))
-            and numbers[-1] - numbers[0] >= concept.least_spread
-            and (not entry.is_loose or not concept.typical or self._typical(concept))
-        )
-
-    @property
-    def _unit_yields(self) -> bool:
-        return self.name.unit_is_loose and not self.override.get("unit")
-
-    def _kind_fits(self, concept: Concept) -> bool:
-        kind = self.spec.kind
-        if kind is Kind.CONSTANT:
-            kind = Kind.NUMBER if self.spec.numeric else Kind.CATEGORY
-        if kind in concept.kinds or not concept.kinds:
-            return True
-        return kind is Kind.NUMBER and Kind.BOOLEAN in concept.kinds and self.cells.could_be_codes
-
-    @staticmethod
-    def _agrees(unit: Measure, concept: Concept) -> bool:
-        if concept.measure is None:
-            return Kind.CATEGORY not in concept.kinds
-        return concept.measure.unit != PURE.unit and concept.measure.dimension == unit.dimension
-
-    def _stated_unit(self, concept: Concept | None) -> Measure | None:
-        if self.unit:
-            is_overruled = concept and self._unit_yields and not self._agrees(self.unit, concept)
-            return None if is_overruled else self.unit
-        words = self.name.words
-        is_minimum = words[-1:] == ("min",) and (*words[:-1], "max") in self.table.spellings
-        if concept is None or concept.measure is None or is_minimum:
-            return None
-        units = [u for u in trailing_units(self.name, self.ontology) if self._agrees(u, concept)]
-        # A concept with typical units of its own is not in minutes: age_min is a least age.
-        if units and concept.typical and words[-1] in self.ontology.language.roles:
-            return None
-        return units[0] if units else None
-
-    def _typical(self, concept: Concept) -> list[Measure | None]:
-        """The units in which the column's median would be a typical one."""
-        if not len(numbers := self.cells.numbers):
-            return []
-        median, stated = numbers[len(numbers) // 2], self._stated_unit(concept)
-        found = []
-        for measure, low, high in concept.typical:
-            factor, shift = (stated and measure and stated.rate_to(measure)) or (1.0, 0.0)
-            if low <= median * factor + shift <= high:
-                found.append(measure)
-        return found
-
-    def _measure(self, concept: Concept | None, confidence: float) -> Measure | None:
-        if self.spec.kind is not Kind.NUMBER or not self.override.get("unit", True):
-            return None
-        if stated := self._stated_unit(concept):
-            return stated.at_most(Certainty.GUESS) if self._unit_yields and not concept else stated
-        if concept is None:
-            return None
-        usual = next(filter(None, self._typical(concept)), None) or concept.measure
-        is_sure = confidence >= SURE and concept.measure is not None
-        return usual and usual.at_most(concept.measure.certainty if is_sure else Certainty.GUESS)  # type: ignore[union-attr]

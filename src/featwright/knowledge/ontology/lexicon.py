@@ -8,6 +8,7 @@ from featwright.knowledge.ontology.words import Language, Name, Words, split
 from featwright.knowledge.reasoning.graph import Graph, local_name
 
 _LABELS = ("rdfs:label", "skos:prefLabel", "skos:altLabel")
+_SHORTEST_STEM = 3
 
 
 class Entry(NamedTuple):
@@ -26,6 +27,7 @@ class Lexicon:
         self._phrases: dict[str, list[Entry]] = {}
         self._bags: dict[Words, list[Entry]] = {}
         self._members: dict[str, list[str]] = {}
+        self._endings: dict[str, str] = {}
         self._named: set[str] = set()
         self.leading = set()
         for concept in concepts:
@@ -48,7 +50,13 @@ class Lexicon:
         """The concepts that have this among their values, as Colour has red."""
         return self._members.get("".join(words), [])
 
+    def by_ending(self, word: str) -> list[str]:
+        """The concepts whose names are built as this word is, as arthritis is a Diagnosis."""
+        endings = (word[at:] for at in range(_SHORTEST_STEM, len(word)))
+        return [self._endings[ending] for ending in endings if ending in self._endings]
+
     def _add_concept(self, graph: Graph, concept: str) -> None:
+        self._endings |= dict.fromkeys(graph.listed(concept, "nameEndings"), concept)
         weak = list(map(split, graph.listed(concept, "weakNames")))
         labels = [text for label in _LABELS for text in graph.texts(concept, label)]
         for words in map(split, (local_name(concept), *labels, *graph.listed(concept, "names"))):

@@ -4,14 +4,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
-from os.path import commonprefix
 
 from featwright.knowledge.ontology.words import Language, Words, singular
 from featwright.knowledge.reasoning.graph import Graph
 
 _SHORTEST_PIECE = 3
 _SHORTEST_CUT = 4
-_SHORTEST_SWAPPED, _SHORTEST_MISTYPED = 6, 7
+# The shortest words in which two letters may be swapped, one added or lost, and one replaced.
+_SHORTEST_SWAPPED, _SHORTEST_RESIZED, _SHORTEST_REPLACED = 6, 7, 8
 _LONGEST_RUN = 40
 # What a piece costs. The cheapest parting wins, and it may cost so much for each letter.
 _WORD, _SHORT_WORD, _PARTICLE, _CUT_WORD = 1.0, 1.2, 1.3, 1.7
@@ -28,6 +28,13 @@ def _skeleton(word: str) -> str:
     return re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiou]", "", word[1:]))
 
 
+def _is_slip(word: str, meant: str) -> bool:
+    """Of two words that are one edit apart. With a letter more at its end, it is another word."""
+    if len(word) != len(meant):
+        return len(word) >= _SHORTEST_RESIZED and not word.startswith(meant)
+    return len(word) >= _SHORTEST_REPLACED or sorted(word) == sorted(meant)
+
+
 class Speller:
     """`named` is the words of the concepts' names, and `phrases` those names without spaces."""
 
@@ -39,6 +46,7 @@ class Speller:
         self._named = sorted({word for word in named if word.isalpha()})
         self._words = {*self._named, *language.vocabulary, *graph.listed("words", "everyday")}
         self._particles = frozenset(graph.listed("words", "particles"))
+        self._suffixes = tuple(graph.listed("words", "suffixes"))
         self._beginnings = graph.listed("words", "beginnings")
         self._endings = graph.listed("words", "endings")
         self._by_skeleton: dict[str, list[str]] = {}
@@ -89,9 +97,13 @@ class Speller:
             # A letter only opens a name, as in nkids and xcoord.
             is_placed = len(piece) > 1 or (not before and after >= _SHORTEST_PIECE)
             return _PARTICLE if piece in self._particles and is_placed else None
+        if before and not after and piece in self._suffixes:
+            return None
         if self.knows(piece):
             return _WORD if len(piece) > _SHORTEST_PIECE else _SHORT_WORD
-        return _CUT_WORD if self._longer(piece) else None
+        # Neither marri and age, nor hard and ener, are words run together.
+        is_placed = after >= _SHORTEST_CUT if after else not piece.endswith(self._suffixes)
+        return _CUT_WORD if is_placed and self._longer(piece) else None
 
     def _trimmed(self, word: str) -> Words:
         """A few words open or close so many names that the rest need not be known."""
@@ -111,7 +123,7 @@ class Speller:
             if any(pair in self._phrases for pair in pairs):
                 return option
         # Forms of one word are no rivals: unemp is unemployed or unemployment.
-        is_one_word = len(options) == 1 or len(commonprefix(options)) >= len(word) + 2
+        is_one_word = len({option[: len(word) + 2] for option in options}) == 1
         return min(options, key=lambda o: (o not in self._phrases, len(o))) if is_one_word else word
 
     def _longer(self, word: str) -> list[str]:
@@ -137,4 +149,4 @@ class Speller:
         # A slip of the keys seldom changes the first letter; another word often does.
         alike = list(self._beginning_with(word[0]))
         near = [hit[0] for hit in process.extract(word, alike, scorer=OSA.distance, score_cutoff=1)]
-        return [w for w in near if len(word) >= _SHORTEST_MISTYPED or sorted(w) == sorted(word)]
+        return [meant for meant in near if _is_slip(word, meant)]

@@ -101,7 +101,8 @@ class Language:
 
     def without_window(self, words: Words) -> Words:
         """Without the span of time that closes rain_24h and calls_last_month."""
-        units = [self.units.firm.get(words[-1]), *self.units.loose.get(words[-1], ())] if words else []
+        last = "".join(words[-1:])
+        units = [self.units.firm.get(last), *self.units.loose.get(last, ())]
         end = len(words) - 1
         while end > 1 and (words[end - 1].isdigit() or words[end - 1] in _OPENS_A_WINDOW):
             end -= 1
@@ -121,7 +122,7 @@ class Language:
             if stated := self.units.parse(text.removeprefix("in ")):
                 unit, is_loose = stated, len(text) == 1 and text.isalpha()
                 break
-        return Name(words, bare, unit, is_loose, self._role(bare))
+        return Name(words, bare, unit, is_loose, self.role(bare))
 
     def _joined(self, words: Words) -> Words:
         """A role written as two words, such as "drop off", becomes one."""
@@ -144,7 +145,7 @@ class Language:
     def _is_time(unit: Measure | None) -> bool:
         return unit is not None and unit.dimension == (("time", 1),)
 
-    def _role(self, words: Words) -> str | None:
+    def role(self, words: Words) -> str | None:
         # "from" and "to" are roles only at either end: not in distance_to_school.
         telling = [w for w in words if w not in self.prepositions or w in (words[0], words[-1])]
         roles = [self.roles[word] for word in telling if word in self.roles]
