@@ -24,6 +24,7 @@ def inspect(
     kind: options.Kinds = None,
     concept: options.Concepts = None,
     unit: options.Units = None,
+    dictionary: options.Dictionary = None,
     knowledge: options.Knowledge = None,
     no_knowledge: options.NoKnowledge = False,
     sheet: options.Sheet = None,
@@ -48,7 +49,8 @@ def inspect(
     with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
         table = read_file(file, reading)
     hints = options.column_hints(table, kind=kind, concept=concept, unit=unit)
-    columns = _describe(table, hints, options.knowledge_setting(knowledge, no_knowledge))
+    said = options.descriptions(table, dictionary, no_knowledge)
+    columns = _describe(table, hints, said, options.knowledge_setting(knowledge, no_knowledge))
     if as_json:
         print_json({"rows": len(table), "notes": notes_of(table), "columns": columns})
     else:
@@ -56,7 +58,7 @@ def inspect(
 
 
 def _describe(
-    table: "pd.DataFrame", hints: dict[str, dict[str, str]], knowledge: Any
+    table: "pd.DataFrame", hints: dict[str, dict[str, str]], said: dict[str, str], knowledge: Any
 ) -> list[dict[str, Any]]:
     import pandas as pd
 
@@ -68,7 +70,9 @@ def _describe(
     kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
     schema = with_places(Schema.infer(table, kinds), table, kinds)
     values = schema.values(table)
-    meanings = understand(schema, values, knowledge=knowledge, overrides=hints).meanings
+    meanings = understand(
+        schema, values, knowledge=knowledge, overrides=hints, descriptions=said
+    ).meanings
     return [
         {
             "name": spec.name,
