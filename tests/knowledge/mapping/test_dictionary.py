@@ -106,7 +106,7 @@ def test_a_column_of_units_is_read_too(tmp_path):
         (PEOPLE.to_csv(index=False), "has 3 columns"),
         ("", "is empty"),
     ],
-    ids=["other names", "one column", "no quotes", "the table itself", "empty"],
+    ids=["other names", "blanks", "one column", "no quotes", "the table itself", "empty"],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
     (path := tmp_path / "columns.csv").write_text(text)

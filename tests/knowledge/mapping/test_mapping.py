@@ -117,6 +117,11 @@ def test_run_together_and_shortened_names_are_spelt_out(name, concept, words):
         ("neutral", [0, 1], None),
         ("is_boxed", [0, 1], "Flag"),
         ("nonlivingarea", SOME, "Area"),
+        ("store", [3, 17, 204], "Code"),
+        ("store", SOME, None),
+        ("amt_fuel_week", [0, 2, 5], "Amount"),
+        ("depth_abv_bed", SOME, "Depth"),
+        ("total_sent_contract", [0, 2, 5], None),
     ],
 )
 def test_the_cells_and_the_form_of_a_name_give_a_general_concept(name, cells, concept):

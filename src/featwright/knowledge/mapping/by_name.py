@@ -125,8 +125,15 @@ class _Matcher:
             if self.unit_words.issuperset(phrase):
                 # "hours" is a unit, and no plural of the hour of the day.
                 confidence = min(confidence, HEAD if self.core else WHOLE) if is_exact else 0.0
+            if start and self._yields_to_leader(entry):
+                continue
             if confidence >= QUALIFIED or (confidence and not self._narrows(entry, phrase)):
                 yield Match(confidence, end - start, end, is_exact, entry)
+
+    def _yields_to_leader(self, entry: Entry) -> bool:
+        """amt_fuel_week is an amount, and no week."""
+        classes = self.ancestors[entry.concept]
+        return entry.is_weak and "Quantity" in classes and self.leader not in (None, *classes)
 
     def _narrows(self, entry: Entry, phrase: Words) -> bool:
         """Beside bedrooms, "area" narrows to living area, but "roof area" must not."""
@@ -177,7 +184,9 @@ class _Matcher:
             return HEAD
         noun_ends = next((at for at, word in enumerate(after) if word in prepositions), len(after))
         rest = [word for word in after[:noun_ends] if word in unexplained]
-        if "of" not in before[1:] and len("".join(phrase)) > 1:
+        # In rooms_abv_ground, "abv" follows the noun, and is no alcohol by volume.
+        is_trailer = bool(before and rest) and all(map(self.language.trails, phrase))
+        if "of" not in before[1:] and len("".join(phrase)) > 1 and not is_trailer:
             is_quantity = "Quantity" in self.ancestors[concept]
             if not rest or (is_quantity and all(map(self.language.trails, rest))):
                 return HEAD

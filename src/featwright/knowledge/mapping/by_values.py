@@ -48,6 +48,8 @@ def matches(name: Name, cells: Cells, is_on_scale: bool, ontology: Ontology) -> 
         yield guess("EventYear")
     elif len(cells.numbers) and cells.levels > 2 and name.role == "average":
         yield guess("Average", _LAST_RESORT)
+    if _numbers_things(name, cells, ontology):
+        yield guess("Code", _LAST_RESORT)
     if 2 < len(cells.texts) <= _MOST_BANDS and all(map(_BAND.fullmatch, cells.texts)):
         yield guess("Level")
     if cells.levels > 1:
@@ -75,6 +77,14 @@ def are_classes(cells: Cells) -> bool:
     numbered = sum(any(map(str.isdigit, text)) for text in cells.texts)
     most = _MOST_BANDS if 2 * numbered > len(cells.texts) else _MOST_GRADES
     return 2 < len(cells.texts) <= most and "yes" not in map(str.lower, cells.texts)
+
+
+def _numbers_things(name: Name, cells: Cells, ontology: Ontology) -> bool:
+    """Whole numbers under the bare name of a place or an agent, such as "store", say which one."""
+    if not len(cells.numbers) or not cells.are_whole or cells.levels <= 2:
+        return False
+    entries = ontology.lexicon.spelt(name.words)
+    return any({"Place", "Agent"} & ontology.ancestors[entry.concept] for entry in entries)
 
 
 def _by_members(cells: Cells, ontology: Ontology) -> Iterator[Match]:

@@ -71,7 +71,8 @@ class Profile:
         if kind in concept.kinds or not concept.kinds:
             return True
         are_codes = kind is Kind.NUMBER and self.cells.could_be_codes and not self.spec.unit
-        return are_codes and Kind.BOOLEAN in concept.kinds
+        # Codes have no total or average.
+        return are_codes and self.name.role not in ("total", "average") and Kind.BOOLEAN in concept.kinds
 
     @staticmethod
     def _agrees(unit: Measure, concept: Concept) -> bool:

@@ -35,6 +35,11 @@ def _is_slip(word: str, meant: str) -> bool:
     return len(word) >= _SHORTEST_REPLACED or sorted(word) == sorted(meant)
 
 
+def _shortest_rest(ending: str) -> int:
+    """A long word is seldom there by chance, so initials may stand before it, as in sfratio."""
+    return 2 if len(ending) > _SHORTEST_CUT else _SHORTEST_PIECE
+
+
 class Speller:
     """`named` is the words of the concepts' names, and `phrases` those names without spaces."""
 
@@ -108,7 +113,7 @@ class Speller:
     def _trimmed(self, word: str) -> Words:
         """A few words open or close so many names that the rest need not be known."""
         for ending in self._endings:
-            if word.endswith(ending) and len(word) - len(ending) >= _SHORTEST_PIECE:
+            if word.endswith(ending) and len(word) - len(ending) >= _shortest_rest(ending):
                 return (*self._parted(word.removesuffix(ending)), ending)
         for beginning in self._beginnings:
             if word.startswith(beginning) and len(word) - len(beginning) >= _SHORTEST_PIECE:
