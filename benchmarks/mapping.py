@@ -2,9 +2,10 @@
 
     python benchmarks/mapping.py DATA
 
-DATA holds pool.json and the tables that it lists. mapping_labels.csv is a model-labelled sample of
-their columns. A mapping is right if it is a labelled concept or an ancestor of one; where the label
-is blank, no concept fits and any mapping is wrong.
+DATA holds wild.json, pool.json and the tables that they list. mapping_labels.csv is model-labelled:
+it says of each column whether its name is meaningful, and which concepts fit it. A mapping is right
+if it is a labelled concept or an ancestor of one; where the label is blank, any mapping is wrong.
+The labelled tables are for measuring only, so develop the mapper on others.
 """
 
 import argparse
@@ -24,22 +25,27 @@ from featwright.knowledge.ontology.index import load
 from featwright.tables import Schema
 
 LABELS = Path(__file__).with_name("mapping_labels.csv")
+SUITES = ("wild", "pool")
 WIDTH = 120
 
 
 class Outcome(NamedTuple):
     table: str
     column: str
+    is_meaningful: bool
     labels: list[str]
     meaning: Meaning
 
     @property
-    def is_right(self) -> bool:
-        return any(self.meaning.concept in load().ancestors[label] for label in self.labels)
+    def is_wrong(self) -> bool:
+        concept = self.meaning.concept
+        return bool(concept) and all(concept not in load().ancestors[c] for c in self.labels)
 
 
 def read_tables(data: Path, names: list[str]) -> dict[str, pd.DataFrame]:
-    index = json.loads((data / "pool.json").read_text())
+    index = {}
+    for suite in SUITES:
+        index |= json.loads((data / f"{suite}.json").read_text())
     return {
         name: pd.read_csv(data / index[name]["file"], nrows=2000).drop(
             columns=index[name]["target"]
@@ -53,12 +59,13 @@ def outcomes(tables: dict[str, pd.DataFrame], labels: list[dict[str, str]]) -> I
         schema = Schema.infer(tables[name])
         meanings = understand(schema, schema.values(tables[name])).meanings
         for row in rows:
-            yield Outcome(name, row["column"], row["concepts"].split(), meanings[row["column"]])
+            column, is_meaningful = row["column"], row["meaningful"] == "yes"
+            yield Outcome(name, column, is_meaningful, row["concepts"].split(), meanings[column])
 
 
 def seconds(tables: dict[str, pd.DataFrame]) -> list[float]:
     """CPU time of the first and of later calls, on the first columns of many tables together."""
-    wide = pd.concat([table.iloc[:, :4] for table in tables.values()], axis=1)
+    wide = pd.concat([table.iloc[:, :6] for table in tables.values()], axis=1)
     wide = wide.loc[:, ~wide.columns.duplicated()].iloc[:, :WIDTH]
     schema = Schema.infer(wide)
     columns, times = schema.values(wide), []
@@ -70,7 +77,21 @@ def seconds(tables: dict[str, pd.DataFrame]) -> list[float]:
 
 
 def share(label: str, part: list[Outcome], whole: list[Outcome]) -> None:
-    print(f"{label}: {len(part)} of {len(whole)} ({len(part) / len(whole):.0%})")
+    print(f"  {label}: {len(part)} of {len(whole)} ({len(part) / max(len(whole), 1):.1%})")
+
+
+def summarise(title: str, results: list[Outcome]) -> None:
+    made = [result for result in results if result.meaning.concept]
+    sure = [result for result in made if result.meaning.confidence >= SURE]
+    wrong = [result for result in made if result.is_wrong]
+    print(title)
+    share("Mapped", made, results)
+    share(
+        "Mapped to a labelled concept", [r for r in made if r.meaning.concept in r.labels], results
+    )
+    share("Wrongly mapped", wrong, results)
+    share("Wrong, of those mapped", wrong, made)
+    share("Wrong, of those sure enough to forbid", [r for r in sure if r.is_wrong], sure)
 
 
 def main() -> None:
@@ -83,18 +104,11 @@ def main() -> None:
     first, *later = seconds(tables)
     print(f"{WIDTH} columns: {first:.2f} s at first, then {sorted(later)[2]:.3f} s")
     results = list(outcomes(tables, labels))
-    made = [result for result in results if result.meaning.concept]
-    sure = [result for result in made if result.meaning.confidence >= SURE]
-    right = [result for result in made if result.is_right]
-    share("Mapped", made, results)
-    share("Right, of those mapped", right, made)
-    share("Right, of those sure enough to forbid", [r for r in sure if r.is_right], sure)
-    share("Right, of those with a labelled concept", right, [r for r in results if r.labels])
-    for result in made if arguments.errors else ():
-        if not result.is_right:
-            print(
-                f"  {result.table}: {result.column}: {result.meaning.concept}, not {result.labels}"
-            )
+    summarise("Meaningful names", [result for result in results if result.is_meaningful])
+    summarise("Other names", [result for result in results if not result.is_meaningful])
+    for result in results if arguments.errors else ():
+        if result.is_wrong:
+            print(f"{result.table}: {result.column}: {result.meaning.concept}, not {result.labels}")
 
 
 if __name__ == "__main__":
