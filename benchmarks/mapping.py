@@ -26,6 +26,8 @@ from featwright.tables import Schema
 
 LABELS = Path(__file__).with_name("mapping_labels.csv")
 SUITES = ("wild", "pool")
+# These share many columns with tables that the mapper was developed on.
+FAMILIAR = ("hotel_rates", "loan_rates")
 WIDTH = 120
 
 
@@ -104,7 +106,9 @@ def main() -> None:
     first, *later = seconds(tables)
     print(f"{WIDTH} columns: {first:.2f} s at first, then {sorted(later)[2]:.3f} s")
     results = list(outcomes(tables, labels))
-    summarise("Meaningful names", [result for result in results if result.is_meaningful])
+    meaningful = [result for result in results if result.is_meaningful]
+    summarise("Meaningful names", meaningful)
+    summarise("Without the familiar tables", [r for r in meaningful if r.table not in FAMILIAR])
     summarise("Other names", [result for result in results if not result.is_meaningful])
     for result in results if arguments.errors else ():
         if result.is_wrong:

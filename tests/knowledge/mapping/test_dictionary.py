@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from knowledge.knowing import Known, table
@@ -149,3 +151,9 @@ def test_the_labels_that_pandas_reads_from_spss_are_used():
     frame = pd.DataFrame({"v1": [1.0], "v2": [2.0]})
     frame.attrs["column_names_to_labels"] = {"v1": "Weight", "v2": None}
     assert descriptions_of(frame) == {"v1": "Weight"}
+
+
+def test_the_labels_of_a_sas_transport_file_are_used():
+    read = read_table(Path(__file__).with_name("people.xpt"))
+    assert read.to_dict("list") == {"v1": [150, 0], "v2": [170, 182], "v3": [1, 2]}
+    assert descriptions_of(read) == {"v1": "Body weight, in lbs", "v2": "Height (cm)"}

@@ -186,3 +186,18 @@ def test_any_names_can_be_understood(names):
 def test_a_bad_setting_is_named(options, message):
     with pytest.raises(InputError, match=message):
         Known({"a": SOME}, **options)
+
+
+def test_an_ontology_of_your_own_adds_hints_members_and_endings(tmp_path):
+    (path := tmp_path / "boats.ttl").write_text("""
+        @prefix : <urn:featwright:> .
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        @prefix our: <https://example.org/boats#> .
+        our:Bunker rdfs:subClassOf :Volume ; :weakNames "tank" .
+        our:Rigging rdfs:subClassOf :Category ; :members "ketch, sloop, yawl" .
+        our:SailArea rdfs:subClassOf :Area ; :nameEndings "sail" .
+    """)
+    columns = {"tank": SOME, "v1": ["ketch", "sloop", "brig"], "mizzensail": SOME}
+    meanings = Known(columns, knowledge=[path]).it.meanings.values()
+    found = [(meaning.concept, meaning.confidence) for meaning in meanings]
+    assert found == [("Bunker", 0.55), ("Rigging", 0.6), ("SailArea", 0.55)]

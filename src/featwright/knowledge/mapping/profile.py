@@ -72,7 +72,8 @@ class Profile:
             return True
         are_codes = kind is Kind.NUMBER and self.cells.could_be_codes and not self.spec.unit
         # Codes have no total or average.
-        return are_codes and self.name.role not in ("total", "average") and Kind.BOOLEAN in concept.kinds
+        is_summary = self.name.role in ("total", "average")
+        return are_codes and not is_summary and Kind.BOOLEAN in concept.kinds
 
     @staticmethod
     def _agrees(unit: Measure, concept: Concept) -> bool:
