@@ -28,6 +28,7 @@ def inspect(
     kind: options.Kinds = None,
     concept: options.Concepts = None,
     unit: options.Units = None,
+    dictionary: options.Dictionary = None,
     knowledge: options.Knowledge = None,
     no_knowledge: options.NoKnowledge = False,
     sheet: options.Sheet = None,
@@ -52,7 +53,9 @@ def inspect(
     with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
         table = read_file(file, reading)
     hints = options.column_hints(table, kind=kind, concept=concept, unit=unit)
-    columns, inferred = _describe(table, hints, options.knowledge_setting(knowledge, no_knowledge))
+    said = options.descriptions(table, dictionary, no_knowledge)
+    graph = options.knowledge_setting(knowledge, no_knowledge)
+    columns, inferred = _describe(table, hints, said, graph)
     proposals = list(map(_proposal, inferred))
     if as_json:
         read = {"rows": len(table), "notes": notes_of(table), "columns": columns}
@@ -63,7 +66,7 @@ def inspect(
 
 
 def _describe(
-    table: "pd.DataFrame", hints: dict[str, dict[str, str]], knowledge: Any
+    table: "pd.DataFrame", hints: dict[str, dict[str, str]], said: dict[str, str], knowledge: Any
 ) -> "tuple[list[dict[str, Any]], tuple[Inferred, ...]]":
     import pandas as pd
 
@@ -75,7 +78,9 @@ def _describe(
     kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
     schema = with_places(Schema.infer(table, kinds), table, kinds)
     values = schema.values(table)
-    understanding = understand(schema, values, knowledge=knowledge, overrides=hints)
+    understanding = understand(
+        schema, values, knowledge=knowledge, overrides=hints, descriptions=said
+    )
     meanings = understanding.meanings
     columns = [
         {
