@@ -88,6 +88,8 @@ def _label(formula: Formula, labels: Mapping[str, str], inner: bool = False) -> 
 def _sum_label(call: Call, labels: Mapping[str, str], inner: bool) -> str:
     """A name has no brackets, so a sum within a formula starts with a word that groups it."""
     kind = _kind_of_sum(call)
+    if kind == "weighted_sum" and len(terms := _terms(call)) > 2:
+        return f"weighted_sum_{_label(terms[0][1], labels, inner=True)}_etc"
     if kind == "weighted_sum" or (inner and kind != "net"):
         return "_".join([kind, *(_label(term, labels, inner=True) for _, term in _terms(call))])
     signed = [f"{sign}_{_label(term, labels, inner=True)}" for sign, term in _terms(call)]

@@ -15,11 +15,13 @@ from featwright.knowledge.features.ranks import rank_of
 from featwright.knowledge.mapping.columns import map_columns
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.index import Ontology, load
+from featwright.knowledge.ontology.units import Certainty
 from featwright.knowledge.reasoning import chainer, hermit
 from featwright.knowledge.reasoning.graph import local_name
 from featwright.knowledge.reasoning.logic import Reasoner
 from featwright.knowledge.records import Inferred, Meaning
 from featwright.knowledge.rules.decomposition import Decomposition
+from featwright.knowledge.rules.sense import About, Sense
 from featwright.knowledge.rules.signatures import Signatures
 from featwright.knowledge.rules.verdicts import Signature, watched_classes
 from featwright.knowledge.understanding import Understanding
@@ -27,6 +29,7 @@ from featwright.tables import Schema
 
 REASONERS: Mapping[str, Reasoner] = {"builtin": chainer.classify, "hermit": hermit.classify}
 _SAMPLE_ROWS = 1000
+_GENERAL_WORDS = frozenset({"number", "count", "per", "and"})
 _KINDS = tuple(kind.value for kind in Kind)
 
 Overrides = Mapping[str, Mapping[str, str]]
@@ -93,13 +96,15 @@ def _by_ontology(
     ]
     concepts = frozenset((*ontology.concepts, *ontology.conditions))
     unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
+    signatures = _signatures(terms + features, ontology)
+    sense = Sense(signatures, {term.formula: _about(term, ontology) for term in terms + features})
     return Understanding(
         {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
         tuple(map(_inferred, features)),
         tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.families.points),
         tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
-        _signatures(terms + features, ontology),
-        Decomposition(term.formula for term in features),
+        signatures,
+        Decomposition({term.formula: 1.0 for term in reversed(features)}, sense),
         rules,
         {term.formula: term.classes & concepts for term in terms + features},
         unit_classes,
@@ -126,7 +131,9 @@ def _by_kinds_alone(schema: Schema, overrides: Overrides) -> Understanding:
             concept, said.get("unit", spec.unit), None, float(bool(concept))
         )
     known: dict[Formula, Signature] = {Column(spec.name): Signature(spec.kind) for spec in schema}
-    return Understanding(meanings, (), (), _KINDS, Signatures(known), Decomposition(()), False)
+    signatures = Signatures(known)
+    decomposition = Decomposition({}, Sense(signatures, {}))
+    return Understanding(meanings, (), (), _KINDS, signatures, decomposition, False)
 
 
 def _sample(columns: Columns) -> Columns:
@@ -152,15 +159,30 @@ def _inferred(term: Term) -> Inferred:
     return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept)
 
 
+def _about(term: Term, ontology: Ontology) -> About:
+    language = ontology.language
+    idle = language.prepositions | language.placeholders | _GENERAL_WORDS
+    words = {w for w in language.normal(term.words) if len(w) > 2 and not language.qualifies(w)}
+    is_general = term.concept in ("Count", "Score", "Ratio", "Rate", "Percentage", "Interval")
+    return About(None if is_general else term.concept, term.classes, frozenset(words - idle))
+
+
 def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
     watched = watched_classes(ontology.axioms) - {"Feature"}
     known = {
         term.formula: Signature(
             term.kind,
-            term.classes & watched if term.confidence >= SURE else frozenset(),
+            _sure_classes(term) & watched,
             term.measure,
         )
         for term in terms
     }
     operators = {name: above for name, above in ontology.ancestors.items() if "Function" in above}
     return Signatures(known, ontology.axioms, ontology.units, operators)
+
+
+def _sure_classes(term: Term) -> frozenset[str]:
+    classes = term.classes if term.confidence >= SURE else frozenset()
+    # Degrees Celsius and Fahrenheit start where we chose, as years do.
+    is_shifted = term.measure and term.measure.offset and term.measure.certainty is Certainty.UNIT
+    return classes | {"ArbitraryOrigin"} if is_shifted else classes

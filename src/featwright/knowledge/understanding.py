@@ -12,6 +12,7 @@ from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.records import Edge, Inferred, Meaning
 from featwright.knowledge.rules.decomposition import Decomposition
+from featwright.knowledge.rules.sense import Sense, about_window
 from featwright.knowledge.rules.signatures import Signatures
 from featwright.knowledge.rules.verdicts import Signature
 
@@ -63,13 +64,18 @@ class Understanding:
         """Each window has a kind, and may keep the unit of a column as another table knows it."""
         known, units = dict(self._signatures.known), self._signatures.units
         elapsed = units.parse(time_unit) if units and time_unit else None
+        about = dict(self._decomposition.sense.known)
         for window, (kind, source) in windows.items():
+            kept = source[0]._decomposition.sense.known.get(source[1]) if source else None
+            about[window] = about_window(window, kept)
             if source:
                 known[window] = source[0]._signatures.of(source[1])._replace(kind=kind)
             else:
                 is_time = window.statistic.startswith("since_")
                 known[window] = Signature(kind, measure=elapsed if is_time else None)
-        return replace(self, _signatures=replace(self._signatures, known=known))
+        signatures = replace(self._signatures, known=known)
+        decomposition = Decomposition(self._decomposition.known, Sense(signatures, about))
+        return replace(self, _signatures=signatures, _decomposition=decomposition)
 
     def unit(self, formula: Formula) -> str | None:
         if isinstance(formula, Column) and formula.name in self.meanings:
@@ -77,8 +83,13 @@ class Understanding:
         measure = self._signatures.of(formula).measure
         return measure.text if measure else None
 
+    def is_measured(self, formula: Formula) -> bool:
+        """Whether it seems to be an amount in some unit, and so no count, score or code."""
+        measure = self._signatures.of(formula).measure
+        return bool(measure and measure.dimension) and "PointInTime" not in self.concepts(formula)
+
     def interpretability(self, formula: Formula) -> float:
-        """From 0, for one that breaks a rule, to 1, for a column or a known concept."""
+        """From 0, for one that breaks a rule, to 1, for a column or a sure concept."""
         is_sound = self._signatures.of(formula).is_sound
         return self._decomposition.score(formula) if is_sound else 0.0
 

@@ -14,8 +14,8 @@ from featwright.scoring.folds import Folds
 from featwright.scoring.judge import Judge, Trial
 from featwright.scoring.metrics import Metric
 from featwright.scoring.models import Model
+from featwright.search import thresholds
 from featwright.search.monitor import Monitor
-from featwright.search.thresholds import MOST_FROM_A_TEXT
 
 
 @dataclass(frozen=True)
@@ -102,12 +102,27 @@ class Space:
 
     def has_room_for(self, features: Sequence[Formula]) -> bool:
         reading = (sum(name in inputs(each) for each in features) for name in self.worded)
-        return len(features) <= self.max_features and max(reading, default=0) <= MOST_FROM_A_TEXT
+        return (
+            len(features) <= self.max_features
+            and max(reading, default=0) <= thresholds.MOST_FROM_A_TEXT
+        )
 
     def readability(self, features: Sequence[Formula]) -> float:
         """The mean interpretability of some features; 1 for none."""
         scores = [self.understanding.interpretability(formula) for formula in features]
         return sum(scores) / len(scores) if scores else 1.0
+
+    def preference_for(self, formula: Formula) -> float:
+        """A factor on gain, so that of two features that help alike, the more readable wins."""
+        power = min(thresholds.READABILITY_POWER * self.interpretability, thresholds.MOST_POWER)
+        readability = self.understanding.interpretability(formula)
+        return readability**power * thresholds.LENGTH_DISCOUNT ** size(formula)
+
+    def price_of(self, formula: Formula) -> float:
+        """The share of the error that a feature must cut, to be worth reading."""
+        weight = thresholds.PRICE_OF_OBSCURITY * min(self.interpretability, thresholds.MOST_PRICED)
+        obscurity = 1 - self.understanding.interpretability(formula)
+        return thresholds.FEATURE_COST + weight * obscurity**2
 
     def simplest_first(self, formula: Formula) -> tuple[float, int, str]:
         return -self.understanding.interpretability(formula), size(formula), str(formula)

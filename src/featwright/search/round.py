@@ -13,6 +13,7 @@ from featwright.scoring.judge import Trial
 from featwright.search import proposals, thresholds
 from featwright.search.proposals.logic import common_values
 from featwright.search.proposals.pairs import propose_fused
+from featwright.search.screening.denominators import defined_everywhere
 from featwright.search.screening.fused import Candidates
 from featwright.search.screening.keys import find_keys
 from featwright.search.screening.lines import Lines
@@ -127,9 +128,15 @@ class Round:
         ]
 
     def _finalists(self, fused: Candidates, gains: Floats, count: int) -> Tried:
-        best = fused.best(gains, count * thresholds.FINALISTS_PER_PICK)
-        formulas = self._sieve(fused.formula(index, self.bench) for index in best)
-        return dict.fromkeys(formulas, len(fused))
+        """Of many that explain much, those that also mean most."""
+        bench, most = self.bench, count * thresholds.FINALISTS_PER_PICK
+        merits = {
+            formula: gains[index] * bench.space.preference_for(formula)
+            for index in fused.best(gains, thresholds.RIVALS_PER_FINALIST * most)
+            for formula in self._sieve([fused.formula(index, bench)])
+        }
+        best = sorted(merits, key=lambda formula: -merits[formula])[:most]
+        return dict.fromkeys(self._sieve(defined_everywhere(bench, f) for f in best), len(fused))
 
     def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
         bench = self.bench

@@ -97,7 +97,7 @@ class Selection:
             new = [formula for formula in self.ranked(whole) if formula in shortlist]
             if each or self._beats(before, whole, thresholds.EVIDENCE_OF_HARM):
                 whole = self._earning(
-                    whole, new[: None if each else thresholds.SUSPECTS], lambda _: 0
+                    whole, new[: None if each else thresholds.SUSPECTS], self._helps
                 )
             ranked = self.ranked(whole)
             self._take_best_part(whole, [formula for formula in ranked if formula in shortlist])
@@ -156,30 +156,43 @@ class Selection:
 
     def prune(self) -> None:
         """Keep the features that the score clearly loses without."""
-        trusted = {*self.space.formulas, *self.space.inferred}
-
-        def bar(formula: Formula) -> float:
-            return (
-                thresholds.EVIDENCE_FOR_KNOWN if formula in trusted else thresholds.EVIDENCE_TO_STAY
-            )
-
         # Windows of one column stand in for each other, so each adds little even where all help.
         suspects = [each for each in self.best.feature_set.features if each not in self._narrowed]
-        self.best = self._earning(self.best, suspects, bar)
+        self.best = self._earning(self.best, suspects, self._earns_its_place)
+
+    def _helps(self, _: Formula, trial: Trial, without: Trial) -> bool:
+        return self.score(trial) > self.score(without)
+
+    def _earns_its_place(self, formula: Formula, trial: Trial, without: Trial) -> bool:
+        """The less a feature means, the more it must add."""
+        if formula in self.space.formulas:
+            return self._helps(formula, trial, without)
+        if self.error_cut(trial) - self.error_cut(without) <= self.space.price_of(formula):
+            return False
+        # The last feature has validation to answer to.
+        is_trusted = formula in self.space.inferred or not without.feature_set.features
+        errors = thresholds.EVIDENCE_FOR_KNOWN if is_trusted else thresholds.EVIDENCE_TO_STAY
+        return self._beats(trial, without, errors)
 
     def _earning(
-        self, trial: Trial, suspects: Sequence[Formula], bar: Callable[[Formula], float]
+        self,
+        trial: Trial,
+        suspects: Sequence[Formula],
+        stays: Callable[[Formula, Trial, Trial], bool],
     ) -> Trial:
-        """Take each suspect out in turn, and put it back if that costs over `bar` standard errors.
+        """Take each suspect out in turn, and put it back if it `stays`.
 
-        One at a time, so that of two twins the second is missed. The least used go first.
+        One at a time, so that of two twins the second is missed. The least used and least readable
+        go first.
         """
-        for formula in [each for each in reversed(self.ranked(trial)) if each in suspects]:
+        merits = {
+            each: trial.importance[each] * self.space.preference_for(each) for each in suspects
+        }
+        for formula in sorted(merits, key=merits.__getitem__):
             others = [each for each in trial.feature_set.features if each != formula]
             for without in self.attempt([self._only(trial, others)]):
                 self.losses[formula] = self.score(trial) - self.score(without)
-                # The last feature has validation to answer to.
-                if not self._beats(trial, without, bar(formula) if others else 0.0):
+                if not stays(formula, trial, without):
                     trial = without
         return trial
 

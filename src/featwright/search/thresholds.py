@@ -18,6 +18,8 @@ RUNNERS_UP = 60
 
 # How many of the kernel's best, for each pick wanted, get the finer second look.
 FINALISTS_PER_PICK = 8
+# They are the best, by gain and readability together, of this many times as many.
+RIVALS_PER_FINALIST = 2
 # The share of the effort's picks that comes from the model's misses, the target and an additive
 # model's misses. Shortcuts to the target look important, and would crowd out better features.
 PICKS_BY_VIEW = (1.5, 0.35, 1.0)
@@ -32,8 +34,8 @@ TRIFLE = 0.005
 # At this squared rank correlation, two formulas are one to a tree.
 SAME_ORDER = 0.998
 # A candidate's gain counts times its readability, to this power for each unit of the user's
-# `interpretability` and at most to the second: 0.3 by default, which only settles near ties.
-READABILITY_POWER, MOST_POWER = 15, 6
+# `interpretability` and at most to the second: 1 by default.
+READABILITY_POWER, MOST_POWER = 50, 6
 # It also counts times this for each column, constant and operator in it.
 LENGTH_DISCOUNT = 0.995
 # A line is not trusted if one row holds this share of the candidate's spread, unless it explains
@@ -57,6 +59,9 @@ FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the
 # graph or the user gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
+# It must also cut the error by this share, times the user's `interpretability` up to the second
+# figure, times the square of what its readability lacks: by default 0.04% at 0.9, and 1% at 0.5.
+PRICE_OF_OBSCURITY, MOST_PRICED = 2.0, 0.04
 # The share of a time limit that is left for taking out the features which earn no place.
 TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.

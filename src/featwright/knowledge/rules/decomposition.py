@@ -1,10 +1,11 @@
 """SMART's decomposition graph and its score of interpretability (Equations 5 and 6)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial, reduce
 
 from featwright.formulas import Call, Constant, Formula, Window, call, canonical
 from featwright.knowledge.records import Edge
+from featwright.knowledge.rules.sense import Sense
 from featwright.knowledge.rules.signatures import remember
 
 # For sums and products: how to put a part in, and how to take it out.
@@ -39,12 +40,12 @@ def _family(formula: Formula) -> tuple[str, str] | None:
 
 
 class Decomposition:
-    """Columns and inferred features are the known concepts, and score 1."""
+    """Columns score 1. `known` has the inferred features, which score as sure as they are."""
 
-    def __init__(self, known: Iterable[Formula]) -> None:
-        self._known = dict.fromkeys(known)
+    def __init__(self, known: Mapping[Formula, float], sense: Sense) -> None:
+        self.known, self.sense = known, sense
         self._by_part: dict[tuple[tuple[str, str], Formula], list[tuple[Formula, _Parts]]] = {}
-        for formula in self._known:
+        for formula in self.known:
             if (family := _family(formula)) and len(parts := _parts(formula, family)) > 1:
                 self._by_part.setdefault((family, next(iter(parts))), []).append((formula, parts))
         self._scores: dict[Formula, float] = {}
@@ -53,8 +54,8 @@ class Decomposition:
         """Equation 6: the best of the paths that lead to it from known concepts."""
         if isinstance(formula, Window):
             return _WINDOW ** (1 + bool(formula.where) + bool(formula.half_life))
-        if not isinstance(formula, Call) or formula in self._known:
-            return 1.0
+        if not isinstance(formula, Call) or formula in self.known:
+            return self.known.get(formula, 1.0)
         if (score := self._scores.get(formula)) is None:
             score = max(map(self._path_score, self._paths(formula)))
             remember(self._scores, formula, score)
@@ -64,26 +65,25 @@ class Decomposition:
         """Those of its best path, from its columns up."""
         if not isinstance(formula, Call):
             return
-        path = (
-            formula if formula in self._known else max(self._paths(formula), key=self._path_score)
-        )
-        step = path if isinstance(path, Call) and path not in self._known else formula
+        path = formula if formula in self.known else max(self._paths(formula), key=self._path_score)
+        step = path if isinstance(path, Call) and path not in self.known else formula
         for arg in step.args:
             if not isinstance(arg, Constant):
                 yield from self.edges(arg)
                 yield Edge(str(arg), str(formula), step.operator.name)
 
     def _path_score(self, path: Formula) -> float:
-        """Equation 5: the last operator's score times that of its least interpretable input."""
-        if not isinstance(path, Call) or path in self._known:
-            return 1.0
-        return path.operator.interpretability * min(map(self.score, path.args))
+        """Equation 5, in which an operator scores by the sense that it makes of its inputs."""
+        if not isinstance(path, Call) or path in self.known:
+            return self.known.get(path, 1.0)
+        step = path.operator.interpretability * self.sense.of(path)
+        return step * min(map(self.score, path.args))
 
     def _paths(self, formula: Call) -> Iterator[Formula]:
         """The formula as written, and regrouped around each known concept inside it."""
         yield formula
         if not (family := _family(formula)):
-            if formula.operator.commutative and (standard := canonical(formula)) in self._known:
+            if formula.operator.commutative and (standard := canonical(formula)) in self.known:
                 yield standard
             return
         parts = _parts(formula, family) if self._by_part else {}

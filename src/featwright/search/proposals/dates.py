@@ -8,6 +8,7 @@ import numpy as np
 from featwright.formulas import Formula, call
 from featwright.kinds import Kind
 from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.screening.keys import date_parts
 
 _PARTS = (
     *("year", "month", "day", "day_of_year", "weekday", "hour", "time_of_day"),
@@ -17,9 +18,8 @@ _MAX_DATES = 8
 
 
 def _parts(ground: Ground) -> Iterator[Formula]:
-    localised = ground.bench.space.understanding.localised
-    dates = ground.columns(Kind.DATE)[:_MAX_DATES]
-    return (localised(call(part, date)) for date in dates for part in _PARTS)
+    for date in ground.columns(Kind.DATE)[:_MAX_DATES]:
+        yield from date_parts(ground.bench, date, _PARTS)
 
 
 def _gaps(ground: Ground) -> Iterator[Formula]:

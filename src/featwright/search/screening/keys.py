@@ -1,5 +1,6 @@
 """The columns, parts of columns and combinations that rows can be grouped by."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -14,7 +15,9 @@ from featwright.search.screening.views import ADDITIVE, MODEL
 from featwright.search.screening.workbench import Workbench
 
 _MAX_SINGLES = 24
-_MAX_NUMBER_LEVELS = 100
+_MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
+# Only in a code, such as C85 or 4B, does the first character mean something.
+_CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +70,18 @@ def _possible_parts(bench: Workbench) -> Iterator[Formula]:
         ):
             yield column
         if kind is Kind.DATE:
-            parts = (call(part, column) for part in ("hour", "weekday", "month"))
-            yield from map(bench.space.understanding.localised, parts)
+            yield from date_parts(bench, column, ("hour", "weekday", "month"))
         if kind in (Kind.CATEGORY, Kind.TEXT) and values.dtype == object:
             yield from text_parts(bench, column)
 
 
 def _is_code(bench: Workbench, column: Column) -> bool:
     """Few values, or whole numbers that repeat far more than their range would explain."""
-    values = bench.values(column)
+    values, understanding = bench.values(column), bench.space.understanding
+    if understanding.is_measured(column):
+        # A few settings of a machine, or a few terms of a loan, are categories of a sort.
+        is_money = "Money" in understanding.concepts(column)
+        return not is_money and bench.levels(column) <= min(_MAX_SETTINGS, bench.rows / 10)
     if len(pd.unique(values[:400])) > 350 or bench.levels(column) > bench.rows / 2:
         return False
     if bench.levels(column) <= min(_MAX_NUMBER_LEVELS, bench.rows / 10):
@@ -84,14 +90,28 @@ def _is_code(bench: Workbench, column: Column) -> bool:
     return not np.any(values % 1 > 0) and span > 10 * bench.levels(column)
 
 
+def date_parts(bench: Workbench, column: Column, names: Sequence[str]) -> list[Formula]:
+    """A date that stands for its whole month has no weekday to speak of."""
+    localised = bench.space.understanding.localised
+    days = bench.values(localised(call("day", column)))
+    days = days[~np.isnan(days)]
+    is_monthly = len(np.unique(days)) == 1 or (days >= 28).all()
+    if is_monthly and bench.levels(localised(call("month", column))) > 2:
+        names = [name for name in names if name in ("year", "month")]
+    return [localised(call(name, column)) for name in names]
+
+
 def text_parts(bench: Workbench, column: Column) -> list[Formula]:
     """Coarser categories hidden at the start of many-valued text: a make, a deck, a region."""
     if bench.levels(column) < 30:
         return []
-    has_words = (
-        np.mean([" " in cell for cell in bench.values(column)[:200] if cell] or [False]) > 0.7
-    )
-    part = call("first_word", column) if has_words else call("prefix", column, 1)
+    cells = list(filter(None, bench.values(column)[:200])) or [""]
+    if np.mean([bool(_CODE.match(cell)) for cell in cells]) > 0.7:
+        part = call("prefix", column, 1)
+    elif np.mean([" " in cell for cell in cells]) > 0.7:
+        part = call("first_word", column)
+    else:
+        return []
     return [part] if 1 < bench.levels(part) <= bench.levels(column) / 4 else []
 
 

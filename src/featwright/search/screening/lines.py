@@ -8,7 +8,7 @@ from featwright.encoding import Encoding
 from featwright.formulas import Formula
 from featwright.kinds import Floats
 from featwright.search import thresholds
-from featwright.search.screening.picking import Tried, preference_for
+from featwright.search.screening.picking import Tried
 from featwright.search.screening.views import noise_floor
 from featwright.search.screening.workbench import Workbench
 
@@ -42,7 +42,7 @@ class Lines:
         raw = np.hstack([self._columns(each) for each in live])
         free = self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
         floors = np.array([noise_floor(residual.shape[1], candidates[each]) for each in live])
-        preference = np.array([preference_for(bench, each) for each in live])
+        preference = np.array([bench.space.preference_for(each) for each in live])
         residual = self.beyond(residual)
         picks: list[Formula] = []
         negligible = 1e-6 * residual.var()

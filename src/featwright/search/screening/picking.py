@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import takewhile
 
-from featwright.formulas import Formula, calls, inputs, size, walk
+from featwright.formulas import Formula, calls, inputs, walk
 from featwright.kinds import Kind
 from featwright.scoring.kernel import Singles
 from featwright.search import thresholds
@@ -13,14 +13,6 @@ from featwright.search.screening.workbench import Workbench
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
 Tried = Mapping[Formula, int]
-
-
-def preference_for(bench: Workbench, formula: Formula) -> float:
-    """A factor on gain, so that of two near-equals the more readable is picked."""
-    space = bench.space
-    readability = space.understanding.interpretability(formula)
-    power = min(thresholds.READABILITY_POWER * space.interpretability, thresholds.MOST_POWER)
-    return readability**power * thresholds.LENGTH_DISCOUNT ** size(formula)
 
 
 class Curves:
@@ -48,7 +40,7 @@ class Curves:
             for each, tried in candidates.items()
         }
         parents = _parents(bench, candidates, members)
-        preference = {each: preference_for(bench, each) for each in candidates}
+        preference = {each: bench.space.preference_for(each) for each in candidates}
         live, earlier, left = list(candidates), list(earlier), 1.0
         residual = tamed(view, bench.data)
         picks: list[Formula] = []

@@ -1,0 +1,148 @@
+"""How much one step of a formula means, given what its inputs are.
+
+The rules forbid what is surely wrong. This grades the rest, and may go by guesses to do so.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from featwright.formulas import Call, Constant, Formula, Slot, Window, walk
+from featwright.kinds import Kind
+from featwright.knowledge.rules.signatures import Signatures
+
+
+class About(NamedTuple):
+    """What is known of a column or an inferred feature, with the telling words of its name."""
+
+    concept: str | None = None
+    classes: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
+
+
+class _Grades(NamedTuple):
+    """For two inputs that are about one thing, of one sort, not known, and of different sorts."""
+
+    akin: float
+    alike: float
+    unknown: float
+    unlike: float
+
+
+_DIFFERENCE, _EXTREME = _Grades(1.0, 0.75, 0.55, 0.3), _Grades(0.75, 0.5, 0.45, 0.25)
+_PAIRS = {
+    **dict.fromkeys(("subtract", "abs_diff", "above", "at_least", "below", "at_most"), _DIFFERENCE),
+    **dict.fromkeys(("add", "mean"), _Grades(0.95, 0.65, 0.5, 0.25)),
+    **dict.fromkeys(("min", "max"), _EXTREME),
+    "divide": _Grades(1.0, 0.85, 0.65, 0.45),
+    "multiply": _Grades(0.65, 0.55, 0.55, 0.45),
+}
+# Sorts of number that no dimension tells apart.
+_SORTS = ("PointInTime", "Count", "Ratio", "Score", "Rank")
+# So much of something for each head, day or square metre; and the total that such a rate gives.
+_AMOUNTS = frozenset({"Extensive", "Money", "Interval", "Duration", "Power", "Energy"})
+_EXTENTS = frozenset({"Extensive", "Interval", "Duration"})
+_RATES = frozenset({"Price", "Rate", "Ratio", "Velocity", "Density", "Concentration"})
+_RATE = 0.85
+_FLAG_AS_NUMBER, _SUM_OF_RATES, _FITTED_CONSTANT = 0.45, 0.6, 0.8
+_FURTHER_KEY, _NUMBER_AS_KEY, _COMPOUND = 0.65, 0.6, 0.75
+
+
+@dataclass(frozen=True)
+class Sense:
+    signatures: Signatures
+    known: Mapping[Formula, About]
+
+    def of(self, step: Call) -> float:
+        """From 0 to 1."""
+        name, family = step.operator.name, step.operator.family
+        parts = [arg for arg in step.args if not isinstance(arg, Constant)]
+        if step.keys and family in ("group", "target", "category"):
+            return self._grouping(step)
+        if name in _PAIRS and len(parts) > 1:
+            grade = min(self._pair(name, parts[0], other) for other in parts[1:])
+            return grade * (_COMPOUND if any(map(self._is_compound, parts)) else 1)
+        constants = [arg.value for arg in step.args if isinstance(arg, Constant)]
+        is_fitted = name in ("multiply", "divide", "power") and constants
+        return _FITTED_CONSTANT if is_fitted else 1.0
+
+    def _grouping(self, step: Call) -> float:
+        usual = 2 if step.operator.name == "cross" else 1
+        if all(isinstance(key, Call) and key.operator.name == "cell" for key in step.keys):
+            return 1.0  # one square on a map
+        numbers = sum(map(self._is_quantity, step.keys))
+        slots = step.operator.slots(len(step.args))
+        values = [arg for arg, slot in zip(step.args, slots, strict=True) if slot is Slot.NUMBER]
+        return (
+            _FURTHER_KEY ** (len(step.keys) - usual)
+            * _NUMBER_AS_KEY**numbers
+            * _COMPOUND ** sum(map(self._is_compound, values))
+        )
+
+    def _is_quantity(self, key: Formula) -> bool:
+        is_part_of_date = isinstance(key, Call) and key.operator.family == "date"
+        is_label = self._about(key).classes & {"Code", "Category", "PointInTime"}
+        return self._kind(key) is Kind.NUMBER and not (is_part_of_date or is_label)
+
+    def _is_compound(self, part: Formula) -> bool:
+        """Whether it combines several things into one that has no name."""
+        return part not in self.known and len(self._leaves(part)) > 1
+
+    def _pair(self, name: str, first: Formula, second: Formula) -> float:
+        a, b, grades = self._about(first), self._about(second), _PAIRS[name]
+        sorts = self._sort(first), self._sort(second)
+        flags = [self._kind(each) is Kind.BOOLEAN for each in (first, second)]
+        share_a_word = bool(self._words(first) & self._words(second))
+        if any(flags) and not (all(flags) and share_a_word):
+            return _FLAG_AS_NUMBER if name == "multiply" or all(flags) else grades.unlike
+        if None in sorts:
+            grade = grades.akin * _RATE if share_a_word else grades.unknown
+        elif sorts[0] == sorts[1]:
+            is_akin = share_a_word or (a.concept is not None and a.concept == b.concept)
+            grade = grades.akin if is_akin else grades.alike
+        else:
+            grade = _RATE if _is_rate(name, a.classes, b.classes) else grades.unlike
+        is_intensive = "Intensive" in a.classes & b.classes and "Score" not in a.classes
+        return grade * (_SUM_OF_RATES if name == "add" and is_intensive else 1)
+
+    def _sort(self, formula: Formula) -> object:
+        """Something equal for two formulas of the same sort, or None if nothing is known."""
+        classes, measure = self._about(formula).classes, self.signatures.of(formula).measure
+        if named := next((sort for sort in _SORTS if sort in classes), None):
+            return named
+        return (measure and measure.dimension) or None
+
+    def _about(self, formula: Formula) -> About:
+        """A sum, a mean or a multiple is whatever its first part is."""
+        if formula in self.known or not isinstance(formula, Call):
+            return self.known.get(formula, About())
+        parts = [arg for arg in formula.args if not isinstance(arg, Constant)]
+        is_scaled = formula.operator.name == "multiply" and len(parts) == 1
+        keeps = formula.operator.unit in ("same", "first") or is_scaled
+        return self._about(parts[0]) if keeps and parts else About()
+
+    def _words(self, formula: Formula) -> frozenset[str]:
+        """Those that all its columns have."""
+        words = [self._about(leaf).words for leaf in self._leaves(formula)]
+        return frozenset.intersection(*words) if words else frozenset()
+
+    def _leaves(self, formula: Formula) -> set[Formula]:
+        return {part for part in walk(formula) if not isinstance(part, Call | Constant)}
+
+    def _kind(self, formula: Formula) -> Kind:
+        return self.signatures.of(formula).kind
+
+
+def _is_rate(name: str, first: frozenset[str], second: frozenset[str]) -> bool:
+    if name == "divide":
+        return bool(first & _AMOUNTS and second & _EXTENTS)
+    pairs = ((first, second), (second, first))
+    return name == "multiply" and any(a & _RATES and b & _EXTENTS for a, b in pairs)
+
+
+def about_window(window: Window, source: About | None) -> About:
+    """Windows of one column are about one thing, and so are those that count one table's rows."""
+    about = source or About(
+        classes=frozenset({"Count", "Extensive"} * (window.statistic == "count_of"))
+    )
+    return about._replace(words=about.words | {window.column or window.table})
