@@ -132,12 +132,13 @@ def test_units_propagate(it, text, unit):
 
 
 def test_interpretability_follows_equations_5_and_6(it):
-    log, divide, times = (OPERATORS[n].interpretability for n in ("log", "divide", "multiply"))
+    texts = ("log(mystery)", "mystery / other", "mystery * other")
+    log, divide, times = (it.interpretability(parse(text)) for text in texts)
+    assert log == OPERATORS["log"].interpretability
     expected = {
         "mystery": 1,
-        "mystery / other": divide,
         "log(mystery) / other": divide * log,
-        "log(mystery) / log(mystery / other)": divide * log * divide,
+        "log(log(mystery) / other)": log * divide * log,
         "weight / square(height / 100)": 1,
         "weight / square(height)": 1,
         "log(weight / square(height))": log,

@@ -1,0 +1,55 @@
+"""What rows are grouped by, and which forms a candidate takes, as a table's owner would want."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from search.planted import formulas
+
+from featwright import FeatureSearch
+from featwright.fit.settings import Settings
+from featwright.fit.setup import prepare
+from featwright.formulas import Column
+from featwright.search.monitor import Monitor
+from featwright.search.screening.keys import _possible_parts, date_parts
+from featwright.search.screening.workbench import Workbench
+
+ROWS = 1200
+
+
+@pytest.fixture(scope="module")
+def bench():
+    rng = np.random.default_rng(0)
+    letters = list("ABCDE")
+    names = [first + "".join(rng.choice(list("aeilnrst"), 5)) for first in letters * 12]
+    X = pd.DataFrame(
+        {
+            "agent": rng.choice(names, ROWS),
+            "cabin": rng.choice([f"{deck}{n}" for deck in letters for n in range(12)], ROWS),
+            "loan_amount": rng.choice(np.arange(1, 40) * 1000, ROWS),
+            "issued": rng.choice(pd.date_range("2020", periods=30, freq="MS"), ROWS),
+            "paid": rng.choice(pd.date_range("2020", periods=400), ROWS),
+        }
+    )
+    settings = Settings(**FeatureSearch().get_params(deep=False))
+    return Workbench(prepare(settings, X, rng.normal(size=ROWS), None, None).problem, Monitor())
+
+
+def test_only_a_code_has_a_prefix_and_an_amount_is_no_key(bench):
+    assert set(map(str, _possible_parts(bench))) == {
+        *("agent", "cabin", "prefix(cabin, 1)", "month(issued)"),
+        *("hour(paid)", "weekday(paid)", "month(paid)"),
+    }
+
+
+def test_a_date_that_stands_for_its_month_has_no_weekday(bench):
+    parts = date_parts(bench, Column("issued"), ["year", "weekday", "day", "is_weekend"])
+    assert list(map(str, parts)) == ["year(issued)"]
+
+
+def test_a_ratio_is_defined_for_the_newest_customers():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(1, 9, ROWS), "tenure": rng.poisson(4, ROWS) // 2})
+    y = X["x"] / (X["tenure"] + 1) + rng.normal(0, 0.05, ROWS)
+    search = FeatureSearch("linear", effort="quick", max_features=1).fit(X, y)
+    assert formulas(search) == ["x / (tenure + 1)"]
+    assert search.plan_.transform(X, "new").notna().all(axis=None)
