@@ -11,11 +11,12 @@ from featwright.formulas import Column, Formula, take_rows
 from featwright.formulas.local_time import in_local_time
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.inference import Inference
+from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.features.ranks import rank_of
 from featwright.knowledge.mapping.columns import map_columns
 from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.index import Ontology, load
-from featwright.knowledge.ontology.units import Certainty
+from featwright.knowledge.ontology.units import Certainty, Measure
 from featwright.knowledge.reasoning import chainer, hermit
 from featwright.knowledge.reasoning.graph import local_name
 from featwright.knowledge.reasoning.logic import Reasoner
@@ -41,6 +42,7 @@ def understand(
     *,
     knowledge: bool | Sequence[str | Path] = True,
     overrides: Overrides | None = None,
+    descriptions: Mapping[str, str] | None = None,
     rules: bool = True,
     reasoner: str = "builtin",
 ) -> Understanding:
@@ -56,6 +58,7 @@ def understand(
     Args:
         knowledge: False for none, or the paths of ontologies to add to ours.
         overrides: For some columns, the "concept" or "unit" that replaces the guess.
+        descriptions: For some columns, what a data dictionary says of them.
         rules: Whether formulas that break the ontology's rules are masked.
         reasoner: "builtin", or "hermit", which needs Java.
     """
@@ -67,7 +70,8 @@ def understand(
         known = _by_kinds_alone(schema, given)
     else:
         ontology = load(_paths(knowledge))
-        known = _by_ontology(schema, columns, given, ontology, REASONERS[reasoner], rules, zones)
+        terms = map_columns(schema, _sample(columns), given, ontology, descriptions)
+        known = _by_ontology(schema, columns, terms, ontology, REASONERS[reasoner], rules, zones)
     # With two categories, a rank says no more than the column does.
     ranks = tuple(rank_of(spec) for spec in schema if len(spec.order) > 2)
     return replace(
@@ -81,14 +85,13 @@ def understand(
 def _by_ontology(
     schema: Schema,
     columns: Columns,
-    given: Overrides,
+    terms: list[Term],
     ontology: Ontology,
     reasoner: Reasoner,
     rules: bool,
     zones: Mapping[str, str],
 ) -> Understanding:
     sample = _sample(columns)
-    terms = map_columns(schema, sample, given, ontology)
     inference = Inference(terms, columns, sample, ontology)
     features = [
         replace(term, formula=in_local_time(term.formula, zones))
@@ -96,17 +99,18 @@ def _by_ontology(
     ]
     concepts = frozenset((*ontology.concepts, *ontology.conditions))
     unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
-    signatures = _signatures(terms + features, ontology)
-    sense = Sense(signatures, {term.formula: _about(term, ontology) for term in terms + features})
+    known = [*terms, *features]
+    signatures = _signatures(known, ontology)
+    sense = Sense(signatures, {term.formula: _about(term, ontology) for term in known})
     return Understanding(
         {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
         tuple(map(_inferred, features)),
         tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.families.points),
         tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
         signatures,
-        Decomposition({term.formula: 1.0 for term in reversed(features)}, sense),
+        Decomposition({term.formula: term.sureness for term in reversed(features)}, sense),
         rules,
-        {term.formula: term.classes & concepts for term in terms + features},
+        {term.formula: term.classes & concepts for term in known},
         unit_classes,
     )
 
@@ -151,18 +155,20 @@ def _column(term: Term) -> str:
 def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
     concept = term.concept and local_name(term.concept)
     unit = (term.measure.text if term.measure else None) or as_spelt
-    return Meaning(concept, unit, term.role, term.confidence)
+    return Meaning(concept, unit, term.role, term.confidence, term.gloss, term.is_named)
 
 
-def _inferred(term: Term) -> Inferred:
+def _inferred(term: Proposal) -> Inferred:
     meaning = _meaning(term)
-    return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept)
+    sureness = round(term.sureness, 2)
+    return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept, sureness)
 
 
 def _about(term: Term, ontology: Ontology) -> About:
     language = ontology.language
     idle = language.prepositions | language.placeholders | _GENERAL_WORDS
-    words = {w for w in language.normal(term.words) if len(w) > 2 and not language.qualifies(w)}
+    said = language.normal(term.gloss or term.words) if term.is_named else ()
+    words = {word for word in said if len(word) > 2 and not language.qualifies(word)}
     is_general = term.concept in ("Count", "Score", "Ratio", "Rate", "Percentage", "Interval")
     return About(None if is_general else term.concept, term.classes, frozenset(words - idle))
 
@@ -172,8 +178,8 @@ def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
     known = {
         term.formula: Signature(
             term.kind,
-            _sure_classes(term) & watched,
-            term.measure,
+            term.classes & watched if term.confidence >= SURE else frozenset(),
+            _measure(term),
         )
         for term in terms
     }
@@ -181,8 +187,9 @@ def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
     return Signatures(known, ontology.axioms, ontology.units, operators)
 
 
-def _sure_classes(term: Term) -> frozenset[str]:
-    classes = term.classes if term.confidence >= SURE else frozenset()
-    # Degrees Celsius and Fahrenheit start where we chose, as years do.
-    is_shifted = term.measure and term.measure.offset and term.measure.certainty is Certainty.UNIT
-    return classes | {"ArbitraryOrigin"} if is_shifted else classes
+def _measure(term: Term) -> Measure | None:
+    """What surely counts things has no dimension, so it cannot be added to dollars or metres."""
+    is_count = "Count" in term.classes and term.confidence >= SURE
+    if term.measure and is_count and term.measure.certainty is Certainty.GUESS:
+        return term.measure._replace(certainty=Certainty.DIMENSION)
+    return term.measure
