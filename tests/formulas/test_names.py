@@ -60,6 +60,7 @@ WATER, CEMENT, SLAG = (
         ("square(a - b)", "diff_a_b_squared"),
         ("(a + b - c) / d", "net_a_plus_b_minus_c_per_d"),
         ("a - 0.5 * b", "weighted_sum_a_b"),
+        ("a - 0.5 * b + 3 * c - d", "weighted_sum_a_etc"),
         ("2 * a", "scaled_a"),
         ("date(t)", "t_date"),
         ("`Temp (in)` - `Temp (out)`", "temp_in_minus_temp_out"),
