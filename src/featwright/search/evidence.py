@@ -91,10 +91,15 @@ def _follows(truth: Floats, predictions: Floats, blocks: Indices) -> bool:
     """Whether the predictions have anything to do with the target.
 
     On pure noise, any change that calms an overfitted model would otherwise count as a gain.
-    Ranks keep one huge row from deciding, and blocks keep copies of a row from counting twice.
+    Ranks keep a few huge rows from drowning a signal, and values show one that few rows hold.
     """
-    real, guessed = (rankdata(each, axis=0) - (len(each) + 1) / 2 for each in (truth, predictions))
-    agreement = (real * guessed).sum(axis=1)
+    ranks = rankdata(truth, axis=0), rankdata(predictions, axis=0)
+    return _agree(*ranks, blocks) or _agree(truth, predictions, blocks)
+
+
+def _agree(real: Floats, guessed: Floats, blocks: Indices) -> bool:
+    """Blocks keep copies of a row from counting twice."""
+    agreement = ((real - real.mean(axis=0)) * (guessed - guessed.mean(axis=0))).sum(axis=1)
     by_row = agreement - agreement.mean()
     error = max(np.linalg.norm(by_row), np.linalg.norm(np.bincount(blocks, by_row)))
     return bool(agreement.sum() > thresholds.EVIDENCE_OF_SIGNAL * error)
