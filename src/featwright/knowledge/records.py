@@ -14,6 +14,10 @@ class Meaning:
     unit: str | None = None
     role: str | None = None
     confidence: float = 0.0
+    gloss: tuple[str, ...] = ()
+    """The words that it was understood by: its name's in full, and then its description's."""
+    is_named: bool = True
+    """Whether those words tell a reader anything, as x7 and feature_12 do not."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Inferred:
     description: str
     unit: str | None
     concept: str | None
+    confidence: float = 1.0
+    """From 0 to 1, how sure it is that its columns are what its formula takes them for."""
 
 
 class Edge(NamedTuple):

@@ -82,7 +82,7 @@ def read_file(path: str, options: ReadOptions, schema: Schema | None = None) -> 
     table = pd.DataFrame(columns, copy=False)
     for name in source.nominal.intersection(new):
         table[name] = table[name].astype("category")
-    attach(table, found, source.notes + source.doubts)
+    attach(table, found, source.notes + source.doubts, source.labels)
     warn_of(source.label, source.doubts, found)
     return table
 

@@ -133,7 +133,7 @@ def found_with(name, model, X, y):
 
 
 def test_every_operator_has_a_case_below():
-    apart = {"class_rate", "fact", "is_holiday", "in_zone"}
+    apart = {"class_rate", "fact", "is_holiday", "is_local_holiday", "in_zone"}
     apart |= choose(["text"]).keys()  # in test_words.py
     assert {*FOR_A_LINE, *FOR_A_STUMP, *apart} == set(OPERATORS)
 
@@ -170,6 +170,8 @@ def test_a_fact_and_a_holiday_are_found():
     X = pd.DataFrame({"date": pd.to_datetime(days), "country": "France"})
     y = days.isin(free) + rng.normal(0, 0.1, ROWS)
     assert found_with("is_holiday", "linear", X, y) == {"is_holiday"}
+    X["country"] = np.where(np.arange(ROWS) % 20, "France", "Belgium")
+    assert found_with("is_holiday", "linear", X, y) == {"is_local_holiday"}
 
 
 def test_an_hour_is_found_in_its_zone():

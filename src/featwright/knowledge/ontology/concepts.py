@@ -46,6 +46,8 @@ class Concept:
     typical: tuple[Typical, ...]
     cycle: float | None
     beside: frozenset[str]
+    equivalents: tuple[Measure, ...] = ()
+    """Equal amounts of it in units of different dimensions: 1 mmol/L and 18 mg/dL of glucose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,10 @@ class DomainFormula:
     sentence: str
     pattern: str
     trust: float
+    confidence: float
+    """The most that can be claimed for it, however well its inputs fit."""
+    between: tuple[float, float]
+    """A result outside these shows that the inputs do not belong together."""
 
     @property
     def is_general(self) -> bool:
@@ -101,8 +107,12 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
         typical = [
             (u, float(low), float(high)) for u, low, high in map(str.split, listed("typical"))
         ]
+        equal = [(float(amount), unit) for amount, unit in map(str.split, listed("converts"))]
     except ValueError as error:
-        examples = ':kinds "number", :range "0 100" or :typical "cm 120 210"'
+        examples = (
+            ':kinds "number", :range "0 100", :typical "cm 120 210" '
+            'or :converts "1 mmol/L, 18 mg/dL"'
+        )
         raise graph.error(name, f"write {examples} ({error})") from None
     return Concept(
         name,
@@ -116,6 +126,7 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
         ),
         graph.number(source("cycle"), "cycle"),
         frozenset(graph.links(name, "beside")),
+        tuple(read_unit(graph, units, name, unit).multiple(amount) for amount, unit in equal),
     )
 
 
@@ -152,4 +163,14 @@ def read_formulas(
             pattern,
             (graph.number(node, "trust") or trust * (0.6 if graph.text(node, "naming") else 1))
             * 0.97**rank,
+            min(graph.number(node, "confidence") or 1.0, 1.0),
+            _read_bounds(graph, node),
         )
+
+
+def _read_bounds(graph: Graph, node: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, (graph.text(node, "between") or "-inf inf").split())
+    except ValueError:
+        raise graph.error(node, 'its :between must be two numbers, as in "0 1"') from None
+    return low, high

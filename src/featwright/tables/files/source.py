@@ -74,6 +74,8 @@ class Source(ABC):
         """The columns that the file declares as categories."""
         self.separator = ""
         """What parts the cells, in a file that saved even its numbers as text."""
+        self.labels: dict[str, str] = {}
+        """The description of each column, where the file has one."""
 
     @abstractmethod
     def blocks(self) -> Iterator[pd.DataFrame]:
