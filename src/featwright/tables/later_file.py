@@ -45,7 +45,7 @@ class LaterFile:
         self.columns = self._survey(blocks, source.unnamed)
         if not self.rows or not self.columns:
             raise InputError(f"{source.label} has no rows of data.")
-        if self._empty_rows and options.known and len(self.columns) > 1:
+        if self._empty_rows and schema.specs and len(self.columns) > 1:
             source.doubts.append(f"{self._empty_rows:,} of the rows are empty, and are kept")
         for name in filter(None, options.missing):
             find_name(name, self.columns)
