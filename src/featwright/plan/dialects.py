@@ -140,8 +140,11 @@ _ALL = (
         number="CAST({x} AS DOUBLE)",
         not_number="TRY_CAST({x} AS DOUBLE) IS NULL AND {x} IS NOT NULL",
         date="CAST({x} AS TIMESTAMP)",
-        text="IF(TYPEOF({x}) IN ('double', 'float') AND TRY_CAST({x} AS DOUBLE) % 1 = 0, "
-        "CAST(TRY_CAST({x} AS BIGINT) AS STRING), CAST({x} AS STRING))",
+        # By way of text, since even a branch never taken may not cast a date to a number.
+        text="IF(TYPEOF({x}) IN ('double', 'float') AND "
+        "TRY_CAST(CAST({x} AS STRING) AS DOUBLE) % 1 = 0, "
+        "CAST(TRY_CAST(TRY_CAST(CAST({x} AS STRING) AS DOUBLE) AS BIGINT) AS STRING), "
+        "CAST({x} AS STRING))",
         distinct_words="SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
         has_marks=f"{{x}} RLIKE '{_MARKS}'",
         functions={
