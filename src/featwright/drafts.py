@@ -75,11 +75,20 @@ def blamed_on_temporary_folder(*others: type[Exception]) -> Iterator[None]:
     try:
         yield
     except failures as error:
-        reason = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
         raise InputError(
-            f"The system's temporary folder cannot be written: {reason}. Make room in it, or "
-            "name another in the variable TMPDIR."
+            f"The system's temporary folder cannot be written: {reason_of(error)}. Make room in "
+            "it, or name another in the variable TMPDIR."
         ) from error
+
+
+def reason_of(error: Exception) -> str:
+    """The system's own words. DuckDB gives them after a draft's name, at times within JSON.
+
+    >>> reason_of(Exception('IO Error: {"message":"Could not write a: Disk full","errno":"28"}'))
+    'Disk full'
+    """
+    last_part = str(error).partition("\n")[0].rpartition(": ")[2]
+    return getattr(error, "strerror", None) or last_part.partition('"')[0]
 
 
 def _identity(file: Any) -> tuple[int, int] | None:

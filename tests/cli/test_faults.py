@@ -107,7 +107,7 @@ def test_a_full_disk_is_named_and_the_old_file_stays(name, run):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (done.code, done.err.count("\n")) == (2, 1)
-    assert f"{name or 'temporary folder'} cannot be written: File too large" in done.err
+    assert f"{name or 'temporary folder'} cannot be written: File too large." in done.err
     assert files() == before
 
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from featwright.drafts import atomic_path, blamed_on_temporary_folder, temporary_folder
+from featwright.drafts import atomic_path, blamed_on_temporary_folder, reason_of, temporary_folder
 from featwright.errors import InputError, warn_caller
 from featwright.tables.cells.reading import Form, are_integers
 from featwright.tables.files.engine import connect, exact_path, first_line, quoted
@@ -75,9 +75,7 @@ def write_table(
             with atomic_path(path) as draft, temporary_folder(draft.parent) as scratch:
                 writer.file(blocks, draft, scratch, path.name.lower())
     except duckdb.Error as error:
-        # After its last colon comes the system's own reason, and before it a draft's name.
-        is_system = isinstance(error, duckdb.IOException)
-        reason = first_line(error).rpartition(": ")[2] if is_system else first_line(error)
+        reason = reason_of(error) if isinstance(error, duckdb.IOException) else first_line(error)
         raise InputError(f"{path or 'The table'} cannot be written: {reason}.") from error
 
 
