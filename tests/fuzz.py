@@ -169,6 +169,8 @@ def saved_files():
         written(TABLE.astype({"band": "category"}).to_stata, version=118),
         written(TABLE[["a", "day"]].to_stata),
         (HERE / "tables" / "members.xls").read_bytes(),
+        (HERE / "tables" / "shops.sas7bdat").read_bytes(),
+        (HERE / "knowledge" / "mapping" / "people.xpt").read_bytes(),
         gzip.compress(texts[0].encode(), mtime=0),
     ]
 

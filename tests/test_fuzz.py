@@ -1,13 +1,21 @@
 """A little of the fuzzing, and the inputs on which it has found a fault."""
 
 import random
+import re
 
 import fuzz
 import pytest
 
 from featwright import FeatwrightError
 
+SAS = (fuzz.HERE / "tables" / "shops.sas7bdat").read_bytes()
+# The file whose false count of rows took all memory is in tables/test_limits.py.
 FOUND = {
+    "a SAS file whose names repeat": (
+        "files",
+        re.sub(b"weight|shop", lambda n: bytes(len(n[0])), SAS),
+    ),
+    "a SAS file that fails an assertion": ("files", SAS[:35] + b"3" + SAS[36:]),
     "a date format that repeats a part": (
         "files",
         b"@relation r\n@attribute d date yyyy-MM-dddd\n@data\n2024-01-02\n",

@@ -9,6 +9,7 @@ import zipfile
 
 import duckdb
 import openpyxl
+import pandas as pd
 import pytest
 
 READER = """
@@ -65,6 +66,15 @@ def parquet(query):
     return lambda path: duckdb.sql(query).write_parquet(str(path), compression="zstd")
 
 
+def stata(table, **options):
+    table.to_stata(buffer := io.BytesIO(), version=118, write_index=False, **options)
+    return buffer.getvalue()
+
+
+def false_count():
+    return stata(pd.DataFrame({"a": [1.5]})).replace(b"<N>\1\0\0\0\0", b"<N>\1\0\0\0\1")
+
+
 def header(width):
     return ",".join(f"c{n}" for n in range(width)) + "\n"
 
@@ -76,6 +86,12 @@ FILES = {
     "long line.gz": (lambda: gzip.compress(b"a" * 2**20) * 2000, "longer than the limit"),
     "long cell.gz": (lambda: gzip.compress(b'a,b\n1,"' + b"x\n" * 2**21 + b'"'), "longer than"),
     "many lines.gz": (lambda: gzip.compress((b"a" * 1023 + b"\n") * 1024) * 300, "unpacks to"),
+    "commas.gz": (lambda: gzip.compress(b"," * 3_000_000 + b"\n") * 20, "3,000,001 columns"),
+    "false count.dta": (false_count, "cannot be read"),
+    "shared text.dta": (
+        lambda: stata(pd.DataFrame({"a": ["a" * 50_000] * 4000}), convert_strl=["a"]),
+        "unpacks to",
+    ),
     "labels.arff": (
         lambda: f"@relation r\n@attribute k {{a,{'b' * 300_000}}}\n@data\n" + "a\n" * 50_000,
         "the limit",

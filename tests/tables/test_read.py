@@ -88,6 +88,14 @@ FORMS = {
 }
 
 
+def test_a_sas_table():
+    table = read_table(Path(__file__).with_name("shops.sas7bdat"))
+    assert table.to_dict("list") == {
+        "weight": [n / 4 for n in range(50)],
+        "shop": ["ab", "cd"] * 25,
+    }
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.filterwarnings("ignore:.*under the header")
 def test_every_form_gives_the_same_table(form, save):

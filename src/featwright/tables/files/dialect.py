@@ -54,7 +54,7 @@ def _merit(lines: list[str], way: Dialect, known: Container[str]) -> tuple[float
     rows = list(csv.reader(lines, **way))
     if way["quotechar"] == "'" and len(rows) < len(lines):
         return (-1,)  # an apostrophe opened a cell, and a later line's closed it
-    named = max(sum(fold(cell) in known for cell in row) for row in islice(rows, 60))
+    named = max(sum(fold(cell) in known for cell in set(row)) for row in islice(rows, 60))
     widths = Counter(len(row) for row in rows if len(row) > 1)
     even = max(widths.values(), default=0) / len(rows)
     is_table = even > 0.5 or len(rows[0]) > 1

@@ -1,8 +1,9 @@
 """The files of Stata, SAS and SPSS. pandas reads the first two."""
 
+import io
 import re
-import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,13 @@ import pandas as pd
 
 from featwright.errors import InputError
 from featwright.tables.files.source import Source
-from featwright.tables.limits import check_width
+from featwright.tables.limits import (
+    ALLOWED_BYTES,
+    check_extent,
+    check_length,
+    check_unpacked,
+    check_width,
+)
 
 HEAD_BYTES = 512
 _SIGNATURES = {
@@ -25,7 +32,6 @@ _ADVICE = {
     "SPSS": "Save it as CSV or as a Stata file, or load it with pandas.read_spss.",
     "SAS catalogue": "Give the table's own .sas7bdat or .xpt file.",
 }
-_DAMAGE = (ValueError, LookupError, ArithmeticError, TypeError, StopIteration, struct.error)
 
 
 def package_of(head: bytes) -> str | None:
@@ -39,12 +45,23 @@ class Statistical(Source):
             raise InputError(
                 f"{label} is a file of {package}, which is not read. {_ADVICE[package]}"
             )
+        # Reading from a file makes room for any length that a damaged header claims.
+        content = path.read_bytes()
         try:
-            table, self.labels = _read(path, package, encoding)
-        except _DAMAGE as error:
+            table, self.labels = (
+                _read_stata(content, label)
+                if package == "Stata"
+                else _read_sas(content, label, package, encoding)
+            )
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # pandas checks little, so damage shows as any error at all
+            reason = str(error) or "it is damaged"
             raise InputError(
-                f"{label} is a {package} file that cannot be read: {error} Save it as CSV."
+                f"{label} is a {package} file that cannot be read ({reason}). Save it as CSV."
             ) from error
+        if table.columns.has_duplicates:
+            raise InputError(f"{label} is a {package} file whose names repeat. Save it as CSV.")
         check_width(table.shape[1])
         labelled = table.select_dtypes("category").columns
         self.nominal = {name for name in labelled if _is_all_labels(table[name])}
@@ -54,23 +71,43 @@ class Statistical(Source):
         yield self._table
 
 
-def _read(path: Path, package: str, encoding: str | None) -> tuple[pd.DataFrame, dict[str, str]]:
+def _read_stata(content: bytes, label: str) -> tuple[pd.DataFrame, dict[str, str]]:
     """The table, and the label of each of its variables."""
+    if b"<strls>GSO" in content:
+        _check_shared_text(content, label)
+    with pd.read_stata(io.BytesIO(content), iterator=True) as reader:
+        return reader.read(), reader.variable_labels()
+
+
+def _check_shared_text(content: bytes, label: str) -> None:
+    """Stata saves a long text once, and pandas copies it into each cell that holds it."""
     reader: Any
-    with path.open("rb") as file:
-        if package == "Stata":
-            with pd.read_stata(file, iterator=True) as reader:
-                return reader.read(), reader.variable_labels()
-        if package == "SAS":
-            coding = encoding or "infer"
-            with pd.read_sas(file, format="sas7bdat", encoding=coding, iterator=True) as reader:
-                return reader.read(), {column.name: column.label for column in reader.columns}
-        coding = encoding or "cp1252"
-        with pd.read_sas(file, format="xport", encoding=coding, iterator=True) as reader:
-            labels = (field["label"].decode(coding, "replace") for field in reader.fields)
-            # pandas gives this format's zero as the least number that the format can hold.
-            table = reader.read().replace(16.0**-65, 0.0)
-            return table, dict(zip(table.columns, labels, strict=True))
+    with pd.read_stata(io.BytesIO(content), iterator=True, convert_categoricals=False) as reader:
+        copied = reader.read(1).memory_usage(deep=True).sum()
+        longest = max(map(len, reader.GSO.values()))
+        check_length(f"A cell of {label}", longest)
+        with suppress(StopIteration):
+            while True:
+                copied += reader.read(ALLOWED_BYTES // (longest + 1)).memory_usage(deep=True).sum()
+                check_unpacked(label, copied, len(content))
+
+
+def _read_sas(
+    content: bytes, label: str, package: str, encoding: str | None
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    reader: Any
+    file = io.BytesIO(content)
+    if package == "SAS":
+        coding = encoding or "infer"
+        with pd.read_sas(file, format="sas7bdat", encoding=coding, iterator=True) as reader:
+            check_extent(label, (reader.row_count, len(reader.columns)), len(content), False)
+            return reader.read(), {column.name: column.label for column in reader.columns}
+    coding = encoding or "cp1252"
+    with pd.read_sas(file, format="xport", encoding=coding, iterator=True) as reader:
+        labels = (field["label"].decode(coding, "replace") for field in reader.fields)
+        # pandas gives this format's zero as the least number that the format can hold.
+        table = reader.read().replace(16.0**-65, 0.0)
+        return table, dict(zip(table.columns, labels, strict=True))
 
 
 def _is_all_labels(column: pd.Series) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from featwright.errors import InputError
-from featwright.tables.limits import check_extent, check_length, check_unpacked
+from featwright.tables.limits import MAX_CHARACTERS, check_extent, check_length, check_unpacked
 
 # Nearly any bytes are valid in the last, so it is taken only where the others are not.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -93,7 +93,7 @@ class TextFile:
         lines: list[str] = []
         size = 0
         with self.open() as stream:
-            while size < _HEAD_CHARACTERS or len(lines) < _HEAD_LINES:
+            while size < (MAX_CHARACTERS if len(lines) < _HEAD_LINES else _HEAD_CHARACTERS):
                 line = stream.readline()
                 if not line:
                     break
