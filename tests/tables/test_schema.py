@@ -178,7 +178,8 @@ def test_a_row_has_the_same_values_alone_in_a_batch_and_after_saving(table):
     for at, row in enumerate(table.to_dict("records")):
         alone = as_frame([row])
         assert loaded.typed(alone).dtypes.drop("later").equals(dtypes.drop("later"))
-        for got in (loaded.values(alone), loaded.row_values(row, schema.names)):
+        by_cell = {spec.name: spec.cell_values(row[spec.name]) for spec in loaded}
+        for got in (loaded.values(alone), by_cell):
             for name, values in whole.items():
                 assert got[name].dtype == values.dtype
                 assert pd.Series(got[name]).equals(pd.Series(values[at : at + 1])), name
@@ -186,7 +187,9 @@ def test_a_row_has_the_same_values_alone_in_a_batch_and_after_saving(table):
 
 def test_later_rows_may_be_spelled_otherwise(table):
     later = {"unit_price ": "1,250.5", "POSTCODE": 1234, "Sold": "01/02/2024", "later": "text"}
-    values = Schema.infer(table).row_values(later, ["Unit Price", "postcode", "sold", "later"])
+    values = Schema.infer(table).values(
+        as_frame([later]), ["Unit Price", "postcode", "sold", "later"]
+    )
     assert values["Unit Price"][0] == 1250.5
     assert values["postcode"][0] == "01234"
     assert values["sold"][0] == pd.Timestamp("2024-02-01").timestamp()
@@ -195,7 +198,7 @@ def test_later_rows_may_be_spelled_otherwise(table):
 
 def test_another_unit_is_not_taken_for_the_first(table):
     with pytest.warns(FeatwrightWarning, match="1.2 L"):
-        assert np.isnan(Schema.infer(table).row_values({"engine": "1.2 L"}, ["engine"])["engine"])
+        assert np.isnan(Schema.infer(table)["engine"].cell_values("1.2 L"))
 
 
 def test_an_absent_column_is_named_and_never_stood_in_for():

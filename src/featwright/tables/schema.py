@@ -71,10 +71,6 @@ class Schema:
         typed.index = frame.index
         return typed
 
-    def row_values(self, row: Mapping[str, Any], names: Iterable[str]) -> dict[str, Values]:
-        """What `values` gives for a table of this one row."""
-        return {name: self[name].cell_values(row[self.locate(name, row)]) for name in names}
-
     def locate(self, name: str, present: Iterable[Any]) -> Any:
         """What a later table calls a column. It is never the exact name of another column."""
         name = self._by_name[name].cells_from if name in self._by_name else name
