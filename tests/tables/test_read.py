@@ -239,6 +239,27 @@ def test_a_file_read_without_the_plan_is_not_misread_by_it(save):
         schema.values(later, ["w"])
 
 
+def test_the_plan_undoes_nothing_of_a_file_that_was_read_for_it(save):
+    plan = like(read_table(save("day,n\n02/13/2024,1.5\n03/04/2024,2.5\n")))
+    with pytest.warns(FeatwrightWarning, match="ambiguous"):
+        later = read_table(save("day;n\n01/02/2024;1.250\n25/12/2024;2,5\n"), like=plan)
+    assert plan.schema.typed(later).iloc[0].tolist() == [pd.Timestamp("2024-02-01"), 1250]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "later", "warning"),
+    [
+        (["EU", "NA"], "NA,1\n", "'NA', which may now have been read as blank"),
+        (["None", "Some"], "None,1\n", "'None', which may now have been read as blank"),
+        (["13/02/2024", "03/04/2024"], "03/04/2024,1\n04/13/2024,2\n", "other order at fit"),
+    ],
+)
+def test_what_a_reading_without_the_plan_may_lose_is_warned_of(fitted, later, warning, save):
+    plan, path = like(pd.DataFrame({"a": fitted, "n": [3, 4]})), save(f"a,n\n{later}")
+    with pytest.warns(FeatwrightWarning, match=f"{warning}.*like=plan"):
+        plan.schema.values(read_table(path))
+
+
 def test_rows_between_two_stray_quotes_are_warned_of(save):
     with pytest.warns(FeatwrightWarning, match="look like rows"):
         read_table(save('n,size,a\n1,"big,x\n2,small,y\n3,5",z\n4,tiny,x\n'))
@@ -271,7 +292,7 @@ def test_an_order_of_dates_that_the_fit_never_saw_is_not_guessed_in_silence():
     with pytest.warns(FeatwrightWarning, match="dayfirst=True"):
         schema.values(pd.DataFrame({"joined": ["2024-03-04", "03/04/2024"]}))
     with pytest.warns(FeatwrightWarning, match="dayfirst=True"):
-        schema.row_values({"joined": "3.4.24"}, ["joined"])
+        schema["joined"].cell_values("3.4.24")
 
 
 def test_categories_that_look_like_numbers_later_stay_as_they_were(save):
@@ -285,7 +306,7 @@ def test_missing_codes_are_replaced_only_when_asked_and_then_in_later_rows_too(s
     assert read_table(path, missing={"B": -200}).isna().sum().tolist() == [0, 1]
     table = read_table(path, missing=[-200])
     assert table.isna().sum().tolist() == [2, 1]
-    assert np.isnan(Schema.infer(table).row_values({"a": -200}, ["a"])["a"])
+    assert np.isnan(Schema.infer(table)["a"].cell_values(-200))
 
 
 def test_the_evidence_may_come_in_the_last_block(save, monkeypatch):

@@ -75,7 +75,7 @@ def read_file(path: str, options: ReadOptions, schema: Schema | None = None) -> 
         is_nominal = name in source.nominal and each.form != "date"
         form: Form = "text" if is_nominal else each.form
         values[name] = replace(each.reading, tidied=True).column(saved[name], form)[0]
-    found |= later.findings
+    found |= {name: replace(each, planned=True) for name, each in later.findings.items()}
     for name in source.zones.keys() & found.keys():
         found[name] = replace(found[name], zone=unless_utc(source.zones[name]))
     columns = {name: _typed(values.pop(name), found[name].form) for name in later.columns}

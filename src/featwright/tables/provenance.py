@@ -16,11 +16,13 @@ from featwright.kinds import Kind
 from featwright.tables.cells.durations import parse_duration
 from featwright.tables.cells.notations import DURATIONS
 from featwright.tables.cells.numbers import unit_key
-from featwright.tables.cells.reading import Form, Reading, spell
+from featwright.tables.cells.reading import WEAK_BLANKS, Form, Reading, spell
 from featwright.tables.column_spec import ColumnSpec, reading_from_json, reading_to_json
 
 # The field of a reading that says which of two ways a cell of this form is read.
 CHOICES: dict[Form, str] = {"number": "decimal", "date": "dayfirst"}
+# A file is plainly spelt one way only if this many different cells can be read only so.
+PLAIN_CELLS = 3
 
 _KEY = "featwright.v1"
 _MAX_WARNINGS = 5
@@ -51,6 +53,8 @@ class Finding:
     zoned: bool = False
     zone: str = ""
     """The zone that the times were in, before they were converted to UTC."""
+    planned: bool = False
+    """Whether a plan had its say in the reading, which is then never undone."""
     digest: int = 0
     """Of the values as they were read, to tell whether the user has changed them since."""
 
@@ -76,6 +80,8 @@ class Finding:
 
     def reconcile(self, column: pd.Series, spec: ColumnSpec) -> pd.Series:
         """A column that a file's reader converted without knowing how it was read at fit."""
+        if not self.planned and (risk := self._risk(column, spec)):
+            warn_caller(f"Column {spec.name!r} {risk}. {_USE_LIKE}")
         clash, mended = self._clash(column, spec) if column.dtype.kind != "O" else ("", None)
         if clash and self.digest and self.digest == _digest(column):
             if mended is None:
@@ -95,17 +101,34 @@ class Finding:
         if unit and at_fit.units and unit_key(unit) not in map(unit_key, at_fit.units):
             return f"is in {unit!r}, but at fit it was in {at_fit.units[0]!r}. Convert it.", None
         choice = CHOICES.get(self.form, "")
-        if self.doubt and getattr(at_fit, choice) not in (None, getattr(here, choice)):
+        is_guess = self.doubt and not self.planned
+        if is_guess and getattr(at_fit, choice) not in (None, getattr(here, choice)):
             mended = _swap_day_and_month(column) if column.dtype.kind == "M" else None
             return f"has cells such as {self.doubt}, read otherwise at fit. {_USE_LIKE}", mended
-        is_text = spec.form == "text" and spec.kind is not Kind.CONSTANT
-        is_respelt = self.form != "number" or unit or here.decimal
-        if is_text and is_respelt and not (at_fit.numbered or at_fit.notation or at_fit.width > 1):
-            warn_caller(
-                f"Column {spec.name!r} was text at fit, but was now read as a {self.form}, so "
-                f"known categories may go unseen. {_USE_LIKE}"
-            )
         return "", None
+
+    def _risk(self, column: pd.Series, spec: ColumnSpec) -> str:
+        """What the reader may have lost for good, where the values cannot show it."""
+        here, at_fit, dtype = self.reading, spec.reading, column.dtype.kind
+        if dtype == "M" and not self.doubt and {here.dayfirst, at_fit.dayfirst} == {False, True}:
+            days = column.dt.day
+            is_swayed = column[days > 12].nunique() < PLAIN_CELLS and (days <= 12).any()
+            if is_swayed and (days > 12).any():
+                return "had day and month in the other order at fit, and few cells show this one"
+        if spec.form != "text" or spec.kind is Kind.CONSTANT:
+            return ""
+        is_respelt = dtype != "O" and (self.form != "number" or here.units or here.decimal)
+        if is_respelt and not (at_fit.numbered or at_fit.notation or at_fit.width > 1):
+            return (
+                f"was text at fit, but was now read as a {self.form}, so known categories may go "
+                "unseen"
+            )
+        kept = WEAK_BLANKS if self.form == "text" else ()
+        lost = [word for word in at_fit.words if word not in here.words]
+        lost = [word for word in lost if word.casefold() not in kept]
+        if lost and column.hasnans:
+            return f"has the category {lost[0]!r}, which may now have been read as blank"
+        return ""
 
     def _spelling(self) -> list[str]:
         reading, settled = self.reading, not self.doubt

@@ -10,11 +10,10 @@ import pandas as pd
 
 from featwright.tables.cells.reading import Form, Reading, distinct
 from featwright.tables.files import ReadOptions
-from featwright.tables.provenance import CHOICES, Finding
+from featwright.tables.provenance import CHOICES, PLAIN_CELLS, Finding
 
-# A column is plainly spelt one way if this many different cells can be read only so, and they
-# outnumber those of the other way by this factor.
-_PLAIN_CELLS, _PLAIN_LEAD = 3, 10
+# The cells that show one way must also outnumber those of the other way by this factor.
+_PLAIN_LEAD = 10
 _ENOUGH_PROOFS, _ENOUGH_CELLS = 200, 20_000
 _WAYS: dict[Form, tuple[Any, Any]] = {"number": (".", ","), "date": (False, True)}
 _GOES_WITH = {("number", ","): ".", ("number", ";"): ",", ("date", ";"): True}
@@ -62,11 +61,11 @@ class Proofs:
         backing = sum(each.counts[other] for each in alike if _leads(each.counts, other))
         is_open = told is None and fitted is None
         is_hinted = hinted == other and (separator == ";" or not self.either)
-        needed = 1 if is_hinted or (is_open and self.form == "date") else _PLAIN_CELLS
+        needed = 1 if is_hinted or (is_open and self.form == "date") else PLAIN_CELLS
         is_held = told is not None and told == fitted
         if _leads(shown, other) and backing >= needed and not is_held:
             is_expected = is_open or told is not None or hinted == other
-            way, is_sure = other, backing >= _PLAIN_CELLS and is_expected
+            way, is_sure = other, backing >= PLAIN_CELLS and is_expected
         else:
             is_usual = self.form == "number" and own == "." and "." in self.either
             is_questioned = shown[other] or hinted == other or (is_open and not is_usual)
