@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,7 +101,10 @@ def writers(style):
         path.write_text("\n".join(map(json.dumps, [records(rows)[0], *list(filled)[1:]])))
 
     def workbook(rows, path):
-        rows.to_excel(path, index=False, engine="openpyxl")
+        with pd.ExcelWriter(path, engine="openpyxl") as book:
+            rows.to_excel(book, index=False)
+            for cell in chain.from_iterable(book.sheets["Sheet1"]):
+                cell.data_type = cell.data_type.replace("f", "s")  # =A1 is text, and no formula
 
     return {
         "csv": lambda rows, path: rows.to_csv(path, sep=style.separator, index=False),

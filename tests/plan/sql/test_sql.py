@@ -65,6 +65,13 @@ def test_categories_of_another_type_still_match(database, request):
     assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
 
 
+def test_a_key_that_postgres_spells_with_an_exponent_stops_the_query(on_postgres):
+    table = pd.DataFrame({"key": [1e15, 2.0], "x": [1.0, 3.0]})
+    plan = make_plan(table, ["group_mean(x, key)"], kinds={"key": "category"})
+    with pytest.raises(Exception, match="Column key must hold"):
+        on_postgres(plan.to_sql("rows", "postgres"), table)
+
+
 def test_a_twelve_hour_time_stops_the_query(database):
     table = pd.DataFrame({"seen": ["2024-03-05 01:30 PM", "2024-03-06 09:00 AM"]})
     with pytest.raises(Exception, match="01:30 PM"):

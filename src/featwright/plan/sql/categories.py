@@ -80,6 +80,7 @@ def _spellings(x: str, is_text: str, spec: ColumnSpec, speller: Speller) -> list
             (f"LOWER({x}) = 'false'", "'0'"),
             fraction,
             (f"LTRIM({digits}, '{_DIGITS}') = ''", x),
+            (f"{x} LIKE '%e+15'", failure),  # so in PostgreSQL, but all digits in Python
             (f"NOT {is_text} AND {x} LIKE '%e%' AND {x} NOT LIKE '%.0e%' AND {x} = LOWER({x})", x),
             (f"LTRIM({x}, '{starts.replace(chr(39), '')}') <> {x}", failure),
         ]
