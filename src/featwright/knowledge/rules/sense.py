@@ -142,7 +142,6 @@ def _is_rate(name: str, first: frozenset[str], second: frozenset[str]) -> bool:
 
 def about_window(window: Window, source: About | None) -> About:
     """Windows of one column are about one thing, and so are those that count one table's rows."""
-    about = source or About(
-        classes=frozenset({"Count", "Extensive"} * (window.statistic == "count_of"))
-    )
+    classes = ("Count", "Extensive") if window.statistic == "count_of" else ()
+    about = source or About(classes=frozenset(classes))
     return about._replace(words=about.words | {window.column or window.table})
