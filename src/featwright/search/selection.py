@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from featwright.formulas import Column, Formula
+from featwright.formulas import Column, Formula, operator_names, walk
 from featwright.scoring.judge import FeatureSet, Trial, paired_error
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
@@ -17,6 +17,13 @@ def _fewer(count: int, room: int) -> int:
     """The next size of a crowd: the runners-up, then as many as there is room for, then less."""
     sizes = (max(thresholds.RUNNERS_UP, room), room)
     return next((size for size in sizes if 0 < size < count), min(count * 2 // 3, room))
+
+
+def _rescales(formula: Formula) -> Formula | None:
+    """The column that it only shifts or scales, as an age does a year. A tree has no use for it."""
+    leaves = [part for part in walk(formula) if isinstance(part, Column)]
+    is_straight = operator_names([formula]) <= {"add", "subtract", "multiply"}
+    return leaves[0] if is_straight and len(leaves) == 1 else None
 
 
 class Selection:
@@ -167,6 +174,8 @@ class Selection:
         """The less a feature means, the more it must add."""
         if formula in self.space.formulas:
             return self._helps(formula, trial, without)
+        if self.problem.model.family == "trees" and _rescales(formula) in without.importance:
+            return False
         if self.error_cut(trial) - self.error_cut(without) <= self.space.price_of(formula):
             return False
         # The last feature has validation to answer to.

@@ -60,8 +60,8 @@ FEW_PLACES = 3
 # graph or the user gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
 # It must also cut the error by this share, times the user's `interpretability` up to the second
-# figure, times the square of what its readability lacks: by default 0.04% at 0.9, and 1% at 0.5.
-PRICE_OF_OBSCURITY, MOST_PRICED = 2.0, 0.04
+# figure, times the square of what its readability lacks: by default 0.02% at 0.9, and 0.5% at 0.5.
+PRICE_OF_OBSCURITY, MOST_PRICED = 1.0, 0.04
 # The share of a time limit that is left for taking out the features which earn no place.
 TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.
