@@ -93,6 +93,10 @@ class Understanding:
         is_sound = self._signatures.of(formula).is_sound
         return self._decomposition.score(formula) if is_sound else 0.0
 
+    def weakest_step(self, formula: Formula) -> float:
+        """The least sense, from 0 to 1, that any of its operators makes of its inputs."""
+        return self._decomposition.weakest_step(formula)
+
     def decomposition(self, formulas: Iterable[Formula]) -> tuple[Edge, ...]:
         edges = (edge for formula in formulas for edge in self._decomposition.edges(formula))
         return tuple(dict.fromkeys(edges))

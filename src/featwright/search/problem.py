@@ -90,6 +90,11 @@ class Space:
         """Whether the user's settings and the rules of the knowledge graph permit it."""
         return self.may_use(formula) and self.understanding.permits(formula)
 
+    def is_senseless(self, formula: Formula) -> bool:
+        """Whether a step of it joins things that seem unlike, though no rule is sure of that."""
+        least = thresholds.LEAST_SENSE if self.interpretability else 0.0
+        return self.understanding.weakest_step(formula) < least
+
     def may_use(self, formula: Formula) -> bool:
         return self.excluded.isdisjoint(inputs(formula)) and all(
             call.operator.name in self.operators for call in calls(formula)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from featwright.search.proposals.logic import common_values
 from featwright.search.proposals.pairs import propose_fused
 from featwright.search.screening.denominators import defined_everywhere
 from featwright.search.screening.fused import Candidates
-from featwright.search.screening.keys import find_keys
+from featwright.search.screening.keys import find_keys, has_flat_groups
 from featwright.search.screening.lines import Lines
 from featwright.search.screening.picking import Curves, Tried, is_solved, without_variants
 from featwright.search.screening.pool import numeric_pool
@@ -125,6 +126,7 @@ class Round:
             and size(formula) <= self.effort.longest + 6
             and not cancels(formula)
             and self.bench.space.allows(formula)
+            and not self.bench.space.is_senseless(formula)
         ]
 
     def _finalists(self, fused: Candidates, gains: Floats, count: int) -> Tried:
@@ -135,7 +137,8 @@ class Round:
             for index in fused.best(gains, thresholds.RIVALS_PER_FINALIST * most)
             for formula in self._sieve([fused.formula(index, bench)])
         }
-        best = sorted(merits, key=lambda formula: -merits[formula])[:most]
+        ranked = sorted(merits, key=lambda formula: -merits[formula])
+        best = islice((each for each in ranked if not has_flat_groups(bench, each)), most)
         return dict.fromkeys(self._sieve(defined_everywhere(bench, f) for f in best), len(fused))
 
     def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:

@@ -16,6 +16,8 @@ RUNNERS_UP = 60
 
 # Screening
 
+# No candidate has a step that makes less sense than this, such as a count less a duration.
+LEAST_SENSE = 0.31
 # How many of the kernel's best, for each pick wanted, get the finer second look.
 FINALISTS_PER_PICK = 8
 # They are the best, by gain and readability together, of this many times as many.

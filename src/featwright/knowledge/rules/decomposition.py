@@ -61,6 +61,11 @@ class Decomposition:
             remember(self._scores, formula, score)
         return score
 
+    def weakest_step(self, formula: Formula) -> float:
+        if not isinstance(formula, Call) or formula in self.known:
+            return 1.0
+        return min(self.sense.of(formula), *map(self.weakest_step, formula.args))
+
     def edges(self, formula: Formula) -> Iterator[Edge]:
         """Those of its best path, from its columns up."""
         if not isinstance(formula, Call):

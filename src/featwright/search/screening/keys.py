@@ -7,15 +7,18 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
-from featwright.formulas import Column, Formula, call, group_codes
+from featwright.formulas import Call, Column, Formula, call, group_codes
 from featwright.kinds import Indices, Kind
 from featwright.scoring.kernel import Singles
+from featwright.search import thresholds
 from featwright.search.screening.views import ADDITIVE, MODEL
 from featwright.search.screening.workbench import Workbench
 
 _MAX_SINGLES = 24
 _MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
+_BY_MEANS = ("group_mean", "group_deviation", "group_ratio")
 # Only in a code, such as C85 or 4B, does the first character mean something.
 _CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
 
@@ -113,6 +116,18 @@ def text_parts(bench: Workbench, column: Column) -> list[Formula]:
     else:
         return []
     return [part] if 1 < bench.levels(part) <= bench.levels(column) / 4 else []
+
+
+def has_flat_groups(bench: Workbench, formula: Formula) -> bool:
+    """Whether it takes a mean by groups that differ only by chance, and so merely numbers them."""
+    if not (isinstance(formula, Call) and formula.operator.name in _BY_MEANS):
+        return False
+    values = rankdata(bench.values(formula.args[0]), nan_policy="omit")
+    present = ~np.isnan(values)
+    codes = group_codes([bench.codes(key)[present] for key in formula.keys])
+    centred = values[present] - values[present].mean()
+    view = centred / (centred.std() or 1.0)
+    return _strength(codes, view[None, None].astype(np.float32))[0] < thresholds.KEY_STRENGTH
 
 
 def _joined(pairs: Sequence[tuple[Key, Key]], views: Singles) -> list[Key]:
