@@ -1,4 +1,4 @@
-"""What it costs to fit and apply a plan of 20 features, on a made-up table of 50 columns.
+"""What it costs to refit and apply a plan of 20 features, on a made-up table of 50 columns.
 
 python benchmarks/serving.py [--rows 1000000]
 
@@ -13,9 +13,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import Target, parse
-from featwright.plan import Feature, fit_plan
-from featwright.tables import Schema
+from featwright import Formulas
 
 FORMULAS = [
     *(f"x{i} / x{i + 1}" for i in range(5)),
@@ -47,16 +45,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     table = make_table(parser.parse_args().rows)
-    schema = Schema.infer(table.head(10_000))
-    columns = schema.values(table)
-    features = [Feature(f"f{i}", parse(text), "", None, 1, "") for i, text in enumerate(FORMULAS)]
-
-    start = time.process_time()
-    plan = fit_plan(schema, columns, Target(columns["x44"]), features)
-    print(f"fit, {len(table):,} rows: {time.process_time() - start:.1f} s")
+    y = table["x43"] + table["x44"]
+    plan = Formulas(FORMULAS).fit(table.head(10_000), y.head(10_000)).plan_
 
     new = table.assign(x0=table["x1"], x1=table["x0"])
-    print(f"transform, {len(new):,} rows: {cpu_seconds(partial(plan.transform, new)):.1f} s")
+    applied = cpu_seconds(partial(plan.transform, new), 2)
+    print(f"transform, {len(new):,} rows: {applied:.1f} s")
+    for name, fit in {
+        "a refit of the plan": Formulas(plan).fit,
+        "a first fit of its formulas": Formulas(FORMULAS).fit,
+        "a refit with cross-fitted output": Formulas(plan).fit_transform,
+    }.items():
+        seconds = cpu_seconds(partial(fit, new, y))
+        print(f"{name}: {seconds:.1f} s, {seconds / applied:.1f} times as long")
 
     row = new.head(1).to_dict("records")[0]
     for output in ("new", "numeric"):

@@ -8,8 +8,10 @@ from featwright.moved import keep_old_paths
 
 if TYPE_CHECKING:
     from featwright.estimator import FeatureSearch
+    from featwright.evaluation import evaluate
     from featwright.formulas import Operator
     from featwright.plan import Plan
+    from featwright.refit import Formulas
     from featwright.relations import Past, Related
     from featwright.search.strategies.fetch import Fetch, RandomSearch
     from featwright.search.strategies.smart import Smart
@@ -24,6 +26,7 @@ __all__ = [
     "FeatwrightError",
     "FeatwrightWarning",
     "Fetch",
+    "Formulas",
     "LeakWarning",
     "Operator",
     "Past",
@@ -31,6 +34,7 @@ __all__ = [
     "RandomSearch",
     "Related",
     "Smart",
+    "evaluate",
     "read_table",
 ]
 
@@ -38,12 +42,14 @@ __all__ = [
 _HOMES = {
     "FeatureSearch": "featwright.estimator",
     "Fetch": "featwright.search.strategies.fetch",
+    "Formulas": "featwright.refit",
     "Operator": "featwright.formulas",
     "Past": "featwright.relations",
     "Related": "featwright.relations",
     "Plan": "featwright.plan",
     "RandomSearch": "featwright.search.strategies.fetch",
     "Smart": "featwright.search.strategies.smart",
+    "evaluate": "featwright.evaluation",
     "read_table": "featwright.tables",
 }
 

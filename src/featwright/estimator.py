@@ -1,52 +1,44 @@
-"""The scikit-learn front door."""
+"""The search, as a scikit-learn transformer."""
 
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from featwright.errors import FeatwrightError, InputError, LeakWarning, warn_caller
+from featwright.errors import LeakWarning, warn_caller
 from featwright.fit.conclusion import conclude
 from featwright.fit.importance import importance
-from featwright.fit.labels import output_names_for
 from featwright.fit.lazy import is_lazy
 from featwright.fit.run import best_so_far, resolve_strategy, run
 from featwright.fit.settings import Settings, as_list
 from featwright.fit.setup import Setup, prepare
-from featwright.formulas import Operator, uses_target
+from featwright.formulas import Operator
 from featwright.formulas.window import PAST
-from featwright.kinds import Values
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan import Output
-from featwright.plan.batch import frame_of, windows_of
+from featwright.plan.batch import windows_of
+from featwright.plan.given import Given
 from featwright.progress import progress_bar
 from featwright.relations import Past, Related
-from featwright.relations.opening import check_names, warn_if_stale
 from featwright.relations.portions import Table
-from featwright.relations.rows import Rows
 from featwright.relations.spreading import Spread
 from featwright.results import Result
 from featwright.search.monitor import Monitor
 from featwright.search.validation import Verdict
-from featwright.tables import as_frame, like_input
+from featwright.tables import as_frame
 from featwright.tables.frames import with_index
+from featwright.transformer import PlanTransformer
 
 if TYPE_CHECKING:
-    from featwright.report.html import Report
+    from featwright.report.page import Report
 
 
-class SearchNotFittedError(FeatwrightError, NotFittedError):
-    """A search was used before `fit`."""
-
-
-class FeatureSearch(TransformerMixin, BaseEstimator):
+class FeatureSearch(PlanTransformer):
     """Finds a few readable formulas that make a model better on rows that it never saw.
 
     Args:
@@ -77,12 +69,16 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         drop: Whether columns may be removed where that is shown to help, or which ones may.
         validate: Check the whole search on untouched rows, and add nothing unless it passes.
         output: "numeric" for finite floats, ready for a model; "table" for the kept columns as
-            typed, and the features; "new" for the features alone.
+            typed, and the features; "new" for the features alone; "categorical" for floats and
+            categories, as LightGBM, XGBoost and CatBoost take them.
         n_jobs: Threads, as in scikit-learn. The plan does not depend on it.
         random_state: The seed of folds, samples and models.
         verbose: Whether to show progress. "auto" does on a terminal or in a notebook.
         dictionary: `{name: description}`, or the path of a file of those two columns. Concepts and
             units are read from the descriptions, as they are from names.
+        keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
+            baseline, so the gain is what the search adds to them, and `max_features` counts none.
+        ignore: Columns that neither the features nor the model see, and that no output holds.
 
     Attributes:
         features_: A DataFrame of the features, best first.
@@ -100,6 +96,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     past: Past | None = None
     related: Sequence[Related] | None = None
     dictionary: Dictionary | None = None
+    keep: Given | None = None
+    ignore: Sequence[str] | None = None
     _history: Table | Spread | None = None
 
     def __init__(
@@ -131,6 +129,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         random_state: int | np.random.RandomState | None = 0,
         verbose: int | Literal["auto"] = "auto",
         dictionary: Dictionary | None = None,
+        keep: Given | None = None,
+        ignore: Sequence[str] | None = None,
     ) -> None:
         self.model = model
         self.task = task
@@ -158,6 +158,8 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
         self.dictionary = dictionary
+        self.keep = keep
+        self.ignore = ignore
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for features. Rows of one group are never split between a fit and its test.
@@ -171,27 +173,9 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
         """Search, and transform the training rows with target means and scores cross-fitted."""
         setup = self._fit(X, y, groups, sample_weight)
-        leaky = [feature.name for feature in self.plan_.features if uses_target(feature.formula)]
-        if is_lazy(X) and leaky:
-            raise InputError(
-                f"{', '.join(leaky)} must be cross-fitted on training rows, which cannot be done "
-                "lazily. The search is fitted: call transform on other rows. Or pass X.compute(), "
-                "or leave target means and text scores out of operators."
-            )
         if is_lazy(X):
-            return self.transform(X)
+            return self._lazy_training_table(X)
         return setup.training_table(self.plan_, X)
-
-    def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Any:
-        """The kept columns and the features, in the kind of table that X is.
-
-        Args:
-            tables: Other tables by name, in place of those that it was fitted with. "past" is the
-                rows so far, with their target under the name that y had.
-        """
-        plan, table = self._fitted().plan, self._named(X)
-        result = plan.transform(table, tables=self._tables(table, tables))
-        return result if table is X else like_input(result, X)
 
     def importance(self, X: Any, y: Any, tables: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """SHAP importance of the columns and the features, to the model trained on these rows.
@@ -218,17 +202,6 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         if path is not None:
             report.save(path)
         return report
-
-    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
-        """The columns of what `transform` gives."""
-        plan = self._fitted().plan
-        names = plan.schema.given
-        given = names if input_features is None else list(input_features)
-        if hasattr(self, "feature_names_in_") and given != names:
-            raise InputError("input_features is not equal to feature_names_in_.")
-        if len(given) != len(names):
-            raise InputError(f"input_features should have length equal to {len(names)}.")
-        return np.array(output_names_for(plan, dict(zip(names, given, strict=True))), dtype=object)
 
     def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
         started = time.time()
@@ -260,44 +233,20 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
         self.agent_ = verdict.findings.agent if verdict.findings else None
         self._model = setup.problem.model
         self._history = setup.others.tables.get(PAST) if setup.others else None
-        self.plan_ = result.plan
+        self._hold(result.plan, X, setup.names)
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
         self.validation_ = result.validation
         self.columns_ = result.columns
         self.history_ = result.history
         self.tradeoff_ = result.tradeoff
-        self.n_features_in_ = len(result.plan.schema.given)
-        self._by_position = not hasattr(X, "columns")
-        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = np.array(result.plan.schema.given, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
 
-    def _tables(self, X: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
-        own: dict[str, Any] = {each.name: each.table for each in as_list(self.related)}
-        own |= {PAST: self._history} if self._history else {}
-        check_names(given, own)
-        links, history = self.plan_.links, self._history
-        if isinstance(history, Rows) and PAST not in (given or {}) and links and not is_lazy(X):
-            warn_if_stale(links, history, frame_of(X))
-        return {**own, **(given or {})}
-
-    def _named(self, X: Any) -> Any:
-        """X itself where its columns go by name, and otherwise a frame with the fitted names."""
-        if hasattr(X, "columns") and not self._by_position:
-            return X
-        frame = as_frame(X)
-        if frame.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {frame.shape[1]} features, but FeatureSearch is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return frame.set_axis(self.plan_.schema.given, axis=1)
+    def _own_tables(self) -> dict[str, Any]:
+        related = {each.name: each.table for each in as_list(self.related)}
+        return related | ({PAST: self._history} if self._history else {})
 
     def _fitted(self) -> Result:
-        if not hasattr(self, "result_"):
-            raise SearchNotFittedError("This FeatureSearch is not fitted yet: call fit first.")
+        self._fitted_plan()
         return self.result_
 
     @property
@@ -312,5 +261,4 @@ class FeatureSearch(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags

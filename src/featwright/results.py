@@ -14,7 +14,7 @@ class Validation:
 
     Attributes:
         metric: The name of the measure.
-        baseline: Its value for the model on the columns alone.
+        baseline: Its value for the model on the columns alone, with any kept features.
         engineered: Its value with the search's features and drops.
         gain: The improvement, in the metric's own units. Above 0 is better.
         low: The bottom of the gain's 90% interval.

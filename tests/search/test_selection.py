@@ -74,3 +74,22 @@ def test_a_feature_gets_no_credit_for_what_dropping_columns_gained():
     # Close enough that the reward for being readable would have made up for it.
     assert 0 < selection.error_cut(bare) - selection.error_cut(worse) < 0.01
     assert not selection.consider([worse])
+
+
+def test_trees_keep_no_rescaling_of_a_column_that_they_have():
+    X, y = ratio_table(600)
+    settings = Settings(**quick().get_params(deep=False))
+    selection = Selection(prepare(settings, X, y, None, None).problem, Monitor())
+    (selection.best,) = selection.attempt([FeatureSet((parse("2020 - b"),))])
+    selection.score = lambda trial: len(trial.feature_set.features) - 2.0  # as if by luck
+    selection.prune()
+    assert not selection.best.feature_set.features
+
+
+@pytest.mark.parametrize(("weight", "is_found"), [(0, True), (0.02, False)])
+def test_a_count_less_a_duration_is_tried_only_if_readability_has_no_weight(weight, is_found):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(1, 60, (800, 2)), columns=["num_calls", "duration_minutes"])
+    y = X["num_calls"] - X["duration_minutes"] + rng.normal(size=800)
+    search = FeatureSearch("tree", effort="quick", operators=["subtract"], interpretability=weight)
+    assert bool(formulas(search.fit(X, y))) is is_found

@@ -9,11 +9,14 @@ from typer.core import TyperGroup
 import featwright
 from featwright.cli.apply import apply
 from featwright.cli.console import plain_warnings, write_any_character
+from featwright.cli.edit import edit
+from featwright.cli.evaluate import evaluate
 from featwright.cli.export import export
 from featwright.cli.faults import ending_in_one_line
 from featwright.cli.fit import fit
 from featwright.cli.inspect import inspect
 from featwright.cli.pretrain import pretrain
+from featwright.cli.refit import refit
 from featwright.cli.show import show
 
 __all__ = ["main"]
@@ -34,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (inspect, fit, apply, show, export, pretrain):
+for command in (inspect, fit, apply, show, edit, export, evaluate, refit, pretrain):
     app.command()(command)
 
 

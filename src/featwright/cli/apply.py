@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import tell, warn
-from featwright.cli.inputs import operator_files
+from featwright.cli.inputs import files_read
 from featwright.cli.options import option
 from featwright.errors import InputError
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from featwright.plan import Drift, Plan
-    from featwright.tables.files import ReadOptions, Source
+    from featwright.tables.files import Source
     from featwright.tables.later_file import LaterFile
 
 _MAX_DRIFT_NOTES = 10
@@ -27,10 +27,7 @@ def apply(
         Path | None,
         option(None, "A .csv or .parquet file, not stdout.", "--output", "-o", metavar="OUT"),
     ] = None,
-    past: Annotated[
-        Path | None,
-        option(options.OTHER_ROWS, "The rows so far, with their target.", metavar="FILE"),
-    ] = None,
+    past: options.PastFile = None,
     related: options.RelatedFile = None,
     operators: options.Operators = None,
     sheet: options.Sheet = None,
@@ -42,23 +39,22 @@ def apply(
     missing: options.Missing = None,
 ) -> None:
     """Write every row and column of a table, plus a plan's features."""
+    from featwright.cli.related import opened_files, other_files
     from featwright.drafts import check_output
     from featwright.plan import Drift
-    from featwright.tables.files import ReadOptions, open_source
+    from featwright.tables.files import open_source
     from featwright.tables.files.writing import Columns, check_table_format, write_table
     from featwright.tables.later_file import LaterFile, for_plan
     from featwright.tables.provenance import warn_of
 
     output = None if output == Path("-") else output
-    files = _other_files(past, related)
-    read = [plan, *files.values(), *filter(None, [related])]
-    check_output(output, [file, *map(str, read), *operator_files(operators)])
+    check_output(output, files_read(plan, file, past, related, operators))
     if output:
         check_table_format(output)
     loaded = options.load_plan(plan, operators)
     made, drift = loaded.output_names("new"), Drift(loaded)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    tables = _opened(loaded, files, ReadOptions(decimal=decimal, dayfirst=dayfirst))
+    tables = opened_files(loaded.links, other_files(past, related), reading) if loaded.links else {}
     with open_source(file, for_plan(reading, loaded.schema, untouched=True)) as source:
         later = LaterFile(source, reading, loaded.schema, source.blocks())
         check_names_are_free(made, later.columns)
@@ -72,28 +68,6 @@ def apply(
     _report(drift.notes())
     if output:
         tell(f"Wrote {later.rows:,} rows with {len(made)} new columns to {output}")
-
-
-def _other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
-    from featwright.cli.related import read_related
-    from featwright.formulas.window import PAST
-
-    files = {each.name: each.table for each in read_related(related)} if related else {}
-    return files | ({PAST: past} if past else {})
-
-
-def _opened(plan: "Plan", files: dict[str, Path], of_past: "ReadOptions") -> dict[str, Any]:
-    """Once, for all the blocks of the main file."""
-    from featwright.formulas.window import PAST
-    from featwright.relations.opening import open_tables
-
-    if plan.links is None:
-        return {}
-    for link in plan.links.tables:
-        if link.name not in files:
-            how = "--past FILE" if link.name == PAST else "a section of the file for --related"
-            raise InputError(f"The features need the table {link.name!r}. Give it as {how}.")
-    return open_tables(plan.links, files, of_past)
 
 
 def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> None:

@@ -1,7 +1,8 @@
 """featwright export"""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.inputs import operator_files
@@ -19,6 +20,13 @@ def export(
         options.Many,
         option(None, "What the database calls another table: orders=shop.orders.", metavar="A=B"),
     ] = None,
+    select: Annotated[
+        str,
+        option(None, "For SQL: table, numeric (the model's input) or new.", metavar="OUTPUT"),
+    ] = "table",
+    key: Annotated[
+        options.Many, option(None, "A column to select beside numeric or new.", metavar="COL")
+    ] = None,
     output: Annotated[
         Path | None, option(None, "Write here, not to stdout.", "--output", "-o", metavar="FILE")
     ] = None,
@@ -34,7 +42,11 @@ def export(
         raise InputError(f"--tables takes NAME=NAME_IN_THE_DATABASE, not {unnamed[0]!r}.")
     names = dict(item.split("=", 1) for item in tables or ())
     is_python = to.lower() == "python"
-    code = loaded.to_python() if is_python else loaded.to_sql(table, to.lower(), tables=names)
+    if is_python and (key or select != "table"):
+        raise InputError("--select and --key are for SQL, and not for --to python.")
+    chosen: Any = select
+    sql = partial(loaded.to_sql, table, to.lower(), tables=names, output=chosen, keys=key or ())
+    code = loaded.to_python() if is_python else sql()
     if output is None:
         print(code.rstrip("\n"))
         return

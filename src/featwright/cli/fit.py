@@ -6,18 +6,13 @@ from typing import Annotated, Any
 from featwright.cli import options
 from featwright.cli.cluster import cluster
 from featwright.cli.inputs import operator_files
-from featwright.cli.options import COLUMNS, OTHER_ROWS, Many, option
+from featwright.cli.options import COLUMNS, JUDGE, OTHER_ROWS, OUT, RUN, Many, option
 
-OUT, JUDGE, SEARCH, RUN = "What to write", "Judging features", "The search", "Running"
-_MODELS = "lightgbm (the default), linear, forest, tree, svm, xgboost or catboost."
+SEARCH = "The search"
 
 
 def _column(panel: str | None, text: str, *names: str) -> Any:
     return option(panel, text, *names, metavar="COL")
-
-
-def _file(text: str, *names: str) -> Any:
-    return option(OUT, text, *names, metavar="FILE")
 
 
 def _name(panel: str, text: str) -> Any:
@@ -27,11 +22,11 @@ def _name(panel: str, text: str) -> Any:
 def fit(
     file: options.File,
     target: Annotated[str, _column(None, "The column to predict.", "--target", "-t")],
-    output: Annotated[Path | None, _file("Save the plan, as JSON.", "--output", "-o")] = None,
-    features_out: Annotated[
-        Path | None, _file("Save the table with its features, target means cross-fitted.")
+    output: Annotated[
+        Path | None, option(OUT, "Save the plan, as JSON.", "--output", "-o", metavar="FILE")
     ] = None,
-    report: Annotated[Path | None, _file("Save a report, as one HTML page.")] = None,
+    features_out: options.FeaturesOut = None,
+    report: options.ReportFile = None,
     as_json: Annotated[bool, option(OUT, "Print the result as JSON.", "--json")] = False,
     tradeoff: Annotated[
         bool, option(OUT, "List other sets: smaller, or easier to read.", "--tradeoff")
@@ -39,13 +34,13 @@ def fit(
     pick: Annotated[
         int | None, option(OUT, "Save this row of that list instead.", metavar="ROW")
     ] = None,
-    model: Annotated[str | None, _name(JUDGE, _MODELS)] = None,
-    task: Annotated[str | None, _name(JUDGE, "classification or regression.")] = None,
-    scoring: Annotated[str | None, _name(JUDGE, "A scikit-learn scorer, or 1-rae.")] = None,
-    cv: Annotated[int | None, option(JUDGE, "The number of folds.", metavar="N")] = None,
-    groups: Annotated[str | None, _column(JUDGE, "Rows of one group are never split.")] = None,
-    time: Annotated[str | None, _column(JUDGE, "Never fit on rows later than the test.")] = None,
-    weights: Annotated[str | None, _column(JUDGE, "The weight of each row.")] = None,
+    model: options.Model = None,
+    task: options.Task = None,
+    scoring: options.Scoring = None,
+    cv: options.Cv = None,
+    groups: options.Groups = None,
+    time: options.Time = None,
+    weights: options.Weights = None,
     validate: Annotated[bool, option(JUDGE, "Check the search on untouched rows.")] = True,
     past: Annotated[
         bool, option(OTHER_ROWS, "Draw on the table's earlier rows.", "--past")
@@ -76,6 +71,9 @@ def fit(
         float | None, option(SEARCH, "The weight of readability, 0 to 1.", metavar="WEIGHT")
     ] = None,
     formula: Annotated[Many, option(SEARCH, "Judge your own formula too.", metavar="TEXT")] = None,
+    keep: Annotated[
+        Many, option(SEARCH, "Always keep this formula, or a plan's features.", metavar="TEXT|PLAN")
+    ] = None,
     allow: Annotated[Many, _name(SEARCH, "Use only these operators or families.")] = None,
     ban: Annotated[Many, _name(SEARCH, "Never use these operators or families.")] = None,
     operators: options.Operators = None,
@@ -97,13 +95,8 @@ def fit(
     decimal: options.Decimal = None,
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
-    n_jobs: Annotated[
-        int, option(RUN, "Threads; -1 is every core.", "--n-jobs", "-j", metavar="N")
-    ] = -1,
-    seed: Annotated[
-        int,
-        option(RUN, "One seed gives one plan.", "--seed", "--random-state", metavar="N"),
-    ] = 0,
+    n_jobs: options.Jobs = -1,
+    seed: options.Seed = 0,
     scheduler: Annotated[
         str | None, option(RUN, "Fit models on this Dask cluster.", metavar="ADDRESS")
     ] = None,
@@ -119,6 +112,7 @@ def fit(
     others = read_related(related) if related else []
     read = [*(knowledge or ()), *operator_files(operators)]
     read += filter(None, [policy, related, dictionary])
+    read += (plans := [item for item in keep or () if item.lower().endswith(".json")])
     outputs.check(inputs=[file, *read, *(each.table for each in others)])
 
     from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
@@ -151,6 +145,8 @@ def fit(
         "exclude": [n for n in options.column_names(exclude, table) if n in roles.inputs],
         "operators": allowed_operators(allow, ban, options.own_operators(operators)),
         "formulas": formula,
+        "keep": [options.load_plan(Path(k), operators) if k in plans else k for k in keep or ()],
+        "ignore": roles.ignored,
         "drop": drop and ([*map(roles.input, options.column_names(droppable, table))] or True),
         "validate": validate,
         "n_jobs": n_jobs,

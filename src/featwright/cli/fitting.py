@@ -28,6 +28,7 @@ class Roles:
     groups: str | None
     weights: str | None
     inputs: list[str]
+    ignored: list[str]
 
     @classmethod
     def of(
@@ -37,20 +38,20 @@ class Roles:
         groups, weights = (name and column_name(name, table) for name in (groups, weights))
         if target in (groups, weights):
             raise InputError(f"Column {target!r} cannot be the target and the groups or weights.")
-        taken = {target, groups, weights, *column_names(ignore, table)}
-        inputs = [name for name in table.columns if name not in taken]
-        if not inputs:
+        inputs = [name for name in table.columns if name not in (target, groups, weights)]
+        ignored = [name for name in dict.fromkeys(column_names(ignore, table)) if name in inputs]
+        if len(ignored) == len(inputs):
             raise InputError(
                 f"The table has no column left to predict {target!r} from. "
                 "If all its cells were read as one column, give the --separator."
             )
-        return cls(target, groups, weights, inputs)
+        return cls(target, groups, weights, inputs, ignored)
 
     def input(self, name: str) -> str:
         if name not in self.inputs:
             raise InputError(
                 f"Column {name!r} is no input of the search: "
-                "it is the target, the groups or the weights, or it is ignored."
+                "it is the target, the groups or the weights."
             )
         return name
 
@@ -112,7 +113,7 @@ def search_table(
 
     def features() -> None:
         if outputs.features:
-            _write_features(outputs.features, table, _training_features(plan, search, data))
+            write_features(outputs.features, table, _training_features(plan, search, data))
 
     def report() -> None:
         if outputs.report:
@@ -133,7 +134,7 @@ def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.Dat
     return setup.training_table(plan, data[0], "new")
 
 
-def _write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
+def write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
     check_names_are_free(features.columns, table.columns)
     whole = pd.concat([table, features], axis=1)
     write_table([whole], path, Columns(list(features.columns), narrow_types(table)))

@@ -3,6 +3,17 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
+
+
+def files_read(
+    plan: Path, file: str, past: Path | None, related: Path | None, operators: list[str] | None
+) -> list[str | Path]:
+    """By a command that brings a table to a plan."""
+    from featwright.cli.related import other_files
+
+    others = [*other_files(past, related).values(), *filter(None, [related])]
+    return [plan, file, *others, *operator_files(operators)]
 
 
 def operator_files(modules: list[str] | None) -> Iterator[str]:

@@ -24,6 +24,7 @@ def option(panel: str | None, text: str, *names: str, metavar: str | None = None
 
 
 FILE, COLUMNS, OTHER_ROWS = "Reading the file", "Columns", "Other rows"
+OUT, JUDGE, RUN = "What to write", "Judging features", "Running"
 Many = list[str] | None
 
 File = Annotated[
@@ -33,7 +34,7 @@ File = Annotated[
         help="CSV, TSV, Parquet, JSON Lines, xlsx or xls; - for stdin.",
     ),
 ]
-PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A plan that `fit` saved.")]
+PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A saved plan.")]
 AsJson = Annotated[bool, option(None, "Print JSON.", "--json")]
 Operators = Annotated[
     Many, option(None, "A module or .py file that defines your own operators.", metavar="MODULE")
@@ -65,6 +66,33 @@ Knowledge = Annotated[
     list[Path] | None, option(COLUMNS, "Add an ontology in Turtle or RDF/XML.", metavar="FILE")
 ]
 NoKnowledge = Annotated[bool, option(COLUMNS, "Do without the knowledge graph.", "--no-knowledge")]
+Target = Annotated[
+    str | None,
+    option(None, "The column to predict, if not the plan's.", "--target", "-t", metavar="COL"),
+]
+Model = Annotated[
+    str | None,
+    option(JUDGE, "lightgbm, linear, forest, tree, svm, xgboost or catboost.", metavar="NAME"),
+]
+Task = Annotated[str | None, option(JUDGE, "classification or regression.", metavar="NAME")]
+Scoring = Annotated[str | None, option(JUDGE, "A scikit-learn scorer, or 1-rae.", metavar="NAME")]
+Cv = Annotated[int | None, option(JUDGE, "The number of folds.", metavar="N")]
+Groups = Annotated[str | None, option(JUDGE, "Rows of one group are never split.", metavar="COL")]
+Time = Annotated[str | None, option(JUDGE, "Never fit on rows later than the test.", metavar="COL")]
+Weights = Annotated[str | None, option(JUDGE, "The weight of each row.", metavar="COL")]
+Jobs = Annotated[int, option(RUN, "Threads; -1 is every core.", "--n-jobs", "-j", metavar="N")]
+Seed = Annotated[
+    int, option(RUN, "One seed gives one result.", "--seed", "--random-state", metavar="N")
+]
+FeaturesOut = Annotated[
+    Path | None,
+    option(OUT, "Save the table with its features, target means cross-fitted.", metavar="FILE"),
+]
+ReportFile = Annotated[Path | None, option(OUT, "Save a report, as one HTML page.", metavar="FILE")]
+Added = Annotated[Many, option(None, "Add a formula: 'a / b', or 'name = a / b'.", metavar="TEXT")]
+PastFile = Annotated[
+    Path | None, option(OTHER_ROWS, "The rows so far, with their target.", metavar="FILE")
+]
 RelatedFile = Annotated[
     Path | None, option(OTHER_ROWS, "A TOML file that names related tables.", metavar="FILE")
 ]

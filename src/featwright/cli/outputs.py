@@ -16,6 +16,19 @@ from featwright.results import Result
 from featwright.tables.files.writing import check_table_format
 
 
+def check_outputs(
+    files: Iterable[Path | None], table: Path | None, inputs: Iterable[str | Path]
+) -> None:
+    """Before the work, so that its minutes are not lost to a mistyped path."""
+    paths, read = [path for path in (*files, table) if path], list(inputs)
+    for path in (None, *paths):
+        check_output(path, read)
+    if table:
+        check_table_format(table)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("The plan, the features and the report each need a file of their own.")
+
+
 @dataclass(frozen=True)
 class Outputs:
     plan: Path | None
@@ -26,14 +39,7 @@ class Outputs:
     pick: int | None
 
     def check(self, inputs: Iterable[str | Path]) -> None:
-        """Before the search, so that its minutes are not lost to a mistyped path."""
-        paths, read = [p for p in (self.plan, self.features, self.report) if p], list(inputs)
-        for path in (None, *paths):
-            check_output(path, read)
-        if self.features:
-            check_table_format(self.features)
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise InputError("The plan, the features and the report each need a file of their own.")
+        check_outputs([self.plan, self.report], self.features, inputs)
         if self.pick is not None and self.pick < 1:
             raise InputError("--pick counts the rows of --tradeoff from 1.")
 

@@ -9,10 +9,12 @@ from typing import Any
 import pandas as pd
 
 from featwright.errors import InputError, did_you_mean
-from featwright.relations import Related
+from featwright.formulas.window import PAST
+from featwright.relations import Links, Related
 from featwright.relations.matching import key_codes
-from featwright.relations.opening import open_table
+from featwright.relations.opening import open_table, open_tables
 from featwright.relations.stored import Stored
+from featwright.tables.files import ReadOptions
 
 _KEYS = ("file", "on", "time", "parent")
 _EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
@@ -34,6 +36,20 @@ def read_related(path: Path) -> list[Related]:
     if not sections:
         raise InputError(f"{path} names no table. One is written as:\n{_EXAMPLE}")
     return [_related(name, section, path) for name, section in sections.items()]
+
+
+def other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
+    files = {each.name: each.table for each in read_related(related)} if related else {}
+    return files | ({PAST: past} if past else {})
+
+
+def opened_files(links: Links, files: Mapping[str, Path], main: ReadOptions) -> dict[str, Any]:
+    """The past is spelt as the main file is."""
+    for link in links.tables:
+        if link.name not in files:
+            how = "--past FILE" if link.name == PAST else "a section of the file for --related"
+            raise InputError(f"The features need the table {link.name!r}. Give it as {how}.")
+    return open_tables(links, files, ReadOptions(decimal=main.decimal, dayfirst=main.dayfirst))
 
 
 def _related(name: str, section: Any, path: Path) -> Related:

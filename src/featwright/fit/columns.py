@@ -33,9 +33,17 @@ def _spells_dates(name: str, level: pd.Index) -> bool:
     return Schema.infer(pd.DataFrame({name: level[:1000]}))[name].form == "date"
 
 
-def infer_schema(frame: pd.DataFrame, kinds: Mapping[str, str], indexed: list[str]) -> Schema:
+def infer_schema(
+    frame: pd.DataFrame,
+    hints: Mapping[Any, Mapping[str, str]],
+    indexed: Iterable[str],
+    hidden: Iterable[str] = (),
+) -> Schema:
+    """No output holds the columns that came from the index, or those that are `hidden`."""
+    kinds = {str(name): hint["kind"] for name, hint in hints.items() if "kind" in hint}
+    unseen = dict.fromkeys(indexed, "the index") | dict.fromkeys(hidden, "ignored")
     schema = Schema.infer(frame, kinds)
-    schema = with_places(schema, frame, [*indexed, *(schema[name].name for name in kinds)])
+    schema = with_places(schema, frame, [*unseen, *(schema[name].name for name in kinds)])
     doubts = [f"In column {spec.name!r}, {spec.doubt}." for spec in schema if spec.doubt]
     for doubt in doubts[:_MAX_WARNINGS]:
         warn_caller(doubt)
@@ -43,8 +51,8 @@ def infer_schema(frame: pd.DataFrame, kinds: Mapping[str, str], indexed: list[st
         warn_caller(f"The reading of these columns is in doubt too: {', '.join(map(repr, more))}.")
     return Schema(
         tuple(
-            replace(spec, in_index=True, note="; ".join(filter(None, [spec.note, "the index"])))
-            if spec.name in indexed
+            replace(spec, in_index=True, note="; ".join(filter(None, [spec.note, why])))
+            if (why := unseen.get(spec.name))
             else spec
             for spec in schema
         )

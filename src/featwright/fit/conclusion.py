@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import pandas as pd
 
@@ -15,6 +14,7 @@ from featwright.fit.setup import Setup
 from featwright.fit.texts import with_strongest_words
 from featwright.formulas import Formula, inputs, windows_in
 from featwright.plan import Feature, Plan, Status, fit_plan, select_features
+from featwright.plan.feature import KEPT
 from featwright.results import Result, Step
 from featwright.scoring.judge import FeatureSet, Trial
 from featwright.scoring.leaks import MAX_ROWS, find_leaks, telltale_words
@@ -35,17 +35,22 @@ def conclude(
 ) -> Result:
     problem, findings, validation = setup.problem, verdict.findings, verdict.validation
     losses = findings.losses if findings else {}
-    found = _best_first(findings.chosen, losses) if findings else []
+    own = list(problem.data.kept)
+
+    def found_in(trial: Trial) -> list[Formula]:
+        return [formula for formula in _best_first(trial, losses) if formula not in own]
+
+    found = found_in(findings.chosen) if findings else []
     refused = validation is not None and not validation.kept
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
     sets = front(findings, problem.space) if findings else []
-    formulas = dict.fromkeys([*found, *(f for trial in sets for f in _best_first(trial, losses))])
+    formulas = dict.fromkeys([*found, *(f for trial in sets for f in found_in(trial))])
     features = as_features(setup, list(formulas), found)
     status: Status = (
         "interrupted" if interrupted else "validated" if validation else "not validated"
     )
     everything = with_strongest_words(_fit(setup, features, status))
-    plan = _select(everything, features, [] if refused else found, kept, status)
+    plan = _select(everything, features, own if refused else own + found, kept, status)
     cautions = () if interrupted else tuple(_cautions(setup, verdict, kept, monitor, strategy))
     validation = validation and replace(validation, cut_short=monitor.cut_short)
     plan = replace(plan, summary=asdict(validation) if validation else {})
@@ -56,11 +61,11 @@ def conclude(
         (
             trial.score,
             problem.space.readability(trial.feature_set.features),
-            len(trial.feature_set.features),
+            len(own + found_in(trial)),
             plan
             if trial.feature_set == kept
             else _select(
-                everything, features, _best_first(trial, losses), trial.feature_set, "not validated"
+                everything, features, own + found_in(trial), trial.feature_set, "not validated"
             ),
         )
         for trial in sets
@@ -86,7 +91,7 @@ def conclude(
         profiles={f.name: profile(f.formula, sample, problem.folds) for f in plan.features},
         profiled_class=classes[profiled_class(sample)] if classes else None,
         decomposition=tuple(Step(*edge) for edge in edges),
-        leaks=(*find_leaks(sample, found), *telltale_words(sample, problem.space.worded)),
+        leaks=(*find_leaks(sample, own + found), *telltale_words(sample, problem.space.worded)),
         notes=tuple(_notes(setup, verdict, monitor.cut_short)),
         cautions=cautions,
         cut_short=monitor.cut_short,
@@ -107,19 +112,22 @@ def _best_first(trial: Trial, losses: Mapping[Formula, float]) -> list[Formula]:
 
 
 def _fit(setup: Setup, features: dict[Formula, Feature], status: Status) -> Plan:
-    one_hot = setup.problem.model.one_hot
+    settings, one_hot = setup.settings, setup.problem.model.one_hot
     others, windows = setup.others, windows_in(features)
     return fit_plan(
         setup.schema,
         {**setup.columns, **(others.on_all_rows(windows) if others else {})},
         setup.target,
         list(features.values()),
-        output=setup.settings.output,
+        output=settings.output,
         one_hot=one_hot,
         bounded=one_hot,
         status=status,
         target_name=setup.target_name,
         links=others.links if others else None,
+        time=None if settings.time is None else setup.schema[str(settings.time)].name,
+        model=settings.model,
+        scoring=settings.scoring,
     )
 
 
@@ -136,17 +144,18 @@ def _select(
 
 def _feature_table(plan: Plan, verdict: Verdict) -> pd.DataFrame:
     """The search's whole gain is shared among the features by what the score loses without each."""
-    rows: list[tuple[Any, ...]] = []
-    if (findings := verdict.findings) and plan.features:
+    gains: dict[Formula, float] = {}
+    if findings := verdict.findings:
         merits = _merits(findings.chosen, findings.losses)
-        shares = [merits[each.formula] or 1e-300 for each in plan.features]
-        rows = [
-            (
-                *(each.name, str(each.formula), each.description, inputs(each.formula), each.unit),
-                *(each.interpretability, findings.gain * (share / sum(shares)), each.source),
-            )
-            for each, share in zip(plan.features, shares, strict=True)
-        ]
+        shares = {f.formula: merits[f.formula] or 1e-300 for f in plan.features if f.source != KEPT}
+        gains = {f: findings.gain * (share / sum(shares.values())) for f, share in shares.items()}
+    rows = [
+        (
+            *(each.name, str(each.formula), each.description, inputs(each.formula), each.unit),
+            *(each.interpretability, gains.get(each.formula, 0.0), each.source),
+        )
+        for each in plan.features
+    ]
     table = pd.DataFrame(rows, columns=list(FEATURE_FIELDS))
     # pandas would make an unknown unit NaN beside known ones, and None otherwise.
     return table.assign(unit=pd.Series([each.unit for each in plan.features], dtype=object))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from featwright.errors import InputError
 from featwright.fit.lazy import with_target
-from featwright.fit.settings import Settings, as_list
+from featwright.fit.settings import as_list
 from featwright.formulas import OPERATORS, Column, Formula, Target, Window
 from featwright.formulas.window import PAST, STATISTICS, Field
 from featwright.kinds import Indices, Kind, Values
@@ -23,12 +23,21 @@ from featwright.relations.opening import open_table
 from featwright.relations.portions import Table, finest_key, rows_under
 from featwright.relations.rows import MAIN, Rows
 from featwright.relations.spreading import Lazy, Spread, values_anywhere
-from featwright.tables import Schema
+from featwright.tables import ColumnSpec, Schema
 from featwright.tables.names import find_name
 
 _ROWS_TO_UNDERSTAND, _ROWS_TO_SURVEY = 1000, 10_000
 # The graph's classes whose values cannot be added up, beyond those that its rules forbid.
 _LEVELS = {"Rate", "Ratio", "Temperature", "UnitPrice", "Age", "Year", "Coordinate"}
+
+
+class Sources(NamedTuple):
+    """The user's settings that bear on other rows."""
+
+    time: ColumnSpec | None
+    past: Past | None
+    related: Any
+    knowledge: bool | list[str] = False
 
 
 @dataclass
@@ -95,10 +104,10 @@ def outcomes_of(past: Past | None, frame: pd.DataFrame) -> list[str]:
 
 
 def other_rows(
-    settings: Settings,
+    settings: Sources,
     frame: pd.DataFrame,
     schema: Schema,
-    labelled: tuple[str, pd.Series, Target],
+    labelled: tuple[str, pd.Series, Target] | None,
     lazy: tuple[Lazy, Any] | None = None,
 ) -> OtherRows | None:
     """
@@ -110,21 +119,20 @@ def other_rows(
     past, related = settings.past, in_order(as_list(settings.related))
     if not past and not related:
         return None
-    main, time = Rows(frame, MAIN), None if settings.time is None else schema[str(settings.time)]
+    main, time = Rows(frame, MAIN), settings.time
     tables = {each.name: open_table(each.name, each.table) for each in related}
     at_hand = _at_hand(related, main, tables)
     links = Links((), time, past.gap.length if past and past.gap else 0.0)
     entities, afterwards = [], []
     if past:
+        if labelled is None:
+            raise InputError("past= needs y, since the earlier rows hold their target.")
         name, cells, target = labelled
-        if name in frame.columns:
-            raise InputError(
-                f"The past holds the target as {name!r}, but X has a column of that name."
-            )
         afterwards = [name, *outcomes_of(past, frame)]
-        rows = Rows(frame.assign(**{name: cells.to_numpy()}), f"Table {PAST!r}")
+        rows = own_past(frame, name, cells)
         later = Schema.infer(rows.frame[afterwards], {name: _kind_of_target(cells, target)})
-        links = replace(links, tables=(link_past(past, rows, [*schema, *later], time),))
+        whole_cells = [spec for spec in schema if not spec.source]
+        links = replace(links, tables=(link_past(past, rows, [*whole_cells, *later], time),))
         entities = [
             tuple(find_name(n, list(frame.columns)) for n in each) for each in past.entities
         ]
@@ -134,7 +142,14 @@ def other_rows(
             at_hand[PAST] = _whole_entities(history, rows, entities)
     for each in related:
         links = replace(links, tables=(*links.tables, link_related(each, main, at_hand, links)))
-    return OtherRows(links, main, tables, at_hand, entities, afterwards, settings.ontologies)
+    return OtherRows(links, main, tables, at_hand, entities, afterwards, settings.knowledge)
+
+
+def own_past(frame: pd.DataFrame, name: str, cells: pd.Series) -> Rows:
+    """The table with its target as one more column."""
+    if name in frame.columns:
+        raise InputError(f"The past holds the target as {name!r}, but X has a column of that name.")
+    return Rows(frame.assign(**{name: cells.to_numpy()}), f"Table {PAST!r}")
 
 
 def _some(main: Rows) -> Rows:

@@ -10,6 +10,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from featwright.checks import check_choice, check_count, check_share
 from featwright.errors import InputError
+from featwright.plan.value import checked_output
 from featwright.relations import Past, Related
 from featwright.search.problem import EFFORTS
 
@@ -44,11 +45,13 @@ class Settings:
     past: Past | None = None
     related: Any = None
     dictionary: Any = None
+    keep: Any = None
+    ignore: Any = None
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, ("auto", "classification", "regression"))
         check_choice("effort", self.effort, EFFORTS)
-        check_choice("output", self.output, ("numeric", "table", "new"))
+        checked_output(self.output)
         check_choice("reasoner", self.reasoner, ("builtin", "hermit"))
         check_count("max_features", self.max_features, least=0)
         check_count("max_order", self.max_order, least=1)
@@ -62,16 +65,9 @@ class Settings:
             raise InputError(f"validate must be True or False, not {self.validate!r}.")
         if not isinstance(self.verbose, Integral | np.bool_) and self.verbose != "auto":
             raise InputError(f"verbose must be 'auto', 0 or 1, not {self.verbose!r}.")
-        if isinstance(self.time, list | tuple):
-            raise InputError(f"time takes the name of one column, not {self.time!r}.")
-        if not isinstance(self.past, Past | None):
-            raise InputError(f"past must be a Past(by=...), not {str(self.past)[:60]!r}.")
-        if isinstance(self.related, Mapping) or not all(
-            isinstance(each, Related) for each in as_list(self.related)
-        ):
-            raise InputError("related must be a list of Related(name, table, on=...).")
-        self._check_cv()
-        self._check_columns()
+        check_other_rows(self.time, self.past, self.related)
+        check_cv(self.cv)
+        check_columns(self.columns)
 
     @property
     def ontologies(self) -> Any:
@@ -95,29 +91,43 @@ class Settings:
             columns={named(column): hint for column, hint in (self.columns or {}).items()},
             dictionary=dictionary,
             exclude=list(map(named, as_list(self.exclude))),
+            ignore=list(map(named, as_list(self.ignore))),
             drop=drop if isinstance(drop, bool | np.bool_) else list(map(named, as_list(drop))),
         )
 
-    def _check_cv(self) -> None:
-        if isinstance(self.cv, Real):
-            check_count("cv", self.cv, least=2)
-        elif self.cv is not None and (
-            isinstance(self.cv, type | PredefinedSplit) or not hasattr(self.cv, "get_n_splits")
-        ):
-            raise InputError(
-                "cv must be a number of folds or a splitter such as KFold(5). A fixed list of "
-                "splits cannot be used, since subsets of the rows are split again."
-            )
 
-    def _check_columns(self) -> None:
-        hints = {} if self.columns is None else self.columns
-        if not (isinstance(hints, Mapping) and all(isinstance(h, Mapping) for h in hints.values())):
-            raise InputError('columns must look like {"zip": {"kind": "category"}}.')
-        for name, hint in hints.items():
-            for key, value in hint.items():
-                check_choice(f"A key of columns[{name!r}]", key, ("kind", "concept", "unit"))
-                if not isinstance(value, str | None):
-                    raise InputError(f"columns[{name!r}][{key!r}] must be text, not {value!r}.")
+def check_other_rows(time: Any, past: Any, related: Any) -> None:
+    if isinstance(time, list | tuple):
+        raise InputError(f"time takes the name of one column, not {time!r}.")
+    if not isinstance(past, Past | None):
+        raise InputError(f"past must be a Past(by=...), not {str(past)[:60]!r}.")
+    if isinstance(related, Mapping) or not all(
+        isinstance(each, Related) for each in as_list(related)
+    ):
+        raise InputError("related must be a list of Related(name, table, on=...).")
+
+
+def check_cv(cv: Any) -> None:
+    if isinstance(cv, Real):
+        check_count("cv", cv, least=2)
+    elif cv is not None and (
+        isinstance(cv, type | PredefinedSplit) or not hasattr(cv, "get_n_splits")
+    ):
+        raise InputError(
+            "cv must be a number of folds or a splitter such as KFold(5). A fixed list of "
+            "splits cannot be used, since subsets of the rows are split again."
+        )
+
+
+def check_columns(columns: Any) -> None:
+    hints = {} if columns is None else columns
+    if not (isinstance(hints, Mapping) and all(isinstance(h, Mapping) for h in hints.values())):
+        raise InputError('columns must look like {"zip": {"kind": "category"}}.')
+    for name, hint in hints.items():
+        for key, value in hint.items():
+            check_choice(f"A key of columns[{name!r}]", key, ("kind", "concept", "unit"))
+            if not isinstance(value, str | None):
+                raise InputError(f"columns[{name!r}][{key!r}] must be text, not {value!r}.")
 
 
 def as_list(value: Any) -> list[Any]:

@@ -21,6 +21,7 @@ _ROWS, _CELLS = 20_000, 300
 _MANY_SPELLINGS = 40
 _MOST_WORDED = 12
 _WORD = re.compile(r"[^\W\d_]{3}")
+_STRONGEST = re.compile(" It (?:rises|falls) most with “")
 _SCORES, _WORDS_SHOWN = ("text_score", "class_score"), 5
 
 
@@ -93,3 +94,7 @@ def with_strongest_words(plan: Plan) -> Plan:
         return replace(feature, description=feature.description + "".join(said))
 
     return replace(plan, features=tuple(map(explained, plan.features)))
+
+
+def without_strongest_words(feature: Feature) -> Feature:
+    return replace(feature, description=_STRONGEST.split(feature.description)[0])

@@ -50,8 +50,14 @@ class _Token(NamedTuple):
     start: int
 
 
-def parse(text: str, operators: Mapping[str, Operator] = OPERATORS) -> Formula:
+def parse(
+    text: str,
+    operators: Mapping[str, Operator] = OPERATORS,
+    names: Mapping[str, Formula] | None = None,
+) -> Formula:
     """Read a formula. A column whose name is not one word goes in backticks.
+
+    With `names`, each name stands for what it has there, and any other is an error.
 
     >>> print(parse("weight/ square( `height (m)` )"))
     weight / square(`height (m)`)
@@ -60,7 +66,7 @@ def parse(text: str, operators: Mapping[str, Operator] = OPERATORS) -> Formula:
         raise InputError(f"A formula is text, such as 'a / b', and {text!r} is not.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"A formula may have {MAX_LENGTH:,} characters; this has {len(text):,}.")
-    return _Parser(text, operators).formula()
+    return _Parser(text, operators, names).formula()
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -75,8 +81,11 @@ def _tokens(text: str) -> list[_Token]:
 class _Parser:
     """Precedence climbing."""
 
-    def __init__(self, text: str, operators: Mapping[str, Operator]) -> None:
+    def __init__(
+        self, text: str, operators: Mapping[str, Operator], names: Mapping[str, Formula] | None
+    ) -> None:
         self.text = text
+        self.names = names
         self.operators = operators
         self.tokens = _tokens(text)[::-1]
 
@@ -120,18 +129,27 @@ class _Parser:
             case "text":
                 return Constant(self._unquoted(token))
             case "column":
-                return Column(token.text[1:-1].replace("``", "`"))
+                return self._named(token, token.text[1:-1].replace("``", "`"))
             case "word" if token.text in STATISTICS.keys() - self.operators.keys() and self._accept(
                 "("
             ):
                 return self._window(token)
+            case "word" if self._accept("("):
+                return self._call(token, nesting)
             case "word":
-                return self._call(token, nesting) if self._accept("(") else Column(token.text)
+                return self._named(token, token.text)
         if token.text != "(":
             self._fail(token, "Expected a column, a number or an opening bracket")
         inside = self._expression(0, nesting + 1)
         self._close()
         return inside
+
+    def _named(self, token: _Token, name: str) -> Formula:
+        if self.names is None:
+            return Column(name)
+        if name not in self.names:
+            self._fail(token, f"There is no column {name!r}", did_you_mean(name, self.names))
+        return self.names[name]
 
     def _call(self, name: _Token, nesting: int) -> Call:
         operator = self.operators.get(name.text)

@@ -10,6 +10,7 @@ from featwright.errors import LeakWarning, warn_caller
 from featwright.formulas import evaluate, inputs, uses_target
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.calendars import warn_of_unknown_years
+from featwright.plan.categorical import categorical_column
 from featwright.plan.feature import Feature, Output, result_kind
 from featwright.plan.value import PlanValue
 from featwright.relations.opening import open_tables
@@ -44,7 +45,7 @@ def transformed(
     frame = frame_of(X)
     batch = Batch(plan, frame, windows or windows_of(plan, frame, tables))
     batch.warn_if_training_rows()
-    return like_input(batch.result(output), X)
+    return batch.like(X, output)
 
 
 class Batch:
@@ -68,7 +69,14 @@ class Batch:
     def result(self, output: Output) -> pd.DataFrame:
         if output != "new":
             self._warn_of_taken_names()
+        if output == "categorical":
+            columns = self.read(self.plan.output_names(output)).items()
+            return pd.DataFrame({n: categorical_column(self.plan, n, v) for n, v in columns})
         return self._numeric() if output == "numeric" else self._typed(output)
+
+    def like(self, X: Any, output: Output) -> Any:
+        """The result in the kind of table that X is."""
+        return like_input(self.result(output), X, categories=output == "categorical")
 
     def warn_if_training_rows(self) -> None:
         fingerprint = self.plan.fingerprint

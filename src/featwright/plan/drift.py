@@ -19,6 +19,10 @@ class Drift:
 
     def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
+        # New rows are expected to be later, and to have keys of their own.
+        time = plan.training.time if plan.training else None
+        unseen = {spec.name for spec in plan.schema if spec.in_index}.difference(plan.read_columns)
+        self._watched = [name for name in plan.extents if name != time and name not in unseen]
         self._rows = 0
         self._strangers: Counter[str] = Counter()
         self._examples: dict[str, list[str | float]] = {}
@@ -27,7 +31,7 @@ class Drift:
         """Count one batch. A column that it lacks is passed over."""
         schema = self._plan.schema
         self._rows += len(frame)
-        for name in schema.present(self._plan.extents, frame.columns):
+        for name in schema.present(self._watched, frame.columns):
             values = schema.values(frame, [name])[name]
             strangers = values[self._plan.extents[name].excludes(values)]
             if len(strangers):

@@ -11,8 +11,15 @@ from featwright.formulas import Call, Column, Formula, inputs, kind_of
 from featwright.kinds import Kind, Values
 from featwright.tables import Schema
 
-Output: TypeAlias = Literal["numeric", "table", "new"]
-Status: TypeAlias = Literal["validated", "not validated", "interrupted"]
+Output: TypeAlias = Literal["numeric", "table", "new", "categorical"]
+Status: TypeAlias = Literal["validated", "not validated", "interrupted", "edited", "refitted"]
+# The source of a feature that a search was told to keep.
+KEPT = "kept"
+STALE = {
+    status: f"It was {status} after its search, so the old validation no longer describes it. "
+    "Evaluate it on new rows."
+    for status in ("edited", "refitted")
+}
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,16 @@ class Fingerprint:
         return cls(names, tuple(hashes[:_HEAD_ROWS].tolist()), tuple(lowest.tolist()))
 
     def matches(self, columns: Columns) -> bool:
+        return self.share_of(columns) >= 0.9
+
+    def share_of(self, columns: Columns) -> float:
+        """About how many of these rows are training rows; 0 where too few are known to tell."""
         hashes = _row_hashes([columns[name] for name in self.columns])
         if tuple(hashes[:_HEAD_ROWS].tolist()) == self.head:
-            return True
+            return 1.0
         low = np.unique(hashes[hashes <= max(self.lowest, default=-1)])
         known = int(np.isin(low, self.lowest).sum())
-        return known >= max(_LEAST_MATCHES, 0.9 * len(low))
+        return known / len(low) if known >= _LEAST_MATCHES else 0.0
 
 
 def _row_hashes(columns: list[Values]) -> NDArray[np.int64]:

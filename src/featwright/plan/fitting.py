@@ -24,14 +24,16 @@ from featwright.formulas import (
 )
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.batch import Batch, frame_of
+from featwright.plan.editing import trimmed, with_names
 from featwright.plan.extents import Range, extent_of
 from featwright.plan.feature import Feature, Output, Status, check_features
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.plan import Plan
+from featwright.plan.training import Histogram, Training
 from featwright.plan.value import checked_output
 from featwright.relations import Links
 from featwright.relations.checking import with_windows
-from featwright.tables import Schema, like_input
+from featwright.tables import Schema
 
 
 def fit_plan(
@@ -48,37 +50,49 @@ def fit_plan(
     target_name: str | None = None,
     summary: Mapping[str, Any] | None = None,
     links: Links | None = None,
+    time: str | None = None,
+    model: Any = None,
+    scoring: Any = None,
 ) -> Plan:
     """Learn everything that applying the features needs.
 
     Args:
-        columns: All training rows of the usable columns, and of any other or any window that a
-            feature reads.
+        columns: All training rows of the columns that are output, and of any other or any window
+            that a feature reads.
         target: NaN on rows whose target is blank.
         one_hot: Encode categories as one output for each level, and not as codes.
         bounded: Clip each numeric feature to its training range.
         summary: The validation's figures, as JSON values.
+        time: The column that orders the rows.
+        model: What judged the features. Like `scoring`, it is remembered only if it is a name.
     """
     leaves = with_windows(schema, (feature.formula for feature in features), links)
     check_features(features, leaves)
     kinds = leaves.kinds
-    usable = {spec.name: columns[spec.name] for spec in schema if spec.kind.usable}
+    usable = {
+        spec.name: columns[spec.name]
+        for spec in schema
+        if spec.kind.usable and spec.name in columns
+    }
     encodings = {
         name: Encoding.fit(values, one_hot=one_hot, target=target, order=schema[name].order)
         for name, values in usable.items()
     }
     states: dict[Call, Any] = {}
-    fitted = []
+    fitted, histograms = [], {}
+    counted = target.weights > 0 if target and target.weights is not None else slice(None)
     for feature in features:
         states |= _states(feature.formula, columns, target, states)
         values = feature.clipped(evaluate(feature.formula, columns, states))
         encodings[feature.name] = Encoding.fit(values, one_hot=one_hot, target=target)
+        histograms[feature.name] = Histogram.of(values)
         # A target mean's range would carry later targets back to the cross-fitted earlier rows.
         wild = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(feature.formula)
-        fitted.append(_within_range(feature, values) if bounded and wild else feature)
+        fitted.append(_within_range(feature, values[counted]) if bounded and wild else feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
     own = {n: values for n, values in columns.items() if n in schema and not schema[n].in_index}
     shown = {name: values for name, values in usable.items() if name in own}
+    fingerprint = Fingerprint.of(shown or own) if own else None
     return Plan(
         schema=schema,
         features=tuple(fitted),
@@ -90,8 +104,17 @@ def fit_plan(
         states=states,
         encodings=encodings,
         extents={name: extent for name, extent in extents.items() if extent},
-        fingerprint=Fingerprint.of(shown or own) if _any_uses_target(features) else None,
-        links=_needed(links, features),
+        fingerprint=fingerprint if any(uses_target(each.formula) for each in features) else None,
+        links=links and links.needed_by(windows_in(each.formula for each in features)),
+        training=Training(
+            classes=target.classes if target else None,
+            time=time,
+            model=model if isinstance(model, str) else None,
+            scoring=scoring if isinstance(scoring, str) else None,
+            one_hot=one_hot,
+            fingerprint=fingerprint,
+            histograms=histograms,
+        ),
     )
 
 
@@ -102,39 +125,15 @@ def select_features(
 
     The summary described the whole plan, so it stays only where nothing changes.
     """
-    by_name = {feature.name: feature for feature in plan.features}
-    features = tuple(by_name[name] for name in names)
-    needed = {call for feature in features for call in calls(feature.formula)}
-    unchanged = set(names) == set(by_name) and set(dropped) == set(plan.dropped)
-    selected = replace(
-        plan,
-        features=features,
-        dropped=tuple(dropped),
-        status=status,
-        summary=plan.summary if unchanged else {},
-        states={call: state for call, state in plan.states.items() if call in needed},
-        encodings={n: e for n, e in plan.encodings.items() if n in names or n not in by_name},
-        fingerprint=plan.fingerprint if _any_uses_target(features) else None,
-        links=_needed(plan.links, features),
-    )
-    return _without_unread_index(selected)
-
-
-def _without_unread_index(plan: Plan) -> Plan:
-    needed = {*plan.inputs, plan.links and plan.links.time and plan.links.time.name}
-    unread = {spec.name for spec in plan.schema if spec.in_index} - needed
-    return replace(
-        plan,
-        schema=Schema(tuple(spec for spec in plan.schema if spec.name not in unread)),
-        encodings={name: each for name, each in plan.encodings.items() if name not in unread},
-        extents={name: each for name, each in plan.extents.items() if name not in unread},
-    )
+    unchanged = {*names} == {*plan.output_names("new")} and {*dropped} == {*plan.dropped}
+    selected = trimmed(with_names(plan, {name: name for name in names}), status)
+    return replace(selected, dropped=tuple(dropped), summary=plan.summary if unchanged else {})
 
 
 def cross_fitted(
     plan: Plan,
     X: Any,
-    target: Target,
+    target: Target | None,
     splits: Iterable[Split],
     output: Output | None = None,
     windows: Columns | None = None,
@@ -143,25 +142,14 @@ def cross_fitted(
 
     `splits` are row positions in X. A row with a blank target is in none, and has nothing to leak.
     """
-    batch, folds, blank = (
-        Batch(plan, frame_of(X), windows or {}),
-        list(splits),
-        np.isnan(target.values),
-    )
+    batch, folds = Batch(plan, frame_of(X), windows or {}), list(splits)
     for feature in plan.features:
-        if uses_target(feature.formula):
+        if target and uses_target(feature.formula):
+            blank = np.isnan(target.values)
             columns = batch.read(inputs(feature.formula))
             values = feature.clipped(cross_fit(feature.formula, columns, target, folds))
             batch.values[feature.name] = np.where(blank, batch.values[feature.name], values)
-    return like_input(batch.result(checked_output(output or plan.output)), X)
-
-
-def _needed(links: Links | None, features: Iterable[Feature]) -> Links | None:
-    return links and links.needed_by(windows_in(feature.formula for feature in features))
-
-
-def _any_uses_target(features: Iterable[Feature]) -> bool:
-    return any(uses_target(feature.formula) for feature in features)
+    return batch.like(X, checked_output(output or plan.output))
 
 
 def _states(

@@ -28,6 +28,7 @@ from featwright.plan.extents import Extent, Levels, Range
 from featwright.plan.feature import Feature, Output, Status, check_features, is_text
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.saving import FORMAT, MAX_BYTES
+from featwright.plan.training import Histogram, Training
 from featwright.plan.value import PlanValue
 from featwright.relations.checking import with_windows
 from featwright.relations.links import KEY_FORMS, Key, Link, Links
@@ -110,7 +111,35 @@ def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str
         "encodings": {n: _encoding(_get(encodings, n, dict), text) for n, text in texts.items()},
         "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
         "fingerprint": _fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
+        "training": _training(_get(data, "training", dict), schema, texts)
+        if "training" in data
+        else None,
     }
+
+
+def _training(data: dict[str, Any], schema: Schema, texts: Mapping[str, bool]) -> Training:
+    classes = _get(data, "classes", list, NoneType) and _list(data, "classes", str)
+    histograms = _get(data, "histograms", dict)
+    return Training(
+        classes=None if classes is None else tuple(classes),
+        time=_get(data, "time", str, NoneType),
+        model=_get(data, "model", str, NoneType),
+        scoring=_get(data, "scoring", str, NoneType),
+        one_hot=_get(data, "one_hot", bool),
+        fingerprint=_fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
+        histograms={
+            name: _histogram(_get(histograms, name, dict), texts[name])
+            for name in histograms
+            if name in texts
+        },
+    )
+
+
+def _histogram(data: dict[str, Any], text: bool) -> Histogram:
+    bands, counts = _list(data, "bands", str if text else float), _list(data, "counts", int)
+    _require(bands == sorted(set(bands)), "bands")
+    _require(len(counts) == len(bands) + 2 and min(counts) >= 0 < max(counts) < 2**53, "counts")
+    return Histogram(tuple(bands), tuple(counts))
 
 
 def _links(data: dict[str, Any], schema: Schema) -> Links:

@@ -1,16 +1,17 @@
 """The plan: everything that `transform` needs, and nothing of the search."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from featwright.formulas import Operator
-from featwright.plan import loading, saving
+from featwright.plan import display, editing, loading, saving
 from featwright.plan.batch import transformed
 from featwright.plan.feature import Output
+from featwright.plan.given import Given
 from featwright.plan.partitions import lazily
 from featwright.plan.row import RowProgram
 from featwright.plan.value import PlanValue, checked_output
@@ -26,9 +27,10 @@ class Plan(PlanValue):
         features: Best first.
         dropped: The columns that the output leaves out.
         output: What `transform` gives unless told otherwise.
-        status: Whether the search was checked on untouched rows.
+        status: Whether the search was checked on untouched rows, or the plan has changed since.
         summary: The figures of that check.
         links: How the other tables link, if any feature draws on other rows.
+        training: What `evaluate` compares new rows with. The first release's plans have none.
     """
 
     def transform(self, X: Any, output: Output | None = None, *, tables: Tables = None) -> Any:
@@ -38,7 +40,8 @@ class Plan(PlanValue):
 
         Args:
             output: "numeric" for finite floats, with categories encoded and blanks filled;
-                "table" for the columns as typed; "new" for the features alone.
+                "table" for the columns as typed; "new" for the features alone; "categorical" for
+                floats and categories, as boosters take them.
             tables: The other tables by name, each a frame or a file. "past" is the earlier rows,
                 with their target.
         """
@@ -58,25 +61,56 @@ class Plan(PlanValue):
         return self._row_program(row, checked_output(output or self.output), tables)
 
     def to_sql(
-        self, table: str, dialect: str = "duckdb", *, tables: Mapping[str, str] | None = None
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        tables: Mapping[str, str] | None = None,
+        output: Literal["table", "numeric", "new"] = "table",
+        keys: str | Sequence[str] = (),
     ) -> str:
-        """One SELECT: all of that table's columns, and then the features by name.
+        """One SELECT, with a row for each of the table's.
 
         Args:
             table: Its name, with any schema before a dot.
             dialect: "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake".
             tables: What the database calls each other table. By default that is its name here, and
                 the past is `table` itself.
+            output: "table" for all of the table's columns and then the features; "numeric" for
+                the model's input, as `transform` gives it; "new" for the features alone.
+            keys: Columns that come first and untouched in those last two, to tell the rows apart.
         """
         from featwright.plan.sql import to_sql
 
-        return to_sql(self, table, dialect, tables or {})
+        named = [keys] if isinstance(keys, str) else list(keys)
+        return to_sql(self, table, dialect, tables or {}, output, named)
 
     def to_python(self) -> str:
         """A module with `transform(table)` and `features(table)`, on just pandas and NumPy."""
         from featwright.plan.python import to_python
 
         return to_python(self)
+
+    def edit(
+        self,
+        *,
+        remove: str | Sequence[str] = (),
+        rename: Mapping[str, str] | None = None,
+        add: Given = (),
+        restore: str | Sequence[str] = (),
+        operators: Iterable[Operator] | None = None,
+    ) -> "Plan":
+        """A copy with other features, whose status is "edited". The rest keep their values.
+
+        Args:
+            remove: The names of features to take out.
+            rename: `{old name: new name}`.
+            add: Formulas that learn nothing from rows, as a list or by name. To add any other,
+                fit `Formulas([plan, formulas])`.
+            restore: Dropped columns to give back to the model.
+            operators: Your own, if an added formula uses them.
+        """
+        return editing.edited(self, remove, rename, add, restore, operators)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the plan as JSON. The file is whole or untouched, whatever happens."""
@@ -101,7 +135,7 @@ class Plan(PlanValue):
         return hash(tuple(feature.formula for feature in self.features))
 
     def __repr__(self) -> str:
-        count = f"{len(self.features)} feature{'s' * (len(self.features) != 1)}"
-        lines = [f"  {feature.name} = {feature.formula}" for feature in self.features]
-        drops = [f"  drops {', '.join(self.dropped)}"] if self.dropped else []
-        return "\n".join([f"Plan of {count}, {self.status}", *lines, *drops])
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)

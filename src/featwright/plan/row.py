@@ -15,6 +15,7 @@ from featwright.formulas.evaluation import blame
 from featwright.kinds import Kind, Values
 from featwright.plan.batch import windows_of
 from featwright.plan.calendars import holiday_calls, warn_of_unknown_years
+from featwright.plan.categorical import categorical_column
 from featwright.plan.feature import Output, result_kind
 from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
@@ -66,6 +67,8 @@ class RowProgram:
                 warn_of_unknown_years(feature, columns, self._plan.states)
         if output == "numeric":
             return self._numeric(cells, values)
+        if output == "categorical":
+            return {n: self._categorical(cells, values, n) for n in self._plan.output_names(output)}
         return self._typed(cells, values, output)
 
     def _place(self, formula: Formula) -> int:
@@ -124,6 +127,11 @@ class RowProgram:
             else:
                 result[name] = encoding.fill if value is None else block.codes.get(value, UNSEEN)
         return result
+
+    def _categorical(self, cells: dict[str, Any], values: dict[str, Any], name: str) -> Any:
+        value = values[name] if name in values else self._read(cells, name)
+        column = np.array([value], np.float64 if isinstance(value, float) else object)
+        return categorical_column(self._plan, name, column).item()
 
     def _typed(
         self, cells: dict[str, Any], values: dict[str, Any], output: Output

@@ -13,7 +13,7 @@ from featwright.drafts import atomic_path
 from featwright.encoding import Encoding
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS, Call, Lookup, operator_names
-from featwright.plan.feature import Feature
+from featwright.plan.feature import STALE, Feature
 from featwright.plan.value import PlanValue
 from featwright.relations import Links
 from featwright.tables import Schema
@@ -49,12 +49,16 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
         "states": {str(call): _state(call, state) for call, state in plan.states.items()},
         "fingerprint": plan.fingerprint and plain(asdict(plan.fingerprint)),
+        # A reader of format 1 passes over this.
+        **({"training": plain(asdict(plan.training))} if plan.training else {}),
     }
 
 
 def _fits_format_1(plan: PlanValue, operators: set[str]) -> bool:
     return not (
         plan.links
+        or plan.status in STALE
+        or plan.output == "categorical"
         or (operators & OPERATORS.keys()).difference(_OPERATORS_OF_FORMAT_1.split())
         or any(spec.reading.notation or spec.in_index for spec in plan.schema)
         or any(encoding.spells_signs for encoding in plan.encodings.values())

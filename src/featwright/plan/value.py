@@ -12,6 +12,7 @@ from featwright.plan.extents import Extent
 from featwright.plan.feature import Feature, Output, Status
 from featwright.plan.fingerprint import Fingerprint
 from featwright.plan.numeric_blocks import Block, numeric_blocks
+from featwright.plan.training import Training
 from featwright.relations import Links
 from featwright.relations.checking import with_windows
 from featwright.tables import Schema
@@ -38,6 +39,7 @@ class PlanValue:
     extents: Mapping[str, Extent]
     fingerprint: Fingerprint | None
     links: Links | None = None
+    training: Training | None = None
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

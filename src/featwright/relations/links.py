@@ -120,6 +120,22 @@ class Links:
         times = [self.time.name] if self.time and self.is_dated(window) else []
         return [*(key.theirs for key in self.keys_of(window)), *times]
 
+    def joined_with(self, other: "Links") -> "Links":
+        """With the tables, columns and entities that only the other has."""
+        tables = {link.name: link for link in self.tables}
+        for link in other.tables:
+            own = tables.setdefault(link.name, link)
+            specs = {spec.name: spec for spec in (*link.columns, *own.columns)}
+            keys = {key.ours: key for key in (*link.keys, *own.keys)}
+            tables[link.name] = replace(
+                own,
+                columns=tuple(specs.values()),
+                keys=tuple(keys.values()) if link.name == PAST else own.keys,
+            )
+        # The longer horizon is the one that cannot leak.
+        horizon = max(self.horizon, other.horizon)
+        return Links(tuple(tables.values()), self.time or other.time, horizon)
+
     def needed_by(self, windows: Iterable[Window]) -> "Links | None":
         """Without the tables and columns that none of these windows reads."""
         windows = list(windows)

@@ -73,7 +73,7 @@ def check_names(given: Mapping[str, Any] | None, known: Collection[str]) -> None
     for name in given or ():
         if name not in known:
             hint = did_you_mean(str(name), known)
-            raise InputError(f"The search was fitted with no table {name!r}.{hint}")
+            raise InputError(f"The fit had no table {name!r}.{hint}")
 
 
 def warn_if_stale(links: Links, history: Rows, frame: pd.DataFrame) -> None:

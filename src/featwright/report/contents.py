@@ -9,7 +9,7 @@ from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import titles
 from featwright.kinds import Kind, Values
 from featwright.plan import DIALECTS, Feature, Plan
-from featwright.plan.feature import result_kind
+from featwright.plan.feature import KEPT, result_kind
 from featwright.report.wording import number, percent
 from featwright.results import Result
 
@@ -20,7 +20,12 @@ ERRORS = {
     "error rate": "the share of rows given the wrong class",
 }
 LONGEST_SQL = 100_000
-_ORIGINS = {"search": "Found by search", "knowledge": "Known formula", "user": "Your formula"}
+_ORIGINS = {
+    "search": "Found by search",
+    "knowledge": "Known formula",
+    "user": "Your formula",
+    KEPT: "Kept by you",
+}
 _Z90 = 1.645
 
 

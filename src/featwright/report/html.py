@@ -1,55 +1,12 @@
-"""The report: one page that needs no other file and no network."""
+"""The report of a search."""
 
-from dataclasses import dataclass, field
-from os import PathLike
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
-
-from featwright import __version__
-from featwright.drafts import atomic_path
-from featwright.report import charts, contents, decomposition, wording
+from featwright.report import charts, contents, decomposition
+from featwright.report.page import Report, page_of
 from featwright.report.svg import drawing, inline
 from featwright.report.verdict import verdict_on
 from featwright.results import Result
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("featwright.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
-
-def _breakable(name: str) -> Markup:
-    """A long name wraps between its words."""
-    return Markup("_<wbr>").join(name.split("_"))
-
-
-_TEMPLATES.filters.update(
-    number=wording.number, percent=wording.percent, counted=wording.counted, breakable=_breakable
-)
-
-
-@dataclass(frozen=True)
-class Report:
-    """A page that a notebook displays. `html` is its whole text."""
-
-    html: str = field(repr=False)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """The file is whole or untouched, whatever happens."""
-        with atomic_path(path) as draft:
-            draft.write_text(self.html, encoding="utf-8")
-
-    def _repr_html_(self) -> str:
-        # In a frame, the notebook's styles and the report's cannot reach each other.
-        return (
-            f'<iframe srcdoc="{escape(self.html)}" sandbox="allow-scripts" '
-            'title="Featwright report" style="width:100%;height:760px;border:0"></iframe>'
-        )
 
 
 def render(result: Result) -> Report:
@@ -62,7 +19,8 @@ def render(result: Result) -> Report:
             drawn["links"] = inline(picture, "links", "How the tables link")
         if gain := verdict.interval:
             drawn["interval"] = inline(charts.interval(gain), "interval", str(gain))
-    page = _TEMPLATES.get_template("report.html").render(
+    return page_of(
+        "report.html",
         result=result,
         verdict=verdict,
         metric_meaning=contents.ERRORS.get(result.metric),
@@ -71,9 +29,7 @@ def render(result: Result) -> Report:
         charts=drawn,
         columns=result.columns.to_dict("records"),
         queries=contents.queries(result.plan),
-        version=__version__,
     )
-    return Report(page)
 
 
 def _summary_charts(result: Result, sets: list[contents.FeatureSetRow]) -> dict[str, Any]:

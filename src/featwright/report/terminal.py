@@ -1,4 +1,4 @@
-"""A result or a plan on a console. Everything is `Text`, so nothing is ever read as markup."""
+"""A result, a plan or an evaluation on a console. All is `Text`, so none is read as markup."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from featwright.plan import Feature, Plan
+from featwright.report.evaluation import Evaluation, feature_rows, verdict_after
 from featwright.report.verdict import State, Verdict, saved_validation, verdict_of, verdict_on
 from featwright.report.wording import counted, number, printable
 from featwright.results import Result
@@ -59,6 +60,18 @@ def print_plan(plan: Plan, console: Console) -> None:
             ]
         ),
     )
+
+
+def print_evaluation(evaluation: Evaluation, console: Console) -> None:
+    """The verdict, what each feature adds, and what has changed since training."""
+    rows = feature_rows(evaluation)
+    table = Table(*next(iter(rows), ()), box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row.values()))
+    notes = [("Note", _some(evaluation.notes, _MOST_NAMES, "\n"))]
+    _print(console, _verdict(verdict_after(evaluation)), table if rows else None, _labelled(notes))
 
 
 def _set_aside(plan: Plan) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Literal, TypeAlias
 
 from featwright.plan import Plan
+from featwright.plan.feature import KEPT, STALE
 from featwright.report.wording import counted, percent, told_apart
 from featwright.results import Result, Validation
 
@@ -54,39 +55,54 @@ def verdict_on(result: Result) -> Verdict:
 def verdict_of(
     plan: Plan, validation: Validation | None, *, near_miss: bool = False, cut_short: bool = False
 ) -> Verdict:
+    if plan.status in STALE:
+        headline = f"{counted(len(plan.features), 'feature')}, {plan.status}"
+        return Verdict("not validated", headline, STALE[plan.status])
     if validation is None:
         return _unchecked(plan, cut_short)
     if validation.kept:
         return _improved(plan, validation)
     if validation.gain or near_miss:
-        return _refused(validation)
+        return _refused(plan, validation)
     why = _OUT_OF_TIME if validation.cut_short else "no formula helped this model"
+    members = "those and the columns" if _kept(plan) else "the columns"
     score, _ = told_apart(validation.baseline, validation.baseline)
     return Verdict(
         "nothing found",
-        f"Nothing added: {why}",
-        f"{validation.metric} stays at {score} with the columns as they are.",
+        f"Nothing added{_beside_kept(plan, 'to')}: {why}",
+        f"{validation.metric} stays at {score} with {members} as they are.",
     )
+
+
+def _kept(plan: Plan) -> int:
+    return sum(feature.source == KEPT for feature in plan.features)
+
+
+def _beside_kept(plan: Plan, preposition: str) -> str:
+    return f" {preposition} your {counted(_kept(plan), 'kept feature')}" if _kept(plan) else ""
 
 
 def _unchecked(plan: Plan, cut_short: bool) -> Verdict:
     stopped = plan.status == "interrupted"
-    if not plan.features and not plan.dropped:
+    count = len(plan.features) - _kept(plan)
+    if not count and not plan.dropped:
         why = _OUT_OF_TIME if cut_short else "the search found no formula to add"
         why = "the search was interrupted" if stopped else why
-        return Verdict("nothing found", f"Nothing added: {why}", "The columns stay as they are.")
-    found = counted(len(plan.features), "feature") + " found"
+        headline = f"Nothing added{_beside_kept(plan, 'to')}: {why}"
+        return Verdict("nothing found", headline, "The columns stay as they are.")
+    is_given = plan.training is not None and all(each.source == "user" for each in plan.features)
+    found = counted(count, "feature") + (" given" if is_given else " found")
     dropped = counted(len(plan.dropped), "column") + " dropped"
     why = "The search was interrupted, so this" if stopped else "This"
     return Verdict(
         "not validated",
-        f"{found if plan.features else dropped}, not validated",
+        f"{found if count else dropped}, not validated",
         f"{why} was never checked on untouched rows: the gain may be luck.",
     )
 
 
 def _improved(plan: Plan, validation: Validation) -> Verdict:
-    count = len(plan.features)
+    count = len(plan.features) - _kept(plan)
     subject = (
         counted(count, "feature") if count else f"Dropping {counted(len(plan.dropped), 'column')}"
     )
@@ -96,20 +112,21 @@ def _improved(plan: Plan, validation: Validation) -> Verdict:
     barely = validation.low < validation.gain / 3
     return Verdict(
         "improved" if clear else "probable",
-        f"{subject} {verb} the error by {percent(validation.error_cut)}",
+        f"{subject} {verb} the error by {percent(validation.error_cut)}"
+        + _beside_kept(plan, "beyond"),
         f"{_before_and_after(validation)}.",
-        _interval(validation),
+        interval_of(validation),
         f"{narrowly}, and such a figure tends to run a little high." if barely else "",
     )
 
 
-def _refused(validation: Validation) -> Verdict:
+def _refused(plan: Plan, validation: Validation) -> Verdict:
     why = "the gain could be luck" if validation.gain > 0 else "the gain did not hold up"
     return Verdict(
         "refused",
-        f"Nothing added: {why}",
+        f"Nothing added{_beside_kept(plan, 'to')}: {why}",
         f"{_before_and_after(validation)}.",
-        _interval(validation),
+        interval_of(validation),
     )
 
 
@@ -119,7 +136,7 @@ def _before_and_after(validation: Validation) -> str:
     return f"{validation.metric} went from {before} to {after} on {rows} that the search never saw"
 
 
-def _interval(validation: Validation) -> Interval | None:
+def interval_of(validation: Validation) -> Interval | None:
     if not validation.gain or not math.isfinite(validation.high - validation.low):
         return None
     scale = validation.error_cut / validation.gain

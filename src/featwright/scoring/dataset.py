@@ -27,6 +27,7 @@ class Dataset:
         stands_for: The rows that the plan will be fitted on, of which these are some.
         windows: Those whose values are carried among `columns`, each under its text.
         unseen: Columns that features may read, but that the model is not given.
+        kept: Formulas that the model is always given, so that the baseline has them too.
     """
 
     columns: Columns
@@ -38,6 +39,7 @@ class Dataset:
     stands_for: int | None = None
     windows: Mapping[str, Window] = field(default_factory=dict)
     unseen: frozenset[str] = frozenset()
+    kept: tuple[Formula, ...] = ()
 
     def __len__(self) -> int:
         return len(self.target.values)

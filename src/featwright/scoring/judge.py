@@ -29,9 +29,10 @@ class FeatureSet:
     def __bool__(self) -> bool:
         return bool(self.features or self.dropped)
 
-    def members(self, columns: Sequence[str]) -> list[Formula]:
+    def members(self, columns: Sequence[str], kept: Sequence[Formula] = ()) -> list[Formula]:
         """All that the model sees."""
-        return [*(Column(name) for name in columns if name not in self.dropped), *self.features]
+        staying = (Column(name) for name in columns if name not in self.dropped)
+        return list(dict.fromkeys([*staying, *kept, *self.features]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class Judge:
         self._folds = [Fold(data, split, model, folds) for split in splits]
 
     def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
-        members = [feature_set.members(self.data.usable) for feature_set in feature_sets]
+        members = [each.members(self.data.usable, self.data.kept) for each in feature_sets]
         fits = Parallel(self.n_jobs, prefer="threads")(
             delayed(_fit_fold)(
                 self.model, fold.matrices(formulas), fold.train.target, len(formulas)

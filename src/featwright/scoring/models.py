@@ -15,7 +15,7 @@ from featwright.errors import InputError, did_you_mean
 from featwright.scoring.booster import Booster
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.draft import DraftBooster
-from featwright.scoring.named_models import DRAFTS, NAMED, Need
+from featwright.scoring.named_models import DRAFTS, NAMED, NOT_TREES, Need
 from featwright.scoring.own_settings import NO_SETTINGS, OwnSettings
 
 # Trees ignore scale and order-keeping changes; linear models need them; the rest are in between.
@@ -130,6 +130,12 @@ def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None 
     draft = _seeded(DRAFTS[model](need), seed) if model in DRAFTS else None
     named = _described(model, _seeded(NAMED[model](need), seed), NO_SETTINGS)
     return replace(named, draft=draft, power=power, is_named=True)
+
+
+def wants_one_hot(model: Any) -> bool:
+    """Whether a model, or the one of this name, is not made of trees."""
+    task_of_model(model)
+    return model in NOT_TREES if isinstance(model, str) else _family(final_step(model)) != "trees"
 
 
 def _described(name: str, estimator: Any, own: OwnSettings) -> Model:

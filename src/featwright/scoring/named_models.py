@@ -138,6 +138,7 @@ NAMED: dict[str, Callable[[Need], Any]] = {
     "xgboost": _xgboost,
     "catboost": _catboost,
 }
+NOT_TREES = ("linear", "svm")
 # Faster stand-ins for the many fits of a search. They too are trained until they stop improving.
 DRAFTS: dict[str, Callable[[Need], Any]] = {
     "lightgbm": _lightgbm_draft,

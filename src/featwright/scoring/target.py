@@ -42,7 +42,7 @@ def read_target(
 ) -> tuple[Target, Values | None]:
     """The target, with NaN where it is blank, and its class labels if it has any."""
     if y is None:
-        raise InputError("FeatureSearch requires y to be passed, but the target y is None.")
+        raise InputError("This requires y to be passed, but the target y is None.")
     series = one_column(y, rows, "y")
     is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _is_categorical(y)
     if series.dtype.kind == "m":

@@ -11,8 +11,11 @@ from scipy.stats import t as student
 from featwright.formulas import Split
 from featwright.kinds import Floats, Indices
 from featwright.results import Validation
+from featwright.scoring.dataset import Dataset
 from featwright.scoring.fold import MAX_ROWS
+from featwright.scoring.folds import Folds
 from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, paired_error
+from featwright.scoring.metrics import Metric
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
@@ -22,14 +25,20 @@ _DRAFT_TRIALS = 12
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What a search found, and predictions without and with it for rows that it never saw."""
+class Comparison:
+    """Predictions for some rows, without some features and with them."""
 
-    findings: Findings
-    searched_rows: int
     rows: Indices
     without: Floats
     engineered: Floats
+
+
+@dataclass(frozen=True)
+class Outcome(Comparison):
+    """What a search found, compared on rows that it never saw."""
+
+    findings: Findings
+    searched_rows: int
     cut_short: bool = False
 
 
@@ -48,24 +57,38 @@ def judge_untouched(
     judge = Judge(data, [split], model, problem.metric, problem.folds, problem.n_jobs)
     trials = judge(list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set])))
     predictions = trials[0].predictions, trials[-1].predictions
-    return Outcome(findings, searched_rows, split[1], *predictions, monitor.cut_short)
+    return Outcome(split[1], *predictions, findings, searched_rows, monitor.cut_short)
 
 
 def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
-    """The interval comes from the rows, or from the folds where those differ by more."""
-    data, metric = problem.data, problem.metric
+    selected = float(np.mean([each.findings.gain for each in outcomes]))
+    return measure(problem.data, problem.metric, problem.folds, outcomes, selected)
+
+
+def measure(
+    data: Dataset,
+    metric: Metric,
+    folds: Folds,
+    outcomes: Sequence[Comparison],
+    selected: float = 0.0,
+) -> Validation:
+    """The interval comes from the rows, or from the folds where those differ by more.
+
+    Args:
+        outcomes: One for each fold, the latest first.
+        selected: The gain that selection saw, if there was any.
+    """
     rows = np.concatenate([each.rows for each in outcomes])
     without = np.concatenate([each.without for each in outcomes])
     engineered = np.concatenate([each.engineered for each in outcomes])
-    blocks = problem.folds.blocks(data, rows, BLOCKS)
+    blocks = folds.blocks(data, rows, BLOCKS)
     truth, weights = data.truth[rows], data.weights[rows]
     before, after = (metric.score(truth, side, weights) for side in (without, engineered))
     error = paired_error(metric, truth, (without, engineered), weights, blocks)
-    by_fold = np.array([_gain(problem, each) for each in outcomes])
+    by_fold = np.array([_gain(data, metric, each) for each in outcomes])
     if len(outcomes) > 1 and np.isfinite(by_fold).all():
         error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
     gain = after - before
-    selected = np.mean([each.findings.gain for each in outcomes])
     was_clear = selected > thresholds.EVIDENCE_IN_SELECTION * error
     needed = 0.0 if was_clear else thresholds.EVIDENCE * error
     if data.times is not None:
@@ -105,7 +128,6 @@ def _agree(real: Floats, guessed: Floats, blocks: Indices) -> bool:
     return bool(agreement.sum() > thresholds.EVIDENCE_OF_SIGNAL * error)
 
 
-def _gain(problem: Problem, outcome: Outcome) -> float:
-    truth, weights = problem.data.truth[outcome.rows], problem.data.weights[outcome.rows]
-    score = problem.metric.score
+def _gain(data: Dataset, metric: Metric, outcome: Comparison) -> float:
+    truth, weights, score = data.truth[outcome.rows], data.weights[outcome.rows], metric.score
     return score(truth, outcome.engineered, weights) - score(truth, outcome.without, weights)

@@ -50,8 +50,9 @@ class Round:
         operands: Sequence[Formula],
         earlier: Sequence[Formula],
     ) -> None:
-        self.bench, self.earlier, self.effort = bench, list(earlier), bench.problem.effort
-        self.members = trial.feature_set.members(bench.data.usable)
+        self.bench, self.effort, kept = bench, bench.problem.effort, bench.data.kept
+        self.earlier = [*earlier, *kept, *map(canonical, kept)]
+        self.members = trial.feature_set.members(bench.data.usable, kept)
         self.views = three_views(bench, self.members, tested, trial.predictions)
         self.predictions = np.tile(trial.predictions.mean(axis=0), (bench.rows, 1))
         self.predictions[tested] = trial.predictions
@@ -138,7 +139,8 @@ class Round:
             for formula in self._sieve([fused.formula(index, bench)])
         }
         ranked = sorted(merits, key=lambda formula: -merits[formula])
-        best = islice((each for each in ranked if not has_flat_groups(bench, each)), most)
+        # A line cannot tell groups apart by a number that merely codes them.
+        best = islice((f for f in ranked if self.linear or not has_flat_groups(bench, f)), most)
         return dict.fromkeys(self._sieve(defined_everywhere(bench, f) for f in best), len(fused))
 
     def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:

@@ -121,7 +121,7 @@ class Selection:
         Those that the model uses least go, again and again, since the rest then show their worth.
         """
         current = self.best.feature_set
-        left = [each for each in crowd if each not in current.features]
+        left = [each for each in crowd if each not in (*current.features, *self.problem.data.kept)]
         room = self.space.max_features - len(current.features)
         runners_up, last = left, -math.inf
         while left:

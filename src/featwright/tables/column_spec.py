@@ -32,9 +32,9 @@ class ColumnSpec:
     source: str | None = None
     """The column whose cells it is a part of, as a latitude is of a pair of coordinates."""
     in_index: bool = False
-    """Whether it came from the table's index. Features may read it, but no output holds it."""
+    """Whether no output holds it: a level of the index, or an ignored time or key."""
 
-    # The rest guide the fit alone, and are not saved.
+    # The rest guide a fit alone.
     order: tuple[str, ...] = field(default=(), compare=False)
     """Its categories from low to high, if they have an order."""
     zone: str = field(default="", compare=False)

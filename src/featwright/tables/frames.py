@@ -76,16 +76,22 @@ def unmasked(array: Any) -> Any:
     return cells
 
 
-def like_input(frame: pd.DataFrame, X: Any) -> Any:
-    """A result in the kind of container that X was: pandas with X's index, polars, or an array."""
+def like_input(frame: pd.DataFrame, X: Any, *, categories: bool = False) -> Any:
+    """A result in the kind of container that X was: pandas with X's index, polars, or an array.
+
+    In polars a categorical column becomes text, unless its `categories` are to stay.
+    """
     if isinstance(X, pd.DataFrame):
         result = frame.copy(deep=False)
         result.index = X.index
         return result
     if nw.dependencies.is_into_dataframe(X):
         backend = nw.get_native_namespace(X)
-        columns = {name: _from_pandas(frame[name], backend).to_native() for name in frame.columns}
-        return nw.from_dict(columns, backend=backend).to_native()
+        columns = {name: _from_pandas(frame[name], backend) for name in frame.columns}
+        for name in frame.select_dtypes("category").columns if categories else ():
+            columns[name] = columns[name].cast(nw.Enum(list(frame[name].cat.categories)))
+        native = {name: column.to_native() for name, column in columns.items()}
+        return nw.from_dict(native, backend=backend).to_native()
     return frame.to_numpy()
 
 

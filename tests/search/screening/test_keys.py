@@ -8,9 +8,9 @@ from search.planted import formulas
 from featwright import FeatureSearch
 from featwright.fit.settings import Settings
 from featwright.fit.setup import prepare
-from featwright.formulas import Column
+from featwright.formulas import Column, parse
 from featwright.search.monitor import Monitor
-from featwright.search.screening.keys import _possible_parts, date_parts
+from featwright.search.screening.keys import _possible_parts, date_parts, has_flat_groups
 from featwright.search.screening.workbench import Workbench
 
 ROWS = 1200
@@ -30,6 +30,7 @@ def bench():
             "paid": rng.choice(pd.date_range("2020", periods=400), ROWS),
         }
     )
+    X["fare"] = X["cabin"].str[0].map(letters.index) + rng.uniform(size=ROWS)
     settings = Settings(**FeatureSearch().get_params(deep=False))
     return Workbench(prepare(settings, X, rng.normal(size=ROWS), None, None).problem, Monitor())
 
@@ -44,6 +45,11 @@ def test_only_a_code_has_a_prefix_and_an_amount_is_no_key(bench):
 def test_a_date_that_stands_for_its_month_has_no_weekday(bench):
     parts = date_parts(bench, Column("issued"), ["year", "weekday", "day", "is_weekend"])
     assert list(map(str, parts)) == ["year(issued)"]
+
+
+def test_a_mean_by_groups_that_do_not_differ_only_numbers_them(bench):
+    assert has_flat_groups(bench, parse("group_mean(fare, agent)"))
+    assert not has_flat_groups(bench, parse("group_mean(fare, cabin)"))
 
 
 def test_a_ratio_is_defined_for_the_newest_customers():

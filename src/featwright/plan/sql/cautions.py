@@ -1,5 +1,7 @@
 """What is said at export of a query that will stop, or that a database will refuse."""
 
+from collections.abc import Iterable
+
 from featwright.errors import warn_caller
 from featwright.formulas import Lookup
 from featwright.plan.dialects import MAX_QUERY, Dialect
@@ -8,9 +10,9 @@ from featwright.tables import ColumnSpec
 from featwright.tables.cells.notations import DURATIONS, LOOSE_DATES
 
 
-def warn_of_types(plan: PlanValue) -> None:
+def warn_of_types(plan: PlanValue, also: Iterable[str]) -> None:
     """Of the columns whose cells at fit were spelt in a way that SQL does not read."""
-    specs = {repr(name): plan.schema[name] for name in plan.inputs}
+    specs = {repr(name): plan.schema[name] for name in (*plan.inputs, *also)}
     for link in plan.links.tables if plan.links else ():
         specs |= {f"{spec.name!r} of {link.name!r}": spec for spec in link.columns}
     needs = [f"{name} must be {need}" for name, spec in specs.items() if (need := _need(spec))]

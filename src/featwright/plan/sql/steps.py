@@ -4,8 +4,9 @@ Written as one expression, a formula would double in length with each check for 
 """
 
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from featwright.errors import InputError
@@ -57,10 +58,18 @@ class Steps:
 
     def feature(self, feature: Feature) -> str:
         x = self.value(feature.formula)
-        if feature.bounds is None:
-            return x
-        low, high = map(sql_number, feature.bounds)
-        return f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
+        return x if feature.bounds is None else _within(x, *feature.bounds)
+
+    def untouched(self, name: str) -> str:
+        return self.add(f"t.{self.speller.name(name)}")
+
+    def clipped(self, column: Column) -> str:
+        """A column as a model takes it. A number that is too large for a formula is no blank."""
+        spec = self.schema[column.name]
+        if spec.form != "number" or spec.kind is Kind.EMPTY:
+            return self.value(column)
+        x = self._number(f"t.{self.speller.name(spec.cells_from)}", spec, sys.float_info.max)
+        return _within(x, -LARGEST, LARGEST)
 
     def add(self, sql: str) -> str:
         """Text that only looks like a step's name makes the step later, which does no harm."""
@@ -92,7 +101,7 @@ class Steps:
         if call.operator.output is Kind.NUMBER and call.operator.family != "date":
             sql = f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
         if call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
-            sql = self._float(sql)
+            sql = self.as_float(sql)
         return self.add(sql)
 
     def _lookup(self, call: Call, lookup: Lookup) -> str:
@@ -102,7 +111,7 @@ class Steps:
                 f"{call} cannot be written in SQL: the keys of its Lookup must be its inputs of "
                 'the kind "category", and none a constant.'
             )
-        return self.add(self._float(lookup_sql(lookup, keys, self.speller)))
+        return self.add(self.as_float(lookup_sql(lookup, keys, self.speller)))
 
     def _expression(self, call: Call, args: list[SqlInput], state: Any) -> str:
         operator, template = call.operator, call.operator.sql
@@ -121,7 +130,7 @@ class Steps:
                 f"{self.dialect.name}, in {call}: {error}"
             ) from error
 
-    def _float(self, sql: str) -> str:
+    def as_float(self, sql: str) -> str:
         return self.speller.cast(sql, "DOUBLE")
 
     def _column(self, column: Column) -> str:
@@ -129,17 +138,18 @@ class Steps:
             return self.add(self._windows[column])
         spec = self.schema[column.name]
         if spec.kind is Kind.EMPTY:
-            return self.add(self._float("NULL"))
+            return self.add(self.as_float("NULL"))
+        read: dict[str, Callable[[str, ColumnSpec], str]]
         read = {"number": self._number, "boolean": self._boolean, "date": self._date}
         x = f"t.{self.speller.name(spec.cells_from)}"
         return read[spec.form](x, spec) if spec.form in read else text_sql(self, x, spec)
 
-    def _number(self, x: str, spec: ColumnSpec) -> str:
+    def _number(self, x: str, spec: ColumnSpec, largest: float = LARGEST) -> str:
         is_plain = spec.reading.notation in ("", "float32")
         raw = self._plain_number(x, spec) if is_plain else NotatedNumber(self, x, spec).read()
         codes = spec.reading.codes
         known = f" AND {raw} NOT IN ({self.speller.literals(codes)})" if codes else ""
-        number = self.add(f"CASE WHEN ABS({raw}) <= {LARGEST}{known} THEN {raw} END")
+        number = self.add(f"CASE WHEN ABS({raw}) <= {largest}{known} THEN {raw} END")
         return float32_sql(self, number) if spec.reading.notation == "float32" else number
 
     def _plain_number(self, x: str, spec: ColumnSpec) -> str:
@@ -154,7 +164,7 @@ class Steps:
     def _boolean(self, x: str, _: ColumnSpec) -> str:
         word = self.add(f"LOWER({trimmed_sql(self.dialect.text.format(x=x), self.speller)})")
         sql = f"CASE WHEN {word} IN ({_TRUE}) THEN 1 WHEN {word} IN ({_FALSE}) THEN 0 END"
-        return self.add(self._float(sql))
+        return self.add(self.as_float(sql))
 
     def _date(self, x: str, spec: ColumnSpec) -> str:
         return self.add(self._moment(x, spec))
@@ -165,7 +175,7 @@ class Steps:
         if spec.kind is not Kind.DATE:
             return self.dialect.number.format(x=x)
         seconds = self.speller.translate("EPOCH(_fw_moment)")
-        return self._float(seconds.replace("_fw_moment", f"({self._moment(x, spec)})"))
+        return self.as_float(seconds.replace("_fw_moment", f"({self._moment(x, spec)})"))
 
     def _moment(self, x: str, spec: ColumnSpec) -> str:
         """Only ISO order is taken: a database would guess at 03/04/2024, and say nothing."""
@@ -198,6 +208,11 @@ class Steps:
     def _has_only(self, text: str, characters: str) -> str:
         condition = self.speller.condition(f"LTRIM(_fw_text, '{characters}') = ''")
         return condition.replace("_fw_text", text)
+
+
+def _within(x: str, least: float, most: float) -> str:
+    low, high = sql_number(least), sql_number(most)
+    return f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
 
 
 def chained(steps: Steps, result: str, source: str | None) -> str:

@@ -65,5 +65,8 @@ def _best_line(free: Floats, residual: Floats, floors: Floats, preference: Float
     gains = np.where((lengths > 1e-5) & (evidence > floors), along / (lengths + 1e-300), 0.0)
     # One row with much of a candidate's spread would throw a line far off, unless the fit is exact.
     tame = squares.max(axis=0) < max(thresholds.ONE_ROW_SHARE, 20 / len(free)) * lengths
-    gains *= tame | (gains > thresholds.EXACT_FIT * np.square(residual).sum())
-    return int((gains * preference).argmax()) if gains.max() > 0 else None
+    shares = gains / np.square(residual).sum()
+    shares *= tame | (shares > thresholds.EXACT_FIT)
+    # By likelihood, so that an exact law beats a more readable approximation of it.
+    merits = -np.log1p(-shares.clip(max=1 - 1e-9)) * preference
+    return int(merits.argmax()) if shares.max() > 0 else None

@@ -37,7 +37,8 @@ class DefaultSearch:
                 bench = Workbench(replace(problem, space=space), monitor)
             else:
                 trusted = space.inferred[: thresholds.MOST_TRUSTED]
-                selection.add([each for each in trusted if each not in space.formulas])
+                given = {*space.formulas, *problem.data.kept}
+                selection.add([each for each in trusted if each not in given])
             with suppress(OutOfTime), monitor.leaving(thresholds.TIME_TO_PRUNE):
                 self._rounds(selection, bench)
         monitor.show("Pruning", 0.9)
@@ -52,14 +53,14 @@ class DefaultSearch:
         space, monitor = selection.space, selection.monitor
         rounds = max(space.max_order + bench.problem.effort.extra_rounds, 1)
         # Every feature shortlisted so far, and how many rounds it is built on.
-        orders = dict.fromkeys([*space.formulas, *selection.best.feature_set.features], 1)
+        kept = [each for each in bench.data.kept if space.allows(each)]
+        orders = dict.fromkeys([*kept, *space.formulas, *selection.best.feature_set.features], 1)
         for number in range(rounds):
             monitor.show(f"Round {number + 1}: screening", number / (rounds + 1))
             bench.forget()
             best, tested = selection.best, selection.judge.tested
-            operands = [
-                each for each in best.feature_set.features if orders[each] < space.max_order
-            ]
+            there = (*kept, *best.feature_set.features)
+            operands = [each for each in there if orders[each] < space.max_order]
             shortlist = Round(bench, best, tested, operands, [*orders]).shortlist(self.ranker)
             for formula in shortlist:
                 orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))

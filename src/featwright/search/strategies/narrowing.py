@@ -26,7 +26,7 @@ def on_strongest_columns(problem: Problem, search: Callable[[Problem], Findings]
     signal = own_signal(Workbench(few), columns, target_view(few.data)[None])[:, 0]
     weakest = {data.usable[index] for index in np.argsort(-signal, kind="stable")[MAX_OPERANDS:]}
     needed = [
-        *(inputs(each) for each in (*space.formulas, *space.inferred)),
+        *(inputs(each) for each in (*data.kept, *space.formulas, *space.inferred)),
         *space.understanding.places,
     ]
     hidden = weakest.difference(*needed)

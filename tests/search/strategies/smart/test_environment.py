@@ -48,7 +48,7 @@ def test_a_step_adds_its_features_to_the_state_and_earns_the_weighted_reward():
     assert after.concepts - before.concepts == {"number": len(features), "Division": len(features)}
     cut = 1 - selection.best.score / selection.baseline.score
     assert cut > 0.5
-    assert earned == pytest.approx(0.75 * cut + 0.25 * 0.9)
+    assert earned == pytest.approx(0.75 * cut + 0.25 * selection.space.readability(features))
 
 
 @pytest.mark.parametrize(

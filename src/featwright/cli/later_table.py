@@ -1,0 +1,56 @@
+"""A file of labelled rows, and any other tables, read for a plan that exists."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featwright.cli.fitting import Roles
+from featwright.cli.related import opened_files, other_files
+from featwright.errors import InputError
+from featwright.formulas.window import PAST
+from featwright.plan import Plan
+from featwright.tables.files import ReadOptions
+from featwright.tables.from_file import read_file
+
+
+@dataclass(frozen=True)
+class LaterTable:
+    """`table` has all the file's columns, and `arguments` what `fit` and `evaluate` take."""
+
+    table: pd.DataFrame
+    X: pd.DataFrame
+    y: pd.Series
+    arguments: dict[str, Any]
+
+
+def read_later_table(
+    plan: Plan,
+    file: str,
+    reading: ReadOptions,
+    columns: tuple[str | None, str | None, str | None],
+    others: tuple[Path | None, Path | None],
+) -> LaterTable:
+    """
+    Args:
+        columns: The target, the groups and the weights.
+        others: The file of the past, and the one that names related tables.
+    """
+    target, groups, weights = columns
+    if not (target := target or plan.target_name):
+        raise InputError("The plan does not name its target. Give it with --target.")
+    table = read_file(file, reading, plan.schema)
+    roles = Roles.of(table, target, groups, weights, None)
+    by_row = {"groups": roles.groups, "sample_weight": roles.weights}
+    arguments: dict[str, Any] = {key: table[name] for key, name in by_row.items() if name}
+    arguments["tables"] = _tables(plan, other_files(*others), reading)
+    return LaterTable(table, table.drop(columns=roles.target), table[roles.target], arguments)
+
+
+def _tables(plan: Plan, files: dict[str, Path], reading: ReadOptions) -> dict[str, Any]:
+    """With no file for it, the past is the main file itself."""
+    if plan.links is None:
+        return {}
+    links = tuple(link for link in plan.links.tables if link.name in files or link.name != PAST)
+    return opened_files(replace(plan.links, tables=links), files, reading)

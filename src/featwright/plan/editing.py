@@ -1,0 +1,131 @@
+"""Removing, renaming and adding features, with no rows at hand."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from featwright.encoding import Encoding
+from featwright.errors import InputError, did_you_mean, warn_caller
+from featwright.formulas import Operator, calls, uses_target, windows_in, with_own
+from featwright.plan.feature import Feature, Status, is_text
+from featwright.plan.given import Written, check_name, listed, with_written
+from featwright.plan.value import PlanValue
+from featwright.relations.checking import with_windows
+from featwright.tables import Schema
+
+P = TypeVar("P", bound=PlanValue)
+
+
+def edited(
+    plan: P, remove: Any, rename: Any, add: Any, restore: Any, operators: Iterable[Operator] | None
+) -> P:
+    gone, back = _names(remove), [plan.schema[name].name for name in _names(restore)]
+    if not isinstance(rename, Mapping | None):
+        raise InputError('rename takes a dictionary, such as {"old_name": "new_name"}.')
+    written = list(listed(add))
+    if not (gone or rename or written or back):
+        return plan
+    _check_known(plan, [*gone, *(rename or ())])
+    if both := [name for name in gone if name in (rename or ())]:
+        raise InputError(f"The feature {both[0]!r} cannot be both removed and renamed.")
+    names = {f.name: (rename or {}).get(f.name, f.name) for f in plan.features}
+    staying = {old: new for old, new in names.items() if old not in gone}
+    if there := [name for name in back if name not in plan.dropped]:
+        raise InputError(f"The plan does not drop {there[0]!r}, so it cannot be restored.")
+    changed = _added(with_names(plan, staying), written, operators)
+    changed = replace(changed, dropped=tuple(name for name in plan.dropped if name not in back))
+    _warn_of_lost_columns(plan, changed)
+    return trimmed(changed, "edited")
+
+
+def with_names(plan: P, names: Mapping[str, str]) -> P:
+    """Only the features that `names` has, in its order, each under its new name."""
+    taken = [*plan.schema.names, *filter(None, [plan.target_name])]
+    taken += [new for old, new in names.items() if new == old]
+    for old, new in names.items():
+        if new != old:
+            check_name(new, taken)
+            taken.append(new)
+    by_name = {feature.name: feature for feature in plan.features}
+
+    def rekeyed(mapping: Mapping[str, Any]) -> dict[str, Any]:
+        staying = (name for name in mapping if name in names or name not in by_name)
+        return {names.get(name, name): mapping[name] for name in staying}
+
+    training = plan.training
+    return replace(
+        plan,
+        features=tuple(replace(by_name[old], name=new) for old, new in names.items()),
+        encodings=rekeyed(plan.encodings),
+        training=training and replace(training, histograms=rekeyed(training.histograms)),
+    )
+
+
+def trimmed(plan: P, status: Status) -> P:
+    """Without what its features do not need, and without the figures of the plan that it was."""
+    formulas = [feature.formula for feature in plan.features]
+    needed = {call for formula in formulas for call in calls(formula)}
+    plan = replace(
+        plan,
+        status=status,
+        summary={},
+        states={call: state for call, state in plan.states.items() if call in needed},
+        fingerprint=plan.fingerprint if any(map(uses_target, formulas)) else None,
+        links=plan.links and plan.links.needed_by(windows_in(formulas)),
+    )
+    read = {*plan.inputs, plan.links and plan.links.time and plan.links.time.name}
+    unread = {spec.name for spec in plan.schema if spec.in_index} - read
+    return replace(
+        plan,
+        schema=Schema(tuple(spec for spec in plan.schema if spec.name not in unread)),
+        encodings={name: each for name, each in plan.encodings.items() if name not in unread},
+        extents={name: each for name, each in plan.extents.items() if name not in unread},
+    )
+
+
+def _names(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _warn_of_lost_columns(before: PlanValue, after: PlanValue) -> None:
+    """A search drops a column once a feature says all that it did."""
+    if lost := [n for n in after.dropped if n in before.inputs and n not in after.inputs]:
+        warn_caller(
+            f"The plan drops {', '.join(map(repr, lost))}, which no feature now reads, so the "
+            "model learns nothing from there. To give a column back, use restore= (--restore)."
+        )
+
+
+def _check_known(plan: PlanValue, names: Iterable[Any]) -> None:
+    known = [feature.name for feature in plan.features]
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(str(name), known) or f" It has: {', '.join(known) or 'none'}."
+            raise InputError(f"The plan has no feature {name!r}.{hint}")
+
+
+def _added(plan: P, given: list[Any], operators: Iterable[Operator] | None) -> P:
+    if not all(isinstance(each, Written) for each in given):
+        raise InputError("To join two plans, fit them on rows: Formulas([one, other]).fit(X, y).")
+    features = with_written(plan.features, given, plan.schema, plan.links, with_own(operators))
+    new = features[len(plan.features) :]
+    for feature in new:
+        check_name(feature.name, [plan.target_name or ""])
+        _check_needs_no_rows(feature, plan)
+    if new and plan.output == "numeric":
+        warn_caller(
+            f"With no rows to learn from, a blank in {', '.join(repr(f.name) for f in new)} "
+            "becomes 0 in the numeric output. Refit the plan to learn a better value."
+        )
+    encodings = {**plan.encodings, **{feature.name: Encoding(0.0) for feature in new}}
+    return replace(plan, features=tuple(features), encodings=encodings)
+
+
+def _check_needs_no_rows(feature: Feature, plan: PlanValue) -> None:
+    formula = feature.formula
+    learns = any(call.operator.fit and call not in plan.states for call in calls(formula))
+    if learns or is_text(formula, with_windows(plan.schema, [formula], plan.links)):
+        raise InputError(
+            f"{formula} must be learnt from rows, so add it in a refit: "
+            f"Formulas([plan, {str(formula)!r}]).fit(X, y), or `featwright refit --add`."
+        )

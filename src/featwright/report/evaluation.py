@@ -1,0 +1,127 @@
+"""How a plan did on new rows, and that in words."""
+
+import math
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from featwright.plan.display import notebook_html
+from featwright.report.verdict import State, Verdict, interval_of
+from featwright.report.wording import counted, percent, printable, told_apart
+from featwright.results import Validation
+
+if TYPE_CHECKING:
+    from featwright.report.page import Report
+
+LEGEND = (
+    "A feature adds the cut in error that is lost without it alone, so two that say the same add "
+    "little each. Drift is the population stability index against the training rows."
+)
+# The usual bounds of that index in credit scoring.
+_DRIFTS = {"large": 0.25, "moderate": 0.1}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(Validation):
+    """How a plan did on new rows. `kept` says whether a search would still keep such a gain.
+
+    Attributes:
+        features: A row for each: its `name` and `formula`; the `gain` that is lost without it, with
+            `low`, `high` and `error_cut`; and its `drift`, where 0.1 is moderate and 0.25 large.
+        cautions: The text of each warning.
+        notes: How the columns differ from those of training.
+    """
+
+    target: str
+    model: str
+    features: pd.DataFrame
+    dropped: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the plan changes nothing, and so has no gain to lose."""
+        return self.features.empty and not self.dropped
+
+    def report(self, path: str | PathLike[str] | None = None) -> "Report":
+        """As one offline HTML page, which a notebook displays. Saved if given a path."""
+        from featwright.report import charts
+        from featwright.report.page import page_of
+        from featwright.report.svg import drawing, inline
+
+        verdict = verdict_after(self)
+        with drawing():
+            gain = verdict.interval
+            chart = gain and inline(charts.interval(gain), "interval", str(gain))
+        report = page_of(
+            "evaluation.html",
+            evaluation=self,
+            verdict=verdict,
+            chart=chart,
+            rows=feature_rows(self),
+            formulas=self.features["formula"].tolist(),
+            legend=LEGEND,
+        )
+        if path is not None:
+            report.save(path)
+        return report
+
+    def __repr__(self) -> str:
+        rows = pd.DataFrame(feature_rows(self)).map(printable)
+        table = [rows.to_string(index=False)] if len(rows) else []
+        return "\n".join([*map(printable, filter(None, self._sentences())), *table])
+
+    def _repr_html_(self) -> str:
+        title, *sentences = self._sentences()
+        rows = pd.DataFrame(feature_rows(self))
+        return notebook_html(title, [*sentences, LEGEND * (not rows.empty)], rows)
+
+    def _sentences(self) -> list[str]:
+        verdict = verdict_after(self)
+        interval = f" ({verdict.interval})" if verdict.interval else ""
+        return [verdict.headline + interval, verdict.evidence, verdict.caution, *self.cautions]
+
+
+def verdict_after(evaluation: Evaluation) -> Verdict:
+    before, after = told_apart(evaluation.baseline, evaluation.engineered)
+    where = f"for {evaluation.model} on {counted(evaluation.rows, 'row')}"
+    if evaluation.is_empty:
+        evidence = f"{evaluation.metric} is {before} {where}."
+        return Verdict("nothing found", "The plan has no feature to check", evidence)
+    cut, caution = percent(evaluation.error_cut), ""
+    state: State = "improved"
+    headline = f"The plan cuts the error by {cut}"
+    if not evaluation.kept:
+        state, headline = "refused", f"The gain is gone: the cut in error is {cut}"
+        if evaluation.gain > 0:
+            headline = f"No clear gain: the cut in error of {cut} could be luck"
+    elif evaluation.low <= 0:
+        state, headline = "probable", f"The plan probably cuts the error by {cut}"
+        caution = "The interval still includes no gain."
+    evidence = f"{evaluation.metric} is {before} without the plan and {after} with it, {where}."
+    return Verdict(state, headline, evidence, interval_of(evaluation), caution)
+
+
+def feature_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    rows = []
+    for each in evaluation.features.to_dict("records"):
+        scale = each["error_cut"] / each["gain"] if each["gain"] else 0.0
+        low, high = each["low"] * scale, each["high"] * scale
+        is_known = bool(scale) and math.isfinite(high - low)
+        rows.append(
+            {
+                "feature": each["name"],
+                "adds": percent(each["error_cut"]),
+                "90% interval": f"{percent(low)} to {percent(high)}" if is_known else "",
+                "drift": _drift(each["drift"]),
+            }
+        )
+    return rows
+
+
+def _drift(index: float) -> str:
+    size = next((f", {word}" for word, least in _DRIFTS.items() if index >= least), "")
+    return "not known" if math.isnan(index) else f"{index:.2f}{size}"
