@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
+from itertools import islice, permutations
 
 import numpy as np
 
@@ -32,6 +32,18 @@ def _proportional(first: Values, second: Values) -> bool:
         return False
     sizes = [np.fmax.reduce(np.abs(values)) for values in (first, second)]
     return np.allclose(first * sizes[1], second * sizes[0], rtol=1e-5, atol=0, equal_nan=True)
+
+
+def _with_quotients(formula: Formula) -> Formula:
+    """`a * inverse(b)` as `a / b`, which is blank on the same rows."""
+    if not isinstance(formula, Call):
+        return formula
+    args = tuple(map(_with_quotients, formula.args))
+    if formula.operator.name == "multiply":
+        for factor, other in permutations(args):
+            if isinstance(factor, Call) and factor.operator.name == "inverse":
+                return call("divide", other, *factor.args)
+    return Call(formula.operator, args)
 
 
 class Round:
@@ -96,7 +108,13 @@ class Round:
             picks += self._for_lines(fused, computed, 2 * count)
         if family == "linear":
             picks += self._new_categories(computed, count)
-        return list(dict.fromkeys(map(self._as_known, picks)))
+        return list(dict.fromkeys(self._as_known(self._plainest(each)) for each in picks))
+
+    def _plainest(self, formula: Formula) -> Formula:
+        """One step at a time can reach a ratio the long way round."""
+        if (plain := _with_quotients(formula)) == formula:
+            return formula
+        return canonical(plain) if self.bench.space.allows(plain) else formula
 
     def _new_categories(self, computed: Tried, count: int) -> list[Formula]:
         """Each costs a line many one-hot columns, so they are picked only on request."""

@@ -1,8 +1,11 @@
 """Greedy choice of a diverse few: each pick is taken out of the residual before the next."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import takewhile
+
+import numpy as np
 
 from featwright.formulas import Formula, calls, inputs, walk
 from featwright.kinds import Kind
@@ -62,7 +65,13 @@ class Curves:
                 for each in live
             }
             promising = [each for each in live if margins[each] > 0]
-            promising.sort(key=lambda each: -margins[each] * preference[each])
+            # By likelihood, so that an exact law beats a more readable part of it.
+            total = float(np.square(residual).sum())
+            promising.sort(
+                key=lambda each: (
+                    -preference[each] * math.log1p(margins[each] / max(total - gains[each], 1.0))
+                )
+            )
             blurred = list(takewhile(is_blurred, promising))
             if len(blurred) == len(promising):
                 break

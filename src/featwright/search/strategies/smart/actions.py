@@ -1,11 +1,10 @@
 """An action is a class of transformations in the ontology. Screening finds it its columns."""
 
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 
-from featwright.formulas import OPERATORS, Call, Formula, Window, call, canonical, depth
+from featwright.formulas import OPERATORS, Call, Formula, Window, depth
 from featwright.kinds import Indices
 from featwright.scoring.judge import Trial
 from featwright.search.round import Round
@@ -33,18 +32,6 @@ def action_of(formula: Formula) -> str | None:
     return formula.operator.concept if isinstance(formula, Call) else None
 
 
-def _with_quotients(formula: Formula) -> Formula:
-    """`a * inverse(b)` as `a / b`, which is blank on the same rows."""
-    if not isinstance(formula, Call):
-        return formula
-    args = tuple(map(_with_quotients, formula.args))
-    if formula.operator.name == "multiply":
-        for factor, other in permutations(args):
-            if isinstance(factor, Call) and factor.operator.name == "inverse":
-                return call("divide", other, *factor.args)
-    return Call(formula.operator, args)
-
-
 class Choices(Round):
     """What each action could add to the feature set of one trial, under the rules."""
 
@@ -68,19 +55,12 @@ class Choices(Round):
         if action == OPERATORS["one_hot"].concept and not self.linear:
             # A flag never says more than its category, but a model given codes may have missed it.
             return self.curves.pick(others, self.views[MODEL], [], self.earlier, count)
-        picks = self.pick(self._fused_for(action), others, count)
-        return list(dict.fromkeys(map(self._plainest, picks)))
+        return self.pick(self._fused_for(action), others, count)
 
     def known(self, count: int) -> list[Formula]:
         """The knowledge graph's features that explain most."""
         inferred = {each: 1 for each in self.bench.space.inferred if each not in self.earlier}
         return self.pick(self._fused_for(None), inferred, count)
-
-    def _plainest(self, formula: Formula) -> Formula:
-        """One action at a time can reach a ratio the long way round."""
-        if (plain := _with_quotients(formula)) == formula:
-            return formula
-        return canonical(plain) if self.bench.space.allows(plain) else formula
 
     def _fused_for(self, action: str | None) -> Candidates:
         fused, wanted = self._fused, self._fused_actions == action
