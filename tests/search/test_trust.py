@@ -34,6 +34,14 @@ def test_a_ratio_with_a_long_tail_gets_no_blurred_copies():
     assert formulas(FeatureSearch(validate=False).fit(X, y)) == ["a / b"]
 
 
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_an_exact_law_beats_a_more_readable_part_of_it(model):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.uniform(1, 5, (1500, 5)), columns=list("abcde"))
+    y = X["a"] * X["b"] / X["c"] + rng.normal(0, 0.1, len(X))
+    assert formulas(FeatureSearch(model).fit(X, y))[0] == "a * b / c"
+
+
 def test_a_target_that_is_a_sum_warns_and_keeps_the_feature():
     X, _ = ratio_table()
     with pytest.warns(LeakWarning, match="'a' and 'n1'"):
