@@ -1,0 +1,59 @@
+"""How many of the kept features make sense, and whether our readability can tell which.
+
+    python benchmarks/sense.py DATA
+
+sense_labels.csv is model-labelled. The model saw each table's target and some cells, and the
+features of two builds in one shuffled list, with no score. It graded meaning alone:
+
+    3  The field has a name for it, or an expert would write it unprompted.
+    2  An expert could say in one plain sentence what it measures, and would sign it.
+    1  It mixes nothing absurd, but an expert could not say what it measures, or would not sign it.
+    0  It is meaningless or misleading.
+
+A feature makes sense from grade 2. One that has no label yet is listed, and is not counted.
+"""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import pandas as pd
+import yardstick
+from ledger import Ledger
+
+from featwright import FeatwrightWarning
+
+LABELS = Path(__file__).with_name("sense_labels.csv")
+SUITES, SEEDS = ("named", "wild"), [3, 4, 5]
+
+
+def kept_features(data: Path) -> pd.DataFrame:
+    """A row for each feature of each plan, from the yardstick's runs with default settings."""
+    for suite in SUITES:
+        yardstick.run(data, suite, "tuned", SEEDS, [], {})
+    rows = [
+        (run["table"], run["seed"], *feature)
+        for run in Ledger("yardstick").rows()
+        if run["suite"] in SUITES and run["seed"] in SEEDS
+        if run["model"] == "tuned" and not run["settings"]
+        for feature in run["kept"]
+    ]
+    return pd.DataFrame(rows, columns=["table", "seed", "formula", "readability"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    warnings.simplefilter("ignore", FeatwrightWarning)
+    kept = kept_features(parser.parse_args().data).merge(pd.read_csv(LABELS), how="left")
+    labelled, sizes = kept.dropna(subset="grade"), kept.groupby(["table", "seed"]).size()
+    if len(labelled) < len(kept):
+        print(kept[kept["grade"].isna()].to_csv(columns=["table", "formula"], index=False))
+    agreement = labelled["readability"].corr(labelled["grade"], method="spearman")
+    print(f"{len(sizes)} plans have features, {sizes.mean():.1f} on average.")
+    print(f"{(labelled['grade'] >= 2).mean():.1%} of {len(labelled)} labelled ones make sense.")
+    print(f"The rank correlation of readability with the grade is {agreement:.2f}.")
+
+
+if __name__ == "__main__":
+    main()
