@@ -24,7 +24,6 @@ from featwright.tables import read_table
 _EXAMPLE = '{"loans.csv": "default", "homes": {"file": "homes.xlsx", "target": "price"}}'
 _MAX_ROWS = 5000
 _MAX_CLASSES = 5
-_TREES = 10
 _MODELS = ("lightgbm", "lightgbm", "forest", "linear")
 
 
@@ -95,6 +94,4 @@ def draw_problem(
     # A booster grows trees for each class.
     name = str(rng.choice(_MODELS)) if data.class_count <= _MAX_CLASSES else "forest"
     model = resolve_model(name, data, folds.seed)
-    if name == "forest":
-        model.estimator.set_params(n_estimators=_TREES)
     return replace(problem, data=data, model=model, folds=folds)

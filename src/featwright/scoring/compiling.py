@@ -18,3 +18,8 @@ def compiled(function: Callable[..., Any]) -> Any:
         return njit(cache=True)(function)
     except RuntimeError:  # no folder for the cache is writable
         return njit()(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a part of a loop that is run too often to pay for a call."""
+    return numba.njit(inline="always")(function)

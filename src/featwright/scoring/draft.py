@@ -24,7 +24,9 @@ _MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 300, 12, 4
 _POISSON_DAMPING = 2.0
 
 
-def binned(train: Floats, test: Floats, *, is_category: bool) -> tuple[Bins, Bins]:
+def binned(
+    train: Floats, test: Floats, *, is_category: bool, most: int = _NUMBER_BINS
+) -> tuple[Bins, Bins]:
     """One matrix column as bins from 1, with 0 for a blank and for a category too rare to count."""
     present = np.sort(train[~np.isnan(train)])
     levels, counts = np.unique_counts(present)
@@ -33,8 +35,8 @@ def binned(train: Floats, test: Floats, *, is_category: bool) -> tuple[Bins, Bin
         places = [np.isin(x, common) * (np.searchsorted(common, x) + 1) for x in (train, test)]
     else:
         below = np.arange(len(levels) - 1)
-        if len(levels) > _NUMBER_BINS:
-            below = np.flatnonzero(np.diff(np.cumsum(counts) * _NUMBER_BINS // (len(present) + 1)))
+        if len(levels) > most:
+            below = np.flatnonzero(np.diff(np.cumsum(counts) * most // (len(present) + 1)))
         edges = (levels[below] + levels[below + 1]) / 2
         places = [~np.isnan(x) * (np.searchsorted(edges, x) + 1) for x in (train, test)]
     return places[0].astype(np.uint8), places[1].astype(np.uint8)

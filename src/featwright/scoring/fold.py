@@ -1,7 +1,7 @@
 """Columns and features as a model's input on one fold, with all state from its training rows."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +20,11 @@ from featwright.formulas import (
 from featwright.kinds import Values
 from featwright.scoring.dataset import Dataset, only_groups_by_text
 from featwright.scoring.draft import binned
+from featwright.scoring.draft_forest import DraftForest
 from featwright.scoring.folds import Folds
 from featwright.scoring.matrices import Matrices
 from featwright.scoring.models import Model
+from featwright.scoring.trees import MAX_BINS, Bins
 
 _REMEMBERED_CELLS = 10_000_000
 # A model is fitted on no more rows than this, though its features learn from all.
@@ -44,10 +46,40 @@ class _Block(NamedTuple):
     is_text: bool
 
 
+class SharedBins:
+    """Bins of all the rows, for every fold of a forest. They only say where a tree may cut."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self.of = lru_cache(max(_REMEMBERED_CELLS // len(data), 100))(self._binned)
+
+    def _binned(self, formula: Formula) -> Bins | None:
+        """None for a formula that learns from rows."""
+        if any(call.operator.fit for call in calls(formula)):
+            return None
+        values = Evaluator(self._data.columns)(formula)
+        is_text = values.dtype == object
+        numbers = Encoding.fit(values, one_hot=False)(values) if is_text else values[:, None]
+        return _forest_bins(numbers, numbers[:0])[0]
+
+
+def _forest_bins(train: Values, test: Values) -> tuple[Bins, Bins]:
+    """A forest takes a category's codes for numbers."""
+    return binned(train, test, is_category=False, most=MAX_BINS - 2)
+
+
 class Fold:
     """Builds matrices as a plan would, and remembers the parts that were used last."""
 
-    def __init__(self, data: Dataset, split: Split, model: Model, folds: Folds) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        split: Split,
+        model: Model,
+        folds: Folds,
+        shared: SharedBins | None = None,
+    ) -> None:
+        self._shared = shared
         self._data, self._rows, self._model, self._folds = data, split[0], model, folds
         self._sample = folds.some(len(split[0]), MAX_ROWS)
         self._split = split[0][self._sample], split[1]
@@ -84,13 +116,17 @@ class Fold:
         return self._blocks[formula]
 
     def _encode(self, formula: Formula) -> _Block:
+        if self._shared and (bins := self._shared.of(formula)) is not None:
+            return _Block(bins[self._split[0]], bins[self._split[1]], is_text=False)
         model, (train, test) = self._model, self._values(formula)
         is_text = train.dtype == object
         encoding = Encoding(np.nan)
         if is_text or not model.takes_blanks:
             encoding = Encoding.fit(train, one_hot=model.one_hot, target=self.train.target)
         train, test = (encoding(each, keep_blanks=model.takes_blanks) for each in (train, test))
-        if model.takes_bins:
+        if isinstance(model.estimator, DraftForest):
+            train, test = _forest_bins(train, test)
+        elif model.takes_bins:
             train, test = binned(train, test, is_category=is_text)
         return _Block(train, test, is_text)
 

@@ -9,8 +9,9 @@ from joblib import Parallel, delayed
 from featwright.formulas import Column, Formula, Split, Target
 from featwright.kinds import Floats, Indices
 from featwright.scoring.dataset import Dataset
+from featwright.scoring.draft_forest import DraftForest
 from featwright.scoring.fitting import fit_and_predict
-from featwright.scoring.fold import Fold
+from featwright.scoring.fold import Fold, SharedBins
 from featwright.scoring.folds import Folds
 from featwright.scoring.matrices import Matrices
 from featwright.scoring.metrics import Metric
@@ -67,7 +68,8 @@ class Judge:
         self.data, self.model, self.metric, self.n_jobs = data, model, metric, n_jobs
         self.tested: Indices = np.concatenate([test for _, test in splits])
         self.blocks: Indices = folds.blocks(data, self.tested, BLOCKS)
-        self._folds = [Fold(data, split, model, folds) for split in splits]
+        shared = SharedBins(data) if isinstance(model.estimator, DraftForest) else None
+        self._folds = [Fold(data, split, model, folds, shared) for split in splits]
 
     def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         members = [each.members(self.data.usable, self.data.kept) for each in feature_sets]

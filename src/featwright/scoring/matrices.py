@@ -14,7 +14,7 @@ class Matrices:
         names: For each matrix column, that one's formula.
         categorical: The matrix columns that hold the codes of text.
         stops: For a model that stops early, splits of `train` into rows to fit and to watch.
-        test_target: For the draft booster alone, which watches the test rows.
+        test_target: For a compiled draft alone. The booster watches the test rows.
     """
 
     train: Values

@@ -78,6 +78,10 @@ def _error_rate(truth: Floats, predictions: Floats, weights: Floats) -> float:
     return -float(np.average(truth.argmax(axis=1) != predictions.argmax(axis=1), weights=weights))
 
 
+def _accuracy(truth: Floats, predictions: Floats, weights: Floats) -> float:
+    return float(np.average(truth.argmax(axis=1) == predictions.argmax(axis=1), weights=weights))
+
+
 def _one_minus_rae(truth: Floats, predictions: Floats, weights: Floats) -> float:
     spread = float(weights @ np.abs(truth[:, 0] - np.average(truth[:, 0], weights=weights)))
     return 1 - float(weights @ np.abs(truth - predictions)[:, 0] / max(spread, 1e-300))
@@ -139,6 +143,9 @@ def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metri
         if data.class_count:
             raise InputError('scoring="1-rae" is for regression, but the target holds classes.')
         return Metric("1-rae", _one_minus_rae, perfect=1.0)
+    if scoring == "accuracy" and data.class_count:
+        # The papers' metric. scikit-learn's checks on it take as long as a small forest.
+        return Metric("accuracy", _accuracy, perfect=1.0)
     score = _scorer(scoring, data)
     if power := power_of_scoring(scoring):
         _check_deviance(score.name, power, data)

@@ -15,6 +15,7 @@ from featwright.errors import InputError, did_you_mean
 from featwright.scoring.booster import Booster
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.draft import DraftBooster
+from featwright.scoring.draft_forest import DraftForest
 from featwright.scoring.named_models import DRAFTS, NAMED, NOT_TREES, Need
 from featwright.scoring.own_settings import NO_SETTINGS, OwnSettings
 
@@ -58,7 +59,7 @@ class Model:
 
     @property
     def takes_bins(self) -> bool:
-        return isinstance(self.estimator, DraftBooster)
+        return isinstance(self.estimator, DraftBooster | DraftForest)
 
     @property
     def gives_probabilities(self) -> bool:
@@ -125,10 +126,13 @@ def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None 
         predictor, own = final_step(estimator), OwnSettings.of(estimator, data.kinds, data.labels)
         if library_of(predictor) == "lightgbm":
             predictor.set_params(importance_type="gain", verbose=-1)
-        return _described(type(predictor).__name__, estimator, own)
+        described = _described(type(predictor).__name__, estimator, own)
+        return replace(described, draft=DraftForest.of(estimator, seed))
     need = Need(bool(data.class_count), len(data), seed, power)
-    draft = _seeded(DRAFTS[model](need), seed) if model in DRAFTS else None
     named = _described(model, _seeded(NAMED[model](need), seed), NO_SETTINGS)
+    draft = DraftForest.of(named.estimator, seed)
+    if model in DRAFTS:
+        draft = _seeded(DRAFTS[model](need), seed)
     return replace(named, draft=draft, power=power, is_named=True)
 
 
