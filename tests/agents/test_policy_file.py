@@ -17,7 +17,7 @@ WEIGHTS = Policy.untrained(3).weights
 SAMPLE = Path(__file__).parent / "policy_v1.safetensors.gz"
 
 
-def saved(weights=WEIGHTS, kind="FETCH policy", version=1):
+def saved(weights=WEIGHTS, kind="FETCH policy", version=2):
     return lambda path: save_weights(path, weights, kind=kind, version=version)
 
 
@@ -65,8 +65,9 @@ def test_the_shipped_policy_is_small_and_says_how_it_was_trained():
         (lambda path: None, "There is no file"),
         (lambda path: path.write_bytes(SHIPPED.read_bytes()[:50_000]), "is damaged"),
         (lambda path: safetensors.numpy.save_file(WEIGHTS, path), "not a FETCH policy saved by"),
+        (saved({n: w for n, w in WEIGHTS.items() if "credit" not in n}), "needs 'decoder.credit"),
         (saved(kind="SMART agent"), "holds a SMART agent"),
-        (saved(version=2), "format 2"),
+        (saved(version=3), "format 3"),
         (saved(WEIGHTS | {"traits.bias": np.zeros(3)}), "needs 'traits.bias'"),
         (saved(WEIGHTS | {"traits.bias": np.full(64, np.nan)}), "not finite"),
     ],

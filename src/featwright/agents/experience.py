@@ -15,7 +15,7 @@ class Experience(NamedTuple):
         moves: [plan, column].
         partners: [plan, column].
         log_probabilities: [plan, column], under the policy that sampled them.
-        advantages: [plan].
+        advantages: [plan, column].
         shares: [plan]: its weight in the epoch; 0 for a plan that was in another state.
     """
 

@@ -6,7 +6,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from featwright.agents.sketch import COLUMN_WIDTH, PAIR_WIDTH, VIEWS
-from featwright.agents.state import FORBIDDEN, ROLE_WIDTH, Observation, State
+from featwright.agents.state import (
+    CONCEPTS,
+    FORBIDDEN,
+    KINSHIP_WIDTH,
+    ROLE_WIDTH,
+    Observation,
+    State,
+)
 from featwright.agents.traits import TRAIT_WIDTH
 from featwright.agents.weights import Weights
 
@@ -32,9 +39,14 @@ _LAYERS = {
     "pointer.hidden": (_PAIR, _PAIR),
     "pointer.keys": (_MODEL, VIEWS * _PAIR),
     "pointer.trust": (_PAIR, 2 * VIEWS),
+    "encoder.concepts": (len(CONCEPTS), _MODEL),
+    "pointer.kinship": (KINSHIP_WIDTH, _PAIR),
+    "decoder.credit": (_MODEL, 1),
 }
+# Format 1 lacks these. At zero they have no effect.
+SINCE_FORMAT_2 = ("encoder.concepts", "pointer.kinship", "decoder.credit")
 # With these at zero, an untrained policy acts exactly as random search does.
-_OUTPUTS = ("decoder.keys", "pointer.keys", "pointer.trust")
+_OUTPUTS = ("decoder.keys", "pointer.keys", "pointer.trust", *SINCE_FORMAT_2)
 
 
 def initial_weights(seed: int) -> Weights:
@@ -49,6 +61,7 @@ def initial_weights(seed: int) -> Weights:
 def encode(xp: ModuleType, weights: Weights, seen: Observation) -> Array:
     """[column, d_model]: the column encoder, then self-attention with no positions."""
     tokens = _two_layers(xp, weights, "encoder", seen.columns)
+    tokens += _dense(weights, "encoder.concepts", seen.concepts)
     projected = _dense(weights, "attention.in", _normalised(xp, tokens))
     queries, keys, values = projected.reshape(-1, 3, _HEADS, _HEAD).transpose(1, 2, 0, 3)
     scores = queries @ keys.transpose(0, 2, 1) * _HEAD**-0.5 + FORBIDDEN * (1 - seen.present)
@@ -61,6 +74,7 @@ def point(xp: ModuleType, weights: Weights, seen: Observation, tokens: Array) ->
     """[view, binary operator, left, right]: the log-odds that a candidate is a view's best."""
     count, binary = len(tokens), seen.estimates.shape[1]
     hidden = _across(weights, "pointer.pairs", seen.pairs)
+    hidden += _across(weights, "pointer.kinship", seen.kinship)
     hidden += _dense(weights, "pointer.left", tokens).T[:, :, None]
     hidden += _dense(weights, "pointer.right", tokens).T[:, None, :]
     hidden = xp.maximum(_across(weights, "pointer.hidden", xp.maximum(hidden, 0)), 0)
@@ -103,6 +117,7 @@ def decode(xp: ModuleType, weights: Weights, state: State, tokens: Array, logits
     partners = promise(xp, logits, valid_pairs(state)).transpose(1, 0, 2)
     partners = xp.pad(partners, ((0, 0), (0, len(keys) - partners.shape[1]), (0, 0)))
     scores = state.prior + moves[:, :, None] + partners
+    scores += _dense(weights, "decoder.credit", queries)[:, :, None] * state.credit
     return log_softmax(xp, scores.reshape(len(scores), -1)).reshape(scores.shape)
 
 

@@ -16,7 +16,7 @@ from featwright.agents.weights import Weights, check_shapes, load_weights, save_
 
 SHIPPED = Path(__file__).with_name("policy.safetensors")
 
-_KIND, _VERSION = "FETCH policy", 1
+_KIND, _VERSION = "FETCH policy", 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,8 +38,9 @@ class Policy:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Policy":
-        weights, metadata = load_weights(path, kind=_KIND, version=_VERSION)
+        weights, metadata = load_weights(path, kind=_KIND, version=_VERSION, oldest=1)
         expected = network.initial_weights(0)
+        weights = _migrated(weights) if metadata["version"] == 1 else weights
         check_shapes(path, weights, expected)
         return cls(
             {name: weights[name].astype(np.float32) for name in expected},
@@ -62,8 +63,16 @@ class Policy:
         distinct = ~np.eye(len(seen.columns), dtype=bool)
         return network.promise(np, logits, np.broadcast_to(distinct, logits.shape[1:]))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, weights=_migrated(state["weights"]))
+
     def __repr__(self) -> str:
         return f"<Policy of {sum(array.size for array in self.weights.values()):,} weights>"
+
+
+def _migrated(weights: Weights) -> Weights:
+    blank = network.initial_weights(0).items()
+    return {name: w for name, w in blank if name.startswith(network.SINCE_FORMAT_2)} | weights
 
 
 @cache

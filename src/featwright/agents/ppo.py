@@ -13,26 +13,24 @@ from featwright.agents.experience import Experience, Lesson
 from featwright.agents.state import FORBIDDEN
 from featwright.agents.weights import Weights
 
-_PASSES = 4
-# An update ends early once a column's action has moved this far, in nats, from the sampled one.
-_MAX_DIVERGENCE = 0.03
+_MINIBATCHES = 4
 
 _ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 
 
-def ppo_loss(weights: Weights, batch: Experience, clip: float, entropy: float) -> tuple[Any, Any]:
-    """The negated objective, with a ratio for each column's action; and how far they have moved."""
+def ppo_loss(weights: Weights, batch: Experience, clip: float, entropy: float) -> Any:
+    """The negated objective, with a ratio for each column's action."""
     state = batch.state
     every = network.log_probabilities(jnp, weights, state)
     shares = batch.shares[:, None] * state.observation.present / state.observation.present.sum()
     taken = every[jnp.arange(len(every)), batch.moves, batch.partners]
     log_ratio = jnp.where(shares > 0, taken - batch.log_probabilities, 0).clip(-20, 20)
-    ratio, advantages = jnp.exp(log_ratio), batch.advantages[:, None]
+    ratio, advantages = jnp.exp(log_ratio), batch.advantages
     objective = jnp.minimum(ratio * advantages, ratio.clip(1 - clip, 1 + clip) * advantages)
     # Measured against blind choice, or a move would earn entropy for merely having many partners.
     surprise = jnp.where(state.prior > FORBIDDEN, state.prior - every, 0)
     objective += entropy * (jnp.exp(every) * surprise).sum(axis=(1, 2))
-    return -(shares * objective).sum(), (shares * (ratio - 1 - log_ratio)).sum()
+    return -(shares * objective).sum()
 
 
 def imitation_loss(weights: Weights, lesson: Lesson) -> Any:
@@ -47,7 +45,7 @@ def imitation_loss(weights: Weights, lesson: Lesson) -> Any:
     return ranking + (lesson.actions * surprise).sum() / seen.present.sum()
 
 
-_ppo_gradient = jax.jit(jax.grad(ppo_loss, has_aux=True))
+_ppo_gradient = jax.jit(jax.grad(ppo_loss))
 _imitation_gradient = jax.jit(jax.value_and_grad(imitation_loss))
 
 
@@ -89,13 +87,15 @@ class Learner:
         lessons: Sequence[Lesson] = (),
     ) -> None:
         """One PPO update. `lessons` are rehearsed with it, so that they are not forgotten."""
-        for _ in range(_PASSES):
-            total, divergence = self._imitation(lessons)[1], 0.0
-            for batch in batches:
-                gradient, moved = _ppo_gradient(self._weights, batch, clip, entropy)
-                total, divergence = _add(total, gradient, 1.0), divergence + float(moved)
-            if divergence > _MAX_DIVERGENCE:
-                return
+        # A state that many plans stood in, such as the first, is in every minibatch.
+        common = [batch for batch in batches if np.count_nonzero(batch.shares) > 1]
+        single = [batch for batch in batches if np.count_nonzero(batch.shares) <= 1]
+        for number in range(_MINIBATCHES):
+            total = self._imitation(lessons[number::_MINIBATCHES])[1]
+            for part, share in ((common, 1.0), (single[number::_MINIBATCHES], _MINIBATCHES)):
+                for batch in part:
+                    gradient = _ppo_gradient(self._weights, batch, clip, entropy)
+                    total = _add(total, gradient, float(share))
             self._weights, self._moments = _descend(self._weights, self._moments, total, rate)
 
     def imitate(self, lessons: Sequence[Lesson], *, rate: float) -> float:

@@ -10,13 +10,32 @@ from featwright.agents.traits import Move, arity, estimates, traits
 from featwright.formulas import Operator
 
 ROLE_WIDTH = 9
+# The ontology's broad classes, which the columns of any domain fall into.
+CONCEPTS = (
+    *("Quantity", "Intensive", "Extensive", "Category", "Code", "Count", "Ratio", "Rate"),
+    *("Score", "Duration", "PointInTime", "Length", "Money", "Coordinate", "Level", "Flow"),
+)
+KINSHIP_WIDTH = 6
 FORBIDDEN = -1e9
 # JAX compiles once for each width, so states are padded to one of these.
-WIDTHS = (24, 72, 128)
+WIDTHS = (24, 36, 48, 72, 128)
 
 _MAX_ROWS = 4096
 _MAX_PAIR_CELLS = 60_000_000
 _MAX_PAIR_COMPONENTS = 50_000
+
+
+class Background(NamedTuple):
+    """What is known of the columns without looking at them.
+
+    Attributes:
+        concepts: [column, CONCEPTS].
+        kinship: [KINSHIP_WIDTH, left, right]: whether two are of one sort, of different sorts, of
+            one concept, named alike, in one of the graph's formulas, and made from one column.
+    """
+
+    concepts: Any
+    kinship: Any
 
 
 class Observation(NamedTuple):
@@ -28,6 +47,8 @@ class Observation(NamedTuple):
         estimates: [VIEWS + 1, binary operator, left, right].
         traits: [move, TRAIT_WIDTH], the binary operators first.
         present: [column]: 1, or 0 for padding.
+        concepts: As in `Background`.
+        kinship: As in `Background`.
     """
 
     columns: Any
@@ -35,6 +56,8 @@ class Observation(NamedTuple):
     estimates: Any
     traits: Any
     present: Any
+    concepts: Any
+    kinship: Any
 
 
 class State(NamedTuple):
@@ -46,14 +69,22 @@ class State(NamedTuple):
         roles: [column, ROLE_WIDTH]: each column's place in the search.
         prior: [column, move, partner]: the log-probability of an action chosen blindly, which is
             FORBIDDEN for an invalid one.
+        credit: [column, move, partner]: what the search so far has shown an action to be worth.
     """
 
     observation: Observation
     roles: Any
     prior: Any
+    credit: Any = 0.0
 
 
-def observe(values: Singles, signal: Any, residuals: Singles, moves: Sequence[Move]) -> Observation:
+def observe(
+    values: Singles,
+    signal: Any,
+    residuals: Singles,
+    moves: Sequence[Move],
+    known: Background | None = None,
+) -> Observation:
     """Describe [column, row] values, on fewer rows the more pairs there are.
 
     Args:
@@ -73,7 +104,10 @@ def observe(values: Singles, signal: Any, residuals: Singles, moves: Sequence[Mo
         columns = np.nan_to_num(sketch.columns(signal * min(most / rows, 1))).clip(-10, 10)
         pairs, guesses = sketch.pairs(), estimates(sketch, binary)
         pairs[~np.isfinite(pairs)] = 0
-        return Observation(columns, pairs, guesses, traits(moves), np.ones(count, np.float32))
+    if known is None:
+        shapes = (count, len(CONCEPTS)), (KINSHIP_WIDTH, count, count)
+        known = Background(*(np.zeros(shape, np.float32) for shape in shapes))
+    return Observation(columns, pairs, guesses, traits(moves), np.ones(count, np.float32), *known)
 
 
 def blind_prior(valid: Any) -> Singles:
@@ -98,5 +132,9 @@ def padded(state: State) -> State:
         grown(seen.estimates, 2, 3),
         seen.traits,
         grown(seen.present, 0),
+        grown(seen.concepts, 0),
+        grown(seen.kinship, 1, 2),
     )
-    return State(observation, grown(state.roles, 0), grown(state.prior, 0, 2, value=FORBIDDEN))
+    prior = grown(state.prior, 0, 2, value=FORBIDDEN)
+    credit = grown(np.broadcast_to(np.float32(state.credit), state.prior.shape), 0, 2)
+    return State(observation, grown(state.roles, 0), prior, credit)

@@ -34,9 +34,9 @@ def save_weights(
 
 
 def load_weights(
-    path: str | PathLike[str], *, kind: str, version: int
+    path: str | PathLike[str], *, kind: str, version: int, oldest: int | None = None
 ) -> tuple[Weights, dict[str, Any]]:
-    """The arrays and the metadata of a file of this kind and version."""
+    """The arrays and the metadata, with its "version", of a file from `oldest` to `version`."""
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}, which should hold a {kind}.")
     try:
@@ -50,14 +50,14 @@ def load_weights(
         raise InputError(f"{path} is damaged, or is not a {kind} saved by Featwright.") from error
     if found != kind:
         raise InputError(f"{path} holds a {found}, not a {kind}.")
-    if written != version:
+    if written not in range(oldest or version, version + 1):
         raise InputError(
             f"{path} is a {kind} of format {written}, and this Featwright reads format {version}. "
             "Use the release that wrote it, or train it again."
         )
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise InputError(f"{path} is damaged: some of its weights are not finite.")
-    return weights, metadata
+    return weights, metadata | {"version": written}
 
 
 def check_shapes(

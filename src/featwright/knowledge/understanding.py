@@ -12,7 +12,7 @@ from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.records import Edge, Inferred, Meaning
 from featwright.knowledge.rules.decomposition import Decomposition
-from featwright.knowledge.rules.sense import Sense, about_window
+from featwright.knowledge.rules.sense import Profile, Sense, about_window
 from featwright.knowledge.rules.signatures import Signatures
 from featwright.knowledge.rules.verdicts import Signature
 
@@ -96,6 +96,9 @@ class Understanding:
     def weakest_step(self, formula: Formula) -> float:
         """The least sense, from 0 to 1, that any of its operators makes of its inputs."""
         return self._decomposition.weakest_step(formula)
+
+    def profile(self, formula: Formula) -> Profile:
+        return self._decomposition.sense.profile(formula)
 
     def decomposition(self, formulas: Iterable[Formula]) -> tuple[Edge, ...]:
         edges = (edge for formula in formulas for edge in self._decomposition.edges(formula))

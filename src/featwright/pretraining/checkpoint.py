@@ -14,7 +14,7 @@ from featwright.agents.state import FORBIDDEN, Observation, State
 from featwright.agents.weights import Weights, load_weights, save_weights
 from featwright.errors import InputError
 
-_LESSONS, _PROGRESS, _VERSION = "set of FETCH lessons", "FETCH checkpoint", 1
+_LESSONS, _PROGRESS, _VERSION = "set of FETCH lessons", "FETCH checkpoint", 2
 _ARRAYS = (*Observation._fields, "roles", "prior", "best", "actions")
 _HALF_FLOAT_FORBIDDEN = -1000
 
@@ -61,7 +61,9 @@ class Checkpoint:
         arrays = {
             f"{place}.{name}": np.maximum(array, _HALF_FLOAT_FORBIDDEN).astype(np.float16)
             for place, (state, *taught) in enumerate(lessons)
-            for name, array in zip(_ARRAYS, (*state.observation, *state[1:], *taught), strict=True)
+            for name, array in zip(
+                _ARRAYS, (*state.observation, state.roles, state.prior, *taught), strict=True
+            )
         }
         save_weights(self._lessons(number), arrays, kind=_LESSONS, version=_VERSION)
 
@@ -88,4 +90,6 @@ class Checkpoint:
 
 
 def _digest(settings: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps([_VERSION, settings], sort_keys=True).encode()).hexdigest()[
+        :12
+    ]

@@ -9,7 +9,6 @@ import numpy as np
 
 from featwright.agents.experience import Baseline, Experience, Lesson
 from featwright.agents.policy import Policy
-from featwright.agents.state import WIDTHS
 from featwright.checks import check_count, check_share
 from featwright.pretraining.checkpoint import Checkpoint, Progress
 from featwright.pretraining.corpus import draw_problem
@@ -24,7 +23,7 @@ _LESSON, _IMITATION, _PPO = range(3)
 _STEPS_PER_STAGE = 100
 _DRAWS_PER_STEP = 3
 _IMITATION_RATE, _PPO_RATE = 0.003, 0.0001
-_WIDE_SHARE = 0.08
+_NARROW, _WIDE, _WIDE_SHARE = 24, 72, 0.08
 _PPO_ROWS, _PPO_COLUMNS, _PPO_ORDER = 600, 20, 2
 
 
@@ -119,7 +118,9 @@ class Pretrainer:
         rng = self._rng(_LESSON, number)
         rows = int(np.exp(rng.uniform(np.log(250), np.log(STATE_ROWS))))
         # A second lesson adds four features, and should still fit the width.
-        return teach(self._draw(rows, WIDTHS[int(rng.random() < _WIDE_SHARE)] - 4, rng), rng)
+        return teach(
+            self._draw(rows, (_WIDE if rng.random() < _WIDE_SHARE else _NARROW) - 4, rng), rng
+        )
 
     def _lessons(self, rng: np.random.Generator) -> list[Lesson]:
         numbers = rng.integers(self._settings.lessons or 1, size=_DRAWS_PER_STEP)
@@ -139,9 +140,11 @@ class Pretrainer:
             problem = self._draw(_PPO_ROWS, _PPO_COLUMNS, rng)
             problem = replace(problem, space=replace(problem.space, max_order=_PPO_ORDER))
             monitor = Monitor()
-            epoch = explore(Environment(problem, monitor), policy, self._settings.workers, rng)
+            environment = Environment(problem, monitor)
+            epoch = explore(environment, policy, self._settings.workers, rng)
             assert epoch is not None
-            batches += epoch.experience(Baseline(paper.discount).advantages(epoch.rewards))
+            advantages = Baseline(paper.discount).advantages(epoch.rewards)
+            batches += epoch.experience(advantages, environment)
             before = monitor.leaders[0].score
             rewards.append(problem.metric.error_cut(before, float(epoch.rewards.mean())))
             gains.append(problem.metric.error_cut(before, float(epoch.scores[-1].mean())))

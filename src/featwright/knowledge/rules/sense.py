@@ -3,7 +3,7 @@
 The rules forbid what is surely wrong. This grades the rest, and may go by guesses to do so.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +18,15 @@ class About(NamedTuple):
     concept: str | None = None
     classes: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
+
+
+class Profile(NamedTuple):
+    """What is known of any formula. `sort` is equal for two of one sort, or else None."""
+
+    concept: str | None
+    classes: frozenset[str]
+    sort: Hashable
+    words: frozenset[str]
 
 
 class _Grades(NamedTuple):
@@ -66,6 +75,10 @@ class Sense:
         is_fitted = name in ("multiply", "divide", "power") and constants
         return _FITTED_CONSTANT if is_fitted else 1.0
 
+    def profile(self, formula: Formula) -> Profile:
+        about = self._about(formula)
+        return Profile(about.concept, about.classes, self._sort(formula), self._words(formula))
+
     def _grouping(self, step: Call) -> float:
         usual = 2 if step.operator.name == "cross" else 1
         if all(isinstance(key, Call) and key.operator.name == "cell" for key in step.keys):
@@ -105,7 +118,7 @@ class Sense:
         is_intensive = "Intensive" in a.classes & b.classes and "Score" not in a.classes
         return grade * (_SUM_OF_RATES if name == "add" and is_intensive else 1)
 
-    def _sort(self, formula: Formula) -> object:
+    def _sort(self, formula: Formula) -> Hashable:
         """Something equal for two formulas of the same sort, or None if nothing is known."""
         classes, measure = self._about(formula).classes, self.signatures.of(formula).measure
         if named := next((sort for sort in _SORTS if sort in classes), None):

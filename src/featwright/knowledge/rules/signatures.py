@@ -18,8 +18,8 @@ MOST_REMEMBERED = 20_000
 _COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
 
 
-def remember(memory: dict[Any, Any], key: object, value: Any) -> Any:
-    if len(memory) > MOST_REMEMBERED:
+def remember(memory: dict[Any, Any], key: object, value: Any, most: int | None = None) -> Any:
+    if len(memory) > (most or MOST_REMEMBERED):
         memory.clear()
     memory[key] = value
     return value
@@ -41,6 +41,7 @@ class Signatures:
     _formulas: dict[Formula, Signature] = field(default_factory=dict, repr=False)
     _results: dict[Any, Signature] = field(default_factory=dict, repr=False)
     _verdicts: dict[Any, bool] = field(default_factory=dict, repr=False)
+    _codes: dict[Any, Any] = field(default_factory=dict, repr=False)
     _masks: dict[Any, NDArray[np.bool_]] = field(default_factory=dict, repr=False)
 
     def of(self, formula: Formula) -> Signature:
@@ -63,6 +64,10 @@ class Signatures:
         return table[rows][:, columns]
 
     def _distinct(self, formulas: Sequence[Formula]) -> tuple[list[int], tuple[Signature, ...]]:
+        key = tuple(formulas)
+        return self._codes.get(key) or remember(self._codes, key, self._coded(key), most=8)
+
+    def _coded(self, formulas: Sequence[Formula]) -> tuple[list[int], tuple[Signature, ...]]:
         signatures = list(map(self.of, formulas))
         visible = {signature: signature.visible() for signature in dict.fromkeys(signatures)}
         codes = {seen: code for code, seen in enumerate(dict.fromkeys(visible.values()))}

@@ -118,13 +118,14 @@ def test_a_ratio_past_the_clip_earns_no_more():
 
     policy, environment = Policy.untrained(0), environment_of(*product_table(), max_order=1)
     epoch = explore(environment, policy, WORKERS, np.random.default_rng(0))
-    (batch,) = epoch.experience(np.ones((1, WORKERS)))
+    (batch,) = epoch.experience(np.ones((1, WORKERS)), environment)
+    batch = batch._replace(advantages=np.ones_like(batch.advantages))
 
     def steepness(ratio):
         sampled = batch._replace(
             log_probabilities=batch.log_probabilities - np.float32(np.log(ratio))
         )
-        gradient, _ = ppo._ppo_gradient(policy.weights, sampled, 0.2, 0.0)
+        gradient = ppo._ppo_gradient(policy.weights, sampled, 0.2, 0.0)
         return max(np.abs(array).max() for array in gradient.values())
 
     assert steepness(1.1) > 0
@@ -144,7 +145,8 @@ def test_entropy_draws_a_policy_towards_blind_choice():
 
     def divergence_after(entropy):
         learner = Learner(policy.weights)
-        no_advantage = epoch.experience(np.zeros((1, WORKERS)))
+        (batch,) = epoch.experience(np.zeros((1, WORKERS)), environment)
+        no_advantage = [batch._replace(advantages=np.zeros_like(batch.advantages))]
         learner.reinforce(no_advantage, rate=0.001, clip=0.2, entropy=entropy)
         every = Policy(learner.weights).log_probabilities(state)
         return (np.exp(every) * (every - state.prior)).sum()

@@ -1,15 +1,15 @@
 """FETCH's actions: which there are, which are valid for each column, and what they make."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from featwright.agents.sketch import Singles
 from featwright.agents.traits import Move, Selector, arity, tried_on
 from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, canonical, size
 from featwright.formulas.constants import rounded_edges
-from featwright.kinds import Kind
+from featwright.kinds import Floats, Kind
 from featwright.search.problem import Space
 from featwright.search.screening.workbench import Workbench
 
@@ -20,6 +20,7 @@ PAPER_OPERATORS = (
 )
 
 _BANDS = 5
+_REMEMBERED = 2000
 _MAX_KEY_LEVELS = 30
 _MAX_NEW_BLANKS = 0.1
 
@@ -36,25 +37,64 @@ def moves_of(space: Space) -> tuple[Move, ...]:
     return (*sorted(operators, key=arity, reverse=True), *Selector)
 
 
+class _Member(NamedTuple):
+    """`changed_by` has the functions of one number that would make something of it."""
+
+    kind: Kind
+    size: int
+    varies: bool
+    is_key: bool
+    changed_by: frozenset[Operator]
+
+
+class Members:
+    """What its values allow each member to do. Thousands of states share the same columns."""
+
+    def __init__(self, bench: Workbench, moves: Sequence[Move]) -> None:
+        self.bench = bench
+        self._unary = [move for move in moves if isinstance(move, Operator) and arity(move) == 1]
+        self.of = lru_cache(_REMEMBERED)(self._described)
+
+    def _described(self, member: Formula) -> _Member:
+        kind, values = self.bench.kind(member), self.bench.values(member)
+        if kind is Kind.CATEGORY:
+            values = self.bench.codes(member).astype(np.float64)
+        distinct = np.unique(values)
+        # Any other number must be binned first.
+        is_whole = len(distinct) <= _MAX_KEY_LEVELS and not (distinct % 1 > 0).any()
+        changing = frozenset(each for each in self._unary if _changes(each, values, len(distinct)))
+        is_key = is_whole or kind is not Kind.NUMBER
+        return _Member(kind, size(member), len(distinct) > 1, is_key, changing)
+
+
+def _changes(operator: Operator, values: Floats, levels: int) -> bool:
+    """Whether a function of one number is defined on most rows, and tells anything new."""
+    if operator.name == "bin":
+        return levels > 2 * _BANDS
+    result = tried_on(operator, values)
+    if result is None:
+        return True
+    defined = np.isfinite(result)
+    lost = np.count_nonzero(~defined & ~np.isnan(values)) / len(values)
+    differs = (defined & (result != values.astype(np.float32))).any()
+    return bool(differs and lost <= _MAX_NEW_BLANKS and levels > 2)
+
+
 class Choices:
-    """The actions open to the members of one table, whose values are [member, row]."""
+    """The actions open to the members of one table."""
 
     def __init__(
-        self,
-        bench: Workbench,
-        members: Sequence[Formula],
-        values: Singles,
-        terminated: Collection[Formula],
+        self, known: Members, members: Sequence[Formula], terminated: Collection[Formula]
     ) -> None:
-        self._bench, self._space = bench, bench.space
-        self._members, self._values = members, values
-        self._kinds = [bench.kind(member) for member in members]
-        self._levels = np.array([bench.levels(member) for member in members])
-        self._sizes = np.array([size(member) for member in members])
+        self._bench, self._space = known.bench, known.bench.space
+        self._members, self._described = members, list(map(known.of, members))
+        self._kinds = [each.kind for each in self._described]
+        self._sizes = np.array([each.size for each in self._described])
         self._active = np.array([member not in terminated for member in members])
         banned = {Column(name) for name in self._space.excluded}
         self._usable = self._active & [member not in banned for member in members]
-        self._usable &= (self._levels > 1) & (self._space.max_features > 0)
+        self._usable &= [each.varies and self._space.max_features > 0 for each in self._described]
+        self._fits = cache(self._fitting)
 
     def valid(self, moves: Sequence[Move]) -> Any:
         """[member, move, partner]."""
@@ -67,10 +107,10 @@ class Choices:
         if arity(move) == 1:
             sound = self._space.understanding.mask(move, members, members[:1])[:, 0]
             fits = self._fits(move.inputs[0]) & (self._sizes < longest)
-            return np.diag(sound & fits & self._changes(move))
+            return np.diag(sound & fits & [move in each.changed_by for each in self._described])
         left, right = map(self._fits, move.inputs)
         if move.name == "divide":
-            right &= [kind is not Kind.BOOLEAN for kind in self._kinds]
+            right = right & [kind is not Kind.BOOLEAN for kind in self._kinds]
         fits = np.outer(left, right) & (np.add.outer(self._sizes, self._sizes) < longest)
         np.fill_diagonal(fits, False)
         return fits & self._space.understanding.mask(move, members, members)
@@ -82,25 +122,9 @@ class Choices:
             return self._active & removable
         return self._usable if selector is Selector.TERMINATE else np.ones_like(self._usable)
 
-    def _fits(self, slot: Slot) -> Any:
+    def _fitting(self, slot: Slot) -> Any:
         fits = self._usable & [slot.accepts(kind) for kind in self._kinds]
-        if slot is Slot.KEY:
-            # Any other number must be binned first.
-            whole = ~(self._values % 1 > 0).any(axis=1) & (self._levels <= _MAX_KEY_LEVELS)
-            fits &= whole | [kind is not Kind.NUMBER for kind in self._kinds]
-        return fits
-
-    def _changes(self, operator: Operator) -> Any:
-        """Whether a function of one number is defined on most rows, and tells anything new."""
-        if operator.name == "bin":
-            return self._levels > 2 * _BANDS
-        result = tried_on(operator, self._values.astype(np.float64))
-        if result is None:
-            return True
-        defined = np.isfinite(result)
-        lost = (~defined & ~np.isnan(self._values)).mean(axis=1)
-        differs = (defined & (result != self._values)).any(axis=1)
-        return differs & (lost <= _MAX_NEW_BLANKS) & (self._levels > 2)
+        return fits & [each.is_key or slot is not Slot.KEY for each in self._described]
 
 
 def feature_of(bench: Workbench, operator: Operator, member: Formula, partner: Formula) -> Formula:

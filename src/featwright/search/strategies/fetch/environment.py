@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -11,18 +12,23 @@ from featwright.agents.sketch import Singles
 from featwright.agents.state import WIDTHS, State, blind_prior, observe
 from featwright.agents.traits import Move, Selector
 from featwright.formulas import Call, Column, Formula, Operator, depth
-from featwright.kinds import Kind
+from featwright.kinds import Floats, Kind
 from featwright.scoring.judge import FeatureSet, Trial
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
+from featwright.search.screening.background import background
 from featwright.search.screening.picking import Curves
 from featwright.search.screening.pool import own_signal
 from featwright.search.screening.views import target_view, three_views
 from featwright.search.screening.workbench import Workbench
-from featwright.search.strategies.fetch.actions import Choices, feature_of, moves_of
+from featwright.search.strategies.fetch.actions import Choices, Members, feature_of, moves_of
+from featwright.search.strategies.fetch.credit import Critic
 
 MAX_MEMBERS = WIDTHS[-1]
 STATE_ROWS = 2048
+_REMEMBERED = 4000
+# Of about the size of the other inputs. At twice this, a policy stops reading the table.
+_CREDIT_SCALE = 5.0
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,10 @@ class Environment:
         rows, first = np.unique(tested[drawn], return_index=True)
         self._sample = drawn[first]
         self.bench = Workbench(replace(problem, data=problem.data.take(rows)))
+        self._known = Members(self.bench, self.moves)
+        self.feature_of = lru_cache(_REMEMBERED)(partial(feature_of, self.bench))
         self.trials: dict[FeatureSet, Trial] = {}
+        self.critic = Critic(problem.data.usable)
         self.searched: frozenset[str] | None = None  # the operators of all valid actions so far
         own = self._in_order([*self.space.formulas, *self._windows()][: self.space.max_features])
         self.evaluate([FeatureSet()])
@@ -104,7 +113,7 @@ class Environment:
         return three_views(self.bench, self.members(table), np.arange(self.bench.rows), predictions)
 
     def prior(self, table: Table) -> Singles:
-        choices = Choices(self.bench, self.members(table), self.values(table), table.terminated)
+        choices = Choices(self._known, self.members(table), table.terminated)
         valid = choices.valid(self.moves)
         open_moves = compress(self.moves, valid.any(axis=(0, 2)))
         names = frozenset(move.name for move in open_moves if isinstance(move, Operator))
@@ -114,8 +123,10 @@ class Environment:
     def state(self, table: Table) -> State:
         members, residuals = self.members(table), self.residuals(table)
         signal = own_signal(self.bench, members, residuals)
-        seen = observe(self.values(table), signal, residuals, self.moves)
-        return State(seen, self._roles(table, members), self.prior(table))
+        known = background(self.space.understanding, members)
+        seen = observe(self.values(table), signal, residuals, self.moves, known)
+        credit = _CREDIT_SCALE * self.critic.expected(members, self.moves)
+        return State(seen, self._roles(table, members), self.prior(table), credit)
 
     def _roles(self, table: Table, members: Sequence[Formula]) -> Any:
         importance, family = self.trials[table.feature_set].importance, self.problem.model.family
@@ -152,9 +163,22 @@ class Environment:
         feature_set = FeatureSet(features, table.feature_set.dropped | dropped)
         return Table(feature_set, table.terminated | stopped)
 
+    def effects(self, actions: Sequence[Action], before: Table, after: Table) -> Floats:
+        """For each action, the worth of what it made or removed; NaN if it came to nothing."""
+        was, now = (set(t.feature_set.members(self.problem.data.usable)) for t in (before, after))
+        effects = np.zeros(len(actions))
+        for place, (member, move, partner, _) in enumerate(actions):
+            if move is Selector.DELETE:
+                effects[place] = -self.critic.worth(member)
+            elif isinstance(move, Operator):
+                made = self.feature_of(move, member, partner)
+                is_new = made in now and made not in was
+                effects[place] = self.critic.worth(made) if is_new else np.nan
+        return effects
+
     def _made(self, actions: Sequence[Action], members: Sequence[Formula]) -> list[Formula]:
         made = dict.fromkeys(
-            feature_of(self.bench, action.move, action.member, action.partner)
+            self.feature_of(action.move, action.member, action.partner)
             for action in sorted(actions, key=lambda action: -action.preference)
             if isinstance(action.move, Operator)
         )

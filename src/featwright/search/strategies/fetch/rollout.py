@@ -12,13 +12,22 @@ from featwright.agents.state import State, padded
 from featwright.kinds import Floats, Indices
 from featwright.search.strategies.fetch.environment import Action, Environment, Table, reward
 
+# An action's advantage is mostly the critic's verdict on it, and this much of its whole plan's.
+_PLAN_SHARE, _GREATEST_EFFECT = 0.3, 4.0
+
+
+class _Taken(NamedTuple):
+    actions: list[Action]
+    before: Table
+    after: Table
+
 
 class _Choice(NamedTuple):
-    """A [plan, column] action for every plan, of which `plans` stood in this state."""
+    """A [plan, column] action for every plan, of which those in `taken` stood in this state."""
 
     state: State | None
     step: int
-    plans: list[int]
+    taken: dict[int, _Taken]
     moves: Indices
     partners: Indices
     log_probabilities: Singles
@@ -32,24 +41,37 @@ class Epoch:
     scores: Floats
     choices: list[_Choice]
 
-    def experience(self, advantages: Floats) -> list[Experience]:
+    def experience(self, advantages: Floats, environment: Environment) -> list[Experience]:
+        """Share out the [step, plan] advantages among the columns, once the critic has learnt."""
+        environment.critic.learn(environment.trials)
         batches = []
-        for choice in self.choices:
+        for choice, effects in zip(self.choices, self._effects(environment), strict=True):
             assert choice.state is not None
             state = padded(choice.state)
             margins = (0, 0), (0, len(state.roles) - len(choice.state.roles))
-            shares = np.isin(np.arange(advantages.shape[1]), choice.plans) / advantages.size
+            shares = np.isin(np.arange(advantages.shape[1]), [*choice.taken]) / advantages.size
+            own = effects + _PLAN_SHARE * advantages[choice.step, :, None]
             batches.append(
                 Experience(
                     state,
                     np.pad(choice.moves, margins),
                     np.pad(choice.partners, margins),
                     np.pad(choice.log_probabilities, margins),
-                    advantages[choice.step],
+                    np.pad(np.nan_to_num(own), margins).astype(np.float32),
                     shares,
                 )
             )
         return batches
+
+    def _effects(self, environment: Environment) -> list[Floats]:
+        """For each choice, [plan, column] effects of size about 1."""
+        every = [np.full(choice.moves.shape, np.nan) for choice in self.choices]
+        for choice, effects in zip(self.choices, every, strict=True):
+            for plan, taken in choice.taken.items():
+                effects[plan] = environment.effects(*taken)
+        flat = np.concatenate([effects[~np.isnan(effects)] for effects in every])
+        mean, spread = (flat.mean(), flat.std() + 1e-12) if len(flat) else (0.0, 1.0)
+        return [np.clip((e - mean) / spread, -_GREATEST_EFFECT, _GREATEST_EFFECT) for e in every]
 
 
 def explore(
@@ -70,7 +92,7 @@ def explore(
             every = policy.log_probabilities(state) if policy and state else prior
             moves, partners = _sample(every, workers, rng)
             taken = np.arange(len(prior)), moves, partners
-            choices.append(_Choice(state, step, plans, moves, partners, every[taken]))
+            choices.append(_Choice(state, step, {}, moves, partners, every[taken]))
             # The jitter decides between actions that are preferred alike.
             preferences = (every - prior)[taken] + rng.uniform(0, 1e-3, moves.shape)
             for plan in plans:
@@ -78,6 +100,7 @@ def explore(
                     environment, table, moves[plan], partners[plan], preferences[plan]
                 )
                 tables[plan] = environment.step(table, actions)
+                choices[-1].taken[plan] = _Taken(actions, table, tables[plan])
         if not environment.evaluate([table.feature_set for table in tables]):
             return None
         pairs = [

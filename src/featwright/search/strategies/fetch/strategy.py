@@ -21,6 +21,7 @@ EPOCHS = {"quick": 2, "normal": 10, "thorough": 100}
 
 # About what JAX takes to compile an update, which cannot be stopped once it has begun.
 _FIRST_UPDATE_SECONDS = 5.0
+_USUAL_ENTROPY = 0.15
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,8 @@ class Fetch(_Exploration):
         learning_rate: Adam's step.
         discount: How much the next step's reward counts (γ).
         clip: How far an update may change an action's probability (ε).
-        entropy: The weight of keeping the policy varied. None is 0.05 from scratch, where less
-            settles on harmless actions too soon, and 0.005 for a trained policy.
+        entropy: The weight of keeping the policy varied. None is 0.15. With less, a policy soon
+            settles on a few tables.
     """
 
     name: ClassVar[str] = "fetch"
@@ -101,8 +102,7 @@ class Fetch(_Exploration):
 
     @property
     def entropy_weight(self) -> float:
-        usual = 0.05 if self.policy is None else 0.005
-        return usual if self.entropy is None else self.entropy
+        return _USUAL_ENTROPY if self.entropy is None else self.entropy
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
         learner = start_learner(self._first_policy(problem.seed))
@@ -115,7 +115,8 @@ class Fetch(_Exploration):
             curve.append(
                 {"epoch": number, "evaluations": evaluations, "reward": reward, "score": best}
             )
-            experience, began = epoch.experience(baseline.advantages(epoch.rewards)), time.time()
+            began = time.time()
+            experience = epoch.experience(baseline.advantages(epoch.rewards), environment)
             if monitor.has_time_for(seconds):
                 learner.reinforce(
                     experience, rate=self.learning_rate, clip=self.clip, entropy=self.entropy_weight
