@@ -29,7 +29,7 @@ def variants() -> dict[str, dict[str, Any]]:
     parts: dict[str, dict[str, Any]] = {
         REFERENCE: {},
         "knowledge": {"knowledge": False},
-        "the policy": {"strategy": DefaultSearch(by_own_signal)},
+        "the ranker": {"strategy": DefaultSearch(by_own_signal)},
         "dropping columns": {"drop": False},
         **{
             f"{one} operators": {"operators": [f for f in families if f != one]} for one in families

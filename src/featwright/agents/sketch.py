@@ -12,6 +12,7 @@ VIEWS = 3
 COLUMN_WIDTH = 15 + 5 * VIEWS
 PAIR_WIDTH = 6 + 5 * VIEWS
 
+_MAX_ROWS, _MAX_PAIR_CELLS, _MAX_PAIR_COMPONENTS = 4096, 60_000_000, 50_000
 _MARKS = 64
 _SHOWN_MARKS = [0, 6, 16, 32, 47, 57, 63]
 _TINY = np.float32(1e-30)
@@ -39,6 +40,17 @@ class Sketch:
         self.mean = self._scaled.mean(axis=1) * unit[:, 0]
         self.spread = self._scaled.std(axis=1) * unit[:, 0] + _TINY
         self.plain = _standardised(self._scaled)
+
+    @classmethod
+    def of_a_sample(cls, values: Singles, residuals: Singles) -> "Sketch":
+        """On fewer rows and components, the more pairs there are."""
+        count, rows = values.shape
+        most = int(np.clip(_MAX_PAIR_CELLS // count**2, 256, _MAX_ROWS))
+        residuals = residuals[:, : max(_MAX_PAIR_COMPONENTS // count**2, 1)]
+        if rows > most:
+            seen = np.arange(most) * rows // most
+            values, residuals = values.take(seen, axis=1), residuals.take(seen, axis=2)
+        return cls(values, residuals)
 
     def _quantiles(self, shares: NDArray[np.float64]) -> Singles:
         places = np.outer(np.maximum(self._present - 1, 0), shares).round().astype(np.intp)

@@ -20,10 +20,6 @@ FORBIDDEN = -1e9
 # JAX compiles once for each width, so states are padded to one of these.
 WIDTHS = (24, 36, 48, 72, 128)
 
-_MAX_ROWS = 4096
-_MAX_PAIR_CELLS = 60_000_000
-_MAX_PAIR_COMPONENTS = 50_000
-
 
 class Background(NamedTuple):
     """What is known of the columns without looking at them.
@@ -85,7 +81,7 @@ def observe(
     moves: Sequence[Move],
     known: Background | None = None,
 ) -> Observation:
-    """Describe [column, row] values, on fewer rows the more pairs there are.
+    """Describe [column, row] values.
 
     Args:
         signal: [column, view]: the squares that each column explains alone, over all rows.
@@ -93,15 +89,10 @@ def observe(
         moves: The binary operators come first.
     """
     count, rows = values.shape
-    most = int(np.clip(_MAX_PAIR_CELLS // count**2, 256, _MAX_ROWS))
-    residuals = residuals[:, : max(_MAX_PAIR_COMPONENTS // count**2, 1)]
-    if rows > most:
-        seen = np.arange(most) * rows // most
-        values, residuals = values.take(seen, axis=1), residuals.take(seen, axis=2)
     binary = [move for move in moves if isinstance(move, Operator) and arity(move) == 2]
     with np.errstate(all="ignore"):
-        sketch = Sketch(values, residuals)
-        columns = np.nan_to_num(sketch.columns(signal * min(most / rows, 1))).clip(-10, 10)
+        sketch = Sketch.of_a_sample(values, residuals)
+        columns = np.nan_to_num(sketch.columns(signal * (sketch.rows / rows))).clip(-10, 10)
         pairs, guesses = sketch.pairs(), estimates(sketch, binary)
         pairs[~np.isfinite(pairs)] = 0
     if known is None:

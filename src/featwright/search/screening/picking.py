@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -24,7 +24,7 @@ class Curves:
     def __init__(self, bench: Workbench) -> None:
         self._bench, self._target = bench, target_view(bench.data)
         self._degrees = 2 * bench.segments * len(self._target)
-        self._floor = cache(partial(noise_floor, self._degrees))
+        self._floor = partial(noise_floor, self._degrees)
         self._silent: dict[str, bool] = {}
 
     def pick(

@@ -1,6 +1,7 @@
 """Three views of what there is to explain. Each shows a different kind of useful feature."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -85,6 +86,7 @@ def explained(positions: Singles, residual: Singles, *, subtract: bool = False) 
     return sum(kernel.fit_segments(positions, component, subtract) for component in residual)
 
 
+@lru_cache(maxsize=1024)
 def noise_floor(degrees: int, tried: int) -> float:
     """The gain that about one in `tried` useless candidates reaches by chance."""
     return float(chi2.isf(1 / (tried + 3), degrees)) - degrees

@@ -9,8 +9,7 @@ from featwright.search import thresholds
 from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Findings, Problem
 from featwright.search.round import Round
-from featwright.search.screening.policy_ranker import by_policy
-from featwright.search.screening.ranking import Ranker
+from featwright.search.screening.ranking import Ranker, by_estimated_gain
 from featwright.search.screening.workbench import Workbench
 from featwright.search.selection import Selection
 from featwright.search.strategies.narrowing import on_strongest_columns
@@ -21,7 +20,7 @@ class DefaultSearch:
     name: ClassVar[str] = "auto"
     outer_folds: ClassVar[int] = 4
 
-    ranker: Ranker = by_policy
+    ranker: Ranker = by_estimated_gain
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
         return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))
