@@ -1,28 +1,40 @@
-"""The paper's Table 1: the best unshuffled 5-fold score of rf10, with no rows held out.
+"""FETCH against random search on the 20 real tables of the paper's Table 1.
 
-python benchmarks/fetch_table1.py DATA [--seconds 90] [--rows 2000] [--part 0 3]
+python benchmarks/fetch_table1.py DATA [--held-out] [--seeds 0 1 2] [--methods ...] [--part 0 2]
 
-A table of more than `rows` rows is searched on a sample, and the plan is then scored on all rows.
-With `--part I N`, N copies of this script share the work; run it once more for the whole table.
+By the paper's protocol a search sees all rows, and its score is the best unshuffled 5-fold score
+of rf10 that it met. `refitted` scores the same plan with scikit-learn's own forest, whose luck is
+not the search's. With `--held-out` the search sees 70% of the rows, and `refitted` is on the rest.
+A table of over 2,000 rows is sampled. With `--part I N`, N copies of this script share the work.
 """
 
 import argparse
+import math
+import time
+import warnings
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from fetch_searches import WORKERS, paper_search, run
+import protocol
 from ledger import Ledger
 from protocol import Table, index, load, rf10
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
-from featwright import Fetch, RandomSearch
-from featwright.formulas import OPERATORS
+from featwright import FeatureSearch, Fetch, RandomSearch
 
-METHODS = {"random": RandomSearch(300, WORKERS), "fetch": Fetch(300, WORKERS), "default": "auto"}
-ORDER_TABLES = ("airfoil", "openml_616", "pimaindian")
+ROWS, EPOCHS, WORKERS = 2000, 60, 8
+# Random search repeats itself least, so it gets at least as many evaluations as the others.
+METHODS = {
+    "random": RandomSearch(EPOCHS, WORKERS),
+    "scratch": Fetch(EPOCHS, WORKERS, policy=None),
+    "shipped": Fetch(EPOCHS // 4, WORKERS),
+}
+LEADS = (("scratch", "random"), ("shipped", "scratch"))
 
 
 def unshuffled(table: Table) -> Any:
@@ -33,90 +45,77 @@ def one_minus_rae(truth: pd.Series, predicted: Any) -> float:
     return 1 - (truth - predicted).abs().sum() / (truth - truth.mean()).abs().sum()
 
 
-def score(X: pd.DataFrame, table: Table) -> float:
+def cross_validated(X: pd.DataFrame, table: Table) -> float:
     scoring = make_scorer(one_minus_rae) if table.task == "regression" else "accuracy"
     model, folds = rf10(table.task), unshuffled(table)
     return float(cross_val_score(model, X.to_numpy(), table.y, cv=folds, scoring=scoring).mean())
 
 
-def measure(data: Path, key: dict[str, Any]) -> dict[str, Any]:
-    table = load(data, "paper", key["table"])
-    sample = table.sample(key["rows"])
-    settings = {"cv": unshuffled(table), "max_order": key["order"], "time_limit": key["seconds"]}
-    if key["method"] == "default":
-        # The plan is scored on the rows that it was fitted on, where a target mean would leak.
-        settings["operators"] = [name for name, each in OPERATORS.items() if not each.uses_target]
-    search = paper_search(sample, METHODS[key["method"]], **settings)
-    found = run(search, sample)
-    if len(sample.y) < len(table.y):
-        found["score"] = score(search.transform(table.X), table)
-    epochs = len(found.pop("curve"))
-    return {name: found[name] for name in ("score", "evaluations", "cpu_seconds")} | {
-        "epochs": epochs,
-        "sampled": len(sample.y) < len(table.y),
-    }
+def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> dict[str, Any]:
+    whole = load(data, "paper", table).sample(ROWS)
+    split = whole.split(seed)
+    search = FeatureSearch(
+        rf10(whole.task),
+        task=whole.task,
+        scoring="1-rae" if whole.task == "regression" else "accuracy",
+        cv=unshuffled(whole),
+        strategy=METHODS[method],
+        knowledge=False,
+        validate=False,
+        random_state=seed,
+        verbose=0,
+    )
+    began = time.process_time()
+    search.fit(*((split.train, split.y_train) if held_out else (whole.X, whole.y)))
+    seconds, scores = time.process_time() - began, search.history_["score"]
+    if held_out:
+        ours = replace(
+            split, train=search.transform(split.train), test=search.transform(split.test)
+        )
+        refitted = protocol.measure("rf10", ours)["score"]
+    else:
+        refitted = cross_validated(search.transform(whole.X), whole)
+    found = {"base": scores.iloc[0], "seen": scores.iloc[-1], "refitted": refitted}
+    found["at a quarter"] = scores.iloc[: len(scores) // 4].max()
+    return found | {"evaluations": len(scores), "cpu_seconds": round(seconds, 1)}
 
 
-def measure_base(data: Path, name: str) -> dict[str, Any]:
-    table = load(data, "paper", name)
-    unchanged = paper_search(table, RandomSearch(1, 1), max_features=0, drop=False, effort="quick")
-    sample = table.sample(1000)
-    return {"score": score(unchanged.fit(sample.X, sample.y).transform(table.X), table)}
-
-
-def warm_up(data: Path) -> None:
-    """JAX compiles once in a process for each width, which is no part of a search's 90 s."""
-    for name in ("airfoil", "openml_620"):
-        table = load(data, "paper", name).sample(50)
-        run(paper_search(table, Fetch(1, WORKERS), max_order=1, cv=2), table)
-
-
-def report(runs: pd.DataFrame, bases: dict[str, float], published: dict[str, Any]) -> None:
-    full = runs[runs["order"] == 3]
-    table = full.pivot(index="table", columns="method", values=["score", "evaluations"])
-    table.columns = [f"{method} {field}" for field, method in table.columns]
-    table.insert(0, "base", pd.Series(bases))
+def report(runs: pd.DataFrame, published: dict[str, Any]) -> None:
+    table = runs.pivot_table("seen", "table", "method")
+    table.insert(0, "base", runs.groupby("table")["base"].mean())
     for method in ("base", "random", "fetch"):
-        table[f"paper {method}"] = [
-            published[name]["published"]["cv"][method] for name in table.index
-        ]
+        table[f"paper {method}"] = [published[n]["published"]["cv"][method] for n in table.index]
     table.loc["mean"] = table.mean()
     print(table.round(4).to_string())
-    print(full.groupby("method")[["cpu_seconds", "evaluations"]].median().to_string())
-    orders = runs[runs["table"].isin(ORDER_TABLES) & (runs["method"] == "fetch")]
-    print(orders.pivot(index="table", columns="order", values=["score", "evaluations"]).round(4))
+    measures = ["seen", "at a quarter", "refitted", "evaluations", "cpu_seconds"]
+    print(runs.groupby("method")[measures].mean().round(4).to_string())
+    for score, (first, second) in product(("seen", "refitted"), LEADS):
+        wide = runs.pivot_table(score, ["table", "seed"], "method")
+        if {first, second} <= set(wide):
+            lead = (wide[first] - wide[second]).dropna().groupby("table").mean()
+            print(f"{score}: {first} less {second} {lead.mean():+.4f} ± {lead.sem():.4f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seconds", type=float, default=90)
-    parser.add_argument("--rows", type=int, default=2000)
+    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=[*METHODS])
+    parser.add_argument("--under", type=float, default=math.inf, help="only tables of fewer rows")
     parser.add_argument("--part", type=int, nargs=2, default=(0, 1))
     args = parser.parse_args()
     entries, ledger = index(args.data, "paper"), Ledger("fetch_table1")
-    work = [(name, method, 3) for name in entries for method in METHODS]
-    work += [(name, "fetch", order) for name in ORDER_TABLES for order in (1, 2)]
+    real = [name for name in entries if not name.startswith("openml_")]
+    real = [name for name in real if len(load(args.data, "paper", name).y) < args.under]
     keys = [
-        {
-            "table": name,
-            "method": method,
-            "order": order,
-            "seconds": args.seconds,
-            "rows": args.rows,
-        }
-        for name, method, order in work[args.part[0] :: args.part[1]]
+        {"table": table, "method": method, "seed": seed, "held_out": args.held_out}
+        for seed, table in [*product(args.seeds, real)][args.part[0] :: args.part[1]]
+        for method in args.methods
     ]
-    warm_up(args.data)
-    runs = pd.DataFrame(ledger.run(key, partial(measure, args.data, key)) for key in keys)
-    if args.part[1] == 1:
-        bases = {
-            name: ledger.run(
-                {"table": name, "method": "base"}, partial(measure_base, args.data, name)
-            )["score"]
-            for name in entries
-        }
-        report(runs, bases, entries)
+    warnings.simplefilter("ignore")
+    runs = pd.DataFrame(ledger.run(key, partial(measure, args.data, **key)) for key in keys)
+    report(runs, entries)
 
 
 if __name__ == "__main__":

@@ -52,6 +52,12 @@ class Split:
     y_train: pd.Series
     y_test: pd.Series
 
+    def keeping(self, rows: int) -> "Split":
+        """With at most this many training rows, and the others added to the test rows."""
+        test = pd.concat([self.test, self.train[rows:]], ignore_index=True)
+        y_test = pd.concat([self.y_test, self.y_train[rows:]], ignore_index=True)
+        return Split(self.table, self.train[:rows], test, self.y_train[:rows], y_test)
+
 
 def index(data: Path, suite: str) -> dict[str, dict[str, Any]]:
     return json.loads((data / f"{suite}.json").read_text())

@@ -1,58 +1,73 @@
-"""SMART's agent against random actions in the same environment, at equal evaluations.
+"""SMART's shipped agent against random actions, at one budget of evaluations, on held-out rows.
 
-python benchmarks/smart_agent.py DATA
+python benchmarks/smart_agent.py DATA [--suite named]
+
+There are two controls. One draws a feature blindly from those that the shipped agent is offered.
+The other draws a class of operators blindly, and screening picks its columns, as in the paper.
 """
 
 import argparse
+import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import protocol
 from ledger import Ledger
-from smart_tables import engineered, held_out_cut, load_split
+from smart_tables import engineered, held_out_cut
 
 from featwright import FeatureSearch, Smart
 
-TABLES = ("pima_diabetes", "german_credit", "openml_618", "bikeshare_hour", "nyc_taxi_duration")
-ROWS, EVALUATIONS, SEEDS = 2000, 30, 3
+ROWS, TRAINING_ROWS, MOST_COLUMNS, EVALUATIONS, SEEDS = 6000, 1500, 30, 30, (3, 4, 5)
 # Episodes enough that the evaluations run out first, unless a table has no new feature set left.
 BUDGET = {"evaluations": EVALUATIONS, "episodes": 30}
-ACTIONS = {"agent": Smart(**BUDGET), "random": Smart(**BUDGET, epsilon_end=1.0)}
+BLIND = {"epsilon_start": 1.0, "epsilon_end": 1.0}
+METHODS = {
+    "shipped": Smart(**BUDGET, policy="shipped"),
+    "random features": Smart(**BUDGET, **BLIND, policy="shipped"),
+    "random classes": Smart(**BUDGET, **BLIND),
+}
 
 
-def run(data: Path, table: str, seed: int, actions: str) -> dict[str, Any]:
-    split = load_split(data, table, ROWS, seed)
-    search = FeatureSearch(strategy=ACTIONS[actions], validate=False, random_state=seed)
-    held_out = held_out_cut("lightgbm", split, engineered(search, split))
+def run(table: protocol.Table, seed: int, method: str) -> dict[str, Any]:
+    """The rows that a search does not get are all tested on, to measure it the more finely."""
+    split = table.split(seed).keeping(TRAINING_ROWS)
+    search = FeatureSearch(strategy=METHODS[method], validate=False, random_state=seed)
+    held_out = held_out_cut("tuned", split, engineered(search, split))
     scores = search.history_["score"]
-    return {"held_out": held_out, "curve": (100 * (1 - scores / scores.iloc[0])).tolist()}
+    return {
+        "held_out": held_out,
+        "searched": 100 * (1 - scores.iloc[-1] / scores.iloc[0]),
+        "evaluations": len(scores),
+        "features": len(search.features_),
+    }
 
 
-def summary(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each pair's curves are read at the last evaluation that both reached."""
-    pairs = [runs["table"], runs["seed"]]
-    runs["evaluations"] = runs["curve"].map(len).groupby(pairs).transform("min")
-    runs["searched"] = [run.curve[run.evaluations - 1] for run in runs.itertuples()]
-    wide = runs.pivot(index=["table", "seed"], columns="actions", values=["searched", "held_out"])
-    for measure in ("searched", "held_out"):
-        wide[measure, "lead"] = wide[measure, "agent"] - wide[measure, "random"]
-    wide["evaluations", ""] = runs.groupby(pairs)["evaluations"].min()
-    table = wide.groupby("table").mean()
-    table.loc["mean"], table.loc["standard error"] = wide.mean(), wide.sem()
-    return table.sort_index(axis=1, ascending=[False, True])
+def report(runs: pd.DataFrame) -> None:
+    print(runs.pivot_table("held_out", "table", "method").round(2).to_string())
+    measures = ["held_out", "searched", "evaluations", "features"]
+    print(runs.groupby("method")[measures].mean().round(2).to_string())
+    wide = runs.pivot_table("held_out", ["table", "seed"], "method")
+    for control in wide.columns.drop("shipped"):
+        lead = (wide["shipped"] - wide[control]).groupby("table").mean()
+        print(f"shipped less {control}: {lead.mean():+.2f} ± {lead.sem():.2f} over tables")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data, ledger = parser.parse_args().data, Ledger("smart_agent")
-    for seed, table, actions in product(range(SEEDS), TABLES, ACTIONS):
-        key = {"table": table, "seed": seed, "actions": actions}
-        ledger.run(key, partial(run, data, **key))
-    print("Cut in error, %: cross-validated while searching, and on the held-out rows")
-    print(summary(ledger.table()).round(2).to_string())
+    parser.add_argument("--suite", default="named")
+    args, ledger, rows = parser.parse_args(), Ledger("smart_agent"), []
+    warnings.simplefilter("ignore")
+    names = protocol.index(args.data, args.suite)
+    tables = [protocol.load(args.data, args.suite, name).sample(ROWS) for name in names]
+    narrow = [table for table in tables if table.X.shape[1] <= MOST_COLUMNS]
+    for seed, table, method in product(SEEDS, narrow, METHODS):
+        key = {"table": table.name, "seed": seed, "method": method}
+        rows.append(ledger.run(key, partial(run, table, seed, method)))
+    report(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from featwright.agents import dqn
-from featwright.agents.dqn import DQN, REWARD_SCALE, Learning, Observation, Transition, loss
+from featwright.agents import replay
+from featwright.agents.dqn import DQN, REWARD_SCALE, Observation, Transition, loss
 from featwright.agents.dqn_network import QNetwork
+from featwright.agents.feature_network import load_agent
+from featwright.agents.replay import Learning
 from featwright.agents.weights import save_weights
 from featwright.errors import InputError, MissingExtraError
 
@@ -89,7 +91,13 @@ def test_saving_and_new_names_keep_what_was_learnt(trained, tmp_path):
 
 def test_an_agent_saved_in_format_1_still_loads():
     expected = {"DatePart": 0.99956, "Division": -0.4997, "Logarithm": 0.0}
-    assert QNetwork.load(SAMPLE).values(DATES.concepts) == pytest.approx(expected, abs=1e-4)
+    assert load_agent(SAMPLE).values(DATES.concepts) == pytest.approx(expected, abs=1e-4)
+
+
+def test_an_agent_saved_in_format_2_still_loads():
+    agent = load_agent(SAMPLE.with_name("agent_v2.safetensors"))
+    values = agent.values([{"never met": 9}, {"model evidence": 2, "readability": 1}])
+    assert values == pytest.approx([-0.3204, 1.2934], abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +117,6 @@ def test_a_wrong_file_is_named(tmp_path, kind, concepts, message):
 
 def test_without_jax_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
-    monkeypatch.setattr(dqn, "_optimiser", dqn._optimiser.__wrapped__)
+    monkeypatch.setattr(replay, "_optimiser", replay._optimiser.__wrapped__)
     with pytest.raises(MissingExtraError, match=r"featwright\[train\]"):
         new_agent()

@@ -13,8 +13,8 @@ from featwright.errors import InputError
 from featwright.formulas import OPERATORS
 
 WEIGHTS = Policy.untrained(3).weights
-# A trained policy as `Policy.save` wrote it, its weights rounded so that it compresses.
-SAMPLE = Path(__file__).parent / "policy_v1.safetensors.gz"
+# Trained policies as `Policy.save` wrote them, their weights rounded so that they compress.
+SAMPLES = {n: Path(__file__).parent / f"policy_v{n}.safetensors.gz" for n in (1, 2)}
 
 
 def saved(weights=WEIGHTS, kind="FETCH policy", version=2):
@@ -33,10 +33,19 @@ def fixed_state():
     return State(seen, roles, blind_prior(np.stack([~own, ~own, own, own, own, own], axis=1)))
 
 
+def informed_state():
+    """The same, where the first two columns are known to be akin, and deleting to be bad."""
+    state = fixed_state()
+    state.observation.concepts[:2, :3] = state.observation.kinship[:4, :2, :2] = 1
+    credit = np.zeros_like(state.prior)
+    credit[:, -1] = -1
+    return state._replace(credit=credit)
+
+
 def test_a_policy_saved_in_format_1_still_gives_its_values(tmp_path):
     """This fails too if the description of a table changes, since old weights would misread it."""
-    (tmp_path / "policy").write_bytes(gzip.decompress(SAMPLE.read_bytes()))
-    policy, state = Policy.load(tmp_path / "policy"), fixed_state()
+    (tmp_path / "policy").write_bytes(gzip.decompress(SAMPLES[1].read_bytes()))
+    policy, state = Policy.load(tmp_path / "policy"), informed_state()
     moves = np.log(np.exp(policy.log_probabilities(state)[0]).sum(axis=1))
     np.testing.assert_allclose(moves, [-2.723, -2.296, -4.765, -0.863, -5.72, -0.916], atol=2e-3)
     partners = policy.promise(state.observation)[:, 0, 1:]
@@ -44,6 +53,15 @@ def test_a_policy_saved_in_format_1_still_gives_its_values(tmp_path):
         partners, [[1.195, -1.142, -0.883], [1.576, -1.08, -1.269]], atol=2e-3
     )
     assert policy.trained_with["epochs"] == policy.curve[-1]["epoch"] == 100
+
+
+def test_a_policy_saved_in_format_2_still_gives_its_values(tmp_path):
+    (tmp_path / "policy").write_bytes(gzip.decompress(SAMPLES[2].read_bytes()))
+    policy, state = Policy.load(tmp_path / "policy"), informed_state()
+    moves = np.log(np.exp(policy.log_probabilities(state)[0]).sum(axis=1))
+    np.testing.assert_allclose(moves, [-1.365, -3.648, -5.251, -0.346, -5.332, -7.307], atol=2e-3)
+    partners = policy.promise(state.observation)[0, 0, 1:]
+    np.testing.assert_allclose(partners, [1.271, -0.844, -0.502], atol=2e-3)
 
 
 def test_a_policy_comes_back_as_it_was_saved(tmp_path):

@@ -94,7 +94,7 @@ def test_ceilings_on_number_and_order():
 
 def test_only_the_columns_allowed_are_dropped():
     table, y = ratio_table(1000, noise_columns=20)
-    forest = RandomForestRegressor(5, max_features=0.2)
+    forest = RandomForestRegressor(10, max_features=3)
 
     def dropped(drop):
         return set(quick(forest, drop=drop, max_features=0).fit(table, y).dropped_)

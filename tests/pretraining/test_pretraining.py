@@ -61,8 +61,8 @@ def test_one_update_sums_the_experience_of_every_table_drawn(tmp_path, monkeypat
     settings = Pretraining(lessons=0, epochs=1, tables=3, workers=2, generated=0)
     corpus = {"product": problem_of(*product_table(80, 4))}
     Pretrainer(corpus, settings, tmp_path, lambda *_: None).run()
-    (batches,) = updates
-    assert sum(batch.shares.sum() for batch in batches) == pytest.approx(3)
+    totals = [sum(batch.shares.sum() for batch in batches) for batches in updates]
+    assert totals == pytest.approx([3] * 4)
 
 
 def test_generated_tables_need_no_corpus_and_cover_both_tasks():

@@ -17,10 +17,17 @@ X = numbers()
 Y = noisy(X["a"] * X["b"] / X["c"] + np.abs(X["d"] - 3))
 
 
-@pytest.fixture(scope="module", params=["auto", "smart", "random", "fetch"])
+STRATEGIES = {
+    "auto": "auto",
+    "smart": featwright.Smart(episodes=3),
+    "random": featwright.RandomSearch(workers=6),
+    "fetch": featwright.Fetch(workers=6),
+}
+
+
+@pytest.fixture(scope="module", params=STRATEGIES.values(), ids=[*STRATEGIES])
 def search(request):
-    strategy = {"auto": "auto", "smart": featwright.Smart(episodes=3)}.get(request.param)
-    settings = {"strategy": strategy or request.param, "effort": "quick", "validate": False}
+    settings = {"strategy": request.param, "effort": "quick", "validate": False}
     return FeatureSearch("linear", **settings).fit(X, Y)
 
 

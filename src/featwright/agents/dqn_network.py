@@ -15,7 +15,8 @@ from featwright.errors import InputError
 State = NDArray[np.float32]
 
 HIDDEN = 64
-_KIND, _VERSION = "SMART agent", 1
+# Format 2 is for `FeatureNetwork`. This network is still written in format 1.
+KIND, VERSION = "SMART agent", 2
 _LEAK = 0.1
 
 
@@ -75,12 +76,12 @@ class QNetwork:
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as safetensors, for `Smart(policy=path)`."""
         names = {"concepts": self.concepts, "actions": self.actions}
-        save_weights(path, self.weights, kind=_KIND, version=_VERSION, metadata=names)
+        save_weights(path, self.weights, kind=KIND, version=1, metadata=names)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        weights, metadata = load_weights(path, kind=_KIND, version=_VERSION)
-        concepts, actions = (_names(path, metadata, key) for key in ("concepts", "actions"))
+        weights, metadata = load_weights(path, kind=KIND, version=1)
+        concepts, actions = (names_in(path, metadata, key) for key in ("concepts", "actions"))
         expected = cls.untrained(concepts, actions).weights
         check_shapes(path, weights, expected)
         return cls(concepts, actions, {name: weights[name].astype(np.float32) for name in expected})
@@ -89,7 +90,7 @@ class QNetwork:
         return f"<SMART agent: {len(self.concepts)} concepts, {len(self.actions)} actions>"
 
 
-def _names(path: str | PathLike[str], metadata: dict[str, Any], key: str) -> tuple[str, ...]:
+def names_in(path: str | PathLike[str], metadata: dict[str, Any], key: str) -> tuple[str, ...]:
     names = metadata.get(key)
     is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if not names or not is_text or len(set(names)) < len(names):

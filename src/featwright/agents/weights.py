@@ -52,7 +52,7 @@ def load_weights(
         raise InputError(f"{path} holds a {found}, not a {kind}.")
     if written not in range(oldest or version, version + 1):
         raise InputError(
-            f"{path} is a {kind} of format {written}, and this Featwright reads format {version}. "
+            f"{path} is a {kind} of format {written}, and this Featwright writes format {version}. "
             "Use the release that wrote it, or train it again."
         )
     if not all(np.isfinite(array).all() for array in weights.values()):

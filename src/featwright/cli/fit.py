@@ -55,7 +55,8 @@ def fit(
     related: options.RelatedFile = None,
     strategy: Annotated[str | None, _name(SEARCH, "auto, fetch, smart or random.")] = None,
     policy: Annotated[
-        Path | None, option(SEARCH, "Start fetch or smart from this saved agent.", metavar="FILE")
+        Path | None,
+        option(SEARCH, "Start fetch or smart from this agent, or 'shipped'.", metavar="FILE"),
     ] = None,
     effort: Annotated[str | None, _name(SEARCH, "quick, normal or thorough.")] = None,
     time_limit: Annotated[

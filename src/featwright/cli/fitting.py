@@ -88,7 +88,8 @@ def strategy_setting(name: str | None, policy: Path | None) -> Any:
 
     if name not in ("fetch", "smart"):
         raise InputError("--policy needs --strategy fetch or --strategy smart.")
-    return Fetch(policy=policy) if name == "fetch" else Smart(policy=policy)
+    start = "shipped" if str(policy) == "shipped" and not policy.is_file() else policy
+    return Fetch(policy=start) if name == "fetch" else Smart(policy=start)
 
 
 def search_table(

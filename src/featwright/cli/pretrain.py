@@ -1,4 +1,4 @@
-"""`featwright pretrain`: train FETCH's policy on a folder of tables."""
+"""`featwright pretrain`: train FETCH's policy or SMART's agent on a folder of tables."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ from featwright.cli.options import option
 
 _WORK, _RUN = "How much work", "Running"
 _CURVE_ROWS, _BAR = 10, 30
+_LOSSES = {"fetch": "Imitation loss (0 is blind choice)", "smart": "Q-learning loss"}
 
 
 def pretrain(
@@ -28,8 +29,8 @@ def pretrain(
         Path | None,
         option(None, "Keep progress in this folder, and not in a temporary OUTPUT.checkpoint."),
     ] = None,
-    lessons: Annotated[int, option(_WORK, "Tables drawn for the kernel to teach on.")] = 100,
-    steps: Annotated[int, option(_WORK, "Steps of imitating those lessons.")] = 1000,
+    lessons: Annotated[int, option(_WORK, "Tables drawn for lessons.")] = 100,
+    steps: Annotated[int, option(_WORK, "Steps of learning from them.")] = 1000,
     epochs: Annotated[int, option(_WORK, "Epochs of PPO.")] = 30,
     tables: Annotated[int, option(_WORK, "Tables drawn for each epoch.")] = 3,
     workers: Annotated[int, option(_WORK, "Plans on each of them.")] = 6,
@@ -39,30 +40,35 @@ def pretrain(
         str | None, option(_RUN, "Fit models on this Dask cluster.", metavar="ADDRESS")
     ] = None,
     seed: Annotated[int, option(_RUN, "The seed of every draw.")] = 0,
+    strategy: Annotated[str, option(None, "Whose learner to train: fetch or smart.")] = "fetch",
 ) -> None:
-    """Pre-train a policy for the fetch strategy. Run it again to resume."""
+    """Pre-train a policy for the fetch or smart strategy. Run it again to resume."""
     from threadpoolctl import threadpool_limits
 
+    from featwright.checks import check_choice
     from featwright.drafts import check_output
     from featwright.pretraining.corpus import find_manifest, read_corpus
+    from featwright.pretraining.smart_trainer import SmartPretrainer
     from featwright.pretraining.trainer import Pretrainer, Pretraining
 
+    check_choice("strategy", strategy, _LOSSES)
     settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
     tables_read = (each for each in folder.glob("*") if each.suffix != ".safetensors")
     check_output(output, [*tables_read, manifest or Path(f"{folder}.json")])
     with cluster(scheduler), _progress() as show, threadpool_limits(1, user_api="blas"):
         corpus = read_corpus(folder, manifest or find_manifest(folder))
         kept_in = checkpoint or Path(f"{output}.checkpoint")
-        trainer = Pretrainer(corpus, settings, kept_in, show, n_jobs or None)
-        if trainer.curve:
+        kind = Pretrainer if strategy == "fetch" else SmartPretrainer
+        trainer = kind(corpus, settings, kept_in, show, n_jobs or None)
+        if trainer.checkpoint.has_lessons(0) or trainer.checkpoint.progress():
             typer.echo(f"Resuming from {kept_in}.", err=True)
         policy = trainer.run()
     policy.save(output)
     if checkpoint is None:
         trainer.checkpoint.remove()
-    _print_curve(policy.curve, "step", "loss", "Imitation loss (0 is blind choice)")
+    _print_curve(policy.curve, "step", "loss", _LOSSES[strategy])
     _print_curve(policy.curve, "epoch", "reward", "PPO's mean reward, as a share of the error")
-    typer.echo(f"Saved {output}. Use it with Fetch(policy={str(output)!r}).")
+    typer.echo(f"Saved {output}. Use it with {strategy.title()}(policy={str(output)!r}).")
 
 
 @contextmanager

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from featwright.agents.experience import Lesson
+from featwright.agents.feature_dqn import Step
 from featwright.agents.state import FORBIDDEN, Observation, State
 from featwright.agents.weights import Weights, load_weights, save_weights
 from featwright.errors import InputError
 
 _LESSONS, _PROGRESS, _VERSION = "set of FETCH lessons", "FETCH checkpoint", 2
+_EPISODE = "SMART episode"
 _ARRAYS = (*Observation._fields, "roles", "prior", "best", "actions")
 _HALF_FLOAT_FORBIDDEN = -1000
 
@@ -77,6 +79,15 @@ class Checkpoint:
             prior[prior == _HALF_FLOAT_FORBIDDEN] = FORBIDDEN
             lessons.append(Lesson(State(Observation(*seen), roles, prior), best, actions))
         return lessons
+
+    def save_steps(self, number: int, steps: Sequence[Step]) -> None:
+        """A lesson of SMART's is one episode."""
+        arrays = {name: np.array([getattr(each, name) for each in steps]) for name in Step._fields}
+        save_weights(self._lessons(number), arrays, kind=_EPISODE, version=_VERSION)
+
+    def steps(self, number: int) -> list[Step]:
+        arrays, _ = load_weights(self._lessons(number), kind=_EPISODE, version=_VERSION)
+        return [*map(Step, *(arrays[name] for name in Step._fields))]
 
     def remove(self) -> None:
         """Only this run's files, and then the folder if nothing else is in it."""

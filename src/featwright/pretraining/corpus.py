@@ -15,8 +15,10 @@ from featwright.estimator import FeatureSearch
 from featwright.fit.run import MIN_ROWS
 from featwright.fit.settings import Settings
 from featwright.fit.setup import prepare
+from featwright.kinds import Indices
 from featwright.pretraining.generated import generate
 from featwright.scoring.folds import Folds
+from featwright.scoring.judge import Judge
 from featwright.scoring.models import resolve_model
 from featwright.search.problem import Problem
 from featwright.tables import read_table
@@ -75,7 +77,7 @@ def _read(name: str, entry: Any, homes: Sequence[Path]) -> Problem:
 
 
 def _problem(X: pd.DataFrame, y: Any, task: Any = "auto") -> Problem:
-    search = FeatureSearch(task=task, knowledge=False)
+    search = FeatureSearch(task=task)
     return prepare(Settings(**search.get_params(deep=False)), X, y, None, None).problem
 
 
@@ -91,7 +93,23 @@ def draw_problem(
     data = folds.sample(problem.data, rows)
     names = [data.usable[place] for place in rng.permutation(len(data.usable))[:columns]]
     data = replace(data, columns={name: data.columns[name] for name in names})
+    space = replace(problem.space, excluded=frozenset(problem.data.columns.keys() - names))
     # A booster grows trees for each class.
     name = str(rng.choice(_MODELS)) if data.class_count <= _MAX_CLASSES else "forest"
     model = resolve_model(name, data, folds.seed)
-    return replace(problem, data=data, model=model, folds=folds)
+    return replace(problem, data=data, space=space, model=model, folds=folds)
+
+
+def with_untouched_rows(problem: Problem, rng: np.random.Generator) -> tuple[Problem, Judge]:
+    """The problem on half of its rows, and a judge that fits on those and tests on the others."""
+    searched, untouched = _halved_rows(problem, rng)
+    halved = replace(problem, data=problem.data.take(searched))
+    return halved, problem.judge_on([(searched, untouched)])
+
+
+def halves(problem: Problem, rng: np.random.Generator) -> list[Problem]:
+    return [replace(problem, data=problem.data.take(rows)) for rows in _halved_rows(problem, rng)]
+
+
+def _halved_rows(problem: Problem, rng: np.random.Generator) -> list[Indices]:
+    return [np.sort(rows) for rows in np.array_split(rng.permutation(len(problem.data)), 2)]

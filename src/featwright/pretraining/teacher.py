@@ -12,6 +12,7 @@ from featwright.agents.state import FORBIDDEN, State, padded
 from featwright.agents.traits import Move, Selector, arity, is_balanced, tried_on
 from featwright.formulas import OPERATORS, Operator
 from featwright.kinds import Floats
+from featwright.pretraining.corpus import halves
 from featwright.scoring import kernel
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
@@ -24,16 +25,21 @@ _SHARPNESS = 6.6
 _BLIND_SHARE = 0.08
 _FEATURES_PER_VIEW = 1.5
 _BINS = 12
+_ROWS_TO_HALVE = 700
 
 
 def teach(problem: Problem, rng: np.random.Generator) -> list[Lesson]:
-    """A lesson on a table, and one on that table with some of its best candidates added."""
-    environment = Environment(problem, Monitor())
+    """A lesson on a table, and one on that table with some of its best candidates added.
+
+    Of a table with rows enough, the policy sees half. The rest shows which gains hold up.
+    """
+    parts = halves(problem, rng) if len(problem.data) >= _ROWS_TO_HALVE else [problem]
+    environment, *untouched = (Environment(part, Monitor()) for part in parts)
     if rng.random() < 2 / 3:
         # The default search asks about more operators than FETCH uses.
         others = [move for move in environment.moves if move not in _fused()]
         environment.moves = (*_fused(), *others)
-    first, start = _lesson(environment, environment.start), environment.start
+    first, start = _lesson(environment, environment.start, untouched), environment.start
     members, best = environment.members(start), first.best.max(axis=0)
     leading = np.unravel_index(np.argsort(-best, axis=None)[:8], best.shape)
     actions = [
@@ -42,20 +48,27 @@ def teach(problem: Problem, rng: np.random.Generator) -> list[Lesson]:
         if best[move, left, right] > 0
     ]
     table = environment.step(start, actions)
-    environment.evaluate([table.feature_set])
-    return [first, _lesson(environment, table)] if table != start else [first]
+    for each in (environment, *untouched):
+        each.evaluate([table.feature_set])
+    return [first, _lesson(environment, table, untouched)] if table != start else [first]
 
 
 def _fused() -> list[Operator]:
     return [OPERATORS[fused.operator] for fused in PAIRS]
 
 
-def _lesson(environment: Environment, table: Table) -> Lesson:
+def _lesson(environment: Environment, table: Table, untouched: Sequence[Environment]) -> Lesson:
     state, moves = environment.state(table), environment.moves
     values, residuals = environment.values(table), environment.residuals(table)
     valid = state.prior.transpose(1, 0, 2) > FORBIDDEN
     binary = [move for move in moves if isinstance(move, Operator) and arity(move) == 2]
-    best = _chances(pair_gains(values, residuals, binary, valid[: len(binary)]), len(residuals[0]))
+    gains = pair_gains(values, residuals, binary, valid[: len(binary)])
+    for other in untouched:
+        again = pair_gains(
+            other.values(table), other.residuals(table), binary, valid[: len(binary)]
+        )
+        gains = np.minimum(gains, (gains + again) / 2)
+    best = _chances(gains, len(residuals[0]))
     actions = _actions(environment, state, best, values, residuals)
     state = padded(state)
     extra = (0, len(state.roles) - len(values))

@@ -24,7 +24,9 @@ _STEPS_PER_STAGE = 100
 _DRAWS_PER_STEP = 3
 _IMITATION_RATE, _PPO_RATE = 0.003, 0.0001
 _NARROW, _WIDE, _WIDE_SHARE = 24, 72, 0.08
-_PPO_ROWS, _PPO_COLUMNS, _PPO_ORDER = 600, 20, 2
+_PPO_ROWS, _PPO_COLUMNS, _PPO_ORDER = 600, 16, 2
+# The critic has something to say only after the first round on a table.
+_PPO_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ class Pretraining:
         check_count("workers", self.workers, least=2)
         check_share("generated", self.generated)
 
+    def draws(self, corpus: Mapping[str, Problem]) -> dict[str, Any]:
+        """All that decides which tables are drawn."""
+        tables = {name: (len(each.data), each.data.usable) for name, each in corpus.items()}
+        return {"corpus": tables, "generated": self.generated, "seed": self.seed}
+
 
 class Pretrainer:
     """Every stage is seeded by its number, so a resumed run ends as an unbroken one would.
@@ -73,8 +80,7 @@ class Pretrainer:
     ) -> None:
         self._real, self._settings, self._show = list(corpus.values()), settings, show
         self._n_jobs = n_jobs
-        tables = {name: (len(each.data), each.data.usable) for name, each in corpus.items()}
-        lessons = {"corpus": tables, "generated": settings.generated, "seed": settings.seed}
+        lessons = settings.draws(corpus)
         # The number of epochs is left out, so that a finished run can be extended.
         self.checkpoint = Checkpoint(folder, lessons, asdict(replace(settings, epochs=0)))
         progress = self.checkpoint.progress() or Progress(Policy.untrained(settings.seed).weights)
@@ -116,7 +122,7 @@ class Pretrainer:
 
     def _teach(self, number: int) -> list[Lesson]:
         rng = self._rng(_LESSON, number)
-        rows = int(np.exp(rng.uniform(np.log(250), np.log(STATE_ROWS))))
+        rows = int(np.exp(rng.uniform(np.log(250), np.log(2 * STATE_ROWS))))
         # A second lesson adds four features, and should still fit the width.
         return teach(
             self._draw(rows, (_WIDE if rng.random() < _WIDE_SHARE else _NARROW) - 4, rng), rng
@@ -132,28 +138,37 @@ class Pretrainer:
         return self._learner.imitate(self._lessons(self._rng(_IMITATION, step)), rate=rate)
 
     def _reinforce(self, number: int) -> dict[str, float]:
-        """Rewards are recorded as shares of each table's error, which makes them add up."""
-        rng, policy, paper = self._rng(_PPO, number), Policy(self._learner.weights), Fetch()
-        batches: list[Experience] = []
-        rewards, gains = [], []
-        for _ in range(self._settings.tables):
-            problem = self._draw(_PPO_ROWS, _PPO_COLUMNS, rng)
-            problem = replace(problem, space=replace(problem.space, max_order=_PPO_ORDER))
-            monitor = Monitor()
-            environment = Environment(problem, monitor)
-            epoch = explore(environment, policy, self._settings.workers, rng)
-            assert epoch is not None
-            advantages = Baseline(paper.discount).advantages(epoch.rewards)
-            batches += epoch.experience(advantages, environment)
-            before = monitor.leaders[0].score
-            rewards.append(problem.metric.error_cut(before, float(epoch.rewards.mean())))
-            gains.append(problem.metric.error_cut(before, float(epoch.scores[-1].mean())))
-        self._learner.reinforce(
-            batches,
-            rate=_PPO_RATE,
-            clip=paper.clip,
-            entropy=paper.entropy_weight,
-            lessons=self._lessons(rng),
-        )
-        summary = np.clip([rewards, gains], -1, 1).mean(axis=1).tolist()
+        """A short search on each of a few tables, with one update for each round of them all.
+
+        Rewards are recorded as shares of each table's error, which makes them add up.
+        """
+        rng, paper = self._rng(_PPO, number), Fetch()
+        problems = [self._draw(_PPO_ROWS, _PPO_COLUMNS, rng) for _ in range(self._settings.tables)]
+        searches = [
+            (Environment(_of_order(problem, _PPO_ORDER), Monitor()), Baseline(paper.discount))
+            for problem in problems
+        ]
+        cuts = []
+        for _ in range(_PPO_ROUNDS):
+            policy = Policy(self._learner.weights)
+            batches: list[Experience] = []
+            for environment, baseline in searches:
+                epoch = explore(environment, policy, self._settings.workers, rng)
+                assert epoch is not None
+                batches += epoch.experience(baseline.advantages(epoch.rewards), environment)
+                before, metric = environment.monitor.leaders[0].score, environment.problem.metric
+                reached = epoch.rewards.mean(), epoch.scores[-1].mean()
+                cuts.append([metric.error_cut(before, float(each)) for each in reached])
+            self._learner.reinforce(
+                batches,
+                rate=_PPO_RATE,
+                clip=paper.clip,
+                entropy=paper.entropy_weight,
+                lessons=self._lessons(rng),
+            )
+        summary = np.clip(cuts, -1, 1).mean(axis=0).tolist()
         return dict(zip(("reward", "error_cut"), summary, strict=True))
+
+
+def _of_order(problem: Problem, order: int) -> Problem:
+    return replace(problem, space=replace(problem.space, max_order=order))

@@ -92,7 +92,7 @@ class Round:
         asked = space.operators.keys() & {*also, *space.requested}
         extra = proposals.requested(self.ground, self._sieve, asked, covered)
         bench.searched = frozenset(covered).union(
-            operator_names(known + extra), bench.searched or ()
+            operator_names(space.inferred + extra), bench.searched or ()
         )
         # The less a known formula is trusted, the more evidence it needs.
         trusted = {formula: place for place, formula in enumerate(known, start=1)}
@@ -161,9 +161,12 @@ class Round:
         best = islice((f for f in ranked if self.linear or not has_flat_groups(bench, f)), most)
         return dict.fromkeys(self._sieve(defined_everywhere(bench, f) for f in best), len(fused))
 
+    def _margins(self, fused: Candidates) -> Floats:
+        return fused.margins(self.views, self.bench)
+
     def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
         bench = self.bench
-        gains = fused.margins(self.views, bench)
+        gains = self._margins(fused)
         picks: list[Formula] = []
         for view, share in _SHARES.items():
             candidates = {**self._finalists(fused, gains[:, view], count), **computed}

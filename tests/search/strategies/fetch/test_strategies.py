@@ -3,13 +3,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from search.strategies.fetch.small_tables import product_table, quick_search
+from search.strategies.fetch.small_tables import environment_of, product_table, quick_search
 
 from featwright import FeatwrightError, Fetch, Plan, RandomSearch
 from featwright.agents.experience import Baseline
 from featwright.agents.policy import Policy, shipped_policy
 from featwright.errors import InputError
-from featwright.formulas import depth, parse
+from featwright.formulas import OPERATORS, depth, parse
 
 # One number of workers throughout, so that JAX compiles once.
 WORKERS = 6
@@ -30,12 +30,12 @@ def test_ppo_learns_from_scratch(from_scratch):
 
 def test_what_it_learnt_carries_over_to_a_table_of_another_shape(from_scratch, tmp_path):
     from_scratch.agent_.save(tmp_path / "policy.safetensors")
-
-    def first_reward(policy):
-        search = quick_search(strategy=Fetch(1, WORKERS, policy), max_order=1)
-        return search.fit(*product_table(300, 7, seed=1)).agent_.curve[0]["reward"]
-
-    assert first_reward(tmp_path / "policy.safetensors") > first_reward(None) + 0.2
+    search = quick_search(strategy=Fetch(1, WORKERS, tmp_path / "policy.safetensors"), max_order=1)
+    X, y = product_table(300, 7, seed=1)
+    environment = environment_of(X, y)
+    state = environment.state(environment.start)
+    odds = np.exp(search.fit(X, y).agent_.log_probabilities(state) - state.prior)
+    assert odds[0, environment.moves.index(OPERATORS["multiply"]), 1] > 5
 
 
 def test_the_shipped_policy_gives_a_validated_plan_in_one_epoch(tmp_path):
@@ -111,8 +111,6 @@ def test_advantages_are_discounted_returns_less_their_moving_average():
 
 def test_a_ratio_past_the_clip_earns_no_more():
     pytest.importorskip("jax")
-    from search.strategies.fetch.small_tables import environment_of
-
     from featwright.agents import ppo
     from featwright.search.strategies.fetch.rollout import explore
 
@@ -134,8 +132,6 @@ def test_a_ratio_past_the_clip_earns_no_more():
 
 def test_entropy_draws_a_policy_towards_blind_choice():
     pytest.importorskip("jax")
-    from search.strategies.fetch.small_tables import environment_of
-
     from featwright.agents.ppo import Learner
     from featwright.search.strategies.fetch.rollout import explore
 

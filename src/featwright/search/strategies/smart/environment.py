@@ -20,6 +20,13 @@ def reward(gain: float, readability: float, interpretability: float) -> float:
     return (1 - interpretability) * gain + interpretability * readability * (gain > 0)
 
 
+def with_features(selection: Selection, trial: Trial, added: list[Formula]) -> FeatureSet:
+    """At the ceiling, the features that the model leant on least make way."""
+    staying = selection.ranked(trial)[: selection.space.max_features - len(added)]
+    kept = [each for each in trial.feature_set.features if each in staying]
+    return replace(trial.feature_set, features=(*kept, *added))
+
+
 class Environment:
     """Every episode starts from the selection's best feature set, as it is now.
 
@@ -53,7 +60,7 @@ class Environment:
             picks = [each for each in picks if each not in before.feature_set.features]
             self._applied[before, action] = picks[: self._space.max_features]
         added, earned = self._applied[before, action], 0.0
-        for after in selection.attempt([self._with(added)] if added else []):
+        for after in selection.attempt([with_features(selection, before, added)] if added else []):
             gain = selection.error_cut(after) - selection.error_cut(before)
             self._trial = max(before, after, key=selection.worth)
             readability = self._space.readability(added) if self._trial is after else 0.0
@@ -64,13 +71,6 @@ class Environment:
             self._spent.add(action)
         self._steps_left -= 1
         return earned, self._observe()
-
-    def _with(self, added: list[Formula]) -> FeatureSet:
-        """At the ceiling, the features that the model leant on least make way."""
-        current = self._trial.feature_set
-        staying = self._selection.ranked(self._trial)[: self._space.max_features - len(added)]
-        kept = [each for each in current.features if each in staying]
-        return replace(current, features=(*kept, *added))
 
     def _observe(self) -> Observation:
         trial, concepts = self._trial, Counter[str]()

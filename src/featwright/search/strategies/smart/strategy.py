@@ -4,10 +4,13 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from os import PathLike
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from featwright.agents.dqn import DQN, Learning
+from featwright.agents.dqn import DQN
 from featwright.agents.dqn_network import QNetwork
+from featwright.agents.feature_dqn import FeatureDQN
+from featwright.agents.feature_network import FeatureNetwork, load_agent, shipped_agent
+from featwright.agents.replay import Learning
 from featwright.checks import check_count, check_share
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS
@@ -19,6 +22,7 @@ from featwright.search.selection import Selection
 from featwright.search.strategies.narrowing import on_strongest_columns
 from featwright.search.strategies.smart.actions import Choices
 from featwright.search.strategies.smart.environment import Environment
+from featwright.search.strategies.smart.feature_environment import FeatureEnvironment
 
 EPISODES = {"quick": 4, "normal": 12, "thorough": 50}
 _MOST_GATHERED = 12
@@ -30,7 +34,9 @@ class Smart:
 
     Attributes:
         episodes: Walks from the enriched table. None follows `effort`: 4, 12 or 50.
-        policy: Where to start: an earlier search's `agent_`, its saved file, or None for scratch.
+        policy: "shipped" is a trained agent that chooses features one by one. None is the paper's,
+            which chooses classes of operators and starts from scratch. An earlier search's
+            `agent_`, or its saved file, goes on in its own way.
         steps: The most actions in an episode.
         picks: The features that an action makes from each view of the residuals.
         evaluations: Exploration stops after this many cross-validations, even in mid-episode.
@@ -47,7 +53,7 @@ class Smart:
     outer_folds: ClassVar[int] = 1
 
     episodes: int | None = None
-    policy: str | PathLike[str] | QNetwork | None = None
+    policy: str | PathLike[str] | QNetwork | FeatureNetwork | None = None
     steps: int = 8
     picks: int = 1
     evaluations: int | None = None
@@ -69,7 +75,7 @@ class Smart:
             check_share("epsilon_start", self.epsilon_start)
         for setting in ("epsilon_end", "discount", "learning_rate"):
             check_share(setting, getattr(self, setting))
-        if not isinstance(self.policy, str | PathLike | QNetwork | None):
+        if not isinstance(self.policy, str | PathLike | QNetwork | FeatureNetwork | None):
             raise InputError(f"policy must be a SMART agent or its path, not {self.policy!r}.")
 
     def search(self, problem: Problem, monitor: Monitor) -> Findings:
@@ -83,7 +89,11 @@ class Smart:
             monitor.show("Exploiting the knowledge graph", 0.0)
             with suppress(OutOfTime):
                 exploit(selection, bench)
-            environment = Environment(selection, bench, self.steps, self.picks)
+            environment = (
+                Environment(selection, bench, self.steps, self.picks)
+                if isinstance(agent, DQN)
+                else FeatureEnvironment(selection, bench, self.steps)
+            )
             with suppress(OutOfTime):
                 self._explore(agent, environment, problem, monitor)
             gather(selection, environment)
@@ -97,21 +107,20 @@ class Smart:
         first = (0.3 if self.policy else 1.0) if self.epsilon_start is None else self.epsilon_start
         return first + (self.epsilon_end - first) * min(2 * progress, 1.0)
 
-    def _agent(self, problem: Problem) -> DQN:
+    def _agent(self, problem: Problem) -> DQN | FeatureDQN:
+        learning = Learning(**{each.name: getattr(self, each.name) for each in fields(Learning)})
+        network = self.policy
+        if isinstance(network, str | PathLike):
+            network = shipped_agent() if network == "shipped" else load_agent(network)
+        if isinstance(network, FeatureNetwork):
+            return FeatureDQN(network, learning, problem.seed)
         operators = [*OPERATORS.values(), *problem.space.operators.values()]
         actions = list(dict.fromkeys(operator.concept for operator in operators))
         concepts = sorted({*problem.space.understanding.vocabulary, *actions})
-        network = self.policy
-        if network is None:
-            network = QNetwork.untrained(concepts, actions, problem.seed)
-        elif not isinstance(network, QNetwork):
-            network = QNetwork.load(network)
-        learning = Learning(**{each.name: getattr(self, each.name) for each in fields(Learning)})
+        network = network or QNetwork.untrained(concepts, actions, problem.seed)
         return DQN(network.extended(concepts, actions), learning, problem.seed)
 
-    def _explore(
-        self, agent: DQN, environment: Environment, problem: Problem, monitor: Monitor
-    ) -> None:
+    def _explore(self, agent: Any, environment: Any, problem: Problem, monitor: Monitor) -> None:
         episodes = EPISODES[problem.effort.name] if self.episodes is None else self.episodes
         budget = Budget(monitor, self.evaluations, monitor.seconds_left, len(monitor.history))
         for episode in range(episodes):
@@ -170,7 +179,7 @@ def exploit(selection: Selection, bench: Workbench) -> None:
             selection.add(fresh)
 
 
-def gather(selection: Selection, environment: Environment) -> None:
+def gather(selection: Selection, environment: Environment | FeatureEnvironment) -> None:
     """Offer the best episode's table what helped in the other episodes."""
     gains, present = environment.gains, selection.best.feature_set.features
     helped = [each for each in gains if gains[each] > 0 and each not in present]

@@ -1,0 +1,92 @@
+"""A Q-network that values one candidate feature at a time, from named facts about it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from featwright.agents.dqn_network import KIND, VERSION, QNetwork, names_in
+from featwright.agents.sketch import Singles
+from featwright.agents.weights import Weights, check_shapes, load_weights, save_weights
+
+Facts: TypeAlias = Mapping[str, float]
+
+SHIPPED = Path(__file__).with_name("smart_agent.safetensors")
+
+_HIDDEN, _LEAK = 48, 0.1
+
+
+def feature_values(xp: Any, weights: Weights, described: Any) -> Any:
+    """Q(s, a) for [..., fact] descriptions, in NumPy or JAX."""
+    hidden = described
+    for layer in ("input", "hidden"):
+        hidden = hidden @ weights[layer] + weights[f"{layer}_bias"]
+        hidden = xp.maximum(hidden, _LEAK * hidden)
+    return (hidden @ weights["output"] + weights["output_bias"])[..., 0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureNetwork:
+    """It ignores a fact that is not among its `facts`, and takes a missing one for 0.
+
+    Attributes:
+        curve: A record for each stage of its pre-training.
+        trained_with: The settings of that training.
+    """
+
+    facts: tuple[str, ...]
+    weights: Weights
+    curve: tuple[Mapping[str, Any], ...] = ()
+    trained_with: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def untrained(cls, facts: Sequence[str], seed: int = 0) -> Self:
+        """The first layer starts at 0, so a fact that training never met is inert."""
+        rng = np.random.default_rng(seed)
+        weights = {
+            "input": np.zeros((len(facts), _HIDDEN)),
+            "input_bias": rng.normal(0, 0.5, _HIDDEN),
+            "hidden": rng.normal(0, _HIDDEN**-0.5, (_HIDDEN, _HIDDEN)),
+            "hidden_bias": np.zeros(_HIDDEN),
+            "output": rng.normal(0, _HIDDEN**-0.5, (_HIDDEN, 1)),
+            "output_bias": np.zeros(1),
+        }
+        return cls(tuple(facts), {name: each.astype(np.float32) for name, each in weights.items()})
+
+    def described(self, candidates: Sequence[Facts]) -> Singles:
+        rows = [[each.get(name, 0.0) for name in self.facts] for each in candidates]
+        return np.array(rows, np.float32).reshape(len(candidates), len(self.facts))
+
+    def values(self, candidates: Sequence[Facts]) -> Singles:
+        """What it expects of adding each."""
+        return feature_values(np, self.weights, self.described(candidates))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as safetensors, for `Smart(policy=path)`."""
+        metadata = {"facts": self.facts, "curve": self.curve, "trained_with": self.trained_with}
+        save_weights(path, self.weights, kind=KIND, version=VERSION, metadata=metadata)
+
+    def __repr__(self) -> str:
+        return f"<SMART agent that chooses features, from {len(self.facts)} facts>"
+
+
+def load_agent(path: str | PathLike[str]) -> QNetwork | FeatureNetwork:
+    """Format 1 holds an agent that chooses classes, and format 2 one that chooses features."""
+    weights, metadata = load_weights(path, kind=KIND, version=VERSION, oldest=1)
+    if metadata["version"] == 1:
+        return QNetwork.load(path)
+    facts = names_in(path, metadata, "facts")
+    expected = FeatureNetwork.untrained(facts).weights
+    check_shapes(path, weights, expected)
+    singles = {name: weights[name].astype(np.float32) for name in expected}
+    curve, trained_with = metadata.get("curve", ()), metadata.get("trained_with", {})
+    return FeatureNetwork(facts, singles, tuple(curve), trained_with)
+
+
+@cache
+def shipped_agent() -> QNetwork | FeatureNetwork:
+    return load_agent(SHIPPED)
