@@ -30,12 +30,22 @@ def test_ppo_learns_from_scratch(from_scratch):
 
 def test_what_it_learnt_carries_over_to_a_table_of_another_shape(from_scratch, tmp_path):
     from_scratch.agent_.save(tmp_path / "policy.safetensors")
-    search = quick_search(strategy=Fetch(1, WORKERS, tmp_path / "policy.safetensors"), max_order=1)
     X, y = product_table(300, 7, seed=1)
     environment = environment_of(X, y)
     state = environment.state(environment.start)
-    odds = np.exp(search.fit(X, y).agent_.log_probabilities(state) - state.prior)
-    assert odds[0, environment.moves.index(OPERATORS["multiply"]), 1] > 5
+    product = 0, environment.moves.index(OPERATORS["multiply"]), 1
+
+    def odds_against_chance(policy):
+        return np.exp(policy.log_probabilities(state) - state.prior)[product]
+
+    def after_an_epoch(start):
+        return quick_search(strategy=Fetch(1, WORKERS, start), max_order=1).fit(X, y).agent_
+
+    saved = tmp_path / "policy.safetensors"
+    assert odds_against_chance(Policy.load(saved)) > 5
+    assert odds_against_chance(after_an_epoch(saved)) > 2 * odds_against_chance(
+        after_an_epoch(None)
+    )
 
 
 def test_the_shipped_policy_gives_a_validated_plan_in_one_epoch(tmp_path):
