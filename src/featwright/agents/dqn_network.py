@@ -20,14 +20,32 @@ KIND, VERSION = "SMART agent", 2
 _LEAK = 0.1
 
 
-def q_values(xp: Any, weights: Weights, states: Any) -> Any:
-    """Q(s, a) for each action, in NumPy or JAX."""
-    # A table may have one date and four hundred numbers; the log keeps both in range.
-    hidden = xp.log1p(states)
+def through_layers(xp: Any, weights: Weights, inputs: Any) -> Any:
+    """The fully connected network of both of SMART's agents, in NumPy or JAX."""
+    hidden = inputs
     for layer in ("input", "hidden"):
         hidden = hidden @ weights[layer] + weights[f"{layer}_bias"]
         hidden = xp.maximum(hidden, _LEAK * hidden)
     return hidden @ weights["output"] + weights["output_bias"]
+
+
+def initial_layers(inputs: int, hidden: int, outputs: int, rng: np.random.Generator) -> Weights:
+    """The outer layers start at 0, so an input or an output never met in training is inert."""
+    weights = {
+        "input": np.zeros((inputs, hidden)),
+        "input_bias": rng.normal(0, 0.5, hidden),
+        "hidden": rng.normal(0, hidden**-0.5, (hidden, hidden)),
+        "hidden_bias": np.zeros(hidden),
+        "output": np.zeros((hidden, outputs)),
+        "output_bias": np.zeros(outputs),
+    }
+    return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def q_values(xp: Any, weights: Weights, states: Any) -> Any:
+    """Q(s, a) for each action."""
+    # A table may have one date and four hundred numbers; the log keeps both in range.
+    return through_layers(xp, weights, xp.log1p(states))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,18 +58,8 @@ class QNetwork:
 
     @classmethod
     def untrained(cls, concepts: Sequence[str], actions: Sequence[str], seed: int = 0) -> Self:
-        """The outer layers start at 0, so a concept or an action never met in training is inert."""
-        rng = np.random.default_rng(seed)
-        weights = {
-            "input": np.zeros((len(concepts), HIDDEN)),
-            "input_bias": rng.normal(0, 0.5, HIDDEN),
-            "hidden": rng.normal(0, HIDDEN**-0.5, (HIDDEN, HIDDEN)),
-            "hidden_bias": np.zeros(HIDDEN),
-            "output": np.zeros((HIDDEN, len(actions))),
-            "output_bias": np.zeros(len(actions)),
-        }
-        singles = {name: array.astype(np.float32) for name, array in weights.items()}
-        return cls(tuple(concepts), tuple(actions), singles)
+        weights = initial_layers(len(concepts), HIDDEN, len(actions), np.random.default_rng(seed))
+        return cls(tuple(concepts), tuple(actions), weights)
 
     def extended(self, concepts: Iterable[str], actions: Iterable[str]) -> Self:
         """The same network, with an inert input or output for each name that it lacks."""

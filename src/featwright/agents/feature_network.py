@@ -9,7 +9,14 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from featwright.agents.dqn_network import KIND, VERSION, QNetwork, names_in
+from featwright.agents.dqn_network import (
+    KIND,
+    VERSION,
+    QNetwork,
+    initial_layers,
+    names_in,
+    through_layers,
+)
 from featwright.agents.sketch import Singles
 from featwright.agents.weights import Weights, check_shapes, load_weights, save_weights
 
@@ -17,16 +24,12 @@ Facts: TypeAlias = Mapping[str, float]
 
 SHIPPED = Path(__file__).with_name("smart_agent.safetensors")
 
-_HIDDEN, _LEAK = 48, 0.1
+_HIDDEN = 48
 
 
 def feature_values(xp: Any, weights: Weights, described: Any) -> Any:
     """Q(s, a) for [..., fact] descriptions, in NumPy or JAX."""
-    hidden = described
-    for layer in ("input", "hidden"):
-        hidden = hidden @ weights[layer] + weights[f"{layer}_bias"]
-        hidden = xp.maximum(hidden, _LEAK * hidden)
-    return (hidden @ weights["output"] + weights["output_bias"])[..., 0]
+    return through_layers(xp, weights, described)[..., 0]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,17 +48,10 @@ class FeatureNetwork:
 
     @classmethod
     def untrained(cls, facts: Sequence[str], seed: int = 0) -> Self:
-        """The first layer starts at 0, so a fact that training never met is inert."""
         rng = np.random.default_rng(seed)
-        weights = {
-            "input": np.zeros((len(facts), _HIDDEN)),
-            "input_bias": rng.normal(0, 0.5, _HIDDEN),
-            "hidden": rng.normal(0, _HIDDEN**-0.5, (_HIDDEN, _HIDDEN)),
-            "hidden_bias": np.zeros(_HIDDEN),
-            "output": rng.normal(0, _HIDDEN**-0.5, (_HIDDEN, 1)),
-            "output_bias": np.zeros(1),
-        }
-        return cls(tuple(facts), {name: each.astype(np.float32) for name, each in weights.items()})
+        weights = initial_layers(len(facts), _HIDDEN, 1, rng)
+        weights["output"] = rng.normal(0, _HIDDEN**-0.5, (_HIDDEN, 1)).astype(np.float32)
+        return cls(tuple(facts), weights)
 
     def described(self, candidates: Sequence[Facts]) -> Singles:
         rows = [[each.get(name, 0.0) for name in self.facts] for each in candidates]

@@ -101,6 +101,5 @@ class Checkpoint:
 
 
 def _digest(settings: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps([_VERSION, settings], sort_keys=True).encode()).hexdigest()[
-        :12
-    ]
+    text = json.dumps([_VERSION, settings], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -45,6 +46,7 @@ class FeatureChoices(Choices):
         self._trial, self._inferred = trial, set(bench.space.inferred)
         self._residuals = [tamed(view, bench.data) for view in self.views]
         self._degrees = 2 * bench.segments * self.views.shape[1]
+        self._floor = partial(noise_floor, self._degrees)
         self._gains: dict[Formula, Floats] = {}
         self._fused_margins = self._fused.margins(self.views, bench)
 
@@ -70,9 +72,6 @@ class FeatureChoices(Choices):
             | echoes
             for formula, echoes in zip(offered, self._echoes(offered), strict=True)
         }
-
-    def _floor(self, tried: int) -> float:
-        return noise_floor(self._degrees, tried)
 
     def _gain(self, formula: Formula) -> Floats:
         if formula not in self._gains:
