@@ -1,4 +1,4 @@
-"""What it costs to refit and apply a plan of 20 features, on a made-up table of 50 columns.
+"""What it costs to refit, apply and query a plan of 20 features, on 50 made-up columns.
 
 python benchmarks/serving.py [--rows 1000000]
 
@@ -10,10 +10,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import duckdb
 import numpy as np
 import pandas as pd
 
-from featwright import Formulas
+from featwright import Formulas, Plan
 
 FORMULAS = [
     *(f"x{i} / x{i + 1}" for i in range(5)),
@@ -24,10 +25,14 @@ FORMULAS = [
 ]
 
 
+# The arithmetic alone, and one group of 40 keys.
+ONE_GROUP = [*FORMULAS[:13], "group_deviation(x22, region)"]
+
+
 def make_table(rows: int) -> pd.DataFrame:
     random = np.random.default_rng(0)
-    table = pd.DataFrame({f"x{i}": random.lognormal(size=rows) for i in range(45)})
-    for name, levels in {"size": 4, "shop": 20, "city": 500}.items():
+    table = pd.DataFrame({f"x{i}": random.lognormal(size=rows) for i in range(44)})
+    for name, levels in {"size": 4, "shop": 20, "city": 500, "region": 40}.items():
         table[name] = random.choice(np.array([f"{name}-{n}" for n in range(levels)], object), rows)
     for name in ("made", "sold"):
         table[name] = pd.Timestamp("2020") + pd.to_timedelta(random.integers(10**8, size=rows), "s")
@@ -41,11 +46,25 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return (time.process_time() - start) / repeats
 
 
+def as_sql(plan: Plan, table: pd.DataFrame) -> None:
+    """Each side starts from a table in its own memory, and ends with columns."""
+    database = duckdb.connect(config={"threads": 1})
+    database.from_df(table).create("sales")
+    for output in ("new", "table"):
+        query = plan.to_sql("sales", output=output)
+        ours = cpu_seconds(partial(plan.transform, table, output), 3)
+        theirs = cpu_seconds(lambda query=query: database.sql(query).to_arrow_table(), 3)
+        print(
+            f"{len(plan.features)} features, {output!r}: transform {ours:.2f} s, "
+            f"DuckDB {theirs:.2f} s, {theirs / ours:.1f} times as long"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     table = make_table(parser.parse_args().rows)
-    y = table["x43"] + table["x44"]
+    y = table["x42"] + table["x43"]
     plan = Formulas(FORMULAS).fit(table.head(10_000), y.head(10_000)).plan_
 
     new = table.assign(x0=table["x1"], x1=table["x0"])
@@ -58,6 +77,9 @@ def main() -> None:
     }.items():
         seconds = cpu_seconds(partial(fit, new, y))
         print(f"{name}: {seconds:.1f} s, {seconds / applied:.1f} times as long")
+
+    as_sql(Formulas(ONE_GROUP).fit(table.head(10_000)).plan_, new)
+    as_sql(plan, new)
 
     row = new.head(1).to_dict("records")[0]
     for output in ("new", "numeric"):

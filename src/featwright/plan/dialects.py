@@ -18,6 +18,9 @@ class Dialect:
         byte_order: Text that sorts by code point.
         distinct_words: How many different parts a text's spaces divide it into.
         composed: Text with its accents composed. Without that, `has_marks` finds one that is not.
+        is_bare: Finds text that needs no trimming, where that is much faster than to trim it.
+        is_moment: Finds a date that needs no checks of its spelling, where those are slow.
+        item: The one of the `{values}` at place `{x}`, counted from 1, where that is fast.
         timestamp: The type of a time with no zone.
         partition: A key as PARTITION BY takes it.
         capitalises: Whether a name that was created without quotes is stored in capitals.
@@ -41,6 +44,9 @@ class Dialect:
     distinct_words: str
     composed: str = ""
     has_marks: str = ""
+    is_bare: str = ""
+    is_moment: str = ""
+    item: str = ""
     timestamp: str = "TIMESTAMP"
     partition: str = "{x}"
     capitalises: bool = False
@@ -74,13 +80,19 @@ _ALL = (
         is_text="TYPEOF({x}) = 'VARCHAR'",
         fail="ERROR({message})",
         number="CAST({x} AS DOUBLE)",
-        not_number="TRY_CAST({x} AS DOUBLE) IS NULL AND {x} IS NOT NULL",
+        # The test of the type is settled once, and spares a column of floats the rest.
+        not_number="TYPEOF({x}) <> 'DOUBLE' AND TRY_CAST({x} AS DOUBLE) IS NULL "
+        "AND {x} IS NOT NULL",
         date="IF(REGEXP_MATCHES(CAST({x} AS TEXT), ':.*[-+Z]'), "
         "MAKE_TIMESTAMP(EPOCH_US(CAST({x} AS TIMESTAMPTZ))), CAST({x} AS TIMESTAMP))",
         text="IF(TYPEOF({x}) IN ('DOUBLE', 'FLOAT'), "
         "REGEXP_REPLACE(CAST({x} AS TEXT), '[.]0$', ''), CAST({x} AS TEXT))",
         distinct_words="LEN(LIST_DISTINCT(STRING_SPLIT({x}, ' ')))",
         composed="NFC_NORMALIZE({x})",
+        is_bare="ASCII({x}) BETWEEN 33 AND 126 AND ASCII({x}[-1]) BETWEEN 33 AND 126",
+        is_moment="TYPEOF({x}) IN ('DATE', 'TIMESTAMP', 'TIMESTAMP_S', 'TIMESTAMP_MS', "
+        "'TIMESTAMP_NS') AND ISFINITE(CAST({x} AS TIMESTAMP))",
+        item="[{values}][{x}]",
         own_columns="* EXCLUDE ({steps})",
     ),
     Dialect(

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,6 +105,14 @@ def test_a_long_lookup_and_a_long_sum(database):
     formulas = ["group_mean(x, key)", " + ".join(f"{n} * x" for n in range(10))]
     plan = make_plan(table, formulas, kinds={"key": "category"})
     rows = pd.DataFrame({"key": [*keys[::5], "!", "a1~", "😁", None], "x": 1.5})
+    assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
+
+
+def test_a_lookup_by_two_keys_with_blanks_and_unseen_pairs(database):
+    shops, sizes = ["a", "b", None, *"cdefghijklmnopqrstuvwxyzé!"], [1.0, 2.5, None]
+    rows = pd.DataFrame(product(shops, sizes), columns=["shop", "size"]).assign(x=lambda t: t.index)
+    formulas = ["group_mean(x, shop, size)", "count(size, shop)", "group_sum(x, shop, size)"]
+    plan = make_plan(rows[:-5].drop(index=4), formulas, kinds={"shop": "category"})
     assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
 
 

@@ -14,7 +14,10 @@ _WIDE_SPACES = "".join(map(chr, [0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F,
 def trimmed_sql(text: str, speller: Speller) -> str:
     codes = (f"CHR({code})" for code in (9, 10, 11, 12, 13, 160))
     spaces = " || ".join([f"' {_WIDE_SPACES}'", *codes])
-    return speller.translate(f"TRIM(_fw_text, {spaces})").replace("_fw_text", text)
+    trimmed = speller.translate(f"TRIM(_fw_text, {spaces})")
+    if is_bare := speller.dialect.is_bare.format(x="_fw_text"):
+        trimmed = f"CASE WHEN {is_bare} THEN _fw_text ELSE {trimmed} END"
+    return trimmed.replace("_fw_text", text)
 
 
 def tidied_sql(text: str, column: str, speller: Speller) -> str:

@@ -3,19 +3,39 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from featwright.formulas import LARGEST, Lookup, SqlInput, sql_number
 from featwright.plan.sql.spelling import Speller
 
 _FAN_OUT = 24
+# A grid of every combination of keys may have this many places for each entry.
+_SPARSEST = 4
 
 
 def lookup_sql(lookup: Lookup, keys: Sequence[SqlInput], speller: Speller) -> str:
     default = _result(lookup.default)
     entries = {row: _result(value) for row, value in lookup.entries.items()}
     telling = {row: value for row, value in entries.items() if value != default}
-    return _Cases(speller, default).by_keys(telling, keys)
+    levels = [list(dict.fromkeys(cells)) for cells in zip(*telling, strict=True)]
+    is_dense = math.prod(map(len, levels)) <= _SPARSEST * len(telling)
+    if not (speller.dialect.item and len(levels) > 1 and is_dense) or "NULL" in telling.values():
+        return _Cases(speller, default).by_keys(telling, keys)
+    values = ", ".join(telling.get(row, default) for row in product(*levels))
+    place = _place_in_grid(levels, keys, speller)
+    found = speller.dialect.item.format(values=values, x=place)
+    return f"COALESCE({found}, {default})"
+
+
+def _place_in_grid(levels: Sequence[list[Any]], keys: Sequence[SqlInput], speller: Speller) -> str:
+    """Null for an unknown key. One CASE for each key is much faster than CASEs within CASEs."""
+    terms = ["1"]
+    for position, key in enumerate(keys):
+        stride = math.prod(map(len, levels[position + 1 :]))
+        offsets = {(level,): str(n * stride) for n, level in enumerate(levels[position])}
+        terms.append(_Cases(speller, "NULL").by_keys(offsets, [key]))
+    return " + ".join(terms)
 
 
 def _result(value: float) -> str:

@@ -99,6 +99,8 @@ class Steps:
         if sql == state:
             return sql
         if call.operator.output is Kind.NUMBER and call.operator.family != "date":
+            # The check repeats it. That costs less than a step only where it is a mere sign.
+            sql = sql if call.operator.symbol else self.add(sql)
             sql = f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
         if call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
             sql = self.as_float(sql)
@@ -190,8 +192,10 @@ class Steps:
         is_bare = self._has_only(f"REPLACE({text}, 'UTC', '')", "0123456789-:.+ TZ")
         is_iso = f"{text} LIKE '____-__-__%' AND {is_bare}"
         unix = self._unix_time(text, spec, failure) if notation in UNIX_SCALES else ""
+        is_moment = "" if unix else self.dialect.is_moment.format(x=x)
+        typed = f"WHEN {is_moment} THEN CAST({x} AS TIMESTAMP) " if is_moment else ""
         return (
-            f"CASE {blank}WHEN {is_iso} THEN COALESCE({date}, {failure}) "
+            f"CASE {blank}{typed}WHEN {is_iso} THEN COALESCE({date}, {failure}) "
             f"{unix}WHEN {text} <> '' THEN {failure} END"
         )
 
