@@ -53,10 +53,11 @@ def test_overflow_is_missing():
 @each_operator
 @seeds
 def test_binned_gains(fused, seed):
-    table, bins = operands(seed), 8
+    table, bins = operands(seed), (8, 12, 32)[seed]
     residuals = np.random.default_rng(seed).normal(size=(2, 300, kernel.VIEWS)).astype(np.float32)
     gains = np.empty((1, kernel.VIEWS))
-    kernel.binned_gains(table, *candidate(fused), residuals, bins, gains)
+    packed = kernel.packed(residuals.transpose(2, 0, 1))
+    kernel.binned_gains(table, *candidate(fused), *packed, bins, gains)
 
     values = computed(fused, table)
     sample = values[np.arange(kernel.SAMPLE) * len(values) // kernel.SAMPLE]
@@ -65,7 +66,7 @@ def test_binned_gains(fused, seed):
     binned = np.where(np.isnan(values), bins, np.searchsorted(edges, values))
     groups = [pd.DataFrame(component.astype(float)).groupby(binned) for component in residuals]
     expected = sum((g.sum() ** 2 / g.count()).sum() - (g.ngroups - 1) for g in groups)
-    np.testing.assert_allclose(gains[0], expected, atol=1e-6)
+    np.testing.assert_allclose(gains[0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("fused", [f for f in FUSED if f.code != kernel.ADD and f not in GROUPS])

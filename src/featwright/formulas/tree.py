@@ -1,7 +1,7 @@
 """Formulas as expression trees, and their text."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -65,6 +65,11 @@ class Call:
         left, right = self.args
         return f"{_bracketed(left, level)} {symbol} {_bracketed(right, level + 1)}"
 
+    @cached_property
+    def below(self) -> tuple["Formula", ...]:
+        """Every part but itself. A search asks this of each candidate many times."""
+        return tuple(part for arg in self.args for part in walk(arg))
+
     @property
     def keys(self) -> list["Formula"]:
         """The inputs that a fitted `Lookup` is indexed by: those taken as categories."""
@@ -97,12 +102,9 @@ def _bracketed(formula: Formula, level: int) -> str:
     return f"({formula})" if precedence(formula) < level else str(formula)
 
 
-def walk(formula: Formula) -> Iterator[Formula]:
+def walk(formula: Formula) -> tuple[Formula, ...]:
     """Every part of a formula, inputs before the call that takes them."""
-    if isinstance(formula, Call):
-        for arg in formula.args:
-            yield from walk(arg)
-    yield formula
+    return (*formula.below, formula) if isinstance(formula, Call) else (formula,)
 
 
 def calls(formula: Formula) -> list[Call]:
@@ -132,7 +134,7 @@ def depth(formula: Formula) -> int:
 
 def size(formula: Formula) -> int:
     """How much there is to read: its columns, constants and operators."""
-    return sum(1 for _ in walk(formula))
+    return len(walk(formula))
 
 
 def uses_target(formula: Formula) -> bool:

@@ -80,13 +80,13 @@ def pair_gains(
     values: Singles, residuals: Singles, moves: Sequence[Operator], valid: Any
 ) -> Floats:
     """[view, operator, left, right]: what a valid candidate explains beyond its better parent."""
-    by_row = np.ascontiguousarray(residuals.transpose(1, 2, 0))
+    packed = kernel.packed(residuals)
 
     def screen(code: int, pairs: Any, weights: Any, operands: Singles = values) -> Floats:
         candidates = np.column_stack([np.full(len(pairs), code), pairs]).astype(np.int32, order="C")
         found = np.empty((len(pairs), kernel.VIEWS))
         weights = (np.ones(len(pairs)) * weights).clip(-1e30, 1e30).astype(np.float32)
-        kernel.binned_gains(operands, candidates, weights, by_row, _BINS, found)
+        kernel.binned_gains(operands, candidates, weights, *packed, _BINS, found)
         return found.T
 
     own = screen(kernel.ADD, np.repeat(np.arange(len(values))[:, None], 2, axis=1), 0).clip(0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import logit
 
 from featwright.formulas import Target
 from featwright.kinds import Floats
@@ -19,9 +19,7 @@ from featwright.scoring.trees import Bins, Flags
 
 _NUMBER_BINS = 100
 _COLUMN_SHARE = 0.7
-_MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 300, 12, 4
-# A leaf without events would otherwise step towards minus infinity.
-_POISSON_DAMPING = 2.0
+_MOST_ROUNDS = 300
 
 
 def binned(
@@ -66,69 +64,43 @@ class DraftBooster:
     def fit_and_predict(self, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
         """Predictions for the test rows, and each matrix column's share of what the cuts gained."""
         assert matrices.test_target is not None
-        bins, fitted = np.vstack([matrices.train, matrices.test]), len(matrices.train)
-        loss, watched = _Loss(target, self.power), _Loss(matrices.test_target, self.power)
-        scores = np.repeat(loss.start()[:, None], len(bins), axis=1)
-        width = bins.shape[1]
-        layout = bins.max(axis=0).astype(np.intp) + 1, np.isin(range(width), matrices.categorical)
-        histograms, gains = np.empty((self.leaves, width, trees.MAX_BINS, 2)), np.zeros(width)
-        turns = np.array([_turns(name, self.seed) for name in matrices.names]).T
-        least, best, waited = np.inf, scores[:, fitted:].copy(), 0
+        targets, width = (target, matrices.test_target), len(matrices.names)
+        is_category = np.isin(range(width), matrices.categorical)
+        order = np.argsort(is_category, kind="stable")
+        bins = np.hstack([matrices.train.T, matrices.test.T])[order]
+        layout = bins.max(axis=1).astype(np.intp) + 1, int(width - is_category.sum())
+        truth, weights = (np.hstack([*map(part, targets)]) for part in (_truth, _weights))
+        link, start = self._start(target)
+        turns = np.array([_turns(matrices.names[column], self.seed) for column in order]).T
         # Each class has trees of its own.
-        for number, turn in enumerate(turns[: max(3 * _MOST_ROUNDS // max(len(scores), 3), 20)]):
-            columns = np.flatnonzero(turn | ~turn.any()).astype(np.uint32)
-            for slopes, own in zip(loss.slopes(scores[:, :fitted]), scores, strict=True):
-                pace = self.leaf_rows, self.rate
-                trees.grow(bins, *layout, columns, slopes, *pace, histograms, own, gains)
-            if number % _CHECK_EVERY == _CHECK_EVERY - 1:
-                waited += _CHECK_EVERY
-                if (error := watched.error(scores[:, fitted:])) < least:
-                    least, best, waited = error, scores[:, fitted:].copy(), 0
-                if waited >= _PATIENCE:
-                    break
-        means = loss.means(best)
-        predictions = np.vstack([1 - means, means]) if len(target.classes) == 2 else means
-        return predictions.T, gains / (gains.sum() or 1.0)
+        turns = turns[: max(3 * _MOST_ROUNDS // max(len(truth), 3), 20)]
+        turns = np.ascontiguousarray(turns | ~turns.any(axis=1, keepdims=True))
+        means, gains = np.empty((len(truth), len(matrices.test))), np.zeros(width)
+        trees.boost(
+            *(np.ascontiguousarray(bins), *layout, turns, truth, weights),
+            (link, float(self.power or 0)),
+            trees.Pace(self.leaves, self.leaf_rows, self.rate),
+            *(np.repeat(start[:, None], len(weights), axis=1), means, gains),
+        )
+        predictions = np.vstack([1 - means, means]) if link == trees.LOGISTIC else means
+        return predictions.T, gains[np.argsort(order)] / (gains.sum() or 1.0)
+
+    def _start(self, target: Target) -> tuple[int, Floats]:
+        """The link, and each output's score before any tree."""
+        mean = np.average(_truth(target), axis=1, weights=target.weights)
+        if len(target.classes) == 2:
+            return trees.LOGISTIC, logit(mean)
+        if target.classes or self.power:
+            return trees.SOFTMAX if target.classes else trees.EXPONENT, np.log(mean.clip(1e-6))
+        return trees.IDENTITY, mean
 
 
-class _Loss:
-    """Squared error, log loss or Tweedie's deviance, of scores that are [output, row]."""
+def _truth(target: Target) -> Floats:
+    """[output, row]. Two classes need one output."""
+    classes, y = len(target.classes), target.values[None]
+    return (y == np.arange(classes == 2, classes)[:, None] if classes else y).astype(np.float64)
 
-    def __init__(self, target: Target, power: float | None) -> None:
-        self._classes, self._power, y = len(target.classes), power, target.values[None]
-        outputs = np.arange(self._classes == 2, self._classes)
-        self._truth = (y == outputs[:, None]).astype(float) if self._classes else y
-        weights = np.ones(y.size) if target.weights is None else target.weights
-        self._weights = weights / weights.mean()
-        self._slopes = np.empty((*self._truth.shape, 2))
 
-    def start(self) -> Floats:
-        mean = self._truth @ self._weights / len(self._weights)
-        if self._classes == 2:
-            return logit(mean)
-        return np.log(mean.clip(1e-6)) if self._classes or self._power else mean
-
-    def means(self, scores: Floats) -> Floats:
-        if self._classes:
-            return expit(scores) if self._classes == 2 else softmax(scores, axis=0)
-        return np.exp(scores) if self._power else scores
-
-    def slopes(self, scores: Floats) -> Floats:
-        """[output, row, (gradient, hessian)]."""
-        means, weights = self.means(scores), self._weights
-        curvature: Floats | float = 1.0
-        if self._classes:
-            curvature = means * (1 - means) * (1 if self._classes == 2 else 1.5)
-        elif self._power:
-            weights, curvature = weights * means ** (1 - self._power), _POISSON_DAMPING * means
-        self._slopes[..., 0] = weights * (means - self._truth)
-        self._slopes[..., 1] = weights * curvature
-        return self._slopes
-
-    def error(self, scores: Floats) -> float:
-        means, truth, power = self.means(scores), self._truth, self._power
-        if not power:
-            return float(np.square(means - truth).sum(axis=0) @ self._weights)
-        first = scores if power == 1 else means ** (1 - power) / (1 - power)
-        second = scores if power == 2 else means ** (2 - power) / (2 - power)
-        return float((second - truth * first)[0] @ self._weights)
+def _weights(target: Target) -> Floats:
+    weights = np.ones(len(target.values)) if target.weights is None else target.weights
+    return weights / (weights.mean() or 1.0)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from featwright.formulas import Column, Formula, Split, Target
 from featwright.kinds import Floats, Indices
@@ -16,6 +16,7 @@ from featwright.scoring.folds import Folds
 from featwright.scoring.matrices import Matrices
 from featwright.scoring.metrics import Metric
 from featwright.scoring.models import Model
+from featwright.scoring.workers import on_workers
 
 BLOCKS = 40
 
@@ -54,7 +55,7 @@ class Trial:
 
 
 class Judge:
-    """Scores feature sets. Fits run through joblib, so on threads or on any backend in force."""
+    """Scores feature sets. Fits run on threads, or on any joblib backend in force."""
 
     def __init__(
         self,
@@ -73,14 +74,12 @@ class Judge:
 
     def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         members = [each.members(self.data.usable, self.data.kept) for each in feature_sets]
-        fits = Parallel(self.n_jobs, prefer="threads")(
-            delayed(_fit_fold)(
-                self.model, fold.matrices(formulas), fold.train.target, len(formulas)
-            )
-            for formulas in members
+        tasks = (
+            partial(_fit_fold, self.model, fold.matrices(each), fold.train.target, len(each))
+            for each in members
             for fold in self._folds
         )
-        count = len(self._folds)
+        fits, count = on_workers(tasks, self.n_jobs), len(self._folds)
         return [
             self._trial(feature_set, members[position], fits[position * count :][:count])
             for position, feature_set in enumerate(feature_sets)

@@ -1,6 +1,6 @@
 """The compiled loops of screening. A candidate is computed, scored and forgotten.
 
-Inputs are C-ordered float32, and sums are float64.
+Values are C-ordered float32, and sums have 64 bits.
 """
 
 from typing import TypeAlias
@@ -23,6 +23,7 @@ SAMPLE = 128
 MAX_SEGMENTS = 32
 _LARGEST = np.float32(1e38)
 _NAN = np.float32(np.nan)
+_EDGES_AT_ONCE, _HALF = 8, 2**32
 
 
 @compiled
@@ -80,30 +81,48 @@ def compute(
 
 
 @compiled
-def _bin(values: Singles, bins: int, out: Integers, scratch: Singles) -> None:
-    """Bin by the quantiles of evenly spaced rows. Blanks get the last bin."""
+def _edges(values: Singles, bins: int, edges: Singles, scratch: Singles) -> None:
+    """The quantiles of evenly spaced rows. Any further edge has every number below it."""
     sample, ordered = scratch[0], scratch[1]
     taken, size = min(len(values), SAMPLE), 0
     for position in range(taken):
-        value = values[position * len(values) // taken]
-        if value == value:
-            sample[size], ordered[size] = value, -_LARGEST
-            size += 1
+        value = values[np.uint32(position * len(values)) // np.uint32(taken)]
+        sample[size], ordered[position] = value, -_LARGEST
+        size += value == value
+    for position in range(size, SAMPLE):
+        sample[position] = _NAN
     # Sorting by counting has no branches to mispredict. Ties leave gaps, filled from below.
     for position in range(size):
-        value, smaller = sample[position], 0
-        for other in range(size):
-            smaller += sample[other] < value
+        value, smaller = sample[position], np.int32(0)
+        for other in range(SAMPLE):
+            smaller = np.int32(smaller + (sample[other] < value))
         ordered[smaller] = value
     for position in range(1, size):
-        if ordered[position] < ordered[position - 1]:
-            ordered[position] = ordered[position - 1]
-    for row in range(len(values)):
-        out[row] = 0 if values[row] == values[row] else bins
-    for cut in range(1, bins if size else 0):
-        edge = ordered[cut * size // bins]
+        ordered[position] = max(ordered[position], ordered[position - 1])
+    for cut in range(1, len(edges) + 1):
+        edges[cut - 1] = ordered[cut * size // bins] if size and cut < bins else _LARGEST
+
+
+@compiled
+def _bin(values: Singles, edges: Singles, out: Integers) -> None:
+    """How many edges each value is above, which for a blank is all of them."""
+    for first in range(0, len(edges), _EDGES_AT_ONCE):
+        a, b, c, d = edges[first], edges[first + 1], edges[first + 2], edges[first + 3]
+        e, f, g, h = edges[first + 4], edges[first + 5], edges[first + 6], edges[first + 7]
         for row in range(len(values)):
-            out[row] += values[row] > edge
+            x, left = values[row], out[row] if first else np.int32(len(edges))
+            below = (x <= a) + (x <= b) + (x <= c) + (x <= d)
+            out[row] = left - below - ((x <= e) + (x <= f) + (x <= g) + (x <= h))
+
+
+def packed(views: Singles) -> tuple[NDArray[np.int64], float]:
+    """The [view, component, row] residuals as `binned_gains` takes them, and the size of a step.
+
+    Each view, and a count, is a whole number in half an integer: two additions sum all four.
+    """
+    step = max(float(np.abs(views).sum(axis=2).max()), 1.0) / 2**30
+    first, second, third = np.rint(views.astype(np.float64) / step).astype(np.int64)
+    return np.stack([first * _HALF + second, third * _HALF + 1], axis=2), step
 
 
 @compiled
@@ -111,37 +130,41 @@ def binned_gains(
     operands: Singles,
     candidates: Integers,
     weights: Singles,
-    residuals: Singles,
+    residuals: NDArray[np.int64],
+    step: float,
     bins: int,
     gains: Doubles,
 ) -> None:
     """The sum of squares that each candidate's bin means explain, less what chance would.
 
-    `residuals` is [component, row, view], centred and of variance 1; `gains` is [candidate, view].
+    The residuals were centred and of variance 1 before they were `packed`.
+    `gains` is [candidate, view].
     """
     rows = operands.shape[1]
     values, binned = np.empty(rows, np.float32), np.empty(rows, np.int32)
     scratch, sorting = np.empty((rows, 3), np.float64), np.empty((2, SAMPLE), np.float32)
-    sums = np.empty((bins + 1, VIEWS + 1), np.float64)
+    blank = bins + -bins % _EDGES_AT_ONCE
+    edges, sums = np.empty(blank, np.float32), np.empty((2, blank + 1), np.int64)
     for index in range(len(candidates)):
         code, left, right = candidates[index, 0], candidates[index, 1], candidates[index, 2]
         compute(code, operands[left], operands[right], weights[index], values, scratch)
-        _bin(values, bins, binned, sorting)
+        _edges(values, bins, edges, sorting)
+        _bin(values, edges, binned)
         for view in range(VIEWS):
             gains[index, view] = len(residuals)
         for component in range(len(residuals)):
-            for slot in range(bins + 1):
-                sums[slot, 0] = sums[slot, 1] = sums[slot, 2] = sums[slot, 3] = 0.0
+            for slot in range(blank + 1):
+                sums[0, slot] = sums[1, slot] = 0
+            own = residuals[component].ravel()
             for row in range(rows):
                 place = np.uint32(binned[row])
-                sums[place, 0] += residuals[component, row, 0]
-                sums[place, 1] += residuals[component, row, 1]
-                sums[place, 2] += residuals[component, row, 2]
-                sums[place, 3] += 1.0
-            for slot in range(bins + 1):
-                if sums[slot, 3]:
-                    for view in range(VIEWS):
-                        gains[index, view] += sums[slot, view] ** 2 / sums[slot, 3] - 1.0
+                sums[0, place] += own[2 * row]
+                sums[1, place] += own[2 * row + 1]
+            for slot in range(blank + 1):
+                second, count = np.int32(sums[0, slot]), np.int32(sums[1, slot])
+                totals = (sums[0, slot] - second) >> 32, np.int64(second), sums[1, slot] >> 32
+                for view in range(VIEWS if count else 0):
+                    gains[index, view] += (totals[view] * step) ** 2 / count - 1.0
 
 
 @compiled

@@ -1,194 +1,320 @@
 """The compiled loops of the draft booster: trees grown leaf by leaf on binned columns.
 
-`bins` is [row, column], with the rows to fit first and the rows to test after them. Bin 0 is a
-blank. A histogram is [column, bin, (gradient, hessian)].
+`bins` is [column, row], with the rows to fit first and the rows to test after them, and with the
+numbers before the categories. Bin 0 is a blank. A row's gradient and hessian are whole numbers in
+the two halves of one integer, so that a sum takes one addition and is exact. A leaf's `sums` hold
+the bins of all its columns end to end, each as a running total of its column.
 """
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featwright.kinds import Floats, Indices
-from featwright.scoring.compiling import compiled
+from featwright.scoring.compiling import compiled, inlined
 
 Bins: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = NDArray[np.uint32]
+Packed: TypeAlias = NDArray[np.int64]
 
 MAX_BINS = 256
+# How scores become predictions.
+IDENTITY, LOGISTIC, SOFTMAX, EXPONENT = range(4)
 # LightGBM's defaults for categories: the draft must find them as hard as it does.
 _ONE_AGAINST_REST, _RARE, _SMOOTHING, _GROUP_ROWS, _MOST_TOGETHER = 5, 10, 10.0, 100, 32
+_PATIENCE, _CHECK_EVERY = 12, 4
+# A leaf without events would otherwise step towards minus infinity.
+_POISSON_DAMPING = 2.0
+_HALF, _ROOM, _LEAST_HESSIAN = 2**32, 2.0**30, 1e-3
+_START, _END, _TEST_START, _TEST_END, _COLUMN, _TOTAL, _LEFT = range(7)
+
+
+class Pace(NamedTuple):
+    leaves: int
+    leaf_rows: int
+    rate: float
+
+
+@inlined
+def _parts(packed: int) -> tuple[np.int32, np.int32]:
+    return np.int32(packed >> 32), np.int32(packed)
 
 
 @compiled
-def _fill(histogram: Floats, bins: Bins, slopes: Floats, rows: Rows, columns: Rows) -> None:
-    for row in rows:
-        gradient, hessian = slopes[row, 0], slopes[row, 1]
-        for column in columns:
-            place = bins[row, column]
-            histogram[column, place, 0] += gradient
-            histogram[column, place, 1] += hessian
+def _fill(sums: Packed, bins: Bins, slopes: Packed, rows: Rows, columns: Rows, at: Rows) -> None:
+    """Four columns at a time, since reading the row costs as much as adding it."""
+    whole = len(columns) - len(columns) % 4
+    for k in range(0, whole, 4):
+        a, b, c, d = columns[k], columns[k + 1], columns[k + 2], columns[k + 3]
+        at_a, at_b, at_c, at_d = at[k], at[k + 1], at[k + 2], at[k + 3]
+        for row in rows:
+            slope = slopes[row]
+            sums[at_a + bins[a, row]] += slope
+            sums[at_b + bins[b, row]] += slope
+            sums[at_c + bins[c, row]] += slope
+            sums[at_d + bins[d, row]] += slope
+    for k in range(whole, len(columns)):
+        a, at_a = columns[k], at[k]
+        for row in rows:
+            sums[at_a + bins[a, row]] += slopes[row]
 
 
 @compiled
-def _cut_number(
-    sums: Floats, count: int, total: tuple[float, float], least: float, left: Flags, beat: float
-) -> float:
-    """The best merit of a cut. If that is above `beat`, `left` gets the bins on its one side."""
-    best, best_edge, best_blanks = beat, -1, 0
-    for blanks in range(2 if sums[0, 1] > 1e-9 else 1):
-        g, h = blanks * sums[0, 0], blanks * sums[0, 1]
-        for edge in range(1, count):
-            g, h = g + sums[edge, 0], h + sums[edge, 1]
-            rest_g, rest_h = total[0] - g, total[1] - h
-            if rest_h < least:
-                break
-            # The same as comparing g² / h + rest_g² / rest_h, without dividing.
-            merit = g * g * rest_h + rest_g * rest_g * h
-            if h >= least and merit > best * h * rest_h:
-                best, best_edge, best_blanks = merit / (h * rest_h) * (1 + 1e-12), edge, blanks
-    if best_edge >= 0:
-        for place in range(MAX_BINS):
-            left[place] = place <= best_edge
-        left[0] = best_blanks == 1
-    return best
+def _cut_numbers(sums: Packed, less: int, total: int, least: float) -> tuple[float, int]:
+    """The greatest gain of a cut, and the first place that has it. `less` goes to the right."""
+    gradient, hessian = _parts(total)
+    mean, floor, best = np.float32(gradient / hessian), np.float32(least), np.int64(0)
+    for place in range(len(sums)):
+        g, h = _parts(sums[place] - less)
+        left, right = np.float32(h), np.float32(np.int32(hessian - h))
+        excess = np.float32(g) - mean * left
+        gain = excess * excess / (left * right) if min(left, right) >= floor else np.float32(0)
+        # Positive floats are ordered as their bits are, and a greatest integer vectorises.
+        best = np.maximum(best, np.float32(gain).view(np.int32) * _HALF - place)
+    bits = np.int32((best + _HALF - 1) >> 32)
+    return float(bits.view(np.float32)) * float(hessian), -int(np.int32(best))
 
 
 @compiled
 def _cut_category(
-    sums: Floats,
-    count: int,
-    total: tuple[float, float],
-    least: float,
-    left: Flags,
-    beat: float,
-    per_row: float,
-    order: Indices,
-) -> float:
-    """The same, with the categories in order of their mean gradient. `order` is scratch."""
-    size, few = 0, count <= _ONE_AGAINST_REST
-    for place in range(1, count):
-        if sums[place, 1] >= (least if few else _RARE * per_row):
-            mean, slot = sums[place, 0] / (sums[place, 1] + _SMOOTHING), size
-            while slot and sums[order[slot - 1], 0] > mean * (
-                sums[order[slot - 1], 1] + _SMOOTHING
-            ):
-                order[slot], slot = order[slot - 1], slot - 1
-            order[slot], size = place, size + 1
-    best, best_start, best_end = beat, 0, 0
-    ridge, group = (0.0, least) if few else (_SMOOTHING, max(least, _GROUP_ROWS * per_row))
+    sums: Packed, least: float, per_row: float, scale: float, beat: float, left: Flags
+) -> tuple[float, int]:
+    """The same, in order of mean gradient, and the left side's sum. A win is marked in `left`."""
+    order, means = np.empty(len(sums), np.intp), np.empty(len(sums))
+    size, few, smoothing = 0, len(sums) <= _ONE_AGAINST_REST, _SMOOTHING * scale
+    for place in range(1, len(sums)):
+        g, h = _parts(sums[place] - sums[place - 1])
+        if h >= (least if few else _RARE * per_row):
+            mean, slot = g / (h + smoothing), size
+            while slot and means[slot - 1] > mean:
+                order[slot], means[slot], slot = order[slot - 1], means[slot - 1], slot - 1
+            order[slot], means[slot], size = place, mean, size + 1
+    gradient, hessian = _parts(sums[-1])
+    best, best_start, best_end, best_sum = beat, 0, 0, 0
+    ridge, group = (0.0, least) if few else (smoothing, max(least, _GROUP_ROWS * per_row))
     for side in range(size if few else 2):
-        g = h = last = 0.0
+        together, last = 0, 0.0
         for taken in range(1, 2 if few else min(_MOST_TOGETHER, (size + 1) // 2) + 1):
             start = side if few else side * (size - taken)
             place = order[start if few or side else taken - 1]
-            g, h = g + sums[place, 0], h + sums[place, 1]
-            if h - last >= group and total[1] - h >= group:
-                last = h
-                merit = g * g / (h + ridge) + (total[0] - g) ** 2 / (total[1] - h + ridge)
-                if merit > best:
-                    best, best_start, best_end = merit, start, start + taken
-    if best_end:
-        for place in range(MAX_BINS):
-            left[place] = False
-        for slot in range(best_start, best_end):
-            left[order[slot]] = True
-    return best
+            together += sums[place] - sums[place - 1]
+            g, h = _parts(together)
+            if h - last >= group and hessian - h >= group:
+                last, gain = h, float(g) ** 2 / (h + ridge) - float(gradient) ** 2 / hessian
+                gain += float(gradient - g) ** 2 / (hessian - h + ridge)
+                if gain > best:
+                    best, best_start, best_end, best_sum = gain, start, start + taken, together
+    for place in range(MAX_BINS if best_end else 0):
+        left[place] = False
+    for slot in range(best_start, best_end):
+        left[order[slot]] = True
+    return best, best_sum
 
 
 @compiled
-def _divide(rows: Rows, bins: Bins, column: int, left: Flags, spare: Rows) -> int:
+def _cut(
+    sums: Packed, at: Rows, numbers: int, leaf: Indices, leaf_rows: int, scale: float, left: Flags
+) -> float:
+    """The gain of a leaf's best cut, which is noted in `leaf` and in the `left` bins."""
+    total, held = leaf[_TOTAL], leaf[_END] - leaf[_START]
+    per_row = _parts(total)[1] / max(held, 1)
+    least = max((leaf_rows - 0.5) * per_row, _LEAST_HESSIAN * scale, 1.0)
+    if held < 2 * leaf_rows or _parts(total)[1] < 2 * least:
+        return 0.0
+    (best, edge), blanks = _cut_numbers(sums[: at[numbers]], 0, total, least), 0
+    for k in range(numbers):
+        if sums[at[k]]:
+            gain, place = _cut_numbers(sums[at[k] : at[k + 1]], sums[at[k]], total, least)
+            if gain > best:
+                best, edge, blanks = gain, at[k] + place, sums[at[k]]
+    column = 0
+    while at[column + 1] <= edge:
+        column += 1
+    leaf[_COLUMN], leaf[_LEFT], last = column, sums[edge] - blanks, edge - at[column]
+    for place in range(MAX_BINS):
+        left[place] = place <= last
+    left[0] = not blanks
+    for k in range(numbers, len(at) - 1):
+        gain, part = _cut_category(sums[at[k] : at[k + 1]], least, per_row, scale, best, left)
+        if gain > best:
+            best, leaf[_COLUMN], leaf[_LEFT] = gain, k, part
+    return best / scale
+
+
+@compiled
+def _divide(rows: Rows, bins: Bins, left: Flags, spare: Rows) -> int:
     """Put the rows that go left first, keeping their order, and say how many they are."""
-    kept = moved = 0
+    kept = moved = np.uint64(0)
     for row in rows:
-        goes_left = left[bins[row, column]]
+        goes_left = np.uint64(left[bins[row]])
         rows[kept], spare[moved] = row, row
-        kept, moved = kept + goes_left, moved + 1 - goes_left
+        kept, moved = kept + goes_left, moved + np.uint64(1) - goes_left
     for place in range(moved):
-        rows[kept + place] = spare[place]
-    return kept
+        rows[kept + np.uint64(place)] = spare[place]
+    return int(np.intp(kept))
 
 
 @compiled
-def grow(
+def _grow(
     bins: Bins,
-    counts: Indices,
-    categorical: Flags,
     columns: Rows,
-    slopes: Floats,
-    leaf_rows: int,
-    rate: float,
-    histograms: Floats,
+    at: Rows,
+    numbers: int,
+    slopes: Packed,
+    scale: float,
+    pace: Pace,
+    sums: Packed,
     scores: Floats,
     gains: Floats,
 ) -> None:
-    """Fit one tree to the `slopes` of the fitted rows, and add it to every row's score.
+    """Fit one tree to the `slopes` of the fitted rows, and add it to every row's score."""
+    rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
+    leaves, worth = np.zeros((pace.leaves, 7), np.int64), np.zeros(pace.leaves)
+    sides, fitted, total = np.empty((pace.leaves, MAX_BINS), np.bool_), len(slopes), 0
+    for row in range(len(rows)):
+        rows[row] = row
+    for row in range(fitted):
+        total += slopes[row]
+    leaves[0, _END] = leaves[0, _TEST_START] = fitted
+    leaves[0, _TEST_END], leaves[0, _TOTAL], parent, size = len(rows), total, 0, 1
+    while size < pace.leaves:
+        # The newest leaf is the smaller half of its parent, and is the only one to be summed.
+        new, own, rest, running = leaves[size - 1], sums[size - 1], sums[parent], 0
+        for place in range(at[-1]):
+            own[place] = 0
+        for k in range(1, len(columns)):
+            own[at[k]] = -new[_TOTAL]
+        _fill(own, bins, slopes, rows[new[_START] : new[_END]], columns, at)
+        for place in range(at[-1]):
+            running += own[place]
+            rest[place] -= running
+            own[place] = running
+        for n in range(parent, size, max(size - 1 - parent, 1)):
+            worth[n] = _cut(sums[n], at, numbers, leaves[n], pace.leaf_rows, scale, sides[n])
+        for n in range(size):
+            parent = n if worth[n] > worth[parent] else parent
+        if worth[parent] <= 1e-9:
+            break
+        column, first, second = columns[leaves[parent, _COLUMN]], size, parent
+        gains[column] += worth[parent]
+        for part in (_START, _TEST_START):
+            start, end = leaves[parent, part], leaves[parent, part + 1]
+            middle = start + _divide(rows[start:end], bins[column], sides[parent], spare)
+            if part == _START and 2 * middle >= start + end:
+                first, second = parent, size
+            leaves[first, part], leaves[first, part + 1] = start, middle
+            leaves[second, part], leaves[second, part + 1] = middle, end
+        left, total = leaves[parent, _LEFT], leaves[parent, _TOTAL]
+        leaves[first, _TOTAL], leaves[second, _TOTAL], size = left, total - left, size + 1
+    for n in range(size):
+        gradient, hessian = _parts(leaves[n, _TOTAL])
+        step = -pace.rate * gradient / (hessian + _LEAST_HESSIAN * scale)
+        for part in (_START, _TEST_START):
+            for row in rows[leaves[n, part] : leaves[n, part + 1]]:
+                scores[row] += step
+
+
+@compiled
+def _predict(scores: Floats, link: int, start: int, end: int, means: Floats) -> None:
+    for output in range(len(scores)):
+        for row in range(np.uint64(start), np.uint64(end)):
+            score = scores[output, row]
+            mean = score if link == IDENTITY else np.exp(np.float32(min(max(score, -80.0), 80.0)))
+            means[output, row] = mean / (1 + mean) if link == LOGISTIC else mean
+    for row in range(start, end if link == SOFTMAX else start):
+        total = 0.0
+        for output in range(len(scores)):
+            total += means[output, row]
+        for output in range(len(scores)):
+            means[output, row] /= total
+
+
+@compiled
+def _pack(
+    means: Floats, truth: Floats, weights: Floats, link: int, power: float, slopes: Packed
+) -> float:
+    """Fill `slopes`, and return what they were multiplied by to make them whole."""
+    gradients, hessians, size = np.empty(len(slopes)), np.empty(len(slopes)), 1e-12
+    for row in range(len(slopes)):
+        mean, weight, curvature = means[row], weights[row], 1.0
+        if link == EXPONENT:
+            weight, curvature = weight * mean ** (1 - power), _POISSON_DAMPING * mean
+        elif link != IDENTITY:
+            curvature = mean * (1 - mean) * (1.0 if link == LOGISTIC else 1.5)
+        gradients[row], hessians[row] = weight * (mean - truth[row]), weight * curvature
+        size += abs(gradients[row]) + hessians[row]
+    scale = _ROOM / size
+    for row in range(len(slopes)):
+        gradient, hessian = np.rint(gradients[row] * scale), np.rint(hessians[row] * scale)
+        slopes[row] = np.int32(gradient) * _HALF + np.int32(hessian)
+    return scale
+
+
+@compiled
+def _error(means: Floats, truth: Floats, weights: Floats, power: float, start: int) -> float:
+    """Squared error, or Tweedie's deviance, of the rows from `start` on."""
+    error = 0.0
+    for output in range(len(means)):
+        for row in range(np.uint64(start), np.uint64(len(weights))):
+            mean, real = means[output, row], truth[output, row]
+            loss = (mean - real) ** 2
+            if power:
+                first = np.log(mean) if power == 1 else mean ** (1 - power) / (1 - power)
+                second = np.log(mean) if power == 2 else mean ** (2 - power) / (2 - power)
+                loss = second - real * first
+            error += weights[row] * loss
+    return error
+
+
+@compiled
+def boost(
+    bins: Bins,
+    counts: Indices,
+    numbers: int,
+    turns: Flags,
+    truth: Floats,
+    weights: Floats,
+    loss: tuple[int, float],
+    pace: Pace,
+    scores: Floats,
+    best: Floats,
+    gains: Floats,
+) -> None:
+    """Add trees to the [output, row] `scores`, for as long as the test rows gain from them.
 
     Args:
         counts: The bins of each column.
-        columns: Those that this tree may use.
-        histograms: Scratch, with one for each leaf.
-        gains: Each column's total of what its cuts gained, which this tree adds to.
+        numbers: How many of the columns are no categories.
+        turns: [round, column]: those that each round may use.
+        loss: The link, and Tweedie's power or 0.
+        best: Receives the [output, test row] predictions of the best round.
+        gains: Receives each column's total of what its cuts gained.
     """
-    leaves, fitted = len(histograms), len(slopes)
-    rows, spare = np.empty(len(bins), np.uint32), np.empty(len(bins), np.uint32)
-    for row in range(len(bins)):
-        rows[row] = row
-    # Each leaf's start and end among `rows`, fitted and then tested; and its best column.
-    spans, order = np.zeros((leaves, 5), np.intp), np.empty(MAX_BINS, np.intp)
-    # Each leaf's gradient, hessian, and the gain of its best cut.
-    totals, sides = np.zeros((leaves, 3)), np.empty((leaves, MAX_BINS), np.bool_)
-    spans[0, 1], spans[0, 2], spans[0, 3] = fitted, fitted, len(bins)
-    parent, size = 0, 1
-    while True:
-        # The newest leaf is the smaller half of its parent, and is the only one to be summed.
-        new = size - 1
-        for column in columns:
-            for place in range(counts[column]):
-                histograms[new, column, place, 0] = histograms[new, column, place, 1] = 0.0
-        _fill(histograms[new], bins, slopes, rows[spans[new, 0] : spans[new, 1]], columns)
-        for part in range(2):
-            for place in range(counts[columns[0]]):
-                totals[new, part] += histograms[new, columns[0], place, part]
-            if new:
-                totals[parent, part] -= totals[new, part]
-        if size == leaves:
-            break
-        for column in columns[: len(columns) if new else 0]:
-            for place in range(counts[column]):
-                histograms[parent, column, place, 0] -= histograms[new, column, place, 0]
-                histograms[parent, column, place, 1] -= histograms[new, column, place, 1]
-        for leaf in range(parent, size, max(new - parent, 1)):
-            total, held = (totals[leaf, 0], totals[leaf, 1]), spans[leaf, 1] - spans[leaf, 0]
-            per_row = total[1] / max(held, 1)
-            least = max((leaf_rows - 0.5) * per_row, 1e-3)
-            best = unsplit = total[0] ** 2 / (total[1] + 1e-9) + 1e-9
-            for column in columns[: len(columns) if held >= 2 * leaf_rows else 0]:
-                sums, count, left = histograms[leaf, column], counts[column], sides[leaf]
-                if categorical[column]:
-                    merit = _cut_category(sums, count, total, least, left, best, per_row, order)
-                else:
-                    merit = _cut_number(sums, count, total, least, left, best)
-                if merit > best:
-                    best, spans[leaf, 4] = merit, column
-            totals[leaf, 2] = best - unsplit
-        for leaf in range(size):
-            parent = leaf if totals[leaf, 2] > totals[parent, 2] else parent
-        if totals[parent, 2] <= 0:
-            break
-        cut_by, left_is_smaller = spans[parent, 4], False
-        gains[cut_by] += totals[parent, 2]
-        for part in (0, 2):
-            start, end = spans[parent, part], spans[parent, part + 1]
-            middle = start + _divide(rows[start:end], bins, cut_by, sides[parent], spare)
-            left_is_smaller = left_is_smaller if part else 2 * middle < start + end
-            first, second = (size, parent) if left_is_smaller else (parent, size)
-            spans[first, part], spans[first, part + 1] = start, middle
-            spans[second, part], spans[second, part + 1] = middle, end
-        size += 1
-    for leaf in range(size):
-        step = -rate * totals[leaf, 0] / (totals[leaf, 1] + 1e-3)
-        for part in (0, 2):
-            for row in rows[spans[leaf, part] : spans[leaf, part + 1]]:
-                scores[row] += step
+    (link, power), (outputs, rows), width = loss, scores.shape, len(counts)
+    fitted, least, waited = rows - best.shape[1], np.inf, 0
+    means, slopes = np.empty((outputs, rows)), np.empty(fitted, np.int64)
+    sums = np.empty((pace.leaves, MAX_BINS * width), np.int64)
+    columns, at = np.empty(width, np.uint32), np.zeros(width + 1, np.uint32)
+    for number in range(len(turns)):
+        taken = cuttable = 0
+        for column in range(width):
+            if turns[number, column]:
+                columns[taken], at[taken + 1] = column, at[taken] + counts[column]
+                taken, cuttable = taken + 1, cuttable + (column < numbers)
+        _predict(scores, link, 0, fitted, means)
+        for output in range(outputs):
+            scale = _pack(means[output], truth[output], weights, link, power, slopes)
+            used, starts, own = columns[:taken], at[: taken + 1], scores[output]
+            _grow(bins, used, starts, cuttable, slopes, scale, pace, sums, own, gains)
+        if number % _CHECK_EVERY == _CHECK_EVERY - 1:
+            _predict(scores, link, fitted, rows, means)
+            error, waited = _error(means, truth, weights, power, fitted), waited + _CHECK_EVERY
+            if error < least or least == np.inf:
+                least, waited = error, 0
+                for output in range(outputs):
+                    for row in range(rows - fitted):
+                        best[output, row] = means[output, fitted + row]
+            if waited >= _PATIENCE:
+                break

@@ -45,11 +45,11 @@ class Outcome(Comparison):
 def judge_untouched(
     problem: Problem, split: Split, findings: Findings, searched_rows: int, monitor: Monitor
 ) -> Outcome:
-    """By the finished model, or by its draft where there is no time for that."""
+    """By the finished model, or by its draft where the effort or the time rules that out."""
     data, model = problem.data, problem.model
     rows = min(len(split[0]), MAX_ROWS)
     needs = _DRAFT_TRIALS * monitor.trial_seconds * rows / searched_rows
-    if model.draft is not None and not monitor.has_time_for(needs):
+    if model.draft is not None and not (problem.effort.finishes and monitor.has_time_for(needs)):
         model = model.drafted()
     if model.stops_early or monitor.deadline < math.inf:
         # On thousands of columns, a booster takes minutes to converge.

@@ -2,13 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from featwright.formulas import Formula, Operator, Split, calls, inputs, size
+from featwright.formulas import (
+    Call,
+    Formula,
+    Operator,
+    Split,
+    Window,
+    calls,
+    canonical,
+    inputs,
+    size,
+)
+from featwright.formulas.canonical import cancels
 from featwright.kinds import Indices
 from featwright.knowledge import Understanding
+from featwright.knowledge.rules.signatures import remember
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.folds import Folds
 from featwright.scoring.judge import Judge, Trial
@@ -30,6 +43,7 @@ class Effort:
     longest: int  # the size of the longest formula that the search builds
     outer_folds: int  # the most times that validation repeats the search
     windows: int = 400  # the most that are computed and screened
+    finishes: bool = True  # whether validation fits the model itself, where it has a draft
 
 
 EFFORTS = {
@@ -44,6 +58,7 @@ EFFORTS = {
             longest=13,
             outer_folds=1,
             windows=150,
+            finishes=False,
         ),
         Effort("normal", 12_000, 60_000_000, picks=8, extra_rounds=0, longest=17, outer_folds=4),
         Effort(
@@ -90,7 +105,22 @@ class Space:
         """Whether the user's settings and the rules of the knowledge graph permit it."""
         return self.may_use(formula) and self.understanding.permits(formula)
 
-    def is_senseless(self, formula: Formula) -> bool:
+    def as_candidate(self, formula: Formula) -> Formula | None:
+        """Its standard form, or None if that is no new feature, is forbidden, or makes no sense."""
+        try:
+            return self._candidates[formula]
+        except KeyError:
+            standard = canonical(formula)
+            is_new = isinstance(standard, Call | Window) and not cancels(standard)
+            is_fit = is_new and self.allows(standard) and not self._is_senseless(standard)
+            return remember(self._candidates, formula, standard if is_fit else None)
+
+    @cached_property
+    def _candidates(self) -> dict[Formula, Formula | None]:
+        """Every round and every fold of a search proposes much the same formulas."""
+        return {}
+
+    def _is_senseless(self, formula: Formula) -> bool:
         """Whether a step of it joins things that seem unlike, though no rule is sure of that."""
         least = thresholds.LEAST_SENSE if self.interpretability else 0.0
         return self.understanding.weakest_step(formula) < least

@@ -6,8 +6,7 @@ from itertools import islice, permutations
 
 import numpy as np
 
-from featwright.formulas import Call, Formula, Window, call, canonical, inputs, operator_names, size
-from featwright.formulas.canonical import cancels
+from featwright.formulas import Call, Formula, call, canonical, inputs, operator_names, size
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.scoring import kernel
 from featwright.scoring.judge import Trial
@@ -63,7 +62,7 @@ class Round:
         earlier: Sequence[Formula],
     ) -> None:
         self.bench, self.effort, kept = bench, bench.problem.effort, bench.data.kept
-        self.earlier = [*earlier, *kept, *map(canonical, kept)]
+        self.earlier = dict.fromkeys([*earlier, *kept, *map(canonical, kept)])
         self.members = trial.feature_set.members(bench.data.usable, kept)
         self.views = three_views(bench, self.members, tested, trial.predictions)
         self.predictions = np.tile(trial.predictions.mean(axis=0), (bench.rows, 1))
@@ -124,7 +123,7 @@ class Round:
             for each, tried in computed.items()
             if self.bench.kind(each) is Kind.CATEGORY and asked & operator_names([each])
         }
-        return self.curves.pick(wanted, self.views[MODEL], [], self.earlier, count)
+        return self.curves.pick(wanted, self.views[MODEL], [], [*self.earlier], count)
 
     def _as_known(self, pick: Formula) -> Formula:
         """The graph's own formula, where a pick is that in other units."""
@@ -139,13 +138,8 @@ class Round:
         self.bench.check_time()
         return [
             formula
-            for formula in map(canonical, formulas)
-            if isinstance(formula, Call | Window)
-            and formula not in self.earlier
-            and size(formula) <= self.effort.longest + 6
-            and not cancels(formula)
-            and self.bench.space.allows(formula)
-            and not self.bench.space.is_senseless(formula)
+            for formula in map(self.bench.space.as_candidate, formulas)
+            if formula and formula not in self.earlier and size(formula) <= self.effort.longest + 6
         ]
 
     def _finalists(self, fused: Candidates, gains: Floats, count: int) -> Tried:

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-from joblib import Parallel, delayed
+from functools import partial
 
 from featwright.formulas import Split
 from featwright.results import Validation
 from featwright.scoring.fold import MAX_ROWS
 from featwright.scoring.judge import BLOCKS
+from featwright.scoring.workers import on_workers
 from featwright.search import thresholds
 from featwright.search.evidence import Outcome, judge_untouched, weigh
 from featwright.search.monitor import Monitor
@@ -96,10 +96,11 @@ def _other_folds(
     """As many as time allows, given that the first needed this many seconds."""
     splits = [split for count, split in enumerate(splits, 1) if monitor.has_time_for(count * needs)]
     seconds = monitor.seconds_left / max(len(splits), 1)
+    if len(splits) == 1:
+        return [_search_for(seconds, strategy, problem, splits[0])]
     serial = replace(problem, n_jobs=1)
-    return Parallel(problem.n_jobs, prefer="threads")(
-        delayed(_search_for)(seconds, strategy, serial, split) for split in splits
-    )
+    tasks = (partial(_search_for, seconds, strategy, serial, split) for split in splits)
+    return on_workers(tasks, problem.n_jobs)
 
 
 def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Split) -> Outcome:

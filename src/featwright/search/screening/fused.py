@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from featwright.formulas import Formula, call
 from featwright.formulas.constants import weighted_sum
 from featwright.kinds import Floats, Indices, Kind
 from featwright.scoring import kernel
 from featwright.scoring.kernel import Integers, Singles
+from featwright.scoring.workers import on_threads
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
 from featwright.search.screening.workbench import Workbench
 
-# Candidates times rows between two looks at the clock: some hundredths of a second.
-_CELLS_AT_ONCE = 4_000_000
+# Candidates times rows between two looks at the clock: some thousandths of a second.
+_CELLS_AT_ONCE = 2_000_000
 
 
 class Fused(NamedTuple):
@@ -68,14 +69,14 @@ class Candidates:
 
     def margins(self, views: Singles, bench: Workbench) -> Floats:
         """[candidate, view]: what each explains beyond its better parent, binned the same way."""
-        residuals = np.ascontiguousarray(views.transpose(1, 2, 0))
+        residuals = kernel.packed(views)
         count, bins = len(self.pool) + len(self.keys), 2 * bench.segments
         # A parent is its own sum with nothing.
         plain = FUSED.index(Fused("add", kernel.ADD))
         alone = np.column_stack([np.full(count, plain), np.arange(count), np.arange(count)])
         parents = Candidates(self.pool, self.keys, alone, np.zeros(count, np.float32))
-        own = parents.gains(kernel.binned_gains, bench, residuals, bins)
-        gains = self.gains(kernel.binned_gains, bench, residuals, bins)
+        own = parents.gains(kernel.binned_gains, bench, *residuals, bins)
+        gains = self.gains(kernel.binned_gains, bench, *residuals, bins)
         return gains - own[self.rows[:, 1:]].max(axis=1).clip(0)
 
     def gains(self, loop: Callable[..., None], bench: Workbench, *args: object) -> Floats:
@@ -92,8 +93,8 @@ class Candidates:
             part = slice(start, start + step)
             loop(operands, coded[part], self.weights[part], *args, gains[part])
 
-        threads = bench.problem.n_jobs if len(self) > step else None
-        Parallel(threads, backend="threading")(map(delayed(run), range(0, len(self), step)))
+        parts = (partial(run, start) for start in range(0, len(self), step))
+        on_threads(parts, bench.problem.n_jobs if len(self) > step else 1)
         return gains
 
     def best(self, gains: Floats, count: int) -> Iterator[int]:

@@ -7,9 +7,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
-from featwright.formulas import Call, Column, Formula, call, group_codes
+from featwright.formulas import Call, Column, Formula, call
 from featwright.kinds import Indices, Kind
 from featwright.scoring.kernel import Singles
 from featwright.search import thresholds
@@ -59,7 +58,7 @@ def _map_cells(bench: Workbench, views: Singles) -> list[Key]:
     for place in bench.space.understanding.places[:2]:
         for width in (2, 0.5, 0.1, 0.03, 0.01, 0.003):
             parts: tuple[Formula, ...] = tuple(call("cell", Column(name), width) for name in place)
-            codes = group_codes([bench.values(part) for part in parts])
+            codes = bench.codes(*parts)
             if codes.max() > 20 and all(map(bench.space.allows, parts)):
                 grids.append((parts, codes))
     return _keys(grids, views)
@@ -122,12 +121,10 @@ def has_flat_groups(bench: Workbench, formula: Formula) -> bool:
     """Whether it takes a mean by groups that differ only by chance, and so merely numbers them."""
     if not (isinstance(formula, Call) and formula.operator.name in _BY_MEANS):
         return False
-    values = rankdata(bench.values(formula.args[0]), nan_policy="omit")
-    present = ~np.isnan(values)
-    codes = group_codes([bench.codes(key)[present] for key in formula.keys])
-    centred = values[present] - values[present].mean()
-    view = centred / (centred.std() or 1.0)
-    return _strength(codes, view[None, None].astype(np.float32))[0] < thresholds.KEY_STRENGTH
+    present = ~np.isnan(bench.values(formula.args[0]))
+    ranks, codes = bench.positions(formula.args[0])[present], bench.codes(*formula.keys)[present]
+    view = (ranks - ranks.mean()) / (ranks.std() or 1.0)
+    return _strength(codes, view[None, None])[0] < thresholds.KEY_STRENGTH
 
 
 def _joined(pairs: Sequence[tuple[Key, Key]], views: Singles) -> list[Key]:

@@ -41,7 +41,7 @@ class Workbench:
         ]
         self._values: dict[Formula, Values] = {}
         self._last_positions, self._positions = self._positions, {}
-        self._codes: dict[Formula, Indices] = {}
+        self._codes: dict[tuple[Formula, ...], Indices] = {}
 
     def kind(self, formula: Formula) -> Kind:
         return kind_of(formula, self.data.kinds)
@@ -60,11 +60,12 @@ class Workbench:
             self._values[formula] = values
         return self._values[formula]
 
-    def codes(self, formula: Formula) -> Indices:
-        """A code for each distinct value."""
-        if formula not in self._codes:
-            self._codes[formula] = group_codes([self.values(formula)])
-        return self._codes[formula]
+    def codes(self, *parts: Formula) -> Indices:
+        """A code for each distinct value, or for each combination of several formulas' values."""
+        if parts not in self._codes:
+            keys = [*map(self.codes, parts)] if parts[1:] else [self.values(parts[0])]
+            self._codes[parts] = group_codes(keys)
+        return self._codes[parts]
 
     def levels(self, formula: Formula) -> int:
         return int(self.codes(formula).max()) + 1

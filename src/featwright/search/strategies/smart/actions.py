@@ -54,7 +54,7 @@ class Choices(Round):
         others = {each: tried for each, tried in self._others.items() if action_of(each) == action}
         if action == OPERATORS["one_hot"].concept and not self.linear:
             # A flag never says more than its category, but a model given codes may have missed it.
-            return self.curves.pick(others, self.views[MODEL], [], self.earlier, count)
+            return self.curves.pick(others, self.views[MODEL], [], [*self.earlier], count)
         return self.pick(self._fused_for(action), others, count)
 
     def known(self, count: int) -> list[Formula]:
