@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import Target
+from featwright.formulas import LARGEST, Target
 from featwright.formulas.naming import slug, spelt_signs
 from featwright.kinds import Floats, Values
 
 MAX_ONE_HOT = 30
 UNSEEN = -1.0
-_LIMIT = 1e38
 _MEDIAN_ROWS = 100_000
 # The standard errors by which blank rows must differ from middling ones to be kept apart.
 _TELLING = 3.0
@@ -59,7 +58,7 @@ class Encoding:
     def __call__(self, values: Values, *, keep_blanks: bool = False) -> Floats:
         """A matrix with a row for each value. `keep_blanks` leaves NaN for what has no number."""
         if self.levels is None:
-            numbers = values.clip(-_LIMIT, _LIMIT)[:, None]
+            numbers = values.clip(-LARGEST, LARGEST)[:, None]
             return numbers if keep_blanks else np.where(np.isnan(numbers), self.fill, numbers)
         levels = pd.Index(self.levels, dtype=object)
         codes = levels.get_indexer(pd.Index(values, dtype=object))
@@ -78,12 +77,12 @@ def _fill(values: Floats, target: Target | None) -> float:
         return 0.0
     many = len(present) > _MEDIAN_ROWS
     sample = np.random.default_rng(0).choice(present, _MEDIAN_ROWS) if many else present
-    median = float(np.median(sample.clip(-_LIMIT, _LIMIT)))
+    median = float(np.median(sample.clip(-LARGEST, LARGEST)))
     if not blank.any():
         return median
-    low, high = (float(np.clip(end, -_LIMIT, _LIMIT)) for end in (present.min(), present.max()))
+    low, high = (float(np.clip(end, -LARGEST, LARGEST)) for end in (present.min(), present.max()))
     if low == high or (target and _blanks_tell(np.abs(values - median), target)):
-        return max(low - (high - low or abs(low) or 1.0), -_LIMIT)
+        return max(low - (high - low or abs(low) or 1.0), -LARGEST)
     return median
 
 

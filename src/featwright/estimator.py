@@ -98,7 +98,7 @@ class FeatureSearch(PlanTransformer):
     dictionary: Dictionary | None = None
     keep: Given | None = None
     ignore: Sequence[str] | None = None
-    _history: Table | Spread | None = None
+    _history: Table | Spread | None = None  # the rows for `past`, and nothing to do with history_
 
     def __init__(
         self,

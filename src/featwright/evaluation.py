@@ -72,7 +72,7 @@ def evaluate(
         raise InputError(f"evaluate takes a Plan, and not a {type(plan).__name__}.{advice}")
     check_choice("task", task, ("auto", "classification", "regression"))
     check_cv(cv)
-    seed, lazy = seed_of(random_state), (X, y)
+    seed, as_given = seed_of(random_state), (X, y)
     X, y, groups, sample_weight, sampled_from = in_memory(X, y, groups, sample_weight, seed)
     model, scoring = _judged_by(plan, model, scoring)
     frame, task = frame_of(X), task_of_plan(plan) if task == "auto" else task
@@ -80,7 +80,7 @@ def evaluate(
     target = replace(target, weights=read_weights(sample_weight, len(frame)))
 
     opened = tables_for(
-        plan.links, tables, (frame, y), plan.target_name, lazy if sampled_from else None
+        plan.links, tables, (frame, y), plan.target_name, as_given if sampled_from else None
     )
     batch = Batch(plan, frame, windows_of(plan, frame, opened))
     times = times_in(frame, time_column(time, plan, plan.schema, frame))

@@ -15,8 +15,9 @@ from featwright.errors import InputError
 State = NDArray[np.float32]
 
 HIDDEN = 64
-# Format 2 is for `FeatureNetwork`. This network is still written in format 1.
-KIND, VERSION = "SMART agent", 2
+KIND = "SMART agent"
+# Format 2 of this kind of file holds a `FeatureNetwork`.
+_FORMAT = 1
 _LEAK = 0.1
 
 
@@ -84,11 +85,11 @@ class QNetwork:
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as safetensors, for `Smart(policy=path)`."""
         names = {"concepts": self.concepts, "actions": self.actions}
-        save_weights(path, self.weights, kind=KIND, version=1, metadata=names)
+        save_weights(path, self.weights, kind=KIND, version=_FORMAT, metadata=names)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        weights, metadata = load_weights(path, kind=KIND, version=1)
+        weights, metadata = load_weights(path, kind=KIND, version=_FORMAT)
         concepts, actions = (names_in(path, metadata, key) for key in ("concepts", "actions"))
         expected = cls.untrained(concepts, actions).weights
         check_shapes(path, weights, expected)

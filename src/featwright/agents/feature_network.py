@@ -11,7 +11,6 @@ import numpy as np
 
 from featwright.agents.dqn_network import (
     KIND,
-    VERSION,
     QNetwork,
     initial_layers,
     names_in,
@@ -24,6 +23,7 @@ Facts: TypeAlias = Mapping[str, float]
 
 SHIPPED = Path(__file__).with_name("smart_agent.safetensors")
 
+_FORMAT = 2
 _HIDDEN = 48
 
 
@@ -64,7 +64,7 @@ class FeatureNetwork:
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as safetensors, for `Smart(policy=path)`."""
         metadata = {"facts": self.facts, "curve": self.curve, "trained_with": self.trained_with}
-        save_weights(path, self.weights, kind=KIND, version=VERSION, metadata=metadata)
+        save_weights(path, self.weights, kind=KIND, version=_FORMAT, metadata=metadata)
 
     def __repr__(self) -> str:
         return f"<SMART agent that chooses features, from {len(self.facts)} facts>"
@@ -72,7 +72,7 @@ class FeatureNetwork:
 
 def load_agent(path: str | PathLike[str]) -> QNetwork | FeatureNetwork:
     """Format 1 holds an agent that chooses classes, and format 2 one that chooses features."""
-    weights, metadata = load_weights(path, kind=KIND, version=VERSION, oldest=1)
+    weights, metadata = load_weights(path, kind=KIND, version=_FORMAT, oldest=1)
     if metadata["version"] == 1:
         return QNetwork.load(path)
     facts = names_in(path, metadata, "facts")

@@ -58,7 +58,10 @@ class Policy:
         return network.log_probabilities(np, self.weights, state)
 
     def promise(self, seen: Observation) -> Singles:
-        """[binary operator, left, right]: higher for a candidate that is likelier to help."""
+        """[binary operator, left, right]: higher for a candidate that is likelier to help.
+
+        No search calls this. It is how benchmarks and tests read the policy's order of candidates.
+        """
         logits = network.point(np, self.weights, seen, network.encode(np, self.weights, seen))
         distinct = ~np.eye(len(seen.columns), dtype=bool)
         return network.promise(np, logits, np.broadcast_to(distinct, logits.shape[1:]))
@@ -71,6 +74,7 @@ class Policy:
 
 
 def _migrated(weights: Weights) -> Weights:
+    """With the layers that a file or a pickle of format 1 lacks, at zero."""
     blank = network.initial_weights(0).items()
     return {name: w for name, w in blank if name.startswith(network.SINCE_FORMAT_2)} | weights
 

@@ -1,4 +1,7 @@
-"""Fixed-size descriptions of columns and of pairs of them, from any number of rows."""
+"""Fixed-size descriptions of columns and of pairs of them, from any number of rows.
+
+FETCH's policy reads them, and the default search orders its candidates by estimates from them.
+"""
 
 from functools import cached_property
 from typing import Any, TypeAlias

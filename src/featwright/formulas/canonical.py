@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from featwright.formulas.operator import Slot
 from featwright.formulas.operators import call
-from featwright.formulas.tree import Call, Constant, Formula, size
+from featwright.formulas.tree import Call, Constant, Formula, is_call_to, size
 
 _POWERS = {Constant(2): "square", Constant(3): "cube", Constant(0.5): "sqrt"}
 
@@ -42,16 +42,12 @@ def _order(formula: Formula) -> tuple[bool, int, str]:
     return isinstance(formula, Constant), size(formula), str(formula)
 
 
-def _is(formula: Formula, *names: str) -> bool:
-    return isinstance(formula, Call) and formula.operator.name in names
-
-
 def terms(formula: Formula) -> tuple[list[Formula], list[Formula]]:
     """What a sum adds, and what it subtracts."""
-    if not (isinstance(formula, Call) and _is(formula, "add", "subtract")):
+    if not (isinstance(formula, Call) and is_call_to(formula, "add", "subtract")):
         return [formula], []
     added, taken = terms(formula.args[0])
-    more_added, more_taken = terms(formula.args[1])[:: 1 if _is(formula, "add") else -1]
+    more_added, more_taken = terms(formula.args[1])[:: 1 if is_call_to(formula, "add") else -1]
     return added + more_added, taken + more_taken
 
 
@@ -81,24 +77,24 @@ def _merged(added: list[Formula], taken: list[Formula]) -> tuple[list[Formula], 
 def _weighted(term: Formula) -> tuple[Decimal, Formula]:
     """In decimals, so that 1 - 0.39 is 0.61 to the last digit."""
     match term:
-        case Call(args=(Constant(float(weight)), rest)) if _is(term, "multiply"):
+        case Call(args=(Constant(float(weight)), rest)) if is_call_to(term, "multiply"):
             return Decimal(repr(weight)), rest
     return Decimal(1), term
 
 
 def _is_scalable(formula: Formula) -> bool:
     """Whether `weight * formula` is in the standard form as it stands."""
-    is_arithmetic = _is(formula, "add", "subtract", "multiply", "divide")
+    is_arithmetic = is_call_to(formula, "add", "subtract", "multiply", "divide")
     return not (is_arithmetic or isinstance(formula, Constant))
 
 
 def _factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
     """What a product multiplies by, and what it divides by."""
-    if not (isinstance(formula, Call) and _is(formula, "multiply", "divide")):
+    if not (isinstance(formula, Call) and is_call_to(formula, "multiply", "divide")):
         return [formula], []
     above, below = _factors(formula.args[0])
     more_above, more_below = _factors(formula.args[1])
-    if _is(formula, "multiply"):
+    if is_call_to(formula, "multiply"):
         return above + more_above, below + more_below
     # a / (b / c) is missing where c is 0 and a * c / b is not, so that divisor stays whole.
     return above, below + ([formula.args[1]] if more_below else more_above)
@@ -123,7 +119,7 @@ def _multiplied(factors: list[Formula]) -> Formula:
 
 def _product(formula: Call) -> Formula:
     above, below = _factors(formula)
-    plain = [factor for factor in below if not _is(factor, "divide")]
-    whole = sorted((factor for factor in below if _is(factor, "divide")), key=_order)
+    plain = [factor for factor in below if not is_call_to(factor, "divide")]
+    whole = sorted((factor for factor in below if is_call_to(factor, "divide")), key=_order)
     divisors = [_multiplied(plain)] if plain else []
     return reduce(partial(call, "divide"), divisors + whole, _multiplied(above))

@@ -35,8 +35,8 @@ class Evaluator:
     """Computes formulas on one table, each shared part once.
 
     Args:
-        stands_for: The rows of the table that these were taken from. Counts and totals are scaled
-            up to it, so that a formula means on some rows what it will mean on all.
+        stands_for: How many rows these were taken from. Counts and totals are scaled up to that
+            many, so that a formula means on some rows what it will mean on all.
     """
 
     def __init__(

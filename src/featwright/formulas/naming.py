@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from featwright.formulas.remarks import without_remarks
 from featwright.formulas.sentences import unplaced
-from featwright.formulas.tree import Call, Column, Constant, Formula, depth, inputs
+from featwright.formulas.tree import Call, Column, Constant, Formula, depth, inputs, is_call_to
 from featwright.formulas.window import windows_in
 from featwright.formulas.window_words import window_label
 
@@ -51,10 +51,10 @@ def _longest_first(call: Call, labels: Mapping[str, str]) -> Iterator[str]:
         cut = {name: "_".join(label.split("_")[:words]) for name, label in labels.items()}
         if len(set(cut.values())) == len(cut):
             yield _label(call, cut)
-    if not _is(call, *_SUMS):
+    if not is_call_to(call, *_SUMS):
         yield _filled(call, [_abridged(arg, labels) for arg in call.args])
     noun = _NOUNS.get(call.operator.name, call.operator.name) if depth(call) == 1 else "feature"
-    lead = _kind_of_sum(call) if _is(call, *_SUMS) else noun
+    lead = _kind_of_sum(call) if is_call_to(call, *_SUMS) else noun
     columns = list(labels.values())
     for shown in range(len(columns), 0, -1):
         more = f"_and_{len(columns) - shown}_more" if shown < len(columns) else ""
@@ -75,12 +75,12 @@ def _label(formula: Formula, labels: Mapping[str, str], inner: bool = False) -> 
             return slug(spelt_signs(str(value)) if is_text else str(formula).replace("-", "minus_"))
     if _is_scaled(formula):
         return _label(formula.args[1], labels, inner)
-    if _is(formula, *_SUMS):
+    if is_call_to(formula, *_SUMS):
         return _sum_label(formula, labels, inner)
     parts = [_label(arg, labels, inner=True) for arg in formula.args]
-    if _is(formula, "divide") and len(factors := _factors(formula.args[1])) > 1:
+    if is_call_to(formula, "divide") and len(factors := _factors(formula.args[1])) > 1:
         parts[1] = "_".join(["product", *(_label(each, labels, inner=True) for each in factors)])
-    elif _is(formula, "divide") and _is(formula.args[1], "divide"):
+    elif is_call_to(formula, "divide") and is_call_to(formula.args[1], "divide"):
         parts[1] = f"ratio_{parts[1]}"
     return _filled(formula, parts)
 
@@ -104,14 +104,14 @@ def _kind_of_sum(call: Call) -> str:
 
 
 def _terms(formula: Formula) -> list[tuple[str, Formula]]:
-    if not (isinstance(formula, Call) and _is(formula, *_SUMS)):
+    if not (isinstance(formula, Call) and is_call_to(formula, *_SUMS)):
         return [("plus", formula)]
     first, last = formula.args
-    return [*_terms(first), ("plus" if _is(formula, "add") else "minus", last)]
+    return [*_terms(first), ("plus" if is_call_to(formula, "add") else "minus", last)]
 
 
 def _factors(formula: Formula) -> list[Formula]:
-    if isinstance(formula, Call) and _is(formula, "multiply"):
+    if isinstance(formula, Call) and is_call_to(formula, "multiply"):
         return [factor for arg in formula.args for factor in _factors(arg)]
     return [] if isinstance(formula, Constant) else [formula]
 
@@ -123,13 +123,9 @@ def _filled(call: Call, parts: list[str]) -> str:
     return template.format(*parts, rest="_".join(unplaced(template, parts)))
 
 
-def _is(formula: Formula, *operators: str) -> bool:
-    return isinstance(formula, Call) and formula.operator.name in operators
-
-
 def _is_scaled(formula: Formula) -> bool:
     first = formula.args[0] if isinstance(formula, Call) else None
-    return _is(formula, "multiply") and isinstance(first, Constant)
+    return is_call_to(formula, "multiply") and isinstance(first, Constant)
 
 
 def slug(text: str) -> str:

@@ -78,6 +78,10 @@ def _tokens(text: str) -> list[_Token]:
     return [*tokens, _Token("end", "", len(text))]
 
 
+def _unticked(column: _Token) -> str:
+    return column.text[1:-1].replace("``", "`")
+
+
 class _Parser:
     """Precedence climbing."""
 
@@ -129,10 +133,8 @@ class _Parser:
             case "text":
                 return Constant(self._unquoted(token))
             case "column":
-                return self._named(token, token.text[1:-1].replace("``", "`"))
-            case "word" if token.text in STATISTICS.keys() - self.operators.keys() and self._accept(
-                "("
-            ):
+                return self._named(token, _unticked(token))
+            case "word" if self._is_statistic(token.text) and self._accept("("):
                 return self._window(token)
             case "word" if self._accept("("):
                 return self._call(token, nesting)
@@ -143,6 +145,10 @@ class _Parser:
         inside = self._expression(0, nesting + 1)
         self._close()
         return inside
+
+    def _is_statistic(self, word: str) -> bool:
+        """An operator of the user's own goes before a window's statistic of that name."""
+        return word in STATISTICS and word not in self.operators
 
     def _named(self, token: _Token, name: str) -> Formula:
         if self.names is None:
@@ -223,7 +229,7 @@ class _Parser:
         token = self.tokens.pop()
         if token.kind not in ("word", "column"):
             self._fail(token, "Expected the name of a table or a column")
-        return token.text if token.kind == "word" else token.text[1:-1].replace("``", "`")
+        return token.text if token.kind == "word" else _unticked(token)
 
     def _unquoted(self, token: _Token) -> str:
         try:

@@ -1,6 +1,6 @@
 """A formula as a sentence for people."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from featwright.formulas import remarks
 from featwright.formulas.operator import Slot
@@ -36,11 +36,11 @@ def _phrase(formula: Formula, titles: Mapping[str, str]) -> str:
     parts = [_input(formula, position, titles) for position in range(len(formula.args))]
     wording = formula.operator.wording
     if not wording:
-        return f"the {formula.operator.name.replace('_', ' ')} of {_listed(parts)}"
+        return f"the {formula.operator.name.replace('_', ' ')} of {listed(parts)}"
     rest = unplaced(wording, parts)
     if "the same {rest}" in wording:
         rest = [part.removeprefix("the ") for part in rest]
-    return wording.format(*parts, rest=_listed(rest))
+    return wording.format(*parts, rest=listed(rest))
 
 
 def _input(parent: Call, position: int, titles: Mapping[str, str]) -> str:
@@ -70,5 +70,6 @@ def unplaced(template: str, parts: list[str]) -> list[str]:
     return [part for position, part in enumerate(parts) if f"{{{position}}}" not in template]
 
 
-def _listed(parts: list[str]) -> str:
+def listed(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -107,6 +107,10 @@ def walk(formula: Formula) -> tuple[Formula, ...]:
     return (*formula.below, formula) if isinstance(formula, Call) else (formula,)
 
 
+def is_call_to(formula: Formula, *operators: str) -> bool:
+    return isinstance(formula, Call) and formula.operator.name in operators
+
+
 def calls(formula: Formula) -> list[Call]:
     return [part for part in walk(formula) if isinstance(part, Call)]
 

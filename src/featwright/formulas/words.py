@@ -38,6 +38,11 @@ def as_text(key: Values) -> list[str | None]:
     return [str(int(code // 1)) if abs(code) < 1e15 else None for code in key.tolist()]
 
 
+def constant_text(constant: str | float) -> str:
+    """A constant where text is wanted: 10115 is "10115", and not "10115.0"."""
+    return constant if isinstance(constant, str) else repr(constant).removesuffix(".0")
+
+
 def text_sql(key: SqlInput) -> str:
     code = f"CASE WHEN ABS({key}) < 1e15 THEN CAST(CAST(FLOOR({key}) AS BIGINT) AS TEXT) END"
     return key if key.is_text else code

@@ -109,7 +109,7 @@ def _by_ontology(
     return Understanding(
         {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
         tuple(map(_inferred, features)),
-        tuple((_column(lat), _column(lon)) for lat, lon, _ in inference.patterns.families.points),
+        tuple((lat.column, lon.column) for lat, lon, _ in inference.patterns.families.points),
         tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
         signatures,
         Decomposition({term.formula: term.sureness for term in reversed(features)}, sense),
@@ -149,11 +149,6 @@ def _sample(columns: Columns) -> Columns:
     if rows <= _SAMPLE_ROWS:
         return columns
     return take_rows(columns, np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
-
-
-def _column(term: Term) -> str:
-    assert isinstance(term.formula, Column)
-    return term.formula.name
 
 
 def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:

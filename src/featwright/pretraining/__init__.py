@@ -1,1 +1,1 @@
-"""Pre-training FETCH's policy on many tables (section 3.4 of its paper)."""
+"""Pre-training FETCH's policy (section 3.4 of its paper) and SMART's agent on many tables."""

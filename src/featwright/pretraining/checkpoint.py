@@ -18,6 +18,7 @@ from featwright.errors import InputError
 _LESSONS, _PROGRESS, _VERSION = "set of FETCH lessons", "FETCH checkpoint", 2
 _EPISODE = "SMART episode"
 _ARRAYS = (*Observation._fields, "roles", "prior", "best", "actions")
+# Lessons are saved in 16 bits, which cannot hold FORBIDDEN.
 _HALF_FLOAT_FORBIDDEN = -1000
 
 

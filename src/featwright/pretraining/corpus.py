@@ -1,4 +1,4 @@
-"""The tables that a policy is pre-trained on, and the problems drawn from them."""
+"""The tables that an agent is pre-trained on, and the problems drawn from them."""
 
 import json
 import warnings

@@ -22,7 +22,7 @@ from featwright.search.selection import Selection
 from featwright.search.strategies.smart.candidates import FACTS
 from featwright.search.strategies.smart.feature_environment import FeatureEnvironment
 
-_ROWS, _COLUMNS, _EPISODE = (600, 4000), 24, 12
+_ROWS, _COLUMNS, _EPISODE_STEPS = (600, 4000), 24, 12
 # An episode takes the first candidate with this chance, or else the next with it, and so on.
 _EAGERNESS = 0.12
 _UPDATES_PER_STAGE = 50
@@ -33,7 +33,7 @@ def play(problem: Problem, rng: np.random.Generator) -> list[Step]:
     """One episode that leans towards screening's order, with rewards from untouched rows."""
     searched, untouched = with_untouched_rows(problem, rng)
     selection, network = Selection(searched, Monitor()), FeatureNetwork.untrained(FACTS)
-    environment = FeatureEnvironment(selection, Workbench(searched), _EPISODE)
+    environment = FeatureEnvironment(selection, Workbench(searched), _EPISODE_STEPS)
 
     @cache
     def score(feature_set: FeatureSet) -> float:

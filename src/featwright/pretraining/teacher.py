@@ -36,7 +36,7 @@ def teach(problem: Problem, rng: np.random.Generator) -> list[Lesson]:
     parts = halves(problem, rng) if len(problem.data) >= _ROWS_TO_HALVE else [problem]
     environment, *untouched = (Environment(part, Monitor()) for part in parts)
     if rng.random() < 2 / 3:
-        # More operators than FETCH uses by default, so that it can rank those that a user allows.
+        # More operators than FETCH uses by default, so that it knows those that a user may allow.
         others = [move for move in environment.moves if move not in _fused()]
         environment.moves = (*_fused(), *others)
     first, start = _lesson(environment, environment.start, untouched), environment.start

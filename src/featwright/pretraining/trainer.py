@@ -1,4 +1,4 @@
-"""Pre-training (section 3.4): imitate the screening kernel, then run PPO on the summed reward."""
+"""Pre-training FETCH (section 3.4): imitate the screening kernel, then PPO on summed rewards."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -19,10 +19,12 @@ from featwright.search.strategies.fetch.environment import STATE_ROWS, Environme
 from featwright.search.strategies.fetch.rollout import explore
 from featwright.search.strategies.fetch.strategy import Fetch, start_learner
 
+# Each phase draws from random numbers of its own.
 _LESSON, _IMITATION, _PPO = range(3)
 _STEPS_PER_STAGE = 100
 _DRAWS_PER_STEP = 3
 _IMITATION_RATE, _PPO_RATE = 0.003, 0.0001
+# The columns of a lesson's state, and the share of lessons that are wide.
 _NARROW, _WIDE, _WIDE_SHARE = 24, 72, 0.08
 _PPO_ROWS, _PPO_COLUMNS, _PPO_ORDER = 600, 16, 2
 # The critic has something to say only after the first round on a table.
@@ -34,9 +36,9 @@ class Pretraining:
     """The settings of `featwright pretrain`.
 
     Attributes:
-        lessons: Tables drawn for the kernel to teach on.
-        steps: Steps of imitation.
-        epochs: Epochs of PPO.
+        lessons: Tables drawn for the kernel to teach FETCH on, or for SMART to play an episode on.
+        steps: Steps of FETCH's imitation, or of SMART's Q-learning.
+        epochs: Epochs of PPO. This and the next two are for FETCH alone.
         tables: Tables drawn for each epoch, whose rewards are summed.
         workers: Plans on each of them.
         generated: The share of drawn tables that are generated, and not from the folder.

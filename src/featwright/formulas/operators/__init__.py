@@ -1,4 +1,8 @@
-"""The registry of built-in operators."""
+"""The registry of built-in operators.
+
+A pickled plan names each function in its operators' records, private ones too, so those functions
+keep their names and their modules.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ from featwright.formulas.lookup import Lookup, first_rows, group_codes
 from featwright.formulas.operator import Operator, Slot
 from featwright.kinds import Floats, Indices, Values
 
-_by_keys = partial(
+_of_group = partial(
     Operator, inputs=(Slot.NUMBER, Slot.KEY), repeats=2, sql="{lookup}", family="group"
 )
 _of_target = partial(Operator, repeats=2, uses_target=True, sql="{lookup}", family="target")
@@ -95,7 +95,7 @@ def group_ratio(means: Lookup, x: Floats, *keys: Values) -> Floats:
 
 
 OPERATORS = (
-    _by_keys(
+    _of_group(
         "count",
         by_keys,
         inputs=(Slot.KEY,),
@@ -108,7 +108,7 @@ OPERATORS = (
         concept="AggregationCount",
         commutative=True,
     ),
-    _by_keys(
+    _of_group(
         "group_mean",
         group_value,
         fit=_fit_mean,
@@ -118,7 +118,7 @@ OPERATORS = (
         interpretability=0.85,
         concept="AggregationMean",
     ),
-    _by_keys(
+    _of_group(
         "group_sum",
         group_value,
         fit=_fit_sum,
@@ -129,7 +129,7 @@ OPERATORS = (
         interpretability=0.8,
         concept="AggregationSum",
     ),
-    _by_keys(
+    _of_group(
         "group_spread",
         group_value,
         fit=_fit_spread,
@@ -138,7 +138,7 @@ OPERATORS = (
         unit="first",
         concept="AggregationSpread",
     ),
-    _by_keys(
+    _of_group(
         "group_deviation",
         group_deviation,
         fit=_fit_mean,
@@ -149,7 +149,7 @@ OPERATORS = (
         interpretability=0.8,
         concept="AggregationMean",
     ),
-    _by_keys(
+    _of_group(
         "group_ratio",
         group_ratio,
         fit=_fit_mean,

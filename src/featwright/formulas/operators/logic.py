@@ -8,6 +8,7 @@ import pandas as pd
 
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.sql import SqlInput
+from featwright.formulas.words import constant_text
 from featwright.kinds import Floats, Kind, Values
 
 _condition = partial(Operator, output=Kind.BOOLEAN, unit="none", family="logic")
@@ -16,7 +17,7 @@ _condition = partial(Operator, output=Kind.BOOLEAN, unit="none", family="logic")
 def comparable(value: float | str, to_text: bool) -> float | str:
     """Whether a column is held as text is not for a formula to know: `zip == 10115` suits both."""
     if to_text:
-        return value if isinstance(value, str) else repr(value).removesuffix(".0")
+        return constant_text(value)
     answers = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
     try:
         return float(value)

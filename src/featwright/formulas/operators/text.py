@@ -10,7 +10,7 @@ import numpy as np
 from featwright.formulas.corpus import folded
 from featwright.formulas.operator import Operator, Slot
 from featwright.formulas.sql import SqlInput
-from featwright.formulas.words import CAPITALS, as_term, as_text, fold_sql, text_sql
+from featwright.formulas.words import CAPITALS, as_term, as_text, constant_text, fold_sql, text_sql
 from featwright.kinds import Floats, Kind, Values
 
 _FIRST_NUMBER = re.compile(r"([0-9][0-9,]*)(\.[0-9]+)?")
@@ -26,10 +26,6 @@ def _each(cells: Iterable[str | None], value: Callable[[str], float | None]) -> 
     return np.array([None if cell is None else value(cell) for cell in cells], dtype=np.float64)
 
 
-def _written(constant: str | float) -> str:
-    return constant if isinstance(constant, str) else repr(constant).removesuffix(".0")
-
-
 def _count(text: Values, characters: str) -> Floats:
     without = dict.fromkeys(map(ord, characters))
     return _each(as_text(text), lambda cell: len(cell) - len(cell.translate(without)))
@@ -41,12 +37,12 @@ def _count_sql(text: SqlInput, characters: str) -> str:
 
 
 def contains(text: Values, phrase: str | float) -> Floats:
-    term = as_term(_written(phrase))
+    term = as_term(constant_text(phrase))
     return _each(folded(text), lambda words: term in words)
 
 
 def _contains_sql(text: SqlInput, phrase: SqlInput) -> str:
-    return f"STRPOS({fold_sql(text)}, {SqlInput.of(as_term(_written(phrase.value)))}) > 0"
+    return f"STRPOS({fold_sql(text)}, {SqlInput.of(as_term(constant_text(phrase.value)))}) > 0"
 
 
 def text_length(text: Values) -> Floats:
@@ -74,11 +70,11 @@ def capital_count(text: Values) -> Floats:
 
 
 def mark_count(text: Values, marks: str | float) -> Floats:
-    return _count(text, _written(marks))
+    return _count(text, constant_text(marks))
 
 
 def _mark_count_sql(text: SqlInput, marks: SqlInput) -> str:
-    return _count_sql(text, _written(marks.value))
+    return _count_sql(text, constant_text(marks.value))
 
 
 def _first_number(cell: str) -> float | None:
@@ -157,7 +153,7 @@ def enclosed(cell: str, separator: str) -> str:
 
 
 def _enclosed_sql(text: SqlInput, separator: SqlInput) -> SqlInput:
-    mark = _written(separator.value)
+    mark = constant_text(separator.value)
     one = SqlInput.of(mark)
     sql = f"{one} || {text.steps.translated(text_sql(text), _WRAPPING, '')} || {one}"
     for loose in (f"{mark} ", f" {mark}", mark * 2, mark * 2):
@@ -166,24 +162,24 @@ def _enclosed_sql(text: SqlInput, separator: SqlInput) -> SqlInput:
 
 
 def item_count(text: Values, separator: str | float) -> Floats:
-    mark = _written(separator)
+    mark = constant_text(separator)
     return _each(as_text(text), lambda cell: enclosed(cell, mark).count(mark) - 1 if mark else None)
 
 
 def _item_count_sql(text: SqlInput, separator: SqlInput) -> str:
-    items, mark = _enclosed_sql(text, separator), _written(separator.value)
+    items, mark = _enclosed_sql(text, separator), constant_text(separator.value)
     removed = f"LENGTH({items}) - LENGTH(REPLACE({items}, {SqlInput.of(mark)}, ''))"
     return f"({removed}) / NULLIF({len(mark)}, 0) - 1"
 
 
 def has_item(text: Values, item: str | float, separator: str | float) -> Floats:
-    mark = _written(separator)
-    wanted = enclosed(_written(item), mark)
+    mark = constant_text(separator)
+    wanted = enclosed(constant_text(item), mark)
     return _each(as_text(text), lambda cell: wanted in enclosed(cell, mark))
 
 
 def _has_item_sql(text: SqlInput, item: SqlInput, separator: SqlInput) -> str:
-    wanted = enclosed(_written(item.value), _written(separator.value))
+    wanted = enclosed(constant_text(item.value), constant_text(separator.value))
     return f"STRPOS({_enclosed_sql(text, separator)}, {SqlInput.of(wanted)}) > 0"
 
 

@@ -40,6 +40,7 @@ class Belonging:
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
         self._language = ontology.language
+        # Each of our files is one domain.
         self._domains = shipped_graph().origins
         self.qualifiers = cache(self._qualifiers)
         self._vocabulary = cache(self._words_for)
@@ -108,10 +109,10 @@ class Belonging:
         return frozenset(
             normal
             for word, normal in zip(term.words, language.normal(term.words), strict=True)
-            if normal not in known and not self._is_empty(word)
+            if normal not in known and not self._says_nothing(word)
         )
 
-    def _is_empty(self, word: str) -> bool:
+    def _says_nothing(self, word: str) -> bool:
         language = self._language
         if word.isdigit() or word in language.roles:
             return language.roles.get(word) == "total" or word in language.prepositions

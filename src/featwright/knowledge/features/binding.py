@@ -29,12 +29,11 @@ from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.concepts import STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.units import Certainty, Measure, convert
+from featwright.knowledge.ontology.units import TIME, Certainty, Measure, convert
 from featwright.knowledge.rules.unit_propagation import result_measure
 
 # The share of rows on which a feature may lie outside its bounds.
 _OUTSIDE = 0.05
-_TIME = (("time", 1),)
 
 
 @dataclass(frozen=True)
@@ -178,7 +177,7 @@ class Binder:
             return divisor
         for part in (dividend, divisor):
             self.evaluator.fit(part.formula)
-        is_time = bool(divisor.measure and divisor.measure.dimension == _TIME)
+        is_time = bool(divisor.measure and divisor.measure.dimension == TIME)
         values = self.evaluator(dividend.formula), self.evaluator(divisor.formula)
         if not (step := step_from_zero(*values, is_time)):
             return divisor
@@ -208,5 +207,5 @@ def _in_one_unit(parts: list[_Part], must_agree: bool) -> list[_Part]:
 
 def _mix_times(parts: list[_Part]) -> bool:
     """Times come in too many units for one to be assumed from another's: an age less a tenure."""
-    times = (part.measure for part in parts if part.measure and part.measure.dimension == _TIME)
+    times = (part.measure for part in parts if part.measure and part.measure.dimension == TIME)
     return len({measure.unit is None for measure in times}) > 1

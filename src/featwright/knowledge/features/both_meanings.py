@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from featwright.formulas import inputs
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.turtle_files import shipped_graph
 
@@ -12,7 +11,7 @@ def with_both_meanings(
     terms: Sequence[Term], ours: Sequence[Term], overrides: Mapping[str, Mapping[str, str]]
 ) -> list[Term]:
     """`ours` is the same columns, as they are mapped without the user's files and overrides."""
-    said = (overrides.get(inputs(term.formula)[0], {}) for term in terms)
+    said = (overrides.get(term.column, {}) for term in terms)
     return [_joined(*column) for column in zip(terms, ours, said, strict=True)]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from featwright.knowledge.features.gazetteer import fold
 
 _EPOCH = date(1970, 1, 1)
-_MOST_ROWS = 0.8
+_NEARLY_ALL = 0.8
 # Two letters could be the code of anything, so it takes several to point to a country.
 _FEWEST_CODES, _LONGEST_CODE = 4, 3
 _COMPASS = re.compile(r"((north|south|east|west)(ern)?|central|centre|center|coast|capital)+|\d+")
@@ -44,7 +44,9 @@ def regions(names: Counter[str], country: str | None) -> dict[str, str]:
         found = {name: known[key] for name, key in keys.items() if key in known}
         telling = [keys[name] for name in found if not _COMPASS.fullmatch(keys[name])]
         is_told = len(telling) >= _FEWEST_CODES or any(len(k) > _LONGEST_CODE for k in telling)
-        if (country or is_told) and sum(map(names.__getitem__, found)) > _MOST_ROWS * names.total():
+        if (country or is_told) and sum(
+            map(names.__getitem__, found)
+        ) > _NEARLY_ALL * names.total():
             fitting.append(found)
     return fitting[0] if len(fitting) == 1 else {}
 

@@ -78,14 +78,14 @@ class Comparisons:
     def _of_a_kind(self) -> Iterator[Comparison]:
         """The only two of their concept, which grow together: a body's weight and its brain's."""
         plain = (term for term in self._numbers if term.concept and term.role not in SUMMARIES)
-        for members in grouped(plain, self._sort).values():
+        for members in grouped(plain, self._subject).values():
             if len(members) == 2 and self._amounts.correlation(*members) >= _AKIN:
                 small, large = sorted(members, key=self._amounts.median)
                 is_kin = small.concept in large.classes or large.concept in small.classes
                 if is_kin and not any(map(str.isdigit, (*small.words, *large.words))):
                     yield Comparison(large, small, 0.8)
 
-    def _sort(self, term: Term) -> object:
+    def _subject(self, term: Term) -> object:
         """What it measures, going by its concept and the noun that ends its name."""
         if "Quantity" not in term.classes or term.classes & {"Ratio", "Count", "Duration"}:
             return None

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import OPERATORS, Call, Column, Lookup, call
+from featwright.formulas import OPERATORS, Call, Lookup, call
 from featwright.formulas.naming import slug
 from featwright.kinds import Columns, Kind, Values
 from featwright.knowledge.features import gazetteer
@@ -30,10 +30,12 @@ _PLACE_TRUST, _OWN_TRUST = 0.65, 1.2
 
 
 def _frozen(state: Any, *_: object) -> Any:
+    """Pickled plans name this function."""
     return state
 
 
 def fitted(operator: str, state: Any, *args: Any) -> Call:
+    """A call whose operator learns `state`, whatever rows it is fitted on."""
     return call(replace(OPERATORS[operator], fit=partial(_frozen, state)), *args)
 
 
@@ -61,8 +63,7 @@ class Facts:
         yield from self._of_entities()
 
     def _values(self, term: Term) -> Values:
-        assert isinstance(term.formula, Column)
-        return self.columns[term.formula.name]
+        return self.columns[term.column]
 
     def _located(self, term: Term) -> dict[str, Place]:
         finders = {"Country": gazetteer.countries, "City": gazetteer.cities}

@@ -25,7 +25,8 @@ class Place(NamedTuple):
 
 
 def fold(name: str) -> str:
-    """
+    """Only its letters and digits, in lower case and without accents.
+
     >>> fold("São Paulo")
     'saopaulo'
     """

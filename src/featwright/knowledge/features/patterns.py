@@ -23,14 +23,8 @@ LATE_PATTERNS = ("per unit", "per time", "cycle")
 PATTERNS = (
     *("place", "two places", "two dates", "vector", "two vectors", "two angles"),
     *("range", "counterparts", "proportions", "series", "ordered series", "scores", "flags"),
-    *(
-        "part and total",
-        "count and bound",
-        "parts and total",
-        "parts",
-        "part among parts",
-        *LATE_PATTERNS,
-    ),
+    *("part and total", "count and bound", "parts and total", "parts", "part among parts"),
+    *LATE_PATTERNS,
 )
 _MOST_PLACES = 4
 _MOST_DATES = 10
@@ -55,7 +49,11 @@ def _shared_words(terms: Sequence[Term], otherwise: str) -> str:
 
 
 class Patterns:
-    """Each pattern is a method: "two places" is `two_places`."""
+    """Each pattern is a method: "two places" is `two_places`.
+
+    Attributes:
+        made: The features so far. It must be set before any of the LATE_PATTERNS is found.
+    """
 
     def __init__(
         self, terms: Sequence[Term], ontology: Ontology, values: Evaluator, belonging: Belonging

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from featwright.formulas import Column, Formula, describe, inputs
+from featwright.formulas.sentences import listed
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.concepts import PLACEHOLDER
 
@@ -19,9 +20,10 @@ def sentence_of(template: str, terms: Mapping[str, Sequence[Term]], formula: For
     if not template:
         return describe(formula)
     phrases = {
-        variable: _listed([_phrase(term) for term in bound]) for variable, bound in terms.items()
+        variable: _briefly_listed([_phrase(term) for term in bound])
+        for variable, bound in terms.items()
     }
-    return _filled(template, {"columns": _listed(inputs(formula)), **phrases})
+    return _filled(template, {"columns": _briefly_listed(inputs(formula)), **phrases})
 
 
 def _filled(template: str, words: Mapping[str, str]) -> str:
@@ -32,10 +34,10 @@ def _phrase(term: Term) -> str:
     """A feature that is only a step on the way is in no table, so its columns are given too."""
     if isinstance(term.formula, Column):
         return term.formula.name
-    return f"{term.name} (from {_listed(inputs(term.formula))})"
+    return f"{term.name} (from {_briefly_listed(inputs(term.formula))})"
 
 
-def _listed(names: Sequence[str]) -> str:
+def _briefly_listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_LISTED:
         names = [*names[: _MOST_LISTED - 2], f"{len(names) - _MOST_LISTED + 2} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return listed(names)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.formulas import Call, Column
+from featwright.formulas import Call
 from featwright.kinds import Columns, Floats, Kind, Values
 from featwright.knowledge.features import gazetteer
 from featwright.knowledge.features.calendars import calendar, region, regions
@@ -50,8 +50,7 @@ class PublicHolidays:
                 yield from self._holiday(term, where, years)
 
     def _values(self, term: Term) -> Values:
-        assert isinstance(term.formula, Column)
-        return self.columns[term.formula.name]
+        return self.columns[term.column]
 
     def _whereabouts(self, points: Sequence[Point]) -> _Whereabouts | None:
         stated = self.ontology.graph.text("Date", "holidaysIn")

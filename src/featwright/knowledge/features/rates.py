@@ -17,7 +17,10 @@ _EXPOSURES = frozenset({"Tenure", "OperatingTime", "PolicyExposure", "MinutesPla
 # The rank correlations from which an amount is taken to grow with its base.
 _SOMEWHAT, _CLEARLY, _CLOSELY = 0.25, 0.5, 0.75
 _MOST_BASES = 20
-_MANY, _MOST_ALIKE = 3, 6
+# So many of one thing for each of another suggest a rate.
+_MANY = 3
+# A word ties two columns together only if no more than this many columns have it.
+_MOST_ALIKE = 6
 # Below this sureness, only the values speak for a base.
 _NAMED, _MOST_GUESSES = 0.8, 2
 

@@ -17,10 +17,13 @@ from featwright.knowledge.ontology.words import Words, is_plural
 # How sure each kind of evidence makes a share.
 _ADDS_UP, _NAMED, _KIN, _FILLS, _BOUNDED = 1.0, 0.95, 0.85, 0.75, 0.65
 # Parts add up to their whole if they come this near to it, in this share of the rows.
-_ROUNDING, _MOST_ROWS = 0.02, 0.95
+_ROUNDING, _NEARLY_ALL = 0.02, 0.95
 # The share of an addend that must come out of what the others leave of the whole.
 _EXPLAINS = 0.8
+# The share of rows in which named parts may together exceed their whole.
 _OVERDRAWN = 0.1
+# A part fills its whole if it equals it in this share of the rows.
+_SOMETIMES = 0.02
 _MOST_SKIPPED = 3
 _FEW_BOUNDS, _FEW_BOUNDED = 2, 4
 
@@ -91,7 +94,7 @@ class Wholes:
             for members in grouped(mixed, lambda term: (_unit(term),)).values()
             if len({term.concept for term in members}) == len(members) > 2
         ]
-        for (concept, _, noun), members in grouped(loose, self._kind).items():
+        for (concept, _, noun), members in grouped(loose, self._sibling_key).items():
             # A total that leaves out some column of the same sort would be no total.
             alike = [t for t in loose if t.concept == concept and t.words[-1:] == noun]
             if all(term in members for term in alike):
@@ -114,9 +117,9 @@ class Wholes:
             for term in ordered[skipped:]:
                 left = rest - parts[term]
                 explains = np.abs(rest).sum() - np.abs(left).sum() > _EXPLAINS * parts[term].sum()
-                if explains and np.mean(left >= -slack) >= _MOST_ROWS:
+                if explains and np.mean(left >= -slack) >= _NEARLY_ALL:
                     rest, taken = left, [*taken, term]
-            if len(taken) > 1 and np.mean(np.abs(rest) <= slack) >= _MOST_ROWS:
+            if len(taken) > 1 and np.mean(np.abs(rest) <= slack) >= _NEARLY_ALL:
                 # Where little is left, anything small would fit into it.
                 missed = np.abs(rest).sum()
                 needed = [term for term in taken if missed < parts[term].sum()]
@@ -176,12 +179,12 @@ class Wholes:
 
     def _reaches(self, part: Term, whole: Term) -> bool:
         parts, wholes = self._values(part.formula), self._values(whole.formula)
-        return bool(np.mean((parts == wholes) & (wholes > 0)) >= _ROUNDING)
+        return bool(np.mean((parts == wholes) & (wholes > 0)) >= _SOMETIMES)
 
     def _counts(self, term: Term) -> bool:
         return (not term.concept or "Count" in term.classes) and self._amounts.is_whole_number(term)
 
-    def _kind(self, term: Term) -> tuple[str, object, Words] | None:
+    def _sibling_key(self, term: Term) -> tuple[str, object, Words] | None:
         """Siblings have one concept, one unit, and one name but for the word before its noun."""
         language, lexicon = self._ontology.language, self._ontology.lexicon
         words = [w for w in term.words if not language.qualifies(w) or w in language.roles]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featwright.formulas import Formula
+from featwright.formulas import Column, Formula
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Measure
 from featwright.knowledge.ontology.words import Words
@@ -31,6 +31,12 @@ class Term:
     """What a column was understood by: its name's words in full, and then its description's."""
     is_named: bool = True
     """Whether those words tell a reader anything, as x7 and feature_12 do not."""
+
+    @property
+    def column(self) -> str:
+        """The exact name of the column that it is. A feature has none."""
+        assert isinstance(self.formula, Column)
+        return self.formula.name
 
     @property
     def is_feature(self) -> bool:

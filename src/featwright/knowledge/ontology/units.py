@@ -13,6 +13,8 @@ from featwright.knowledge.reasoning.graph import Graph
 
 Powers: TypeAlias = tuple[tuple[str, float], ...]
 
+TIME: Powers = (("time", 1),)
+
 _FACTOR = re.compile(r"([*/]?)\s*([^*/^\d]+|1)\s*\^?(-?\d+(?:\.\d+)?)?\s*")
 _DEFINITION = re.compile(r"(\?|\d[\d.]*(?:e-?\d+)?) (\S+)(?: \+ ([\d.]+))?")
 
@@ -128,7 +130,12 @@ def _spelling(text: str) -> str:
 
 
 class Units:
-    """The units of an ontology, by symbol and by name. No other token is ever read as a unit."""
+    """The units of an ontology, by symbol and by name. No other token is ever read as a unit.
+
+    Attributes:
+        firm: By the spellings that are a unit wherever they stand, such as "kg".
+        loose: By those that have other meanings too, such as "m", each with all that it may be.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self._by_symbol: dict[str, Measure] = {"1": PURE}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from featwright.knowledge.ontology.units import Measure, Units
+from featwright.knowledge.ontology.units import TIME, Measure, Units
 from featwright.knowledge.reasoning.graph import Graph
 
 Words: TypeAlias = tuple[str, ...]
@@ -143,7 +143,7 @@ class Language:
 
     @staticmethod
     def _is_time(unit: Measure | None) -> bool:
-        return unit is not None and unit.dimension == (("time", 1),)
+        return unit is not None and unit.dimension == TIME
 
     def role(self, words: Words) -> str | None:
         # "from" and "to" are roles only at either end: not in distance_to_school.

@@ -18,8 +18,8 @@ MOST_REMEMBERED = 20_000
 _COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
 
 
-def remember(memory: dict[Any, Any], key: object, value: Any, most: int | None = None) -> Any:
-    if len(memory) > (most or MOST_REMEMBERED):
+def remember(memory: dict[Any, Any], key: object, value: Any, most: int = MOST_REMEMBERED) -> Any:
+    if len(memory) > most:
         memory.clear()
     memory[key] = value
     return value
@@ -115,8 +115,10 @@ class Signatures:
         return Signature(operator.output, classes, measure, is_sound, is_well_formed)
 
     def _is_sound(self, concept: str, pairs: tuple[tuple[Slot, Signature], ...]) -> bool:
-        if self.theory is None or not all(signature.is_sound for _, signature in pairs):
-            return self.theory is None
+        if self.theory is None:
+            return True
+        if not all(signature.is_sound for _, signature in pairs):
+            return False
         if (verdict := self._verdicts.get((concept, pairs))) is None:
             inputs = dict.fromkeys(s for slot, s in pairs if slot in _COMPUTED_WITH)
             keys = dict.fromkeys(s for slot, s in pairs if slot not in _COMPUTED_WITH)
