@@ -109,6 +109,8 @@ def test_canonical_examples(text, standard):
         ("1e999", "too large"),
         ("(" * 5000 + "a", "may nest 60 deep"),
         ("a" + " + a" * 100, "may nest 60 deep"),
+        ("count_of(a,last=" * 200 + "1" + ")" * 200, "Expected a number, or text"),
+        ('count_of(a, where=b > -"c")', "Expected a number, or text"),
         ("log(" * 30 + "a" + " + a" * 40 + ")" * 30, "may nest 60 deep"),
         ("a" * 20_001, "may have 20,000 characters"),
         ("prise * 2", "no column 'prise'. Did you mean 'price'?"),

@@ -126,10 +126,8 @@ class _Parser:
     def _atom(self, nesting: int) -> Formula:
         token = self.tokens.pop()
         match token.kind:
-            case "number" if math.isfinite(float(token.text)):
-                return Constant(float(token.text))
             case "number":
-                self._fail(token, "This number is too large")
+                return Constant(self._number(token))
             case "text":
                 return Constant(self._unquoted(token))
             case "column":
@@ -211,10 +209,12 @@ class _Parser:
         return Condition(field, sign.text, self._literal())
 
     def _literal(self) -> float | str:
-        token, value = self.tokens[-1], self._operand(MAX_DEPTH - 2)
-        if not isinstance(value, Constant):
+        sign, token = -1 if self._accept("-") else 1, self.tokens[-1]
+        if token.kind == "number":
+            return sign * self._number(self.tokens.pop())
+        if token.kind != "text" or sign < 0:
             self._fail(token, "Expected a number, or text in quotes")
-        return value.value
+        return self._unquoted(self.tokens.pop())
 
     def _names(self) -> tuple[str, ...]:
         if not self._accept("("):
@@ -230,6 +230,11 @@ class _Parser:
         if token.kind not in ("word", "column"):
             self._fail(token, "Expected the name of a table or a column")
         return token.text if token.kind == "word" else _unticked(token)
+
+    def _number(self, token: _Token) -> float:
+        if not math.isfinite(number := float(token.text)):
+            self._fail(token, "This number is too large")
+        return number
 
     def _unquoted(self, token: _Token) -> str:
         try:
