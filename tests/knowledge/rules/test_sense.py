@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import pytest
-from knowledge.knowing import Known
+from knowledge.knowing import Known, dates
 
 from featwright.formulas import parse
+from featwright.search.thresholds import LEAST_SENSE
 
 SOME, WHOLE = (1, 100), list(range(1, 41))
 COLUMNS = {
@@ -37,6 +38,12 @@ def it():
 def test_each_is_more_readable_than_the_next(it, texts):
     scores = [it.interpretability(parse(text)) for text in texts]
     assert all(first > second for first, second in pairwise(scores))
+
+
+def test_a_part_of_a_date_is_unlike_a_quantity():
+    it = Known({"distance_km": SOME, "width_km": SOME, "day": dates("2024-01-01", "9D")}).it
+    unlike, alike = (f"max(distance_km, {each})" for each in ("day_of_year(day)", "width_km"))
+    assert it.weakest_step(parse(unlike)) < LEAST_SENSE < it.weakest_step(parse(alike))
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,8 @@ class Sense:
     def _sort(self, formula: Formula) -> Hashable:
         """Something equal for two formulas of the same sort, or None if nothing is known."""
         classes, measure = self._about(formula).classes, self.signatures.of(formula).measure
+        if isinstance(formula, Call) and formula.operator.concept == "DatePart":
+            return "PointInTime"
         if named := next((sort for sort in _SORTS if sort in classes), None):
             return named
         return (measure and measure.dimension) or None
