@@ -5,9 +5,10 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.has-core
-	$(BIN)/python scripts/demo_table.py build/demo/wines.csv
-	cd build/demo && $(abspath $(BIN))/featwright fit wines.csv --target cultivar \
-		--model tree --max-features 2 -o plan.json --report report.html
+	rm -rf build/demo
+	$(BIN)/featwright example build/demo
+	cd build/demo && $(abspath $(BIN))/featwright fit flights.csv --target departure_delay \
+		-o plan.json --report report.html
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -11,6 +11,7 @@ from featwright.cli.apply import apply
 from featwright.cli.console import plain_warnings, write_any_character
 from featwright.cli.edit import edit
 from featwright.cli.evaluate import evaluate
+from featwright.cli.example import example
 from featwright.cli.export import export
 from featwright.cli.faults import ending_in_one_line
 from featwright.cli.fit import fit
@@ -37,7 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (inspect, fit, apply, show, edit, export, evaluate, refit, pretrain):
+for command in (example, inspect, fit, apply, show, edit, export, evaluate, refit, pretrain):
     app.command()(command)
 
 

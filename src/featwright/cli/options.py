@@ -31,7 +31,7 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, Parquet, JSON Lines, xlsx or xls; - for stdin.",
+        help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS or ARFF; - for stdin.",
     ),
 ]
 PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A saved plan.")]
@@ -83,6 +83,9 @@ Weights = Annotated[str | None, option(JUDGE, "The weight of each row.", metavar
 Jobs = Annotated[int, option(RUN, "Threads; -1 is every core.", "--n-jobs", "-j", metavar="N")]
 Seed = Annotated[
     int, option(RUN, "One seed gives one result.", "--seed", "--random-state", metavar="N")
+]
+Scheduler = Annotated[
+    str | None, option(RUN, "Fit models on this Dask cluster.", metavar="ADDRESS")
 ]
 FeaturesOut = Annotated[
     Path | None,

@@ -1,19 +1,18 @@
-"""The demo table gives the same features, however it is saved."""
+"""A table gives the same features, however it is saved."""
 
 import gzip
 import io
-import runpy
 from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 from featwright import Plan, read_table
 from featwright.cli import main
 
-SCRIPT = Path(__file__).parents[2] / "scripts" / "demo_table.py"
 FIT = ["--model", "linear", "--effort", "quick", "-j", "1", "--no-validate", "--no-drop"]
 FIT += ["--max-order", "1", "--max-features", "3", "-o", "plan.json", "--features-out", "out.csv"]
 
@@ -53,14 +52,13 @@ FORMS = {
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """The folder of the demo's own file, with the plan and the features that it gives."""
-    folder = tmp_path_factory.mktemp("demo")
-    with chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sys.argv", [str(SCRIPT), "demo.csv"])
-        runpy.run_path(str(SCRIPT))
-        with pytest.raises(SystemExit, match="0"):
-            main(["fit", "demo.csv", "-t", "cultivar", *FIT])
+def clean(tmp_path_factory):
+    """The folder of a clean file, with the plan and the features that it gives."""
+    folder, wines = tmp_path_factory.mktemp("clean"), load_wine(as_frame=True)
+    cultivars = wines.target.map(dict(enumerate("ABC")))
+    wines.data.assign(cultivar=cultivars).to_csv(folder / "wines.csv", index=False)
+    with chdir(folder), pytest.raises(SystemExit, match="0"):
+        main(["fit", "wines.csv", "-t", "cultivar", *FIT])
     assert Plan.load(folder / "plan.json").features
     return folder
 
@@ -70,16 +68,16 @@ def features(path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_fit_finds_and_apply_gives_identical_features(form, demo, run):
-    Path("saved").write_bytes(FORMS[form](read_table(demo / "demo.csv")))
+def test_fit_finds_and_apply_gives_identical_features(form, clean, run):
+    Path("saved").write_bytes(FORMS[form](read_table(clean / "wines.csv")))
     assert run("fit", "saved", "-t", "cultivar", *FIT).code == 0
-    assert run("apply", demo / "plan.json", "saved", "-o", "applied.csv").err.startswith("Wrote")
+    assert run("apply", clean / "plan.json", "saved", "-o", "applied.csv").err.startswith("Wrote")
     for path in ("out.csv", "applied.csv"):
-        pd.testing.assert_frame_equal(features(path), features(demo / "out.csv"), check_exact=True)
+        pd.testing.assert_frame_equal(features(path), features(clean / "out.csv"), check_exact=True)
 
 
-def test_names_and_signs_matter_only_to_the_knowledge_graph(demo, run):
-    table = read_table(demo / "demo.csv")
+def test_names_and_signs_matter_only_to_the_knowledge_graph(clean, run):
+    table = read_table(clean / "wines.csv")
     signed = spelled(table, "${}".format).assign(**spelled(table.iloc[:, :5], "{}%".format))
     found = []
     files = {text(table): "cultivar", text(signed): "cultivar", text(table, header=False): "13"}
