@@ -126,7 +126,7 @@ def test_every_kind_of_table_gives_the_same(plan, form, tmp_path, monkeypatch):
             (table.to_csv if form == "csv" else table.to_parquet)(given[name], index=False)
     if form == "on disk":
         monkeypatch.setattr(stored, "LARGE_FILE", 10)
-        monkeypatch.setattr(portions, "_PORTION", 30)
+        monkeypatch.setattr(portions, "_PORTION_ROWS", 30)
     found = plan.transform(dd.from_pandas(main, 3) if form == "dask" else main, tables=given)
     assert_same_features(plan, found.compute() if form == "dask" else found, expected)
 

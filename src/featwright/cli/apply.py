@@ -65,7 +65,7 @@ def apply(
         columns = Columns(made, source.types, source.titles, {} if source.types else forms)
         write_table(_with_features(source, later, loaded, drift, tables), output, columns)
     warn_of(source.label, source.doubts, later.findings)
-    _report(drift.notes())
+    _warn_of_drift(drift.notes())
     if output:
         tell(f"Wrote {later.rows:,} rows with {len(made)} new columns to {output}")
 
@@ -102,7 +102,7 @@ def _with_features(
         yield pd.concat([own, features], axis=1)
 
 
-def _report(notes: list[str]) -> None:
+def _warn_of_drift(notes: list[str]) -> None:
     for note in notes[:_MAX_DRIFT_NOTES]:
         warn(note)
     if len(notes) > _MAX_DRIFT_NOTES:

@@ -9,12 +9,12 @@ from featwright.cli.inputs import operator_files
 from featwright.cli.options import option
 from featwright.errors import InputError
 
-_TARGETS = "python, duckdb, sqlite, postgres, spark, bigquery or snowflake."
+_LANGUAGES = "python, duckdb, sqlite, postgres, spark, bigquery or snowflake."
 
 
 def export(
     plan: options.PlanFile,
-    to: Annotated[str, option(None, _TARGETS, metavar="DIALECT")],
+    to: Annotated[str, option(None, _LANGUAGES, metavar="DIALECT")],
     table: Annotated[str, option(None, "The table that the SQL reads.", metavar="NAME")] = "data",
     tables: Annotated[
         options.Many,

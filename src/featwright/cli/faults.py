@@ -18,7 +18,7 @@ FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
 class OutputError(FeatwrightError):
-    """No OSError, which typer and rich would each end the program for in their own way."""
+    """Not an OSError, since typer and rich would each end the program for one in their own way."""
 
 
 class _Stream:
@@ -55,7 +55,7 @@ class _Stream:
 
 @contextmanager
 def ending_in_one_line() -> Iterator[None]:
-    """Messages that cannot be shown stop no work."""
+    """Turn each such ending into one line and an exit status. A failing stderr stops no work."""
     messages: Any = _Stream(sys.stderr or io.StringIO(), is_needed=False)
     with redirect_stderr(messages), _noting_ctrl_c() as pressed:
         try:

@@ -98,9 +98,7 @@ def fit(
     missing: options.Missing = None,
     n_jobs: options.Jobs = -1,
     seed: options.Seed = 0,
-    scheduler: Annotated[
-        str | None, option(RUN, "Fit models on this Dask cluster.", metavar="ADDRESS")
-    ] = None,
+    scheduler: options.Scheduler = None,
     verbose: Annotated[
         bool | None, option(RUN, "Progress shows on a terminal by default.", "--verbose/--quiet")
     ] = None,

@@ -1,4 +1,4 @@
-"""Files that a command reads without being given their paths."""
+"""The files that a command reads, even by way of another, so that none is written over."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +9,7 @@ from pathlib import Path
 def files_read(
     plan: Path, file: str, past: Path | None, related: Path | None, operators: list[str] | None
 ) -> list[str | Path]:
-    """By a command that brings a table to a plan."""
+    """All that `apply`, `evaluate` or `refit` may read."""
     from featwright.cli.related import other_files
 
     others = [*other_files(past, related).values(), *filter(None, [related])]

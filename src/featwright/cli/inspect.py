@@ -61,7 +61,7 @@ def inspect(
         read = {"rows": len(table), "notes": notes_of(table), "columns": columns}
         print_json(read | {"proposals": proposals})
     else:
-        _print(len(table), notes_of(table), columns)
+        _print_columns(len(table), notes_of(table), columns)
         _print_proposals(proposals)
 
 
@@ -119,7 +119,7 @@ def _print_proposals(proposals: list[dict[str, Any]]) -> None:
         console.print(f"  and {len(proposals) - _MOST_SHOWN} more, which --json lists.")
 
 
-def _print(rows: int, notes: list[str], columns: list[dict[str, Any]]) -> None:
+def _print_columns(rows: int, notes: list[str], columns: list[dict[str, Any]]) -> None:
     from rich import box
     from rich.table import Table
 

@@ -1,4 +1,4 @@
-"""What `featwright fit` prints and saves."""
+"""Checking the paths that a command will write, and what `featwright fit` prints and saves."""
 
 import tempfile
 import uuid
@@ -21,7 +21,7 @@ def check_outputs(
 ) -> None:
     """Before the work, so that its minutes are not lost to a mistyped path."""
     paths, read = [path for path in (*files, table) if path], list(inputs)
-    for path in (None, *paths):
+    for path in (None, *paths):  # None is standard output
         check_output(path, read)
     if table:
         check_table_format(table)

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from featwright.cli.cluster import cluster
-from featwright.cli.options import option
+from featwright.cli.options import RUN, Scheduler, option
 
-_WORK, _RUN = "How much work", "Running"
+_WORK = "How much work"
 _CURVE_ROWS, _BAR = 10, 30
 _LOSSES = {"fetch": "Imitation loss (0 is blind choice)", "smart": "Q-learning loss"}
 
@@ -35,11 +35,9 @@ def pretrain(
     tables: Annotated[int, option(_WORK, "Tables drawn for each epoch.")] = 3,
     workers: Annotated[int, option(_WORK, "Plans on each of them.")] = 6,
     generated: Annotated[float, option(_WORK, "The share of tables that are generated.")] = 0.5,
-    n_jobs: Annotated[int, option(_RUN, "Threads; -1 is every core.", "--n-jobs", "-j")] = -1,
-    scheduler: Annotated[
-        str | None, option(_RUN, "Fit models on this Dask cluster.", metavar="ADDRESS")
-    ] = None,
-    seed: Annotated[int, option(_RUN, "The seed of every draw.")] = 0,
+    n_jobs: Annotated[int, option(RUN, "Threads; -1 is every core.", "--n-jobs", "-j")] = -1,
+    scheduler: Scheduler = None,
+    seed: Annotated[int, option(RUN, "The seed of every draw.")] = 0,
     strategy: Annotated[str, option(None, "Whose learner to train: fetch or smart.")] = "fetch",
 ) -> None:
     """Pre-train a policy for the fetch or smart strategy. Run it again to resume."""

@@ -78,7 +78,7 @@ def draft_related(folder: Path, main: str | None) -> str:
         raise InputError(f"Say which table has the target with --main: {', '.join(files)}.")
     frames = {name: _frame(name, path) for name, path in files.items()}
     linked = [Path(main).name]
-    sections = [f"# Drafted for {_text(linked[0])}. Check each key and each time."]
+    sections = [f"# Drafted for {_toml_string(linked[0])}. Check each key and each time."]
     for parent in linked:
         for name, key in _children(parent, frames, linked):
             linked.append(name)
@@ -89,10 +89,14 @@ def draft_related(folder: Path, main: str | None) -> str:
                 "time": next(iter(dates), None),
                 "parent": None if parent == linked[0] else _stem(parent),
             }
-            lines = (f"{setting} = {_text(value)}" for setting, value in settings.items() if value)
-            sections.append("\n".join([f"[{_bare(_stem(name))}]", *lines]))
+            lines = (
+                f"{setting} = {_toml_string(value)}" for setting, value in settings.items() if value
+            )
+            sections.append("\n".join([f"[{_toml_key(_stem(name))}]", *lines]))
     sections += (
-        f"# {_text(name)} shares no key with the others." for name in files if name not in linked
+        f"# {_toml_string(name)} shares no key with the others."
+        for name in files
+        if name not in linked
     )
     return "\n\n".join(sections)
 
@@ -128,9 +132,9 @@ def _stem(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _text(value: str) -> str:
+def _toml_string(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _bare(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() else _text(name)
+def _toml_key(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else _toml_string(name)

@@ -28,7 +28,7 @@ def categorical_column(plan: PlanValue, name: str, values: Values) -> pd.Series:
 
 
 def _levels(plan: PlanValue, name: str) -> tuple[str | float, ...] | None:
-    """An encoding has a category's own order, but as one-hot only its commonest values."""
+    """None for a number. An encoding's levels are in order, but a one-hot one may lack some."""
     encoding, extent = plan.encodings.get(name, Encoding(0.0)), plan.extents.get(name)
     if isinstance(extent, Levels) and (encoding.levels is None or encoding.one_hot):
         return extent.known

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.kinds import Kind, Values
-from featwright.plan.extents import Levels, Range
+from featwright.plan.extents import Levels, Range  # older pickles look for both in this module
 from featwright.plan.value import PlanValue
 from featwright.tables import ColumnSpec
 from featwright.tables.cells.reading import spell
@@ -21,8 +21,8 @@ class Drift:
         self._plan = plan
         # New rows are expected to be later, and to have keys of their own.
         time = plan.training.time if plan.training else None
-        unseen = {spec.name for spec in plan.schema if spec.in_index}.difference(plan.read_columns)
-        self._watched = [name for name in plan.extents if name != time and name not in unseen]
+        keys = {spec.name for spec in plan.schema if spec.in_index}.difference(plan.read_columns)
+        self._watched = [name for name in plan.extents if name != time and name not in keys]
         self._rows = 0
         self._strangers: Counter[str] = Counter()
         self._examples: dict[str, list[str | float]] = {}

@@ -15,6 +15,7 @@ Output: TypeAlias = Literal["numeric", "table", "new", "categorical"]
 Status: TypeAlias = Literal["validated", "not validated", "interrupted", "edited", "refitted"]
 # The source of a feature that a search was told to keep.
 KEPT = "kept"
+# The statuses of a plan that has changed since its search, and what is said of each.
 STALE = {
     status: f"It was {status} after its search, so the old validation no longer describes it. "
     "Evaluate it on new rows."

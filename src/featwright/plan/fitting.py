@@ -87,8 +87,10 @@ def fit_plan(
         encodings[feature.name] = Encoding.fit(values, one_hot=one_hot, target=target)
         histograms[feature.name] = Histogram.of(values)
         # A target mean's range would carry later targets back to the cross-fitted earlier rows.
-        wild = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(feature.formula)
-        fitted.append(_within_range(feature, values[counted]) if bounded and wild else feature)
+        may_bound = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(
+            feature.formula
+        )
+        fitted.append(_within_range(feature, values[counted]) if bounded and may_bound else feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
     own = {n: values for n, values in columns.items() if n in schema and not schema[n].in_index}
     shown = {name: values for name, values in usable.items() if name in own}

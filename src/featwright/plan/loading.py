@@ -138,7 +138,8 @@ def _training(data: dict[str, Any], schema: Schema, texts: Mapping[str, bool]) -
 def _histogram(data: dict[str, Any], text: bool) -> Histogram:
     bands, counts = _list(data, "bands", str if text else float), _list(data, "counts", int)
     _require(bands == sorted(set(bands)), "bands")
-    _require(len(counts) == len(bands) + 2 and min(counts) >= 0 < max(counts) < 2**53, "counts")
+    _require(len(counts) == len(bands) + 2, "counts")
+    _require(min(counts) >= 0 and 0 < max(counts) < 2**53, "counts")
     return Histogram(tuple(bands), tuple(counts))
 
 
@@ -187,7 +188,7 @@ def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature
 
 def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
     if call.operator.family == "text" and call.operator.name in OPERATORS:
-        return _score(_get(data, "value", dict))
+        return _word_weights(_get(data, "value", dict))
     if "value" in data:
         return data["value"]
     values = np.array(_list(data, "values", float, NoneType), dtype=np.float64)
@@ -201,7 +202,7 @@ def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
     return Lookup(tuple(map(_key, keys, texts)), values, np.nan if default is None else default)
 
 
-def _score(data: dict[str, Any]) -> dict[str, Any]:
+def _word_weights(data: dict[str, Any]) -> dict[str, Any]:
     words = _get(data, "words", dict)
     _list({"words": list(words.values())}, "words", float)
     return {"base": _get(data, "base", float), "words": words}

@@ -16,7 +16,8 @@ def lazily(plan: PlanValue, X: Lazy, output: Output, tables: Mapping[str, Any] |
     from dask.dataframe.dispatch import make_meta
     from dask.delayed import delayed
 
-    opened, empty = open_tables(plan.links, tables) if plan.links else {}, make_meta(X)
+    opened = open_tables(plan.links, tables) if plan.links else {}
+    empty = make_meta(X)
     spread = {name: each.empty for name, each in opened.items() if isinstance(each, Spread)}
     meta = transformed(plan, empty, output, opened | spread)
     if not (spread and plan.links):

@@ -22,7 +22,7 @@ _MAX_COLUMNS, _MAX_OTHER_COLUMNS, _MAX_LEVELS = 12, 6, 4
 _COMMON = 0.02
 # With fewer windows than this, there is room to try more spans.
 _FEW_WINDOWS = 80
-_UNDATED = Rhythm(1.0, None, (), ())
+_UNDATED = Rhythm(None, (), ())
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Survey:
         scope, rhythm = self._scope(of("count_of"))
         target, *outcomes = map(link.spec, self.afterwards)
         for mean in _means(of, target, scope):
-            yield from _levels(mean, rhythm)
+            yield from _over_time(mean, rhythm)
             yield from _lags(mean, rhythm, self.links.horizon)
         if not rhythm.step or len(rhythm.spans) < 3:
             yield from _activity(of, rhythm)
@@ -76,7 +76,7 @@ class Survey:
             yield from self._shapes(of("mean_of", column=target.name), rhythm)
         for spec in outcomes:
             for mean in _means(of, spec, scope):
-                yield from _levels(mean, rhythm)
+                yield from _over_time(mean, rhythm)
         known = [s for s in link.columns if s.name not in (*self.afterwards, link.time, *entity)]
         moving = [s for s in known if s.kind in (Kind.NUMBER, Kind.BOOLEAN) and _moves(s, scope)]
         for spec in moving[:_MAX_OTHER_COLUMNS]:
@@ -102,7 +102,7 @@ class Survey:
         numbers = [s for s in specs if s.kind in (Kind.NUMBER, Kind.BOOLEAN)][:_MAX_COLUMNS]
         categories = [s for s in specs if s.kind is Kind.CATEGORY][:_MAX_COLUMNS]
         means = [mean for spec in numbers + categories for mean in _means(of, spec, scope)]
-        levels = [_levels(mean, rhythm) if dated else iter([mean]) for mean in means]
+        histories = [_over_time(mean, rhythm) if dated else iter([mean]) for mean in means]
         totals = [[_total(mean, span) for span in spans] for mean in means if self._adds_up(mean)]
         shapes = [
             self._shapes(of("mean_of", column=spec.name), rhythm)
@@ -115,7 +115,7 @@ class Survey:
         ]
         conditional = self._conditional(means, path, scope, _middle(rhythm))
         rates = [] if link.is_lookup else self._rates(path, [each[0] for each in totals], rhythm)
-        yield from _in_turn([rates, *levels, *totals, *shapes, *variety, conditional])
+        yield from _in_turn([rates, *histories, *totals, *shapes, *variety, conditional])
 
     def _rates(
         self, path: Sequence[Link], totals: Sequence[Window], rhythm: Rhythm
@@ -186,7 +186,7 @@ def _conditions(field: Field, scope: Scope, common: float) -> list[Condition]:
     return [Condition(field, "==", level) for level in levels.tolist()]
 
 
-def _levels(mean: Window, rhythm: Rhythm) -> Iterator[Window]:
+def _over_time(mean: Window, rhythm: Rhythm) -> Iterator[Window]:
     """What it has been: ever, lately and last."""
     yield mean
     yield from (replace(mean, half_life=span) for span in rhythm.spans[:3])
@@ -227,11 +227,9 @@ def _total(mean: Window, span: Span | None) -> Window:
 
 
 def _middle(rhythm: Rhythm) -> Span | None:
-    return (
-        rhythm.spans[(len(rhythm.spans) - 1) // 2 + (len(rhythm.spans) > 3)]
-        if rhythm.spans
-        else None
-    )
+    """The middle span. Of two that is the shorter, and of four the third."""
+    count = len(rhythm.spans)
+    return rhythm.spans[(count - 1) // 2 + (count > 3)] if count else None
 
 
 def _moves(spec: ColumnSpec, scope: Scope) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from featwright.formulas.evaluation import finite
 from featwright.formulas.window import Field, Window
-from featwright.kinds import Floats, Indices, Values
+from featwright.kinds import Indices, Values
 from featwright.relations.links import Links
 from featwright.relations.ranges import (
     distinct_counts,
@@ -24,7 +23,7 @@ from featwright.relations.rows import Rows
 from featwright.relations.scope import Scope
 from featwright.relations.timeline import Timeline
 
-# Windows that one pass over the same rows can serve.
+# Statistics that share one pass, since each is a sum over a range of rows, or its mean.
 _PASSES = dict.fromkeys(("sum_of", "mean_of", "share_of", "first_of", "last_of"), "sums")
 # The ranges of one pass, which bounds its memory.
 _RANGES_AT_ONCE = 2_000_000
@@ -84,7 +83,8 @@ def _one_pass(
     ranges = [timeline.range_of(window) for window in windows]
     statistic, half_life = windows[0].statistic, windows[0].half_life
     if statistic == "distinct_of":
-        return map(partial(_distinct, pd.factorize(x)[0]), ranges)
+        codes = pd.factorize(x)[0]
+        return (distinct_counts(codes, *bounds) for bounds in ranges)
     start, end = map(np.concatenate, zip(*ranges, strict=True))
     if half_life:
         parts = [timeline.times / half_life.length, x, np.ones(len(x))]
@@ -99,10 +99,6 @@ def _one_pass(
     )
 
 
-def _distinct(codes: Indices, bounds: tuple[Indices, Indices]) -> Floats:
-    return distinct_counts(codes, *bounds)
-
-
 def _statistic(
     name: str, x: Values, timeline: Timeline, unit: float, start: Indices, end: Indices
 ) -> Values:
@@ -110,9 +106,8 @@ def _statistic(
     if name == "count_of":
         return (end - start).astype(float)
     if name in ("min_of", "max_of"):
-        return reduced([x], merged_by(np.minimum if name == "min_of" else np.maximum), start, end)[
-            0
-        ]
+        merge = merged_by(np.minimum if name == "min_of" else np.maximum)
+        return reduced([x], merge, start, end)[0]
     if name == "spread_of":
         return np.sqrt(reduced([x, nothing], merged_spread, start, end)[1] / (end - start))
     if name == "trend_of":

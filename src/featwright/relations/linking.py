@@ -15,7 +15,7 @@ from featwright.relations.settings import Past, Related
 from featwright.tables import ColumnSpec, Schema
 from featwright.tables.names import find_name
 
-# Below this share of a parent's keys found in a lookup, or of a child's in its parent, it warns.
+# It warns if less than this share of the keys match, on whichever side has fewer of them.
 _FEW_MATCHES = 0.1
 # Kinds are guessed from this many rows.
 _SAMPLE_ROWS = 200_000

@@ -46,7 +46,7 @@ def open_tables(
 ) -> dict[str, Table | Spread]:
     """Those that the links need. Others may be given too, since a search may have used fewer."""
     given = {} if tables is None else tables
-    check_names(given, given)
+    check_names(given, given)  # any name will do, so this checks only the type
     for link in links.tables:
         if link.name not in given:
             what = (

@@ -21,7 +21,7 @@ Table: TypeAlias = Rows | Stored
 _Portions: TypeAlias = Callable[[int], Rows]
 
 # The rows of one stored table that are in memory at once, if its keys are of even size.
-_PORTION = 2_000_000
+_PORTION_ROWS = 2_000_000
 
 
 def values_over(
@@ -47,7 +47,7 @@ def _by_portions(
     first, owners = tables[top.name], main.column(theirs)
     share = first.count(ours, owners) / first.size if isinstance(first, Stored) else 1.0
     largest = max(t.size for link in links.tables if isinstance(t := tables[link.name], Stored))
-    count = int(share * largest // _PORTION) + 1
+    count = int(share * largest // _PORTION_ROWS) + 1
     numbers = pd.factorize(owners)[0] % count
     places = [np.flatnonzero(numbers == number) for number in range(count)]
     portions: dict[str | None, _Portions] = {None: lambda number: main.take(places[number])}

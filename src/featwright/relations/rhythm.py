@@ -8,7 +8,7 @@ from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import Span
 from featwright.kinds import Floats
 
-# Spans that people use, in which a window is rounded: each with its length in seconds.
+# Spans that people use, to which a window's length is rounded.
 _ROUND = (
     *(Span(count, "s") for count in (1, 5, 15)),
     *(Span(count, "min") for count in (1, 5, 15)),
@@ -35,13 +35,11 @@ _MOST_SPANS = 4
 class Rhythm:
     """
     Attributes:
-        gap: The usual time between one key's neighbouring moments.
-        step: That gap, where the rows keep to it.
+        step: The usual gap between one key's neighbouring moments, where the rows keep to it.
         spans: Windows from a few gaps up to much of the history, shortest first.
         seasons: The cycles of a regular series that its history is long enough to show.
     """
 
-    gap: float
     step: Span | None
     spans: tuple[Span, ...]
     seasons: tuple[Span, ...]
@@ -60,7 +58,6 @@ def rhythm_of(gaps: Floats, history: float, horizon: float, *, is_date: bool) ->
     cycles = _CYCLES.get(step, ()) if is_date and step else ()
     seasons = [Span(cycle, step.unit) for cycle in cycles if step]
     return Rhythm(
-        gap,
         step,
         tuple(span for span in spans if span.length >= horizon),
         tuple(each for each in seasons if horizon <= each.length < history),

@@ -6,6 +6,7 @@ from featwright.errors import InputError
 from featwright.kinds import Indices, Values
 from featwright.tables.column_spec import ColumnSpec
 
+# The label of the main table.
 MAIN = "The table"
 
 

@@ -24,6 +24,8 @@ _PORTION = "featwright_portion"
 
 @dataclass(frozen=True)
 class Stored:
+    """`size` is the number of its rows, and `label` names it in messages."""
+
     path: Path
     label: str
     size: int = 0

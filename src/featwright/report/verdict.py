@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from featwright.plan import Plan
 from featwright.plan.feature import KEPT, STALE
-from featwright.report.wording import counted, percent, told_apart
+from featwright.report.wording import counted, number, percent, told_apart
 from featwright.results import Result, Validation
 
 State: TypeAlias = Literal["improved", "probable", "refused", "nothing found", "not validated"]
@@ -65,26 +65,27 @@ def verdict_of(
     if validation.gain or near_miss:
         return _refused(plan, validation)
     why = _OUT_OF_TIME if validation.cut_short else "no formula helped this model"
-    members = "those and the columns" if _kept(plan) else "the columns"
-    score, _ = told_apart(validation.baseline, validation.baseline)
+    members = "those and the columns" if _count_kept(plan) else "the columns"
     return Verdict(
         "nothing found",
         f"Nothing added{_beside_kept(plan, 'to')}: {why}",
-        f"{validation.metric} stays at {score} with {members} as they are.",
+        f"{validation.metric} stays at {number(validation.baseline)} with {members} as they are.",
     )
 
 
-def _kept(plan: Plan) -> int:
+def _count_kept(plan: Plan) -> int:
+    """The features that the search was told to keep, and did not find."""
     return sum(feature.source == KEPT for feature in plan.features)
 
 
 def _beside_kept(plan: Plan, preposition: str) -> str:
-    return f" {preposition} your {counted(_kept(plan), 'kept feature')}" if _kept(plan) else ""
+    count = _count_kept(plan)
+    return f" {preposition} your {counted(count, 'kept feature')}" if count else ""
 
 
 def _unchecked(plan: Plan, cut_short: bool) -> Verdict:
     stopped = plan.status == "interrupted"
-    count = len(plan.features) - _kept(plan)
+    count = len(plan.features) - _count_kept(plan)
     if not count and not plan.dropped:
         why = _OUT_OF_TIME if cut_short else "the search found no formula to add"
         why = "the search was interrupted" if stopped else why
@@ -102,7 +103,7 @@ def _unchecked(plan: Plan, cut_short: bool) -> Verdict:
 
 
 def _improved(plan: Plan, validation: Validation) -> Verdict:
-    count = len(plan.features) - _kept(plan)
+    count = len(plan.features) - _count_kept(plan)
     subject = (
         counted(count, "feature") if count else f"Dropping {counted(len(plan.dropped), 'column')}"
     )

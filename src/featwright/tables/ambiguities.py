@@ -32,7 +32,7 @@ def _at_a_glance(column: pd.Series, hint: Reading, was_text: bool) -> Finding | 
     if kind in "iu" and (column.abs() >= EXACT_INTEGERS).any():
         return Finding("text", hint)
     if kind == "f" and was_text and (column.round() - column).abs().max() > 0:
-        return Finding("number", replace(hint, decimal="."))  # or pandas had not parsed them
+        return Finding("number", replace(hint, decimal="."))  # pandas parses no other mark
     if is_plain_number(column):
         return Finding("boolean" if kind == "b" else "number", hint)
     return None if names_a_date(str(column.name)) else as_plain_numbers(column, hint)

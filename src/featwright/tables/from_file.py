@@ -21,6 +21,8 @@ from featwright.tables.zone_guessing import unless_utc
 
 
 class Fitted(Protocol):
+    """A `Plan`, which this package lies below and cannot import."""
+
     @property
     def schema(self) -> Schema: ...
 

@@ -88,9 +88,9 @@ def _obey(name: str, column: pd.Series, hint: Reading, kind: Kind) -> ColumnSpec
         return ColumnSpec(name, kind, note, numeric=kind is Kind.EMPTY, reading=reading)
     finding = (as_dates if kind is Kind.DATE else as_numbers)(cells, hint)
     if kind is not Kind.BOOLEAN:
-        usual = finding.strays if finding else sum(cells.values())
+        missed = finding.strays if finding else sum(cells.values())
         form: Form = "date" if kind is Kind.DATE else "number"
-        finding = notation_for(form, cells, name, hint, usual) or finding
+        finding = notation_for(form, cells, name, hint, missed) or finding
     spec = ColumnSpec(name, kind, reading=finding.reading if finding else hint)
     unread = spec.reading.column(column, spec.form)[1]
     if 2 * sum(cells.get(spell(cell)) or cells.get(cell, 1) for cell in unread) > sum(
@@ -199,6 +199,7 @@ def _varies(values: Floats) -> bool:
 
 
 def _whole(values: Floats) -> bool:
+    """Unlike `are_integers`, this allows blanks, and numbers too large to be exact."""
     return not (np.floor(values) < values).any()
 
 

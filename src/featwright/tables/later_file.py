@@ -31,7 +31,8 @@ class LaterFile:
     """
     Attributes:
         columns: All of the file's, but for those with neither a name nor a cell.
-        findings: How each that the plan has is read, and the cells so far that could not be.
+        specs: The plan's columns that the file has, by the file's names for them.
+        findings: How each of those is read, and the cells so far that could not be.
     """
 
     def __init__(
@@ -40,7 +41,7 @@ class LaterFile:
         self._options, self.rows, self._empty_rows = options, 0, 0
         # The other kinds say nothing of how cells are spelt.
         specs = [s for s in schema if not s.source and s.kind not in (Kind.EMPTY, Kind.CONSTANT)]
-        self._specs = {fold(s.name): s for s in specs} | {s.name: s for s in specs}
+        self._by_name = {fold(s.name): s for s in specs} | {s.name: s for s in specs}
         self._proofs: dict[str, Proofs] = {}
         self.columns = self._survey(blocks, source.unnamed)
         if not self.rows or not self.columns:
@@ -67,7 +68,7 @@ class LaterFile:
         """Those of the plan's columns."""
         values = {}
         for name, found in self.findings.items():
-            # A plan of format 1 tidies no text itself, but has always had that done to files.
+            # A file's text is always tidied, even for the first release's plans, which tidy none.
             reading = replace(found.reading, tidied=True)
             values[name], unread = reading.column(block[name], found.form)
             if unread:
@@ -105,7 +106,7 @@ class LaterFile:
             self._empty_rows += block[block.iloc[:, :1].isna().all(axis=1)].isna().all(axis=1).sum()
             for name in block.columns:
                 is_kept[name] = is_kept.get(name) or name not in unnamed or _is_filled(block[name])
-                spec = self._specs and (self._specs.get(name) or self._specs.get(fold(name)))
+                spec = self._by_name and (self._by_name.get(name) or self._by_name.get(fold(name)))
                 if spec and spec.form in CHOICES:
                     proofs = Proofs(spec.form, self._reading(name, spec))
                     self._proofs.setdefault(name, proofs).add(block[name])

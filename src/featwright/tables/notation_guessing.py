@@ -46,19 +46,19 @@ def find_notation(cells: Tally, name: str, hint: Reading, usual: Finding) -> Fin
     has_odd_units = len(usual.reading.units) > 1 or "1 days" in cells or "0 days" in cells
     if not cells or not (usual.form == "text" or usual.strays or has_odd_units):
         return None
-    for found in _candidates(cells, name, hint, asked=None):
+    for found in _candidates(cells, name, hint, asked=False):
         is_better = usual.form == "text" or found.strays < usual.strays + has_odd_units
         if is_better and are_few(found.strays, cells):
             return found
     return None
 
 
-def notation_for(form: Form, cells: Tally, name: str, hint: Reading, usual: int) -> Finding | None:
-    """For a column whose form the user gave, and of which the usual rules miss `usual` cells."""
+def notation_for(form: Form, cells: Tally, name: str, hint: Reading, missed: int) -> Finding | None:
+    """For a column whose form the user gave, and where the usual rules leave `missed` cells."""
     if form == "date" and (found := _year_first(cells, hint)):
         return found
-    fitting = (each for each in _candidates(cells, name, hint, form) if each.form == form)
-    return next((each for each in fitting if each.strays < usual), None) if usual else None
+    fitting = (each for each in _candidates(cells, name, hint, asked=True) if each.form == form)
+    return next((each for each in fitting if each.strays < missed), None) if missed else None
 
 
 def unix_notation(low: float, high: float, sure: bool) -> str:
@@ -71,9 +71,10 @@ def unix_notation(low: float, high: float, sure: bool) -> str:
     return ""
 
 
-def _candidates(cells: Tally, name: str, hint: Reading, asked: Form | None) -> Iterator[Finding]:
+def _candidates(cells: Tally, name: str, hint: Reading, asked: bool) -> Iterator[Finding]:
+    """Where the user `asked` for a kind, the finders need less proof."""
     for finder in (_bytes, _durations, _limits, _unix_times, _loose_dates):
-        if found := finder(cells, name, hint, asked is not None):
+        if found := finder(cells, name, hint, asked):
             yield found
 
 
@@ -90,7 +91,7 @@ def _respelt(cells: Tally, respell: Callable[[Any], Any], hint: Reading) -> Tall
     return dict(counts)
 
 
-def _noted(finding: Finding, notation: str) -> Finding:
+def _with_notation(finding: Finding, notation: str) -> Finding:
     return replace(finding, reading=replace(finding.reading, notation=notation))
 
 
@@ -107,7 +108,7 @@ def _bytes(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | Non
     found = find_notation(texts, name, hint, usual) or (as_numbers(texts, hint) if asked else usual)
     if not found or found.form not in ("number", "date"):
         return None
-    return _noted(found, found.reading.notation or "bytes")
+    return _with_notation(found, found.reading.notation or "bytes")
 
 
 def _durations(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | None:
@@ -147,7 +148,7 @@ def _limits(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | No
     if measured == len(cells) or (measured < _MEASUREMENTS and not asked):
         return None
     found = as_numbers(_respelt(cells, bare, hint), hint)
-    return found and _noted(found, "limit")
+    return found and _with_notation(found, "limit")
 
 
 def _unix_times(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | None:

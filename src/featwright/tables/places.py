@@ -25,7 +25,7 @@ _LONGITUDE_FIRST = re.compile(r"(lon|lng).*lat", re.IGNORECASE)
 
 
 def with_places(schema: Schema, frame: pd.DataFrame, given: Container[str]) -> Schema:
-    """With two more columns for each of pairs, unless its kind is among those `given`."""
+    """With two more columns for each that holds places, unless it is `given` a kind by name."""
     own: list[ColumnSpec] = []
     parts: list[ColumnSpec] = []
     for spec in schema:

@@ -16,6 +16,7 @@ from featwright.tables.provenance import CHOICES, PLAIN_CELLS, Finding
 _PLAIN_LEAD = 10
 _ENOUGH_PROOFS, _ENOUGH_CELLS = 200, 20_000
 _WAYS: dict[Form, tuple[Any, Any]] = {"number": (".", ","), "date": (False, True)}
+# The way that a file's separator hints at, for each form.
 _GOES_WITH = {("number", ","): ".", ("number", ";"): ",", ("date", ";"): True}
 
 

@@ -56,23 +56,23 @@ def aggregated(
     return f"SELECT{listed_lines([own, *results], '    ')}\nFROM (\n{rows}\n) AS p\nGROUP BY {own}"
 
 
-def _ranked(x: str, own: str, direction: str, count: int) -> str:
+def _ranked(x: str, alike: str, direction: str, count: int) -> str:
     """The value on this many rows from one end, and on those that tie with them."""
     counts = f"CASE WHEN {x} IS NULL THEN 0 ELSE 1 END"
-    rank = f"RANK() OVER (PARTITION BY {own}, {counts} ORDER BY known {direction})"
+    rank = f"RANK() OVER (PARTITION BY {alike}, {counts} ORDER BY known {direction})"
     return f"CASE WHEN {rank} <= {count} THEN {x} END"
 
 
-def _result(window: Window, x: str, own: str, place: int) -> tuple[str, list[str]]:
+def _result(window: Window, x: str, alike: str, place: int) -> tuple[str, list[str]]:
     """The aggregate, and the columns that it needs beside each row."""
-    t, over = f"CASE WHEN {x} IS NOT NULL THEN known END", f"OVER (PARTITION BY {own})"
+    t, over = f"CASE WHEN {x} IS NOT NULL THEN known END", f"OVER (PARTITION BY {alike})"
     if window.half_life:
         age = f"(MAX({t}) {over} - {t}) / {sql_number(window.half_life.length)}"
         # PostgreSQL refuses a number that is too small to hold.
         weight = f"CASE WHEN w{place} < 200 THEN EXP(-0.6931471805599453e0 * w{place}) END"
         return f"SUM({weight} * {x}) / SUM({weight})", [f"{age} AS w{place}"]
     if window.statistic == "first_of":
-        return f"AVG(f{place})", [f"{_ranked(x, own, 'ASC', 1)} AS f{place}"]
+        return f"AVG(f{place})", [f"{_ranked(x, alike, 'ASC', 1)} AS f{place}"]
     template = _RESULTS[window.statistic]
     beside = [
         f"{value} - AVG({value}) {over} AS {name}{place}"

@@ -62,17 +62,15 @@ def _query(
     if outputs and speller.dialect.own_columns:
         steps = new_steps()
         results = [f"{write(steps)} AS {speller.name(name)}" for name, write in outputs.items()]
-        helpers = ", ".join(name for level in steps.levels.values() for name in level)
-        own, source = speller.dialect.own_columns.format(steps=helpers), _shared(steps, source)
+        names = ", ".join(name for level in steps.levels.values() for name in level)
+        own = speller.dialect.own_columns.format(steps=names)
+        source = f"{chained(steps, '*', source)} AS s"
     else:
         own = "t.*"
         results = [f"{_apart(w, new_steps())} AS {speller.name(n)}" for n, w in outputs.items()]
     return f"SELECT{listed_lines([own] * with_own_columns + results, '  ')}\nFROM {source}"
 
 
-def _shared(steps: Steps, source: str) -> str:
-    return f"{chained(steps, '*', source)} AS s"
-
-
 def _apart(write: Writer, steps: Steps) -> str:
+    """One output as a subquery with steps of its own."""
     return chained(steps, write(steps), None)

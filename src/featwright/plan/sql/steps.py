@@ -96,10 +96,10 @@ class Steps:
         if isinstance(state, Lookup):
             state = self._lookup(call, state)
         sql = self._expression(call, args, state)
-        if sql == state:
+        if sql == state:  # just a lookup, which is a step already
             return sql
         if call.operator.output is Kind.NUMBER and call.operator.family != "date":
-            # The check repeats it. That costs less than a step only where it is a mere sign.
+            # The check repeats the expression, so all but a sign such as + gets a step first.
             sql = sql if call.operator.symbol else self.add(sql)
             sql = f"CASE WHEN ABS({sql}) <= {LARGEST} THEN {sql} END"
         if call.operator.output in (Kind.NUMBER, Kind.BOOLEAN):
@@ -189,8 +189,8 @@ class Steps:
         # No database lets a column of numbers be cast to a date, even in a branch never taken.
         date = self.dialect.date.format(x=text if notation in UNIX_SCALES else x)
         # Some databases pass over a zone's name, or the PM after a time.
-        is_bare = self._has_only(f"REPLACE({text}, 'UTC', '')", "0123456789-:.+ TZ")
-        is_iso = f"{text} LIKE '____-__-__%' AND {is_bare}"
+        is_wordless = self._has_only(f"REPLACE({text}, 'UTC', '')", "0123456789-:.+ TZ")
+        is_iso = f"{text} LIKE '____-__-__%' AND {is_wordless}"
         unix = self._unix_time(text, spec, failure) if notation in UNIX_SCALES else ""
         is_moment = "" if unix else self.dialect.is_moment.format(x=x)
         typed = f"WHEN {is_moment} THEN CAST({x} AS TIMESTAMP) " if is_moment else ""

@@ -57,14 +57,17 @@ def _of_xlsx(pieces: Iterator[bytes], lengths: dict[int, int]) -> tuple[int, int
 
 
 def _of_ods(pieces: Iterator[bytes]) -> tuple[int, int, int]:
+    """As `_of_xlsx`. `rows` and `cells` count the copies of the latest row and cell."""
     row = column = last_row = last_column = copied = rows = cells = 0
     for piece in pieces:
         first, *parts = _ROW_OR_CELL.split(piece)
         copied += cells * len(first)
         for tag, attributes, content in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-            copies, cells = int(found[1]) if (found := _COPIES.search(attributes)) else 1, 0
+            copies = int(found[1]) if (found := _COPIES.search(attributes)) else 1
+            cells = 0
             if tag != b"table-cell":
-                row, column, rows = row + copies if tag == b"table-row" else 0, 0, copies
+                row = row + copies if tag == b"table-row" else 0
+                column, rows = 0, copies
                 continue
             column += copies
             if b"value" in attributes or not attributes.endswith(b"/"):

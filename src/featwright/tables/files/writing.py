@@ -31,6 +31,7 @@ _LOSSLESS = {
     "TIMESTAMP": f"regexp_full_match({{c}}, '{ISO_TIME}') AND TRY_CAST({{c}} AS TIMESTAMP) NOTNULL",
     "BOOLEAN": "lower({c}) IN ('true', 'false')",
 }
+# The type that a column of each form takes if it has no cell to test.
 _IF_EMPTY = {("number", "DOUBLE"), ("date", "TIMESTAMP")}
 _OF_NUMBERS = {"BIGINT": _LOSSLESS["BIGINT"], "DOUBLE": "TRY_CAST({c} AS DOUBLE) NOTNULL"}
 
