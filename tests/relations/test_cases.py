@@ -131,3 +131,14 @@ def test_a_lookup_whose_key_comes_to_repeat_is_refused():
         plan.transform(X)
     with pytest.raises(FeatwrightError, match="'people' has no column 'age'"):
         plan.transform(X, tables={"people": people[["key"]]})
+
+
+@pytest.mark.parametrize("horizon", ["W", "D", "", ".", "days"])
+def test_a_horizon_with_no_number_is_refused(horizon):
+    with pytest.raises(FeatwrightError, match="is no length of time"):
+        Past(horizon=horizon)
+
+
+@pytest.mark.parametrize("horizon", [0, 0.0, "0D", " 0 days", pd.Timedelta(0), None])
+def test_a_horizon_of_zero_is_the_default(horizon):
+    assert Past(horizon=horizon).gap is None

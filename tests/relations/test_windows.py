@@ -12,7 +12,7 @@ import sqlglot
 from plan.support import assert_same_features, run_exported
 from relations.shop import DAY, START, WINDOWS, shop_plan, slowly, tables
 
-from featwright import Plan
+from featwright import FeatwrightWarning, Plan
 from featwright.formulas import parse
 from featwright.formulas.window import STATISTICS
 from featwright.relations import portions, stored
@@ -168,3 +168,16 @@ def test_sql_never_multiplies_rows(plan, on_duckdb):
 def test_the_dialects_that_cannot_be_run_here_parse(plan, dialect):
     query = sqlglot.parse_one(plan.to_sql("t", dialect), read=dialect)
     assert [name.lower() for name in query.named_selects[1:]] == plan.output_names()
+
+
+def test_another_tables_columns_are_found_whatever_their_case_and_spacing(plan):
+    main, others = tables(2, rows=16)
+    respelt = {name: table.rename(columns="_{}".format) for name, table in others.items()}
+    expected = plan.transform(main, tables=others)
+    assert_same_features(plan, expected, plan.transform(main, tables=respelt))
+
+
+def test_a_misspelt_table_is_named_at_export(plan):
+    with pytest.warns(FeatwrightWarning, match="no table 'ordrs'.*Did you mean 'orders'"):
+        plan.to_sql("main", tables={"ordrs": "shop.orders"})
+    assert plan.to_sql("main", tables={"weather": "w"}) == plan.to_sql("main")

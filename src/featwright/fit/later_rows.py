@@ -13,7 +13,7 @@ from featwright.formulas.window import PAST
 from featwright.kinds import Floats
 from featwright.plan.value import PlanValue
 from featwright.relations import Links
-from featwright.relations.opening import check_names, open_tables
+from featwright.relations.opening import check_is_by_name, open_tables
 from featwright.relations.portions import Table
 from featwright.relations.spreading import Spread
 from featwright.scoring.target import Task, one_column
@@ -72,7 +72,7 @@ def tables_for(
     """
     if links is None:
         return {}
-    check_names(given, given or ())
+    check_is_by_name(given)
     tables, name = dict(given or {}), target_name or "target"
     if PAST not in tables and any(link.name == PAST for link in links.tables):
         frame, y = rows

@@ -11,7 +11,7 @@ import pandas as pd
 from featwright.formulas import Call
 from featwright.formulas.operators.scores import strongest_words
 from featwright.formulas.operators.text import enclosed
-from featwright.formulas.words import fold, has_no_spaces
+from featwright.formulas.words import as_words, has_no_spaces
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan import Feature, Plan
 
@@ -58,7 +58,7 @@ def _are_words(cells: list[str], kind: Kind) -> bool:
     """Keys such as AB-1234 are not, and nor are ids of one word, which share nothing."""
 
     def is_worded(cell: str) -> bool:
-        words = sum(word.isalpha() and bool(_WORD.match(word)) for word in fold(cell).split())
+        words = sum(word.isalpha() and bool(_WORD.match(word)) for word in as_words(cell).split())
         return words > (kind is Kind.ID) or has_no_spaces(cell)
 
     return bool(np.mean([is_worded(cell) for cell in cells[:_CELLS]]) > 0.3)

@@ -48,16 +48,16 @@ def text_sql(key: SqlInput) -> str:
     return key if key.is_text else code
 
 
-def fold(text: str) -> str:
+def as_words(text: str) -> str:
     """
-    >>> fold("Bird-strike,  ÉTÉ!")
+    >>> as_words("Bird-strike,  ÉTÉ!")
     ' bird strike été '
     """
     return " ".join(["", *filter(None, text.translate(_FOLD).split(" ")), ""])
 
 
 def folded(cells: Values) -> list[str | None]:
-    return [None if cell is None else fold(cell) for cell in as_text(cells)]
+    return [None if cell is None else as_words(cell) for cell in as_text(cells)]
 
 
 def fold_sql(text: SqlInput) -> SqlInput:
@@ -71,7 +71,7 @@ def fold_sql(text: SqlInput) -> SqlInput:
 def terms_in(text: str) -> set[str]:
     """A folded text's words, pairs of words and stems; and characters, where words have no spaces.
 
-    >>> sorted(terms_in(fold("Engine off")))
+    >>> sorted(terms_in(as_words("Engine off")))
     [' engin', ' engine ', ' engine off ', ' off ']
     """
     words = text.split(" ")[1:-1]
@@ -91,7 +91,7 @@ def word_weights(weights: Mapping[str, float], cells: Values) -> tuple[Floats, F
     def measured(cell: str | None) -> tuple[float, float]:
         if cell is None:
             return 0.0, np.nan
-        text = fold(cell)
+        text = as_words(cell)
         found = sorted(filter(weights.__contains__, terms_in(text)))
         return sum(map(weights.__getitem__, found)), len(text)
 
@@ -110,7 +110,7 @@ def as_term(phrase: str) -> str:
     >>> as_term("Bird strike"), as_term("engin*"), as_term("美味")
     (' bird strike ', ' engin', '美味')
     """
-    words = fold(phrase).strip(" ")
+    words = as_words(phrase).strip(" ")
     before = "" if _UNSPACED.match(words[:1]) else " "
     after = "" if _UNSPACED.match(words[-1:]) or phrase.endswith("*") else " "
     return before + words + after

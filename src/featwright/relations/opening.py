@@ -46,7 +46,7 @@ def open_tables(
 ) -> dict[str, Table | Spread]:
     """Those that the links need. Others may be given too, since a search may have used fewer."""
     given = {} if tables is None else tables
-    check_names(given, given)  # any name will do, so this checks only the type
+    check_is_by_name(given)
     for link in links.tables:
         if link.name not in given:
             what = (
@@ -66,10 +66,14 @@ def open_tables(
     return opened
 
 
-def check_names(given: Mapping[str, Any] | None, known: Collection[str]) -> None:
-    """Where tables have fallbacks, a misspelt one would otherwise be passed over in silence."""
+def check_is_by_name(given: object) -> None:
     if not isinstance(given, Mapping | None):
         raise InputError('tables takes a dictionary by name, such as {"orders": orders}.')
+
+
+def check_names(given: Mapping[str, Any] | None, known: Collection[str]) -> None:
+    """Where tables have fallbacks, a misspelt one would otherwise be passed over in silence."""
+    check_is_by_name(given)
     for name in given or ():
         if name not in known:
             hint = did_you_mean(str(name), known)

@@ -5,6 +5,7 @@ import pandas as pd
 from featwright.errors import InputError
 from featwright.kinds import Indices, Values
 from featwright.tables.column_spec import ColumnSpec
+from featwright.tables.names import fold
 
 # The label of the main table.
 MAIN = "The table"
@@ -27,10 +28,7 @@ class Rows:
         """By its name, or by the only one that differs from that in case or spacing alone."""
         if name in self.frame.columns:
             return self.frame[name]
-        plain = "".join(name.casefold().split())
-        near = [
-            each for each in self.frame.columns if "".join(str(each).casefold().split()) == plain
-        ]
+        near = [each for each in self.frame.columns if fold(each) == fold(name)]
         if len(near) != 1:
             raise InputError(f"{self.label} has no column {name!r}, which the features need.")
         return self.frame[near[0]]

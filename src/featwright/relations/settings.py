@@ -1,5 +1,6 @@
 """How a user names the other rows that features may draw on."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
@@ -57,7 +58,7 @@ class Past:
         if isinstance(horizon, timedelta | np.timedelta64):
             seconds = pd.Timedelta(horizon).total_seconds()
             horizon = f"{seconds}s" if seconds % DAY else f"{seconds / DAY}D"
-        is_zero = not str(horizon).strip().rstrip("DWhmins").strip("0.")
+        is_zero = re.fullmatch(r"\s*0+\.?0*\s*[A-Za-z]*\s*", str(horizon))
         return None if horizon is None or is_zero else Span.read(horizon)
 
 

@@ -1,8 +1,8 @@
 """What is said at export of a query that will stop, or that a database will refuse."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from featwright.errors import warn_caller
+from featwright.errors import did_you_mean, warn_caller
 from featwright.formulas import Lookup
 from featwright.plan.dialects import MAX_QUERY, Dialect
 from featwright.plan.value import PlanValue
@@ -37,6 +37,15 @@ def _need(spec: ColumnSpec) -> str:
     if reading.decimal == "," and not reading.notation:
         return "a number, not text with decimal commas"
     return "a number, not bytes" if reading.notation == "bytes" else ""
+
+
+def warn_of_unread(plan: PlanValue, named: Collection[str]) -> None:
+    """A table that a plan does not need may be named, unless that seems meant for one it needs."""
+    needed = [link.name for link in plan.links.tables] if plan.links else []
+    unnamed = [name for name in needed if name not in named]
+    for name in named:
+        if name not in needed and (hint := did_you_mean(str(name), unnamed)):
+            warn_caller(f"The query reads no table {name!r}, so that name is not used.{hint}")
 
 
 def warn_of_length(plan: PlanValue, query: str, dialect: Dialect) -> None:

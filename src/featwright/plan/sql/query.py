@@ -6,7 +6,7 @@ from functools import partial
 from featwright.checks import check_choice
 from featwright.errors import InputError, did_you_mean
 from featwright.plan.dialects import DIALECTS
-from featwright.plan.sql.cautions import warn_of_length, warn_of_types
+from featwright.plan.sql.cautions import warn_of_length, warn_of_types, warn_of_unread
 from featwright.plan.sql.joins import Joins
 from featwright.plan.sql.numeric import Writer, numeric_outputs
 from featwright.plan.sql.spelling import Speller
@@ -32,6 +32,7 @@ def to_sql(
     outputs = _outputs(plan, output, keys)
     query = _query(plan, table, Speller(DIALECTS[name]), tables, outputs, output == "table")
     warn_of_types(plan, plan.kept_columns("numeric") if output == "numeric" else ())
+    warn_of_unread(plan, tables)
     warn_of_length(plan, query, DIALECTS[name])
     return query
 
