@@ -1,7 +1,7 @@
-"""Gain and time on tasks with a past or with related tables, beside Featuretools' `dfs`.
+"""Gain and time on tasks with a past or with related tables, beside the peers that suit them.
 
-python benchmarks/other_rows.py DATA past
-python benchmarks/other_rows.py DATA related --featuretools
+python benchmarks/other_rows.py DATA past --peers mlforecast tsfresh
+python benchmarks/other_rows.py DATA related --peers featuretools
 
 DATA/SUITE.json maps each task to its `file`, `target`, `task`, `time`, `horizon`, `test_from`,
 `ids` and `dates`, and to `by` and `outcomes` or a list of `related` tables. A task with no time has
@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import peers
 import protocol
@@ -29,6 +30,12 @@ from threadpoolctl import threadpool_limits
 
 from featwright import FeatureSearch, Past, Related
 
+WORKERS = {
+    "featuretools": "dfs_worker.py",
+    "mlforecast": "series_worker.py",
+    "tsfresh": "series_worker.py",
+}
+
 
 @dataclass(frozen=True)
 class Task:
@@ -37,6 +44,13 @@ class Task:
 
     def read(self, entry: dict[str, Any]) -> pd.DataFrame:
         return pd.read_csv(self.data / entry["file"], parse_dates=entry["dates"])
+
+    def suits(self, peer: str) -> bool:
+        """Featuretools needs related tables, and the others series with one row at each time."""
+        entry = self.entry
+        if peer == "featuretools" or "related" in entry:
+            return peer == "featuretools" and "related" in entry
+        return not self.read(entry).duplicated([*np.ravel(entry["by"][0]), entry["time"]]).any()
 
     def splits(self) -> Iterator[protocol.Split]:
         """A training row's target is known before the test begins."""
@@ -86,19 +100,19 @@ def ours(task: Task, split: protocol.Split) -> dict[str, Any]:
     }
 
 
-def featuretools(task: Task, split: protocol.Split, limit: float) -> dict[str, Any]:
+def theirs(task: Task, split: protocol.Split, peer: str, limit: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         pd.concat([split.train, split.test]).to_csv(folder / "main.csv", index=False)
-        job = task.entry | {"data": str(task.data.absolute())}
+        job = task.entry | {"data": str(task.data.absolute()), "peer": peer}
         (folder / "job.json").write_text(json.dumps(job))
-        python = peers.python_of("featuretools", RUNS / "venvs")
-        if failure := peers.run_worker(python, folder, limit, "dfs_worker.py"):
+        python = peers.python_of(peer, RUNS / "venvs")
+        if failure := peers.run_worker(python, folder, limit, WORKERS[peer]):
             return {"failure": failure}
         made, seconds = peers.made_by_worker(folder)
     rows = len(split.train)
     train, test = (
-        pd.concat([given, new.reset_index(drop=True).add_prefix("dfs_")], axis=1)
+        pd.concat([given, new.reset_index(drop=True).add_prefix("peer_")], axis=1)
         for given, new in ((split.train, made[:rows]), (split.test, made[rows:]))
     )
     cut = task.error_cut(split, train, test)
@@ -109,18 +123,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("suite")
-    parser.add_argument("--featuretools", action="store_true")
+    parser.add_argument("--peers", nargs="+", choices=WORKERS, default=[])
     parser.add_argument("--only", nargs="+", default=[], metavar="TASK")
-    parser.add_argument("--limit", type=float, default=600, help="seconds for the peer on a split")
+    parser.add_argument("--limit", type=float, default=1800, help="seconds for a peer on a split")
     args, ledger, runs = parser.parse_args(), Ledger("other_rows"), []
-    methods = {"featwright": ours}
-    if args.featuretools:
-        methods["featuretools"] = partial(featuretools, limit=args.limit)
     warnings.simplefilter("ignore")
     yardstick.warm_up()
     entries = protocol.index(args.data, args.suite)
     for name in args.only or entries:
         task = Task(args.data, entries[name])
+        methods = {"featwright": ours} | {
+            peer: partial(theirs, peer=peer, limit=args.limit)
+            for peer in filter(task.suits, args.peers)
+        }
         for number, split in enumerate(task.splits()):
             for who, method in methods.items():
                 key = {"task": name, "split": number, "who": who}
@@ -129,9 +144,13 @@ def main() -> None:
     figures = ["error_cut", "features", "seconds"]
     table = pd.DataFrame(runs).pivot_table(figures, "task", "who", sort=False)
     print(pd.concat([table, table.mean().to_frame("mean").T]).round(1).to_string())
-    if args.featuretools:
-        ratios = (table["seconds"]["featuretools"] / table["seconds"]["featwright"]).dropna()
-        print(f"{gmean(ratios):.1f} times faster on {len(ratios)} tasks")
+    for peer in table["seconds"].columns.drop("featwright"):
+        shared = table[table["seconds"][peer].notna()]
+        cuts, seconds = shared["error_cut"].mean(), shared["seconds"]
+        print(
+            f"{len(shared)} tasks: {peer} cuts {cuts[peer]:.1f}% and we {cuts['featwright']:.1f}%, "
+            f"{gmean(seconds[peer] / seconds['featwright']):.2f} times as fast"
+        )
 
 
 if __name__ == "__main__":

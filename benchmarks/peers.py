@@ -17,6 +17,7 @@ import venv
 import warnings
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,17 @@ from matplotlib.figure import Figure
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
-PEERS = {
+PACKAGES = {
     "openfe": ["openfe==0.0.12", "matplotlib", "scikit-learn<1.6", "pandas<3", "pyarrow"],
     "tabprep": ["autogluon.tabular==1.6.3", "lightgbm"],
     "skrub": ["skrub"],
     "autofeat": ["autofeat==2.1.3", "scikit-learn==1.5.2"],
     "featuretools": ["featuretools==1.31.0", "pandas==2.2.3", "numpy<2.3", "setuptools<80"],
+    "mlforecast": ["mlforecast"],
+    "tsfresh": ["tsfresh"],
 }
+# Those for one table with no time. `other_rows.py` runs the rest.
+PEERS = ("openfe", "tabprep", "skrub", "autofeat", "featuretools")
 OURS = {"featwright": {}, "featwright quick": {"effort": "quick"}}
 # Rows times columns squared, beyond which a peer is not started: it would take many minutes.
 LARGEST = {"openfe": 2_100_000, "autofeat": 60_000, "featuretools": 60_000}
@@ -47,7 +52,7 @@ def python_of(peer: str, folder: Path) -> Path:
     python, installed = home / "bin" / "python", home / "installed"
     if not installed.exists():
         venv.create(home, with_pip=True, clear=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[peer]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PACKAGES[peer]], check=True)
         installed.touch()
     return python
 
@@ -77,7 +82,9 @@ def made_by_worker(folder: Path) -> tuple[pd.DataFrame, float]:
     return pd.DataFrame(result["values"]).astype(as_text), float(result["seconds"])
 
 
-def peer_trial(peer: str, split: protocol.Split, args: argparse.Namespace) -> dict[str, Any]:
+def peer_trial(
+    peer: str, split: protocol.Split, seed: int, args: argparse.Namespace
+) -> dict[str, Any]:
     table = split.table
     dates = [name for name in table.entry.get("dates", []) if name in split.train]
     with tempfile.TemporaryDirectory() as name:
@@ -99,20 +106,23 @@ def peer_trial(peer: str, split: protocol.Split, args: argparse.Namespace) -> di
     return {
         "seconds": seconds,
         "features": both.shape[1] - split.train.shape[1],
-        **yardstick.against(yardstick.raw(args.suite, args.model, split, args.seed), after),
+        **yardstick.against(yardstick.raw(args.suite, args.model, split, seed), after),
     }
 
 
 def summary(runs: pd.DataFrame) -> pd.DataFrame:
+    """Over the tables that a peer finished, each as the mean of the splits that it finished."""
+    figures = ["seconds", "features", "gain", "error_cut"]
     finished = {
-        who: rows.set_index("table") for who, rows in runs.dropna(subset="gain").groupby("who")
+        who: rows.set_index(["table", "seed"])[figures]
+        for who, rows in runs.dropna(subset="gain").groupby("who")
     }
     lines = {}
     for peer in finished.keys() - OURS.keys():
-        theirs = finished[peer]
+        theirs = finished[peer].groupby("table").mean()
         lines[peer] = {
             "tables": len(theirs),
-            "of": (runs["who"] == peer).sum(),
+            "of": runs["table"][runs["who"] == peer].nunique(),
             "median seconds": theirs["seconds"].median(),
             "median features": theirs["features"].median(),
             "gain": theirs["gain"].mean(),
@@ -120,7 +130,7 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
             "over 2% worse": (theirs["error_cut"] < -2).sum(),
         }
         for who in finished.keys() & OURS.keys():
-            ours = finished[who].loc[theirs.index]
+            ours = finished[who].loc[finished[peer].index].groupby("table").mean()
             lines[peer] |= {
                 f"{who}: gain": ours["gain"].mean(),
                 f"{who}: error cut": ours["error_cut"].mean(),
@@ -131,7 +141,7 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot(runs: pd.DataFrame, path: Path) -> None:
-    cuts = runs.pivot(index="table", columns="who", values="error_cut").sort_values("featwright")
+    cuts = runs.pivot_table("error_cut", "table", "who").sort_values("featwright")
     figure = Figure(figsize=(7.5, 0.24 * len(cuts) + 1), layout="constrained")
     axes = figure.subplots()
     axes.barh(cuts.index, cuts["featwright"], color="#0072b2", label="featwright")
@@ -150,8 +160,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("suite")
-    parser.add_argument("--model", choices=protocol.MODELS, default="lightgbm")
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--model", choices=protocol.MODELS, default="tuned")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--only", nargs="+", default=[], metavar="TABLE")
     parser.add_argument(
@@ -162,23 +172,21 @@ def main() -> None:
     args, ledger, runs = parser.parse_args(), Ledger("peers"), []
     warnings.simplefilter("ignore")
     yardstick.warm_up()
-    for name in args.only or protocol.index(args.data, args.suite):
-        split = protocol.load(args.data, args.suite, name).split(args.seed)
+    for seed, name in product(args.seeds, args.only or protocol.index(args.data, args.suite)):
+        split = protocol.load(args.data, args.suite, name).split(seed)
         trials = {
-            peer: partial(peer_trial, peer, split, args)
+            peer: partial(peer_trial, peer, split, seed, args)
             for peer in args.peers
             if split.train.size * split.train.shape[1] <= LARGEST.get(peer, np.inf)
         }
         for who, settings in OURS.items():
-            trials[who] = partial(
-                yardstick.trial, args.suite, args.model, split, args.seed, settings
-            )
-        key = {"suite": args.suite, "model": args.model, "seed": args.seed, "table": name}
+            trials[who] = partial(yardstick.trial, args.suite, args.model, split, seed, settings)
+        key = {"suite": args.suite, "model": args.model, "seed": seed, "table": name}
         with threadpool_limits(1):
             runs += [ledger.run(key | {"who": who}, trial) for who, trial in trials.items()]
         print(name, file=sys.stderr)
     table = pd.DataFrame(runs)
-    print(table.pivot(index="table", columns="who", values="error_cut").round(1).to_string())
+    print(table.pivot_table("error_cut", "table", "who").round(1).to_string())
     print(summary(table).round(3).to_string())
     if args.plot:
         plot(table, args.plot)

@@ -62,8 +62,9 @@ def warm_up() -> None:
 
 def by_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Means over the splits. Harmed: over 2% more error, by more than one standard error."""
-    tables = rows.groupby("table", sort=False)
-    means = tables[["seconds", "cpu_seconds", "features", "gain", "claimed", "error_cut"]].mean()
+    tables = rows.assign(empty=rows["features"] == 0).groupby("table", sort=False)
+    figures = ["seconds", "cpu_seconds", "features", "empty", "gain", "claimed", "error_cut"]
+    means = tables[figures].mean()
     return means.assign(harmed=means["error_cut"] + tables["error_cut"].sem().fillna(0) < -2)
 
 
@@ -75,6 +76,7 @@ def headline(tables: pd.DataFrame) -> str:
         f"({tables['cpu_seconds'].sum():.0f} s of CPU): mean gain {tables['gain'].mean():+.4f}; "
         f"error cut mean {cut.mean():.2f}%, median {cut.median():.2f}%, "
         f"worst {cut.min():.2f}% ({cut.idxmin()}); {tables['harmed'].sum()} harmed; "
+        f"{tables['empty'].mean():.0%} of searches add nothing; "
         f"the claim exceeds the cut by {excess.mean():.2f} points on {len(excess)} with features"
     )
 
