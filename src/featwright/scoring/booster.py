@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from featwright.formulas import Split
 from featwright.kinds import Floats
+from featwright.scoring.workers import on_threads
 
 if TYPE_CHECKING:
     import lightgbm
@@ -28,12 +30,14 @@ class Booster:
 
     Attributes:
         objective: LightGBM's settings for the loss of a regression, or None for classes.
+        threads: How many of the boosters grow at once. Each has one thread, so results repeat.
     """
 
     objective: dict[str, Any] | None
     leaf_rows: int
     rate: float
     seed: int = 0
+    threads: int = 1
     boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
 
     def fit(
@@ -49,16 +53,17 @@ class Booster:
         settings = self._settings(y) | {"max_bin": 255 if X.shape[1] <= _WIDE else 63}
         rows = lightgbm.Dataset(
             X, y, weight=sample_weight, categorical_feature=[*categorical_feature], params=settings
-        )
+        ).construct()
 
         def train(leaves: int, split: Split) -> tuple[float, int, lightgbm.Booster]:
             fitted, watched = (rows.subset(part.tolist()) for part in split)
             booster = lightgbm.Booster(settings | {"num_leaves": leaves}, fitted)
             return self._boost(booster.add_valid(watched, "watched")), leaves, booster
 
-        sizes = [train(leaves, stops[0]) for leaves in _LEAVES]
+        sizes = on_threads((partial(train, leaves, stops[0]) for leaves in _LEAVES), self.threads)
         _, leaves, first = min(sizes, key=lambda trained: trained[0])
-        self.boosters_ = [first, *(train(leaves, stop)[2] for stop in stops[1:])]
+        others = on_threads((partial(train, leaves, stop) for stop in stops[1:]), self.threads)
+        self.boosters_ = [first, *(booster for _, _, booster in others)]
         return self
 
     @property

@@ -53,6 +53,13 @@ class Model:
     def drafted(self) -> "Model":
         return self if self.draft is None else replace(self, estimator=self.draft)
 
+    def with_threads(self, threads: int) -> "Model":
+        """For a fit that runs alone. Only our own booster can use them."""
+        is_ours = isinstance(self.estimator, Booster)
+        return (
+            replace(self, estimator=replace(self.estimator, threads=threads)) if is_ours else self
+        )
+
     @property
     def one_hot(self) -> bool:
         return self.family != "trees"

@@ -16,8 +16,20 @@ def threads_for(n_jobs: int | None) -> int:
     return int(ThreadingBackend().effective_n_jobs(Parallel(n_jobs, backend="threading").n_jobs))
 
 
+def works_here() -> bool:
+    """Whether tasks run in this process, and not on a cluster or in other processes."""
+    return isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+
+
+def in_background(task: Callable[[], Result]) -> Future[Result]:
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(task)
+    pool.shutdown(wait=False)
+    return started
+
+
 def on_workers(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
-    if isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+    if works_here():
         return on_threads(tasks, n_jobs)
     return list(Parallel(n_jobs, prefer="threads")(delayed(task)() for task in tasks))
 

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.stats import rankdata
@@ -14,11 +16,13 @@ from featwright.results import Validation
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.fold import MAX_ROWS
 from featwright.scoring.folds import Folds
-from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, paired_error
+from featwright.scoring.judge import BLOCKS, FeatureSet, Judge, Trial, paired_error
 from featwright.scoring.metrics import Metric
+from featwright.scoring.workers import in_background, threads_for, works_here
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
+from featwright.search.screening.pool import MAX_OPERANDS
 
 # The finished model's two fits take about as long as this many trials of its draft.
 _DRAFT_TRIALS = 12
@@ -42,8 +46,27 @@ class Outcome(Comparison):
     cut_short: bool = False
 
 
+def start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[list[Trial]] | None:
+    """Fit the finished model without features while the search runs, if there is a core for it.
+
+    Under a time limit, or on a wide table, what is to be fitted is known only after the search.
+    """
+    data, model = problem.data, problem.model
+    is_settled = monitor.deadline == math.inf and len(data.usable) <= MAX_OPERANDS
+    has_core = works_here() and threads_for(problem.n_jobs) > 1
+    if not (has_core and is_settled and model.draft is not None and problem.effort.finishes):
+        return None
+    judge = Judge(data, [split], model, problem.metric, problem.folds, n_jobs=1)
+    return in_background(partial(judge, [FeatureSet()]))
+
+
 def judge_untouched(
-    problem: Problem, split: Split, findings: Findings, searched_rows: int, monitor: Monitor
+    problem: Problem,
+    split: Split,
+    findings: Findings,
+    searched_rows: int,
+    monitor: Monitor,
+    baseline: Future[list[Trial]] | None,
 ) -> Outcome:
     """By the finished model, or by its draft where the effort or the time rules that out."""
     data, model = problem.data, problem.model
@@ -54,8 +77,13 @@ def judge_untouched(
     if model.stops_early or monitor.deadline < math.inf:
         # On thousands of columns, a booster takes minutes to converge.
         data = data.without(findings.hidden)
-    judge = Judge(data, [split], model, problem.metric, problem.folds, problem.n_jobs)
-    trials = judge(list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set])))
+    feature_sets = list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set]))
+    if baseline:
+        model, feature_sets = model.with_threads(threads_for(problem.n_jobs)), feature_sets[1:]
+    trials = Judge(data, [split], model, problem.metric, problem.folds, problem.n_jobs)(
+        feature_sets
+    )
+    trials = baseline.result() + trials if baseline else trials
     predictions = trials[0].predictions, trials[-1].predictions
     return Outcome(split[1], *predictions, findings, searched_rows, monitor.cut_short)
 

@@ -11,7 +11,7 @@ from featwright.scoring.fold import MAX_ROWS
 from featwright.scoring.judge import BLOCKS
 from featwright.scoring.workers import on_workers
 from featwright.search import thresholds
-from featwright.search.evidence import Outcome, judge_untouched, weigh
+from featwright.search.evidence import Outcome, judge_untouched, start_baseline, weigh
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 
@@ -87,6 +87,9 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
         return validation.rows >= thresholds.CLEAR_ROWS
     if len(problem.data) >= thresholds.AMPLE_TABLE:
         return validation.gain <= 0
+    # After nothing at all, or two folds of no gain, the rest seldom show more than a trifle.
+    if problem.effort.name != "thorough" and (folds > 1 or not validation.gain):
+        return validation.gain <= 0
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
 
 
@@ -110,8 +113,8 @@ def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Spl
 def _search_without(
     strategy: Strategy, problem: Problem, split: Split, monitor: Monitor
 ) -> Outcome:
-    inner = problem.sampled(split[0])
+    inner, baseline = problem.sampled(split[0]), start_baseline(problem, split, monitor)
     with monitor.leaving(thresholds.TIME_TO_VALIDATE):
         findings = strategy.search(inner, monitor)
     monitor.show("Validating", 1.0)
-    return judge_untouched(problem, split, findings, len(inner.data), monitor)
+    return judge_untouched(problem, split, findings, len(inner.data), monitor, baseline)
