@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -106,14 +107,22 @@ def shop_plan(texts=WINDOWS, horizon="2D"):
     return plan_of(texts, X, y, time="day", past=past, related=related)
 
 
-def slowly(window, row, others, horizon):
-    """One window for one main row, by filtering rows one condition at a time."""
+def slowly(plan, main, others, horizon):
+    """A plan's windows, by filtering rows one condition at a time for each main row."""
+    rows = []
+    for row in main.to_dict("records"):
+        known = cache(partial(_known_rows, row, others, horizon))
+        rows.append({f.name: _one_window(f.formula, row, others, known) for f in plan.features})
+    return pd.DataFrame(rows)
+
+
+def _one_window(window, row, others, known):
     if window.statistic == "value_of":
         found = others["people"].set_index("customer")[window.column]
         return found.get(row["customer"], np.nan)
     if pd.isna(row["day"]):
         return np.nan
-    rows = _known_rows(window, row, others, horizon)
+    rows = known(frozenset({window.table, *(field.table for field in window.fields)}), window.by)
     rows = rows.assign(
         x=rows[window.column] if window.column else 1.0, age=(row["day"] - rows["at"]) / DAY
     )
@@ -131,15 +140,14 @@ def slowly(window, row, others, horizon):
     return _statistic(window, rows["x"], rows["age"])
 
 
-def _known_rows(window, row, others, horizon):
-    if window.table == "past":
+def _known_rows(row, others, horizon, named, by):
+    if "past" in named:
         rows = others["past"].assign(at=others["past"]["day"])
-        for key in window.by:
+        for key in by:
             rows = rows[rows[key] == row[key]]
         return rows[(rows["at"] < row["day"]) & (rows["at"] <= row["day"] - horizon)]
     rows = others["orders"][others["orders"]["customer"] == row["customer"]]
     rows = rows.assign(at=rows["placed"])
-    named = {window.table, *(field.table for field in window.fields)}
     if named & {"lines", "products"}:
         rows = rows.merge(others["lines"])
     if "products" in named:

@@ -39,12 +39,8 @@ def test_every_statistic_is_tried_here_and_prints_as_it_parses():
 @pytest.mark.parametrize(("seed", "horizon"), [(1, 2), (2, 0), (3, 0.5)])
 def test_each_window_equals_its_slow_twin(seed, horizon):
     plan, (main, others) = shop_plan(horizon=horizon * DAY), tables(seed, rows=16)
-    rows = main.to_dict("records")
-    slow = {
-        each.name: [slowly(each.formula, row, others, horizon * DAY) for row in rows]
-        for each in plan.features
-    }
-    assert_same_features(plan, pd.DataFrame(slow), plan.transform(main, tables=others))
+    slow = slowly(plan, main, others, horizon * DAY)
+    assert_same_features(plan, slow, plan.transform(main, tables=others))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -107,11 +103,8 @@ def test_a_saved_or_pickled_plan_and_exported_python_agree(plan, tmp_path):
 def test_the_sample_of_format_2_still_opens():
     plan = Plan.load(Path(__file__).with_name("format_2.json"))
     main, others = tables(1, rows=16)
-    slow = {
-        each.name: [slowly(each.formula, row, others, 2 * DAY) for row in main.to_dict("records")]
-        for each in plan.features
-    }
-    assert_same_features(plan, pd.DataFrame(slow), plan.transform(main, tables=others))
+    slow = slowly(plan, main, others, 2 * DAY)
+    assert_same_features(plan, slow, plan.transform(main, tables=others))
 
 
 @pytest.mark.parametrize("form", ["polars", "csv", "parquet", "on disk", "dask"])

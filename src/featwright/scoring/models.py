@@ -35,7 +35,7 @@ class Model:
     """An unfitted estimator. Fitted searches are pickled with one, so a new field needs a default.
 
     Attributes:
-        draft: A faster stand-in for the fits of a search, and for validation at quick effort.
+        draft: A faster stand-in for the fits of a search, and for validation if time is short.
         power: Tweedie's, for a model that predicts through a logarithm.
         is_named: Whether Featwright set it up, and may therefore rescale its target.
     """

@@ -54,7 +54,7 @@ def start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[l
     data, model = problem.data, problem.model
     is_settled = monitor.deadline == math.inf and len(data.usable) <= MAX_OPERANDS
     has_core = works_here() and threads_for(problem.n_jobs) > 1
-    if not (has_core and is_settled and model.draft is not None and problem.effort.finishes):
+    if not (has_core and is_settled and model.draft is not None):
         return None
     judge = Judge(data, [split], model, problem.metric, problem.folds, n_jobs=1)
     return in_background(partial(judge, [FeatureSet()]))
@@ -68,11 +68,11 @@ def judge_untouched(
     monitor: Monitor,
     baseline: Future[list[Trial]] | None,
 ) -> Outcome:
-    """By the finished model, or by its draft where the effort or the time rules that out."""
+    """By the finished model, or by its draft where the time rules that out."""
     data, model = problem.data, problem.model
     rows = min(len(split[0]), MAX_ROWS)
     needs = _DRAFT_TRIALS * monitor.trial_seconds * rows / searched_rows
-    if model.draft is not None and not (problem.effort.finishes and monitor.has_time_for(needs)):
+    if model.draft is not None and not monitor.has_time_for(needs):
         model = model.drafted()
     if model.stops_early or monitor.deadline < math.inf:
         # On thousands of columns, a booster takes minutes to converge.

@@ -43,7 +43,6 @@ class Effort:
     longest: int  # the size of the longest formula that the search builds
     outer_folds: int  # the most times that validation repeats the search
     windows: int = 400  # the most that are computed and screened
-    finishes: bool = True  # whether validation fits the model itself, where it has a draft
 
 
 EFFORTS = {
@@ -58,7 +57,6 @@ EFFORTS = {
             longest=13,
             outer_folds=1,
             windows=150,
-            finishes=False,
         ),
         Effort("normal", 12_000, 60_000_000, picks=8, extra_rounds=0, longest=17, outer_folds=4),
         Effort(
