@@ -13,3 +13,15 @@ def test_a_clear_gain_ends_validation_only_on_enough_rows(rows, judged):
     search = FeatureSearch("linear", max_order=1, knowledge=False).fit(X, y)
     assert search.validation_.kept
     assert search.validation_.rows == judged
+
+
+@pytest.mark.parametrize(
+    ("rows", "effort", "judged"),
+    [(800, "normal", 400), (1200, "normal", 300), (1200, "thorough", 1200)],
+)
+def test_one_fold_that_finds_nothing_ends_validation_only_on_enough_rows(rows, effort, judged):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.uniform(1, 2, rows)})
+    search = FeatureSearch(effort=effort, knowledge=False).fit(X, X["a"] + rng.normal(0, 0.2, rows))
+    assert search.features_.empty
+    assert search.validation_.rows == judged

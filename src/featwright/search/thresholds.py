@@ -90,6 +90,9 @@ REFIT_DOUBT = 0.15
 CLEAR_GAIN, CLEAR_LOSS = 1.5, 0.5
 # To stop at a clear gain on fewer rows than this would be to report the luckiest fold.
 CLEAR_ROWS = 100
+# From this many rows, a first fold that finds nothing ends the search. On fewer, one fold can miss
+# even a strong feature by luck.
+FAIR_TABLE = 1_000
 # From this many rows, two folds are enough, and the features that the first judged are those kept.
 AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.

@@ -87,8 +87,9 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
         return validation.rows >= thresholds.CLEAR_ROWS
     if len(problem.data) >= thresholds.AMPLE_TABLE:
         return validation.gain <= 0
-    # After nothing at all, or two folds of no gain, the rest seldom show more than a trifle.
-    if problem.effort.name != "thorough" and (folds > 1 or not validation.gain):
+    # After two folds of no gain, the rest seldom show more than a trifle.
+    found_nothing = not validation.gain and len(problem.data) >= thresholds.FAIR_TABLE
+    if problem.effort.name != "thorough" and (folds > 1 or found_nothing):
         return validation.gain <= 0
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
 
