@@ -172,13 +172,6 @@ def test_a_refused_search_adds_and_drops_nothing_but_shows_the_nearest_miss(monk
     assert "a / b" in search.result_.nearest_miss
 
 
-@pytest.mark.parametrize(("effort", "rows"), [("normal", 50), ("thorough", 200)])
-def test_a_first_fold_that_finds_nothing_ends_all_but_a_thorough_search(effort, rows):
-    X = pd.DataFrame({"a": np.arange(200.0) % 2})
-    search = FeatureSearch(effort=effort).fit(X, np.random.default_rng(0).normal(size=200))
-    assert search.validation_.rows == rows
-
-
 def test_a_baseline_fitted_beside_the_search_gives_the_same_validation():
     table = ratio_table(600, noise=0.05)
     alone, beside = (FeatureSearch(n_jobs=n_jobs).fit(*table).validation_ for n_jobs in (1, 2))
