@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.formulas import Formula, uses_target
-from featwright.scoring.dataset import Dataset, only_groups_by_text
+from featwright.scoring.dataset import Dataset
 from featwright.scoring.fold import training_values
 from featwright.scoring.folds import Folds
 
@@ -18,8 +18,7 @@ def profiled_class(data: Dataset) -> int:
 
 def profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
     inner = folds.cross_fitting(data) if uses_target(formula) else []
-    source = data.coded if only_groups_by_text(formula) else data
-    values = pd.Series(training_values(formula, source, inner))
+    values = pd.Series(training_values(*data.for_formula(formula), inner))
     table = pd.DataFrame({"value": values, "y": data.truth[:, profiled_class(data)]}).dropna()
     bands = min(_BANDS, max(len(table) // 25, 3))
     if values.dtype.kind != "f":

@@ -15,7 +15,9 @@ def group_codes(keys: Sequence[Values]) -> Indices:
     """A code from 0 for each distinct row of keys, by first appearance. A blank is a value."""
     codes = np.zeros(len(keys[0]), dtype=np.intp)
     for position, key in enumerate(keys):
-        own, levels = pd.factorize(key, use_na_sentinel=False)
+        own, levels = pd.factorize(key)
+        if own.min(initial=0) < 0:  # pandas is far slower when it has to look for blanks
+            own, levels = pd.factorize(own)
         codes = pd.factorize(codes * len(levels) + own)[0] if position else own
     return codes
 

@@ -6,14 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from featwright.formulas import Column, Formula, Target, Window, calls, group_codes, take_rows
+from featwright.formulas import Column, Formula, Target, Window, inputs, take_rows
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
-
-
-def only_groups_by_text(formula: Formula) -> bool:
-    """Whether a formula has the same values on `Dataset.coded`."""
-    families = {call.operator.family for call in calls(formula)}
-    return bool(families) and families <= {"group", "target", "arithmetic", "unary", "date"}
+from featwright.scoring.key_codes import KeyCoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +71,14 @@ class Dataset:
         weights = self.target.weights
         return np.ones(len(self)) if weights is None else weights / weights.mean()
 
+    def for_formula(self, formula: Formula) -> tuple[Formula, "Dataset"]:
+        """A formula with the same values that is quicker to fit, and the columns that it reads."""
+        coded = self._coder(formula)
+        return coded, replace(self, columns={n: self._coder.columns[n] for n in inputs(coded)})
+
     @cached_property
-    def coded(self) -> "Dataset":
-        """The same rows with text as numeric codes, which are several times faster to group by."""
-        columns = {
-            name: group_codes([values]).astype(np.float64) if values.dtype == object else values
-            for name, values in self.columns.items()
-        }
-        return replace(self, columns=columns)
+    def _coder(self) -> KeyCoder:
+        return KeyCoder(self.columns)
 
     def only(self, names: Iterable[str]) -> "Dataset":
         """The same rows with these columns alone."""

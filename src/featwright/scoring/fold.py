@@ -14,11 +14,10 @@ from featwright.formulas import (
     Split,
     calls,
     cross_fit,
-    inputs,
     uses_target,
 )
 from featwright.kinds import Values
-from featwright.scoring.dataset import Dataset, only_groups_by_text
+from featwright.scoring.dataset import Dataset
 from featwright.scoring.draft import binned
 from featwright.scoring.draft_forest import DraftForest
 from featwright.scoring.folds import Folds
@@ -134,9 +133,7 @@ class Fold:
         if not any(call.operator.fit for call in calls(formula)):
             train, test = (Evaluator(each.columns)(formula) for each in (self.train, self.test))
             return train, self._bounded(formula, test, train)
-        data = self._data.only(inputs(formula))
-        if only_groups_by_text(formula) and len(self._rows) <= MAX_ROWS:
-            data = self._data.coded.only(inputs(formula))
+        formula, data = self._data.for_formula(formula)
         fit_on, test_on = data.take(self._rows), data.take(self._split[1])
         fitted = Evaluator(fit_on.columns, stands_for=data.stands_for)
         fitted.fit(formula, fit_on.target)

@@ -12,8 +12,8 @@ from featwright.formulas import (
 )
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.scoring import kernel
-from featwright.scoring.dataset import only_groups_by_text
 from featwright.scoring.kernel import Singles
+from featwright.scoring.key_codes import KeyCoder
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 
@@ -35,10 +35,8 @@ class Workbench:
         self.forget()
 
     def forget(self) -> None:
-        self._evaluators = [
-            Evaluator(data.columns, stands_for=data.stands_for)
-            for data in (self.data, self.data.coded)
-        ]
+        self._coder = KeyCoder(self.data.columns)
+        self._evaluator = Evaluator(self._coder.columns, stands_for=self.data.stands_for)
         self._values: dict[Formula, Values] = {}
         self._last_positions, self._positions = self._positions, {}
         self._codes: dict[tuple[Formula, ...], Indices] = {}
@@ -49,14 +47,14 @@ class Workbench:
     def values(self, formula: Formula) -> Values:
         if formula not in self._values:
             self.check_time()
-            evaluator = self._evaluators[only_groups_by_text(formula)]
+            coded, evaluator = self._coder(formula), self._evaluator
             if uses_target(formula):
                 values = cross_fit(
-                    formula, evaluator.columns, self.data.target, self._inner, self.data.stands_for
+                    coded, evaluator.columns, self.data.target, self._inner, self.data.stands_for
                 )
             else:
-                evaluator.fit(formula)
-                values = evaluator(formula)
+                evaluator.fit(coded)
+                values = evaluator(coded)
             self._values[formula] = values
         return self._values[formula]
 
