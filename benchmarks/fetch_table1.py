@@ -80,6 +80,18 @@ def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> d
     return found | {"evaluations": len(scores), "cpu_seconds": round(seconds, 1)}
 
 
+def report_gains(runs: pd.DataFrame, data: Path) -> None:
+    """On the held-out rows, over the same forest with no features."""
+    bare = {
+        (name, seed): protocol.measure("rf10", load(data, "paper", name).sample(ROWS).split(seed))
+        for name, seed in set(zip(runs["table"], runs["seed"], strict=True))
+    }
+    before = [bare[key]["score"] for key in zip(runs["table"], runs["seed"], strict=True)]
+    gains = runs.assign(gain=runs["refitted"] - before).pivot_table("gain", "table", "method")
+    print(f"With no features: {pd.Series(before).mean():.4f}. The gain over that:")
+    print(gains.agg(["mean", "sem"]).T.round(4).to_string())
+
+
 def report(runs: pd.DataFrame, published: dict[str, Any]) -> None:
     table = runs.pivot_table("seen", "table", "method")
     table.insert(0, "base", runs.groupby("table")["base"].mean())
@@ -116,6 +128,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     runs = pd.DataFrame(ledger.run(key, partial(measure, args.data, **key)) for key in keys)
     report(runs, entries)
+    if args.held_out:
+        report_gains(runs, args.data)
 
 
 if __name__ == "__main__":
