@@ -18,23 +18,20 @@ def profiled_class(data: Dataset) -> int:
 
 def profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
     inner = folds.cross_fitting(data) if uses_target(formula) else []
-    values = pd.Series(training_values(*data.for_formula(formula), inner))
-    table = pd.DataFrame({"value": values, "y": data.truth[:, profiled_class(data)]}).dropna()
-    bands = min(_BANDS, max(len(table) // 25, 3))
-    if values.dtype.kind != "f":
-        band = table["value"].where(table["value"].isin(values.value_counts().index[:_BANDS]))
+    values = training_values(*data.for_formula(formula), inner)
+    is_present = pd.notna(values)
+    values, y = pd.Series(values[is_present]), data.truth[is_present, profiled_class(data)]
+    is_text = values.dtype.kind != "f"
+    if is_text:
+        bands = values.where(values.isin(values.value_counts().index[:_BANDS]))
     elif values.nunique() <= _BANDS:
-        band = table["value"]
+        bands = values
     else:
-        band = np.ceil(table["value"].rank(pct=True) * bands)
-    return (
-        table.groupby(band.to_numpy())
-        .agg(
-            value=("value", "median" if values.dtype.kind == "f" else "first"),
-            rows=("y", "size"),
-            mean=("y", "mean"),
-            error=("y", "sem"),
-        )
-        .fillna({"error": 0.0})
-        .reset_index(drop=True)
-    )
+        bands = np.ceil(values.rank(pct=True) * min(_BANDS, max(len(values) // 25, 3)))
+    codes, labels = pd.factorize(bands, sort=True)
+    rows = []
+    for code, label in enumerate(labels):
+        middle = label if is_text else np.median(values.to_numpy()[codes == code])
+        own = y[codes == code]
+        rows.append((middle, len(own), own.mean(), own.std() / np.sqrt(max(len(own) - 1, 1))))
+    return pd.DataFrame(rows, columns=["value", "rows", "mean", "error"])
