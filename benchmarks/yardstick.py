@@ -54,10 +54,12 @@ def trial(
 
 
 def warm_up() -> None:
-    """Imports and compiling are paid once in a process; first_fit.py measures them."""
-    X = np.random.default_rng(0).random((200, 3))
+    """Imports, loading the graph and compiling are paid once in a process: see first_fit.py."""
+    values = np.random.default_rng(0).random((200, 4))
+    X = pd.DataFrame(values, columns=["price", "quantity", "latitude", "longitude"])
+    X["date"] = pd.date_range("2020-01-01", periods=len(X))
     for model in ("lightgbm", "linear"):
-        FeatureSearch(model, verbose=0).fit(X, X[:, 0] * X[:, 1] + X[::-1, 2] / 9)
+        FeatureSearch(model, verbose=0).fit(X, X["price"] * X["quantity"] + values[::-1, 2] / 9)
 
 
 def by_table(rows: pd.DataFrame) -> pd.DataFrame:

@@ -116,7 +116,7 @@ def test_a_large_table_is_sampled_and_every_row_transformed():
     search = quick()
     assert len(search.fit_transform(table, y)) == 10_000
     assert formulas(search)[0] == "a / b"
-    assert search.result_.notes == ("Searched a sample of 4,000 of the 10,000 rows.",)
+    assert search.result_.notes == ("Searched a sample of 2,000 of the 10,000 rows.",)
 
 
 def test_a_wide_table_is_searched_on_its_strongest_columns():

@@ -27,11 +27,13 @@ def slow_to_learn(rows, seed):
     return X, effects[np.arange(12), X.to_numpy(int)].sum(axis=1) + rng.normal(0, 0.3, rows)
 
 
-def test_the_baseline_is_as_good_as_a_long_training():
+@pytest.mark.parametrize("effort", ["quick", "normal"])
+def test_the_baseline_is_as_good_as_a_long_training(effort):
     (X, y), (new, new_y) = slow_to_learn(2000, 0), slow_to_learn(2000, 1)
     patient = LGBMRegressor(n_estimators=1000, num_leaves=6, verbose=-1).fit(X[:1500], y[:1500])
     error = np.sqrt(np.mean((patient.predict(new) - new_y) ** 2))
-    assert quick(max_features=0, drop=False).fit(X, y).validation_.baseline < 1.15 * error
+    search = quick(effort=effort, max_features=0, drop=False).fit(X, y)
+    assert search.validation_.baseline < 1.15 * error
 
 
 def mixed(task, rows=1500):

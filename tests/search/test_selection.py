@@ -28,7 +28,8 @@ def test_useless_formulas_go_and_the_helpful_ones_beside_them_stay():
     useless = [f"x{number} * x16" for number in range(11, 16)]
     found = formulas(quick("linear", formulas=useless + helpful, operators=[]).fit(X, y))
     assert set(helpful) <= set(found)
-    assert len(found) <= 12
+    # One that the user gave stays if it helps at all, which a few do by luck.
+    assert len(set(useless) & set(found)) <= 2
 
 
 def test_one_bad_formula_does_not_sink_a_good_one():

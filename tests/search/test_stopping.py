@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from featwright import FeatureSearch
+from featwright.search.round import Round
+from featwright.search.strategies import default
 
 
 @pytest.mark.parametrize(("rows", "judged"), [(160, 160), (800, 200)])
@@ -25,3 +27,15 @@ def test_one_fold_that_finds_nothing_ends_validation_only_on_enough_rows(rows, e
     search = FeatureSearch(effort=effort, knowledge=False).fit(X, X["a"] + rng.normal(0, 0.2, rows))
     assert search.features_.empty
     assert search.validation_.rows == judged
+
+
+@pytest.mark.parametrize(("noise", "rounds"), [(0.05, 2), (2.5, 1)])
+def test_a_quick_search_goes_on_only_after_a_large_gain(monkeypatch, noise, rounds):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-2, 2, (1500, 3)), columns=list("abc"))
+    y = X["a"] * X["b"] * 0.7 + rng.normal(0, noise, 1500)
+    begun = []
+    monkeypatch.setattr(default, "Round", lambda *args: begun.append(args) or Round(*args))
+    search = FeatureSearch("linear", effort="quick", knowledge=False, validate=False).fit(X, y)
+    assert search.features_["formula"][0] == "a * b"
+    assert len(begun) == rounds

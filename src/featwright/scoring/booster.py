@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 
 # Small trees suit a smooth or noisy target, and large ones a target full of interactions.
 _LEAVES = (40, 6)
+# One booster with longer steps. It still has a choice, or features could stand in for small trees.
+HASTY = {"leaves": (24, 4), "rate": 0.25, "most": 1}
 # Beyond this many columns, looking for cuts among fine bins would take most of the time.
 _WIDE = 60
-_MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 1000, 20, 5
+_MOST_ROUNDS, _PATIENCE, _CHECK_EVERY = 700, 15, 5
 
 
 @dataclass
@@ -31,6 +33,8 @@ class Booster:
     Attributes:
         objective: LightGBM's settings for the loss of a regression, or None for classes.
         threads: How many of the boosters grow at once. Each has one thread, so results repeat.
+        leaves: The sizes to choose from.
+        most: How many of the splits get a booster, if not all.
     """
 
     objective: dict[str, Any] | None
@@ -38,6 +42,8 @@ class Booster:
     rate: float
     seed: int = 0
     threads: int = 1
+    leaves: tuple[int, ...] = _LEAVES
+    most: int | None = None
     boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
 
     def fit(
@@ -60,9 +66,10 @@ class Booster:
             booster = lightgbm.Booster(settings | {"num_leaves": leaves}, fitted)
             return self._boost(booster.add_valid(watched, "watched")), leaves, booster
 
-        sizes = on_threads((partial(train, leaves, stops[0]) for leaves in _LEAVES), self.threads)
+        sizes = on_threads((partial(train, size, stops[0]) for size in self.leaves), self.threads)
         _, leaves, first = min(sizes, key=lambda trained: trained[0])
-        others = on_threads((partial(train, leaves, stop) for stop in stops[1:]), self.threads)
+        rest = stops[1 : self.most]
+        others = on_threads((partial(train, leaves, stop) for stop in rest), self.threads)
         self.boosters_ = [first, *(booster for _, _, booster in others)]
         return self
 

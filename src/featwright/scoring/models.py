@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from featwright.errors import InputError, did_you_mean
-from featwright.scoring.booster import Booster
+from featwright.scoring.booster import HASTY, Booster
 from featwright.scoring.dataset import Dataset
 from featwright.scoring.draft import DraftBooster
 from featwright.scoring.draft_forest import DraftForest
@@ -53,12 +53,17 @@ class Model:
     def drafted(self) -> "Model":
         return self if self.draft is None else replace(self, estimator=self.draft)
 
+    def hurried(self) -> "Model":
+        return self._with_booster(**HASTY)
+
     def with_threads(self, threads: int) -> "Model":
-        """For a fit that runs alone. Only our own booster can use them."""
+        """For a fit that runs alone."""
+        return self._with_booster(threads=threads)
+
+    def _with_booster(self, **settings: Any) -> "Model":
+        """Only our own booster has these settings."""
         is_ours = isinstance(self.estimator, Booster)
-        return (
-            replace(self, estimator=replace(self.estimator, threads=threads)) if is_ours else self
-        )
+        return replace(self, estimator=replace(self.estimator, **settings)) if is_ours else self
 
     @property
     def one_hot(self) -> bool:

@@ -16,7 +16,7 @@ from featwright.scoring.draft import DraftBooster
 
 _SMALL_TABLE = 2000
 _MOST_ROUNDS, _PATIENCE = 1000, 20
-_RATE, _DRAFT_RATE = 0.1, 0.25
+_RATE, _LIGHTGBM_RATE, _DRAFT_RATE = 0.1, 0.15, 0.25
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _lightgbm(need: Need) -> Any:
     objective: dict[str, Any] = {"objective": need.loss("l2", "poisson", "tweedie", "gamma")}
     if objective["objective"] == "tweedie":
         objective["tweedie_variance_power"] = need.power
-    return Booster(None if need.classify else objective, need.leaf_rows, _RATE, need.seed)
+    return Booster(None if need.classify else objective, need.leaf_rows, _LIGHTGBM_RATE, need.seed)
 
 
 def _lightgbm_draft(need: Need) -> Any:

@@ -43,6 +43,9 @@ class Effort:
     longest: int  # the size of the longest formula that the search builds
     outer_folds: int  # the most times that validation repeats the search
     windows: int = 400  # the most that are computed and screened
+    finalists: int = 8  # the candidates that get a second look, for each pick
+    worth_a_round: float = 0.0  # the share of the error that a round must cut to earn another
+    three_fold_rows: int = 2_500  # on more rows than this, selection has two folds
 
 
 EFFORTS = {
@@ -50,13 +53,16 @@ EFFORTS = {
     for effort in (
         Effort(
             "quick",
-            4_000,
+            2_000,
             15_000_000,
             picks=4,
             extra_rounds=-1,
             longest=13,
             outer_folds=1,
             windows=150,
+            finalists=6,
+            worth_a_round=0.1,
+            three_fold_rows=1_000,
         ),
         Effort("normal", 12_000, 60_000_000, picks=8, extra_rounds=0, longest=17, outer_folds=4),
         Effort(

@@ -144,7 +144,7 @@ class Round:
 
     def _finalists(self, fused: Candidates, gains: Floats, count: int) -> Tried:
         """Of many that explain much, those that also mean most."""
-        bench, most = self.bench, count * thresholds.FINALISTS_PER_PICK
+        bench, most = self.bench, count * self.effort.finalists
         merits = {
             formula: gains[index] * bench.space.preference_for(formula)
             for index in fused.best(gains, thresholds.RIVALS_PER_FINALIST * most)

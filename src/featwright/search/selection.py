@@ -35,7 +35,8 @@ class Selection:
 
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
         self.problem, self.space = problem, problem.space
-        self.judge, self.monitor = problem.judge(2 if len(problem.data) > 2500 else 3), monitor
+        folds = 2 if len(problem.data) > problem.effort.three_fold_rows else 3
+        self.judge, self.monitor = problem.judge(folds), monitor
         self._trials: dict[FeatureSet, Trial] = {}
         self.losses: dict[Formula, float] = {}
         self._narrowed: tuple[Formula, ...] = ()

@@ -18,9 +18,8 @@ RUNNERS_UP = 60
 
 # No candidate has a step that makes less sense than this, such as a count less a duration.
 LEAST_SENSE = 0.31
-# How many of the kernel's best, for each pick wanted, get the finer second look.
-FINALISTS_PER_PICK = 8
-# They are the best, by gain and readability together, of this many times as many.
+# Those that get the finer second look are the best, by gain and readability together, of this many
+# times as many of the kernel's best.
 RIVALS_PER_FINALIST = 2
 # The share of the effort's picks that comes from the model's misses, the target and an additive
 # model's misses. Shortcuts to the target look important, and would crowd out better features.
@@ -88,6 +87,8 @@ EVIDENCE_OF_SIGNAL = 2.5
 REFIT_DOUBT = 0.15
 # No more folds are run once the gain is this many half-widths of its interval above 0, or below.
 CLEAR_GAIN, CLEAR_LOSS = 1.5, 0.5
+# Less is enough where two separate searches have shown it.
+CLEAR_GAIN_TWICE = 1.0
 # To stop at a clear gain on fewer rows than this would be to report the luckiest fold.
 CLEAR_ROWS = 100
 # From this many rows, a first fold that finds nothing ends the search. On fewer, one fold can miss

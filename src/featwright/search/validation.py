@@ -27,6 +27,8 @@ class Verdict:
 
 def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) -> Verdict:
     """Search without the first fold. More folds, and a search of all rows, follow if needed."""
+    if problem.effort.name == "quick":
+        problem = replace(problem, model=problem.model.hurried())
     splits, began = _outer_splits(strategy, problem), time.time()
     outcomes = [_search_without(strategy, problem, splits[0], monitor)]
     needs, validation = time.time() - began, weigh(problem, outcomes)
@@ -83,7 +85,8 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     margin = validation.high - validation.gain
     if problem.data.times is not None and folds < thresholds.PERIODS:
         return False
-    if validation.gain > thresholds.CLEAR_GAIN * margin > 0:
+    needed = thresholds.CLEAR_GAIN if folds == 1 else thresholds.CLEAR_GAIN_TWICE
+    if validation.gain > needed * margin > 0:
         return validation.rows >= thresholds.CLEAR_ROWS
     if len(problem.data) >= thresholds.AMPLE_TABLE:
         return validation.gain <= 0

@@ -49,8 +49,8 @@ class DefaultSearch:
         return replace(selection.findings(), searched=bench.searched)
 
     def _rounds(self, selection: Selection, bench: Workbench) -> None:
-        space, monitor = selection.space, selection.monitor
-        rounds = max(space.max_order + bench.problem.effort.extra_rounds, 1)
+        space, monitor, effort = selection.space, selection.monitor, bench.problem.effort
+        rounds = max(space.max_order + effort.extra_rounds, 1)
         # Every feature shortlisted so far, and how many rounds it is built on.
         kept = [each for each in bench.data.kept if space.allows(each)]
         orders = dict.fromkeys([*kept, *space.formulas, *selection.best.feature_set.features], 1)
@@ -65,4 +65,7 @@ class DefaultSearch:
                 orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))
             monitor.show(f"Round {number + 1}: selecting", (number + 0.4) / (rounds + 1))
             if not selection.add(shortlist):
+                break
+            cut = selection.error_cut(selection.best) - selection.error_cut(best)
+            if effort.worth_a_round and cut < effort.worth_a_round:
                 break

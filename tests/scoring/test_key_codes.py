@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from featwright.formulas import Target, evaluate, fit_states, inputs, parse, take_rows
+from featwright.scoring.key_codes import KeyCoder
+
+rng = np.random.default_rng(0)
+COLUMNS = {
+    "x": rng.normal(size=60),
+    "size": rng.choice([1.0, 2.0, np.nan], 60),
+    "name": rng.choice(np.array(["a b", "a c", "d e", None, "f"], dtype=object), 60),
+}
+COLUMNS["name"][-1] = "only among the later rows"
+TARGET = Target(rng.normal(size=60))
+
+
+def on_later_rows(formula, columns):
+    earlier, later = np.arange(40), np.arange(40, 60)
+    states = fit_states([formula], take_rows(columns, earlier), TARGET.take(earlier))
+    return evaluate(formula, take_rows(columns, later), states)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "count(name)",
+        "target_mean(name, size)",
+        "group_ratio(x, first_word(name), size)",
+        "x / group_spread(group_deviation(x, size), name)",
+    ],
+)
+def test_coded_keys_give_the_same_values_on_rows_that_were_not_fitted(text):
+    formula, coder = parse(text), KeyCoder(COLUMNS)
+    coded = coder(formula)
+    assert "name" not in inputs(coded)
+    expected = on_later_rows(formula, COLUMNS)
+    np.testing.assert_array_equal(on_later_rows(coded, coder.columns), expected)
+
+
+def test_a_key_that_learns_from_rows_is_not_worked_out_on_all_of_them():
+    formula = parse("group_mean(x, count(name))")
+    assert KeyCoder(COLUMNS)(formula) == formula
