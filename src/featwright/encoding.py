@@ -46,14 +46,14 @@ class Encoding:
         """`one_hot` is for models that a far-off fill would bend, and which get a flag instead."""
         if values.dtype != object:
             return cls(_fill(values, None if one_hot else target))
-        counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_index()
         if one_hot:
+            counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_index()
             levels = tuple(counts.nlargest(MAX_ONE_HOT).sort_index().index)
             plain, spelt = set(map(slug, levels)), {slug(spelt_signs(each)) for each in levels}
             return cls(UNSEEN, levels, one_hot, spells_signs=len(spelt) > len(plain))
-        levels = tuple(dict.fromkeys([*order, *counts.index]) if order else counts.index)
-        has_blanks = counts.sum() < len(values)
-        return cls(float(len(levels)) if has_blanks else UNSEEN, levels)
+        codes, present = pd.factorize(values)
+        levels = tuple(dict.fromkeys([*order, *sorted(present)]))
+        return cls(float(len(levels)) if (codes < 0).any() else UNSEEN, levels)
 
     def __call__(self, values: Values, *, keep_blanks: bool = False) -> Floats:
         """A matrix with a row for each value. `keep_blanks` leaves NaN for what has no number."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from featwright.formulas import Target, evaluate, fit_states, inputs, parse, take_rows
+from featwright.formulas import Target, evaluate, fit_states, group_codes, inputs, parse, take_rows
 from featwright.scoring.key_codes import KeyCoder
 
 rng = np.random.default_rng(0)
@@ -40,3 +40,16 @@ def test_coded_keys_give_the_same_values_on_rows_that_were_not_fitted(text):
 def test_a_key_that_learns_from_rows_is_not_worked_out_on_all_of_them():
     formula = parse("group_mean(x, count(name))")
     assert KeyCoder(COLUMNS)(formula) == formula
+
+
+@pytest.mark.parametrize(
+    "key", [[2, 0, 2, 1], [7, -3, 7, 99], ["b", None, "b", "a"], [1, np.nan, 1, 0]]
+)
+def test_groups_are_numbered_as_they_first_appear_whatever_the_key_holds(key):
+    assert group_codes([np.array(key)]).tolist() == [0, 1, 0, 2]
+    assert group_codes([np.array(key), np.array([1, 1, 0, 1])]).tolist() == [0, 1, 2, 3]
+
+
+def test_a_narrow_type_may_use_its_largest_value():
+    key = np.arange(256).astype(np.uint8).view(np.int8) & 127
+    assert group_codes([key]).tolist() == [*range(128)] * 2

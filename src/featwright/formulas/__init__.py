@@ -3,6 +3,7 @@
 from featwright.formulas.canonical import canonical
 from featwright.formulas.evaluation import (
     LARGEST,
+    Codes,
     Evaluator,
     Split,
     States,
@@ -42,6 +43,7 @@ __all__ = [
     "OPERATORS",
     "Banned",
     "Call",
+    "Codes",
     "Column",
     "Constant",
     "Evaluator",

@@ -31,6 +31,10 @@ class Target:
         return Target(self.values[rows], weights, self.classes)
 
 
+class Codes(Column):
+    """A column of whole numbers that stand for keys, and that only a grouping reads."""
+
+
 class Evaluator:
     """Computes formulas on one table, each shared part once.
 
@@ -81,7 +85,7 @@ class Evaluator:
 
     def _column(self, column: Column) -> Values:
         values = self.columns[column.name]
-        return values if values.dtype == object else finite(values)
+        return values if values.dtype == object or isinstance(column, Codes) else finite(values)
 
     def _arguments(self, call: Call) -> list[Any]:
         return [

@@ -15,11 +15,24 @@ def group_codes(keys: Sequence[Values]) -> Indices:
     """A code from 0 for each distinct row of keys, by first appearance. A blank is a value."""
     codes = np.zeros(len(keys[0]), dtype=np.intp)
     for position, key in enumerate(keys):
-        own, levels = pd.factorize(key)
-        if own.min(initial=0) < 0:  # pandas is far slower when it has to look for blanks
-            own, levels = pd.factorize(own)
-        codes = pd.factorize(codes * len(levels) + own)[0] if position else own
+        own = _numbered(key)
+        codes = _numbered(codes * (own.max(initial=0) + 1) + own) if position else own
     return codes
+
+
+def _are_codes(key: Values) -> bool:
+    """Whether it holds whole numbers so small that a table of them is quicker than hashing."""
+    return key.dtype.kind == "i" and len(key) > 0 and 0 <= key.min() <= key.max() < len(key)
+
+
+def _numbered(key: Values) -> Indices:
+    if not _are_codes(key):
+        codes = pd.factorize(key)[0]
+        # pandas is far slower when it is asked to number the blanks too.
+        return _numbered(codes + 1) if codes.min(initial=0) < 0 else codes
+    firsts = np.full(int(key.max()) + 1, len(key))
+    np.minimum.at(firsts, key, np.arange(len(key)))
+    return firsts.argsort().argsort()[key]
 
 
 def first_rows(codes: Indices) -> Indices:
@@ -49,8 +62,9 @@ class Lookup:
         if len(keys[0]) == 1:
             row = tuple(_plain(key.item()) for key in keys)
             return np.array([self.entries.get(row, self.default)])
-        codes = group_codes([np.concatenate(pair) for pair in zip(self.keys, keys, strict=True)])
+        both = [np.concatenate(pair) for pair in zip(self.keys, keys, strict=True)]
+        codes = both[0] if len(both) == 1 and _are_codes(both[0]) else group_codes(both)
         known = len(self.values)
-        by_code = np.full(len(codes), self.default)
+        by_code = np.full(codes.max(initial=0) + 1, self.default)
         by_code[codes[:known]] = self.values
         return by_code[codes[known:]]

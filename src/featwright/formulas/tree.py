@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from featwright.errors import InputError, did_you_mean
@@ -27,10 +27,13 @@ class Column:
     name: str
 
     def __str__(self) -> str:
-        plain = all(c == "_" or c.isalnum() for c in self.name) and self.name.isidentifier()
-        if plain and self.name not in KEYWORDS:
-            return self.name
-        return "`" + self.name.replace("`", "``") + "`"
+        return _quoted(self.name)
+
+
+@lru_cache(maxsize=4096)
+def _quoted(name: str) -> str:
+    plain = all(c == "_" or c.isalnum() for c in name) and name.isidentifier()
+    return name if plain and name not in KEYWORDS else "`" + name.replace("`", "``") + "`"
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ class Call:
     @property
     def keys(self) -> list["Formula"]:
         """The inputs that a fitted `Lookup` is indexed by: those taken as categories."""
+        if Slot.KEY not in self.operator.inputs:
+            return []
         slots = self.operator.slots(len(self.args))
         return [arg for arg, slot in zip(self.args, slots, strict=True) if slot is Slot.KEY]
 
@@ -138,7 +143,7 @@ def depth(formula: Formula) -> int:
 
 def size(formula: Formula) -> int:
     """How much there is to read: its columns, constants and operators."""
-    return len(walk(formula))
+    return len(formula.below) + 1 if isinstance(formula, Call) else 1
 
 
 def uses_target(formula: Formula) -> bool:

@@ -1,8 +1,6 @@
 """Grouping by one column of codes, which is many times faster than by text or by several keys."""
 
-import numpy as np
-
-from featwright.formulas import Call, Column, Evaluator, Formula, Slot, calls, group_codes
+from featwright.formulas import Call, Codes, Evaluator, Formula, Slot, calls, group_codes
 from featwright.kinds import Columns, Values
 
 _GROUPING, _PLAIN = ("group", "target"), ("arithmetic", "unary")
@@ -32,12 +30,12 @@ class KeyCoder:
             return formula
         return Call(operator, (*map(self, formula.args[: -len(keys)]), self._codes(*keys)))
 
-    def _codes(self, *keys: Formula) -> Column:
+    def _codes(self, *keys: Formula) -> Codes:
         name = "".join(f"\0{key}" for key in keys)  # unlike any name that a person would type
         if name not in self.columns:
             if keys[1:]:
                 parts = [self.columns[self._codes(key).name] for key in keys]
             else:
                 parts = [Evaluator(self._table)(keys[0])]
-            self.columns[name] = group_codes(parts).astype(np.float64)
-        return Column(name)
+            self.columns[name] = group_codes(parts)
+        return Codes(name)

@@ -117,7 +117,8 @@ class Space:
             standard = canonical(formula)
             is_new = isinstance(standard, Call | Window) and not cancels(standard)
             is_fit = is_new and self.allows(standard) and not self._is_senseless(standard)
-            return remember(self._candidates, formula, standard if is_fit else None)
+            candidate = self._candidates[standard] = standard if is_fit else None
+            return remember(self._candidates, formula, candidate)
 
     @cached_property
     def _candidates(self) -> dict[Formula, Formula | None]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache, partial
 from itertools import islice, permutations
 
 import numpy as np
@@ -15,7 +16,7 @@ from featwright.search.proposals.logic import common_values
 from featwright.search.proposals.pairs import propose_fused
 from featwright.search.screening.denominators import defined_everywhere
 from featwright.search.screening.fused import Candidates
-from featwright.search.screening.keys import find_keys, has_flat_groups
+from featwright.search.screening.keys import are_flat, find_keys
 from featwright.search.screening.lines import Lines
 from featwright.search.screening.picking import Curves, Tried, is_solved, without_variants
 from featwright.search.screening.pool import numeric_pool
@@ -24,6 +25,7 @@ from featwright.search.screening.views import ADDITIVE, MODEL, TARGET, three_vie
 from featwright.search.screening.workbench import Workbench
 
 _SHARES = dict(zip((MODEL, TARGET, ADDITIVE), thresholds.PICKS_BY_VIEW, strict=True))
+_BY_MEANS = ("group_mean", "group_deviation", "group_ratio")
 
 
 def _proportional(first: Values, second: Values) -> bool:
@@ -71,7 +73,7 @@ class Round:
         flags = filter(bench.space.allows, common_values(bench)) if self.linear else ()
         pool = numeric_pool(bench, [*operands, *flags], self.views)
         self.ground = proposals.Ground(bench, pool, find_keys(bench, self.views), self.views)
-        self.curves = Curves(bench)
+        self.curves, self._are_flat = Curves(bench), cache(partial(are_flat, bench))
 
     def shortlist(self, ranker: Ranker) -> list[Formula]:
         if self.bench.problem.model.family == "trees" and is_solved(self.bench, self.members):
@@ -152,8 +154,13 @@ class Round:
         }
         ranked = sorted(merits, key=lambda formula: -merits[formula])
         # A line cannot tell groups apart by a number that merely codes them.
-        best = islice((f for f in ranked if self.linear or not has_flat_groups(bench, f)), most)
+        best = islice((f for f in ranked if self.linear or not self._codes_groups(f)), most)
         return dict.fromkeys(self._sieve(defined_everywhere(bench, f) for f in best), len(fused))
+
+    def _codes_groups(self, formula: Formula) -> bool:
+        if not (isinstance(formula, Call) and formula.operator.name in _BY_MEANS):
+            return False
+        return self._are_flat(*formula.args)
 
     def _margins(self, fused: Candidates) -> Floats:
         return fused.margins(self.views, self.bench)

@@ -10,7 +10,7 @@ from featwright.fit.settings import Settings
 from featwright.fit.setup import prepare
 from featwright.formulas import Column, parse
 from featwright.search.monitor import Monitor
-from featwright.search.screening.keys import _possible_parts, date_parts, has_flat_groups
+from featwright.search.screening.keys import _possible_parts, are_flat, date_parts
 from featwright.search.screening.workbench import Workbench
 
 ROWS = 1200
@@ -48,8 +48,8 @@ def test_a_date_that_stands_for_its_month_has_no_weekday(bench):
 
 
 def test_a_mean_by_groups_that_do_not_differ_only_numbers_them(bench):
-    assert has_flat_groups(bench, parse("group_mean(fare, agent)"))
-    assert not has_flat_groups(bench, parse("group_mean(fare, cabin)"))
+    assert are_flat(bench, parse("fare"), parse("agent"))
+    assert not are_flat(bench, parse("fare"), parse("cabin"))
 
 
 def test_a_ratio_is_defined_for_the_newest_customers():

@@ -49,6 +49,7 @@ class Decomposition:
             if (family := _family(formula)) and len(parts := _parts(formula, family)) > 1:
                 self._by_part.setdefault((family, next(iter(parts))), []).append((formula, parts))
         self._scores: dict[Formula, float] = {}
+        self._senses: dict[Formula, float] = {}
 
     def score(self, formula: Formula) -> float:
         """Equation 6: the best of the paths that lead to it from known concepts."""
@@ -64,7 +65,7 @@ class Decomposition:
     def weakest_step(self, formula: Formula) -> float:
         if not isinstance(formula, Call) or formula in self.known:
             return 1.0
-        return min(self.sense.of(formula), *map(self.weakest_step, formula.args))
+        return min(self._sense_of(formula), *map(self.weakest_step, formula.args))
 
     def edges(self, formula: Formula) -> Iterator[Edge]:
         """Those of its best path, from its columns up."""
@@ -77,11 +78,14 @@ class Decomposition:
                 yield from self.edges(arg)
                 yield Edge(str(arg), str(formula), step.operator.name)
 
+    def _sense_of(self, step: Call) -> float:
+        return self._senses.get(step) or remember(self._senses, step, self.sense.of(step))
+
     def _path_score(self, path: Formula) -> float:
         """Equation 5, in which an operator scores by the sense that it makes of its inputs."""
         if not isinstance(path, Call) or path in self.known:
             return self.known.get(path, 1.0)
-        step = path.operator.interpretability * self.sense.of(path)
+        step = path.operator.interpretability * self._sense_of(path)
         return step * min(map(self.score, path.args))
 
     def _paths(self, formula: Call) -> Iterator[Formula]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import Call, Column, Formula, call
+from featwright.formulas import Column, Formula, call, group_codes
 from featwright.kinds import Indices, Kind
 from featwright.scoring.kernel import Singles
 from featwright.search import thresholds
@@ -17,7 +18,6 @@ from featwright.search.screening.workbench import Workbench
 
 _MAX_SINGLES = 24
 _MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
-_BY_MEANS = ("group_mean", "group_deviation", "group_ratio")
 # Only in a code, such as C85 or 4B, does the first character mean something.
 _CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
 
@@ -30,7 +30,7 @@ class Key:
     codes: Indices
     strength: tuple[float, ...]
 
-    @property
+    @cached_property
     def levels(self) -> int:
         return int(self.codes.max()) + 1
 
@@ -117,12 +117,10 @@ def text_parts(bench: Workbench, column: Column) -> list[Formula]:
     return [part] if 1 < bench.levels(part) <= bench.levels(column) / 4 else []
 
 
-def has_flat_groups(bench: Workbench, formula: Formula) -> bool:
-    """Whether it takes a mean by groups that differ only by chance, and so merely numbers them."""
-    if not (isinstance(formula, Call) and formula.operator.name in _BY_MEANS):
-        return False
-    present = ~np.isnan(bench.values(formula.args[0]))
-    ranks, codes = bench.positions(formula.args[0])[present], bench.codes(*formula.keys)[present]
+def are_flat(bench: Workbench, number: Formula, *keys: Formula) -> bool:
+    """Whether groups differ in a number only by chance, so that its mean merely numbers them."""
+    present = ~np.isnan(bench.values(number))
+    ranks, codes = bench.positions(number)[present], bench.codes(*keys)[present]
     view = (ranks - ranks.mean()) / (ranks.std() or 1.0)
     return _strength(codes, view[None, None])[0] < thresholds.KEY_STRENGTH
 
@@ -130,7 +128,7 @@ def has_flat_groups(bench: Workbench, formula: Formula) -> bool:
 def _joined(pairs: Sequence[tuple[Key, Key]], views: Singles) -> list[Key]:
     joined = []
     for first, second in pairs:
-        codes = pd.factorize(first.codes * second.levels + second.codes)[0]
+        codes = group_codes([first.codes * second.levels + second.codes])
         adds_something = codes.max() + 1 > max(first.levels, second.levels)
         if adds_something:
             joined.append((first.parts + second.parts, codes))
