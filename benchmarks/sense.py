@@ -2,8 +2,8 @@
 
     python benchmarks/sense.py DATA
 
-sense_labels.csv is model-labelled. The model saw each table's target and some cells, and the
-features of two builds in one shuffled list, with no score. It graded meaning alone:
+sense_labels.csv is model-labelled. The model saw each table's target and its features, with no
+score, and graded meaning alone:
 
     3  The field has a name for it, or an expert would write it unprompted.
     2  An expert could say in one plain sentence what it measures, and would sign it.

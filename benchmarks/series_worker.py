@@ -48,8 +48,9 @@ def mlforecast() -> Run:
 
 
 def tsfresh() -> Run:
+    """Its minimal set of ten statistics. The next set has 777, and takes some 65 ms a row."""
     from tsfresh import extract_features, select_features
-    from tsfresh.feature_extraction import EfficientFCParameters
+    from tsfresh.feature_extraction import MinimalFCParameters
     from tsfresh.utilities.dataframe_functions import impute
 
     def run(panel):
@@ -58,7 +59,7 @@ def tsfresh() -> Run:
         windows = pd.concat(earlier, names=["step", "row"]).dropna().reset_index()
         made = extract_features(
             windows,
-            EfficientFCParameters(),
+            MinimalFCParameters(),
             column_id="row",
             column_sort="step",
             n_jobs=0,
