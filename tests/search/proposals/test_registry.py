@@ -174,6 +174,12 @@ def test_a_fact_and_a_holiday_are_found():
     assert found_with("is_holiday", "linear", X, y) == {"is_local_holiday"}
 
 
+def test_a_category_that_is_no_place_gets_no_holidays():
+    X = table()[["start", "colour", "a"]]
+    with pytest.warns(FeatwrightWarning, match="Nothing could be tried with 'fact'"):
+        FeatureSearch("linear", operators=["fact"], effort="quick").fit(X, table()["b"])
+
+
 def test_an_hour_is_found_in_its_zone():
     X = table()[["start", "a"]]
     X["start"] = X["start"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")

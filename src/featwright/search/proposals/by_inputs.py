@@ -15,6 +15,8 @@ def applications(operator: Operator, ground: Ground) -> Iterator[Formula]:
     bench = ground.bench
     if operator.name == "target_mean" and bench.data.class_count > 2:
         return  # the classes' numbers mean nothing
+    if operator.family == "fact":
+        return  # only the graph can say what it looks up
     singles = [key.parts[0] for key in ground.keys if len(key.parts) == 1]
     anything = [*ground.pool.formulas, *bench.data.sources]
     most = int(_MAX_COMBINATIONS ** (1 / len(operator.inputs)))
