@@ -174,10 +174,11 @@ def test_a_fact_and_a_holiday_are_found():
     assert found_with("is_holiday", "linear", X, y) == {"is_local_holiday"}
 
 
-def test_a_category_that_is_no_place_gets_no_holidays():
+@pytest.mark.parametrize("strategy", ["auto", RandomSearch(2, 4)])
+def test_a_category_that_is_no_place_gets_no_holidays(strategy):
     X = table()[["start", "colour", "a"]]
     with pytest.warns(FeatwrightWarning, match="Nothing could be tried with 'fact'"):
-        FeatureSearch("linear", operators=["fact"], effort="quick").fit(X, table()["b"])
+        FeatureSearch("linear", operators=["fact"], strategy=strategy).fit(X, table()["b"])
 
 
 def test_an_hour_is_found_in_its_zone():

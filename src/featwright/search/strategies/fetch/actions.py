@@ -33,6 +33,7 @@ def moves_of(space: Space) -> tuple[Move, ...]:
         for name, operator in space.operators.items()
         if (narrowed or name in PAPER_OPERATORS or name not in OPERATORS)
         and (name == "bin" or arity(operator) == len(operator.inputs) in (1, 2))
+        and operator.family != "fact"  # only the graph can say what those look up
     ]
     return (*sorted(operators, key=arity, reverse=True), *Selector)
 
