@@ -21,6 +21,8 @@ class Dialect:
         is_bare: Finds text that needs no trimming, where that is much faster than to trim it.
         is_moment: Finds a date that needs no checks of its spelling, where those are slow.
         item: The one of the `{values}` at place `{x}`, counted from 1, where that is fast.
+        place: The place of a text among the `{levels}`, counted from 0. `item` needs it.
+        hashed_place: The same, for many levels.
         timestamp: The type of a time with no zone.
         partition: A key as PARTITION BY takes it.
         capitalises: Whether a name that was created without quotes is stored in capitals.
@@ -47,6 +49,8 @@ class Dialect:
     is_bare: str = ""
     is_moment: str = ""
     item: str = ""
+    place: str = ""
+    hashed_place: str = ""
     timestamp: str = "TIMESTAMP"
     partition: str = "{x}"
     capitalises: bool = False
@@ -93,6 +97,10 @@ _ALL = (
         is_moment="TYPEOF({x}) IN ('DATE', 'TIMESTAMP', 'TIMESTAMP_S', 'TIMESTAMP_MS', "
         "'TIMESTAMP_NS') AND ISFINITE(CAST({x} AS TIMESTAMP))",
         item="[{values}][{x}]",
+        place="(CAST(LIST_POSITION([{levels}], {x}) AS BIGINT) - 1)",
+        # A cast that fails writes out every level in a message, so no unknown text may reach it.
+        hashed_place="CASE WHEN {x} IN ({levels}) "
+        "THEN CAST(ENUM_CODE(TRY_CAST({x} AS ENUM({levels}))) AS BIGINT) END",
         own_columns="* EXCLUDE ({steps})",
     ),
     Dialect(

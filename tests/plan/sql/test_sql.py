@@ -116,6 +116,16 @@ def test_a_lookup_by_two_keys_with_blanks_and_unseen_pairs(database):
     assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
 
 
+@pytest.mark.parametrize("count", [3, 300])
+def test_a_lookup_by_text_with_blank_unseen_and_awkward_keys(database, count):
+    shops = [None, "it's", "{x}", "É", "é", *(f"shop {number}" for number in range(count))]
+    rows = pd.DataFrame(product([*shops, "unseen"], "abc"), columns=["shop", "size"])
+    rows["x"] = rows.index**2
+    formulas = ["group_mean(x, shop)", "group_mean(x, size, shop)", "group_sum(x, shop, size)"]
+    plan = make_plan(rows[:-3], formulas, kinds={"shop": "category"})
+    assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
+
+
 def test_the_query_grows_in_line_with_the_formula():
     table = pd.DataFrame({"x": [1.5, 2.5]})
     short, long = (make_plan(table, ["sqrt(" * n + "x" + ")" * n]).to_sql("t") for n in (5, 50))

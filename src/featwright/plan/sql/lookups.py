@@ -1,4 +1,4 @@
-"""A fitted lookup as a CASE expression. Unlike a join, that keeps the rows in their order."""
+"""A fitted lookup as one expression. Unlike a join, that keeps the rows in their order."""
 
 import math
 from collections import defaultdict
@@ -12,15 +12,18 @@ from featwright.plan.sql.spelling import Speller
 _FAN_OUT = 24
 # A grid of every combination of keys may have this many places for each entry.
 _SPARSEST = 4
+# Up to this many levels, to compare a text with each is faster than to hash it.
+_FEW = 64
 
 
 def lookup_sql(lookup: Lookup, keys: Sequence[SqlInput], speller: Speller) -> str:
     default = _result(lookup.default)
     entries = {row: _result(value) for row, value in lookup.entries.items()}
     telling = {row: value for row, value in entries.items() if value != default}
-    levels = [list(dict.fromkeys(cells)) for cells in zip(*telling, strict=True)]
+    levels = [_blank_last(cells) for cells in zip(*telling, strict=True)]
     is_dense = math.prod(map(len, levels)) <= _SPARSEST * len(telling)
-    if not (speller.dialect.item and len(levels) > 1 and is_dense) or "NULL" in telling.values():
+    is_faster = len(levels) > 1 or bool(levels and keys[0].is_text)
+    if not (speller.dialect.item and is_faster and is_dense) or "NULL" in telling.values():
         return _Cases(speller, default).by_keys(telling, keys)
     values = ", ".join(telling.get(row, default) for row in product(*levels))
     place = _place_in_grid(levels, keys, speller)
@@ -28,14 +31,30 @@ def lookup_sql(lookup: Lookup, keys: Sequence[SqlInput], speller: Speller) -> st
     return f"COALESCE({found}, {default})"
 
 
+def _blank_last(cells: Sequence[Any]) -> list[Any]:
+    return sorted(dict.fromkeys(cells), key=lambda level: level is None)
+
+
 def _place_in_grid(levels: Sequence[list[Any]], keys: Sequence[SqlInput], speller: Speller) -> str:
-    """Null for an unknown key. One CASE for each key is much faster than CASEs within CASEs."""
+    """Null for an unknown key. One search for each key is much faster than CASEs within CASEs."""
     terms = ["1"]
     for position, key in enumerate(keys):
         stride = math.prod(map(len, levels[position + 1 :]))
-        offsets = {(level,): str(n * stride) for n, level in enumerate(levels[position])}
-        terms.append(_Cases(speller, "NULL").by_keys(offsets, [key]))
+        terms.append(f"{stride} * {_place_among(levels[position], key, speller)}")
     return " + ".join(terms)
+
+
+def _place_among(levels: list[Any], key: SqlInput, speller: Speller) -> str:
+    """Counted from 0."""
+    known = [level for level in levels if level is not None]
+    if not (key.is_text and known):
+        places = {(level,): str(place) for place, level in enumerate(levels)}
+        return _Cases(speller, "NULL").by_keys(places, [key])
+    search = speller.dialect.place if len(known) <= _FEW else speller.dialect.hashed_place
+    place = search.format(x=key, levels=", ".join(map(speller.literal, known)))
+    if None in levels:
+        return f"CASE WHEN {key} IS NULL THEN {len(known)} ELSE {place} END"
+    return place
 
 
 def _result(value: float) -> str:
