@@ -9,7 +9,7 @@ class Dialect:
     """
     Attributes:
         name: What sqlglot calls it.
-        is_text: Whether the column's type is text.
+        is_text: Whether the column's type is text, or an enum of texts.
         fail: Stops the query with the text `{message}`, in the place of a value of `{type}`.
         number: The column as a 64-bit float.
         not_number: Finds what `number` would not refuse by itself, or not clearly.
@@ -81,7 +81,7 @@ _SQLITE_PARTS = {
 _ALL = (
     Dialect(
         "duckdb",
-        is_text="TYPEOF({x}) = 'VARCHAR'",
+        is_text="(TYPEOF({x}) = 'VARCHAR' OR TYPEOF({x}) LIKE 'ENUM%')",
         fail="ERROR({message})",
         number="CAST({x} AS DOUBLE)",
         # The test of the type is settled once, and spares a column of floats the rest.
@@ -97,7 +97,8 @@ _ALL = (
         is_moment="TYPEOF({x}) IN ('DATE', 'TIMESTAMP', 'TIMESTAMP_S', 'TIMESTAMP_MS', "
         "'TIMESTAMP_NS') AND ISFINITE(CAST({x} AS TIMESTAMP))",
         item="[{values}][{x}]",
-        place="(CAST(LIST_POSITION([{levels}], {x}) AS BIGINT) - 1)",
+        # DuckDB 1.0 gives 0 for a text that is not in the list.
+        place="(CAST(NULLIF(LIST_POSITION([{levels}], {x}), 0) AS BIGINT) - 1)",
         # A cast that fails writes out every level in a message, so no unknown text may reach it.
         hashed_place="CASE WHEN {x} IN ({levels}) "
         "THEN CAST(ENUM_CODE(TRY_CAST({x} AS ENUM({levels}))) AS BIGINT) END",
@@ -132,7 +133,10 @@ _ALL = (
     ),
     Dialect(
         "postgres",
-        is_text="CAST(PG_TYPEOF({x}) AS TEXT) IN ('text', 'character varying', 'character')",
+        # An enum's type has a name of the user's own. COALESCE gives a domain's base type.
+        is_text="CAST(PG_TYPEOF(COALESCE({x}, NULL)) AS TEXT) NOT IN ('smallint', 'integer', "
+        "'bigint', 'numeric', 'real', 'double precision', 'boolean', 'date', "
+        "'timestamp without time zone', 'timestamp with time zone')",
         fail="CAST({message} AS {type})",
         number="CAST({x} AS DOUBLE PRECISION)",
         date="CASE WHEN CAST({x} AS TEXT) ~ ':.*[-+Z]' "

@@ -67,6 +67,26 @@ def test_categories_of_another_type_still_match(database, request):
     assert_same_features(plan, database(plan, rows), plan.transform(rows, "new"))
 
 
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+def test_the_labels_of_an_enum_are_text(dialect, request):
+    run, labels = request.getfixturevalue(f"on_{dialect}"), ["1.0", "1.1", "1.10", "true", "beta"]
+    table = pd.DataFrame({"version": labels, "x": [0.0, 1.0, 2.0, 3.0, 9.0]})
+    plan = make_plan(table, ["group_mean(x, version)"], kinds={"version": "category"})
+    declare = f"DROP TYPE IF EXISTS release; CREATE TYPE release AS ENUM {tuple(labels)}"
+    view = "CREATE TEMPORARY TABLE typed AS SELECT CAST(version AS release) AS version, x FROM rows"
+    run(f"SELECT 1; {declare}; {view}; SELECT 1", table)
+    found = run(plan.to_sql("typed", dialect, output="new"), table)
+    assert found.iloc[:, 0].tolist() == table["x"].tolist()
+
+
+@pytest.mark.parametrize("keys", [[0.0, 1.5], ["0", "other"]])
+def test_a_negative_zero_is_the_key_zero(database, keys):
+    table = pd.DataFrame({"key": keys, "x": [1.0, 3.0]})
+    plan = make_plan(table, ["group_mean(x, key)"], kinds={"key": "category"})
+    rows = pd.DataFrame({"key": [-0.0], "x": [0.0]})
+    assert database(plan, rows).iloc[0, -1] == plan.transform(rows, "new").iloc[0, 0] == 1
+
+
 def test_a_key_that_postgres_spells_with_an_exponent_stops_the_query(on_postgres):
     table = pd.DataFrame({"key": [1e15, 2.0], "x": [1.0, 3.0]})
     plan = make_plan(table, ["group_mean(x, key)"], kinds={"key": "category"})

@@ -46,6 +46,8 @@ def text_sql(steps: StepMaker, x: str, spec: ColumnSpec) -> str:
     for long, short in WHOLE_EDGES if reading.notation == "interval" else ():
         spelt = f"REPLACE({spelt}, '{long}', '{short}')"
     spelt = steps.add(spelt)
+    if reading.has_one_zero:
+        spelt = steps.add(f"CASE WHEN {spelt} = '-0' THEN '0' ELSE {spelt} END")
     if reading.width < 2:
         return spelt
     width = reading.width

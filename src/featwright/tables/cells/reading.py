@@ -72,6 +72,11 @@ class Reading:
         parsed = (parse_number(code) for code in self.missing)
         return tuple(number[0] for number in parsed if number)
 
+    @property
+    def has_one_zero(self) -> bool:
+        """Whether -0.0, which rounding can give, is the category 0. Old plans may know "-0"."""
+        return self.tidied and (self.numbered or self.width > 0)
+
     def is_blank(self, cell: Any) -> bool:
         if isinstance(cell, str):
             text = cell.strip()
@@ -137,6 +142,7 @@ class Reading:
         text = tidy(text) if self.tidied else text
         if self.notation == "interval":
             return with_whole_edges(text)
+        text = "0" if text == "-0" and self.has_one_zero else text
         code = text.removesuffix(".0") if self.tidied else text
         return code.zfill(self.width) if self.width and code.isdigit() else text
 
