@@ -39,7 +39,8 @@ def unsearched(space: Space, findings: Findings, strategy: str) -> Iterator[str]
         yield (
             f"Nothing could be tried with {', '.join(idle)} of the operators asked for. Either no "
             f"column suits it under the graph's rules, or strategy={strategy!r} cannot choose its "
-            "inputs. To judge a formula that uses it, give that in formulas=."
+            "inputs. To judge a formula that uses it, give that in formulas=. A fact or a holiday "
+            "instead needs a column of places, whose concept you can name in columns=."
         )
 
 

@@ -19,8 +19,9 @@ from featwright.kinds import Floats, Kind, Values
 
 def _needs_the_graph(*_: object) -> NoReturn:
     raise InputError(
-        "Facts and holidays come from the knowledge graph, and cannot be given in "
-        "formulas. Name the column's concept in columns= instead."
+        "Facts and holidays come from the knowledge graph, and cannot be given in formulas=. "
+        "Elsewhere, as in keep=, you can give only those that the graph infers for this table. "
+        "Name the concept of a column of places in columns=, so that it infers them."
     )
 
 
