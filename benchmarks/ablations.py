@@ -21,6 +21,8 @@ from featwright.search.screening.ranking import by_own_signal
 from featwright.search.strategies.default import DefaultSearch
 
 REFERENCE = "validation"
+# To name a family also requests its rarer operators, so the families need a reference of their own.
+EVERY_FAMILY = "no operators"
 
 
 def variants() -> dict[str, dict[str, Any]]:
@@ -31,6 +33,7 @@ def variants() -> dict[str, dict[str, Any]]:
         "knowledge": {"knowledge": False},
         "the ranker": {"strategy": DefaultSearch(by_own_signal)},
         "dropping columns": {"drop": False},
+        EVERY_FAMILY: {"operators": families},
         **{
             f"{one} operators": {"operators": [f for f in families if f != one]} for one in families
         },
@@ -41,7 +44,9 @@ def variants() -> dict[str, dict[str, Any]]:
 def summary(runs: pd.DataFrame) -> pd.DataFrame:
     """`change` is against the search without validation, on the same splits."""
     cuts = runs.pivot(index=["table", "seed"], columns="without", values="error_cut")
-    changes = cuts.sub(cuts[REFERENCE], axis=0)
+    changes = cuts.apply(
+        lambda cut: cut - cuts[EVERY_FAMILY if cut.name.endswith("operators") else REFERENCE]
+    )
     by_table = changes.groupby("table").mean()
     columns = {
         "error cut": cuts.mean(),
