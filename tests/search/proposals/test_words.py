@@ -222,8 +222,11 @@ def test_a_rare_word_never_reaches_a_plan():
 
 
 def test_text_that_says_nothing_adds_nothing():
+    """A quick search has one small hold-out, which lets a few in a hundred pass by luck."""
     X, _ = reviews()
-    assert formulas(quick().fit(X, X["noise"] + np.random.default_rng(5).normal(size=ROWS))) == []
+    targets = [X["noise"] + np.random.default_rng(seed).normal(size=ROWS) for seed in range(6)]
+    assert sum(bool(formulas(quick().fit(X, y))) for y in targets) <= 1
+    assert formulas(quick(effort="normal").fit(X, targets[-1])) == []
 
 
 @pytest.mark.parametrize(
