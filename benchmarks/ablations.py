@@ -42,7 +42,7 @@ def variants() -> dict[str, dict[str, Any]]:
 
 
 def summary(runs: pd.DataFrame) -> pd.DataFrame:
-    """`change` is against the search without validation, on the same splits."""
+    """`change` is against `EVERY_FAMILY` for a family of operators, and else `REFERENCE`."""
     cuts = runs.pivot(index=["table", "seed"], columns="without", values="error_cut")
     changes = cuts.apply(
         lambda cut: cut - cuts[EVERY_FAMILY if cut.name.endswith("operators") else REFERENCE]

@@ -73,8 +73,9 @@ def test_the_labels_of_an_enum_are_text(dialect, request):
     table = pd.DataFrame({"version": labels, "x": [0.0, 1.0, 2.0, 3.0, 9.0]})
     plan = make_plan(table, ["group_mean(x, version)"], kinds={"version": "category"})
     declare = f"DROP TYPE IF EXISTS release; CREATE TYPE release AS ENUM {tuple(labels)}"
-    view = "CREATE TEMPORARY TABLE typed AS SELECT CAST(version AS release) AS version, x FROM rows"
-    run(f"SELECT 1; {declare}; {view}; SELECT 1", table)
+    copy = "CREATE TEMPORARY TABLE typed AS SELECT CAST(version AS release) AS version, x FROM rows"
+    # The runner fetches rows: those of the first statement in PostgreSQL, and the last in DuckDB.
+    run(f"SELECT 1; {declare}; {copy}; SELECT 1", table)
     found = run(plan.to_sql("typed", dialect, output="new"), table)
     assert found.iloc[:, 0].tolist() == table["x"].tolist()
 
