@@ -17,8 +17,8 @@ import yardstick
 from ledger import Ledger
 
 from featwright.formulas import OPERATORS
+from featwright.search.default import DefaultSearch
 from featwright.search.screening.ranking import by_own_signal
-from featwright.search.strategies.default import DefaultSearch
 
 REFERENCE = "validation"
 # To name a family also requests its rarer operators, so the families need a reference of their own.

@@ -23,16 +23,16 @@ from protocol import Table, index, load
 from threadpoolctl import threadpool_limits
 
 from featwright import FeatureSearch
-from featwright.agents.policy import SHIPPED, Policy
-from featwright.agents.state import observe
-from featwright.fit.settings import Settings
-from featwright.fit.setup import prepare
+from featwright.api.settings import Settings
+from featwright.api.setup import prepare
 from featwright.formulas import OPERATORS
-from featwright.pretraining.generated import generate
-from featwright.scoring.judge import FeatureSet
-from featwright.search.proposals import Ground, pairs
+from featwright.papers.fetch.background import background
+from featwright.papers.fetch.policy import SHIPPED, Policy
+from featwright.papers.fetch.state import observe
+from featwright.papers.pretraining.corpus import generate
+from featwright.search.proposals import ProposalContext, pairs
+from featwright.search.scorer import FeatureSet
 from featwright.search.screening import fused
-from featwright.search.screening.background import background
 from featwright.search.screening.pool import Pool, numeric_pool
 from featwright.search.screening.ranking import by_estimated_gain, by_own_signal
 from featwright.search.screening.views import three_views
@@ -98,7 +98,7 @@ def measure(data: Path, policy: Policy, suite: str, table: str, seed: int) -> di
         if len(pool) < FEWEST_COLUMNS:
             break
         with mock.patch.object(pairs, "_MAX_CANDIDATES", 10**9):
-            candidates = pairs.propose_fused(Ground(bench, pool, [], views), by_own_signal)
+            candidates = pairs.propose_fused(ProposalContext(bench, pool, [], views), by_own_signal)
         gains, ranked = candidates.margins(views, bench), priorities(bench, pool, views, policy)
         orders.append({n: needed(candidates.rows, gains.max(axis=1), p) for n, p in ranked.items()})
         best = (candidates.formula(place, bench) for place in gains.argmax(axis=0))

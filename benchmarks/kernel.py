@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from lightgbm import LGBMRegressor
 
-from featwright.scoring import kernel
+from featwright.search.screening import kernel
 
 ROWS, COLUMNS, CANDIDATES, BINS = 10_000, 20, 5_000, 32
 

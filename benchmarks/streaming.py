@@ -27,10 +27,11 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
     import numpy as np
     import pandas as pd
 
+    from featwright.api.fitting import fit_plan
+    from featwright.data import Schema
+    from featwright.data.files.writing import Columns, write_table
     from featwright.formulas import Target, parse
-    from featwright.plan import Feature, fit_plan
-    from featwright.tables import Schema
-    from featwright.tables.files.writing import Columns, write_table
+    from featwright.plan.value import Feature
 
     rng = np.random.default_rng(0)
     shops = np.array([f"shop {number}" for number in range(500)], dtype=object)

@@ -27,11 +27,11 @@ import numpy as np
 import pandas as pd
 
 from featwright import FeatwrightError, Plan, read_table
+from featwright.data import Schema
+from featwright.data.places import with_places
 from featwright.formulas import OPERATORS, describe, kind_of, parse
 from featwright.formulas.window import OPTIONS, STATISTICS
 from featwright.kinds import Kind
-from featwright.tables import Schema
-from featwright.tables.places import with_places
 
 HERE = Path(__file__).parent
 SLOW_SECONDS = 10
@@ -168,8 +168,8 @@ def saved_files():
         written(TABLE.to_excel, engine="openpyxl"),
         written(TABLE.astype({"band": "category"}).to_stata, version=118),
         written(TABLE[["a", "day"]].to_stata),
-        (HERE / "tables" / "members.xls").read_bytes(),
-        (HERE / "tables" / "shops.sas7bdat").read_bytes(),
+        (HERE / "data" / "members.xls").read_bytes(),
+        (HERE / "data" / "shops.sas7bdat").read_bytes(),
         (HERE / "knowledge" / "mapping" / "people.xpt").read_bytes(),
         gzip.compress(texts[0].encode(), mtime=0),
     ]

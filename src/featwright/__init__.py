@@ -7,15 +7,15 @@ from featwright.errors import FeatwrightError, FeatwrightWarning, LeakWarning
 from featwright.moved import keep_old_paths
 
 if TYPE_CHECKING:
-    from featwright.estimator import FeatureSearch
-    from featwright.evaluation import evaluate
+    from featwright.api.evaluation import evaluate
+    from featwright.api.feature_search import FeatureSearch
+    from featwright.api.formulas import Formulas
+    from featwright.api.plan import Plan
+    from featwright.data import read_table
+    from featwright.data.related import Past, Related
     from featwright.formulas import Operator
-    from featwright.plan import Plan
-    from featwright.refit import Formulas
-    from featwright.relations import Past, Related
-    from featwright.search.strategies.fetch import Fetch, RandomSearch
-    from featwright.search.strategies.smart import Smart
-    from featwright.tables import read_table
+    from featwright.papers.fetch import Fetch, RandomSearch
+    from featwright.papers.smart import Smart
 
 __version__ = "0.1.0"
 
@@ -40,17 +40,17 @@ __all__ = [
 
 # Imported on first use, so that the command line starts fast and a plan loads none of the search.
 _HOMES = {
-    "FeatureSearch": "featwright.estimator",
-    "Fetch": "featwright.search.strategies.fetch",
-    "Formulas": "featwright.refit",
+    "FeatureSearch": "featwright.api.feature_search",
+    "Fetch": "featwright.papers.fetch",
+    "Formulas": "featwright.api.formulas",
     "Operator": "featwright.formulas",
-    "Past": "featwright.relations",
-    "Related": "featwright.relations",
-    "Plan": "featwright.plan",
-    "RandomSearch": "featwright.search.strategies.fetch",
-    "Smart": "featwright.search.strategies.smart",
-    "evaluate": "featwright.evaluation",
-    "read_table": "featwright.tables",
+    "Past": "featwright.data.related",
+    "Related": "featwright.data.related",
+    "Plan": "featwright.api.plan",
+    "RandomSearch": "featwright.papers.fetch",
+    "Smart": "featwright.papers.smart",
+    "evaluate": "featwright.api.evaluation",
+    "read_table": "featwright.data",
 }
 
 

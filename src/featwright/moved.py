@@ -8,13 +8,25 @@ from types import ModuleType
 
 # A module of a release, and the one that now holds what its pickles name. Both are in featwright.
 MOVED = {
+    "agents": "papers",
+    "agents.dqn_network": "papers.smart.dqn_network",
+    "agents.policy": "papers.fetch.policy",
+    "encoding": "plan.encoding",
+    "estimator": "api.feature_search",
     "knowledge.facts": "knowledge.features.facts",
-    "search.fetch": "search.strategies.fetch",
-    "search.fetch.strategies": "search.strategies.fetch.strategy",
-    "search.smart": "search.strategies.smart",
-    "search.smart.strategy": "search.strategies.smart.strategy",
-    "tables.reading": "tables.cells.reading",
-    "tables.spec": "tables.column_spec",
+    "plan.feature": "plan.value",
+    "plan.fingerprint": "plan.training",
+    "plan.plan": "api.plan",
+    "scoring": "search",
+    "scoring.models": "search.models.model",
+    "search.fetch": "papers.fetch",
+    "search.fetch.strategies": "papers.fetch.strategy",
+    "search.smart": "papers.smart",
+    "search.smart.strategy": "papers.smart.strategy",
+    "tables": "data",
+    "tables.reading": "data.cells.reading",
+    "tables.schema": "data.schema",
+    "tables.spec": "data.column_spec",
 }
 _HOMES = {f"featwright.{old}": f"featwright.{new}" for old, new in MOVED.items()}
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from featwright.plan import Plan
+from featwright.plan.value import PlanValue
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Validation:
     cut_short: bool = False
 
 
-class Step(NamedTuple):
+class Edge(NamedTuple):
     """An edge of the decomposition graph: `target` is made from `source` by `operator`."""
 
     source: str
@@ -77,7 +77,7 @@ class Result:
         notes: Anything else that the user should know.
     """
 
-    plan: Plan
+    plan: PlanValue
     target: str
     classes: tuple[str, ...]
     model: str
@@ -95,8 +95,11 @@ class Result:
     importance: pd.DataFrame = field(default_factory=pd.DataFrame)
     profiles: dict[str, pd.DataFrame] = field(default_factory=dict)
     profiled_class: str | None = None
-    decomposition: tuple[Step, ...] = ()
+    decomposition: tuple[Edge, ...] = ()
     leaks: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     cut_short: bool = False
+
+
+Step = Edge  # its name in pickles

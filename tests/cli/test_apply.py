@@ -13,11 +13,12 @@ from pandas.testing import assert_frame_equal
 from plan.support import make_plan
 
 from featwright import read_table
+from featwright.api.fitting import fit_plan
+from featwright.data import Schema
+from featwright.data.files import table_file as source
 from featwright.errors import InputError
 from featwright.formulas import Target, parse
-from featwright.plan import Feature, fit_plan
-from featwright.tables import Schema
-from featwright.tables.files import source
+from featwright.plan.value import Feature
 
 FORMULAS = {
     "ratio": "`unit price` / area",

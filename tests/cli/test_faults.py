@@ -14,7 +14,7 @@ import pytest
 from plan.support import make_plan
 
 from featwright import Plan
-from featwright.tables.files import source
+from featwright.data.files import table_file as source
 
 FIT = ("fit", "sales.csv", "-t", "sales", "--effort", "quick", "--no-knowledge", "--no-validate")
 FIT += ("--model", "linear", "--allow", "divide", "--max-features", "1", "-j", "1")

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featwright import FeatureSearch, LeakWarning, Plan, estimator, read_table
+from featwright import FeatureSearch, LeakWarning, Plan, read_table
+from featwright.api import feature_search as estimator
 
 QUICK = ["--model", "linear", "--effort", "quick", "-j", "1", "--no-knowledge", "--max-order", "1"]
 OWN = """

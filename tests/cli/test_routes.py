@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from engines.shop import plan_of
 from plan.support import assert_same_features, run_exported
-from relations.shop import plan_of
 
 from featwright import Past, Plan, Related, read_table
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from featwright.data import Schema
 from featwright.formulas import evaluate, fit_states
 from featwright.knowledge import understand
-from featwright.tables import Schema
 
 ROWS = 60
 PREFIXES = """\

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from featwright.api.fitting import fit_plan
+from featwright.data import Schema
 from featwright.formulas import Target, describe, parse, with_own
-from featwright.plan import Feature, fit_plan
-from featwright.tables import Schema
+from featwright.plan.value import Feature
 
 
 def make_plan(table, formulas, y=None, *, kinds=None, operators=None, classes=(), **settings):

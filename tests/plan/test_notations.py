@@ -11,9 +11,9 @@ from plan.support import assert_same_features, make_plan, run_exported
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from featwright import FeatureSearch, FeatwrightWarning, Plan, cli, read_table
+from featwright.api.target import read_target
+from featwright.data import Schema, as_frame
 from featwright.errors import InputError
-from featwright.scoring.target import read_target
-from featwright.tables import Schema, as_frame
 
 ROWS = np.arange(300)
 NOISE = np.random.default_rng(0).normal(0, 0.1, 300)

@@ -12,8 +12,7 @@ from featwright.errors import InputError
 from featwright.formulas import evaluate, parse
 from featwright.formulas.corpus import Corpus
 from featwright.formulas.operators.scores import MOST_TERMS
-from featwright.plan.loading import from_json
-from featwright.plan.saving import to_json
+from featwright.plan.storage import from_json, to_json
 
 CASES = [
     ('contains(text, "bird strike")', "A BIRD-strike!", 1),

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from featwright.tables import Schema
 from release.surface import surface
 from release.tables import FORMULAS, visits
 from sklearn.linear_model import Ridge
@@ -19,7 +20,6 @@ from featwright import FeatureSearch, Fetch, RandomSearch, Smart
 from featwright.formulas import Target, describe, parse
 from featwright.knowledge import understand
 from featwright.plan import Feature, fit_plan
-from featwright.tables import Schema
 
 
 def plan_of_every_operator(X, y):

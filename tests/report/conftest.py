@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from featwright import FeatureSearch
-from featwright.plan import select_features
+from featwright.api.fitting import select_features
 from featwright.results import Validation
 
 

@@ -11,11 +11,11 @@ import sklearn
 from featwright import FeatureSearch, Operator
 from featwright.errors import InputError
 from featwright.formulas import parse
-from featwright.plan import Feature
+from featwright.plan.value import Feature
 from featwright.report import charts, contents, decomposition
 from featwright.report.html import render
 from featwright.report.svg import drawing, inline
-from featwright.results import Step
+from featwright.results import Edge
 
 SEARCH = ["importance", "front", "curve", "columns"]
 FEATURES = ["features", "decomposition", *SEARCH, "sql"]
@@ -89,8 +89,8 @@ def test_conditions_and_categories_are_plotted_by_name(search, formula, values, 
 def test_a_feature_built_on_another_shows_it_by_name(search):
     formulas = {"ratio": "a / b", "root": "power(a / b, 0.3)"}
     features = [Feature(n, parse(text), "", None, 1.0, "user") for n, text in formulas.items()]
-    steps = [Step(column, "a / b", "divide") for column in "ab"]
-    steps.append(Step("a / b", formulas["root"], "power"))
+    steps = [Edge(column, "a / b", "divide") for column in "ab"]
+    steps.append(Edge("a / b", formulas["root"], "power"))
     ratio, root = decomposition.trees(replace(search.plan_, features=tuple(features)), steps)
     assert [part.label for part in ratio.parts[0].parts] == ["a", "b"]
     assert root.parts[0].label == "power (0.3)"
@@ -99,7 +99,7 @@ def test_a_feature_built_on_another_shows_it_by_name(search):
 
 def test_a_long_sum_is_one_step(search):
     feature = Feature("total", parse("a + b + c"), "", None, 1.0, "user")
-    steps = [Step(column, "a + b", "add") for column in "ab"]
-    steps += [Step(source, "a + b + c", "add") for source in ("a + b", "c")]
+    steps = [Edge(column, "a + b", "add") for column in "ab"]
+    steps += [Edge(source, "a + b + c", "add") for source in ("a + b", "c")]
     (tree,) = decomposition.trees(replace(search.plan_, features=(feature,)), steps)
     assert [part.label for part in tree.parts[0].parts] == ["a", "b", "c"]

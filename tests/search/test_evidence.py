@@ -1,6 +1,6 @@
 import numpy as np
 
-from featwright.search.evidence import _follows
+from featwright.search.validation import _follows
 
 
 def test_predictions_follow_a_target_that_one_huge_row_dominates():

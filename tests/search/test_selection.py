@@ -7,11 +7,11 @@ from search.planted import formulas, quick, ratio_table
 from sklearn.neighbors import KNeighborsRegressor
 
 from featwright import FeatureSearch
-from featwright.fit.settings import Settings
-from featwright.fit.setup import prepare
+from featwright.api.settings import Settings
+from featwright.api.setup import prepare
 from featwright.formulas import parse
-from featwright.scoring.judge import FeatureSet
 from featwright.search.monitor import Monitor
+from featwright.search.scorer import FeatureSet
 from featwright.search.selection import Selection
 
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from featwright import FeatureSearch
+from featwright.search import default
 from featwright.search.round import Round
-from featwright.search.strategies import default
 
 
 @pytest.mark.parametrize(("rows", "judged"), [(160, 160), (800, 200)])

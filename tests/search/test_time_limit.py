@@ -10,7 +10,8 @@ from search.planted import quick, ratio_table
 
 from featwright import FeatureSearch, Plan
 from featwright.report.verdict import saved_validation, verdict_of
-from featwright.scoring import judge, kernel
+from featwright.search import scorer as judge
+from featwright.search.screening import kernel
 from featwright.search.screening.workbench import Workbench
 
 

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from search.strategies.smart.planted import noisy, numbers
+from papers.smart.planted import noisy, numbers
 
 import featwright
 from featwright import FeatureSearch, Plan
 from featwright.formulas import Column
-from featwright.scoring.judge import FeatureSet, Trial
 from featwright.search.problem import Findings
-from featwright.search.tradeoff import MAX_SETS, front
+from featwright.search.scorer import FeatureSet, Trial
+from featwright.search.selection import MAX_SETS, front
 
 X = numbers()
 Y = noisy(X["a"] * X["b"] / X["c"] + np.abs(X["d"] - 3))

@@ -165,7 +165,7 @@ def test_target_means_are_cross_fitted_and_transform_warns_on_the_training_table
 
 
 def test_a_refused_search_adds_and_drops_nothing_but_shows_the_nearest_miss(monkeypatch):
-    monkeypatch.setattr("featwright.search.evidence._follows", lambda *_: False)
+    monkeypatch.setattr("featwright.search.validation._follows", lambda *_: False)
     X, y = ratio_table()
     search = quick("linear", output="table").fit(X, y)
     pd.testing.assert_frame_equal(search.transform(X), X)
@@ -180,11 +180,10 @@ def test_a_baseline_fitted_beside_the_search_gives_the_same_validation():
 
 
 def test_validation_rows_never_reach_the_search(monkeypatch):
-    from featwright.search import validation
-    from featwright.search.strategies import default
+    from featwright.search import default, validation
 
     searched, judged = [], []
-    search, judge = default.DefaultSearch.search, validation.judge_untouched
+    search, judge = default.DefaultSearch.search, validation.compare_on_untouched
 
     def spy_on_search(self, problem, monitor):
         searched.append(set(problem.data.columns["a"]))
@@ -195,7 +194,7 @@ def test_validation_rows_never_reach_the_search(monkeypatch):
         return judge(problem, split, *rest)
 
     monkeypatch.setattr(default.DefaultSearch, "search", spy_on_search)
-    monkeypatch.setattr(validation, "judge_untouched", spy_on_judge)
+    monkeypatch.setattr(validation, "compare_on_untouched", spy_on_judge)
     quick().fit(*ratio_table(noise=0.5))
     assert judged
     assert all(a.isdisjoint(b) for a, b in zip(searched, judged, strict=False))

@@ -13,9 +13,10 @@ from featwright.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from featwright.plan import Drift, Plan
-    from featwright.tables.files import Source
-    from featwright.tables.later_file import LaterFile
+    from featwright.api.plan import Plan
+    from featwright.data.files import TableFile
+    from featwright.data.later_file import LaterFile
+    from featwright.plan.drift import Drift
 
 _MAX_DRIFT_NOTES = 10
 
@@ -39,13 +40,13 @@ def apply(
     missing: options.Missing = None,
 ) -> None:
     """Write every row and column of a table, plus a plan's features."""
+    from featwright.atomic_write import check_output
     from featwright.cli.related import opened_files, other_files
-    from featwright.drafts import check_output
-    from featwright.plan import Drift
-    from featwright.tables.files import open_source
-    from featwright.tables.files.writing import Columns, check_table_format, write_table
-    from featwright.tables.later_file import LaterFile, for_plan
-    from featwright.tables.provenance import warn_of
+    from featwright.data.files import open_file
+    from featwright.data.files.writing import Columns, check_table_format, write_table
+    from featwright.data.later_file import LaterFile, for_plan
+    from featwright.data.provenance import warn_of
+    from featwright.plan.drift import Drift
 
     output = None if output == Path("-") else output
     check_output(output, files_read(plan, file, past, related, operators))
@@ -55,7 +56,7 @@ def apply(
     made, drift = loaded.output_names("new"), Drift(loaded)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     tables = opened_files(loaded.links, other_files(past, related), reading) if loaded.links else {}
-    with open_source(file, for_plan(reading, loaded.schema, untouched=True)) as source:
+    with open_file(file, for_plan(reading, loaded.schema, untouched=True)) as source:
         later = LaterFile(source, reading, loaded.schema, source.blocks())
         check_names_are_free(made, later.columns)
         used = _used(loaded, later)
@@ -87,7 +88,7 @@ def _used(plan: "Plan", later: "LaterFile") -> set[str]:
 
 
 def _with_features(
-    source: "Source", later: "LaterFile", plan: "Plan", drift: "Drift", tables: dict[str, Any]
+    source: "TableFile", later: "LaterFile", plan: "Plan", drift: "Drift", tables: dict[str, Any]
 ) -> "Iterator[pd.DataFrame]":
     import pandas as pd
 

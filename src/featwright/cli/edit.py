@@ -20,7 +20,7 @@ def edit(
     operators: options.Operators = None,
 ) -> None:
     """Remove, rename or add features in a copy of a plan."""
-    from featwright.drafts import check_output
+    from featwright.atomic_write import check_output
     from featwright.report.terminal import print_plan
 
     if not (remove or rename or add or restore):

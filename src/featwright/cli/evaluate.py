@@ -47,7 +47,7 @@ def evaluate(
 
     check_outputs([report], None, files_read(plan, file, past, related, operators))
 
-    from featwright import evaluation
+    from featwright.api import evaluation
     from featwright.cli.later_table import read_later_table
     from featwright.report.terminal import print_evaluation
 

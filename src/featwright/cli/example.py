@@ -16,7 +16,7 @@ def example(
     folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path(),
 ) -> None:
     """Write the tutorial's two tables: flights from New York, and the weather there."""
-    from featwright.drafts import atomic_path
+    from featwright.atomic_write import atomic_path
 
     folder = folder.expanduser()
     paths = [folder / name for name in _TABLES]

@@ -33,7 +33,7 @@ def export(
     operators: options.Operators = None,
 ) -> None:
     """Turn a plan into SQL, or into a plain Python module."""
-    from featwright.drafts import atomic_path, check_output
+    from featwright.atomic_write import atomic_path, check_output
 
     output = None if output == Path("-") else output
     check_output(output, [plan, *operator_files(operators)])

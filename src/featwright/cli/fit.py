@@ -115,7 +115,7 @@ def fit(
     outputs.check(inputs=[file, *read, *(each.table for each in others)])
 
     from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
-    from featwright.tables.from_file import read_file
+    from featwright.data.read import read_file
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     table = read_file(file, reading)

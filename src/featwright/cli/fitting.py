@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
+from featwright.api.plan import Plan
 from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import tell, warn
 from featwright.cli.options import Many, column_name, column_names
 from featwright.cli.outputs import Outputs
+from featwright.data.files.writing import Columns, narrow_types, write_table
+from featwright.data.related import Past
 from featwright.errors import InputError, LeakWarning
 from featwright.formulas import Banned, Operator, uses_target
-from featwright.plan import Plan
-from featwright.relations import Past
-from featwright.tables.files.writing import Columns, narrow_types, write_table
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def strategy_setting(name: str | None, policy: Path | None) -> Any:
 def search_table(
     table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs
 ) -> None:
-    from featwright.estimator import FeatureSearch
+    from featwright.api.feature_search import FeatureSearch
 
     search = FeatureSearch(**settings)
     groups, weights = (table[name] if name else None for name in (roles.groups, roles.weights))
@@ -110,7 +110,7 @@ def search_table(
             warn("This is the best plan so far, and it is not validated.")
             outputs.write_plan(search.result_, search.plan_)
         raise
-    plan = outputs.picked(search.result_)
+    plan = outputs.picked(search.result_, search.plan_)
 
     def features() -> None:
         if outputs.features:
@@ -126,8 +126,8 @@ def search_table(
 
 def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
     """What `fit_transform` gives, but for any plan of the search, and with blanks left blank."""
-    from featwright.fit.settings import Settings
-    from featwright.fit.setup import prepare
+    from featwright.api.settings import Settings
+    from featwright.api.setup import prepare
 
     if not plan.links and not any(uses_target(feature.formula) for feature in plan.features):
         return plan.transform(data[0], "new")

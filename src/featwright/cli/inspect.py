@@ -45,8 +45,8 @@ def inspect(
 
         print(draft_related(Path(file), main))
         return
-    from featwright.tables.from_file import read_file
-    from featwright.tables.provenance import notes_of
+    from featwright.data.provenance import notes_of
+    from featwright.data.read import read_file
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     # The notes below say all that the reader would warn of.
@@ -70,10 +70,10 @@ def _describe(
 ) -> "tuple[list[dict[str, Any]], tuple[Inferred, ...]]":
     import pandas as pd
 
+    from featwright.data import Schema
+    from featwright.data.cells.reading import spell
+    from featwright.data.places import with_places
     from featwright.knowledge import understand
-    from featwright.tables import Schema
-    from featwright.tables.cells.reading import spell
-    from featwright.tables.places import with_places
 
     kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
     schema = with_places(Schema.infer(table, kinds), table, kinds)

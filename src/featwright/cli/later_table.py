@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from featwright.api.plan import Plan
 from featwright.cli.fitting import Roles
 from featwright.cli.related import opened_files, other_files
+from featwright.data.files import ReadOptions
+from featwright.data.read import read_file
 from featwright.errors import InputError
 from featwright.formulas.window import PAST
-from featwright.plan import Plan
-from featwright.tables.files import ReadOptions
-from featwright.tables.from_file import read_file
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from featwright.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from featwright.api.plan import Plan
+    from featwright.data.files import ReadOptions
     from featwright.formulas import Operator
-    from featwright.plan import Plan
-    from featwright.tables.files import ReadOptions
 
 
 def option(panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:
@@ -110,7 +110,7 @@ def read_options(
     dayfirst: bool | None,
     missing: Many,
 ) -> "ReadOptions":
-    from featwright.tables.files import ReadOptions
+    from featwright.data.files import ReadOptions
 
     row: Any = int(header) if header.isdecimal() else None if header.lower() == "none" else header
     codes: dict[Any, list[str]] = {}
@@ -123,7 +123,7 @@ def read_options(
 
 def column_name(name: str, table: "pd.DataFrame") -> str:
     """A column by its name, in any case or spacing; in a file with no header, by position too."""
-    from featwright.tables.names import find_name
+    from featwright.data.names import find_name
 
     names = list(table.columns)
     return find_name(f"x{name}" if name not in names and f"x{name}" in names else name, names)
@@ -131,7 +131,7 @@ def column_name(name: str, table: "pd.DataFrame") -> str:
 
 def column_names(items: Many, table: "pd.DataFrame") -> list[str]:
     """Each item is one name, or several with commas between."""
-    from featwright.tables.names import fold
+    from featwright.data.names import fold
 
     whole = set(map(fold, table.columns))
     lists = ([item] if fold(item) in whole else item.split(",") for item in items or ())
@@ -169,7 +169,7 @@ def descriptions(
 
 
 def load_plan(path: Path, modules: Many) -> "Plan":
-    from featwright.plan import Plan
+    from featwright.api.plan import Plan
 
     return Plan.load(path, operators=own_operators(modules))
 

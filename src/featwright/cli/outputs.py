@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from featwright.api.plan import Plan
+from featwright.atomic_write import check_output
 from featwright.cli.console import literal, print_json, results, tell, warn
-from featwright.drafts import check_output
+from featwright.data.files.writing import check_table_format
 from featwright.errors import FeatwrightError, InputError
-from featwright.plan import Plan
 from featwright.results import Result
-from featwright.tables.files.writing import check_table_format
 
 
 def check_outputs(
@@ -71,14 +71,14 @@ class Outputs:
             raise error from None
         tell(f"Wrote the plan to {self.plan}")
 
-    def picked(self, result: Result) -> Plan:
+    def picked(self, result: Result, chosen: Plan) -> Plan:
         if self.pick is None:
-            return result.plan
+            return chosen
         if self.pick > len(result.tradeoff):
-            self._print_tradeoff(result, result.plan)
+            self._print_tradeoff(result, chosen)
             raise InputError(f"--pick {self.pick}: the trade-off has {len(result.tradeoff)} rows.")
         plan: Plan = result.tradeoff["plan"].iloc[self.pick - 1]
-        if plan is not result.plan:
+        if plan is not chosen:
             warn(f"Row {self.pick} is not the search's own choice, and was not validated.")
         return plan
 

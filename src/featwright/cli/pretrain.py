@@ -43,11 +43,11 @@ def pretrain(
     """Pre-train a policy for the fetch or smart strategy. Run it again to resume."""
     from threadpoolctl import threadpool_limits
 
-    from featwright.checks import check_choice
-    from featwright.drafts import check_output
-    from featwright.pretraining.corpus import find_manifest, read_corpus
-    from featwright.pretraining.smart_trainer import SmartPretrainer
-    from featwright.pretraining.trainer import Pretrainer, Pretraining
+    from featwright.atomic_write import check_output
+    from featwright.errors import check_choice
+    from featwright.papers.pretraining.corpus import find_manifest, read_corpus
+    from featwright.papers.pretraining.fetch import Pretrainer, Pretraining
+    from featwright.papers.pretraining.smart import SmartPretrainer
 
     check_choice("strategy", strategy, _LOSSES)
     settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)

@@ -37,10 +37,10 @@ def refit(
 
     check_outputs([output], features_out, files_read(plan, file, past, related, operators))
 
+    from featwright.api.refitting import Recipe
+    from featwright.api.refitting import refit as fit_again
     from featwright.cli.fitting import write_features
     from featwright.cli.later_table import read_later_table
-    from featwright.fit.refitting import Recipe
-    from featwright.fit.refitting import refit as fit_again
     from featwright.report.terminal import print_plan
 
     loaded = options.load_plan(plan, operators)

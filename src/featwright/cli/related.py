@@ -8,13 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from featwright.data.files import ReadOptions
+from featwright.data.keys import key_codes
+from featwright.data.links import Links
+from featwright.data.related import Related
+from featwright.data.sources.parquet import ParquetSource
+from featwright.engines.opening import open_table, open_tables
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.window import PAST
-from featwright.relations import Links, Related
-from featwright.relations.matching import key_codes
-from featwright.relations.opening import open_table, open_tables
-from featwright.relations.stored import Stored
-from featwright.tables.files import ReadOptions
 
 _KEYS = ("file", "on", "time", "parent")
 _EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
@@ -106,7 +107,7 @@ def draft_related(folder: Path, main: str | None) -> str:
 
 def _frame(name: str, path: Path) -> pd.DataFrame:
     table = open_table(name, path)
-    return (table.head if isinstance(table, Stored) else table).frame
+    return (table.head if isinstance(table, ParquetSource) else table).frame
 
 
 def _children(

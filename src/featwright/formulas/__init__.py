@@ -14,13 +14,10 @@ from featwright.formulas.evaluation import (
     take_rows,
 )
 from featwright.formulas.lookup import Lookup, group_codes
-from featwright.formulas.naming import suggest_name, unique_names
-from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.naming import describe, suggest_name, titles, unique_names
+from featwright.formulas.operator import Operator, Slot, SqlInput, sql_number
 from featwright.formulas.operators import OPERATORS, Banned, asked_for, call, choose, with_own
 from featwright.formulas.parser import parse
-from featwright.formulas.remarks import titles
-from featwright.formulas.sentences import describe
-from featwright.formulas.sql import SqlInput, sql_number
 from featwright.formulas.tree import (
     Call,
     Column,

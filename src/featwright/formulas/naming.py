@@ -3,13 +3,22 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from featwright.formulas.remarks import without_remarks
-from featwright.formulas.sentences import unplaced
-from featwright.formulas.tree import Call, Column, Constant, Formula, depth, inputs, is_call_to
-from featwright.formulas.window import windows_in
-from featwright.formulas.window_words import window_label
+from featwright.formulas.operator import Slot
+from featwright.formulas.tree import (
+    Call,
+    Column,
+    Constant,
+    Formula,
+    depth,
+    inputs,
+    is_call_to,
+    precedence,
+)
+from featwright.formulas.window import PAST, STATISTICS, Condition, Span, Window, windows_in
+from featwright.kinds import Kind
 
 # PostgreSQL cuts longer names; this leaves room for a number that makes one unique.
 _MAX_NAME_BYTES = 58
@@ -159,3 +168,155 @@ def unique_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
         names.append(next(n for n in itertools.chain([stem], numbered) if n.casefold() not in used))
         used.add(names[-1].casefold())
     return names
+
+
+def describe(formula: Formula, columns: Iterable[str] = ()) -> str:
+    """A plain sentence, which tells its inputs from the table's other `columns`.
+
+    >>> from featwright.formulas import parse
+    >>> describe(parse("weight / square(height)"))
+    'The value of weight divided by the square of height.'
+    """
+    phrase = _phrase(formula, titles([*columns, *inputs(formula)]))
+    if _is_condition(formula):
+        return f"Whether {phrase}."
+    if phrase.startswith(("the ", "how ")):
+        return f"{phrase[0].upper()}{phrase[1:]}."
+    return f"The value of {phrase}."
+
+
+def _phrase(formula: Formula, titles: Mapping[str, str]) -> str:
+    match formula:
+        case Window():
+            return window_phrase(formula)
+        case Column(name):
+            return " ".join(titles[name].split())
+        case Constant():
+            return str(formula)
+    parts = [_input(formula, position, titles) for position in range(len(formula.args))]
+    wording = formula.operator.wording
+    if not wording:
+        return f"the {formula.operator.name.replace('_', ' ')} of {listed(parts)}"
+    rest = unplaced(wording, parts)
+    if "the same {rest}" in wording:
+        rest = [part.removeprefix("the ") for part in rest]
+    return wording.format(*parts, rest=listed(rest))
+
+
+def _input(parent: Call, position: int, titles: Mapping[str, str]) -> str:
+    """An input's phrase, in brackets where its end would otherwise be in doubt."""
+    arg, slot = parent.args[position], parent.operator.slots(len(parent.args))[position]
+    phrase, is_last = _phrase(arg, titles), position == len(parent.args) - 1
+    if not isinstance(arg, Call):
+        return f"({phrase})" if isinstance(arg, Window) else phrase
+    if _is_condition(arg) and slot is not Slot.CONDITION:
+        return f"(1 if {phrase}, else 0)" if slot is Slot.NUMBER else f"(yes or no: {phrase})"
+    if arg.operator.symbol and parent.operator.symbol:
+        in_doubt = precedence(arg) < precedence(parent) + position or len(parent.args) == 1
+    elif slot is Slot.KEY and not parent.operator.symbol:
+        in_doubt = bool(arg.operator.symbol) or (len(inputs(arg)) > 1 and not is_last)
+    else:
+        leads = bool(parent.operator.symbol) and not is_last and not _is_condition(parent)
+        in_doubt = len(arg.args) > 1 or leads
+    return f"({phrase})" if in_doubt else phrase
+
+
+def _is_condition(formula: Formula) -> bool:
+    return isinstance(formula, Call) and formula.operator.output is Kind.BOOLEAN
+
+
+def unplaced(template: str, parts: list[str]) -> list[str]:
+    """The parts that a template leaves to its `{rest}`."""
+    return [part for position, part in enumerate(parts) if f"{{{position}}}" not in template]
+
+
+def listed(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+_SIGNS = {
+    "==": "is",
+    "!=": "is not",
+    ">": "is above",
+    ">=": "is at least",
+    "<": "is below",
+    "<=": "is at most",
+}
+
+
+def window_label(window: Window) -> str:
+    """
+    >>> window_label(Window("sum_of", "lines", "amount", within=Span(30, "D")))
+    'total lines amount 30d'
+    """
+    is_lag = window.ago and window.statistic == "mean_of"
+    lead = "" if is_lag else "recent" if window.half_life else STATISTICS[window.statistic].label
+    table = "" if window.table == PAST and window.column else window.table
+    words = [lead, table, window.column or ""]
+    if where := window.where:
+        sign = "" if where.sign == "==" else _SIGNS[where.sign].removeprefix("is ")
+        words += [where.field.column, sign, str(Constant(where.value)).replace("-", "minus ")]
+    words += [_short(span) for span in window.spans]
+    words += ["ago"] * bool(window.ago) + [f"last {window.last}"] * bool(window.last)
+    return " ".join(filter(None, [*words, *(["by", *window.by] if window.by else [])]))
+
+
+def _short(span: Span) -> str:
+    return f"{Constant(span.amount)}{'mo' if span.unit == 'M' else span.unit.lower()}"
+
+
+def window_phrase(window: Window) -> str:
+    """
+    >>> window_phrase(Window("sum_of", "lines", "amount", within=Span(30, "D")))
+    'the total amount of its lines in the 30 days before'
+    """
+    count = f"last {window.last} " if window.last else ""
+    rows = f"its {count}{window.table}"
+    if window.table == PAST:
+        owner = f" with the same {' and '.join(window.by)}" if window.by else ""
+        rows = f"the {count or 'earlier '}rows{owner}"
+    if window.within:
+        rows += f" in the {window.within.phrase} before"
+    if window.ago:
+        rows += f" {window.ago.phrase} before"
+    if window.where:
+        rows += f" where {_condition(window.where)}"
+    if window.half_life:
+        rows += f", with a weight that halves every {window.half_life.phrase}"
+    return STATISTICS[window.statistic].wording.format(x=window.column, rows=rows)
+
+
+def _condition(condition: Condition) -> str:
+    return f"{condition.field.column} {_SIGNS[condition.sign]} {Constant(condition.value)}"
+
+
+_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+# A unit such as " (kg)" helps a reader, and anything much longer buries the name.
+_LONGEST_REMARK = 10
+
+
+def without_remarks(names: Iterable[str]) -> dict[str, str]:
+    """A name stays whole where its remark is all that it has, or all that tells it from another.
+
+    >>> list(without_remarks(["Age (day)", "Temp (in)", "Temp (out)", "(%)"]).values())
+    ['Age', 'Temp (in)', 'Temp (out)', '(%)']
+    """
+    bare = {name: " ".join(_REMARK.sub(" ", name).split()) for name in names}
+    uses = Counter(text.casefold() for text in bare.values())
+    return {
+        name: text if uses[text.casefold()] == 1 and any(map(str.isalnum, text)) else name
+        for name, text in bare.items()
+    }
+
+
+def titles(names: Iterable[str]) -> dict[str, str]:
+    """What to call each column in a sentence or a chart.
+
+    >>> list(titles(["Age (day)", "Water (kg in a m^3 mixture)"]).values())
+    ['Age (day)', 'Water']
+    """
+    return {
+        name: bare if len(name.strip()) - len(bare) > _LONGEST_REMARK else name
+        for name, bare in without_remarks(names).items()
+    }

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from featwright.formulas.sql import SqlInput
+from featwright.formulas.operator import SqlInput
 from featwright.kinds import Floats, Values
 
 _LETTERS = (range(0x41, 0x5B), range(0xC0, 0x180), range(0x386, 0x3AC), range(0x400, 0x430))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from featwright.data import Schema
 from featwright.errors import InputError
 from featwright.formulas import Column, Formula, take_rows
 from featwright.formulas.local_time import in_local_time
@@ -27,7 +28,6 @@ from featwright.knowledge.rules.sense import About, Sense
 from featwright.knowledge.rules.signatures import Signatures
 from featwright.knowledge.rules.verdicts import Signature, watched_classes
 from featwright.knowledge.understanding import Understanding
-from featwright.tables import Schema
 
 REASONERS: Mapping[str, Reasoner] = {"builtin": chainer.classify, "hermit": hermit.classify}
 _SAMPLE_ROWS = 1000

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from featwright.data import ColumnSpec
+from featwright.data.cells.reading import spell
 from featwright.kinds import Kind, Values
-from featwright.plan.extents import Levels, Range  # older pickles look for both in this module
+from featwright.plan.training import Levels, Range
 from featwright.plan.value import PlanValue
-from featwright.tables import ColumnSpec
-from featwright.tables.cells.reading import spell
 
 _EXAMPLES = 3
 

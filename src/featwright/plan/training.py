@@ -1,13 +1,103 @@
-"""What a plan remembers of its training rows, so that it can be refitted and checked on others."""
+"""What each column covered in training."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from featwright.kinds import Values
-from featwright.plan.fingerprint import Fingerprint
+from featwright.kinds import Columns, Kind, Values
+
+MAX_LEVELS = 50_000
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+
+    def excludes(self, values: Values) -> Values:
+        return (values < self.low) | (values > self.high)
+
+
+@dataclass(frozen=True)
+class Levels:
+    known: tuple[str | float, ...]
+
+    def excludes(self, values: Values) -> Values:
+        cells = pd.Series(values, dtype=values.dtype)
+        return (cells.notna() & ~cells.isin(self.known)).to_numpy()
+
+
+Extent: TypeAlias = Range | Levels
+
+
+def extent_of(values: Values, kind: Kind) -> Extent | None:
+    """What the training rows covered. None for a blank column, or too many categories to list."""
+    if kind is Kind.CATEGORY:
+        levels = pd.factorize(values)[1]
+        return Levels(tuple(sorted(levels.tolist()))) if len(levels) <= MAX_LEVELS else None
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    return None if np.isnan(low) else Range(low, high)
+
+
+_COLUMNS = 8
+_HEAD_ROWS = 20
+_SKETCH_SIZE = 64
+_LEAST_MATCHES = 5
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """
+    Attributes:
+        columns: The most varied columns. A row's hash covers these.
+        head: The hashes of the first rows, in order.
+        lowest: The lowest hashes of all rows, which recognise them shuffled or in part. Empty
+            where rows often repeat, since new rows would then match as well.
+    """
+
+    columns: tuple[str, ...]
+    head: tuple[int, ...]
+    lowest: tuple[int, ...]
+
+    @classmethod
+    def of(cls, columns: Columns) -> "Fingerprint":
+        by_variety = sorted(columns, key=lambda name: -len(pd.unique(columns[name][:2000])))
+        names = tuple(by_variety[:_COLUMNS])
+        hashes = _row_hashes([columns[name] for name in names])
+        distinct = np.sort(pd.unique(hashes))
+        lowest = distinct[: _SKETCH_SIZE if len(distinct) >= 0.9 * len(hashes) else 0]
+        return cls(names, tuple(hashes[:_HEAD_ROWS].tolist()), tuple(lowest.tolist()))
+
+    def matches(self, columns: Columns) -> bool:
+        return self.share_of(columns) >= 0.9
+
+    def share_of(self, columns: Columns) -> float:
+        """About how many of these rows are training rows; 0 where too few are known to tell."""
+        hashes = _row_hashes([columns[name] for name in self.columns])
+        if tuple(hashes[:_HEAD_ROWS].tolist()) == self.head:
+            return 1.0
+        low = np.unique(hashes[hashes <= max(self.lowest, default=-1)])
+        known = int(np.isin(low, self.lowest).sum())
+        return known / len(low) if known >= _LEAST_MATCHES else 0.0
+
+
+def _row_hashes(columns: list[Values]) -> NDArray[np.int64]:
+    """48 bits each, which any JSON reader holds exactly."""
+    table = pd.DataFrame(dict(enumerate(map(_comparable, columns))))
+    hashes = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return (hashes >> np.uint64(16)).astype(np.int64)
+
+
+def _comparable(values: Values) -> pd.Series:
+    """A trip through a text file may change a float's last digits, or the sign of a zero."""
+    if values.dtype == object:
+        return pd.Series(values, dtype=object)
+    return pd.Series(np.nan_to_num(values.clip(-1e38, 1e38), nan=3e38).astype(np.float32) + 0)
+
 
 _BANDS, _MOST_LEVELS, _MOST_ROWS = 10, 20, 50_000
 # A category of fewer rows than this may be somebody's name, and says little of drift.

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from featwright.engines.sql import to_sql
+from featwright.engines.sql.dialects import DIALECTS
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import titles
 from featwright.kinds import Kind, Values
-from featwright.plan import DIALECTS, Feature, Plan
-from featwright.plan.feature import KEPT, result_kind
+from featwright.plan.value import KEPT, Feature, PlanValue, result_kind
 from featwright.report.wording import number, percent
 from featwright.results import Result
 
@@ -144,15 +145,15 @@ def importance(result: Result) -> pd.DataFrame:
     return leant_on.assign(name=[short.get(name, name) for name in leant_on["name"]])
 
 
-def queries(plan: Plan) -> list[Query]:
+def queries(plan: PlanValue) -> list[Query]:
     return [_query(plan, dialect) for dialect in DIALECTS] if plan.features else []
 
 
-def _query(plan: Plan, dialect: str) -> Query:
+def _query(plan: PlanValue, dialect: str) -> Query:
     try:
         # An export's warnings concern no reader of the report, and the query has its own errors.
         with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
-            sql = plan.to_sql("my_table", dialect)
+            sql = to_sql(plan, "my_table", dialect, {}, "table", [])
     except InputError as error:
         return Query(dialect, obstacle=str(error))
     if len(sql) > LONGEST_SQL:

@@ -8,13 +8,13 @@ from itertools import count
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from featwright.data.links import Links
 from featwright.formulas import Column, Constant, calls, titles
-from featwright.formulas.window_words import window_label
-from featwright.plan import Plan
-from featwright.relations import Links
+from featwright.formulas.naming import window_label
+from featwright.plan.value import PlanValue
 from featwright.report.svg import ACCENT, FAINT, GREY, INK, figure
 from featwright.report.wording import printable, shortened
-from featwright.results import Step
+from featwright.results import Edge
 
 _ROW, _GAP, _PADDING, _LETTER = 28, 26, 6, 7.3
 # Fill, outline and text.
@@ -49,7 +49,7 @@ class Node:
         return sum(part.rows for part in self.parts) or 1
 
 
-def trees(plan: Plan, steps: Sequence[Step]) -> list[Node]:
+def trees(plan: PlanValue, steps: Sequence[Edge]) -> list[Node]:
     """A feature that another is built on appears there by name."""
     named = {str(each.formula): each.name for each in plan.features}
     columns = {str(Column(name)): title for name, title in titles(plan.schema.names).items()}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from featwright.plan.display import notebook_html
+from featwright.report.notebook import notebook_html
 from featwright.report.verdict import State, Verdict, interval_of
 from featwright.report.wording import counted, percent, printable, told_apart
 from featwright.results import Validation

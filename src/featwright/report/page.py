@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from featwright import __version__
-from featwright.drafts import atomic_path
+from featwright.atomic_write import atomic_path
 from featwright.report import wording
 
 _TEMPLATES = Environment(

@@ -6,12 +6,12 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from featwright.plan import Feature, Plan
+from featwright.data.set_aside import PREFIX
+from featwright.plan.value import Feature, PlanValue
 from featwright.report.evaluation import Evaluation, feature_rows, verdict_after
 from featwright.report.verdict import State, Verdict, saved_validation, verdict_of, verdict_on
 from featwright.report.wording import counted, number, printable
 from featwright.results import Result
-from featwright.tables.set_aside import PREFIX
 
 _COLOURS: dict[State, str] = {
     "improved": "green",
@@ -45,7 +45,7 @@ def print_result(result: Result, console: Console) -> None:
     )
 
 
-def print_plan(plan: Plan, console: Console) -> None:
+def print_plan(plan: PlanValue, console: Console) -> None:
     """The verdict that a saved plan carries, its features, and the columns that they need."""
     _print(
         console,
@@ -74,7 +74,7 @@ def print_evaluation(evaluation: Evaluation, console: Console) -> None:
     _print(console, _verdict(verdict_after(evaluation)), table if rows else None, _labelled(notes))
 
 
-def _set_aside(plan: Plan) -> list[str]:
+def _set_aside(plan: PlanValue) -> list[str]:
     """A line for each reason, which ends with any setting that would bring the column in."""
     by_reason: dict[str, list[str]] = {}
     for spec in plan.schema:
@@ -83,7 +83,7 @@ def _set_aside(plan: Plan) -> list[str]:
     return [f"{_some(names, _MOST_NAMES)}: {reason}" for reason, names in by_reason.items()]
 
 
-def _tables(plan: Plan) -> list[str]:
+def _tables(plan: PlanValue) -> list[str]:
     return [link.name for link in plan.links.tables] if plan.links else []
 
 

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Literal, TypeAlias
 
-from featwright.plan import Plan
-from featwright.plan.feature import KEPT, STALE
+from featwright.plan.value import KEPT, STALE, PlanValue
 from featwright.report.wording import counted, number, percent, told_apart
 from featwright.results import Result, Validation
 
@@ -36,7 +35,7 @@ class Verdict:
     caution: str = ""
 
 
-def saved_validation(plan: Plan) -> Validation | None:
+def saved_validation(plan: PlanValue) -> Validation | None:
     """The validation that a plan carries. JSON holds an endless interval as nulls."""
     figures = {each.name: plan.summary.get(each.name) for each in fields(Validation)}
     figures["cut_short"] = figures["cut_short"] is True
@@ -53,7 +52,11 @@ def verdict_on(result: Result) -> Verdict:
 
 
 def verdict_of(
-    plan: Plan, validation: Validation | None, *, near_miss: bool = False, cut_short: bool = False
+    plan: PlanValue,
+    validation: Validation | None,
+    *,
+    near_miss: bool = False,
+    cut_short: bool = False,
 ) -> Verdict:
     if plan.status in STALE:
         headline = f"{counted(len(plan.features), 'feature')}, {plan.status}"
@@ -73,17 +76,17 @@ def verdict_of(
     )
 
 
-def _count_kept(plan: Plan) -> int:
+def _count_kept(plan: PlanValue) -> int:
     """The features that the search was told to keep, and did not find."""
     return sum(feature.source == KEPT for feature in plan.features)
 
 
-def _beside_kept(plan: Plan, preposition: str) -> str:
+def _beside_kept(plan: PlanValue, preposition: str) -> str:
     count = _count_kept(plan)
     return f" {preposition} your {counted(count, 'kept feature')}" if count else ""
 
 
-def _unchecked(plan: Plan, cut_short: bool) -> Verdict:
+def _unchecked(plan: PlanValue, cut_short: bool) -> Verdict:
     stopped = plan.status == "interrupted"
     count = len(plan.features) - _count_kept(plan)
     if not count and not plan.dropped:
@@ -102,7 +105,7 @@ def _unchecked(plan: Plan, cut_short: bool) -> Verdict:
     )
 
 
-def _improved(plan: Plan, validation: Validation) -> Verdict:
+def _improved(plan: PlanValue, validation: Validation) -> Verdict:
     count = len(plan.features) - _count_kept(plan)
     subject = (
         counted(count, "feature") if count else f"Dropping {counted(len(plan.dropped), 'column')}"
@@ -121,7 +124,7 @@ def _improved(plan: Plan, validation: Validation) -> Verdict:
     )
 
 
-def _refused(plan: Plan, validation: Validation) -> Verdict:
+def _refused(plan: PlanValue, validation: Validation) -> Verdict:
     why = "the gain could be luck" if validation.gain > 0 else "the gain did not hold up"
     return Verdict(
         "refused",

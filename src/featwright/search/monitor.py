@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from featwright.scoring.judge import FeatureSet, Judge, Trial
+from featwright.search.scorer import FeatureSet, Scorer, Trial
 
 
 class OutOfTime(Exception):
@@ -68,7 +68,7 @@ class Monitor:
         """The same clock, for another search."""
         return Monitor(self.deadline, self.show, self.started, self.max_features)
 
-    def evaluate(self, judge: Judge, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
+    def evaluate(self, judge: Scorer, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         """Judge feature sets in parallel, leaving out the last ones if time is short.
 
         The first that a search evaluates must be the empty set; it always runs.

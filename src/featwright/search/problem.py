@@ -22,13 +22,13 @@ from featwright.formulas.canonical import cancels
 from featwright.kinds import Indices
 from featwright.knowledge import Understanding
 from featwright.knowledge.rules.signatures import remember
-from featwright.scoring.dataset import Dataset
-from featwright.scoring.folds import Folds
-from featwright.scoring.judge import Judge, Trial
-from featwright.scoring.metrics import Metric
-from featwright.scoring.models import Model
 from featwright.search import thresholds
+from featwright.search.dataset import Dataset
+from featwright.search.folds import Folds
+from featwright.search.metrics import Metric
+from featwright.search.models.model import Model
 from featwright.search.monitor import Monitor
+from featwright.search.scorer import Scorer, Trial
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class Problem:
             self, data=self.data.take(rows[self.folds.some(len(rows), self.effort.rows)])
         )
 
-    def judge(self, folds: int) -> Judge:
+    def judge(self, folds: int) -> Scorer:
         """A judge with the user's `cv`, or else this many folds."""
         data, divider = self.data, self.folds
         if divider.gap and not divider.can_split(data, np.arange(len(data))):
@@ -200,8 +200,8 @@ class Problem:
             return self.judge_on(divider.k_fold(data, 2 * folds)[-folds:])
         return self.judge_on(divider.split(data, folds))
 
-    def judge_on(self, splits: Sequence[Split]) -> Judge:
-        return Judge(self.data, splits, self.model.drafted(), self.metric, self.folds, self.n_jobs)
+    def judge_on(self, splits: Sequence[Split]) -> Scorer:
+        return Scorer(self.data, splits, self.model.drafted(), self.metric, self.folds, self.n_jobs)
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,15 @@ import numpy as np
 
 from featwright.formulas import Call, Formula, call, canonical, inputs, operator_names, size
 from featwright.kinds import Floats, Indices, Kind, Values
-from featwright.scoring import kernel
-from featwright.scoring.judge import Trial
 from featwright.search import proposals, thresholds
 from featwright.search.proposals.logic import common_values
 from featwright.search.proposals.pairs import propose_fused
+from featwright.search.scorer import Trial
+from featwright.search.screening import kernel
 from featwright.search.screening.denominators import defined_everywhere
 from featwright.search.screening.fused import Candidates
 from featwright.search.screening.keys import are_flat, find_keys
-from featwright.search.screening.lines import Lines
-from featwright.search.screening.picking import Curves, Tried, is_solved, without_variants
+from featwright.search.screening.picking import Curves, Lines, Tried, is_solved, without_variants
 from featwright.search.screening.pool import numeric_pool
 from featwright.search.screening.ranking import Ranker
 from featwright.search.screening.views import ADDITIVE, MODEL, TARGET, three_views
@@ -72,7 +71,9 @@ class Round:
         self.linear = bench.problem.model.family == "linear"
         flags = filter(bench.space.allows, common_values(bench)) if self.linear else ()
         pool = numeric_pool(bench, [*operands, *flags], self.views)
-        self.ground = proposals.Ground(bench, pool, find_keys(bench, self.views), self.views)
+        self.ground = proposals.ProposalContext(
+            bench, pool, find_keys(bench, self.views), self.views
+        )
         self.curves, self._are_flat = Curves(bench), cache(partial(are_flat, bench))
 
     def shortlist(self, ranker: Ranker) -> list[Formula]:

@@ -182,7 +182,7 @@ def test_only_what_is_needed_is_loaded():
 import sys, pandas
 from featwright.knowledge import understand
 from featwright.knowledge.ontology.turtle_files import shipped_graph
-from featwright.tables import Schema
+from featwright.data import Schema
 table = pandas.DataFrame({"water": [1.5, 2.5], "cement": [3.5, 4.0]})
 schema = Schema.infer(table)
 assert not understand(schema, schema.values(table), knowledge=False).inferred

@@ -8,6 +8,7 @@ from search.planted import formulas, quick, ratio_table
 from sklearn.tree import DecisionTreeRegressor
 
 from featwright import FeatureSearch, FeatwrightWarning, Operator, RandomSearch
+from featwright.data import Schema
 from featwright.formulas import (
     OPERATORS,
     Target,
@@ -18,7 +19,6 @@ from featwright.formulas import (
     parse,
 )
 from featwright.search.proposals import PROPOSERS
-from featwright.tables import Schema
 
 ROWS = 600
 STUMP = DecisionTreeRegressor(max_depth=1)

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from search.strategies.fetch.small_tables import environment_of, product_table
+from papers.fetch.small_tables import environment_of, product_table
 
 from featwright.formulas import OPERATORS
 from featwright.search.screening.fused import PAIRS

@@ -1,8 +1,4 @@
-"""The registry of built-in operators.
-
-A pickled plan names each function in its operators' records, private ones too, so those functions
-keep their names and their modules.
-"""
+"""The registry of built-in operators."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

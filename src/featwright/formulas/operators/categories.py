@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from featwright.formulas.operator import Operator, Slot
-from featwright.formulas.sql import SqlInput
+from featwright.formulas.operator import Operator, Slot, SqlInput
 from featwright.formulas.words import as_text, text_sql
 from featwright.kinds import Kind, Values
 

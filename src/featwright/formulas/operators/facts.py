@@ -11,9 +11,8 @@ import pandas as pd
 
 from featwright.errors import InputError
 from featwright.formulas.lookup import Lookup
-from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.operator import Operator, Slot, SqlInput
 from featwright.formulas.operators.dates import DAY
-from featwright.formulas.sql import SqlInput
 from featwright.kinds import Floats, Kind, Values
 
 

@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from featwright.formulas.operator import Operator, Slot
-from featwright.formulas.sql import SqlInput
+from featwright.formulas.operator import Operator, Slot, SqlInput
 from featwright.formulas.words import constant_text
 from featwright.kinds import Floats, Kind, Values
 

@@ -9,9 +9,8 @@ import numpy as np
 
 from featwright.formulas.corpus import Texts, word_weights
 from featwright.formulas.evaluation import Target
-from featwright.formulas.operator import Operator, Slot
+from featwright.formulas.operator import Operator, Slot, SqlInput
 from featwright.formulas.operators.groups import is_of_class
-from featwright.formulas.sql import SqlInput
 from featwright.formulas.term_index import FEWEST_ROWS
 from featwright.formulas.words import as_phrase, fold_sql
 from featwright.kinds import Floats, Values

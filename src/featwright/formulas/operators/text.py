@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 
 from featwright.formulas.corpus import folded
-from featwright.formulas.operator import Operator, Slot
-from featwright.formulas.sql import SqlInput
+from featwright.formulas.operator import Operator, Slot, SqlInput
 from featwright.formulas.words import CAPITALS, as_term, as_text, constant_text, fold_sql, text_sql
 from featwright.kinds import Floats, Kind, Values
 

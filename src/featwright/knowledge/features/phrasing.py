@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from featwright.formulas import Column, Formula, describe, inputs
-from featwright.formulas.sentences import listed
+from featwright.formulas.naming import listed
 from featwright.knowledge.mapping.terms import Term
 from featwright.knowledge.ontology.concepts import PLACEHOLDER
 

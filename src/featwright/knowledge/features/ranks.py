@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from featwright.data import ColumnSpec
 from featwright.formulas import Column, Lookup, suggest_name
 from featwright.knowledge.features.facts import fitted
 from featwright.knowledge.records import Inferred
-from featwright.tables import ColumnSpec
 
 
 def rank_of(spec: ColumnSpec) -> Inferred:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from featwright.data import ColumnSpec, Schema
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Column
 from featwright.formulas.naming import suggest_name
@@ -26,7 +27,6 @@ from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.words import Name, Words, split
-from featwright.tables import ColumnSpec, Schema
 
 _SHORTEST_WORD = 3
 _PRONOUNCEABLE = re.compile(r"(?=.{5})[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+")

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from featwright.data.cells.reading import spell
+from featwright.data.files import ReadOptions, open_file
+from featwright.data.names import fold
+from featwright.data.provenance import labels_of
 from featwright.errors import InputError, warn_caller
 from featwright.knowledge.ontology.words import singular, split
-from featwright.tables.cells.reading import spell
-from featwright.tables.files import ReadOptions, open_source
-from featwright.tables.names import fold
-from featwright.tables.provenance import labels_of
 
 Dictionary: TypeAlias = Mapping[Any, str | None] | str | PathLike[str]
 _Entries: TypeAlias = list[tuple[str, str]]
@@ -89,7 +89,7 @@ def _read(path: str, columns: _Columns, label: str) -> _Entries:
 def _rows(path: str, label: str) -> list[list[str]]:
     """The first is the file's own names for its columns. In text, a header is a row like any."""
     rows: list[list[str]] = []
-    with open_source(path, ReadOptions(header=None)) as source:
+    with open_file(path, ReadOptions(header=None)) as source:
         for block in source.blocks():
             if len(rows) * block.shape[1] + block.size > _MOST_CELLS:
                 raise InputError(f"{label} has over {_MOST_CELLS:,} cells. {_SHAPE}")

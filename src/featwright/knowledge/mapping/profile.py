@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from featwright.data import ColumnSpec
 from featwright.errors import InputError, did_you_mean
 from featwright.kinds import Kind
 from featwright.knowledge.mapping.by_name import trailing_units
@@ -16,7 +17,6 @@ from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure
 from featwright.knowledge.ontology.words import Name, Words
-from featwright.tables import ColumnSpec
 
 
 @dataclass

@@ -16,9 +16,9 @@ from featwright.search.proposals import (
     windows,
     words,
 )
-from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.proposals.proposer import ProposalContext, Proposer
 
-__all__ = ["PROPOSERS", "Ground", "Proposer", "requested", "usual"]
+__all__ = ["PROPOSERS", "ProposalContext", "Proposer", "requested", "usual"]
 
 # Of two candidates that explain alike, the one proposed earlier is picked.
 PROPOSERS: tuple[Proposer, ...] = tuple(
@@ -31,7 +31,7 @@ PROPOSERS: tuple[Proposer, ...] = tuple(
 Sieve: TypeAlias = Callable[[Iterable[Formula]], list[Formula]]
 
 
-def usual(ground: Ground, sieve: Sieve) -> list[Formula]:
+def usual(ground: ProposalContext, sieve: Sieve) -> list[Formula]:
     """What is worth trying for the problem's model."""
     model = ground.bench.problem.model
     return sieve(
@@ -40,7 +40,7 @@ def usual(ground: Ground, sieve: Sieve) -> list[Formula]:
 
 
 def requested(
-    ground: Ground, sieve: Sieve, names: Collection[str], covered: Collection[str]
+    ground: ProposalContext, sieve: Sieve, names: Collection[str], covered: Collection[str]
 ) -> list[Formula]:
     """Candidates for operators that were asked for, beyond the `covered` ones of a usual search.
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
 from featwright.formulas import OPERATORS, Formula, Operator, Slot, call
-from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.proposals.proposer import ProposalContext, Proposer
 
 _MAX_PER_OPERATOR = 600
 _MAX_COMBINATIONS = 20_000
 
 
-def applications(operator: Operator, ground: Ground) -> Iterator[Formula]:
+def applications(operator: Operator, ground: ProposalContext) -> Iterator[Formula]:
     """An operator on distinct inputs, the strongest first. None where it needs a constant."""
     bench = ground.bench
     if operator.name == "target_mean" and bench.data.class_count > 2:
@@ -32,14 +32,14 @@ def applications(operator: Operator, ground: Ground) -> Iterator[Formula]:
             yield bench.space.understanding.localised(call(operator, *args))
 
 
-def of_operators(names: Iterable[str], ground: Ground) -> Iterator[Formula]:
+def of_operators(names: Iterable[str], ground: ProposalContext) -> Iterator[Formula]:
     for name in names:
         yield from islice(
             applications(ground.bench.space.operators[name], ground), _MAX_PER_OPERATOR
         )
 
 
-def _of_own_operators(ground: Ground) -> Iterator[Formula]:
+def _of_own_operators(ground: ProposalContext) -> Iterator[Formula]:
     return of_operators((n for n in ground.bench.space.operators if n not in OPERATORS), ground)
 
 

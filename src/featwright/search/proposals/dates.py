@@ -7,7 +7,7 @@ import numpy as np
 
 from featwright.formulas import Formula, call
 from featwright.kinds import Kind
-from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.proposals.proposer import ProposalContext, Proposer
 from featwright.search.screening.keys import date_parts
 
 _PARTS = (
@@ -17,12 +17,12 @@ _PARTS = (
 _MAX_DATES = 8
 
 
-def _parts(ground: Ground) -> Iterator[Formula]:
+def _parts(ground: ProposalContext) -> Iterator[Formula]:
     for date in ground.columns(Kind.DATE)[:_MAX_DATES]:
         yield from date_parts(ground.bench, date, _PARTS)
 
 
-def _gaps(ground: Ground) -> Iterator[Formula]:
+def _gaps(ground: ProposalContext) -> Iterator[Formula]:
     """Each from the date that is usually the earlier."""
     values = ground.bench.values
     for pair in combinations(ground.columns(Kind.DATE)[:_MAX_DATES], 2):

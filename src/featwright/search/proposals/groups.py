@@ -8,7 +8,7 @@ import numpy as np
 from featwright.formulas import OPERATORS, Formula, call
 from featwright.search import thresholds
 from featwright.search.proposals.by_inputs import applications
-from featwright.search.proposals.proposer import Ground, Proposer, on_request
+from featwright.search.proposals.proposer import ProposalContext, Proposer, on_request
 from featwright.search.screening.keys import Key
 
 # Beyond this many levels, a tree cannot be expected to tell a key's groups apart by itself.
@@ -18,7 +18,7 @@ _MAX_CLASSES = 3
 _MAX_TOTALS = 60
 
 
-def _telling_keys(ground: Ground) -> list[Key]:
+def _telling_keys(ground: ProposalContext) -> list[Key]:
     """Those that leave most unexplained, and then the strongest that have many levels."""
     count = ground.bench.problem.effort.picks
     strong = sorted(ground.keys, key=lambda key: -key.unexplained)[:count]
@@ -27,7 +27,7 @@ def _telling_keys(ground: Ground) -> list[Key]:
     return list(dict.fromkeys(strong + many_valued))
 
 
-def _of_keys(ground: Ground) -> Iterator[Formula]:
+def _of_keys(ground: ProposalContext) -> Iterator[Formula]:
     many_classes = ground.bench.data.class_count > 2
     for key in _telling_keys(ground):
         yield call("count", *key.parts)
@@ -37,7 +37,7 @@ def _of_keys(ground: Ground) -> Iterator[Formula]:
             yield call("cross", *key.parts)
 
 
-def _rates(ground: Ground, key: Key) -> list[Formula]:
+def _rates(ground: ProposalContext, key: Key) -> list[Formula]:
     """Of the commonest classes. Of two, the second says all."""
     data = ground.bench.data
     commonest = np.argsort(-data.truth.sum(axis=0), kind="stable")[:_MAX_CLASSES]
@@ -45,11 +45,11 @@ def _rates(ground: Ground, key: Key) -> list[Formula]:
     return [call("class_rate", data.target.classes[code], *key.parts) for code in codes]
 
 
-def _class_rates(ground: Ground) -> Iterator[Formula]:
+def _class_rates(ground: ProposalContext) -> Iterator[Formula]:
     return (rate for key in _telling_keys(ground) for rate in _rates(ground, key))
 
 
-def _totals(ground: Ground) -> Iterator[Formula]:
+def _totals(ground: ProposalContext) -> Iterator[Formula]:
     return islice(applications(OPERATORS["group_sum"], ground), _MAX_TOTALS)
 
 

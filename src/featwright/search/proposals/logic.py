@@ -8,7 +8,7 @@ import pandas as pd
 
 from featwright.formulas import Formula, call
 from featwright.kinds import Kind
-from featwright.search.proposals.proposer import Ground, Proposer, on_request
+from featwright.search.proposals.proposer import ProposalContext, Proposer, on_request
 from featwright.search.screening.pool import own_signal
 from featwright.search.screening.workbench import Workbench
 
@@ -20,7 +20,7 @@ _MAX_OPERANDS = 12
 _COMMON = 0.05
 
 
-def _blanks(ground: Ground) -> Iterator[Formula]:
+def _blanks(ground: ProposalContext) -> Iterator[Formula]:
     # One-hot, a blank category looks like a rare or an unseen one.
     categories = [Kind.CATEGORY] if ground.bench.problem.model.one_hot else []
     columns = ground.columns(Kind.NUMBER, Kind.DATE, Kind.BOOLEAN, *categories)
@@ -38,7 +38,7 @@ def common_values(bench: Workbench, operator: str = "one_hot") -> Iterator[Formu
         yield from (call(operator, column, value) for value in common)
 
 
-def _comparisons(ground: Ground) -> Iterator[Formula]:
+def _comparisons(ground: ProposalContext) -> Iterator[Formula]:
     """Of each number with the value where the target steps, and with each other number."""
     numbers = [formula for formula, _ in ground.numbers(_MAX_OPERANDS)]
     steps = [(number, *cut) for number in numbers for cut in ground.cuts(number, 1)]
@@ -46,7 +46,7 @@ def _comparisons(ground: Ground) -> Iterator[Formula]:
     return (call(comparison, *pair) for pair in pairs for comparison in _COMPARISONS)
 
 
-def _telling_flags(ground: Ground) -> list[Formula]:
+def _telling_flags(ground: ProposalContext) -> list[Formula]:
     bench = ground.bench
     flags = [each for each in ground.pool.formulas if bench.kind(each) is Kind.BOOLEAN]
     flags = list(dict.fromkeys([*flags, *filter(bench.space.allows, common_values(bench))]))
@@ -54,12 +54,12 @@ def _telling_flags(ground: Ground) -> list[Formula]:
     return [flags[place] for place in order[:_MAX_OPERANDS]]
 
 
-def _pairs(ground: Ground) -> Iterator[Formula]:
+def _pairs(ground: ProposalContext) -> Iterator[Formula]:
     for pair in combinations(_telling_flags(ground), 2):
         yield from (call("and", *pair), call("or", *pair))
 
 
-def _exceptions(ground: Ground) -> Iterator[Formula]:
+def _exceptions(ground: ProposalContext) -> Iterator[Formula]:
     for first, second in permutations(_telling_flags(ground), 2):
         yield from (call(joint, first, call("not", second)) for joint in ("and", "or"))
 

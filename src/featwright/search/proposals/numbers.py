@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from featwright.formulas import Formula, call
-from featwright.formulas.constants import rounded
+from featwright.formulas.canonical import rounded
 from featwright.kinds import Floats
-from featwright.search.proposals.proposer import Ground, Proposer, on_request
+from featwright.search.proposals.proposer import ProposalContext, Proposer, on_request
 
 _MAX_OPERANDS = 30
 # Days of a week, months, hours, weeks, degrees, and days of a year.
@@ -17,13 +17,13 @@ _EXPONENTS = (-2, -0.5, 0.25, 0.75, 1.5, 2.5, 4)
 _MAX_EDGES = 4
 
 
-def _sizes(ground: Ground) -> Iterator[Formula]:
+def _sizes(ground: ProposalContext) -> Iterator[Formula]:
     for formula, values in ground.numbers(_MAX_OPERANDS):
         if values.min() < 0 < values.max():
             yield call("abs", formula)
 
 
-def _curves(ground: Ground) -> Iterator[Formula]:
+def _curves(ground: ProposalContext) -> Iterator[Formula]:
     for formula, values in ground.numbers(_MAX_OPERANDS):
         yield from _bends(formula, values)
         yield from _hinges(formula, values)
@@ -55,7 +55,7 @@ def _cycle(formula: Formula, period: float) -> tuple[Formula, Formula]:
     return call("cycle_sin", formula, period), call("cycle_cos", formula, period)
 
 
-def _repeating_cycles(ground: Ground) -> Iterator[Formula]:
+def _repeating_cycles(ground: ProposalContext) -> Iterator[Formula]:
     """Of a number that runs through the period, once or many times."""
     for formula, values in ground.numbers(_MAX_OPERANDS):
         for period in _PERIODS:
@@ -63,20 +63,20 @@ def _repeating_cycles(ground: Ground) -> Iterator[Formula]:
                 yield from _cycle(formula, period)
 
 
-def _powers(ground: Ground) -> Iterator[Formula]:
+def _powers(ground: ProposalContext) -> Iterator[Formula]:
     for formula, values in ground.numbers(_MAX_OPERANDS):
         for exponent in _EXPONENTS:
             if values.min() >= 0 or exponent % 1 == 0:
                 yield call("power", formula, exponent)
 
 
-def _bands(ground: Ground) -> Iterator[Formula]:
+def _bands(ground: ProposalContext) -> Iterator[Formula]:
     for formula, _ in ground.numbers(_MAX_OPERANDS):
         for count in range(1, _MAX_EDGES + 1):
             yield from (call("bin", formula, *edges) for edges in ground.cuts(formula, count))
 
 
-def _steps(ground: Ground) -> Iterator[Formula]:
+def _steps(ground: ProposalContext) -> Iterator[Formula]:
     """Round widths that cut the range into 2 to 30 cells."""
     for formula, values in ground.numbers(_MAX_OPERANDS):
         if span := np.ptp(values):
@@ -85,7 +85,7 @@ def _steps(ground: Ground) -> Iterator[Formula]:
             yield from (call("cell", formula, w) for w in widths if 2 <= span / w <= 30)
 
 
-def _fills(ground: Ground) -> Iterator[Formula]:
+def _fills(ground: ProposalContext) -> Iterator[Formula]:
     for formula, values in ground.numbers(_MAX_OPERANDS):
         if len(values) < ground.bench.rows:
             fills = dict.fromkeys([0, rounded(values.min(), 3), rounded(values.max(), 3)])

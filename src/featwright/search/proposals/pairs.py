@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from featwright.formulas import OPERATORS, size
-from featwright.formulas.constants import is_fitted
+from featwright.formulas.canonical import is_fitted
 from featwright.kinds import Floats, Indices, Kind
-from featwright.scoring import kernel
-from featwright.search.proposals.proposer import Ground
+from featwright.search.proposals.proposer import ProposalContext
 from featwright.search.proposals.sums import share_a_term
+from featwright.search.screening import kernel
 from featwright.search.screening.fused import FUSED, GROUPS, PAIRS, Candidates, Fused
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
@@ -22,7 +22,7 @@ _MAX_KEYS = 60
 _GROUP_SHARE = 0.2
 
 
-def propose_fused(ground: Ground, ranker: Ranker) -> Candidates:
+def propose_fused(ground: ProposalContext, ranker: Ranker) -> Candidates:
     """As many candidates as the effort allows: all of them, or those ranked highest."""
     bench, pool, keys, views = ground.bench, ground.pool, ground.keys, ground.views
     budget = min(bench.problem.effort.cells // bench.rows, _MAX_CANDIDATES)

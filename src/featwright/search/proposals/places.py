@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from featwright.formulas import Column, Formula, call
-from featwright.search.proposals.proposer import Ground, Proposer, on_request
+from featwright.search.proposals.proposer import ProposalContext, Proposer, on_request
 from featwright.search.screening.views import MODEL, TARGET
 
 _MAX_PLACES = 3
 
 
-def _to_landmarks(operator: str, ground: Ground) -> Iterator[Formula]:
+def _to_landmarks(operator: str, ground: ProposalContext) -> Iterator[Formula]:
     """To where the residual is extreme, and to points spread over the rows."""
     bench = ground.bench
     order = np.argsort(ground.views[MODEL, 0] + ground.views[TARGET, 0], kind="stable")
@@ -26,7 +26,7 @@ def _to_landmarks(operator: str, ground: Ground) -> Iterator[Formula]:
                 yield call(operator, *map(Column, place), *point)
 
 
-def _bearings(ground: Ground) -> Iterator[Formula]:
+def _bearings(ground: ProposalContext) -> Iterator[Formula]:
     for start, end in combinations(ground.bench.space.understanding.places[:_MAX_PLACES], 2):
         yield call("bearing", *map(Column, (*start, *end)))
     yield from _to_landmarks("bearing", ground)

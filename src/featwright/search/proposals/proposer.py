@@ -7,10 +7,9 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from featwright.formulas import Column, Formula
-from featwright.formulas.constants import rounded_edges
-from featwright.kinds import Floats, Kind
-from featwright.scoring.kernel import Singles
-from featwright.scoring.models import Model
+from featwright.formulas.canonical import rounded_edges
+from featwright.kinds import Floats, Kind, Singles
+from featwright.search.models.model import Model
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
 from featwright.search.screening.views import MODEL, TARGET
@@ -18,7 +17,7 @@ from featwright.search.screening.workbench import Workbench
 
 
 @dataclass(frozen=True)
-class Ground:
+class ProposalContext:
     """What one round builds on: its operands, its keys, and the residuals to be explained."""
 
     bench: Workbench
@@ -66,6 +65,6 @@ class Proposer:
         answers: The operators that, named in `operators=`, make it run for any model.
     """
 
-    propose: Callable[[Ground], Iterable[Formula]]
+    propose: Callable[[ProposalContext], Iterable[Formula]]
     usual: Callable[[Model], bool] = lambda _: True
     answers: tuple[str, ...] = ()

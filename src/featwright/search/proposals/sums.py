@@ -8,12 +8,10 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from featwright.formulas import Column, Formula, call, inputs
-from featwright.formulas.canonical import terms
-from featwright.formulas.constants import is_fitted, power_product, weighted_sum
-from featwright.kinds import Floats
-from featwright.scoring.kernel import Singles
+from featwright.formulas.canonical import is_fitted, power_product, terms, weighted_sum
+from featwright.kinds import Floats, Singles
 from featwright.search import thresholds
-from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.proposals.proposer import ProposalContext, Proposer
 from featwright.search.screening.views import ADDITIVE, TARGET, standardised
 from featwright.search.screening.workbench import Workbench
 
@@ -33,7 +31,7 @@ def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
     return shared
 
 
-def _fitted_combinations(ground: Ground) -> Iterator[Formula]:
+def _fitted_combinations(ground: ProposalContext) -> Iterator[Formula]:
     """Ever longer sums, and products of powers, that follow the target and its interactions."""
     bench, pool = ground.bench, ground.pool
     residuals = np.vstack([ground.views[TARGET], ground.views[ADDITIVE]])

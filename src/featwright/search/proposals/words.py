@@ -11,7 +11,7 @@ from featwright.formulas.corpus import Texts
 from featwright.formulas.operators.text import enclosed
 from featwright.formulas.words import as_phrase, as_term
 from featwright.kinds import Floats
-from featwright.search.proposals.proposer import Ground, Proposer
+from featwright.search.proposals.proposer import ProposalContext, Proposer
 from featwright.search.screening.views import MODEL, TARGET, noise_floor
 
 _MEASURES = (
@@ -23,12 +23,12 @@ _MOST_CLASSES, _MOST_PHRASES, _MOST_ITEMS, _MOST_OVERLAPPING = 6, 4, 30, 5
 _FEWEST_ROWS = 10
 
 
-def _worded(ground: Ground) -> list[Column]:
+def _worded(ground: ProposalContext) -> list[Column]:
     space, data = ground.bench.space, ground.bench.data
     return [Column(name) for name in space.worded if name in data.columns]
 
 
-def _scores(ground: Ground) -> Iterator[Formula]:
+def _scores(ground: ProposalContext) -> Iterator[Formula]:
     data = ground.bench.data
     commonest = np.argsort(-data.truth.sum(axis=0), kind="stable")[:_MOST_CLASSES]
     for column in _worded(ground):
@@ -38,7 +38,7 @@ def _scores(ground: Ground) -> Iterator[Formula]:
             yield call("text_score", column)
 
 
-def _phrases(ground: Ground) -> Iterator[Formula]:
+def _phrases(ground: ProposalContext) -> Iterator[Formula]:
     """Those that say most alone, and more than the luckiest of so many would."""
     if "contains" not in ground.bench.space.operators:
         return
@@ -68,18 +68,18 @@ def _best_phrases(terms: list[str], gains: Floats) -> list[str]:
     return phrases[:_MOST_PHRASES]
 
 
-def _measures(ground: Ground) -> Iterator[Formula]:
+def _measures(ground: ProposalContext) -> Iterator[Formula]:
     for column in _worded(ground):
         yield from (call(name, column) for name in _MEASURES)
         yield from (call("mark_count", column, mark) for mark in _MARKS)
 
 
-def _overlaps(ground: Ground) -> Iterator[Formula]:
+def _overlaps(ground: ProposalContext) -> Iterator[Formula]:
     for pair in combinations(_worded(ground)[:_MOST_OVERLAPPING], 2):
         yield call("word_overlap", *pair)
 
 
-def _items(ground: Ground) -> Iterator[Formula]:
+def _items(ground: ProposalContext) -> Iterator[Formula]:
     bench = ground.bench
     for name, separator in bench.space.lists.items():
         if name in bench.data.columns:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featwright.formulas import Call, Formula, call, canonical
-from featwright.formulas.constants import rounded
+from featwright.formulas.canonical import rounded
 from featwright.search.screening.workbench import Workbench
 
 # A share of rows that may be left blank.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from featwright.formulas import Formula, call
-from featwright.formulas.constants import weighted_sum
-from featwright.kinds import Floats, Indices, Kind
-from featwright.scoring import kernel
-from featwright.scoring.kernel import Integers, Singles
-from featwright.scoring.workers import on_threads
+from featwright.formulas.canonical import weighted_sum
+from featwright.kinds import Floats, Indices, Kind, Singles
+from featwright.search.parallel import on_threads
+from featwright.search.screening import kernel
+from featwright.search.screening.kernel import Integers
 from featwright.search.screening.keys import Key
 from featwright.search.screening.pool import Pool
 from featwright.search.screening.workbench import Workbench

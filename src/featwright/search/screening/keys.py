@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.formulas import Column, Formula, call, group_codes
-from featwright.kinds import Indices, Kind
-from featwright.scoring.kernel import Singles
+from featwright.kinds import Indices, Kind, Singles
 from featwright.search import thresholds
 from featwright.search.screening.views import ADDITIVE, MODEL
 from featwright.search.screening.workbench import Workbench

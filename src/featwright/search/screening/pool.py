@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featwright.formulas import Column, Formula, Window, calls, inputs, size
-from featwright.kinds import Floats, Kind
-from featwright.scoring.kernel import Singles
+from featwright.kinds import Floats, Kind, Singles
 from featwright.search.screening.views import explained
 from featwright.search.screening.workbench import Workbench
 

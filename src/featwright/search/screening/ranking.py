@@ -5,11 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from featwright.agents.sketch import VIEWS, Sketch
-from featwright.agents.traits import estimates
 from featwright.formulas import Operator
-from featwright.scoring.kernel import Singles
+from featwright.kinds import Singles
 from featwright.search.screening.pool import Pool
+from featwright.search.screening.sketch import VIEWS, Sketch, estimates
 
 # From the operands, the [view, component, row] residuals and some binary operators, to a priority
 # for each [operator, left operand, right operand]. Higher is screened sooner.

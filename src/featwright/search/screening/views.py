@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from scipy.stats import chi2
 
 from featwright.formulas import Formula
-from featwright.kinds import Floats, Indices
-from featwright.scoring import kernel
-from featwright.scoring.dataset import Dataset
-from featwright.scoring.kernel import Singles
+from featwright.kinds import Floats, Indices, Singles
+from featwright.search.dataset import Dataset
+from featwright.search.screening import kernel
 from featwright.search.screening.workbench import Workbench
 
 # The target shows shortcuts to what the model already knows; what an additive model leaves shows

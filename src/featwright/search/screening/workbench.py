@@ -10,12 +10,11 @@ from featwright.formulas import (
     kind_of,
     uses_target,
 )
-from featwright.kinds import Floats, Indices, Kind, Values
-from featwright.scoring import kernel
-from featwright.scoring.kernel import Singles
-from featwright.scoring.key_codes import KeyCoder
+from featwright.kinds import Floats, Indices, Kind, Singles, Values
+from featwright.search.dataset import KeyCoder
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
+from featwright.search.screening import kernel
 
 
 class Workbench:

@@ -1,0 +1,265 @@
+"""The search, as a scikit-learn transformer."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+
+from featwright.api.conclusion import conclude
+from featwright.api.importance import importance
+from featwright.api.lazy import is_lazy
+from featwright.api.plan import Plan
+from featwright.api.progress import progress_bar
+from featwright.api.run import best_so_far, resolve_strategy, run
+from featwright.api.settings import Settings, as_list
+from featwright.api.setup import Setup, prepare
+from featwright.api.transformer import PlanTransformer
+from featwright.data import as_frame
+from featwright.data.frames import with_index
+from featwright.data.related import Past, Related
+from featwright.engines.chunked import Table
+from featwright.engines.dask import DaskSource
+from featwright.engines.numpy import windows_of
+from featwright.errors import LeakWarning, warn_caller
+from featwright.formulas import Operator
+from featwright.formulas.window import PAST
+from featwright.knowledge.mapping.dictionary import Dictionary
+from featwright.plan.editing import Given
+from featwright.plan.value import Output
+from featwright.results import Result
+from featwright.search.monitor import Monitor
+from featwright.search.validation import Verdict
+
+if TYPE_CHECKING:
+    from featwright.report.page import Report
+
+
+class FeatureSearch(PlanTransformer):
+    """Finds a few readable formulas that make a model better on rows that it never saw.
+
+    Args:
+        model: What judges features: "lightgbm", "linear", "forest", "tree", "svm", "xgboost",
+            "catboost", or any estimator.
+        task: "classification" or "regression". "auto" follows the model or the scoring, and
+            otherwise takes labels, and up to ten whole numbers not named as counts, as classes.
+        scoring: A scikit-learn scorer, or "1-rae". None is RMSE, or the root of the Brier score
+            (the error rate for a model with no probabilities).
+        cv: A number of folds or a splitter, applied again to each subset of rows.
+        time: A column, or a level of the index, that orders the rows. Nothing is then fitted on
+            rows later than those that it is judged on.
+        past: A `Past`, to draw on the table's own earlier rows.
+        related: A list of `Related`, to draw on other tables.
+        strategy: "auto", "fetch", "smart", "random", or a `Fetch`, `Smart` or `RandomSearch`.
+        effort: "quick", "normal" or "thorough": a budget of work, so a seed repeats exactly.
+        time_limit: Seconds, after which the best found so far is returned.
+        max_features: A ceiling; the search chooses the number.
+        max_order: Rounds of building features on features.
+        interpretability: From 0 to 1, the weight of readability against the relative cut in error.
+            At 0 the knowledge graph's rules are off.
+        knowledge: Whether to use the knowledge graph, or paths of ontologies to add to it.
+        reasoner: "builtin", or "hermit", which needs Java and the `hermit` extra.
+        columns: `{name: {"kind": ..., "concept": ..., "unit": ...}}` overrides guesses.
+        exclude: Columns that no feature may use. The model still sees them.
+        operators: Those allowed: names, families, "all", or your own `Operator` records.
+        formulas: Your own formulas, judged with the rest.
+        drop: Whether columns may be removed where that is shown to help, or which ones may.
+        validate: Check the whole search on untouched rows, and add nothing unless it passes.
+        output: "numeric" for finite floats, ready for a model; "table" for the kept columns as
+            typed, and the features; "new" for the features alone; "categorical" for floats and
+            categories, as LightGBM, XGBoost and CatBoost take them.
+        n_jobs: Threads, as in scikit-learn. The plan does not depend on it.
+        random_state: The seed of folds, samples and models.
+        verbose: Whether to show progress. "auto" does on a terminal or in a notebook.
+        dictionary: `{name: description}`, or the path of a file of those two columns. Concepts and
+            units are read from the descriptions, as they are from names.
+        keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
+            baseline, so the gain is what the search adds to them, and `max_features` counts none.
+        ignore: Columns that neither the features nor the model see, and that no output holds.
+
+    Attributes:
+        features_: A DataFrame of the features, best first.
+        dropped_: The columns removed.
+        validation_: The gain on untouched rows, with its 90% interval; None if not validated.
+        columns_: A DataFrame of how each column was understood.
+        history_: A DataFrame of the best score against evaluations and seconds.
+        tradeoff_: A DataFrame of the feature sets that no other beats on score, interpretability
+            and size at once, each with its plan.
+        plan_: Everything that `transform` needs, and nothing of the search.
+        agent_: The trained agent of "fetch" or "smart"; otherwise None.
+    """
+
+    # For searches that were pickled before these existed.
+    past: Past | None = None
+    related: Sequence[Related] | None = None
+    dictionary: Dictionary | None = None
+    keep: Given | None = None
+    ignore: Sequence[str] | None = None
+    _history: Table | DaskSource | None = (
+        None  # the rows for `past`, and nothing to do with history_
+    )
+
+    def __init__(
+        self,
+        model: Any = "lightgbm",
+        *,
+        task: Literal["auto", "classification", "regression"] = "auto",
+        scoring: Any = None,
+        cv: Any = None,
+        time: str | int | None = None,
+        past: Past | None = None,
+        related: Sequence[Related] | None = None,
+        strategy: Any = "auto",
+        effort: Literal["quick", "normal", "thorough"] = "normal",
+        time_limit: float | None = None,
+        max_features: int = 20,
+        max_order: int = 3,
+        interpretability: float = 0.02,
+        knowledge: bool | Sequence[str | PathLike[str]] = True,
+        reasoner: Literal["builtin", "hermit"] = "builtin",
+        columns: Mapping[str, Mapping[str, str]] | None = None,
+        exclude: Sequence[str] | None = None,
+        operators: Sequence[str | Operator] | None = None,
+        formulas: Sequence[str] | None = None,
+        drop: bool | Sequence[str] = True,
+        validate: bool = True,
+        output: Output = "numeric",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: int | Literal["auto"] = "auto",
+        dictionary: Dictionary | None = None,
+        keep: Given | None = None,
+        ignore: Sequence[str] | None = None,
+    ) -> None:
+        self.model = model
+        self.task = task
+        self.scoring = scoring
+        self.cv = cv
+        self.time = time
+        self.past = past
+        self.related = related
+        self.strategy = strategy
+        self.effort = effort
+        self.time_limit = time_limit
+        self.max_features = max_features
+        self.max_order = max_order
+        self.interpretability = interpretability
+        self.knowledge = knowledge
+        self.reasoner = reasoner
+        self.columns = columns
+        self.exclude = exclude
+        self.operators = operators
+        self.formulas = formulas
+        self.drop = drop
+        self.validate = validate
+        self.output = output
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.dictionary = dictionary
+        self.keep = keep
+        self.ignore = ignore
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search for features. Rows of one group are never split between a fit and its test.
+
+        A Dask DataFrame is fitted on a sample of at most 200,000 rows.
+        After Ctrl-C, the results hold the best found so far, not validated.
+        """
+        self._fit(X, y, groups, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
+        """Search, and transform the training rows with target means and scores cross-fitted."""
+        setup = self._fit(X, y, groups, sample_weight)
+        if is_lazy(X):
+            return self._lazy_training_table(X)
+        return setup.training_table(self.plan_, X)
+
+    def importance(self, X: Any, y: Any, tables: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """SHAP importance of the columns and the features, to the model trained on these rows.
+
+        Any model but LightGBM needs the `shap` extra.
+
+        Returns:
+            `name`, `generated` (a feature, not a column), `importance` (the mean absolute SHAP
+            value) and its `share` of the total, most important first. A dropped column has 0.
+        """
+        result = self._fitted()
+        table = self._named(X)
+        frame = with_index(as_frame(table), table)
+        windows = windows_of(result.plan, frame, self._tables(frame, tables))
+        return importance(self.plan_, self._model, frame, windows, y, classify=bool(result.classes))
+
+    def report(self, path: str | PathLike[str] | None = None) -> "Report":
+        """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
+        from featwright.report.html import render
+
+        report = render(self._fitted())
+        if path is not None:
+            report.save(path)
+        return report
+
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
+        started = time.time()
+        settings = Settings(**self.get_params(deep=False))
+        strategy = resolve_strategy(self.strategy)
+        with progress_bar(self.verbose) as show:
+            setup = prepare(settings, X, y, groups, sample_weight)
+            deadline = started + (self.time_limit or math.inf)
+            monitor = Monitor(deadline, show, started, settings.max_features)
+            interruption = None
+            try:
+                verdict = run(strategy, setup.problem, monitor, validate=self.validate)
+            except KeyboardInterrupt as error:
+                verdict, interruption = best_so_far(setup.problem, monitor), error
+            result = conclude(
+                setup, verdict, monitor, strategy.name, interrupted=bool(interruption)
+            )
+        self._store(result, setup, verdict, X)
+        if interruption:
+            raise interruption
+        for caution in self.result_.cautions:
+            warn_caller(caution)
+        for leak in self.result_.leaks:
+            warn_caller(leak, LeakWarning)
+        return setup
+
+    def _store(self, result: Result, setup: Setup, verdict: Verdict, X: Any) -> None:
+        self.result_ = result
+        self.agent_ = verdict.findings.agent if verdict.findings else None
+        self._model = setup.problem.model
+        self._history = setup.others.tables.get(PAST) if setup.others else None
+        self._hold(cast(Plan, result.plan), X, setup.names)
+        self.features_: pd.DataFrame = result.features
+        self.dropped_ = list(result.plan.dropped)
+        self.validation_ = result.validation
+        self.columns_ = result.columns
+        self.history_ = result.history
+        self.tradeoff_ = result.tradeoff
+
+    def _own_tables(self) -> dict[str, Any]:
+        related = {each.name: each.table for each in as_list(self.related)}
+        return related | ({PAST: self._history} if self._history else {})
+
+    def _fitted(self) -> Result:
+        self._fitted_plan()
+        return self.result_
+
+    @property
+    def _repr_html_(self) -> Any:
+        diagram = super()._repr_html_  # absent where scikit-learn is set to display text
+        return (lambda: self.report()._repr_html_()) if hasattr(self, "result_") else diagram
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        page = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **page}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

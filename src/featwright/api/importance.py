@@ -1,0 +1,108 @@
+"""SHAP importance of the columns against the features, as in SMART's Figure 4."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.api.plan import Plan
+from featwright.api.run import MIN_ROWS
+from featwright.api.target import read_target
+from featwright.errors import InputError, import_extra
+from featwright.formulas import Column, Target
+from featwright.kinds import Columns, Floats
+from featwright.search.dataset import Dataset
+from featwright.search.folds import Folds
+from featwright.search.matrices import Matrices
+from featwright.search.models.booster import Booster
+from featwright.search.models.model import Model, library_of
+from featwright.search.models.training import Trained, Unit, predict, train
+from featwright.search.scorer import Fold
+
+_MAX_ROWS = 12_000
+_ROWS_FOR_TREES = 500
+# Without a tree to walk, each row explained costs some thousand predictions.
+_ROWS_FOR_OTHERS = 50
+_BACKGROUND_ROWS = 8
+
+
+def importance(
+    plan: Plan, model: Model, frame: pd.DataFrame, windows: Columns, y: Any, *, classify: bool
+) -> pd.DataFrame:
+    """Fit the model and the features' state on three quarters of the rows, and explain the rest.
+
+    So a target mean earns nothing by having seen the target of the rows that are explained.
+    """
+    folds = Folds()
+    data = folds.sample(_dataset(plan, frame, windows, y, classify), _MAX_ROWS)
+    columns = [spec.name for spec in plan.schema if spec.is_shown]
+    members = {name: Column(name) for name in columns if name not in plan.dropped}
+    features = {feature.name: feature.formula for feature in plan.features}
+    fold = Fold(data, folds.k_fold(data, 4)[0], model, folds)
+    matrices = fold.matrices([*members.values(), *features.values()])
+    sizes = _mean_sizes(model, matrices, fold.train.target, len(members) + len(features))
+    found = dict(zip([*members, *features], sizes, strict=True))
+    table = pd.DataFrame(
+        [(name, name in features, found.get(name, 0.0)) for name in [*columns, *features]],
+        columns=["name", "generated", "importance"],
+    )
+    table["share"] = table["importance"] / (table["importance"].sum() or 1.0)
+    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _dataset(plan: Plan, frame: pd.DataFrame, windows: Columns, y: Any, classify: bool) -> Dataset:
+    target, _ = read_target(y, len(frame), "classification" if classify else "regression")
+    kept = [spec.name for spec in plan.schema if spec.is_shown and spec.name not in plan.dropped]
+    columns = plan.schema.values(frame, list(dict.fromkeys([*kept, *plan.read_columns])))
+    rows = np.flatnonzero(~np.isnan(target.values))
+    if len(rows) < MIN_ROWS:
+        raise InputError(f"importance needs {MIN_ROWS} rows with a target, and has {len(rows)}.")
+    return Dataset({**columns, **windows}, plan.leaves.kinds, target).take(rows)
+
+
+def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) -> Sequence[float]:
+    """The mean absolute SHAP value of each member, over rows and classes."""
+    if not np.ptp(target.values) or not matrices.owners:
+        return [0.0] * members
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        unit = Unit.of(target, model)
+        trained = train(model, matrices, unit.applied(target))
+        values = _shap_values(trained, matrices, target) * (1 if model.power else unit.size)
+    # A category's one-hot columns are added up first, since they can cancel.
+    by_member = values @ np.eye(members)[list(matrices.owners)]
+    return np.abs(by_member).mean(axis=(0, 1)).tolist()
+
+
+def _shap_values(trained: Trained, matrices: Matrices, target: Target) -> Floats:
+    """[row, class, matrix column]."""
+    rows = np.random.default_rng(0).permutation(matrices.test)[:_ROWS_FOR_TREES]
+    width, estimator = rows.shape[1], trained.estimator
+    if isinstance(estimator, Booster) or library_of(estimator) == "lightgbm":
+        with_base = estimator.predict(rows, pred_contrib=True)
+        return with_base.reshape(len(rows), -1, width + 1)[:, :, :-1]
+    shap = import_extra("shap", "shap")
+    try:
+        values = shap.TreeExplainer(estimator).shap_values(
+            trained.input(rows), check_additivity=False
+        )
+    except ValueError:  # not a tree model that shap can read
+        values = _by_kernel(shap, trained, matrices.train, rows[:_ROWS_FOR_OTHERS], target)
+    return values.reshape(len(values), width, -1).transpose(0, 2, 1)
+
+
+def _by_kernel(shap: Any, trained: Trained, fitted: Floats, rows: Floats, target: Target) -> Floats:
+    # A few rows stand for all. Shifted to the true mean, they give a linear model exact values.
+    background = np.random.default_rng(0).permutation(fitted)[:_BACKGROUND_ROWS]
+    background += np.nan_to_num(fitted.mean(axis=0) - background.mean(axis=0))
+    # shap draws from NumPy's global generator, which is the user's to keep.
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        explainer = shap.KernelExplainer(lambda X: predict(trained, X, target), background)
+        samples = 2 * rows.shape[1] + 64
+        return explainer.shap_values(rows, nsamples=samples, l1_reg=False, silent=True)
+    finally:
+        np.random.set_state(state)  # noqa: NPY002

@@ -1,0 +1,101 @@
+"""Which columns are worth reading as words or as lists, and what their words turn out to say."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from featwright.api.plan import Plan
+from featwright.formulas import Call
+from featwright.formulas.operators.scores import strongest_words
+from featwright.formulas.operators.text import enclosed
+from featwright.formulas.words import as_words, has_no_spaces
+from featwright.kinds import Columns, Kind, Values
+from featwright.plan.value import Feature
+
+_SEPARATORS = ("|", ";", ",", "/", "+")
+_ROWS, _CELLS = 20_000, 300
+# A model can learn each of fewer categories than this for itself.
+_MANY_SPELLINGS = 40
+_MOST_WORDED = 12
+_WORD = re.compile(r"[^\W\d_]{3}")
+_STRONGEST = re.compile(" It (?:rises|falls) most with “")
+_SCORES, _WORDS_SHOWN = ("text_score", "class_score"), 5
+
+
+def worded_columns(
+    columns: Columns, kinds: Mapping[str, Kind], left_out: Collection[str]
+) -> tuple[str, ...]:
+    """Free text first, and then the categories and ids that are made of words."""
+    worded = [
+        name
+        for name, cells in _distinct_texts(columns, left_out)
+        if kinds[name] is Kind.TEXT
+        or (len(cells) >= _MANY_SPELLINGS and _are_words(cells, kinds[name]))
+    ]
+    return tuple(sorted(worded, key=lambda name: kinds[name] is not Kind.TEXT)[:_MOST_WORDED])
+
+
+def list_columns(columns: Columns, left_out: Collection[str]) -> dict[str, str]:
+    """Each column of lists, with what stands between its items."""
+    return {
+        name: separator
+        for name, cells in _distinct_texts(columns, left_out)
+        if (separator := next((s for s in _SEPARATORS if _are_lists(cells[:_CELLS], s)), None))
+    }
+
+
+def _distinct_texts(columns: Columns, left_out: Collection[str]) -> Iterator[tuple[str, list[str]]]:
+    for name, values in columns.items():
+        if values.dtype == object and name not in left_out:
+            some: Values = pd.unique(values[:: len(values) // _ROWS + 1])
+            yield name, list(filter(None, some.tolist()))
+
+
+def _are_words(cells: list[str], kind: Kind) -> bool:
+    """Keys such as AB-1234 are not, and nor are ids of one word, which share nothing."""
+
+    def is_worded(cell: str) -> bool:
+        words = sum(word.isalpha() and bool(_WORD.match(word)) for word in as_words(cell).split())
+        return words > (kind is Kind.ID) or has_no_spaces(cell)
+
+    return bool(np.mean([is_worded(cell) for cell in cells[:_CELLS]]) > 0.3)
+
+
+def _are_lists(cells: list[str], separator: str) -> bool:
+    """Many cells have several items, and the items recur in other company and in other places."""
+    lists = [enclosed(cell, separator).split(separator)[1:-1] for cell in cells]
+    longer = [items for items in lists if len(items) > 1]
+    if len(longer) < max(3, 0.2 * len(lists)):
+        return False
+    counts = Counter(item for items in lists for item in set(items))
+    first, later = {items[0] for items in lists if items}, {i for each in longer for i in each[1:]}
+    recurring = sum(counts[item] for item in first & later if counts[item] > 1)
+    return recurring > 0.3 * counts.total()
+
+
+def with_strongest_words(plan: Plan) -> Plan:
+    """A score's sentence goes on to name the words that move it most."""
+
+    def explained(feature: Feature) -> Feature:
+        formula = feature.formula
+        if not (isinstance(formula, Call) and formula.operator.name in _SCORES):
+            return feature
+        sides = zip(
+            ("rises", "falls"), strongest_words(plan.states[formula], _WORDS_SHOWN), strict=True
+        )
+        said = [
+            f" It {verb} most with {', '.join(f'“{word}”' for word in words)}."
+            for verb, words in sides
+            if words
+        ]
+        return replace(feature, description=feature.description + "".join(said))
+
+    return replace(plan, features=tuple(map(explained, plan.features)))
+
+
+def without_strongest_words(feature: Feature) -> Feature:
+    return replace(feature, description=_STRONGEST.split(feature.description)[0])

@@ -1,0 +1,188 @@
+"""One column as it was understood at fit, frozen so that new rows are read as the old were."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.data.cells.notations import NOTATIONS
+from featwright.data.cells.reading import EXACT_INTEGERS, Form, Reading, as_series
+from featwright.data.limits import MAX_CODE_WIDTH
+from featwright.errors import InputError, warn_caller
+from featwright.kinds import Kind, Values
+
+_GLANCE = 200
+_EITHER_ORDER = re.compile(r"\s*0?([1-9]|1[0-2])([-/.])(?!0?\1\2)0?([1-9]|1[0-2])\2\d\d")
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    name: str
+    kind: Kind
+    note: str = ""
+    """Why the column is set aside, or how it was read."""
+    unit: str | None = None
+    """The unit as the cells spell it."""
+    numeric: bool = True
+    """Whether its values are float64; if not, they are text."""
+    reading: Reading = field(default_factory=Reading)
+    source: str | None = None
+    """The column whose cells it is a part of, as a latitude is of a pair of coordinates."""
+    in_index: bool = False
+    """Whether no output holds it: a level of the index, or an ignored time or key."""
+
+    # The rest guide a fit alone.
+    order: tuple[str, ...] = field(default=(), compare=False)
+    """Its categories from low to high, if they have an order."""
+    zone: str = field(default="", compare=False)
+    """The time zone of its dates, if they have one other than UTC."""
+    doubt: str = field(default="", compare=False)
+    """What the user should be warned of."""
+
+    @property
+    def cells_from(self) -> str:
+        """The table's column that holds its cells."""
+        return self.source or self.name
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the model is given it."""
+        return self.kind.usable and not self.in_index
+
+    @property
+    def form(self) -> Form:
+        if not self.numeric:
+            return "text"
+        return _FORMS.get(self.kind, "number")
+
+    def values(self, column: pd.Series) -> Values:
+        if self.kind is Kind.EMPTY:
+            return np.full(len(column), np.nan)
+        values, unread = self.reading.column(column, self.form)
+        if unread:
+            self._warn_of(unread[0])
+        self._warn_of_type(column)
+        if self.kind is Kind.DATE and column.dtype.kind == "O":
+            self._warn_of_order(column.iloc[:_GLANCE])
+        return values
+
+    def typed(self, column: pd.Series) -> pd.Series:
+        if not self.kind.usable:
+            return column.reset_index(drop=True)
+        return as_series(self.values(column), self.form)
+
+    def cell_values(self, cell: Any) -> Values:
+        """What `values` gives for a column of this one cell."""
+        if not self.numeric:
+            return np.array([self.reading.text(cell)], dtype=object)
+        value = np.nan if self.kind is Kind.EMPTY else getattr(self.reading, self.form)(cell)
+        if value is None:
+            self._warn_of(cell)
+        if self.kind is Kind.DATE:
+            self._warn_of_order([cell])
+        return np.array([value], dtype=np.float64)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind.value,
+            "note": self.note,
+            "unit": self.unit,
+            "numeric": self.numeric,
+            "reading": reading_to_json(replace(self.reading, tidied=False)),
+            **{key: getattr(self, key) for key in _RARE_FIELDS if getattr(self, key)},
+        }
+
+    @classmethod
+    def from_json(cls, data: Any) -> "ColumnSpec":
+        _check_fields(data, _SPEC_FIELDS | _RARE_FIELDS, required=_SPEC_FIELDS)
+        if data["kind"] not in list(Kind):
+            raise InputError(f"Column {data['name']!r} has the unknown kind {data['kind']!r}.")
+        kind = Kind(data["kind"])
+        if kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE) and not data["numeric"]:
+            raise InputError(f"Column {data['name']!r} is a {kind}, yet is not marked numeric.")
+        return cls(**{**data, "kind": kind, "reading": reading_from_json(data["reading"])})
+
+    def _warn_of(self, cell: Any) -> None:
+        if self.kind.usable:
+            unit = f" in {self.unit!r}" if self.unit else ""
+            warn_caller(
+                f"Column {self.name!r} holds a {self.form}{unit}, so cells such as "
+                f"{str(cell)[:40]!r} cannot be read and count as blank."
+            )
+
+    def _warn_of_order(self, cells: Iterable[Any]) -> None:
+        is_open = self.reading.dayfirst is None and self.reading.notation != "year first"
+        if is_open and any(isinstance(cell, str) and _EITHER_ORDER.match(cell) for cell in cells):
+            warn_caller(
+                f"Column {self.name!r} showed no order of day and month at fit, so 03/04/2024 is "
+                "taken to be in March, and 03.04.2024 in April. To choose, convert it first, or "
+                "use read_table(path, like=plan, dayfirst=True)."
+            )
+
+    def _warn_of_type(self, column: pd.Series) -> None:
+        dtype = column.dtype.kind
+        if dtype == "m" and self.kind is Kind.NUMBER and self.unit not in (None, "s"):
+            warn_caller(
+                f"Column {self.name!r} was in {self.unit!r} at fit, but now holds durations, "
+                "which are read as seconds. Convert it first."
+            )
+        is_key = self.kind is Kind.CATEGORY and not (self.numeric or self.reading.numbered)
+        if dtype == "f" and is_key and (column.abs() >= EXACT_INTEGERS).any():
+            warn_caller(
+                f"Column {self.name!r} holds long keys as floats, which lose the last digits, so "
+                "they match no known key. Keep it as text or as the dtype Int64."
+            )
+
+
+def reading_to_json(reading: Reading) -> dict[str, Any]:
+    """Only what differs from the default."""
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in asdict(reading).items()
+        if value != getattr(Reading, key)
+    }
+
+
+def reading_from_json(data: Any) -> Reading:
+    _check_fields(data, _READING_FIELDS, required=())
+    lists = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
+    valid = data.get("decimal", ".") in (".", ",") and 0 <= data.get("width", 0) <= MAX_CODE_WIDTH
+    valid = valid and data.get("notation", NOTATIONS[0]) in NOTATIONS
+    if not valid or not all(isinstance(item, str) for items in lists.values() for item in items):
+        raise InputError(f"A column's reading is damaged: {str(data)[:200]}")
+    return Reading(**{**data, **lists})
+
+
+def _check_fields(data: Any, types: dict[str, Any], required: Iterable[str]) -> None:
+    if not isinstance(data, dict):
+        raise InputError(f"A column's description is damaged: {str(data)[:80]} is no object.")
+    for key in [*data, *required]:
+        if key not in types or key not in data or not isinstance(data[key], types[key]):
+            raise InputError(f"A column's description is damaged: see its field {key!r}.")
+
+
+_FORMS: dict[Kind, Form] = {Kind.BOOLEAN: "boolean", Kind.DATE: "date"}
+_SPEC_FIELDS = {
+    "name": str,
+    "kind": str,
+    "note": str,
+    "unit": str | None,
+    "numeric": bool,
+    "reading": dict,
+}
+_RARE_FIELDS = {"source": str, "in_index": bool}
+_READING_FIELDS = {
+    "decimal": str,
+    "dayfirst": bool,
+    "units": list,
+    "missing": list,
+    "words": list,
+    "width": int,
+    "numbered": bool,
+    "notation": str,
+    "tidied": bool,
+}

@@ -1,0 +1,73 @@
+"""The formats of file. Each gives its rows in blocks, with the cells still as they were saved."""
+
+import gzip
+import shutil
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from featwright.atomic_write import STDIN, blamed_on_temporary_folder, temporary_folder
+from featwright.data.files.arff import Arff
+from featwright.data.files.delimited import Delimited
+from featwright.data.files.jsonlines import JsonLines
+from featwright.data.files.parquet import Parquet
+from featwright.data.files.statistical import HEAD_BYTES, Statistical, package_of
+from featwright.data.files.table_file import ReadOptions, TableFile
+from featwright.data.files.text import TextFile
+from featwright.data.files.workbook import Workbook
+from featwright.errors import InputError
+
+__all__ = ["ReadOptions", "TableFile", "open_file"]
+
+
+@contextmanager
+def open_file(path: str | Path, options: ReadOptions) -> Iterator[TableFile]:
+    """Open a file by its content, whatever its extension says."""
+    label = "Standard input" if str(path) == STDIN else str(path)
+    with ExitStack() as stack:
+        try:
+            source = _open(_seekable(path, stack), label, options)
+        except FileNotFoundError as error:
+            raise InputError(f"There is no file {label}.") from error
+        except IsADirectoryError as error:
+            raise InputError(f"{label} is a folder. Give one file.") from error
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{label} is a damaged gzip file: {error}.") from error
+        except OSError as error:
+            raise InputError(f"{label} cannot be read: {error.strerror}.") from error
+        yield source
+
+
+def _seekable(path: str | Path, stack: ExitStack) -> Path:
+    """A file can be read twice; a pipe is first copied into the system's temporary folder."""
+    given = Path(path).expanduser()
+    if str(path) != STDIN and stat.S_ISREG(given.stat().st_mode):
+        return given
+    if str(path) == STDIN and sys.stdin is None:
+        raise InputError("Standard input is closed.")
+    pipe = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(given.open("rb"))
+    copy = stack.enter_context(temporary_folder()) / "input"
+    with blamed_on_temporary_folder(), copy.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _open(path: Path, label: str, options: ReadOptions) -> TableFile:
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    magic = head[:4]
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return Workbook(path, label, options)
+    if options.sheet is not None:
+        raise InputError(f"{label} is no workbook, so it has no sheet {options.sheet!r}.")
+    if magic == b"PAR1":
+        return Parquet(path, label, options.untouched)
+    if package := package_of(head):
+        return Statistical(path, label, package, options.encoding)
+    text = TextFile(path, label, gzipped=magic[:2] == b"\x1f\x8b", encoding=options.encoding)
+    if Arff.recognises(text.head):
+        return Arff(text)
+    return JsonLines(text) if JsonLines.recognises(text.head) else Delimited(text, options)

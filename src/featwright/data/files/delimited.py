@@ -1,0 +1,163 @@
+"""CSV and its relatives. pandas parses the rows block by block."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+import pandas as pd
+
+from featwright.data.files.dialect import find_dialect
+from featwright.data.files.grid import (
+    FOOTER_ROWS,
+    Layout,
+    drop_empty_rows,
+    drop_footer,
+    find_layout,
+)
+from featwright.data.files.table_file import ReadOptions, TableFile, block_rows
+from featwright.data.files.text import TextFile
+from featwright.data.limits import check_length
+from featwright.data.names import fold, names_a_code, names_a_date, unique_names
+from featwright.errors import InputError
+
+_USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
+# pandas rounds the last digit unless told not to; from 3.1 it is exact, and the option is gone.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_SWALLOWED = "holds lines that look like rows: if they are, remove the stray quote before it"
+_MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
+
+
+class Delimited(TableFile):
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
+        super().__init__(text.label)
+        self._text, self._options = text, options
+        self._dialect = find_dialect(text.head, options.separator, options.known or ())
+        self.separator = self._dialect["delimiter"]
+        grid, line_numbers = self._head_rows()
+        text.check_extent(max(map(len, grid)))
+        layout = find_layout(grid, options, self)
+        self._width, self._skip = len(layout.names), line_numbers[layout.start]
+        self._names = self._named(layout, grid)
+        columns = zip(self._names, zip_longest(*grid[layout.start :], fillvalue=""), strict=False)
+        self._plain = {at for at, column in enumerate(columns) if self._is_plain(*column)}
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        held = None
+        for block in self._parsed():
+            if held is not None and len(block) <= FOOTER_ROWS:
+                block = pd.concat([held.astype(object), block.astype(object)]).infer_objects()
+            elif held is not None:
+                yield held
+            held = block
+        if held is not None:
+            yield drop_footer(held, self, self._options)
+
+    def _head_rows(self) -> tuple[list[list[str]], list[int]]:
+        """The first rows, and how many lines lie above each."""
+        lines = self._text.head
+        if self._dialect["delimiter"] == " ":
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        reader = csv.reader(lines, **self._dialect)
+        rows = [(row, reader.line_num) for row in reader]
+        return [row for row, _ in rows], [0, *(line for _, line in rows)]
+
+    def _named(self, layout: Layout, grid: list[list[str]]) -> list[str]:
+        """The header's columns. R leaves out the first name, which is that of its row labels."""
+        if layout.header is None:
+            return layout.names
+        named, body = len(grid[layout.header]), [row for row in grid[layout.start : -1] if row]
+        if body and all(len(row) == named + 1 and row[-1].strip() for row in body):
+            self.doubts.append("the header is one cell short, so the first column is left unnamed")
+            return unique_names(["Unnamed: 0", *layout.names[:named]])
+        return layout.names[:named]
+
+    def _is_plain(self, name: str, cells: Sequence[str]) -> bool:
+        """Whether pandas may parse these as numbers, which is much faster than a survey of text."""
+        if self._options.untouched or fold(name) in (self._options.known or ()):
+            return False
+        filled = {cell.strip() for cell in cells} - {*_USUAL_BLANKS}
+        if not filled or not all(map(_PLAIN.fullmatch, filled)):
+            return False
+        if not all(map(_MAYBE_THOUSANDS.fullmatch, filled)):
+            return True
+        # Whole numbers may be followed by 1.250 for a thousand and more, or by a code like 01234.
+        widths = set(map(len, filled))
+        named_so = names_a_code(name) or names_a_date(name)
+        like_codes = len(widths) == 1 and (named_so or widths <= {3, 4, 5})
+        whole = not any("." in cell for cell in filled)
+        return whole and not like_codes and self._dialect["delimiter"] == ","
+
+    def _parsed(self) -> Iterator[pd.DataFrame]:
+        # One column more than the table has shows a row that is too long, which pandas may cut.
+        options, named = self._pandas_options(self._width + 1), len(self._names)
+        with self._text.open(as_saved=True) as stream:
+            for _ in islice(stream, self._skip):
+                pass
+            reader = self._checked(pd.read_csv, stream, **options)
+            while (block := self._checked(next, reader, None)) is not None:
+                overflow = drop_empty_rows(block.iloc[:, named:].dropna(how="all"))
+                if len(overflow):
+                    raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
+                rows = block.iloc[:, :named].set_axis(self._names, axis=1)
+                if self._text.has_quotes or self._dialect["quotechar"] != '"':
+                    self._check_cells_of_several_lines(block.drop(columns=list(self._plain)))
+                yield drop_empty_rows(rows) if self._options.known is None else rows
+
+    def _check_cells_of_several_lines(self, texts: pd.DataFrame) -> None:
+        """Two stray quotes make one such cell of all the rows between them."""
+        cells, gaps = texts.to_numpy(na_value="").ravel("K").tolist(), len(self._names) - 1
+        for cell in (cell for cell in cells if "\n" in cell) if "\n" in "".join(cells) else ():
+            check_length(f"A cell of {self.label}", len(cell))
+            lines = [line.count(self.separator) for line in cell.split("\n")]
+            is_rows = {*lines[1:-1], lines[0] + lines[-1]} == {gaps} and sum(lines) > 1
+            if is_rows and not any(_SWALLOWED in doubt for doubt in self.doubts):
+                self.doubts.append(f"the cell that starts {cell[:30]!r} {_SWALLOWED}")
+
+    def _pandas_options(self, width: int) -> dict[str, Any]:
+        plain = self._plain
+        # The first column keeps its NA as text, which tells a row of them from an empty row.
+        blanks = {at: _USUAL_BLANKS if at and at in plain else [""] for at in range(width)}
+        spaced = self._dialect["delimiter"] == " "
+        return {
+            **self._dialect,
+            "delimiter": r"\s+" if spaced else self._dialect["delimiter"],
+            "header": None,
+            "names": range(width),
+            "index_col": False,
+            # With one column, an empty line is how most programs write a blank.
+            "skip_blank_lines": len(self._names) > 1,
+            "dtype": {at: object for at in range(width) if at not in plain},
+            "keep_default_na": False,
+            "na_values": blanks,
+            **_EXACT_FLOATS,
+            "low_memory": False,
+            "chunksize": block_rows(width),
+        }
+
+    def _checked(self, step: Any, *args: Any, **options: Any) -> Any:
+        try:
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                return step(*args, **options)
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            if "read(nbytes)" in str(error):  # all that pandas keeps of a Ctrl-C while it reads
+                raise KeyboardInterrupt from error
+            found = re.search(r"(line|row) (\d+)", str(error))
+            line = self._skip + int(found[2]) + (found[1] == "row") if found else None
+            place = f"line {line:,}" if line else "a row"
+            if "EOF inside string" in str(error):
+                raise InputError(
+                    f"{self.label}: a quote opens near {place} and never closes. "
+                    "Close it, or check that the file is complete."
+                ) from error
+            raise self._ragged(place) from error
+
+    def _ragged(self, place: str) -> InputError:
+        return InputError(
+            f"{self.label}: {place} has more cells than the {len(self._names)} columns. Put quotes "
+            f"around cells that hold {self._dialect['delimiter']!r}, or give another --separator."
+        )

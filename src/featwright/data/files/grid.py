@@ -1,0 +1,197 @@
+"""Finding the table within a grid: below any title, under its header, above any total."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from featwright.data.cells.dates import parse_date
+from featwright.data.cells.numbers import parse_number
+from featwright.data.cells.reading import BLANKS, TRUTHS, spell
+from featwright.data.files.table_file import ReadOptions, TableFile
+from featwright.data.limits import check_width
+from featwright.data.names import fold, unique_names
+from featwright.errors import InputError
+
+Row: TypeAlias = list[str]
+
+HEAD_ROWS, FOOTER_ROWS = 100, 10
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
+_REMARK = re.compile(r"(```|# |\(\d+ rows?|(source|notes?|exported|generated)\b.*[: ]).*", re.I)
+_UNIT = re.compile(r"[\[(].*[\])]|\S*/\S*|.{0,5}")
+_NUMBERED = re.compile(r"(x|v|c|col|column|var|field)[ _]?\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    header: int | None
+    start: int
+    """The first row of data, counting from 0."""
+
+
+def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, source: TableFile) -> Layout:
+    """Tells the source what was decided."""
+    header, width = options.header, max(map(len, grid))
+    check_width(width)
+    wanted = header if isinstance(header, int) else 0
+    rows = [[*map(spell, row), *[""] * (width - len(row))] for row in grid[: HEAD_ROWS + wanted]]
+    if wanted > len(rows):
+        raise InputError(f"{source.label} has no row {header} to take as its header.")
+    if not any(map(any, rows)):
+        raise InputError(f"{source.label} has no table in its first {len(rows)} rows.")
+    if header == "auto" and options.known and (place := _known_header(rows, options.known)):
+        at, start = place
+    elif header == "auto":
+        at, start = _find_header(rows)
+        _explain(at, start, rows, source)
+    else:
+        at, start = wanted - 1 if wanted else None, wanted
+    titles = [""] * width if at is None else rows[at]
+    blank = "x{}" if at is None else "Unnamed: {}"
+    names = unique_names(title or blank.format(i) for i, title in enumerate(titles))
+    source.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
+    saved = () if at is None else zip(names, grid[at], strict=False)
+    source.titles = {name: title for name, title in saved if isinstance(title, str)}
+    return Layout(names, at, start)
+
+
+def _known_header(rows: list[Row], known: frozenset[str]) -> tuple[int | None, int] | None:
+    """The row that names a plan's columns, whatever the rows under it look like."""
+    merits = [(len(known.intersection(map(fold, row))), sum(map(bool, row)) > 1) for row in rows]
+    at = merits.index(max(merits))
+    if merits[at][0]:
+        return at, at + 1
+    if all(re.fullmatch(r"x\d+", name) for name in known):
+        return None, next(at for at, row in enumerate(rows) if any(row))
+    return None
+
+
+def _find_header(rows: list[Row]) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the first row of data."""
+    body = [row for row in rows if any(row)]
+    body = body[len(body) // 2 :][:20]
+    used = sum(map(any, zip(*body, strict=True)))
+    measured = [i for i, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
+    first = _first_full_row(rows, used)
+    if not _is_header(rows[first], rows[first + 1 :], measured):
+        above = rows[first - 1] if first else []
+        return first - 1 if sum(map(_is_word, above)) > 1 else None, first
+    at, end = first, first + 1
+    while end < min(len(rows) - 1, first + 4) and _is_subheader(rows[end], measured):
+        if _outranks(rows[end], rows[at]):
+            at = end
+        elif not all(map(_UNIT.fullmatch, rows[end])):
+            break
+        end += 1
+    return at, end
+
+
+def _first_full_row(rows: list[Row], used: int) -> int:
+    """A title has one cell and a line of details has two; a header spans the table."""
+    for at, row in enumerate(rows):
+        filled = sum(map(bool, row))
+        is_comment = row[0].startswith("# ") and at < len(rows) - 2
+        if is_comment and (filled != used or rows[at + 1][0].startswith("# ")):
+            continue
+        if filled > max(2, used / 2) or filled >= max(1, used - (not row[0])):
+            return at
+    return next(at for at, row in enumerate(rows) if any(row))
+
+
+def _is_header(row: Row, below: list[Row], measured: list[int]) -> bool:
+    if not below or any(_is_word(row[i]) for i in measured):
+        return True
+    recurring = sum(any(cell == other[i] for other in below) for i, cell in enumerate(row) if cell)
+    if not measured:
+        return recurring < 2 or 2 * recurring <= len(row)
+    # Years, or the 0, 1, 2 that pandas writes for unnamed columns.
+    numbers = [int(row[i]) for i in measured if row[i].isdecimal() and len(row[i]) < 6]
+    counts_up = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    return (
+        counts_up and len(numbers) >= len(measured) - 1 and (numbers[0] == 0 or numbers[0] > 1800)
+    )
+
+
+def _is_subheader(row: Row, measured: list[int]) -> bool:
+    cells = [row[i] for i in measured]
+    words = sum(map(_is_word, cells))
+    no_other_text = sum(map(bool, cells)) == sum(map(bool, row))
+    needed = 1 if no_other_text and len(cells) > 1 else 2
+    return words >= needed and not any(map(_is_value, cells))
+
+
+def _outranks(row: Row, above: Row) -> bool:
+    """Whether the row above only groups the columns, numbers them, or remarks on the table."""
+    fuller = len({*row} - {""}) > len({*above} - {""})
+    numbered = sum(bool(_NUMBERED.fullmatch(cell)) for cell in above) > len(above) / 2
+    remark = above[0].startswith("#") or above[0].endswith(":") or any(map(_is_value, above))
+    return fuller or ((numbered or remark) and all(map(_is_word, row)))
+
+
+def _is_value(cell: str) -> bool:
+    number = parse_number(cell) or parse_number(cell, ",")
+    dated = any(parse_date(cell, order) is not None for order in (False, True))
+    return cell.casefold() not in BLANKS and (bool(number) or dated or cell.casefold() in TRUTHS)
+
+
+def _is_word(cell: str) -> bool:
+    return cell.casefold() not in BLANKS and not _is_value(cell)
+
+
+def _mostly_values(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.casefold() not in BLANKS]
+    return bool(filled) and sum(map(_is_value, filled)) > 0.6 * len(filled)
+
+
+def _explain(at: int | None, start: int, rows: list[Row], source: TableFile) -> None:
+    if at is None:
+        source.doubts.append(
+            f"row {start + 1} looks like data, so the columns are named x0, x1 and so on: "
+            f"if it is the header, use --header {start + 1}"
+        )
+    elif start > at + 1:
+        source.doubts.append(
+            f"the words under the header, in row {at + 2}, are left out: "
+            f"if they are data, use --header {at + 1}"
+        )
+    if at and any(map(any, rows[:at])):
+        source.notes.append(f"the header is row {at + 1}, and what is above it is left out")
+
+
+def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
+    empty = np.arange(len(block))
+    # Columns of numbers are the quickest to look at, and usually leave no row in question.
+    for name in sorted(block.columns, key=lambda name: block[name].dtype == object):
+        cells = block[name].iloc[empty]
+        texts = cells.unique() if cells.dtype == object else ()
+        spaces = [cell for cell in texts if isinstance(cell, str) and not cell.strip()]
+        empty = empty[(cells.isna() | cells.isin(spaces)).to_numpy()]
+        if not empty.size:
+            return block
+    return block.drop(index=block.index[empty])
+
+
+def drop_footer(rows: pd.DataFrame, source: TableFile, options: ReadOptions) -> pd.DataFrame:
+    """Leave out a total and any remarks at the end. For a plan, only warn of them."""
+    block, is_kept = rows, options.known is not None
+    for _ in range(min(FOOTER_ROWS, len(block) - 2)):
+        last = block.iloc[-1].dropna()
+        filled = {name: spell(cell) for name, cell in last.items() if spell(cell)}
+        labels = [(name, cell) for name, cell in filled.items() if _is_word(cell)]
+        if len(labels) != 1 or block.shape[1] < 2:
+            break
+        name, label = labels[0]
+        is_total = _TOTAL.fullmatch(label) and not (block[name].iloc[:-1] == last[name]).any()
+        if not is_total and not (len(filled) == 1 and _REMARK.fullmatch(label)):
+            break
+        fate = "is kept as a row of data" if is_kept else "is left out"
+        doubt = f"the row {label[:40]!r} below the table {fate}"
+        if doubt not in source.doubts:
+            source.doubts.append(doubt)
+        block = block.iloc[:-1]
+    return rows if is_kept else block

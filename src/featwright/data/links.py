@@ -1,0 +1,225 @@
+"""How a plan's tables link, as plain values. No row is kept here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from featwright.data import ColumnSpec, Schema
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas import Formula, windows_in
+from featwright.formulas.window import PAST, STATISTICS, Window
+from featwright.kinds import Kind
+
+KEY_FORMS = ("number", "text", "digits")
+
+
+class Key(NamedTuple):
+    """A column of the parent that equals one of the table.
+
+    Attributes:
+        form: "number" where both held numbers. Otherwise they are compared as "text", or as
+            "digits", where 007 is 7.
+    """
+
+    theirs: str
+    ours: str
+    form: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """One other table.
+
+    Attributes:
+        parent: None for the main table.
+        keys: All that join it to its parent. Of the past's, each window says which it goes by.
+        time: The column that says when a row became known.
+        is_lookup: Whether it had one row for each key.
+        columns: How its time, and the columns that windows may use, are read.
+    """
+
+    name: str
+    parent: str | None
+    keys: tuple[Key, ...]
+    time: str | None
+    is_lookup: bool
+    columns: tuple[ColumnSpec, ...]
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each column of the key, in the parent and here."""
+        return [(key.theirs, key.ours) for key in self.keys]
+
+    def spec(self, column: str) -> ColumnSpec:
+        specs = {spec.name: spec for spec in self.columns}
+        if column not in specs:
+            hint = did_you_mean(column, specs)
+            raise InputError(f"Table {self.name!r} has no column {column!r}.{hint}")
+        return specs[column]
+
+
+@dataclass(frozen=True)
+class Links:
+    """
+    Attributes:
+        time: How the main table's time is read.
+        horizon: In the past, a row is known this long after its time. 0 is any time after.
+    """
+
+    tables: tuple[Link, ...]
+    time: ColumnSpec | None = None
+    horizon: float = 0.0
+
+    def link(self, name: str) -> Link:
+        links = {link.name: link for link in self.tables}
+        if name not in links:
+            hint = did_you_mean(name, links) or " Name it in past= or related=."
+            raise InputError(f"There is no table {name!r}.{hint}")
+        return links[name]
+
+    def path(self, name: str) -> list[Link]:
+        """From the table that links to the main one, down to this."""
+        link = self.link(name)
+        return [*(self.path(link.parent) if link.parent else []), link]
+
+    def path_of(self, window: Window) -> list[Link]:
+        """To the deepest table that it reads."""
+        tables = [window.table, *(field.table for field in window.fields)]
+        return max(map(self.path, tables), key=len)
+
+    def keys_of(self, window: Window) -> tuple[Key, ...]:
+        """Those that join the main table to the first of its path."""
+        keys = self.path(window.table)[0].keys
+        return tuple(key for key in keys if window.table != PAST or key.ours in window.by)
+
+    def keys_to_children(self, name: str) -> list[str]:
+        """The columns of this table that other tables hang on."""
+        return [key.theirs for link in self.tables if link.parent == name for key in link.keys]
+
+    def columns_of(self, link: Link) -> list[str]:
+        """All that are read from a table."""
+        own = [*(key.ours for key in link.keys), *(spec.name for spec in link.columns)]
+        return [*own, *self.keys_to_children(link.name)]
+
+    def branches(self, windows: Iterable[Window]) -> list[tuple["Links", list[Window]]]:
+        """The windows that reach the main table by the same key, with only what those read."""
+        groups: dict[tuple[str, tuple[Key, ...]], list[Window]] = {}
+        for window in windows:
+            groups.setdefault((self.path_of(window)[0].name, self.keys_of(window)), []).append(
+                window
+            )
+        result = []
+        for (_, keys), some in groups.items():
+            top, *below = (self.needed_by(some) or self).tables
+            result.append((replace(self, tables=(replace(top, keys=keys), *below)), some))
+        return result
+
+    def is_dated(self, window: Window) -> bool:
+        return any(link.time for link in self.path_of(window))
+
+    def main_columns(self, window: Window) -> list[str]:
+        """Those of the main table that it reads."""
+        times = [self.time.name] if self.time and self.is_dated(window) else []
+        return [*(key.theirs for key in self.keys_of(window)), *times]
+
+    def joined_with(self, other: "Links") -> "Links":
+        """With the tables, columns and entities that only the other has."""
+        tables = {link.name: link for link in self.tables}
+        for link in other.tables:
+            own = tables.setdefault(link.name, link)
+            specs = {spec.name: spec for spec in (*link.columns, *own.columns)}
+            keys = {key.ours: key for key in (*link.keys, *own.keys)}
+            tables[link.name] = replace(
+                own,
+                columns=tuple(specs.values()),
+                keys=tuple(keys.values()) if link.name == PAST else own.keys,
+            )
+        # The longer horizon is the one that cannot leak.
+        horizon = max(self.horizon, other.horizon)
+        return Links(tuple(tables.values()), self.time or other.time, horizon)
+
+    def needed_by(self, windows: Iterable[Window]) -> "Links | None":
+        """Without the tables and columns that none of these windows reads."""
+        windows = list(windows)
+        used = {link.name for window in windows for link in self.path_of(window)}
+        fields = {tuple(field) for window in windows for field in window.fields}
+
+        def trimmed(link: Link) -> Link:
+            specs = [
+                s for s in link.columns if s.name == link.time or (link.name, s.name) in fields
+            ]
+            return replace(link, columns=tuple(specs))
+
+        tables = tuple(trimmed(link) for link in self.tables if link.name in used)
+        return replace(self, tables=tables) if tables else None
+
+
+def with_windows(schema: Schema, formulas: Iterable[Formula], links: Links | None) -> Schema:
+    """The schema of all that these formulas can read, with each window as one more column."""
+    kinds = {window.name: kind_of_window(window, links) for window in windows_in(formulas)}
+    if taken := next((name for name in kinds if name in schema), None):
+        raise InputError(f"The column {taken!r} is named like a window. Rename it.")
+    specs = (ColumnSpec(n, kind, numeric=kind is not Kind.CATEGORY) for n, kind in kinds.items())
+    return Schema((*schema, *specs)) if kinds else schema
+
+
+def kind_of_window(window: Window, links: Links | None) -> Kind:
+    """An error that quotes the window, where it asks for what the tables cannot give."""
+    if links is None:
+        raise InputError(f"{window} draws on other rows. Name their table in past= or related=.")
+    try:
+        _check_tables(window, links)
+        _check_columns(window, links)
+        _check_time(window, links)
+    except InputError as error:
+        raise InputError(f"In {window}: {error}") from None
+    if window.statistic != "value_of":
+        return Kind.NUMBER
+    spec = links.link(window.table).spec(str(window.column))
+    if not spec.numeric:
+        return Kind.CATEGORY
+    return spec.kind if spec.kind in (Kind.BOOLEAN, Kind.DATE) else Kind.NUMBER
+
+
+def _check_tables(window: Window, links: Links) -> None:
+    path = links.path_of(window)
+    names = [link.name for link in path]
+    if any(table not in names for table in (window.table, *(f.table for f in window.fields))):
+        raise InputError("The condition must be on the same table, or one above or below it.")
+    if window.by and window.table != PAST:
+        raise InputError("by= is for the past. A related table has its own key.")
+    entities = [key.ours for key in path[0].keys]
+    if stranger := next((name for name in window.by if name not in entities), None):
+        raise InputError(f"{stranger!r} is not among the columns in Past's by, {entities}.")
+    if window.statistic == "value_of" and not all(link.is_lookup for link in path):
+        raise InputError("value_of needs one row for each key. Use last_of or mean_of.")
+
+
+def _check_columns(window: Window, links: Links) -> None:
+    specs = [links.link(field.table).spec(field.column) for field in window.fields]
+    numbers = (Kind.NUMBER, Kind.BOOLEAN, Kind.CONSTANT, Kind.EMPTY)
+    takes_number = STATISTICS[window.statistic].takes == "number"
+    if takes_number and not (specs[0].numeric and specs[0].kind in numbers):
+        raise InputError(
+            f"{window.statistic} needs a number, and {specs[0].name!r} is a {specs[0].kind}. For a "
+            "category, use share_of with a condition, or distinct_of."
+        )
+    if where := window.where:
+        is_ordered = specs[-1].numeric and not isinstance(where.value, str)
+        if specs[-1].kind is Kind.DATE or not (is_ordered or where.sign in ("==", "!=")):
+            raise InputError(
+                "A condition compares a number with a number, or a category by == or !=."
+            )
+
+
+def _check_time(window: Window, links: Links) -> None:
+    needs_time = STATISTICS[window.statistic].needs_time or window.spans or window.last
+    if needs_time and not links.is_dated(window):
+        raise InputError(f"This needs a time, and table {window.table!r} has none.")
+    is_date = links.time is not None and links.time.kind is Kind.DATE
+    if any(bool(span.unit) != is_date for span in window.spans):
+        raise InputError(
+            'Time is a date here, so a span needs a unit, as in "30D".'
+            if is_date
+            else "Time is a number here, so a span is a plain number too."
+        )

@@ -1,0 +1,262 @@
+"""How a user names the other rows that features may draw on."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.data import ColumnSpec, Schema
+from featwright.data.keys import key_codes, spelt_keys
+from featwright.data.links import Key, Link, Links
+from featwright.data.names import find_name
+from featwright.data.sources.frame import FrameSource
+from featwright.errors import InputError, LeakWarning, did_you_mean, warn_caller
+from featwright.formulas.operators.dates import DAY
+from featwright.formulas.window import PAST, Span
+from featwright.kinds import Kind
+
+
+@dataclass(frozen=True)
+class Past:
+    """Draw on the table's own earlier rows. It needs `time`.
+
+    >>> Past(by=[["store", "brand"], "store"], horizon="7D").entities
+    (('store', 'brand'), ('store',))
+
+    Attributes:
+        by: The entities whose past counts. Each item is a column or a list of columns. With none,
+            the table is one series.
+        horizon: An earlier row is known once its time is at most this row's time less this, such
+            as "7D". By default, any strictly earlier row is known.
+        outcomes: Columns that, like the target, are known only afterwards. Their past is used, the
+            model never sees them, and new rows need not have them.
+    """
+
+    by: str | Sequence[str | Sequence[str]] = ()
+    horizon: str | float | timedelta | None = None
+    outcomes: str | Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if any(not entity for entity in self.entities):
+            raise InputError(f"Past's by has an empty list of columns: {self.by!r}.")
+        if (gap := self.gap) and not gap.is_exact:
+            raise InputError(
+                f"horizon={self.horizon!r} has no fixed length. Give the shortest that it can be, "
+                'in days: "28D" for a month, or "365D" for a year.'
+            )
+
+    @property
+    def entities(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(dict.fromkeys(map(_names, _listed(self.by))))
+
+    @property
+    def outcome_names(self) -> tuple[str, ...]:
+        return _names(self.outcomes)
+
+    @property
+    def gap(self) -> Span | None:
+        """The horizon. One of 0 is the default, since a row of the same moment is never known."""
+        horizon = self.horizon
+        if isinstance(horizon, timedelta | np.timedelta64):
+            seconds = pd.Timedelta(horizon).total_seconds()
+            horizon = f"{seconds}s" if seconds % DAY else f"{seconds / DAY}D"
+        is_zero = re.fullmatch(r"\s*0+\.?0*\s*[A-Za-z]*\s*", str(horizon))
+        return None if horizon is None or is_zero else Span.read(horizon)
+
+
+@dataclass(frozen=True, eq=False)
+class Related:
+    """Another table to draw on. One with a row for each key is looked up; any other is aggregated.
+
+    Attributes:
+        name: What formulas, `parent` and `tables=` call it.
+        table: A pandas, polars or Dask frame, or the path of a file.
+        on: The key: a column, a list of them, or `{the parent's column: this table's}`.
+        time: The column that says when a row became known. A row counts only if that is strictly
+            before the main row's time. With None, a row takes its parent's time.
+        parent: The name of another related table, or None for the main one.
+    """
+
+    name: str
+    table: Any
+    on: str | Sequence[str] | Mapping[str, str]
+    _: KW_ONLY
+    time: str | None = None
+    parent: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name or self.name == PAST:
+            raise InputError(
+                f"A related table needs a name other than {PAST!r}, as its first argument, and "
+                f"has {str(self.name)[:40]!r}."
+            )
+        if not self.keys:
+            raise InputError(f"Table {self.name!r} needs the column that links it, as on=.")
+
+    @property
+    def keys(self) -> tuple[tuple[str, str], ...]:
+        """Pairs of the parent's column and this table's."""
+        if isinstance(self.on, Mapping):
+            return tuple((str(theirs), str(ours)) for theirs, ours in self.on.items())
+        return tuple((name, name) for name in _names(self.on))
+
+    def __deepcopy__(self, _: object) -> "Related":
+        """scikit-learn's `clone` would copy the whole table, which is never changed."""
+        return self
+
+    def __repr__(self) -> str:
+        given = {"on": self.on, "time": self.time, "parent": self.parent}
+        settings = "".join(f", {name}={value!r}" for name, value in given.items() if value)
+        return f"Related({self.name!r}, ...{settings})"
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple | pd.Index | np.ndarray) else [value]
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, _listed(value)))
+
+
+# It warns if less than this share of the keys match, on whichever side has fewer of them.
+_FEW_MATCHES = 0.1
+# Kinds are guessed from this many rows.
+_SAMPLE_ROWS = 200_000
+
+
+def in_order(related: Sequence[Related]) -> list[Related]:
+    """Each table after its parent."""
+    by_name = {each.name: each for each in related}
+    if len(by_name) < len(related):
+        raise InputError("Two related tables have the same name. Give each its own.")
+
+    def depth(name: str, below: tuple[str, ...] = ()) -> int:
+        if name in below:
+            raise InputError(f"The parents form a ring: {' → '.join([*below, name])}.")
+        if (parent := by_name[name].parent) is not None and parent not in by_name:
+            hint = did_you_mean(str(parent), by_name) or " For the main table, leave parent out."
+            raise InputError(f"Table {name!r} has the parent {parent!r}, which is not given.{hint}")
+        return 0 if parent is None else 1 + depth(parent, (*below, name))
+
+    return sorted(related, key=lambda each: depth(each.name))
+
+
+def link_past(
+    past: Past, rows: FrameSource, specs: Sequence[ColumnSpec], time: ColumnSpec | None
+) -> Link:
+    if time is None:
+        raise InputError("past= needs time=, the column that says when each row is.")
+    if (gap := past.gap) and bool(gap.unit) != (time.kind is Kind.DATE):
+        wanted = 'have a unit, as in "7D"' if time.kind is Kind.DATE else "be a plain number"
+        raise InputError(f"{time.name!r} is a {time.kind}, so the horizon must {wanted}.")
+    names = dict.fromkeys(_column(rows, name) for entity in past.entities for name in entity)
+    keys = tuple(Key(name, name, _form(rows.column(name), rows.column(name))) for name in names)
+    return Link(PAST, None, keys, time.name, False, tuple(specs))
+
+
+def link_related(
+    related: Related, main: FrameSource, tables: Mapping[str, FrameSource], links: Links
+) -> Link:
+    """`links` has the main table's time, and the tables above this one."""
+    rows, parent = tables[related.name], tables[related.parent] if related.parent else main
+    names = [(_column(parent, theirs), _column(rows, ours)) for theirs, ours in related.keys]
+    keys = tuple(Key(a, b, _form(parent.column(a), rows.column(b))) for a, b in names)
+    theirs, ours = [parent.column(a) for a, _ in names], [rows.column(b) for _, b in names]
+    parents, children = key_codes(
+        theirs, ours, [key.form for key in keys], (len(parent), len(rows))
+    )
+    _check_matches(rows.label, theirs, ours, parents, children)
+    step = max(len(rows) // _SAMPLE_ROWS, 1)
+    schema = Schema.infer(rows.frame.iloc[::step].reset_index(drop=True))
+    time = None if related.time is None else _column(rows, str(related.time))
+    specs = [_time_of(rows, s, links.time) if s.name == time else s for s in schema]
+    if time and links.time:
+        _check_zones(rows.label, rows.column(time), main.column(links.time.name))
+    is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
+    is_dated = time or (related.parent and any(each.time for each in links.path(related.parent)))
+    if links.time and not is_dated and not is_lookup:
+        warn_caller(
+            f"{rows.label} has no time, so all its rows count, and some may lie in a main row's "
+            "future. If it has a column that says when a row became known, give that as its time.",
+            LeakWarning,
+        )
+    return Link(related.name, related.parent, keys, time, is_lookup, tuple(specs))
+
+
+def _column(rows: FrameSource, name: str) -> str:
+    try:
+        return find_name(name, list(rows.frame.columns))
+    except InputError as error:
+        raise InputError(str(error).replace("The table", rows.label, 1)) from None
+
+
+def _form(theirs: pd.Series, ours: pd.Series) -> str:
+    """Leading zeros do not count, unless a table has two keys that differ by nothing else."""
+    if theirs.dtype.kind in "iuf" and ours.dtype.kind in "iuf":
+        return "number"
+    for column in (theirs, ours):
+        if column.dtype.kind not in "iuf":
+            exact, loose = (set(spelt_keys(column, form)[1]) for form in ("text", "digits"))
+            if len(loose) < len(exact):
+                return "text"
+    return "digits"
+
+
+def _check_matches(
+    label: str,
+    theirs: list[pd.Series],
+    ours: list[pd.Series],
+    parents: np.ndarray,
+    children: np.ndarray,
+) -> None:
+    """Few of either side may match for good reasons, but hardly few of both."""
+    above, below = (np.unique(codes[codes >= 0]) for codes in (parents, children))
+    shared = len(np.intersect1d(above, below, assume_unique=True))
+    share = shared / max(min(len(above), len(below)), 1)
+    if share >= _FEW_MATCHES:
+        return
+
+    def example(columns: list[pd.Series], codes: np.ndarray, others: np.ndarray) -> str:
+        rows = np.flatnonzero((codes >= 0) & ~np.isin(codes, others))
+        cells = (f"{c.name} = {c.iloc[rows[:1]].tolist()[0]!r} ({c.dtype})" for c in columns)
+        return ", ".join(cells) if len(rows) else "no key at all"
+
+    message = (
+        f"{label} matches its parent on {share:.0%} of the keys. It has "
+        f"{example(ours, children, above)}, where the parent has "
+        f"{example(theirs, parents, below)}. Check on=, and that both hold the key in the same way."
+    )
+    if not shared:
+        raise InputError(message)
+    warn_caller(message)
+
+
+def _time_of(rows: FrameSource, guessed: ColumnSpec, main: ColumnSpec | None) -> ColumnSpec:
+    if main is None:
+        raise InputError(f"{rows.label} has a time, so the main table needs one: pass time=.")
+    name, column = guessed.name, rows.column(guessed.name)
+    is_date = guessed.kind is Kind.DATE or column.dtype.kind == "M"
+    if is_date != (main.kind is Kind.DATE) and (is_date or column.dtype.kind in "iuf"):
+        raise InputError(
+            f"{rows.label} has {'dates' if is_date else 'numbers'} in {name!r}, and the main "
+            f"table's time {main.name!r} is a {main.kind}. Make both dates, or both numbers."
+        )
+    if guessed.kind is main.kind:
+        return guessed
+    kind = "date" if main.kind is Kind.DATE else "number"
+    return Schema.infer(rows.frame[[name]].iloc[:_SAMPLE_ROWS], {name: kind})[name]
+
+
+def _check_zones(label: str, ours: pd.Series, main: pd.Series) -> None:
+    zoned = [getattr(each.dtype, "tz", None) is not None for each in (ours, main)]
+    if zoned[0] != zoned[1] and ours.dtype.kind == main.dtype.kind == "M":
+        warn_caller(
+            f"{label} and the main table differ in having a time zone, so times without one are "
+            "taken as UTC. If they are local, rows from the future may count: give both a zone."
+        )

@@ -1,0 +1,98 @@
+"""Whether a later file plainly has another decimal mark, or order of dates, than the plan."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from featwright.data.cells.reading import Form, Reading, distinct
+from featwright.data.files import ReadOptions
+from featwright.data.provenance import CHOICES, PLAIN_CELLS, Finding
+
+# The cells that show one way must also outnumber those of the other way by this factor.
+_PLAIN_LEAD = 10
+_ENOUGH_PROOFS, _ENOUGH_CELLS = 200, 20_000
+_WAYS: dict[Form, tuple[Any, Any]] = {"number": (".", ","), "date": (False, True)}
+# The way that a file's separator hints at, for each form.
+_GOES_WITH = {("number", ","): ".", ("number", ";"): ",", ("date", ";"): True}
+
+
+class Proofs:
+    """How many of a column's cells only one way reads, and a cell that the two read differently."""
+
+    def __init__(self, form: Form, reading: Reading) -> None:
+        self.form, self.reading = form, reading
+        self.counts: Counter[Any] = Counter()
+        self.either, self._seen = "", 0
+
+    def add(self, column: pd.Series) -> None:
+        if column.dtype.kind != "O" or self._has_enough():
+            return
+        with suppress(TypeError):  # a quick way past whole numbers
+            if self.form == "number" and not self._may_tell("".join(column.dropna().tolist())):
+                return
+        ways = _WAYS[self.form]
+        readers = [getattr(self._as(way), self.form) for way in ways]
+        for cell in filter(self._may_tell, distinct(column)[1]):
+            first, second = (read(cell) for read in readers)
+            self._seen += 1
+            if (first is None) != (second is None):
+                self.counts[ways[first is None]] += 1
+            elif first != second and first == first:
+                self.either = self.either or cell.strip()
+            if self._has_enough():
+                return
+
+    def finding(self, others: Iterable["Proofs"], options: ReadOptions, separator: str) -> Finding:
+        """The user's choice or else the plan's, unless the file is plainly spelt otherwise.
+
+        Where both made the same choice, it always holds. `others` are the proofs of all the
+        plan's columns. No other column has a say.
+        """
+        told, fitted = (getattr(each, CHOICES[self.form]) for each in (options, self.reading))
+        hinted = _GOES_WITH.get((self.form, separator)) if told is None else None
+        own = next(way for way in (told, fitted, self._guess(separator)) if way is not None)
+        other = _WAYS[self.form][own == _WAYS[self.form][0]]
+        alike = [each for each in others if each.form == self.form]
+        pooled = sum((each.counts for each in alike), Counter())
+        shown = self.counts or pooled
+        backing = sum(each.counts[other] for each in alike if _leads(each.counts, other))
+        is_open = told is None and fitted is None
+        is_hinted = hinted == other and (separator == ";" or not self.either)
+        needed = 1 if is_hinted or (is_open and self.form == "date") else PLAIN_CELLS
+        is_held = told is not None and told == fitted
+        if _leads(shown, other) and backing >= needed and not is_held:
+            is_expected = is_open or told is not None or hinted == other
+            way, is_sure = other, backing >= PLAIN_CELLS and is_expected
+        else:
+            is_usual = self.form == "number" and own == "." and "." in self.either
+            is_questioned = shown[other] or hinted == other or (is_open and not is_usual)
+            way, is_sure = own, shown[own] > shown[other] or not is_questioned
+        is_same = told is None and way == own and not (is_open and self.either)
+        reading = self.reading if is_same and (fitted is not None or not shown) else self._as(way)
+        is_sure = is_sure or way == told
+        return Finding(self.form, reading, "" if is_sure else self.either)
+
+    def _guess(self, separator: str) -> Any:
+        """For a column whose cells showed neither way at fit."""
+        if self.form == "date":
+            return separator == ";" or "." in self.either[:3]
+        return "," if separator == ";" and "," in self.either else "."
+
+    def _as(self, way: Any) -> Reading:
+        return replace(self.reading, **{CHOICES[self.form]: way})
+
+    def _may_tell(self, cell: Any) -> bool:
+        if not isinstance(cell, str):
+            return False
+        return "." in cell or "," in cell if self.form == "number" else not cell[:4].isdigit()
+
+    def _has_enough(self) -> bool:
+        return self.counts.total() >= _ENOUGH_PROOFS or self._seen >= _ENOUGH_CELLS
+
+
+def _leads(counts: Counter[Any], way: Any) -> bool:
+    return counts[way] > _PLAIN_LEAD * (counts.total() - counts[way])

@@ -1,0 +1,1 @@
+"""Tables wherever they live."""

@@ -1,0 +1,1 @@
+"""Computing formulas and windows."""

@@ -1,0 +1,64 @@
+"""What every exported module does around its formulas. This source is copied into it."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.data.cells.reading import Form, Reading
+from featwright.data.frames import with_index, with_text_names
+from featwright.data.links import Links
+from featwright.data.sources.frame import FrameSource
+from featwright.engines.windows import window_values
+from featwright.formulas.evaluation import finite
+from featwright.formulas.window import Window
+from featwright.kinds import Values
+
+
+def read_columns(
+    table: pd.DataFrame, columns: Mapping[str, tuple[str, Form, Reading]]
+) -> dict[str, Values]:
+    """Each column as floats or as text, read from its source's cells as it was in training."""
+    table = flattened(table)
+    if absent := [source for source, _, _ in columns.values() if source not in table.columns]:
+        raise ValueError(f"The table has no column {absent[0]!r}.")
+    result = {}
+    for name, (source, form, reading) in columns.items():
+        values, unread = reading.column(table[source], form)
+        if unread:
+            message = f"Cells of {name!r} such as {unread[0]!r} are no {form}, and count as blank."
+            warnings.warn(message, stacklevel=3)
+        result[name] = values if form == "text" else finite(values)
+    return result
+
+
+def read_windows(
+    table: pd.DataFrame, tables: Mapping[str, pd.DataFrame], windows: list[Window], links: Links
+) -> dict[str, Values]:
+    """What the other tables say about each row."""
+    if absent := [link.name for link in links.tables if link.name not in tables]:
+        raise ValueError(f"The features need the table {absent[0]!r} in tables.")
+    others = {
+        name: FrameSource(flattened(each), f"Table {name!r}") for name, each in tables.items()
+    }
+    return window_values(windows, links, FrameSource(flattened(table), "The table"), others)
+
+
+def flattened(table: pd.DataFrame) -> pd.DataFrame:
+    return with_index(with_text_names(table), table)
+
+
+def beside(table: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    if taken := [name for name in new.columns if name in table.columns]:
+        raise ValueError(f"The table already has a column {taken[0]!r}, which is a feature's name.")
+    return pd.concat([table, new], axis=1)
+
+
+def texts(cells: Any) -> Values:
+    return np.asarray(cells, dtype=object)
+
+
+def floats(cells: Any) -> Values:
+    return np.asarray(cells, dtype=np.float64)

@@ -1,0 +1,155 @@
+"""FETCH's policy network, as pure functions of its weights. `xp` is NumPy or jax.numpy."""
+
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from featwright.papers.fetch.state import (
+    CONCEPTS,
+    FORBIDDEN,
+    KINSHIP_WIDTH,
+    ROLE_WIDTH,
+    Observation,
+    State,
+)
+from featwright.papers.fetch.traits import TRAIT_WIDTH
+from featwright.papers.weights import Weights
+from featwright.search.screening.sketch import COLUMN_WIDTH, PAIR_WIDTH, VIEWS
+
+Array: TypeAlias = Any
+
+# The paper's d_model, n_head and d_k = d_v.
+_MODEL, _HEADS, _HEAD = 64, 6, 32
+_PAIR = 24
+
+_LAYERS = {
+    "encoder.in": (COLUMN_WIDTH, _MODEL),
+    "encoder.out": (_MODEL, _MODEL),
+    "attention.in": (_MODEL, 3 * _HEADS * _HEAD),
+    "attention.out": (_HEADS * _HEAD, _MODEL),
+    "feed.in": (_MODEL, _MODEL),
+    "feed.out": (_MODEL, _MODEL),
+    "traits": (TRAIT_WIDTH, _MODEL),
+    "decoder.in": (_MODEL + ROLE_WIDTH, _MODEL),
+    "decoder.keys": (_MODEL, _MODEL),
+    "pointer.left": (_MODEL, _PAIR),
+    "pointer.right": (_MODEL, _PAIR),
+    "pointer.pairs": (PAIR_WIDTH, _PAIR),
+    "pointer.hidden": (_PAIR, _PAIR),
+    "pointer.keys": (_MODEL, VIEWS * _PAIR),
+    "pointer.trust": (_PAIR, 2 * VIEWS),
+    "encoder.concepts": (len(CONCEPTS), _MODEL),
+    "pointer.kinship": (KINSHIP_WIDTH, _PAIR),
+    "decoder.credit": (_MODEL, 1),
+}
+# Format 1 lacks these. At zero they have no effect.
+SINCE_FORMAT_2 = ("encoder.concepts", "pointer.kinship", "decoder.credit")
+# With these at zero, an untrained policy acts exactly as random search does.
+_OUTPUTS = ("decoder.keys", "pointer.keys", "pointer.trust", *SINCE_FORMAT_2)
+
+
+def initial_weights(seed: int) -> Weights:
+    rng, weights = np.random.default_rng(seed), {}
+    for name, (inputs, outputs) in _LAYERS.items():
+        scale = 0.0 if name in _OUTPUTS else inputs**-0.5
+        weights[f"{name}.weight"] = rng.normal(0, scale, (inputs, outputs)).astype(np.float32)
+        weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+    return weights
+
+
+def encode(xp: ModuleType, weights: Weights, seen: Observation) -> Array:
+    """[column, d_model]: the column encoder, then self-attention with no positions."""
+    tokens = _two_layers(xp, weights, "encoder", seen.columns)
+    tokens += _dense(weights, "encoder.concepts", seen.concepts)
+    projected = _dense(weights, "attention.in", _normalised(xp, tokens))
+    queries, keys, values = projected.reshape(-1, 3, _HEADS, _HEAD).transpose(1, 2, 0, 3)
+    scores = queries @ keys.transpose(0, 2, 1) * _HEAD**-0.5 + FORBIDDEN * (1 - seen.present)
+    attended = xp.exp(log_softmax(xp, scores)) @ values
+    tokens += _dense(weights, "attention.out", attended.transpose(1, 0, 2).reshape(len(tokens), -1))
+    return _normalised(xp, tokens + _two_layers(xp, weights, "feed", _normalised(xp, tokens)))
+
+
+def point(xp: ModuleType, weights: Weights, seen: Observation, tokens: Array) -> Array:
+    """[view, binary operator, left, right]: the log-odds that a candidate is a view's best."""
+    count, binary = len(tokens), seen.estimates.shape[1]
+    hidden = _across(weights, "pointer.pairs", seen.pairs)
+    hidden += _across(weights, "pointer.kinship", seen.kinship)
+    hidden += _dense(weights, "pointer.left", tokens).T[:, :, None]
+    hidden += _dense(weights, "pointer.right", tokens).T[:, None, :]
+    hidden = xp.maximum(_across(weights, "pointer.hidden", xp.maximum(hidden, 0)), 0)
+    keys = _dense(weights, "pointer.keys", _operators(xp, weights, seen)[:binary]) * _PAIR**-0.5
+    keys = keys.reshape(binary, VIEWS, _PAIR).transpose(1, 0, 2).reshape(-1, _PAIR)
+    logits = (keys @ hidden.reshape(_PAIR, -1)).reshape(VIEWS, binary, count, count)
+    trust = _across(weights, "pointer.trust", hidden)[:, None]
+    logits += trust[:VIEWS] * seen.estimates[:VIEWS]
+    logits += trust[VIEWS:] * seen.estimates[VIEWS]
+    return logits
+
+
+def against_nothing(xp: ModuleType, logits: Array, valid: Array) -> Array:
+    """[view]: the log of the total odds of the valid candidates, and of none being any use.
+
+    All candidates together start with the same odds as none, so this starts at 0.
+    """
+    masked = xp.where(valid, logits, FORBIDDEN).reshape(VIEWS, -1)
+    top = masked.max(axis=1, initial=0.0)
+    total = xp.exp(masked - top[:, None]).sum(axis=1) / xp.maximum(valid.sum(dtype=top.dtype), 1)
+    return top + xp.log((total + xp.exp(-top)) / 2)
+
+
+def promise(xp: ModuleType, logits: Array, valid: Array) -> Array:
+    """[binary operator, left, right]: how much likelier than chance it is best for some view."""
+    return (logits - against_nothing(xp, logits, valid)[:, None, None, None]).max(axis=0)
+
+
+def valid_pairs(state: State) -> Array:
+    binary = state.observation.estimates.shape[1]
+    return state.prior[:, :binary].transpose(1, 0, 2) > FORBIDDEN
+
+
+def decode(xp: ModuleType, weights: Weights, state: State, tokens: Array, logits: Array) -> Array:
+    """[column, move, partner]: the log-probability of each action of each column."""
+    inputs = xp.concatenate([tokens, state.roles], axis=1)
+    queries = xp.maximum(_dense(weights, "decoder.in", inputs), 0)
+    keys = _dense(weights, "decoder.keys", _operators(xp, weights, state.observation))
+    moves = queries @ keys.T * _MODEL**-0.5
+    partners = promise(xp, logits, valid_pairs(state)).transpose(1, 0, 2)
+    partners = xp.pad(partners, ((0, 0), (0, len(keys) - partners.shape[1]), (0, 0)))
+    scores = state.prior + moves[:, :, None] + partners
+    scores += _dense(weights, "decoder.credit", queries)[:, :, None] * state.credit
+    return log_softmax(xp, scores.reshape(len(scores), -1)).reshape(scores.shape)
+
+
+def log_probabilities(xp: ModuleType, weights: Weights, state: State) -> Array:
+    tokens = encode(xp, weights, state.observation)
+    return decode(xp, weights, state, tokens, point(xp, weights, state.observation, tokens))
+
+
+def log_softmax(xp: ModuleType, scores: Array) -> Array:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - xp.log(xp.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def _operators(xp: ModuleType, weights: Weights, seen: Observation) -> Array:
+    return xp.maximum(_dense(weights, "traits", 3 * seen.traits), 0)
+
+
+def _dense(weights: Weights, name: str, inputs: Array) -> Array:
+    return inputs @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+
+def _across(weights: Weights, name: str, inputs: Array) -> Array:
+    """A dense layer on [width, left, right], where long rows keep NumPy's loops fast."""
+    outputs = weights[f"{name}.weight"].T @ inputs.reshape(len(inputs), -1)
+    outputs += weights[f"{name}.bias"][:, None]
+    return outputs.reshape(-1, *inputs.shape[1:])
+
+
+def _two_layers(xp: ModuleType, weights: Weights, name: str, inputs: Array) -> Array:
+    return _dense(weights, f"{name}.out", xp.maximum(_dense(weights, f"{name}.in", inputs), 0))
+
+
+def _normalised(xp: ModuleType, tokens: Array) -> Array:
+    centred = tokens - tokens.mean(axis=1, keepdims=True)
+    return centred / xp.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-5)

@@ -1,5 +1,0 @@
-"""A plan as a Python module that needs only pandas and NumPy."""
-
-from featwright.plan.python.module import to_python
-
-__all__ = ["to_python"]

@@ -1,5 +1,0 @@
-"""A plan as one SQL query. Only exporting imports this package, and with it sqlglot."""
-
-from featwright.plan.sql.query import to_sql
-
-__all__ = ["to_sql"]

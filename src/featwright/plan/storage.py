@@ -1,0 +1,400 @@
+"""A plan as JSON."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from types import NoneType
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+
+from featwright.atomic_write import atomic_path
+from featwright.data import Schema
+from featwright.data.links import KEY_FORMS, Key, Link, Links, with_windows
+from featwright.errors import InputError
+from featwright.formulas import (
+    OPERATORS,
+    Call,
+    Lookup,
+    Operator,
+    calls,
+    evaluate,
+    inputs,
+    operator_names,
+    parse,
+    with_own,
+)
+from featwright.kinds import Kind, Values
+from featwright.plan.encoding import Encoding
+from featwright.plan.training import Extent, Fingerprint, Histogram, Levels, Range, Training
+from featwright.plan.value import STALE, Feature, Output, PlanValue, Status, check_features, is_text
+
+# A plan that needs nothing of format 2 is still written as 1, which every release reads.
+FORMAT = 2
+_OPERATORS_OF_FORMAT_1 = """
+    above abs abs_diff add and at_least at_most bearing below bin cell class_rate cos count cross
+    cube cycle_cos cycle_sin date day day_of_year days_between differs divide exp fact fill
+    first_word group_deviation group_mean group_ratio group_spread group_sum haversine hinge hour
+    inverse is_holiday is_missing is_rush_hour is_weekend log max mean min month multiply not
+    one_hot or power prefix sin sqrt square subtract target_mean time_of_day weekday year
+"""
+MAX_BYTES = 256 * 2**20
+_LINE_WIDTH = 100
+
+
+def to_json(plan: PlanValue) -> dict[str, Any]:
+    """What people look for comes first."""
+    used = operator_names(feature.formula for feature in plan.features)
+    return {
+        "featwright_plan": 1 if _fits_format_1(plan, used) else FORMAT,
+        "target": plan.target_name,
+        "status": plan.status,
+        "summary": plain(plan.summary),
+        "features": [_feature_json(feature) for feature in plan.features],
+        "dropped": list(plan.dropped),
+        "output": plan.output,
+        "own_operators": sorted(used - set(OPERATORS)),
+        "schema": plan.schema.to_json(),
+        **({"links": _links_json(plan.links)} if plan.links else {}),
+        "encodings": {name: _encoding_json(encoding) for name, encoding in plan.encodings.items()},
+        "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
+        "states": {str(call): _state_json(call, state) for call, state in plan.states.items()},
+        "fingerprint": plan.fingerprint and plain(asdict(plan.fingerprint)),
+        # A reader of format 1 passes over this.
+        **({"training": plain(asdict(plan.training))} if plan.training else {}),
+    }
+
+
+def _fits_format_1(plan: PlanValue, operators: set[str]) -> bool:
+    return not (
+        plan.links
+        or plan.status in STALE
+        or plan.output == "categorical"
+        or (operators & OPERATORS.keys()).difference(_OPERATORS_OF_FORMAT_1.split())
+        or any(spec.reading.notation or spec.in_index for spec in plan.schema)
+        or any(encoding.spells_signs for encoding in plan.encodings.values())
+    )
+
+
+def _encoding_json(encoding: Encoding) -> dict[str, Any]:
+    return plain({k: v for k, v in vars(encoding).items() if v or k != "spells_signs"})
+
+
+def plain(value: Any) -> Any:
+    """Only JSON's own types, with null for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _feature_json(feature: Feature) -> dict[str, Any]:
+    return plain(vars(feature) | {"formula": str(feature.formula)})
+
+
+def _links_json(links: Links) -> dict[str, Any]:
+    tables = [
+        vars(link) | {"keys": [key._asdict() for key in link.keys]} | Schema(link.columns).to_json()
+        for link in links.tables
+    ]
+    return {"time": links.time and links.time.name, "horizon": links.horizon, "tables": tables}
+
+
+def _state_json(call: Call, state: Any) -> dict[str, Any]:
+    if isinstance(state, Lookup):
+        return plain({"keys": state.keys, "values": state.values, "default": state.default})
+    return {"value": json_state(call, state)}
+
+
+def json_state(call: Call, state: Any) -> Any:
+    """A state that is no `Lookup`; an error where JSON would not give the same back."""
+    try:
+        restored = json.loads(json.dumps(state, allow_nan=False, default=lambda x: x.tolist()))
+    except (AttributeError, TypeError, ValueError):
+        restored = NotImplemented
+    if restored != plain(state):
+        raise InputError(
+            f"The state that {call.operator.name!r} fitted cannot be saved. Its fit must return a "
+            "Lookup, or finite numbers, text, lists and dictionaries with text keys."
+        )
+    return restored
+
+
+def write(plan: PlanValue, path: str | os.PathLike[str]) -> None:
+    content = (_dumps(to_json(plan)) + "\n").encode(errors="backslashreplace")
+    if len(content) > MAX_BYTES:
+        raise InputError(
+            f"The plan would take {len(content) >> 20} MiB, and the limit is {MAX_BYTES >> 20}. "
+            "Exclude the columns with the most categories, and fit again."
+        )
+    with atomic_path(path) as draft:
+        draft.write_bytes(content)
+
+
+def _dumps(value: Any, indent: str = "") -> str:
+    """Indented, but a short object or a list of plain values takes one line."""
+    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    inner = indent + "  "
+    if isinstance(value, dict) and len(line) > _LINE_WIDTH:
+        items = (f"{inner}{_dumps(key)}: {_dumps(item, inner)}" for key, item in value.items())
+        return "{\n" + ",\n".join(items) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict | list):
+        return "[\n" + ",\n".join(inner + _dumps(item, inner) for item in value) + f"\n{indent}]"
+    return line
+
+
+P = TypeVar("P", bound=PlanValue)
+
+MAX_FEATURES = 10_000
+
+
+def read(cls: type[P], path: str | PathLike[str], operators: Iterable[Operator] | None) -> P:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is larger than a plan may be, which is {MAX_BYTES >> 20} MiB.")
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a plan, or is damaged: it is not valid JSON ({str(error)[:100]})."
+        ) from error
+    return from_json(cls, data, operators, str(path))
+
+
+def from_json(
+    cls: type[P], data: Any, operators: Iterable[Operator] | None, name: str = "The plan"
+) -> P:
+    known = with_own(operators)
+    _check_usable(data, known, name)
+    try:
+        plan = cls(**_fields(data, known))
+        _try_out(plan)
+    except InputError as error:
+        raise InputError(f"{name} is damaged. {error}") from error
+    return plan
+
+
+def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
+    version = data.get("featwright_plan") if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{name} is not a Featwright plan. `featwright fit` writes one.")
+    if version > FORMAT:
+        raise InputError(
+            f"{name} has format {version}, from a newer Featwright: this one reads up to format "
+            f"{FORMAT}. Run: pip install --upgrade featwright"
+        )
+    own, features = data.get("own_operators"), data.get("features")
+    if isinstance(own, list) and (absent := [o for o in own if str(o) not in known]):
+        raise InputError(
+            f"{name} uses your own operator {absent[0]!r}. Supply it with "
+            "Plan.load(path, operators=[...]), or with --operators MODULE."
+        )
+    if isinstance(features, list) and len(features) > MAX_FEATURES:
+        raise InputError(f"{name} has {len(features):,} features; the limit is {MAX_FEATURES:,}.")
+
+
+def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
+    schema = Schema.from_json(_get(data, "schema", dict))
+    features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
+    links = _links(_get(data, "links", dict), schema) if "links" in data else None
+    leaves = with_windows(schema, (feature.formula for feature in features), links)
+    check_features(features, leaves)
+    texts = {spec.name: not spec.numeric for spec in schema if spec.kind.usable}
+    texts |= {feature.name: is_text(feature.formula, leaves) for feature in features}
+    encodings, extents, states = (_get(data, k, dict) for k in ("encodings", "extents", "states"))
+    fitted = [call for f in features for call in calls(f.formula) if call.operator.fit]
+    return {
+        "schema": schema,
+        "features": features,
+        "links": links,
+        "dropped": _column_names(data, "dropped", schema),
+        "output": _choice(data, "output", get_args(Output)),
+        "status": _choice(data, "status", get_args(Status)),
+        "target_name": _get(data, "target", str, NoneType),
+        "summary": _get(data, "summary", dict),
+        "states": {call: _state(_get(states, str(call), dict), call, leaves) for call in fitted},
+        "encodings": {n: _encoding(_get(encodings, n, dict), text) for n, text in texts.items()},
+        "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
+        "fingerprint": _fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
+        "training": _training(_get(data, "training", dict), schema, texts)
+        if "training" in data
+        else None,
+    }
+
+
+def _training(data: dict[str, Any], schema: Schema, texts: Mapping[str, bool]) -> Training:
+    classes = _get(data, "classes", list, NoneType) and _list(data, "classes", str)
+    histograms = _get(data, "histograms", dict)
+    return Training(
+        classes=None if classes is None else tuple(classes),
+        time=_get(data, "time", str, NoneType),
+        model=_get(data, "model", str, NoneType),
+        scoring=_get(data, "scoring", str, NoneType),
+        one_hot=_get(data, "one_hot", bool),
+        fingerprint=_fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
+        histograms={
+            name: _histogram(_get(histograms, name, dict), texts[name])
+            for name in histograms
+            if name in texts
+        },
+    )
+
+
+def _histogram(data: dict[str, Any], text: bool) -> Histogram:
+    bands, counts = _list(data, "bands", str if text else float), _list(data, "counts", int)
+    _require(bands == sorted(set(bands)), "bands")
+    _require(len(counts) == len(bands) + 2, "counts")
+    _require(min(counts) >= 0 and 0 < max(counts) < 2**53, "counts")
+    return Histogram(tuple(bands), tuple(counts))
+
+
+def _links(data: dict[str, Any], schema: Schema) -> Links:
+    time, horizon = _get(data, "time", str, NoneType), float(_get(data, "horizon", float))
+    _require(horizon >= 0 and (time is None or (time in schema and schema[time].numeric)), "time")
+    tables: dict[str, Link] = {}
+    for item in _list(data, "tables", dict):
+        link = _link(item)
+        # A parent comes first, which also rules out a ring.
+        _require(link.name not in tables and link.parent in (None, *tables), "parent")
+        _require(bool(link.parent) or all(key.theirs in schema for key in link.keys), "keys")
+        _require(link.time is None or (time is not None and link.spec(link.time).numeric), "time")
+        tables[link.name] = link
+    return Links(tuple(tables.values()), None if time is None else schema[time], horizon)
+
+
+def _link(data: dict[str, Any]) -> Link:
+    keys = [
+        Key(_get(key, "theirs", str), _get(key, "ours", str), _choice(key, "form", KEY_FORMS))
+        for key in _list(data, "keys", dict)
+    ]
+    return Link(
+        name=_get(data, "name", str),
+        parent=_get(data, "parent", str, NoneType),
+        keys=tuple(keys),
+        time=_get(data, "time", str, NoneType),
+        is_lookup=_get(data, "is_lookup", bool),
+        columns=Schema.from_json(data).specs,
+    )
+
+
+def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature:
+    bounds = _get(data, "bounds", list, NoneType) and _list(data, "bounds", float)
+    _require(bounds is None or (len(bounds) == 2 and bounds[0] <= bounds[1]), "bounds")
+    return Feature(
+        name=_get(data, "name", str),
+        formula=parse(_get(data, "formula", str), operators),
+        description=_get(data, "description", str),
+        unit=_get(data, "unit", str, NoneType),
+        interpretability=_get(data, "interpretability", float),
+        source=_get(data, "source", str),
+        bounds=(float(bounds[0]), float(bounds[1])) if bounds else None,
+    )
+
+
+def _state(data: dict[str, Any], call: Call, schema: Schema) -> Any:
+    if call.operator.family == "text" and call.operator.name in OPERATORS:
+        return _word_weights(_get(data, "value", dict))
+    if "value" in data:
+        return data["value"]
+    values = np.array(_list(data, "values", float, NoneType), dtype=np.float64)
+    keys = _list(data, "keys", list)
+    _require(bool(keys) and all(len(key) == len(values) for key in keys), "keys")
+    texts = [is_text(key, schema) for key in call.keys]
+    if len(texts) != len(keys):
+        _require(call.operator.name not in OPERATORS, "keys")
+        texts = [any(isinstance(cell, str) for cell in key) for key in keys]
+    default = _get(data, "default", float, NoneType)
+    return Lookup(tuple(map(_key, keys, texts)), values, np.nan if default is None else default)
+
+
+def _word_weights(data: dict[str, Any]) -> dict[str, Any]:
+    words = _get(data, "words", dict)
+    _list({"words": list(words.values())}, "words", float)
+    return {"base": _get(data, "base", float), "words": words}
+
+
+def _key(cells: list[Any], text: bool) -> Values:
+    _list({"keys": cells}, "keys", str if text else float, NoneType)
+    return np.array(cells, dtype=object if text else np.float64)
+
+
+def _encoding(data: dict[str, Any], text: bool) -> Encoding:
+    levels = tuple(_list(data, "levels", str)) if text else _get(data, "levels", NoneType)
+    one_hot = _get(data, "one_hot", bool)
+    _require(len(set(levels)) == len(levels) if text else not one_hot, "levels")
+    spells_signs = "spells_signs" in data and _get(data, "spells_signs", bool)
+    return Encoding(float(_get(data, "fill", float)), levels, one_hot, spells_signs)
+
+
+def _extent(data: dict[str, Any], name: str, schema: Schema) -> Extent:
+    _require(name in schema and schema[name].kind.usable, "extents")
+    if schema[name].kind is Kind.CATEGORY:
+        return Levels(tuple(_list(data, "known", float if schema[name].numeric else str)))
+    low, high = (float(_get(data, key, float)) for key in ("low", "high"))
+    _require(schema[name].kind is not Kind.DATE or max(abs(low), abs(high)) < 2**63, "extents")
+    return Range(low, high)
+
+
+def _fingerprint(data: dict[str, Any] | None, schema: Schema) -> Fingerprint | None:
+    if data is None:
+        return None
+    columns = _column_names(data, "columns", schema)
+    head, lowest = (tuple(_list(data, key, int)) for key in ("head", "lowest"))
+    _require(bool(columns) and all(0 <= item < 2**48 for item in head + lowest), "fingerprint")
+    return Fingerprint(columns, head, lowest)
+
+
+def _try_out(plan: PlanValue) -> None:
+    """Only its operator knows what a state should look like, so run each feature on blank rows."""
+    for feature in plan.features:
+        if any(call.operator.name not in OPERATORS for call in calls(feature.formula)):
+            continue  # the user's own may never have met a blank
+        specs = [plan.leaves[name] for name in inputs(feature.formula)]
+        blanks = {spec.name: np.full(2, np.nan if spec.numeric else None) for spec in specs}
+        try:
+            evaluate(feature.formula, blanks, plan.states)
+        except InputError as error:
+            raise InputError(f"Feature {feature.name!r} cannot be computed.") from error
+
+
+def _is(value: Any, types: tuple[type, ...]) -> bool:
+    if float in types and type(value) in (int, float):
+        return abs(value) <= sys.float_info.max
+    return type(value) in types
+
+
+def _require(holds: bool, key: str) -> None:
+    if not holds:
+        raise InputError(f"Its field {key!r} is absent, or holds something that it cannot.")
+
+
+def _get(data: dict[str, Any], key: str, *types: type) -> Any:
+    _require(key in data and _is(data[key], types), key)
+    return data[key]
+
+
+def _list(data: dict[str, Any], key: str, *types: type) -> list[Any]:
+    _require(all(_is(item, types) for item in _get(data, key, list)), key)
+    return data[key]
+
+
+def _choice(data: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
+    _require(_get(data, key, str) in choices, key)
+    return data[key]
+
+
+def _column_names(data: dict[str, Any], key: str, schema: Schema) -> tuple[str, ...]:
+    _require(all(name in schema for name in _list(data, key, str)), key)
+    return tuple(data[key])

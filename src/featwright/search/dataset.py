@@ -1,0 +1,147 @@
+"""The rows that a search may look at."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from featwright.formulas import (
+    Call,
+    Codes,
+    Column,
+    Evaluator,
+    Formula,
+    Slot,
+    Target,
+    Window,
+    calls,
+    group_codes,
+    inputs,
+    take_rows,
+)
+from featwright.kinds import Columns, Floats, Indices, Kind, Values
+
+
+class KeyCoder:
+    """Rewrites formulas so that each set of keys is worked out once, for all rows of a table.
+
+    Attributes:
+        columns: The table's own, and those of codes that the rewritten formulas read.
+    """
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns: dict[str, Values] = dict(columns)
+        self._table = columns
+
+    def __call__(self, formula: Formula) -> Formula:
+        """A formula with the same values, whichever of the rows it is fitted on."""
+        if not isinstance(formula, Call) or formula.operator.family not in _GROUPING + _PLAIN:
+            return formula
+        operator, keys = formula.operator, formula.keys
+        if not keys:
+            args = tuple(map(self, formula.args))
+            return formula if args == formula.args else Call(operator, args)
+        learns = any(call.operator.fit for key in keys for call in calls(key))
+        if learns or not operator.repeats or operator.inputs[-1] is not Slot.KEY:
+            return formula
+        return Call(operator, (*map(self, formula.args[: -len(keys)]), self._codes(*keys)))
+
+    def _codes(self, *keys: Formula) -> Codes:
+        name = "".join(f"\0{key}" for key in keys)  # unlike any name that a person would type
+        if name not in self.columns:
+            if keys[1:]:
+                parts = [self.columns[self._codes(key).name] for key in keys]
+            else:
+                parts = [Evaluator(self._table)(keys[0])]
+            self.columns[name] = group_codes(parts)
+        return Codes(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Typed columns and their target.
+
+    Attributes:
+        labels: The classes as the user wrote them, for the user's scorer. None in regression.
+        groups: A code for each row; rows of one group are never split between fit and test.
+        times: Each row's place in time, where that matters.
+        stands_for: The rows that the plan will be fitted on, of which these are some.
+        windows: Those whose values are carried among `columns`, each under its text.
+        unseen: Columns that features may read, but that the model is not given.
+        kept: Formulas that the model is always given, so that the baseline has them too.
+    """
+
+    columns: Columns
+    kinds: Mapping[str, Kind]
+    target: Target
+    labels: Values | None = None
+    groups: Indices | None = None
+    times: Floats | None = None
+    stands_for: int | None = None
+    windows: Mapping[str, Window] = field(default_factory=dict)
+    unseen: frozenset[str] = frozenset()
+    kept: tuple[Formula, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.target.values)
+
+    @property
+    def class_count(self) -> int:
+        """0 in regression."""
+        return len(self.target.classes)
+
+    @cached_property
+    def usable(self) -> tuple[str, ...]:
+        """The columns that a model sees."""
+        apart = self.unseen.union(self.windows)
+        return tuple(n for n in self.columns if self.kinds[n].usable and n not in apart)
+
+    @cached_property
+    def sources(self) -> tuple[Column, ...]:
+        """What describes a row itself: its columns, and those that are looked up for it."""
+        leaves = map(self.leaf, self.columns)
+        return tuple(e for e in leaves if not isinstance(e, Window) or e.statistic == "value_of")
+
+    def leaf(self, name: str) -> Column:
+        return self.windows.get(name) or Column(name)
+
+    @cached_property
+    def truth(self) -> Floats:
+        """What a perfect model would predict: one column, or one for each class."""
+        values = self.target.values[:, None]
+        return (values == np.arange(self.class_count)).astype(float) if self.class_count else values
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each row's weight, averaging 1."""
+        weights = self.target.weights
+        return np.ones(len(self)) if weights is None else weights / weights.mean()
+
+    def for_formula(self, formula: Formula) -> tuple[Formula, "Dataset"]:
+        """A formula with the same values that is quicker to fit, and the columns that it reads."""
+        coded = self._coder(formula)
+        return coded, replace(self, columns={n: self._coder.columns[n] for n in inputs(coded)})
+
+    @cached_property
+    def _coder(self) -> KeyCoder:
+        return KeyCoder(self.columns)
+
+    def only(self, names: Iterable[str]) -> "Dataset":
+        """The same rows with these columns alone."""
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        return self.only(name for name in self.columns if name not in names)
+
+    def take(self, rows: Indices) -> "Dataset":
+        return replace(
+            self,
+            columns=take_rows(self.columns, rows),
+            target=self.target.take(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+
+_GROUPING, _PLAIN = ("group", "target"), ("arithmetic", "unary")

@@ -1,0 +1,112 @@
+"""The default search: rounds of screening and selection, each building on the last."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from featwright.formulas import Column, inputs, walk
+from featwright.search import thresholds
+from featwright.search.monitor import Monitor, OutOfTime
+from featwright.search.problem import Findings, Problem
+from featwright.search.round import Round
+from featwright.search.scorer import Trial
+from featwright.search.screening.pool import MAX_OPERANDS, own_signal
+from featwright.search.screening.ranking import Ranker, by_estimated_gain
+from featwright.search.screening.views import target_view
+from featwright.search.screening.workbench import Workbench
+from featwright.search.selection import Selection
+
+
+@dataclass(frozen=True)
+class DefaultSearch:
+    name: ClassVar[str] = "auto"
+    outer_folds: ClassVar[int] = 4
+
+    ranker: Ranker = by_estimated_gain
+
+    def search(self, problem: Problem, monitor: Monitor) -> Findings:
+        return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))
+
+    def _search(self, problem: Problem, monitor: Monitor) -> Findings:
+        space = problem.space
+        selection, bench = Selection(problem, monitor), Workbench(problem, monitor)
+        selection.drop()
+        if space.max_features:
+            selection.add(space.formulas, each=True)
+            if space.windows:
+                space = replace(space, windows=tuple(selection.narrow(space.windows)))
+                bench = Workbench(replace(problem, space=space), monitor)
+            else:
+                trusted = space.inferred[: thresholds.MOST_TRUSTED]
+                given = {*space.formulas, *problem.data.kept}
+                selection.add([each for each in trusted if each not in given])
+            with suppress(OutOfTime), monitor.leaving(thresholds.TIME_TO_PRUNE):
+                self._rounds(selection, bench)
+        monitor.show("Pruning", 0.9)
+        selection.prune()
+        if selection.best.feature_set.features:
+            selection.drop()
+        if space.windows:
+            selection.drop_time()
+        return replace(selection.findings(), searched=bench.searched)
+
+    def _rounds(self, selection: Selection, bench: Workbench) -> None:
+        space, monitor, effort = selection.space, selection.monitor, bench.problem.effort
+        rounds = max(space.max_order + effort.extra_rounds, 1)
+        # Every feature shortlisted so far, and how many rounds it is built on.
+        kept = [each for each in bench.data.kept if space.allows(each)]
+        orders = dict.fromkeys([*kept, *space.formulas, *selection.best.feature_set.features], 1)
+        for number in range(rounds):
+            monitor.show(f"Round {number + 1}: screening", number / (rounds + 1))
+            bench.forget()
+            best, tested = selection.best, selection.judge.tested
+            there = (*kept, *best.feature_set.features)
+            operands = [each for each in there if orders[each] < space.max_order]
+            shortlist = Round(bench, best, tested, operands, [*orders]).shortlist(self.ranker)
+            for formula in shortlist:
+                orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))
+            monitor.show(f"Round {number + 1}: selecting", (number + 0.4) / (rounds + 1))
+            if not selection.add(shortlist):
+                break
+            cut = selection.error_cut(selection.best) - selection.error_cut(best)
+            if effort.worth_a_round and cut < effort.worth_a_round:
+                break
+
+
+# Enough to rank the columns by.
+_ROWS = 4000
+
+
+def on_strongest_columns(problem: Problem, search: Callable[[Problem], Findings]) -> Findings:
+    """The other columns stay in the table, unless the search drops some of these stronger ones."""
+    data, space = problem.data, problem.space
+    if len(data.usable) <= MAX_OPERANDS:
+        return search(problem)
+    few = replace(problem, data=problem.folds.sample(data, _ROWS))
+    columns = [Column(name) for name in data.usable]
+    signal = own_signal(Workbench(few), columns, target_view(few.data)[None])[:, 0]
+    weakest = {data.usable[index] for index in np.argsort(-signal, kind="stable")[MAX_OPERANDS:]}
+    needed = [
+        *(inputs(each) for each in (*data.kept, *space.formulas, *space.inferred)),
+        *space.understanding.places,
+    ]
+    hidden = weakest.difference(*needed)
+    shown = {name: values for name, values in data.columns.items() if name not in hidden}
+    findings = search(replace(problem, data=replace(data, columns=shown)))
+
+    def widened(trial: Trial) -> Trial:
+        if not (dropped := trial.feature_set.dropped):
+            return trial
+        feature_set = replace(trial.feature_set, dropped=dropped | (hidden & space.droppable))
+        return replace(trial, feature_set=feature_set)
+
+    trials = {trial: widened(trial) for trial in findings.trials}
+    return replace(
+        findings,
+        chosen=trials[findings.chosen],
+        trials=tuple(trials.values()),
+        hidden=frozenset(hidden),
+    )

@@ -1,0 +1,202 @@
+"""Every way that rows are divided. Groups stay whole, and no fit sees later rows than its test."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featwright.errors import InputError
+from featwright.formulas import Split, group_codes
+from featwright.kinds import Floats, Indices
+from featwright.search.dataset import Dataset
+
+_AVERAGED_BELOW = 6_000
+_FEWEST_SPANS = 8
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Divides any subset of the rows. `cv` is the user's: None, a number or a splitter.
+
+    `gap` is how long after its time a row's target becomes known, and so may be fitted on.
+    """
+
+    cv: Any = None
+    seed: int = 0
+    gap: float = 0.0
+
+    @property
+    def has_splitter(self) -> bool:
+        return hasattr(self.cv, "split")
+
+    def split(self, data: Dataset, count: int) -> list[Split]:
+        """Folds for judging: the user's `cv` where there is one, and otherwise `count`."""
+        if self.has_splitter:
+            return self._usable(_by_splitter(self.cv, data), data)
+        return self.k_fold(data, self.cv or count)
+
+    def k_fold(self, data: Dataset, count: int) -> list[Split]:
+        if data.times is None:
+            parts = self.deal(data, count)
+            masks = [(parts != part, parts == part) for part in range(count)]
+        else:
+            blocks = _time_blocks(data.times, count + 1)
+            masks = [self._forward(data, blocks, block) for block in range(1, count + 1)]
+        splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
+        return self._usable(splits, data)
+
+    def cross_fitting(self, data: Dataset) -> list[Split]:
+        """Splits that give each row target statistics which its own target took no part in."""
+        if data.times is None:
+            parts = self.deal(data, 5)
+            masks = [(parts != part, parts == part) for part in range(5)]
+        else:
+            blocks = _time_blocks(data.times, 8)
+            parts = self.deal(data, 3) if data.groups is not None else np.zeros_like(blocks)
+            masks = [
+                (
+                    (blocks < b) & ((parts != p) | (data.groups is None)),
+                    (blocks == b) & (parts == p),
+                )
+                for b in range(1, 8)
+                for p in np.unique(parts)
+            ]
+        splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
+        return [split for split in self._known_by_then(splits, data) if all(map(len, split))]
+
+    def deal(self, data: Dataset, count: int) -> Indices:
+        """Deal rows, or whole groups, into parts at random and with the classes spread evenly."""
+        units = np.arange(len(data)) if data.groups is None else group_codes([data.groups])
+        order = np.random.default_rng([self.seed, count]).permutation(units.max() + 1)
+        if data.class_count:
+            labels = np.empty(len(order))
+            labels[units] = data.target.values
+            order = order[np.argsort(labels[order], kind="stable")]
+        parts = np.empty(len(order), dtype=np.intp)
+        parts[order] = np.arange(len(order)) % count
+        return parts[units]
+
+    def blocks(self, data: Dataset, rows: Indices, count: int) -> Indices:
+        """Nearly independent blocks of these rows, to resample for a standard error.
+
+        A row that several folds test is in one block, or it would count as fresh evidence.
+        """
+        positions, distinct = pd.factorize(rows)
+        data = data.only(()).take(distinct)
+        if data.times is not None and data.groups is None:
+            spans = _time_blocks(data.times, count)
+            # A few moments give no interval. What differs between them shows between the folds.
+            if len(np.unique(spans)) >= _FEWEST_SPANS:
+                return spans[positions]
+        return self.deal(data, count)[positions]
+
+    def can_split(self, data: Dataset, rows: Indices) -> bool:
+        """Whether a search could divide these rows again."""
+        try:
+            return bool(self.split(data.only(()).take(rows), 2))
+        except InputError:
+            return False
+
+    def sample(self, data: Dataset, most: int) -> Dataset:
+        """At most `most` rows, in their own order."""
+        return data if len(data) <= most else data.take(self.some(len(data), most))
+
+    def some(self, rows: int, most: int) -> Indices:
+        """The positions of at most `most` of this many rows, in order."""
+        if rows <= most:
+            return np.arange(rows)
+        return np.sort(np.random.default_rng([self.seed, most]).choice(rows, most, replace=False))
+
+    def stopping(self, data: Dataset) -> list[Split]:
+        """Splits into rows that a booster fits and rows that it watches, to know when to stop.
+
+        On few rows one such booster is noisy, so there are several to average.
+        """
+        data = data.only(())
+        try:
+            splits = self.k_fold(data, 5)[::-1]
+        except InputError:  # one group, or one moment
+            splits = self.k_fold(replace(data, groups=None, times=None), 5)
+        several = data.times is None and len(data) < _AVERAGED_BELOW
+        return [_with_every_class(split, data) for split in splits[: 3 if several else 1]]
+
+    def _usable(self, splits: list[Split], data: Dataset) -> list[Split]:
+        if not (splits := _with_rows(splits)):
+            raise InputError(
+                "The rows cannot be split into folds that keep to cv, groups and time together. "
+                "There are too few groups or distinct times, or cv mixes earlier and later rows."
+            )
+        if not (splits := _with_rows(self._known_by_then(splits, data))):
+            raise InputError(
+                "The horizon is too long for this history: no row is known by the time that the "
+                "latest rows begin. Give more history, or a shorter horizon."
+            )
+        return splits
+
+    def _known_by_then(self, splits: list[Split], data: Dataset) -> list[Split]:
+        if not self.gap or (times := data.times) is None:
+            return splits
+        return [
+            (fit[times[fit] + self.gap <= times[test].min(initial=np.inf)], test)
+            for fit, test in splits
+        ]
+
+    def _forward(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:
+        fit, test = blocks < block, blocks == block
+        if data.groups is not None:
+            # Groups that span the cut go to one side or the other, so that neither is left empty.
+            spans = np.isin(data.groups, np.intersect1d(data.groups[fit], data.groups[test]))
+            tested = self.deal(data, 3) == block % 3
+            fit, test = fit & ~(spans & tested), test & ~(spans & ~tested)
+        return fit, test
+
+
+def _with_every_class(split: Split, data: Dataset) -> Split:
+    """A booster refuses to watch a class that it was not fitted on."""
+    (fit, watched), y = split, data.target.values
+    if not data.class_count:
+        return split
+    lacking = np.setdiff1d(np.arange(len(data)), fit)
+    return np.union1d(fit, lacking[~np.isin(y[lacking], y[fit])]), watched
+
+
+def _time_blocks(times: Floats, count: int) -> Indices:
+    """Blocks of about equal size in time order. Rows of one moment share a block."""
+    return np.searchsorted(np.sort(times), times) * count // len(times)
+
+
+def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
+    order = np.arange(len(data)) if data.times is None else np.argsort(data.times, kind="stable")
+    groups = None if data.groups is None else data.groups[order]
+    y = data.target.values[order]
+    try:
+        splits = [(order[a], order[b]) for a, b in splitter.split(order[:, None], y, groups)]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"cv={splitter!r} cannot split {len(data):,} rows: {error}") from error
+    if data.groups is not None:
+        splits = [_whole_groups(split, data.groups) for split in splits]
+    if data.times is not None:
+        splits = [_earlier_only(split, data.times) for split in splits]
+    return splits
+
+
+def _earlier_only(split: Split, times: Floats) -> Split:
+    """A shuffled fold leaves a few early rows by chance, which are too few to fit on."""
+    fit, test = split
+    earlier = fit[times[fit] < times[test].min(initial=np.inf)]
+    return earlier if 4 * len(earlier) >= min(len(fit), len(test)) else earlier[:0], test
+
+
+def _whole_groups(split: Split, groups: Indices) -> Split:
+    """A group that a splitter divided goes to one side, in proportion to the sides' sizes."""
+    fit, test = split
+    divided = np.intersect1d(groups[fit], groups[test])
+    share = len(test) / (len(fit) + len(test))
+    tested = divided[np.random.default_rng(test[:8]).random(len(divided)) < share]
+    fitted = np.setdiff1d(divided, tested)
+    return fit[~np.isin(groups[fit], tested)], test[~np.isin(groups[test], fitted)]
+
+
+def _with_rows(splits: list[Split]) -> list[Split]:
+    return [(fit, test) for fit, test in splits if len(fit) > 1 and len(test)]

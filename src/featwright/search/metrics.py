@@ -1,0 +1,223 @@
+"""Scores of predictions. Higher is better everywhere, so an error is negated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from featwright.errors import InputError, did_you_mean, warn_caller
+from featwright.kinds import Floats, Indices, Values
+from featwright.search.dataset import Dataset
+
+_TASKS = {
+    "sklearn.metrics._regression": "regression",
+    "sklearn.metrics._classification": "classification",
+    "sklearn.metrics._ranking": "classification",
+}
+_POWERS = {"mean_poisson_deviance": 1, "mean_gamma_deviance": 2}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`score(truth, predictions, weights)` takes a column for each class, or one in regression."""
+
+    name: str
+    score: Callable[[Floats, Floats, Floats], float]
+    is_error: bool = False
+    perfect: float = 0.0
+
+    def shown(self, score: float) -> float:
+        """A score as people quote it: an error is positive."""
+        return -score if self.is_error else score
+
+    def tempered(self, limit: float) -> "Metric":
+        """RMSE in which misses beyond a limit weigh less. Any other metric stays as it is."""
+        return replace(self, score=_RootMeanSquare(limit)) if self.name == "RMSE" else self
+
+    def without_each(
+        self, blocks: Indices, truth: Floats, predictions: Floats, weights: Floats
+    ) -> Floats:
+        """The score with each block of rows left out in turn. One block alone gives none."""
+        present = np.unique(blocks)
+        if len(present) < 2:
+            return np.empty(0)
+        if isinstance(self.score, _RootMeanSquare):  # selection asks this hundreds of times
+            squares = weights * self.score.losses(truth, predictions)
+            sums, sizes = (np.bincount(blocks, each)[present] for each in (squares, weights))
+            return -np.sqrt((sums.sum() - sums) / (sizes.sum() - sizes))
+        rests = (np.flatnonzero(blocks != block) for block in present)
+        return np.array([self.score(truth[r], predictions[r], weights[r]) for r in rests])
+
+    def error_cut(self, baseline: float, score: float) -> float:
+        """The share of the way from the baseline to a perfect score."""
+        way = abs(self.perfect - baseline)
+        return (score - baseline) / (way or abs(score - baseline) or 1.0)
+
+
+@dataclass(frozen=True)
+class _RootMeanSquare:
+    """Beyond `limit`, a miss counts in a straight line and not by its square: Huber's loss."""
+
+    limit: float = np.inf
+
+    def losses(self, truth: Floats, predictions: Floats) -> Floats:
+        misses = np.abs(truth - predictions)
+        within = np.minimum(misses, self.limit)
+        return (within * (2 * misses - within)).sum(axis=1)
+
+    def __call__(self, truth: Floats, predictions: Floats, weights: Floats) -> float:
+        return -float(np.sqrt(np.average(self.losses(truth, predictions), weights=weights)))
+
+
+def _error_rate(truth: Floats, predictions: Floats, weights: Floats) -> float:
+    return -float(np.average(truth.argmax(axis=1) != predictions.argmax(axis=1), weights=weights))
+
+
+def _accuracy(truth: Floats, predictions: Floats, weights: Floats) -> float:
+    return float(np.average(truth.argmax(axis=1) == predictions.argmax(axis=1), weights=weights))
+
+
+def _one_minus_rae(truth: Floats, predictions: Floats, weights: Floats) -> float:
+    spread = float(weights @ np.abs(truth[:, 0] - np.average(truth[:, 0], weights=weights)))
+    return 1 - float(weights @ np.abs(truth - predictions)[:, 0] / max(spread, 1e-300))
+
+
+class _ReplayedRegressor(RegressorMixin, BaseEstimator):
+    """Shows stored predictions to a scorer, which wants a model. The predictions are its X."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions[:, 0]
+
+
+class _ReplayedClassifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, labels: Values) -> None:
+        self.labels = self.classes_ = labels
+
+    def predict(self, predictions: Floats) -> Values:
+        return self.labels[predictions.argmax(axis=1)]
+
+    def predict_proba(self, predictions: Floats) -> Floats:
+        return predictions
+
+
+@dataclass(frozen=True)
+class _ByScorer:
+    """A scikit-learn scorer as the score of a `Metric`. Predictions count as `floor` at least."""
+
+    name: str
+    scorer: Any
+    labels: Values | None
+    takes_weights: bool = True
+    floor: float = -np.inf
+
+    def __call__(self, truth: Floats, predictions: Floats, weights: Floats) -> float:
+        extra = {"sample_weight": weights} if self.takes_weights and np.ptp(weights) else {}
+        if self.labels is None:
+            model, y, predictions = _ReplayedRegressor(), truth[:, 0], predictions.clip(self.floor)
+        else:
+            model, y = _ReplayedClassifier(self.labels), self.labels[truth.argmax(axis=1)]
+        try:
+            with config_context(enable_metadata_routing=False):
+                return float(self.scorer(model, predictions, y, **extra))
+        except ValueError as error:
+            # Some scores, such as AUC, are undefined on rows that lack a class.
+            if self.labels is not None and not truth.any(axis=0).all():
+                return np.nan
+            raise InputError(
+                f"scoring={self.name!r} cannot score this target and its predictions: {error}"
+            ) from error
+
+
+def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metric:
+    if scoring is None:
+        if data.class_count and not probabilities:
+            return Metric("error rate", _error_rate, is_error=True)
+        name = "root Brier score" if data.class_count else "RMSE"
+        return Metric(name, _RootMeanSquare(), is_error=True)
+    if scoring == "1-rae":
+        if data.class_count:
+            raise InputError('scoring="1-rae" is for regression, but the target holds classes.')
+        return Metric("1-rae", _one_minus_rae, perfect=1.0)
+    if scoring == "accuracy" and data.class_count:
+        # The papers' metric. scikit-learn's checks on it take as long as a small forest.
+        return Metric("accuracy", _accuracy, perfect=1.0)
+    score = _scorer(scoring, data)
+    if power := power_of_scoring(scoring):
+        _check_deviance(score.name, power, data)
+        # A forest can predict exactly 0, whose deviance is infinite.
+        score = replace(score, floor=1e-3 * float(data.truth.mean()))
+    return _from_scorer(score, data)
+
+
+def _check_deviance(name: str, power: float, data: Dataset) -> None:
+    least = float(data.target.values.min())
+    if least < 0 or (least == 0 and power >= 2):
+        raise InputError(
+            f"scoring={name!r} needs a target {'above 0' if power >= 2 else 'of 0 or more'}, and "
+            f"this one holds {least:g}."
+            + " Tweedie deviance with a power from 1 to below 2 allows zeros."
+            * (least == 0)
+        )
+
+
+def _perfect(score: _ByScorer, data: Dataset) -> float:
+    truth, weights = data.truth[:5000], data.weights[:5000]
+    try:
+        return replace(score, floor=-np.inf)(truth, truth, weights)
+    except InputError:  # a deviance refuses a prediction of 0, even where that is right
+        return replace(score, floor=1e-100)(truth, truth, weights)
+
+
+def _from_scorer(score: _ByScorer, data: Dataset) -> Metric:
+    try:
+        perfect = _perfect(score, data)
+    except (AttributeError, TypeError) as error:
+        if score.takes_weights and "sample_weight" in str(error):
+            warn_caller(f"scoring={score.name!r} takes no sample weights, so scores ignore them.")
+            return _from_scorer(replace(score, takes_weights=False), data)
+        raise InputError(
+            f"scoring={score.name!r} cannot score this target: {error}. A scorer takes (model, X, "
+            "y); wrap a metric of (y_true, y_pred) in sklearn.metrics.make_scorer."
+        ) from error
+    return Metric(score.name, score, perfect=float(np.nan_to_num(perfect, nan=1.0)))
+
+
+def _scorer(scoring: Any, data: Dataset) -> _ByScorer:
+    if callable(scoring):
+        name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
+        return _ByScorer(name, scoring, data.labels)
+    if scoring not in get_scorer_names():
+        hint = did_you_mean(str(scoring), [*get_scorer_names(), "1-rae"])
+        raise InputError(f"scoring={scoring!r} is not one of scikit-learn's scorers.{hint}")
+    # Positions as labels make the last class the positive one, whatever its name.
+    positions = np.arange(data.class_count) if data.class_count else None
+    return _ByScorer(scoring, get_scorer(scoring), positions)
+
+
+def _as_scorer(scoring: Any) -> Any:
+    is_name = isinstance(scoring, str) and scoring in get_scorer_names()
+    return get_scorer(scoring) if is_name else scoring
+
+
+def task_of_scoring(scoring: Any) -> str | None:
+    """The task that one of scikit-learn's metrics is for."""
+    function = getattr(_as_scorer(scoring), "_score_func", None)
+    module = getattr(getattr(function, "func", function), "__module__", "")
+    return "regression" if scoring == "1-rae" else _TASKS.get(module)
+
+
+def power_of_scoring(scoring: Any) -> float | None:
+    """Tweedie's power, where the metric is a deviance that needs predictions above 0."""
+    scorer = _as_scorer(scoring)
+    function, settings = getattr(scorer, "_score_func", None), getattr(scorer, "_kwargs", {})
+    if isinstance(function, partial):
+        settings = function.keywords | settings
+        function = function.func
+    name = getattr(function, "__name__", "")
+    power = settings.get("power", 0) if "tweedie" in name else _POWERS.get(name, 0)
+    return float(power) if power >= 1 else None

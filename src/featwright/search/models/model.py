@@ -1,0 +1,199 @@
+"""The model that judges features, and the form that it takes its input in."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from featwright.errors import InputError, did_you_mean
+from featwright.search.dataset import Dataset
+from featwright.search.models.booster import HASTY, Booster
+from featwright.search.models.named import NAMED, NOT_TREES, SURROGATES, Need
+from featwright.search.models.user_settings import NO_SETTINGS, UserSettings
+from featwright.search.surrogates.booster import SurrogateBooster
+from featwright.search.surrogates.forest import SurrogateForest
+
+# Trees ignore scale and order-keeping changes; linear models need them; the rest are in between.
+Family: TypeAlias = Literal["trees", "linear", "smooth"]
+
+_BOOSTERS = ("lightgbm", "xgboost", "catboost")
+# Those that make a booster ask for rows to watch.
+_STOPPING = (
+    *("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change"),
+    *("od_wait", "od_pval", "use_best_model"),
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    """An unfitted estimator. Fitted searches are pickled with one, so a new field needs a default.
+
+    Attributes:
+        draft: A faster stand-in for the fits of a search, and for validation if time is short.
+        power: Tweedie's, for a model that predicts through a logarithm.
+        is_named: Whether Featwright set it up, and may therefore rescale its target.
+    """
+
+    name: str
+    family: Family
+    estimator: Any
+    takes_blanks: bool = False
+    takes_categories: bool = False
+    draft: Any = None
+    power: float | None = None
+    is_named: bool = False
+    own: UserSettings = NO_SETTINGS
+
+    def drafted(self) -> "Model":
+        return self if self.draft is None else replace(self, estimator=self.draft)
+
+    def for_quick_effort(self) -> "Model":
+        return self._with_booster(**HASTY)
+
+    def with_threads(self, threads: int) -> "Model":
+        """For a fit that runs alone."""
+        return self._with_booster(threads=threads)
+
+    def _with_booster(self, **settings: Any) -> "Model":
+        """Only our own booster has these settings."""
+        is_ours = isinstance(self.estimator, Booster)
+        return replace(self, estimator=replace(self.estimator, **settings)) if is_ours else self
+
+    @property
+    def one_hot(self) -> bool:
+        return self.family != "trees"
+
+    @property
+    def takes_bins(self) -> bool:
+        return isinstance(self.estimator, SurrogateBooster | SurrogateForest)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
+    @property
+    def takes_weights(self) -> bool:
+        return has_fit_parameter(final_step(self.estimator), "sample_weight")
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether it must be given rows to watch."""
+        predictor = final_step(self.estimator)
+        if library_of(predictor) not in _BOOSTERS:
+            return isinstance(predictor, Booster)
+        settings = predictor.get_params()
+        callbacks = [type(each).__name__ for each in settings.get("callbacks") or ()]
+        return "EarlyStopping" in callbacks or any(map(settings.get, _STOPPING))
+
+
+def final_step(estimator: Any) -> Any:
+    """The predictor inside a pipeline or a wrapper of the target."""
+    if isinstance(estimator, Pipeline):
+        return final_step(estimator[-1])
+    if isinstance(estimator, TransformedTargetRegressor):
+        inner = getattr(estimator, "regressor_", estimator.regressor)
+        return LinearRegression() if inner is None else final_step(inner)
+    return estimator
+
+
+def library_of(predictor: Any) -> str:
+    """The booster's library that it is or extends, if any."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(predictor).__mro__)
+    return next((package for package in packages if package in _BOOSTERS), "")
+
+
+def unfitted(estimator: Any) -> Any:
+    try:
+        return clone(estimator, safe=False)
+    except RuntimeError:  # CatBoost copies the lists that it is given, which `clone` refuses
+        return copy.deepcopy(estimator)
+
+
+def task_of_model(model: Any) -> str | None:
+    """The task that the user's own estimator is for."""
+    if isinstance(model, str):
+        if model not in NAMED:
+            hint = did_you_mean(model, NAMED) or f" Choose from {', '.join(NAMED)}."
+            raise InputError(f"There is no model {model!r}.{hint}")
+        return None
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise InputError(f"model must be a name or an estimator with fit and predict: {model!r}.")
+    if not hasattr(model, "__sklearn_tags__"):
+        return None
+    return (
+        "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
+    )
+
+
+def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None = None) -> Model:
+    """`power` is that of the score, which a named model then takes as its loss."""
+    if not isinstance(model, str):
+        estimator = _seeded(unfitted(model), seed)
+        predictor, own = final_step(estimator), UserSettings.of(estimator, data.kinds, data.labels)
+        if library_of(predictor) == "lightgbm":
+            predictor.set_params(importance_type="gain", verbose=-1)
+        described = _described(type(predictor).__name__, estimator, own)
+        return replace(described, draft=SurrogateForest.of(estimator, seed))
+    need = Need(bool(data.class_count), len(data), seed, power)
+    named = _described(model, _seeded(NAMED[model](need), seed), NO_SETTINGS)
+    draft = SurrogateForest.of(named.estimator, seed)
+    if model in SURROGATES:
+        draft = _seeded(SURROGATES[model](need), seed)
+    return replace(named, draft=draft, power=power, is_named=True)
+
+
+def wants_one_hot(model: Any) -> bool:
+    """Whether a model, or the one of this name, is not made of trees."""
+    task_of_model(model)
+    return model in NOT_TREES if isinstance(model, str) else _family(final_step(model)) != "trees"
+
+
+def _described(name: str, estimator: Any, own: UserSettings) -> Model:
+    """Blanks and categories go as they are to a model that can take them so."""
+    if isinstance(estimator, Booster):
+        return Model(name, "trees", estimator, takes_blanks=True, takes_categories=True)
+    predictor, library = final_step(estimator), library_of(estimator)
+    tagged = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, Pipeline)
+    return Model(
+        name,
+        _family(predictor),
+        estimator,
+        takes_blanks=bool(library) or (tagged and get_tags(estimator).input_tags.allow_nan),
+        takes_categories=library in ("lightgbm", "catboost")
+        or (library == "xgboost" and estimator.enable_categorical),
+        power=_power(predictor),
+        own=own,
+    )
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    """Paired comparisons need the same randomness on both sides."""
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+    if unseeded:
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return estimator
+
+
+def _power(predictor: Any) -> float | None:
+    """Of scikit-learn's generalised linear models."""
+    name = type(predictor).__name__
+    if name == "TweedieRegressor":
+        return predictor.power if predictor.power > 0 and predictor.link != "identity" else None
+    return {"PoissonRegressor": 1.0, "GammaRegressor": 2.0}.get(name)
+
+
+def _family(predictor: Any) -> Family:
+    modules = [kind.__module__ for kind in type(predictor).__mro__]
+    if any(
+        module.startswith(("sklearn.tree", "sklearn.ensemble", *_BOOSTERS)) for module in modules
+    ):
+        return "trees"
+    is_linear = any(module.startswith("sklearn.linear_model") for module in modules)
+    return "linear" if is_linear or getattr(predictor, "kernel", "") == "linear" else "smooth"

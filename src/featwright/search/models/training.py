@@ -1,0 +1,235 @@
+"""Fitting an estimator on a matrix, in the way that its library wants things passed."""
+
+import re
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+from scipy.special import softmax
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+from featwright.errors import InputError
+from featwright.formulas import Target
+from featwright.kinds import Floats
+from featwright.search.matrices import Matrices
+from featwright.search.models.booster import Booster
+from featwright.search.models.model import Model, final_step, library_of, unfitted
+
+_COLUMN = re.compile(r"\w+|`(?:[^`]|``)*`")
+_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fitted estimator, and the matrix columns that it needs as whole numbers."""
+
+    estimator: Any
+    whole: tuple[int, ...] = ()
+
+    def input(self, X: Floats) -> Any:
+        if not self.whole:
+            return X
+        frame = pd.DataFrame(X).fillna(dict.fromkeys(self.whole, -1))
+        return frame.astype(dict.fromkeys(self.whole, np.int64))
+
+
+def train(model: Model, matrices: Matrices, target: Target) -> Trained:
+    """Classes are numbered afresh, since some models refuse a gap where a fold lacks one."""
+    classes, y = np.unique_inverse(target.values) if target.classes else ((), target.values)
+    has_weights = target.weights is not None and model.takes_weights
+    weights = target.weights / target.weights.mean() if has_weights else None  # type: ignore[operator,union-attr]
+    X, estimator = matrices.train, unfitted(model.estimator)
+    if isinstance(estimator, Booster):
+        return Trained(estimator.fit(X, y, matrices.stops, weights, matrices.categorical))
+    declared = model.own.categories_among(matrices.names)
+    categories = sorted({*declared, *(matrices.categorical if model.takes_categories else ())})
+    settings = model.own.for_fit(matrices.names, [int(code) for code in classes])
+    library = library_of(final_step(estimator))
+    if library == "xgboost":  # it wants a tuple, where CatBoost wants a list
+        settings |= {key: tuple(settings[key]) for key in model.own.monotone}
+    trained = Trained(estimator, tuple(categories) if library == "catboost" else ())
+    try:
+        # With routing on, each step of a pipeline would have to have asked for the weights.
+        with sklearn.config_context(enable_metadata_routing=False):
+            if settings:
+                estimator.set_params(**settings)
+            extra = _declare(estimator, model, categories, X.shape[1])
+            if model.stops_early:
+                fitted, watched = matrices.stops[0]
+                seen = _as_final_step_sees(
+                    estimator, (X[fitted], y[fitted]), X[watched], y[watched]
+                )
+                extra |= _watching(library, trained.input(seen[0]), seen[1], _at(weights, watched))
+                X, y, weights = X[fitted], y[fitted], _at(weights, fitted)
+            if weights is not None:
+                extra["sample_weight"] = weights
+            estimator.fit(
+                trained.input(X), y, **{_path(estimator) + k: v for k, v in extra.items()}
+            )
+    except Exception as error:  # each library has errors of its own
+        raise failure(model, matrices, error) from error
+    return trained
+
+
+def failure(model: Model, matrices: Matrices, error: Exception) -> InputError:
+    """Names the features among its input, since one of them may well be the cause."""
+    rows, width = matrices.train.shape
+    features = [name for name in dict.fromkeys(matrices.names) if not _COLUMN.fullmatch(name)]
+    more = f" and {len(features) - _NAMED} more" if features[_NAMED:] else ""
+    among = f"with {', '.join(features[:_NAMED])}{more}" if features else "with no feature"
+    return InputError(
+        f"The model {model.name} failed on {rows:,} rows of {width} numeric, unnamed columns, "
+        f"{among}. {type(error).__name__}: {error}"
+    )
+
+
+def _at(weights: Floats | None, rows: Any) -> Floats | None:
+    return None if weights is None else weights[rows]
+
+
+def _declare(estimator: Any, model: Model, categories: list[int], width: int) -> dict[str, Any]:
+    """Tell it which columns are categories, and return any argument of `fit` that says so."""
+    predictor = final_step(estimator)
+    library = library_of(predictor)
+    for key in model.own.categorical:
+        estimator.set_params(**{key: categories or None})
+    if categories and library == "catboost":
+        predictor.set_params(cat_features=categories)
+    if categories and library == "xgboost":
+        predictor.set_params(feature_types=["qc"[place in categories] for place in range(width)])
+    return {"categorical_feature": categories} if categories and library == "lightgbm" else {}
+
+
+def _watching(library: str, X: Any, y: Any, weights: Floats | None) -> dict[str, Any]:
+    if library == "catboost":
+        from catboost import Pool
+
+        whole = [] if isinstance(X, np.ndarray) else list(X.select_dtypes("integer"))
+        return {"eval_set": Pool(X, y, cat_features=whole, weight=weights)}
+    weighted = "eval_sample_weight" if library == "lightgbm" else "sample_weight_eval_set"
+    quiet = {"verbose": False} if library == "xgboost" else {}
+    return {"eval_set": [(X, y)], **quiet, **({} if weights is None else {weighted: [weights]})}
+
+
+def _as_final_step_sees(estimator: Any, fitted: tuple[Any, Any], X: Any, y: Any) -> tuple[Any, Any]:
+    """The rows to watch go straight to the predictor, past any steps before it."""
+    if isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            steps = unfitted(estimator[:-1])
+            fitted, X = (steps.fit_transform(*fitted), fitted[1]), steps.transform(X)
+        return _as_final_step_sees(estimator[-1], fitted, X, y)
+    if isinstance(estimator, TransformedTargetRegressor):
+        from sklearn.dummy import DummyRegressor
+
+        change = (
+            unfitted(estimator).set_params(regressor=DummyRegressor()).fit(*fitted).transformer_
+        )
+        before, y = (change.transform(each[:, None]).ravel() for each in (fitted[1], y))
+        return _as_final_step_sees(estimator.regressor, (fitted[0], before), X, y)
+    return X, y
+
+
+def _path(estimator: Any) -> str:
+    """What an argument of `fit` starts with, to reach the final step."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        return f"{name}__{_path(step)}"
+    return _path(estimator.regressor) if isinstance(estimator, TransformedTargetRegressor) else ""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A target's origin and size. Boosters hold it in 32 bits, and have limits in its units."""
+
+    origin: float = 0.0
+    size: float = 1.0
+
+    @classmethod
+    def of(cls, target: Target, model: Model) -> "Unit":
+        if target.classes or not model.is_named:
+            return cls()
+        y = target.values
+        return cls(0.0, float(y.mean())) if model.power else cls(float(y.mean()), float(y.std()))
+
+    def applied(self, target: Target) -> Target:
+        return replace(target, values=(target.values - self.origin) / self.size)
+
+
+def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
+    """Predictions for the test rows, and how much the model leant on each matrix column."""
+    X, test = matrices.train, matrices.test
+    if not np.ptp(target.values) or not np.any(X[0] != X):
+        return _constant(target, len(test)), np.zeros(X.shape[1])
+    unit = Unit.of(target, model)
+    target = unit.applied(target)
+    if matrices.test_target is not None:
+        matrices = replace(matrices, test_target=unit.applied(matrices.test_target))
+        predictions, importance = model.estimator.fit_and_predict(matrices, target)
+    else:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            trained = train(model, matrices, target)
+            try:
+                predictions = predict(trained, test, target)
+                importance = _importance(trained, X, target)
+            except Exception as error:  # each library has errors of its own
+                raise failure(model, matrices, error) from error
+    return unit.origin + unit.size * predictions, importance
+
+
+def _constant(target: Target, rows: int) -> Floats:
+    values = target.values[:, None]
+    truth = values == np.arange(len(target.classes)) if target.classes else values
+    return np.tile(truth.mean(axis=0), (rows, 1))
+
+
+def predict(trained: Trained, X: Floats, trained_on: Target) -> Floats:
+    """One column in regression; otherwise one for each class, summing to 1."""
+    estimator, X = trained.estimator, trained.input(X)
+    if not trained_on.classes:
+        return np.asarray(estimator.predict(X), dtype=np.float64).reshape(-1, 1)
+    seen = np.unique(trained_on.values).astype(np.intp)
+    result = np.zeros((len(X), len(trained_on.classes)))
+    if hasattr(estimator, "predict_proba"):
+        result[:, seen] = estimator.predict_proba(X)
+    elif hasattr(estimator, "decision_function"):
+        margins = estimator.decision_function(X)
+        result[:, seen] = softmax(
+            np.c_[-margins, margins] if margins.ndim == 1 else margins, axis=1
+        )
+    else:
+        result[np.arange(len(X)), seen[np.ravel(estimator.predict(X)).astype(np.intp)]] = 1.0
+    return result
+
+
+def _importance(trained: Trained, X: Floats, target: Target) -> Floats:
+    predictor = final_step(trained.estimator)
+    own = (
+        getattr(predictor, "feature_importances_", None) if predictor is trained.estimator else None
+    )
+    importance = _sensitivity(trained, X, target) if own is None else np.nan_to_num(own)
+    return importance / (importance.sum() or 1.0)
+
+
+def _sensitivity(trained: Trained, X: Floats, target: Target) -> Floats:
+    """How far predictions move when each column is shuffled, on a few rows."""
+    count, width = int(np.clip(3000 // X.shape[1], 16, 100)), X.shape[1]
+    rows = np.random.default_rng(0).integers(len(X), size=(2, count))
+    shuffled = np.tile(X[rows[0]], (width + 1, 1, 1))
+    shuffled[np.arange(width), :, np.arange(width)] = X[rows[1]].T
+    moved = predict(trained, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
+    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _own_share(X)
+
+
+def _own_share(X: Floats) -> Floats:
+    """The share of each column that the others cannot supply.
+
+    Near copies get large weights that cancel, so shuffling one alone overstates its use.
+    """
+    centred = np.nan_to_num(X - np.nanmean(X, axis=0))
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    return 1 / np.diag(np.linalg.inv(centred.T @ centred + 0.01 * np.eye(X.shape[1])))

@@ -1,0 +1,149 @@
+"""The settings of a user's estimator that name their columns or classes.
+
+A search gives the model other columns, and numbers the classes, so these are read once and written
+afresh for each fit.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas import Column
+from featwright.kinds import Kind, Values
+
+# As scikit-learn, LightGBM, XGBoost and CatBoost call them.
+_MONOTONE = ("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc")
+_CATEGORICAL = ("categorical_features", "categorical_feature", "cat_features")
+_CLASS_WEIGHT = ("class_weight", "class_weights")
+
+
+@dataclass(frozen=True, eq=False)
+class UserSettings:
+    """Each is keyed by its parameter, as `set_params` takes it.
+
+    Attributes:
+        monotone: The direction of each constrained column.
+        categorical: The columns that were declared as categories.
+        class_weights: The weight of each class, in the target's order.
+        by_position: Whether a setting counts columns, so that none may be dropped.
+    """
+
+    monotone: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    categorical: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    class_weights: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    by_position: bool = False
+
+    @classmethod
+    def of(cls, estimator: Any, kinds: Mapping[str, Kind], labels: Values | None) -> "UserSettings":
+        given = estimator.get_params() if hasattr(estimator, "get_params") else {}
+
+        def named(endings: Sequence[str]) -> dict[str, Any]:
+            return {
+                key: _parsed(value)
+                for key, value in given.items()
+                if key.rpartition("__")[2] in endings
+                and value is not None
+                and not (isinstance(value, str) and value in ("auto", "from_dtype"))
+            }
+
+        monotone, categorical = named(_MONOTONE), named(_CATEGORICAL)
+        weights = {k: v for k, v in named(_CLASS_WEIGHT).items() if isinstance(v, Mapping)}
+        references = [each for value in (monotone | categorical).values() for each in value]
+        return cls(
+            {key: _directions(key, value, kinds) for key, value in monotone.items()},
+            {key: _declared(key, value, kinds) for key, value in categorical.items()},
+            {} if labels is None else {k: _by_class(k, v, labels) for k, v in weights.items()},
+            by_position=not all(isinstance(each, str) for each in references),
+        )
+
+    @property
+    def constrained(self) -> frozenset[str]:
+        return frozenset(name for each in self.monotone.values() for name in each)
+
+    @property
+    def declared(self) -> frozenset[str]:
+        return frozenset(name for each in self.categorical.values() for name in each)
+
+    def categories_among(self, names: Sequence[str]) -> list[int]:
+        declared = {str(Column(name)) for name in self.declared}
+        return [place for place, name in enumerate(names) if name in declared]
+
+    def for_fit(self, names: Sequence[str], classes: Sequence[int]) -> dict[str, Any]:
+        """The constraints and weights, for these matrix columns and these of the classes."""
+        settings: dict[str, Any] = {}
+        for key, directions in self.monotone.items():
+            by_formula = {str(Column(name)): sign for name, sign in directions.items()}
+            settings[key] = [by_formula.get(name, 0) for name in names]
+        for key, weights in self.class_weights.items():
+            settings[key] = {place: weights[code] for place, code in enumerate(classes)}
+        return settings
+
+
+NO_SETTINGS = UserSettings()
+
+
+def _parsed(value: Any) -> Any:
+    """The boosters also take a list or a mapping as text: "(1,0,-1)", "0:1,age:-1"."""
+    if not isinstance(value, str):
+        return value
+
+    def item(text: str) -> int | str:
+        return int(text) if re.fullmatch(r"\s*[-+]?\d+\s*", text) else text.strip()
+
+    parts = [part.rpartition(":") for part in value.removeprefix("name:").strip("()[] ").split(",")]
+    if all(colon for _, colon, _ in parts):
+        return {item(key): item(sign) for key, _, sign in parts}
+    return [item(text) for _, _, text in parts if text]
+
+
+def _column(key: str, reference: Any, kinds: Mapping[str, Kind]) -> str:
+    names = list(kinds)
+    if isinstance(reference, Integral) and 0 <= int(reference) < len(names):
+        return names[int(reference)]
+    if str(reference) not in kinds:
+        raise InputError(
+            f"The model's {key} has {reference!r}, which is no column of the table."
+            + did_you_mean(str(reference), names)
+        )
+    return str(reference)
+
+
+def _one_each(key: str, values: Sequence[Any], kinds: Mapping[str, Kind]) -> dict[str, Any]:
+    """Ids and free text may be counted or not, since the model does not get them."""
+    for names in (list(kinds), [name for name, kind in kinds.items() if kind.usable]):
+        if len(names) == len(values):
+            return dict(zip(names, values, strict=True))
+    raise InputError(
+        f"The model's {key} has {len(values)} values, and the table has {len(kinds)} columns. "
+        "Give one for each column of the table, and none for the features."
+    )
+
+
+def _directions(key: str, value: Any, kinds: Mapping[str, Kind]) -> dict[str, int]:
+    if isinstance(value, Mapping):
+        signs = {_column(key, reference, kinds): sign for reference, sign in value.items()}
+    else:
+        signs = _one_each(key, value, kinds) if len(value) else {}
+    return {name: int(sign) for name, sign in signs.items() if sign}
+
+
+def _declared(key: str, value: Any, kinds: Mapping[str, Kind]) -> list[str]:
+    if np.asarray(value).dtype == bool:
+        return [name for name, declared in _one_each(key, value, kinds).items() if declared]
+    return [_column(key, reference, kinds) for reference in value]
+
+
+def _by_class(key: str, weights: Mapping[Any, float], labels: Values) -> list[float]:
+    """As in scikit-learn, a label that is no class is a mistake where a class is left without."""
+    classes = labels.tolist()
+    strangers = [label for label in weights if label not in classes]
+    if strangers and any(label not in weights for label in classes):
+        raise InputError(
+            f"The model's {key} has {strangers[0]!r}, but the classes are {classes[:20]}."
+        )
+    return [weights.get(label, 1.0) for label in classes]

@@ -1,1 +1,0 @@
-"""The ways to search: the default, FETCH with its random control, and SMART."""

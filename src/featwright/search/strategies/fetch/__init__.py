@@ -1,5 +1,0 @@
-"""FETCH (Li et al., ICLR 2023): its environment, its strategies and its pre-training."""
-
-from featwright.search.strategies.fetch.strategy import Fetch, RandomSearch
-
-__all__ = ["Fetch", "RandomSearch"]

@@ -1,5 +1,0 @@
-"""SMART: exploit the knowledge graph, then let a DQN explore from the enriched table."""
-
-from featwright.search.strategies.smart.strategy import Smart
-
-__all__ = ["Smart"]

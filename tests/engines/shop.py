@@ -1,0 +1,179 @@
+"""Small, awkward tables that link, every kind of window, and a slow way to compute one."""
+
+import operator
+import warnings
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from featwright import FeatureSearch, Past, Related
+from featwright.api.fitting import fit_plan
+from featwright.api.settings import Settings
+from featwright.api.setup import prepare
+from featwright.formulas import describe, parse, windows_in
+from featwright.plan.value import Feature
+
+START, DAY = pd.Timestamp("2024-03-01"), pd.Timedelta(days=1)
+SPANS = ["", ', within="6D"', ", last=3", ', ago="4D"', ', within="9D", last=2']
+OF_NUMBERS = ["sum", "mean", "min", "max", "spread", "first", "last", "trend", "distinct"]
+WINDOWS = [
+    *(f"{name}_of(orders.amount{span})" for name in OF_NUMBERS for span in SPANS),
+    *(
+        f"{name}(orders{span})"
+        for name in ("count_of", "since_first", "since_last")
+        for span in SPANS
+    ),
+    *(f'share_of(orders, where=orders.status == "it\'s paid"{span})' for span in SPANS),
+    *(f"{name}_of(past.sales, by=customer{span})" for name in ("mean", "last") for span in SPANS),
+    'mean_of(orders.amount, half_life="3D")',
+    'share_of(orders, where=orders.amount > 0, within="9D", half_life="2D")',
+    'count_of(orders, where=orders.status != "lost")',
+    'distinct_of(orders.status, within="6D")',
+    'sum_of(lines.quantity, where=orders.status == "lost", within="9D")',
+    "last_of(lines.quantity)",
+    "mean_of(products.price, last=2)",
+    'sum_of(lines.quantity, where=products.colour == "red")',
+    "count_of(returns)",
+    "since_last(returns)",
+    "value_of(people.age)",
+    "value_of(people.city)",
+    "max_of(past.sales, by=(customer, region))",
+    "count_of(past)",
+]
+RELATED = {
+    "orders": {"on": "customer", "time": "placed"},
+    "lines": {"on": "order", "parent": "orders"},
+    "products": {"on": {"sku": "code"}, "parent": "lines"},
+    "returns": {"on": "order", "parent": "orders", "time": "returned"},
+    "people": {"on": "customer"},
+}
+_SIGNS = {"==": operator.eq, "!=": operator.ne, ">": operator.gt}
+
+
+def tables(seed, rows=24):
+    """With ties, blanks, gaps, keys that match nothing, and no order."""
+    rng = np.random.default_rng(seed)
+
+    def some(values, count, blank=0.1):
+        return pd.Series(rng.choice(values, count)).mask(rng.random(count) < blank)
+
+    def times(count):
+        return START + some(np.arange(40) / 2, count, blank=0.05) * DAY
+
+    customers, numbers = ["ann", "bob", "cy", "di", "ed"], np.arange(-3, 12) * 1.5
+    main = pd.DataFrame(
+        {
+            "row": np.arange(rows) * 1.5,
+            "customer": some([*customers, "nobody"], rows),
+            "region": some(["north", "south"], rows),
+            "day": times(rows),
+            "sales": some(numbers, rows),
+        }
+    )
+    orders = {"order": rng.permutation(60), "customer": some(customers, 60), "placed": times(60)}
+    orders |= {"amount": some(numbers, 60), "status": some(["it's paid", "lost", "open"], 60)}
+    lines = {"order": some(np.arange(65), 90), "sku": some(list("pqrs"), 90)}
+    return main, {
+        "orders": pd.DataFrame(orders),
+        "lines": pd.DataFrame(lines | {"quantity": some(numbers, 90)}),
+        "products": pd.DataFrame(
+            {"code": list("pqr"), "price": [2.5, 4, np.nan], "colour": ["red", "blue", "red"]}
+        ),
+        "returns": pd.DataFrame({"order": some(np.arange(60), 40), "returned": times(40)}),
+        "people": pd.DataFrame(
+            {"customer": customers[1:], "age": [30.5, np.nan, 41, 52], "city": [*"XYX", None]}
+        ),
+        "past": main,
+    }
+
+
+def plan_of(texts, X, y, **settings):
+    """A plan of just these formulas, named f0, f1 and so on."""
+    search = FeatureSearch(formulas=texts, knowledge=False, task="regression", **settings)
+    with warnings.catch_warnings(action="ignore"):
+        setup = prepare(Settings(**search.get_params(deep=False)), X, y, None, None)
+        trees = list(map(parse, texts))
+        columns = {**setup.columns, **setup.others.on_all_rows(windows_in(trees))}
+    features = [Feature(f"f{n}", f, describe(f), None, 1.0, "test") for n, f in enumerate(trees)]
+    links = setup.others.links
+    return fit_plan(setup.schema, columns, setup.target, features, output="new", links=links)
+
+
+def shop_plan(texts=WINDOWS, horizon="2D"):
+    main, others = tables(0)
+    related = [Related(name, others[name], **link) for name, link in RELATED.items()]
+    past = Past(by=["customer", ["customer", "region"]], horizon=horizon)
+    X, y = main.drop(columns="sales"), main["sales"]
+    return plan_of(texts, X, y, time="day", past=past, related=related)
+
+
+def slowly(plan, main, others, horizon):
+    """A plan's windows, by filtering rows one condition at a time for each main row."""
+    rows = []
+    for row in main.to_dict("records"):
+        known = cache(partial(_known_rows, row, others, horizon))
+        rows.append({f.name: _one_window(f.formula, row, others, known) for f in plan.features})
+    return pd.DataFrame(rows)
+
+
+def _one_window(window, row, others, known):
+    if window.statistic == "value_of":
+        found = others["people"].set_index("customer")[window.column]
+        return found.get(row["customer"], np.nan)
+    if pd.isna(row["day"]):
+        return np.nan
+    rows = known(frozenset({window.table, *(field.table for field in window.fields)}), window.by)
+    rows = rows.assign(
+        x=rows[window.column] if window.column else 1.0, age=(row["day"] - rows["at"]) / DAY
+    )
+    if where := window.where:
+        cells = rows[where.field.column]
+        met = _SIGNS[where.sign](cells, where.value).astype(float).mask(cells.isna())
+        rows = rows.assign(x=met) if window.statistic == "share_of" else rows[met == 1]
+    rows = rows.dropna(subset="x")
+    if window.within:
+        rows = rows[rows["age"] <= window.within.amount]
+    if window.ago:
+        rows = rows[(rows["age"] - window.ago.amount).between(-0.5, 0.5, inclusive="right")]
+    if window.last:
+        rows = rows[rows["age"].rank(method="min") <= window.last]
+    return _statistic(window, rows["x"], rows["age"])
+
+
+def _known_rows(row, others, horizon, named, by):
+    if "past" in named:
+        rows = others["past"].assign(at=others["past"]["day"])
+        for key in by:
+            rows = rows[rows[key] == row[key]]
+        return rows[(rows["at"] < row["day"]) & (rows["at"] <= row["day"] - horizon)]
+    rows = others["orders"][others["orders"]["customer"] == row["customer"]]
+    rows = rows.assign(at=rows["placed"])
+    if named & {"lines", "products"}:
+        rows = rows.merge(others["lines"])
+    if "products" in named:
+        rows = rows.merge(others["products"], left_on="sku", right_on="code")
+    if "returns" in named:
+        rows = rows.merge(others["returns"])
+        rows["at"] = rows[["placed", "returned"]].max(axis=1, skipna=False)
+    return rows[rows["at"] < row["day"]]
+
+
+def _statistic(window, x, age):
+    if window.half_life and len(x):
+        return np.average(x, weights=0.5 ** (age / window.half_life.amount))
+    return {
+        "count_of": lambda: len(x),
+        "distinct_of": x.nunique,
+        "sum_of": x.sum,
+        "mean_of": x.mean,
+        "share_of": x.mean,
+        "min_of": x.min,
+        "max_of": x.max,
+        "spread_of": lambda: x.std(ddof=0),
+        "first_of": lambda: x[age == age.max()].mean(),
+        "last_of": lambda: x[age == age.min()].mean(),
+        "trend_of": lambda: np.polyfit(-age, x, 1)[0] if age.nunique() > 1 else np.nan,
+        "since_first": age.max,
+        "since_last": age.min,
+    }[window.statistic]()

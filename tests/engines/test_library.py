@@ -1,0 +1,18 @@
+"""An exported module has one namespace, which any mix of features must be able to share."""
+
+import inspect
+
+from featwright.engines.python import runtime
+from featwright.engines.python.library import Library
+from featwright.engines.python.own import numpy_name
+from featwright.formulas import OPERATORS
+
+
+def test_no_two_definitions_that_can_be_exported_share_a_name():
+    functions = [each.function for each in OPERATORS.values() if not numpy_name(each.function)]
+    functions += [each for _, each in inspect.getmembers(runtime, inspect.isfunction)]
+    library = Library()
+    for function in functions:
+        if function.__module__.startswith("featwright"):
+            library.include(function.__module__, function.__name__)
+    assert len(library.definitions) > len(functions)

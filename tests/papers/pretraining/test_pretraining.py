@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pytest
+from papers.fetch.small_tables import problem_of, product_table
+
+from featwright.cli import main
+from featwright.errors import InputError
+from featwright.papers.fetch.policy import Policy
+from featwright.papers.fetch.traits import Selector
+from featwright.papers.pretraining.corpus import draw_problem, find_manifest, read_corpus
+from featwright.papers.pretraining.fetch import Pretrainer, Pretraining
+from featwright.papers.pretraining.teacher import teach
+
+SMALL = ["--lessons=1", "--steps=30", "--epochs=2", "--tables=1", "--generated=0", "-j1"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    X, y = product_table(80, 4)
+    (tmp_path / "tables").mkdir()
+    X.assign(price=y).to_csv(tmp_path / "tables" / "a.csv", index=False)
+    return tmp_path / "tables"
+
+
+def pretrain(folder, output):
+    with pytest.raises(SystemExit) as stop:
+        main(["pretrain", str(folder), "-o", str(output), *SMALL])
+    return stop.value.code
+
+
+def test_a_stopped_run_resumes_and_ends_as_an_unbroken_one(folder, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("jax")
+    (folder / "manifest.json").write_text('{"a.csv": "price"}')
+    assert pretrain(folder, tmp_path / "unbroken") == 0
+    assert "PPO's mean reward" in capsys.readouterr().out
+    reinforce, epochs = Pretrainer._reinforce, []
+
+    def stopping_once(trainer, number):
+        epochs.append(number)
+        if epochs == [0, 1]:
+            raise KeyboardInterrupt
+        return reinforce(trainer, number)
+
+    monkeypatch.setattr(Pretrainer, "_reinforce", stopping_once)
+    assert pretrain(folder, tmp_path / "resumed") == 130
+    assert pretrain(folder, tmp_path / "resumed") == 0
+    assert epochs == [0, 1, 1]
+    unbroken, resumed = Policy.load(tmp_path / "unbroken"), Policy.load(tmp_path / "resumed")
+    np.testing.assert_equal(resumed.weights, unbroken.weights)
+    assert resumed.curve[0]["loss"] < -0.5
+    assert {path.name for path in tmp_path.iterdir()} == {"tables", "unbroken", "resumed"}
+
+
+def test_one_update_sums_the_experience_of_every_table_drawn(tmp_path, monkeypatch):
+    pytest.importorskip("jax")
+    updates = []
+    monkeypatch.setattr(
+        "featwright.papers.fetch.ppo.Learner.reinforce",
+        lambda _, batches, **__: updates.append(batches),
+    )
+    settings = Pretraining(lessons=0, epochs=1, tables=3, workers=2, generated=0)
+    corpus = {"product": problem_of(*product_table(80, 4))}
+    Pretrainer(corpus, settings, tmp_path, lambda *_: None).run()
+    totals = [sum(batch.shares.sum() for batch in batches) for batches in updates]
+    assert totals == pytest.approx([3] * 4)
+
+
+def test_generated_tables_need_no_corpus_and_cover_both_tasks():
+    drawn = [draw_problem([], 1, 150, 8, np.random.default_rng(seed)).data for seed in range(12)]
+    assert all(len(data) == 150 and 1 < len(data.usable) <= 8 for data in drawn)
+    assert all(np.ptp(data.target.values) > 0 for data in drawn)
+    assert {bool(data.class_count) for data in drawn} == {False, True}
+
+
+def test_the_teacher_makes_the_planted_feature_and_deletes_noise():
+    X, y = product_table(400, 8)
+    lesson = teach(problem_of(X, y + X["x0"], model="forest"), np.random.default_rng(0))[0]
+    _, partner = np.unravel_index(lesson.actions[0].argmax(), lesson.actions[0].shape)
+    assert partner == 1
+    deleting = lesson.actions[:8, list(Selector).index(Selector.DELETE) - 3].sum(axis=1)
+    assert deleting[2:].min() > 2 * deleting[:2].max()
+
+
+def test_the_manifest_may_lie_beside_the_folder(folder):
+    entry = {"file": "tables/a.csv", "target": "price", "task": "regression", "drop": ["x3"]}
+    folder.with_suffix(".json").write_text(json.dumps({"homes": entry}), encoding="utf-8-sig")
+    assert read_corpus(folder, find_manifest(folder))["homes"].data.usable == ("x0", "x1", "x2")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        (None, "Name each table's target"),
+        ("a.csv,price", "cannot be read as JSON"),
+        ("[]", "must name some tables"),
+        ('{"a.csv": {}}', "needs a target"),
+        ('{"a.csv": "prise"}', "Did you mean 'price'"),
+        ('{"b.csv": "price"}', "Table 'b.csv'"),
+        ('{"a.csv": {"target": "price", "task": "ranking"}}', "task must be one of"),
+    ],
+)
+def test_a_mistake_in_the_manifest_is_named(folder, manifest, message):
+    if manifest:
+        (folder / "manifest.json").write_text(manifest)
+    with pytest.raises(InputError, match=message):
+        read_corpus(folder, find_manifest(folder))

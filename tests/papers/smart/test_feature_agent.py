@@ -1,0 +1,86 @@
+"""The agent that chooses one feature at a time."""
+
+import numpy as np
+import pytest
+from papers.smart.planted import ROWS, bodies, noisy, numbers, ratio
+
+from featwright import FeatureSearch, Operator, Smart
+from featwright.api.settings import Settings
+from featwright.api.setup import prepare
+from featwright.formulas import parse
+from featwright.papers.smart.candidates import FACTS
+from featwright.papers.smart.feature_environment import FeatureEnvironment
+from featwright.papers.smart.feature_network import shipped_agent
+from featwright.search.monitor import Monitor
+from featwright.search.screening.workbench import Workbench
+from featwright.search.selection import Selection
+
+GREEDY = Smart(episodes=1, policy="shipped", epsilon_start=0, epsilon_end=0)
+
+
+def start(X, y, model="lightgbm", **settings):
+    parameters = FeatureSearch(model, **settings).get_params(deep=False)
+    problem = prepare(Settings(**parameters), X, y, None, None).problem
+    selection = Selection(problem, Monitor())
+    environment = FeatureEnvironment(selection, Workbench(problem), steps=3)
+    return environment, selection, environment.reset()
+
+
+def test_each_candidate_comes_with_its_evidence_and_what_the_graph_knows():
+    _, selection, seen = start(*bodies())
+    facts = seen.actions[selection.space.inferred[0]]
+    assert facts["inferred"] and facts["input is Length"] and facts["made by Division"]
+    assert facts["target margin"] == max(each["target margin"] for each in seen.actions.values())
+    assert all(np.isfinite([*each.values()]).all() for each in seen.actions.values())
+
+
+def test_the_shipped_agent_knows_the_facts_that_it_is_given():
+    assert set(shipped_agent().facts) <= set(FACTS)
+
+
+def test_a_step_earns_its_gain_less_the_price_of_reading_it():
+    environment, selection, _ = start(*ratio())
+    earned, _ = environment.step(quotient := parse("a / b"))
+    assert selection.best.feature_set.features == (quotient,)
+    cut, price = selection.error_cut(selection.best), selection.space.price_of(quotient)
+    assert price > 0 and earned == pytest.approx(cut - price)
+
+
+def test_no_episode_repeats_a_step():
+    environment, selection, _ = start(*ratio())
+    for _ in range(3):
+        seen = environment.reset()
+        while seen.actions:
+            _, seen = environment.step([*seen.actions][-1])
+    assert len(environment.gains) == len(selection.monitor.history) - 1 == 9
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_the_shipped_agent_goes_to_the_columns_of_a_planted_ratio(model):
+    search = FeatureSearch(model, strategy=GREEDY).fit(*ratio(names="abcdefgh"))
+    assert set().union(*search.features_["inputs"]) == {"a", "b"}
+    assert search.validation_.error_cut > 0.15
+
+
+def test_it_expects_less_of_a_candidate_on_noise_than_of_a_true_one():
+    _, _, noise = start(numbers(), np.random.default_rng(5).normal(size=ROWS))
+    _, _, planted = start(*ratio())
+    values = [shipped_agent().values([*seen.actions.values()]) for seen in (noise, planted)]
+    assert np.median(values[0]) < 0 < values[1].max()
+
+
+def test_it_can_choose_an_operator_that_it_never_met():
+    hypot = Operator("hypot", np.hypot, inputs=("number", "number"), commutative=True)
+    X = numbers() - 3
+    search = FeatureSearch("linear", strategy=GREEDY, operators=[hypot], validate=False)
+    assert search.fit(X, noisy(np.hypot(X["a"], X["b"]))).features_["formula"][0] == "hypot(a, b)"
+
+
+def test_what_it_learns_on_a_table_is_saved_and_leaves_the_shipped_agent_as_it_was(tmp_path):
+    before = shipped_agent().weights["output"].copy()
+    first = FeatureSearch(strategy=GREEDY, validate=False).fit(*ratio())
+    first.agent_.save(tmp_path / "agent")
+    again = FeatureSearch(strategy=Smart(0, tmp_path / "agent"), validate=False).fit(*ratio())
+    np.testing.assert_equal(again.agent_.weights, first.agent_.weights)
+    np.testing.assert_equal(shipped_agent().weights["output"], before)
+    assert not np.array_equal(first.agent_.weights["output"], before)

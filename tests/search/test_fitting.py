@@ -1,0 +1,16 @@
+import numpy as np
+
+from featwright.formulas import Target
+from featwright.search.dataset import Dataset
+from featwright.search.matrices import Matrices
+from featwright.search.models.model import resolve_model
+from featwright.search.models.training import fit_and_predict
+
+
+def test_near_copies_whose_weights_cancel_do_not_look_important():
+    strong, shared, gap = np.random.default_rng(0).normal(size=(3, 2000))
+    X = np.column_stack([strong, shared, shared + 0.05 * gap])
+    target = Target(strong + 0.2 * gap)
+    model = resolve_model("linear", Dataset({}, {}, target))
+    matrices = Matrices(X, X[:1], owners=(0, 1, 2), names=("a", "b", "c"))
+    assert fit_and_predict(model, matrices, target)[1].argmax() == 0

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from featwright.formulas import Target
+from featwright.search.dataset import Dataset
+from featwright.search.metrics import resolve_metric
+from featwright.search.scorer import paired_error
+
+RNG = np.random.default_rng(0)
+Y, GUESS, WEIGHTS = RNG.normal(size=400), RNG.normal(size=400), RNG.uniform(1, 3, 400)
+CLASS, CHANCE = (Y > 0).astype(float), RNG.random(400)
+NUMBERS = Dataset({}, {}, Target(Y))
+CLASSES = Dataset({}, {}, Target(CLASS, classes=("no", "yes")), labels=np.array(["no", "yes"]))
+
+
+@pytest.mark.parametrize(
+    ("scoring", "expected"),
+    [
+        (None, -metrics.root_mean_squared_error(Y, GUESS)),
+        ("1-rae", 1 - np.abs(Y - GUESS).sum() / np.abs(Y - Y.mean()).sum()),
+        ("r2", metrics.r2_score(Y, GUESS)),
+    ],
+)
+def test_regression_scores(scoring, expected):
+    metric = resolve_metric(scoring, NUMBERS, probabilities=False)
+    assert metric.score(NUMBERS.truth, GUESS[:, None], np.ones(400)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "expected"),
+    [
+        (None, -np.sqrt(2 * metrics.brier_score_loss(CLASS, CHANCE, sample_weight=WEIGHTS))),
+        ("roc_auc", metrics.roc_auc_score(CLASS, CHANCE, sample_weight=WEIGHTS)),
+        (
+            metrics.make_scorer(metrics.f1_score, pos_label="no"),
+            metrics.f1_score(CLASS, CHANCE > 0.5, pos_label=0, sample_weight=WEIGHTS),
+        ),
+    ],
+)
+def test_weighted_classification_scores(scoring, expected):
+    metric = resolve_metric(scoring, CLASSES, probabilities=True)
+    assert metric.score(CLASSES.truth, np.c_[1 - CHANCE, CHANCE], WEIGHTS) == pytest.approx(
+        expected
+    )
+
+
+def test_the_paired_error_of_a_mean_is_the_textbook_one():
+    metric = resolve_metric("neg_mean_absolute_error", NUMBERS, probabilities=False)
+    pair = np.zeros((40, 1)), GUESS[:40, None]
+    error = paired_error(metric, NUMBERS.truth[:40], pair, np.ones(40), np.arange(40))
+    differences = np.abs(Y[:40]) - np.abs(Y[:40] - GUESS[:40])
+    assert error == pytest.approx(differences.std(ddof=1) / np.sqrt(40))
