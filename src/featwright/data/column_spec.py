@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -86,14 +86,15 @@ class ColumnSpec:
         return np.array([value], dtype=np.float64)
 
     def to_json(self) -> dict[str, Any]:
+        rare = {key: getattr(self, key) for key in _RARE_FIELDS} | {"order": list(self.order)}
         return {
             "name": self.name,
             "kind": self.kind.value,
             "note": self.note,
             "unit": self.unit,
             "numeric": self.numeric,
-            "reading": reading_to_json(replace(self.reading, tidied=False)),
-            **{key: getattr(self, key) for key in _RARE_FIELDS if getattr(self, key)},
+            "reading": reading_to_json(self.reading),
+            **{key: value for key, value in rare.items() if value},
         }
 
     @classmethod
@@ -104,7 +105,8 @@ class ColumnSpec:
         kind = Kind(data["kind"])
         if kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE) and not data["numeric"]:
             raise InputError(f"Column {data['name']!r} is a {kind}, yet is not marked numeric.")
-        return cls(**{**data, "kind": kind, "reading": reading_from_json(data["reading"])})
+        reading, order = reading_from_json(data["reading"]), tuple(map(str, data.get("order", ())))
+        return cls(**{**data, "kind": kind, "reading": reading, "order": order})
 
     def _warn_of(self, cell: Any) -> None:
         if self.kind.usable:
@@ -174,7 +176,7 @@ _SPEC_FIELDS = {
     "numeric": bool,
     "reading": dict,
 }
-_RARE_FIELDS = {"source": str, "in_index": bool}
+_RARE_FIELDS = {"source": str, "in_index": bool, "zone": str, "order": list}
 _READING_FIELDS = {
     "decimal": str,
     "dayfirst": bool,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -88,33 +88,14 @@ class Schema:
         return found
 
     def to_json(self) -> dict[str, Any]:
-        """Some fields stand apart from the columns, where a reader of format 1 passes over them."""
-        apart = {
-            "tidied": [spec.name for spec in self.specs if spec.reading.tidied],
-            "zones": {spec.name: spec.zone for spec in self.specs if spec.zone},
-            "orders": {spec.name: list(spec.order) for spec in self.specs if spec.order},
-        }
-        columns = [spec.to_json() for spec in self.specs]
-        return {"columns": columns, **{key: each for key, each in apart.items() if each}}
+        return {"columns": [spec.to_json() for spec in self.specs]}
 
     @classmethod
     def from_json(cls, data: Any) -> "Schema":
         if not isinstance(data, dict) or not isinstance(data.get("columns"), list):
             raise InputError("The description of the columns is damaged: it has no list of them.")
         check_width(len(data["columns"]))
-        tidied = set(map(str, _field(data, "tidied", list)))
-        zones, orders = _field(data, "zones", dict), _field(data, "orders", dict)
-        schema = cls(
-            tuple(
-                replace(
-                    spec,
-                    reading=replace(spec.reading, tidied=spec.name in tidied),
-                    zone=_field(zones, spec.name, str),
-                    order=tuple(map(str, _field(orders, spec.name, list))),
-                )
-                for spec in map(ColumnSpec.from_json, data["columns"])
-            )
-        )
+        schema = cls(tuple(map(ColumnSpec.from_json, data["columns"])))
         if len(schema.names) < len(schema.specs):
             raise InputError("The description of the columns is damaged: a name is repeated.")
         if any(spec.cells_from not in schema for spec in schema):
@@ -129,12 +110,6 @@ class Schema:
             name = self.locate(spec.name, frame.columns)
             found = findings.get(name)
             yield spec, found.reconcile(frame[name], spec) if found else frame[name]
-
-
-def _field(data: Mapping[str, Any], key: str, kind: type) -> Any:
-    if not isinstance(value := data.get(key, kind()), kind):
-        raise InputError(f"The description of the columns is damaged: see its field {key!r}.")
-    return value
 
 
 def _kind(name: str, kind: str) -> Kind:

@@ -30,6 +30,7 @@ from featwright.formulas import (
     with_own,
 )
 from featwright.kinds import Kind, Values
+from featwright.migrations.schema import upgraded_schema
 from featwright.plan.encoding import Encoding
 from featwright.plan.training import Extent, Fingerprint, Histogram, Levels, Range, Training
 from featwright.plan.value import STALE, Feature, Output, PlanValue, Status, check_features, is_text
@@ -206,7 +207,7 @@ def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
 
 
 def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
-    schema = Schema.from_json(_get(data, "schema", dict))
+    schema = Schema.from_json(upgraded_schema(_get(data, "schema", dict)))
     features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
     links = _links(_get(data, "links", dict), schema) if "links" in data else None
     leaves = with_windows(schema, (feature.formula for feature in features), links)
@@ -285,7 +286,7 @@ def _link(data: dict[str, Any]) -> Link:
         keys=tuple(keys),
         time=_get(data, "time", str, NoneType),
         is_lookup=_get(data, "is_lookup", bool),
-        columns=Schema.from_json(data).specs,
+        columns=Schema.from_json(upgraded_schema(data)).specs,
     )
 
 

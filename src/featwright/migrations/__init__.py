@@ -1,0 +1,1 @@
+"""Opening what earlier releases saved. No other package knows of their formats."""
