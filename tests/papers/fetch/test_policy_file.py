@@ -1,4 +1,5 @@
 import gzip
+import json
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ from featwright.formulas import OPERATORS
 from featwright.papers.fetch.policy import SHIPPED, Policy, shipped_policy
 from featwright.papers.fetch.state import ROLE_WIDTH, State, blind_prior, observe
 from featwright.papers.fetch.traits import Selector
-from featwright.papers.weights import save_weights
 
 WEIGHTS = Policy.untrained(3).weights
 # Trained policies as `Policy.save` wrote them, their weights rounded so that they compress.
@@ -18,7 +18,8 @@ SAMPLES = {n: Path(__file__).parent / f"policy_v{n}.safetensors.gz" for n in (1,
 
 
 def saved(weights=WEIGHTS, kind="FETCH policy", version=2):
-    return lambda path: save_weights(path, weights, kind=kind, version=version)
+    header = json.dumps({"kind": kind, "version": version, "metadata": {}})
+    return lambda path: safetensors.numpy.save_file(weights, path, {"featwright": header})
 
 
 def fixed_state():

@@ -11,7 +11,7 @@ from featwright.papers.smart.dqn import DQN, REWARD_SCALE, Observation, Transiti
 from featwright.papers.smart.dqn_network import QNetwork
 from featwright.papers.smart.feature_network import load_agent
 from featwright.papers.smart.replay import Learning
-from featwright.papers.weights import save_weights
+from featwright.papers.weights import WeightsFile
 
 CONCEPTS, ACTIONS = ("date", "number", "Logarithm"), ("DatePart", "Division", "Logarithm")
 DATES, NUMBERS = (Observation(Counter({name: 3}), ACTIONS) for name in ("date", "number"))
@@ -83,7 +83,7 @@ def test_the_target_network_lags_and_the_buffer_forgets_the_oldest():
 
 def test_saving_and_new_names_keep_what_was_learnt(trained, tmp_path):
     trained.network.save(tmp_path / "agent.safetensors")
-    loaded = QNetwork.load(tmp_path / "agent.safetensors")
+    loaded = load_agent(tmp_path / "agent.safetensors")
     wider = loaded.extended(["Torque", "number"], ["Function", "Division"])
     expected = trained.network.values(DATES.concepts) | {"Function": 0}
     assert wider.values(DATES.concepts + Counter(Torque=2)) == pytest.approx(expected, abs=1e-6)
@@ -101,18 +101,19 @@ def test_an_agent_saved_in_format_2_still_loads():
 
 
 @pytest.mark.parametrize(
-    ("kind", "concepts", "message"),
+    ("kind", "changes", "message"),
     [
-        ("FETCH policy", CONCEPTS, "holds a FETCH policy, not a SMART agent"),
-        ("SMART agent", None, "needs a list of distinct concepts"),
-        ("SMART agent", CONCEPTS[:2], "needs 'input' with shape"),
+        ("FETCH policy", {}, "holds a FETCH policy, not a SMART agent"),
+        ("SMART agent", {"chooses": None}, "whether it chooses classes or features"),
+        ("SMART agent", {"concepts": None}, "needs a list of distinct concepts"),
+        ("SMART agent", {"concepts": CONCEPTS[:2]}, "needs 'input' with shape"),
     ],
 )
-def test_a_wrong_file_is_named(tmp_path, kind, concepts, message):
-    names = {"concepts": concepts, "actions": ACTIONS}
-    save_weights(tmp_path / "file", constant(0.0, 0.0, 0.0), kind=kind, version=1, metadata=names)
+def test_a_wrong_file_is_named(tmp_path, kind, changes, message):
+    metadata = {"chooses": "classes", "concepts": CONCEPTS, "actions": ACTIONS} | changes
+    WeightsFile(kind, constant(0.0, 0.0, 0.0), metadata).save(tmp_path / "file")
     with pytest.raises(InputError, match=message):
-        QNetwork.load(tmp_path / "file")
+        load_agent(tmp_path / "file")
 
 
 def test_without_jax_the_error_gives_the_install_command(monkeypatch):

@@ -43,16 +43,21 @@ _LAYERS = {
     "pointer.kinship": (KINSHIP_WIDTH, _PAIR),
     "decoder.credit": (_MODEL, 1),
 }
-# Format 1 lacks these. At zero they have no effect.
-SINCE_FORMAT_2 = ("encoder.concepts", "pointer.kinship", "decoder.credit")
 # With these at zero, an untrained policy acts exactly as random search does.
-_OUTPUTS = ("decoder.keys", "pointer.keys", "pointer.trust", *SINCE_FORMAT_2)
+_STARTING_AT_ZERO = (
+    "encoder.concepts",
+    "pointer.keys",
+    "pointer.trust",
+    "pointer.kinship",
+    "decoder.keys",
+    "decoder.credit",
+)
 
 
 def initial_weights(seed: int) -> Weights:
     rng, weights = np.random.default_rng(seed), {}
     for name, (inputs, outputs) in _LAYERS.items():
-        scale = 0.0 if name in _OUTPUTS else inputs**-0.5
+        scale = 0.0 if name in _STARTING_AT_ZERO else inputs**-0.5
         weights[f"{name}.weight"] = rng.normal(0, scale, (inputs, outputs)).astype(np.float32)
         weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
     return weights

@@ -12,15 +12,13 @@ import numpy as np
 from featwright.kinds import Singles
 from featwright.papers.fetch import network
 from featwright.papers.fetch.state import Observation, State
-from featwright.papers.weights import Weights, check_shapes, load_weights, save_weights
+from featwright.papers.weights import POLICY, SavableNetwork, Weights, WeightsFile
 
 SHIPPED = Path(__file__).with_name("policy.safetensors")
 
-_KIND, _VERSION = "FETCH policy", 2
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Policy:
+class Policy(SavableNetwork):
     """A policy network, for any table.
 
     Attributes:
@@ -38,20 +36,16 @@ class Policy:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Policy":
-        weights, metadata = load_weights(path, kind=_KIND, version=_VERSION, oldest=1)
-        expected = network.initial_weights(0)
-        weights = _migrated(weights) if metadata["version"] == 1 else weights
-        check_shapes(path, weights, expected)
-        return cls(
-            {name: weights[name].astype(np.float32) for name in expected},
-            tuple(metadata.get("curve", ())),
-            metadata.get("trained_with", {}),
-        )
+        return cls.from_file(WeightsFile.load(path, POLICY))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a file that `Fetch(policy=path)` can start from."""
+    @classmethod
+    def from_file(cls, file: WeightsFile) -> "Policy":
+        weights, metadata = file.weights_like(network.initial_weights(0)), file.metadata
+        return cls(weights, tuple(metadata.get("curve", ())), metadata.get("trained_with", {}))
+
+    def to_file(self) -> WeightsFile:
         metadata = {"curve": self.curve, "trained_with": self.trained_with}
-        save_weights(path, self.weights, kind=_KIND, version=_VERSION, metadata=metadata)
+        return WeightsFile(POLICY, self.weights, metadata)
 
     def log_probabilities(self, state: State) -> Singles:
         """[column, move, partner]."""
@@ -66,17 +60,8 @@ class Policy:
         distinct = ~np.eye(len(seen.columns), dtype=bool)
         return network.promise(np, logits, np.broadcast_to(distinct, logits.shape[1:]))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, weights=_migrated(state["weights"]))
-
     def __repr__(self) -> str:
         return f"<Policy of {sum(array.size for array in self.weights.values()):,} weights>"
-
-
-def _migrated(weights: Weights) -> Weights:
-    """With the layers that a file or a pickle of format 1 lacks, at zero."""
-    blank = network.initial_weights(0).items()
-    return {name: w for name, w in blank if name.startswith(network.SINCE_FORMAT_2)} | weights
 
 
 @cache

@@ -13,10 +13,8 @@ from featwright.errors import InputError
 from featwright.papers.fetch.experience import Lesson
 from featwright.papers.fetch.state import FORBIDDEN, Observation, State
 from featwright.papers.smart.feature_dqn import Step
-from featwright.papers.weights import Weights, load_weights, save_weights
+from featwright.papers.weights import EPISODE, FORMATS, LESSONS, PROGRESS, Weights, WeightsFile
 
-_LESSONS, _PROGRESS, _VERSION = "set of FETCH lessons", "FETCH checkpoint", 2
-_EPISODE = "SMART episode"
 _ARRAYS = (*Observation._fields, "roles", "prior", "best", "actions")
 # Lessons are saved in 16 bits, which cannot hold FORBIDDEN.
 _HALF_FLOAT_FORBIDDEN = -1000
@@ -47,7 +45,8 @@ class Checkpoint:
     def progress(self) -> Progress | None:
         if not self._progress.exists():
             return None
-        arrays, metadata = load_weights(self._progress, kind=_PROGRESS, version=_VERSION)
+        file = WeightsFile.load(self._progress, PROGRESS)
+        arrays, metadata = file.arrays, file.metadata
         moments = [arrays.pop(f"moment.{place}") for place in range(metadata["moments"])]
         return Progress(arrays, moments, metadata["curve"])
 
@@ -55,7 +54,7 @@ class Checkpoint:
         moments = {f"moment.{place}": array for place, array in enumerate(progress.moments)}
         metadata = {"moments": len(moments), "curve": progress.curve}
         arrays = progress.weights | moments
-        save_weights(self._progress, arrays, kind=_PROGRESS, version=_VERSION, metadata=metadata)
+        WeightsFile(PROGRESS, arrays, metadata).save(self._progress)
 
     def has_lessons(self, number: int) -> bool:
         return self._lessons(number).exists()
@@ -68,10 +67,10 @@ class Checkpoint:
                 _ARRAYS, (*state.observation, state.roles, state.prior, *taught), strict=True
             )
         }
-        save_weights(self._lessons(number), arrays, kind=_LESSONS, version=_VERSION)
+        WeightsFile(LESSONS, arrays).save(self._lessons(number))
 
     def lessons(self, number: int) -> list[Lesson]:
-        arrays, _ = load_weights(self._lessons(number), kind=_LESSONS, version=_VERSION)
+        arrays = WeightsFile.load(self._lessons(number), LESSONS).arrays
         lessons = []
         for place in range(len(arrays) // len(_ARRAYS)):
             *seen, roles, prior, best, actions = (
@@ -84,10 +83,10 @@ class Checkpoint:
     def save_steps(self, number: int, steps: Sequence[Step]) -> None:
         """A lesson of SMART's is one episode."""
         arrays = {name: np.array([getattr(each, name) for each in steps]) for name in Step._fields}
-        save_weights(self._lessons(number), arrays, kind=_EPISODE, version=_VERSION)
+        WeightsFile(EPISODE, arrays).save(self._lessons(number))
 
     def steps(self, number: int) -> list[Step]:
-        arrays, _ = load_weights(self._lessons(number), kind=_EPISODE, version=_VERSION)
+        arrays = WeightsFile.load(self._lessons(number), EPISODE).arrays
         return [*map(Step, *(arrays[name] for name in Step._fields))]
 
     def remove(self) -> None:
@@ -102,5 +101,5 @@ class Checkpoint:
 
 
 def _digest(settings: Mapping[str, Any]) -> str:
-    text = json.dumps([_VERSION, settings], sort_keys=True)
+    text = json.dumps([FORMATS[PROGRESS], settings], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]

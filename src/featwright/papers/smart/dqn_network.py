@@ -3,21 +3,16 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featwright.errors import InputError
-from featwright.papers.weights import Weights, check_shapes, load_weights, save_weights
+from featwright.papers.weights import AGENT, SavableNetwork, Weights, WeightsFile
 
 State = NDArray[np.float32]
 
 HIDDEN = 64
-KIND = "SMART agent"
-# Format 2 of this kind of file holds a `FeatureNetwork`.
-_FORMAT = 1
 _LEAK = 0.1
 
 
@@ -50,7 +45,7 @@ def q_values(xp: Any, weights: Weights, states: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QNetwork:
+class QNetwork(SavableNetwork):
     """A fully connected network from counts of `concepts` to a value for each of `actions`."""
 
     concepts: tuple[str, ...]
@@ -82,26 +77,14 @@ class QNetwork:
         values = q_values(np, self.weights, self.state(concepts))
         return dict(zip(self.actions, values.tolist(), strict=True))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write it as safetensors, for `Smart(policy=path)`."""
-        names = {"concepts": self.concepts, "actions": self.actions}
-        save_weights(path, self.weights, kind=KIND, version=_FORMAT, metadata=names)
+    def to_file(self) -> WeightsFile:
+        metadata = {"chooses": "classes", "concepts": self.concepts, "actions": self.actions}
+        return WeightsFile(AGENT, self.weights, metadata)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        weights, metadata = load_weights(path, kind=KIND, version=_FORMAT)
-        concepts, actions = (names_in(path, metadata, key) for key in ("concepts", "actions"))
-        expected = cls.untrained(concepts, actions).weights
-        check_shapes(path, weights, expected)
-        return cls(concepts, actions, {name: weights[name].astype(np.float32) for name in expected})
+    def from_file(cls, file: WeightsFile) -> Self:
+        concepts, actions = file.names("concepts"), file.names("actions")
+        return cls(concepts, actions, file.weights_like(cls.untrained(concepts, actions).weights))
 
     def __repr__(self) -> str:
         return f"<SMART agent: {len(self.concepts)} concepts, {len(self.actions)} actions>"
-
-
-def names_in(path: str | PathLike[str], metadata: dict[str, Any], key: str) -> tuple[str, ...]:
-    names = metadata.get(key)
-    is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    if not names or not is_text or len(set(names)) < len(names):
-        raise InputError(f"{path} is damaged: it needs a list of distinct {key}.")
-    return tuple(names)

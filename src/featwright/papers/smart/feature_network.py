@@ -11,19 +11,16 @@ import numpy as np
 
 from featwright.kinds import Singles
 from featwright.papers.smart.dqn_network import (
-    KIND,
     QNetwork,
     initial_layers,
-    names_in,
     through_layers,
 )
-from featwright.papers.weights import Weights, check_shapes, load_weights, save_weights
+from featwright.papers.weights import AGENT, SavableNetwork, Weights, WeightsFile
 
 Facts: TypeAlias = Mapping[str, float]
 
 SHIPPED = Path(__file__).with_name("smart_agent.safetensors")
 
-_FORMAT = 2
 _HIDDEN = 48
 
 
@@ -33,7 +30,7 @@ def feature_values(xp: Any, weights: Weights, described: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FeatureNetwork:
+class FeatureNetwork(SavableNetwork):
     """It ignores a fact that is not among its `facts`, and takes a missing one for 0.
 
     Attributes:
@@ -61,26 +58,33 @@ class FeatureNetwork:
         """What it expects of adding each."""
         return feature_values(np, self.weights, self.described(candidates))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write it as safetensors, for `Smart(policy=path)`."""
-        metadata = {"facts": self.facts, "curve": self.curve, "trained_with": self.trained_with}
-        save_weights(path, self.weights, kind=KIND, version=_FORMAT, metadata=metadata)
+    def to_file(self) -> WeightsFile:
+        metadata = {"chooses": "features", "facts": self.facts}
+        training = {"curve": self.curve, "trained_with": self.trained_with}
+        return WeightsFile(AGENT, self.weights, metadata | training)
+
+    @classmethod
+    def from_file(cls, file: WeightsFile) -> Self:
+        facts, metadata = file.names("facts"), file.metadata
+        weights = file.weights_like(cls.untrained(facts).weights)
+        curve, trained_with = metadata.get("curve", ()), metadata.get("trained_with", {})
+        return cls(facts, weights, tuple(curve), trained_with)
 
     def __repr__(self) -> str:
         return f"<SMART agent that chooses features, from {len(self.facts)} facts>"
 
 
+def agent_from_file(file: WeightsFile) -> QNetwork | FeatureNetwork:
+    match file.metadata.get("chooses"):
+        case "classes":
+            return QNetwork.from_file(file)
+        case "features":
+            return FeatureNetwork.from_file(file)
+    raise file.lacks("to say whether it chooses classes or features")
+
+
 def load_agent(path: str | PathLike[str]) -> QNetwork | FeatureNetwork:
-    """Format 1 holds an agent that chooses classes, and format 2 one that chooses features."""
-    weights, metadata = load_weights(path, kind=KIND, version=_FORMAT, oldest=1)
-    if metadata["version"] == 1:
-        return QNetwork.load(path)
-    facts = names_in(path, metadata, "facts")
-    expected = FeatureNetwork.untrained(facts).weights
-    check_shapes(path, weights, expected)
-    singles = {name: weights[name].astype(np.float32) for name in expected}
-    curve, trained_with = metadata.get("curve", ()), metadata.get("trained_with", {})
-    return FeatureNetwork(facts, singles, tuple(curve), trained_with)
+    return agent_from_file(WeightsFile.load(path, AGENT))
 
 
 @cache
