@@ -4,7 +4,7 @@ import pytest
 from search.planted import formulas, quick, ratio_table, shop_table
 
 from featwright import FeatwrightError, Formulas, Past, Plan
-from featwright.report.verdict import verdict_on
+from featwright.report.wording import verdict_on
 
 X, Y = ratio_table(noise=0.05)
 

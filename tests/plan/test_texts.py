@@ -11,7 +11,7 @@ from featwright import Plan
 from featwright.errors import InputError
 from featwright.formulas import evaluate, parse
 from featwright.formulas.corpus import Corpus
-from featwright.formulas.operators.scores import MOST_TERMS
+from featwright.formulas.operators.text import MOST_TERMS
 from featwright.plan.storage import from_json, to_json
 
 CASES = [

@@ -9,7 +9,7 @@ import pytest
 from search.planted import quick, ratio_table
 
 from featwright import FeatureSearch, Plan
-from featwright.report.verdict import saved_validation, verdict_of
+from featwright.report.wording import saved_validation, verdict_of
 from featwright.search import scorer as judge
 from featwright.search.screening import kernel
 from featwright.search.screening.workbench import Workbench

@@ -36,7 +36,7 @@ from featwright.search.monitor import Monitor
 from featwright.search.validation import Verdict
 
 if TYPE_CHECKING:
-    from featwright.report.page import Report
+    from featwright.report.html import Report
 
 
 class FeatureSearch(PlanTransformer):

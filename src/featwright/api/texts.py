@@ -10,8 +10,7 @@ import pandas as pd
 
 from featwright.api.plan import Plan
 from featwright.formulas import Call
-from featwright.formulas.operators.scores import strongest_words
-from featwright.formulas.operators.text import enclosed
+from featwright.formulas.operators.text import enclosed, strongest_words
 from featwright.formulas.words import as_words, has_no_spaces
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.value import Feature

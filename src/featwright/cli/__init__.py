@@ -8,17 +8,12 @@ from typer.core import TyperGroup
 
 import featwright
 from featwright.cli.apply import apply
-from featwright.cli.console import plain_warnings, write_any_character
-from featwright.cli.edit import edit
-from featwright.cli.evaluate import evaluate
+from featwright.cli.console import ending_in_one_line, plain_warnings, write_any_character
 from featwright.cli.example import example
-from featwright.cli.export import export
-from featwright.cli.faults import ending_in_one_line
 from featwright.cli.fit import fit
 from featwright.cli.inspect import inspect
+from featwright.cli.plans import edit, evaluate, export, refit, show
 from featwright.cli.pretrain import pretrain
-from featwright.cli.refit import refit
-from featwright.cli.show import show
 
 __all__ = ["main"]
 

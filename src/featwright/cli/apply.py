@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import tell, warn
-from featwright.cli.inputs import files_read
-from featwright.cli.options import option
+from featwright.cli.options import files_read, option
 from featwright.errors import InputError
 
 if TYPE_CHECKING:

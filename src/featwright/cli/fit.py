@@ -1,12 +1,43 @@
-"""featwright fit: its options. The work is in `fitting`, which is slow to import."""
+"""featwright fit: search a table, and then print and save what was found."""
 
+from __future__ import annotations
+
+import sys
+import tempfile
+import uuid
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from featwright.atomic_write import check_output
 from featwright.cli import options
-from featwright.cli.cluster import cluster
-from featwright.cli.inputs import operator_files
-from featwright.cli.options import COLUMNS, JUDGE, OTHER_ROWS, OUT, RUN, Many, option
+from featwright.cli.apply import check_names_are_free
+from featwright.cli.console import literal, print_json, results, tell, warn
+from featwright.cli.options import (
+    COLUMNS,
+    JUDGE,
+    OTHER_ROWS,
+    OUT,
+    RUN,
+    Many,
+    cluster,
+    column_name,
+    column_names,
+    operator_files,
+    option,
+)
+from featwright.errors import FeatwrightError, InputError, LeakWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from featwright.api.plan import Plan
+    from featwright.data.related import Past
+    from featwright.formulas import Operator
+    from featwright.results import Result
 
 SEARCH = "The search"
 
@@ -104,7 +135,6 @@ def fit(
     ] = None,
 ) -> None:
     """Search a table for features that help predict one of its columns."""
-    from featwright.cli.outputs import Outputs
     from featwright.cli.related import read_related
 
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
@@ -114,7 +144,6 @@ def fit(
     read += (plans := [item for item in keep or () if item.lower().endswith(".json")])
     outputs.check(inputs=[file, *read, *(each.table for each in others)])
 
-    from featwright.cli.fitting import Roles, allowed_operators, search_table, strategy_setting
     from featwright.data.read import read_file
 
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
@@ -154,3 +183,271 @@ def fit(
     }
     with cluster(scheduler):
         search_table(table, roles, {k: v for k, v in settings.items() if v is not None}, outputs)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column of the file is for."""
+
+    target: str
+    groups: str | None
+    weights: str | None
+    inputs: list[str]
+    ignored: list[str]
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, target: str, groups: str | None, weights: str | None, ignore: Many
+    ) -> Roles:
+        target = column_name(target, table)
+        groups, weights = (name and column_name(name, table) for name in (groups, weights))
+        if target in (groups, weights):
+            raise InputError(f"Column {target!r} cannot be the target and the groups or weights.")
+        inputs = [name for name in table.columns if name not in (target, groups, weights)]
+        ignored = [name for name in dict.fromkeys(column_names(ignore, table)) if name in inputs]
+        if len(ignored) == len(inputs):
+            raise InputError(
+                f"The table has no column left to predict {target!r} from. "
+                "If all its cells were read as one column, give the --separator."
+            )
+        return cls(target, groups, weights, inputs, ignored)
+
+    def input(self, name: str) -> str:
+        if name not in self.inputs:
+            raise InputError(
+                f"Column {name!r} is no input of the search: "
+                "it is the target, the groups or the weights."
+            )
+        return name
+
+    def past(self, table: pd.DataFrame, by: Many, horizon: str | None, outcomes: Many) -> Past:
+        """Each item of `by` is one entity, of one column or several with commas between."""
+        from featwright.data.related import Past
+
+        entities = [[*map(self.input, column_names([item], table))] for item in by or ()]
+        return Past(entities, horizon, [*map(self.input, column_names(outcomes, table))])
+
+    def hints(self, hints: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+        if "kind" in hints.get(self.target, {}):
+            raise InputError(f"{self.target!r} is the target: say what it is with --task.")
+        return self.own(hints)
+
+    def own(self, by_column: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: said for name, said in by_column.items() if name in self.inputs}
+
+
+def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Any] | None:
+    from featwright.formulas import Banned
+
+    if not (allow or ban or own):
+        return None
+    known = {operator.name: operator for operator in own}
+
+    def named(items: Many) -> list[str | Operator]:
+        names = [name.strip() for item in items or () for name in item.split(",")]
+        return [known.get(name, name) for name in names]
+
+    return [*(named(allow) or ["all"]), *own, *map(Banned, named(ban))]
+
+
+def strategy_setting(name: str | None, policy: Path | None) -> Any:
+    if policy is None:
+        return name
+    from featwright import Fetch, Smart
+
+    if name not in ("fetch", "smart"):
+        raise InputError("--policy needs --strategy fetch or --strategy smart.")
+    start = "shipped" if str(policy) == "shipped" and not policy.is_file() else policy
+    return Fetch(policy=start) if name == "fetch" else Smart(policy=start)
+
+
+def search_table(
+    table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs
+) -> None:
+    from featwright.api.feature_search import FeatureSearch
+
+    search = FeatureSearch(**settings)
+    groups, weights = (table[name] if name else None for name in (roles.groups, roles.weights))
+    data = table[roles.inputs], table[roles.target], groups, weights
+    try:
+        with warnings.catch_warnings():
+            if sys.stdout.isatty() and not outputs.as_json:  # the summary shows them there
+                warnings.simplefilter("ignore", LeakWarning)
+            search.fit(*data)
+    except KeyboardInterrupt:
+        if hasattr(search, "result_"):
+            warn("This is the best plan so far, and it is not validated.")
+            outputs.write_plan(search.result_, search.plan_)
+        raise
+    plan = outputs.picked(search.result_, search.plan_)
+
+    def features() -> None:
+        if outputs.features:
+            write_features(outputs.features, table, _training_features(plan, search, data))
+
+    def report() -> None:
+        if outputs.report:
+            search.report(outputs.report)
+            tell(f"Wrote the report to {outputs.report}")
+
+    outputs.write_plan(search.result_, plan, features, report)
+
+
+def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
+    """What `fit_transform` gives, but for any plan of the search, and with blanks left blank."""
+    from featwright.api.settings import Settings
+    from featwright.api.setup import prepare
+    from featwright.formulas import uses_target
+
+    if not plan.links and not any(uses_target(feature.formula) for feature in plan.features):
+        return plan.transform(data[0], "new")
+    setup = prepare(Settings(**search.get_params(deep=False)), *data)
+    return setup.training_table(plan, data[0], "new")
+
+
+def write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
+    import pandas as pd
+
+    from featwright.data.files.writing import Columns, narrow_types, write_table
+
+    check_names_are_free(features.columns, table.columns)
+    whole = pd.concat([table, features], axis=1)
+    write_table([whole], path, Columns(list(features.columns), narrow_types(table)))
+    tell(f"Wrote the table and its features to {path}")
+
+
+def check_outputs(
+    files: Iterable[Path | None], table: Path | None, inputs: Iterable[str | Path]
+) -> None:
+    """Before the work, so that its minutes are not lost to a mistyped path."""
+    from featwright.data.files.writing import check_table_format
+
+    paths, read = [path for path in (*files, table) if path], list(inputs)
+    for path in (None, *paths):  # None is standard output
+        check_output(path, read)
+    if table:
+        check_table_format(table)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("The plan, the features and the report each need a file of their own.")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    plan: Path | None
+    features: Path | None
+    report: Path | None
+    as_json: bool
+    tradeoff: bool
+    pick: int | None
+
+    def check(self, inputs: Iterable[str | Path]) -> None:
+        check_outputs([self.plan, self.report], self.features, inputs)
+        if self.pick is not None and self.pick < 1:
+            raise InputError("--pick counts the rows of --tradeoff from 1.")
+
+    def write_plan(self, result: Result, plan: Plan, *others: Callable[[], None]) -> None:
+        """And then the `others`. A search took too long to lose, so no failure stops the rest."""
+        errors = []
+        for write in (lambda: self._save(plan), lambda: self._print(result, plan), *others):
+            try:
+                write()
+            except FeatwrightError as error:
+                errors.append(error)
+        if len(errors) > 1:
+            raise InputError(" ".join(map(str, errors)))
+        if errors:
+            raise errors[0]
+        if plan.features and not (self.plan or self.features or self.as_json):
+            tell("To keep these features, add -o plan.json")
+
+    def _save(self, plan: Plan) -> None:
+        if self.plan is None:
+            return
+        try:
+            plan.save(self.plan)
+        except InputError as error:
+            with suppress(InputError, OSError):
+                spare = Path(tempfile.gettempdir()) / f"featwright-plan-{uuid.uuid4().hex[:8]}.json"
+                plan.save(spare)
+                error = InputError(f"{error} The plan is in {spare} instead.")
+            raise error from None
+        tell(f"Wrote the plan to {self.plan}")
+
+    def picked(self, result: Result, chosen: Plan) -> Plan:
+        if self.pick is None:
+            return chosen
+        if self.pick > len(result.tradeoff):
+            self._print_tradeoff(result, chosen)
+            raise InputError(f"--pick {self.pick}: the trade-off has {len(result.tradeoff)} rows.")
+        plan: Plan = result.tradeoff["plan"].iloc[self.pick - 1]
+        if plan is not chosen:
+            warn(f"Row {self.pick} is not the search's own choice, and was not validated.")
+        return plan
+
+    def _print(self, result: Result, plan: Plan) -> None:
+        if self.as_json:
+            print_json(_as_json(result, plan))
+            return
+        from featwright.report.terminal import print_plan, print_result
+
+        if plan is result.plan:
+            print_result(result, results())
+        else:
+            print_plan(plan, results())
+        if self.tradeoff or self.pick:
+            self._print_tradeoff(result, plan)
+
+    def _print_tradeoff(self, result: Result, picked: Plan) -> None:
+        from rich import box
+        from rich.table import Table
+
+        table = Table("row", "score", "interpretability", "features", box=box.SIMPLE_HEAD)
+        table.columns[-1].overflow = "fold"
+        for row in _tradeoff_rows(result, picked):
+            drops = [f"without {name}" for name in row["dropped"]]
+            table.add_row(
+                f"{row['row']}{' *' * row['picked']}",
+                f"{row['score']:.5g}",
+                f"{row['interpretability']:.2f}",
+                literal(", ".join(row["features"] + drops) or "none"),
+            )
+        console = results()
+        console.print(table)
+        console.print("Scores are from selection, so optimistic. --pick ROW saves another row.")
+
+
+def _tradeoff_rows(result: Result, picked: Plan) -> list[dict[str, Any]]:
+    return [
+        {
+            "row": number,
+            "picked": row["plan"] is picked,
+            "score": row["score"],
+            "interpretability": row["interpretability"],
+            "features": row["plan"].output_names("new"),
+            "dropped": list(row["plan"].dropped),
+        }
+        for number, row in enumerate(result.tradeoff.to_dict("records"), start=1)
+    ]
+
+
+def _as_json(result: Result, plan: Plan) -> dict[str, Any]:
+    own = plan is result.plan
+    picked = [{"name": f.name, "formula": str(f.formula)} for f in plan.features]
+    return {
+        "target": result.target,
+        "task": "classification" if result.classes else "regression",
+        "model": result.model,
+        "strategy": result.strategy,
+        "rows": result.rows,
+        "seconds": result.seconds,
+        "status": plan.status,
+        "features": result.features.to_dict("records") if own else picked,
+        "dropped": plan.dropped,
+        "validation": asdict(result.validation) if own and result.validation else None,
+        "nearest_miss": result.nearest_miss,
+        "tradeoff": _tradeoff_rows(result, plan),
+        "columns": result.columns.to_dict("records"),
+        "leaks": result.leaks,
+        "cautions": result.cautions,
+        "notes": result.notes,
+    }

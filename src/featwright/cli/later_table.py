@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from featwright.api.plan import Plan
-from featwright.cli.fitting import Roles
+from featwright.cli.fit import Roles
 from featwright.cli.related import opened_files, other_files
 from featwright.data.files import ReadOptions
 from featwright.data.read import read_file

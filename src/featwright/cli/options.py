@@ -2,14 +2,16 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from featwright.errors import InputError
+from featwright.errors import InputError, import_extra
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     from featwright.api.plan import Plan
     from featwright.data.files import ReadOptions
     from featwright.formulas import Operator
+
+
+_CONNECT_SECONDS = 10
 
 
 def option(panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:
@@ -205,3 +210,40 @@ def _import(name: str) -> ModuleType:
     if is_file and Path(module.__file__ or "").resolve() != path.resolve():
         raise InputError(f"--operators: another module is called {path.stem}. Rename {name}.")
     return module
+
+
+def files_read(
+    plan: Path, file: str, past: Path | None, related: Path | None, operators: list[str] | None
+) -> list[str | Path]:
+    """All that `apply`, `evaluate` or `refit` may read."""
+    from featwright.cli.related import other_files
+
+    others = [*other_files(past, related).values(), *filter(None, [related])]
+    return [plan, file, *others, *operator_files(operators)]
+
+
+def operator_files(modules: list[str] | None) -> Iterator[str]:
+    """Where each item of --operators may be: a file, or a module here or on Python's path."""
+    for name in modules or ():
+        stem = name.replace(".", "/")
+        yield from (name, f"{stem}.py", f"{stem}/__init__.py")
+        if name.isidentifier():  # finding a dotted name would import its package
+            with suppress(ValueError):
+                yield from filter(None, [getattr(find_spec(name), "origin", None)])
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send joblib's work to a Dask cluster, if there is one."""
+    if address is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client, parallel_config(backend="dask"):
+        yield

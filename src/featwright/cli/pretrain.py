@@ -8,8 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from featwright.cli.cluster import cluster
-from featwright.cli.options import RUN, Scheduler, option
+from featwright.cli.options import RUN, Scheduler, cluster, option
 
 _WORK = "How much work"
 _CURVE_ROWS, _BAR = 10, 30

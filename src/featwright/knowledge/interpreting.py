@@ -9,7 +9,7 @@ import numpy as np
 from featwright.data import Schema
 from featwright.errors import InputError
 from featwright.formulas import Column, Formula, take_rows
-from featwright.formulas.local_time import in_local_time
+from featwright.formulas.operators.dates import in_local_time
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.both_meanings import with_both_meanings
 from featwright.knowledge.features.inference import Inference

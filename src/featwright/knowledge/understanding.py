@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featwright.formulas import Column, Formula, Operator, Window
-from featwright.formulas.local_time import in_local_time
+from featwright.formulas.operators.dates import in_local_time
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Powers
 from featwright.knowledge.records import Edge, Inferred, Meaning

@@ -26,7 +26,7 @@ from featwright.formulas import (
     windows_in,
     with_own,
 )
-from featwright.formulas.local_time import in_local_time
+from featwright.formulas.operators.dates import in_local_time
 from featwright.plan.encoding import Encoding
 from featwright.plan.value import Feature, PlanValue, Status, is_text
 

@@ -7,10 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, Formatter, MaxNLocator
 
-from featwright.report.contents import FeatureSetRow, Profile
+from featwright.report.contents import FeatureSetRow, TargetProfile
 from featwright.report.svg import ACCENT, DOUBT, GOOD, GREY, INK, MUTED, TINT, figure
-from featwright.report.verdict import Interval
-from featwright.report.wording import percent, printable, shortened
+from featwright.report.wording import Interval, percent, printable, shortened
 
 WIDTH = 400
 
@@ -61,11 +60,11 @@ def interval(gain: Interval) -> Figure:
     return chart
 
 
-def profile(shown: Profile) -> Figure:
+def profile(shown: TargetProfile) -> Figure:
     return _by_band(shown) if shown.labels is None else _by_label(shown, shown.labels)
 
 
-def _by_band(shown: Profile) -> Figure:
+def _by_band(shown: TargetProfile) -> Figure:
     chart, axes = _axes(200)
     values = shown.bands["value"].to_numpy(float)
     axes.fill_between(values, shown.low, shown.high, color=TINT, linewidth=0)
@@ -76,7 +75,7 @@ def _by_band(shown: Profile) -> Figure:
     return chart
 
 
-def _by_label(shown: Profile, labels: Sequence[str]) -> Figure:
+def _by_label(shown: TargetProfile, labels: Sequence[str]) -> Figure:
     chart, axes = _axes(70 + 20 * len(labels), left=150, top=8)
     rows = range(len(labels))
     axes.hlines(rows, shown.low, shown.high, color=TINT, linewidth=9)

@@ -31,7 +31,7 @@ _Z90 = 1.645
 
 
 @dataclass(frozen=True)
-class Profile:
+class TargetProfile:
     """The target against a feature. `labels` name the bands, unless they lie along a scale."""
 
     feature: str
@@ -57,7 +57,7 @@ class Card:
     origin: str
     gain: float
     share: float
-    profile: Profile | None
+    profile: TargetProfile | None
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def cards(result: Result) -> list[Card]:
     ]
 
 
-def profile(result: Result, feature: Feature) -> Profile | None:
+def profile(result: Result, feature: Feature) -> TargetProfile | None:
     bands = result.profiles.get(feature.name)
     if bands is None or len(bands) < 2:
         return None
@@ -100,7 +100,7 @@ def profile(result: Result, feature: Feature) -> Profile | None:
     measure = f"Share with {target} = {result.profiled_class}"
     mean, margin = bands["mean"].to_numpy(), _Z90 * bands["error"].to_numpy()
     limits = (0, 1) if is_share else (-float("inf"), float("inf"))
-    return Profile(
+    return TargetProfile(
         f"{feature.name} ({feature.unit})" if feature.unit else feature.name,
         measure if is_share else f"Average {target}",
         is_share,

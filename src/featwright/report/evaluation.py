@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from featwright.report.notebook import notebook_html
-from featwright.report.verdict import State, Verdict, interval_of
-from featwright.report.wording import counted, percent, printable, told_apart
+from featwright.report.wording import (
+    GainVerdict,
+    State,
+    counted,
+    interval_of,
+    percent,
+    printable,
+    told_apart,
+)
 from featwright.results import Validation
 
 if TYPE_CHECKING:
-    from featwright.report.page import Report
+    from featwright.report.html import Report
 
 LEGEND = (
     "A feature adds the cut in error that is lost without it alone, so two that say the same add "
@@ -49,7 +56,7 @@ class Evaluation(Validation):
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """As one offline HTML page, which a notebook displays. Saved if given a path."""
         from featwright.report import charts
-        from featwright.report.page import page_of
+        from featwright.report.html import page_of
         from featwright.report.svg import drawing, inline
 
         verdict = verdict_after(self)
@@ -85,12 +92,12 @@ class Evaluation(Validation):
         return [verdict.headline + interval, verdict.evidence, verdict.caution, *self.cautions]
 
 
-def verdict_after(evaluation: Evaluation) -> Verdict:
+def verdict_after(evaluation: Evaluation) -> GainVerdict:
     before, after = told_apart(evaluation.baseline, evaluation.engineered)
     where = f"for {evaluation.model} on {counted(evaluation.rows, 'row')}"
     if evaluation.is_empty:
         evidence = f"{evaluation.metric} is {before} {where}."
-        return Verdict("nothing found", "The plan has no feature to check", evidence)
+        return GainVerdict("nothing found", "The plan has no feature to check", evidence)
     cut, caution = percent(evaluation.error_cut), ""
     state: State = "improved"
     headline = f"The plan cuts the error by {cut}"
@@ -102,7 +109,7 @@ def verdict_after(evaluation: Evaluation) -> Verdict:
         state, headline = "probable", f"The plan probably cuts the error by {cut}"
         caution = "The interval still includes no gain."
     evidence = f"{evaluation.metric} is {before} without the plan and {after} with it, {where}."
-    return Verdict(state, headline, evidence, interval_of(evaluation), caution)
+    return GainVerdict(state, headline, evidence, interval_of(evaluation), caution)
 
 
 def feature_rows(evaluation: Evaluation) -> list[dict[str, str]]:

@@ -9,8 +9,16 @@ from rich.text import Text
 from featwright.data.set_aside import PREFIX
 from featwright.plan.value import Feature, PlanValue
 from featwright.report.evaluation import Evaluation, feature_rows, verdict_after
-from featwright.report.verdict import State, Verdict, saved_validation, verdict_of, verdict_on
-from featwright.report.wording import counted, number, printable
+from featwright.report.wording import (
+    GainVerdict,
+    State,
+    counted,
+    number,
+    printable,
+    saved_validation,
+    verdict_of,
+    verdict_on,
+)
 from featwright.results import Result
 
 _COLOURS: dict[State, str] = {
@@ -97,7 +105,7 @@ def _print(console: Console, *parts: RenderableType | None) -> None:
             console.print(text)
 
 
-def _verdict(verdict: Verdict) -> Group:
+def _verdict(verdict: GainVerdict) -> Group:
     headline = Text.assemble((verdict.headline, f"bold {_COLOURS[verdict.state]}"))
     if verdict.interval:
         headline.append(f" ({verdict.interval})")

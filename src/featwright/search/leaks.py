@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from featwright.formulas import Column, Evaluator, Formula, inputs, uses_target
-from featwright.formulas.corpus import Texts
+from featwright.formulas.corpus import CorpusRows
 from featwright.formulas.words import as_phrase
 from featwright.kinds import Floats, Kind
 from featwright.search.dataset import Dataset
@@ -41,7 +41,7 @@ def find_leaks(data: Dataset, features: Sequence[Formula]) -> list[str]:
 def telltale_words(data: Dataset, names: Sequence[str]) -> Iterator[str]:
     """A warning for each of these columns in which one word gives the target away."""
     for name in names if len(data) >= _MIN_ROWS else ():
-        corpus, rows = Texts.of(data.columns[name])
+        corpus, rows = CorpusRows.of(data.columns[name])
         matrix = corpus.index.matrix[rows]
         counts = np.bincount(matrix.indices, minlength=matrix.shape[1])[:, None]
         sums, mean = matrix.T @ data.truth, data.truth.mean(axis=0)

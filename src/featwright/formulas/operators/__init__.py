@@ -7,23 +7,12 @@ from typing import TypeAlias
 
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.operator import Operator
-from featwright.formulas.operators import (
-    arithmetic,
-    categories,
-    dates,
-    facts,
-    groups,
-    logic,
-    places,
-    scores,
-    text,
-    unary,
-)
+from featwright.formulas.operators import arithmetic, categories, dates, facts, logic, places, text
 from featwright.formulas.tree import Call, Constant, Formula
 
-_FAMILIES = (arithmetic, unary, logic, categories, groups, dates, places, facts, text, scores)
+_MODULES = (arithmetic, logic, categories, dates, places, facts, text)
 OPERATORS: Mapping[str, Operator] = MappingProxyType(
-    {operator.name: operator for family in _FAMILIES for operator in family.OPERATORS}
+    {operator.name: operator for module in _MODULES for operator in module.OPERATORS}
 )
 
 

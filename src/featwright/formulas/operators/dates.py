@@ -1,8 +1,11 @@
-"""Parts of dates, and the time between them. A date is seconds since 1970."""
+"""Operators on dates: their parts, time zones, and the time between two.
+
+A date is held as seconds since 1970.
+"""
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from zoneinfo import ZoneInfo
@@ -11,21 +14,14 @@ import numpy as np
 
 from featwright.errors import InputError
 from featwright.formulas.operator import Operator, Slot, SqlInput
+from featwright.formulas.tree import Call, Column, Constant, Formula
 from featwright.kinds import Floats, Kind, Values
 
-
-def in_zone(date: Floats, zone: str) -> Floats:
-    starts, offsets = clock_changes(zone)
-    return date + offsets[np.searchsorted(starts, date, side="right")]
-
-
-def in_zone_sql(date: SqlInput, zone: SqlInput) -> str:
-    """The changes are written out, since SQLite knows no zones and others may know older rules."""
-    offset = _offset_sql(date, *clock_changes(str(zone.value)))
-    return f"MAKE_TIMESTAMP(CAST(ROUND((EPOCH({date}) + {offset}) * 1e6) AS BIGINT))"
-
-
 DAY = 86_400.0
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The tz database vouches for its rules from 1970 on. This covers the century from then.
+_CLOCK_DAYS = 36_525
+_OF_THE_CALENDAR = ("DatePart", "DateFlag")
 
 _of_date = partial(Operator, inputs=(Slot.DATE,), unit="none", interpretability=0.95, family="date")
 
@@ -84,6 +80,71 @@ def days_between(start: Floats, end: Floats) -> Floats:
     return (end - start) / DAY
 
 
+@lru_cache(maxsize=32)
+def clock_changes(zone: str) -> tuple[Floats, Floats]:
+    """When the zone's clocks change, and the seconds that they lead UTC before and after each."""
+    if fixed := re.fullmatch(r"([-+])(\d\d):(\d\d)", str(zone)):
+        lead = int(fixed[2]) * 3600.0 + int(fixed[3]) * 60
+        return np.empty(0), np.array([-lead if fixed[1] == "-" else lead])
+    try:
+        rules = ZoneInfo(str(zone))
+    except (KeyError, OSError, ValueError) as error:
+        raise InputError(
+            f'There is no time zone {zone!r}. Give one such as "Europe/Paris" or "+01:00".'
+        ) from error
+
+    def offset(second: int) -> float:
+        local = (_UNIX_EPOCH + timedelta(seconds=second)).astimezone(rules)
+        return (local.utcoffset() or timedelta()).total_seconds()
+
+    starts, offsets = [], [offset(0)]
+    for end in range(86_400, _CLOCK_DAYS * 86_400, 86_400):
+        if offset(end) != offsets[-1]:
+            day = range(end - 86_400, end + 1)
+            starts.append(day[bisect_left(day, True, key=lambda at: offset(at) != offsets[-1])])
+            offsets.append(offset(end))
+    return np.array(starts, np.float64), np.array(offsets)
+
+
+def in_zone(date: Floats, zone: str) -> Floats:
+    starts, offsets = clock_changes(zone)
+    return date + offsets[np.searchsorted(starts, date, side="right")]
+
+
+def _in_zone_sql(date: SqlInput, zone: SqlInput) -> str:
+    """The changes are written out, since SQLite knows no zones and others may know older rules."""
+    offset = _offset_sql(date, *clock_changes(str(zone.value)))
+    return f"MAKE_TIMESTAMP(CAST(ROUND((EPOCH({date}) + {offset}) * 1e6) AS BIGINT))"
+
+
+def _offset_sql(date: str, starts: Floats, offsets: Floats) -> str:
+    if not len(starts):
+        return f"({offsets[0]:.0f})"
+    middle = len(starts) // 2
+    change = _UNIX_EPOCH + timedelta(seconds=starts[middle])
+    before = _offset_sql(date, starts[:middle], offsets[: middle + 1])
+    after = _offset_sql(date, starts[middle + 1 :], offsets[middle + 1 :])
+    return f"CASE WHEN {date} < '{change:%Y-%m-%d %H:%M:%S}' THEN {before} ELSE {after} END"
+
+
+def in_local_time(formula: Formula, zones: Mapping[str, str]) -> Formula:
+    """Make a formula read each date's hour, weekday and other parts in that column's zone.
+
+    `zones` has the zone of some columns. The time between two dates needs none.
+
+    >>> from featwright.formulas import parse
+    >>> print(in_local_time(parse("hour(a) + days_between(a, b)"), {"a": "Asia/Tokyo"}))
+    hour(in_zone(a, "Asia/Tokyo")) + days_between(a, b)
+    """
+    if not zones or not isinstance(formula, Call):
+        return formula
+    first, *rest = (in_local_time(arg, zones) for arg in formula.args)
+    reads_calendar = formula.operator.concept in _OF_THE_CALENDAR
+    if reads_calendar and isinstance(first, Column) and first.name in zones:
+        first = Call(_IN_ZONE, (first, Constant(zones[first.name])))
+    return Call(formula.operator, (first, *rest))
+
+
 def _part(function: Callable[[Floats], Floats], sql: str, phrase: str) -> Operator:
     name = function.__name__
     wording = f"the {phrase} of {{0}}"
@@ -92,6 +153,16 @@ def _part(function: Callable[[Floats], Floats], sql: str, phrase: str) -> Operat
     )
 
 
+_IN_ZONE = _of_date(
+    "in_zone",
+    in_zone,
+    inputs=(Slot.DATE, Slot.LITERAL),
+    output=Kind.DATE,
+    sql=_in_zone_sql,
+    wording="{0} in the time zone {1}",
+    label="{0}",
+    interpretability=1.0,
+)
 OPERATORS = (
     _part(year, "YEAR({0})", "year"),
     _part(month, "MONTH({0})", "month"),
@@ -129,16 +200,7 @@ OPERATORS = (
         interpretability=1.0,
         concept="DatePart",
     ),
-    _of_date(
-        "in_zone",
-        in_zone,
-        inputs=(Slot.DATE, Slot.LITERAL),
-        output=Kind.DATE,
-        sql=in_zone_sql,
-        wording="{0} in the time zone {1}",
-        label="{0}",
-        interpretability=1.0,
-    ),
+    _IN_ZONE,
     _of_date(
         "days_between",
         days_between,
@@ -150,44 +212,3 @@ OPERATORS = (
         concept="TimeBetween",
     ),
 )
-
-
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# The tz database vouches for its rules from 1970 on. This covers the century from then.
-_CLOCK_DAYS = 36_525
-
-
-@lru_cache(maxsize=32)
-def clock_changes(zone: str) -> tuple[Floats, Floats]:
-    """When the zone's clocks change, and the seconds that they lead UTC before and after each."""
-    if fixed := re.fullmatch(r"([-+])(\d\d):(\d\d)", str(zone)):
-        lead = int(fixed[2]) * 3600.0 + int(fixed[3]) * 60
-        return np.empty(0), np.array([-lead if fixed[1] == "-" else lead])
-    try:
-        rules = ZoneInfo(str(zone))
-    except (KeyError, OSError, ValueError) as error:
-        raise InputError(
-            f'There is no time zone {zone!r}. Give one such as "Europe/Paris" or "+01:00".'
-        ) from error
-
-    def offset(second: int) -> float:
-        local = (_UNIX_EPOCH + timedelta(seconds=second)).astimezone(rules)
-        return (local.utcoffset() or timedelta()).total_seconds()
-
-    starts, offsets = [], [offset(0)]
-    for end in range(86_400, _CLOCK_DAYS * 86_400, 86_400):
-        if offset(end) != offsets[-1]:
-            day = range(end - 86_400, end + 1)
-            starts.append(day[bisect_left(day, True, key=lambda at: offset(at) != offsets[-1])])
-            offsets.append(offset(end))
-    return np.array(starts, np.float64), np.array(offsets)
-
-
-def _offset_sql(date: str, starts: Floats, offsets: Floats) -> str:
-    if not len(starts):
-        return f"({offsets[0]:.0f})"
-    middle = len(starts) // 2
-    change = _UNIX_EPOCH + timedelta(seconds=starts[middle])
-    before = _offset_sql(date, starts[:middle], offsets[: middle + 1])
-    after = _offset_sql(date, starts[middle + 1 :], offsets[middle + 1 :])
-    return f"CASE WHEN {date} < '{change:%Y-%m-%d %H:%M:%S}' THEN {before} ELSE {after} END"

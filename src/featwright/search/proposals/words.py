@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from featwright.formulas import Column, Formula, call
-from featwright.formulas.corpus import Texts
+from featwright.formulas.corpus import CorpusRows
 from featwright.formulas.operators.text import enclosed
 from featwright.formulas.words import as_phrase, as_term
 from featwright.kinds import Floats
@@ -43,7 +43,7 @@ def _phrases(ground: ProposalContext) -> Iterator[Formula]:
     if "contains" not in ground.bench.space.operators:
         return
     for column in _worded(ground):
-        corpus, rows = Texts.of(ground.bench.values(column))
+        corpus, rows = CorpusRows.of(ground.bench.values(column))
         terms, matrix = corpus.index.terms, corpus.index.matrix[rows]
         counts = np.bincount(matrix.indices, minlength=len(terms))
         tried = np.flatnonzero(np.minimum(counts, len(rows) - counts) >= _FEWEST_ROWS)

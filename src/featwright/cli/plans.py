@@ -1,0 +1,213 @@
+"""The commands that work on a saved plan: show, edit, export, evaluate and refit."""
+
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from featwright.cli import options
+from featwright.cli.console import print_json, results, tell
+from featwright.cli.options import OUT, Many, files_read, operator_files, option
+from featwright.errors import InputError
+
+GAIN_IS_GONE = 3
+_LANGUAGES = "python, duckdb, sqlite, postgres, spark, bigquery or snowflake."
+
+
+def show(plan: options.PlanFile, operators: options.Operators = None) -> None:
+    """Show a plan's features, and how they did on unseen rows."""
+    from featwright.report.terminal import print_plan
+
+    print_plan(options.load_plan(plan, operators), results())
+
+
+def edit(
+    plan: options.PlanFile,
+    output: Annotated[Path, option(None, "Save the new plan.", "--output", "-o", metavar="FILE")],
+    remove: Annotated[Many, option(None, "Take a feature out.", metavar="NAME")] = None,
+    rename: Annotated[Many, option(None, "Give a feature another name.", metavar="OLD=NEW")] = None,
+    add: options.Added = None,
+    restore: Annotated[Many, option(None, "Give a dropped column back.", metavar="COL")] = None,
+    operators: options.Operators = None,
+) -> None:
+    """Remove, rename or add features in a copy of a plan."""
+    from featwright.atomic_write import check_output
+    from featwright.report.terminal import print_plan
+
+    if not (remove or rename or add or restore):
+        raise InputError("Say what to change, with --remove, --rename, --add or --restore.")
+    if odd := [item for item in rename or () if "=" not in item]:
+        raise InputError(f"--rename takes OLD=NEW, not {odd[0]!r}.")
+    check_output(output, [plan, *operator_files(operators)])
+    loaded = options.load_plan(plan, operators)
+    pairs = (item.rpartition("=") for item in rename or ())
+    edited = loaded.edit(
+        remove=_each(remove, loaded.output_names("new")),
+        rename={old.strip(): new.strip() for old, _, new in pairs},
+        add=add or (),
+        restore=_each(restore, loaded.schema.names),
+        operators=options.own_operators(operators),
+    )
+    edited.save(output)
+    print_plan(edited, results())
+    tell(f"Wrote the plan to {output}")
+
+
+def _each(items: Many, known: list[str]) -> list[str]:
+    """An item is one name, or several with commas between."""
+    lists = ([item] if item in known else map(str.strip, item.split(",")) for item in items or ())
+    return [name for names in lists for name in names]
+
+
+def export(
+    plan: options.PlanFile,
+    to: Annotated[str, option(None, _LANGUAGES, metavar="DIALECT")],
+    table: Annotated[str, option(None, "The table that the SQL reads.", metavar="NAME")] = "data",
+    tables: Annotated[
+        options.Many,
+        option(None, "What the database calls another table: orders=shop.orders.", metavar="A=B"),
+    ] = None,
+    select: Annotated[
+        str,
+        option(None, "For SQL: table, numeric (the model's input) or new.", metavar="OUTPUT"),
+    ] = "table",
+    key: Annotated[
+        options.Many, option(None, "A column to select beside numeric or new.", metavar="COL")
+    ] = None,
+    output: Annotated[
+        Path | None, option(None, "Write here, not to stdout.", "--output", "-o", metavar="FILE")
+    ] = None,
+    operators: options.Operators = None,
+) -> None:
+    """Turn a plan into SQL, or into a plain Python module."""
+    from featwright.atomic_write import atomic_path, check_output
+
+    output = None if output == Path("-") else output
+    check_output(output, [plan, *operator_files(operators)])
+    loaded = options.load_plan(plan, operators)
+    if unnamed := [item for item in tables or () if "=" not in item]:
+        raise InputError(f"--tables takes NAME=NAME_IN_THE_DATABASE, not {unnamed[0]!r}.")
+    names = dict(item.split("=", 1) for item in tables or ())
+    is_python = to.lower() == "python"
+    if is_python and (key or select != "table"):
+        raise InputError("--select and --key are for SQL, and not for --to python.")
+    chosen: Any = select
+    sql = partial(loaded.to_sql, table, to.lower(), tables=names, output=chosen, keys=key or ())
+    code = loaded.to_python() if is_python else sql()
+    if output is None:
+        print(code.rstrip("\n"))
+        return
+    with atomic_path(output) as draft:
+        draft.write_text(code.rstrip("\n") + "\n", encoding="utf-8")
+
+
+def evaluate(
+    plan: options.PlanFile,
+    file: options.File,
+    target: options.Target = None,
+    check: Annotated[
+        bool, option(None, f"Exit with status {GAIN_IS_GONE} if no clear gain is left.", "--check")
+    ] = False,
+    as_json: options.AsJson = False,
+    report: options.ReportFile = None,
+    model: options.Model = None,
+    task: options.Task = None,
+    scoring: options.Scoring = None,
+    cv: options.Cv = None,
+    groups: options.Groups = None,
+    time: options.Time = None,
+    weights: options.Weights = None,
+    past: options.PastFile = None,
+    related: options.RelatedFile = None,
+    n_jobs: options.Jobs = -1,
+    seed: options.Seed = 0,
+    operators: options.Operators = None,
+    sheet: options.Sheet = None,
+    header: options.Header = "auto",
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    dayfirst: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Check on new labelled rows whether a plan's features still help."""
+    from featwright.cli.fit import check_outputs
+
+    check_outputs([report], None, files_read(plan, file, past, related, operators))
+
+    from featwright.api import evaluation
+    from featwright.cli.later_table import read_later_table
+    from featwright.report.terminal import print_evaluation
+
+    loaded = options.load_plan(plan, operators)
+    reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
+    settings: dict[str, Any] = {"task": task or "auto", "scoring": scoring, "cv": cv, "time": time}
+    settings |= {"n_jobs": n_jobs, "random_state": seed}
+    result = evaluation.evaluate(loaded, later.X, later.y, model, **settings | later.arguments)
+    if report:
+        result.report(report)
+        tell(f"Wrote the report to {report}")
+    if as_json:
+        figures = {field.name: getattr(result, field.name) for field in fields(result)}
+        del figures["cut_short"]
+        print_json(figures | {"features": result.features.to_dict("records")})
+    else:
+        print_evaluation(result, results())
+    if check and not (result.kept or result.is_empty):
+        raise typer.Exit(GAIN_IS_GONE)
+
+
+def refit(
+    plan: options.PlanFile,
+    file: options.File,
+    output: Annotated[Path, option(OUT, "Save the new plan.", "--output", "-o", metavar="FILE")],
+    features_out: options.FeaturesOut = None,
+    add: options.Added = None,
+    target: options.Target = None,
+    groups: options.Groups = None,
+    time: options.Time = None,
+    weights: options.Weights = None,
+    past: options.PastFile = None,
+    related: options.RelatedFile = None,
+    seed: options.Seed = 0,
+    operators: options.Operators = None,
+    sheet: options.Sheet = None,
+    header: options.Header = "auto",
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    dayfirst: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Learn a plan's features again from other rows, with no search."""
+    from featwright.cli.fit import check_outputs
+    from featwright.cli.related import read_related
+
+    check_outputs([output], features_out, files_read(plan, file, past, related, operators))
+
+    from featwright.api.refitting import Recipe
+    from featwright.api.refitting import refit as fit_again
+    from featwright.cli.fit import write_features
+    from featwright.cli.later_table import read_later_table
+    from featwright.report.terminal import print_plan
+
+    loaded = options.load_plan(plan, operators)
+    reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
+    recipe = Recipe(
+        [loaded, *(add or ())],
+        time=time,
+        # An added window may read a column that the plan has not needed so far.
+        related=read_related(related) if add and related else None,
+        operators=options.own_operators(operators),
+        random_state=seed,
+    )
+    fitted = fit_again(recipe, later.X, later.y, **later.arguments)
+    fitted.plan.save(output)
+    print_plan(fitted.plan, results())
+    tell(f"Wrote the plan to {output}")
+    if features_out:
+        write_features(features_out, later.table, fitted.training_table(later.X, "new"))
