@@ -21,8 +21,8 @@ import pandas as pd
 
 from featwright.data import Schema
 from featwright.knowledge import Meaning, understand
-from featwright.knowledge.mapping.terms import SURE
 from featwright.knowledge.ontology.index import load
+from featwright.knowledge.terms import SURE
 
 LABELS = Path(__file__).with_name("mapping_labels.csv")
 SUITES = ("wild", "pool")

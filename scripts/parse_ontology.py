@@ -6,8 +6,8 @@ python scripts/parse_ontology.py
 import gzip
 import json
 
-from featwright.knowledge.ontology.turtle_files import PARSED, digest, shipped_sources
-from featwright.knowledge.reasoning.graph import Graph
+from featwright.knowledge.ontology.index import PARSED, digest, shipped_sources
+from featwright.knowledge.reasoning.rdf import Graph
 
 if __name__ == "__main__":
     sources = shipped_sources()

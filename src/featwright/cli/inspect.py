@@ -11,7 +11,7 @@ from featwright.errors import FeatwrightWarning
 if TYPE_CHECKING:
     import pandas as pd
 
-    from featwright.knowledge.records import Inferred
+    from featwright.knowledge import Inferred
 
 _MOST_SHOWN = 15
 

@@ -11,18 +11,11 @@ from knowledge.knowing import ROWS
 
 from featwright.formulas import OPERATORS, Column, Constant, Evaluator, inputs
 from featwright.kinds import Kind
-from featwright.knowledge.features.binding import Binder, Binding
+from featwright.knowledge.features.binding import PLACEHOLDER, Binder, Binding
 from featwright.knowledge.features.patterns import PATTERNS
-from featwright.knowledge.features.phrasing import PLACEHOLDER
-from featwright.knowledge.mapping.terms import Term
-from featwright.knowledge.ontology.index import load
-from featwright.knowledge.ontology.turtle_files import (
-    PARSED,
-    digest,
-    shipped_graph,
-    shipped_sources,
-)
-from featwright.knowledge.reasoning.graph import Graph
+from featwright.knowledge.ontology.index import PARSED, digest, load, shipped_graph, shipped_sources
+from featwright.knowledge.reasoning.rdf import Graph
+from featwright.knowledge.terms import Term
 
 ONTOLOGY = load()
 

@@ -10,7 +10,7 @@ from knowledge.knowing import PREFIXES, Known, dates, ontology
 
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import parse
-from featwright.knowledge.reasoning import chainer, parsing
+from featwright.knowledge.reasoning import forward_chaining, rdf
 
 SOME = (1, 100)
 FARMS = {"farm": ["Hilltop", "Côte"]}
@@ -207,9 +207,9 @@ def test_a_transitive_property_is_closed_through_a_ring(tmp_path):
 @pytest.mark.parametrize(
     ("module", "limit", "most", "message"),
     [
-        (parsing, "MAX_TRIPLES", 300, "may have 300 triples"),
-        (chainer, "MAX_FACTS", 20_000, "Too much follows.* 20,000 facts"),
-        (chainer, "MAX_STEPS", 10_000, "Too much follows.* 10,000 steps"),
+        (rdf, "MAX_TRIPLES", 300, "may have 300 triples"),
+        (forward_chaining, "MAX_FACTS", 20_000, "Too much follows.* 20,000 facts"),
+        (forward_chaining, "MAX_STEPS", 10_000, "Too much follows.* 10,000 steps"),
     ],
 )
 def test_an_ontology_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit, most, message):

@@ -10,10 +10,10 @@ from knowledge.knowing import Known, dates
 from featwright.kinds import Kind
 from featwright.knowledge.features.inference import row_facts
 from featwright.knowledge.ontology.index import load
-from featwright.knowledge.reasoning import chainer, hermit
-from featwright.knowledge.reasoning.graph import Literal
+from featwright.knowledge.reasoning import forward_chaining, hermit
 from featwright.knowledge.reasoning.logic import Atom, atom
-from featwright.knowledge.rules.verdicts import RESULT, VERDICT, Signature, application
+from featwright.knowledge.reasoning.rdf import Literal
+from featwright.knowledge.rules.signatures import RESULT, VERDICT, Signature, application
 
 pytest.importorskip("owlready2", reason="HermiT comes with the hermit extra")
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="HermiT needs Java")
@@ -52,7 +52,9 @@ def verdicts(loans):
         facts += renamed(row_facts(["Income", "CreditScore"]), row)
         for concept, column in {"Income": "income", "CreditScore": "credit_score"}.items():
             facts.append(atom("value", f"a {concept} {row}", Literal(loans.columns[column][row])))
-    return hermit.classify(ONTOLOGY.axioms, facts), chainer.classify(ONTOLOGY.axioms, facts)
+    return hermit.classify(ONTOLOGY.axioms, facts), forward_chaining.classify(
+        ONTOLOGY.axioms, facts
+    )
 
 
 def test_both_give_every_individual_the_same_classes(verdicts):

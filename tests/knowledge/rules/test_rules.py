@@ -6,7 +6,6 @@ import pytest
 from knowledge.knowing import Known, dates
 
 from featwright.formulas import OPERATORS, Call, Column, Constant, Operator, parse
-from featwright.knowledge import Edge
 
 SOME = (1, 100)
 COLUMNS = {
@@ -151,14 +150,12 @@ def test_interpretability_follows_equations_5_and_6(it):
 def test_the_decomposition_graph_has_each_step_once(it):
     edges = it.decomposition([parse("log(mystery / other)"), parse("mystery / other")])
     assert edges == (
-        Edge("mystery", "mystery / other", "divide"),
-        Edge("other", "mystery / other", "divide"),
-        Edge("mystery / other", "log(mystery / other)", "log"),
+        ("mystery", "mystery / other", "divide"),
+        ("other", "mystery / other", "divide"),
+        ("mystery / other", "log(mystery / other)", "log"),
     )
     text = "mystery * weight / square(height)"
-    assert Edge("weight / square(height / 100)", text, "multiply") in it.decomposition(
-        [parse(text)]
-    )
+    assert ("weight / square(height / 100)", text, "multiply") in it.decomposition([parse(text)])
 
 
 def test_the_semantic_vector_stays_within_the_vocabulary(it):
@@ -181,7 +178,7 @@ def test_only_what_is_needed_is_loaded():
     script = """
 import sys, pandas
 from featwright.knowledge import understand
-from featwright.knowledge.ontology.turtle_files import shipped_graph
+from featwright.knowledge.ontology.index import shipped_graph
 from featwright.data import Schema
 table = pandas.DataFrame({"water": [1.5, 2.5], "cement": [3.5, 4.0]})
 schema = Schema.infer(table)

@@ -17,20 +17,19 @@ from featwright.formulas import (
     Evaluator,
     Formula,
     call,
+    calls,
     canonical,
+    describe,
     inputs,
     kind_of,
 )
-from featwright.kinds import Kind
-from featwright.knowledge.features.date_parts import reads_too_finely
-from featwright.knowledge.features.divisors import RARELY, step_from_zero
-from featwright.knowledge.features.phrasing import name_of, sentence_of
-from featwright.knowledge.features.proposal import Proposal
-from featwright.knowledge.mapping.terms import Term
-from featwright.knowledge.ontology.concepts import STATISTICS, DomainFormula
+from featwright.formulas.naming import listed
+from featwright.formulas.operators.dates import DAY
+from featwright.kinds import Floats, Kind
+from featwright.knowledge.ontology.concepts import PLACEHOLDER, STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.units import TIME, Certainty, Measure, convert
-from featwright.knowledge.rules.unit_propagation import result_measure
+from featwright.knowledge.ontology.units import TIME, Certainty, Measure, convert, result_measure
+from featwright.knowledge.terms import Proposal, Term
 
 # The share of rows on which a feature may lie outside its bounds.
 _OUTSIDE = 0.05
@@ -209,3 +208,96 @@ def _mix_times(parts: list[_Part]) -> bool:
     """Times come in too many units for one to be assumed from another's: an age less a tenure."""
     times = (part.measure for part in parts if part.measure and part.measure.dimension == TIME)
     return len({measure.unit is None for measure in times}) > 1
+
+
+_MOST_LISTED = 6
+
+
+def name_of(template: str, terms: Mapping[str, Sequence[Term]], labels: Mapping[str, str]) -> str:
+    names = {variable: bound[0].name for variable, bound in terms.items()}
+    return _filled(template, {**names, **labels}).strip("_")
+
+
+def sentence_of(template: str, terms: Mapping[str, Sequence[Term]], formula: Formula) -> str:
+    """`{columns}` stands for all that the formula reads."""
+    if not template:
+        return describe(formula)
+    phrases = {
+        variable: _briefly_listed([_phrase(term) for term in bound])
+        for variable, bound in terms.items()
+    }
+    return _filled(template, {"columns": _briefly_listed(inputs(formula)), **phrases})
+
+
+def _filled(template: str, words: Mapping[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda found: words.get(found[1], found[0]), template)
+
+
+def _phrase(term: Term) -> str:
+    """A feature that is only a step on the way is in no table, so its columns are given too."""
+    if isinstance(term.formula, Column):
+        return term.formula.name
+    return f"{term.name} (from {_briefly_listed(inputs(term.formula))})"
+
+
+def _briefly_listed(names: Sequence[str]) -> str:
+    if len(names) > _MOST_LISTED:
+        names = [*names[: _MOST_LISTED - 2], f"{len(names) - _MOST_LISTED + 2} more"]
+    return listed(names)
+
+
+# The share of rows on which a feature may be undefined.
+RARELY = 0.02
+# A rate over something that so many rows lack says little.
+_MOSTLY = 0.35
+# A 0 far below all other values, as a pulse of 0 is, stands for a blank.
+_NEAR_ZERO = 0.25
+
+
+def step_from_zero(dividend: Floats, divisor: Floats, is_time: bool) -> float:
+    """What to add to the divisor, or 0 if it needs nothing or nothing would help.
+
+    A time of 0 marks the newest rows, which matter however few they are.
+
+    >>> step_from_zero(np.array([5.0, 9, 20]), np.array([0.0, 1, 4]), is_time=True)
+    1.0
+    """
+    dividend, divisor = np.broadcast_arrays(dividend, divisor)
+    present = ~np.isnan(dividend + divisor)
+    dividend, divisor = dividend[present], divisor[present]
+    zeros = np.mean(divisor == 0) if len(divisor) else 0.0
+    if not (0 if is_time else RARELY) < zeros <= _MOSTLY or divisor.min() < 0:
+        return 0.0
+    positive = divisor[divisor > 0]
+    is_whole = not (positive % 1).any()
+    is_near = positive.min() <= max(_NEAR_ZERO * np.median(positive), is_whole)
+    if not is_near and dividend[divisor == 0].any():
+        return 0.0
+    return 1.0 if is_whole else float(f"{np.quantile(positive, 0.05):.1g}")
+
+
+_OF_THE_CLOCK = ("hour", "time_of_day", "is_rush_hour")
+_OF_THE_DAY = ("weekday", "is_weekend", "day", "day_of_year", "is_holiday", "is_local_holiday")
+# Last working days of two months may be this near.
+_SHORTEST_MONTH = 26
+_HOUR = 3600
+
+
+def reads_too_finely(formula: Formula, values: Evaluator) -> bool:
+    """Whether it takes the hour of dates without a time, or the day of monthly ones."""
+    return any(
+        (call.operator.name in _OF_THE_CLOCK and not _has_times(values(call.args[0])))
+        or (call.operator.name in _OF_THE_DAY and _is_monthly(values(call.args[0])))
+        for call in calls(formula)
+    )
+
+
+def _has_times(dates: Floats) -> bool:
+    """Midnight in a zone with summer time is two times of day in UTC, an hour apart."""
+    times = np.unique(dates[~np.isnan(dates)] % DAY)
+    return len(times) > 2 or (len(times) == 2 and times[1] - times[0] not in (_HOUR, DAY - _HOUR))
+
+
+def _is_monthly(dates: Floats) -> bool:
+    days = np.unique(np.floor(dates[~np.isnan(dates)] / DAY))
+    return len(days) > 1 and bool(np.quantile(np.diff(days), 0.1) >= _SHORTEST_MONTH)

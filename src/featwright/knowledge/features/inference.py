@@ -9,18 +9,17 @@ import numpy as np
 
 from featwright.formulas import Call, Column, Evaluator, Formula, inputs
 from featwright.kinds import Columns, Floats, Kind
-from featwright.knowledge.features.belonging import Belonging
 from featwright.knowledge.features.binding import Binder, Binding
-from featwright.knowledge.features.conditions import conditions
+from featwright.knowledge.features.column_matching import ColumnMatcher
+from featwright.knowledge.features.defined_classes import conditions
 from featwright.knowledge.features.facts import Facts
 from featwright.knowledge.features.families import grouped
 from featwright.knowledge.features.patterns import LATE_PATTERNS, Patterns
-from featwright.knowledge.features.proposal import Proposal
 from featwright.knowledge.features.public_holidays import PublicHolidays
-from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.reasoning.logic import Atom, Reasoner, atom
+from featwright.knowledge.terms import SURE, Proposal, Term
 
 MOST_INFERRED = 60
 _LONGEST_CHAIN = 4
@@ -51,7 +50,7 @@ class Inference:
         self._values = Evaluator(sample)
         kinds = {term.formula.name: term.kind for term in terms if isinstance(term.formula, Column)}
         self._binder = Binder(ontology, kinds, self._values)
-        self._belonging = Belonging(ontology)
+        self._belonging = ColumnMatcher(ontology)
         self.patterns = Patterns(self.given, ontology, self._values, self._belonging)
         self._made: list[Proposal] = []
 

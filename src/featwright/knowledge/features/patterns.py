@@ -7,16 +7,20 @@ import numpy as np
 
 from featwright.formulas import Constant, Evaluator
 from featwright.kinds import Kind
-from featwright.knowledge.features.amounts import Amounts
-from featwright.knowledge.features.belonging import Belonging, sureness_of
 from featwright.knowledge.features.binding import Binding
-from featwright.knowledge.features.comparisons import Comparisons
-from featwright.knowledge.features.families import MOST_MEMBERS, Families, grouped, has_year
-from featwright.knowledge.features.rates import Rates
-from featwright.knowledge.features.wholes import Wholes
-from featwright.knowledge.mapping.terms import Term
+from featwright.knowledge.features.column_matching import ColumnMatcher, sureness_of
+from featwright.knowledge.features.families import (
+    MOST_MEMBERS,
+    Amounts,
+    Families,
+    grouped,
+    has_year,
+)
+from featwright.knowledge.features.pairs import Comparisons, Rates
+from featwright.knowledge.features.part_whole import PartWhole
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
+from featwright.knowledge.terms import Term
 
 # These may take features too, and so come after the named formulas.
 LATE_PATTERNS = ("per unit", "per time", "cycle")
@@ -56,7 +60,7 @@ class Patterns:
     """
 
     def __init__(
-        self, terms: Sequence[Term], ontology: Ontology, values: Evaluator, belonging: Belonging
+        self, terms: Sequence[Term], ontology: Ontology, values: Evaluator, belonging: ColumnMatcher
     ) -> None:
         self.made: Sequence[Term] = ()
         self._terms = terms
@@ -67,7 +71,7 @@ class Patterns:
         self.families = Families(terms, ontology)
         self._numbers = self.families.numbers
         self._amounts = Amounts(self.families, ontology, values)
-        self._wholes = Wholes(self.families, self._amounts, belonging, ontology)
+        self._wholes = PartWhole(self.families, self._amounts, belonging, ontology)
         self._comparisons = Comparisons(self.families, self._amounts, ontology)
 
     def find(self, formula: DomainFormula) -> Iterator[Binding]:

@@ -12,7 +12,7 @@ from featwright.formulas import OPERATORS, Formula, Operator, Slot, inputs, pars
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure, Units
 from featwright.knowledge.ontology.words import split
-from featwright.knowledge.reasoning.graph import Graph, local_name
+from featwright.knowledge.reasoning.rdf import Graph, local_name
 
 # A variable in the name or the sentence of a formula.
 PLACEHOLDER = re.compile(r"\{(\w+)\}")

@@ -1,12 +1,17 @@
 """The ontology: our Turtle files and the user's, read once and indexed."""
 
+import codecs
+import gzip
+import hashlib
 import itertools
+import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from featwright.errors import did_you_mean, warn_caller
+from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.knowledge.ontology.concepts import (
     Concept,
     DomainFormula,
@@ -15,11 +20,9 @@ from featwright.knowledge.ontology.concepts import (
     read_unit,
 )
 from featwright.knowledge.ontology.lexicon import Lexicon
-from featwright.knowledge.ontology.turtle_files import read_source, shipped_graph
 from featwright.knowledge.ontology.units import Measure, Units
 from featwright.knowledge.ontology.words import Language
-from featwright.knowledge.reasoning.chainer import Model, classify
-from featwright.knowledge.reasoning.graph import NAMESPACE, Graph, is_blank, local_name
+from featwright.knowledge.reasoning.forward_chaining import Closure, classify
 from featwright.knowledge.reasoning.logic import (
     DIFFERENT,
     NOTHING,
@@ -34,7 +37,14 @@ from featwright.knowledge.reasoning.logic import (
     mentioned,
 )
 from featwright.knowledge.reasoning.owl import read_theory
-from featwright.knowledge.reasoning.parsing import Source
+from featwright.knowledge.reasoning.rdf import (
+    MAX_BYTES,
+    NAMESPACE,
+    Document,
+    Graph,
+    is_blank,
+    local_name,
+)
 
 # A user's formula goes before any of ours.
 _OWN_TRUST = 2.5
@@ -59,7 +69,7 @@ def _shipped() -> "Ontology":
 
 
 @lru_cache(maxsize=4)
-def _load(sources: tuple[Source, ...]) -> "Ontology":
+def _load(sources: tuple[Document, ...]) -> "Ontology":
     graph, files = shipped_graph().extended(sources), {source.name for source in sources}
     return Ontology(graph, [node for node, origin in graph.origins.items() if origin in files])
 
@@ -139,9 +149,9 @@ class Ontology:
         return facts
 
     @cached_property
-    def entities(self) -> Model:
+    def entities(self) -> Closure:
         """All that follows from `facts`."""
-        return Model(self.axioms, itertools.chain(self.facts, self._differences()))
+        return Closure(self.axioms, itertools.chain(self.facts, self._differences()))
 
     def _differences(self) -> Iterator[Atom]:
         """These are many, and only a rule of the user's could use them."""
@@ -210,3 +220,52 @@ class Ontology:
             if "formula" in self.graph.triples[name]:
                 by_name, trust = (self.by_name, _OWN_TRUST) if name in self.own else (ours, 1.0)
                 yield from read_formulas(self.graph, self.units, name, by_name, trust)
+
+
+FOLDER = Path(__file__).with_name("turtle")
+PARSED = FOLDER / "parsed.json.gz"
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+
+
+def read_source(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the ontology {path}: {error.strerror}. It must be a local file."
+        ) from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is too large: an ontology may have {MAX_BYTES:,} bytes.")
+    try:
+        text = content.decode(_encoding(content))
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    return Document(str(path), re.sub(r"\r\n?", "\n", text))
+
+
+def _encoding(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = _DECLARED.match(content)
+    return declared[1].decode() if declared else "utf-8-sig"
+
+
+def shipped_sources() -> list[Document]:
+    return [
+        Document(f"featwright/{p.name}", read_source(p).text) for p in sorted(FOLDER.glob("*.ttl"))
+    ]
+
+
+def digest(sources: list[Document]) -> str:
+    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
+
+
+@cache
+def shipped_graph() -> Graph:
+    """The Turtle is the truth: a copy parsed from any other text is passed over."""
+    sources = shipped_sources()
+    parsed = json.loads(gzip.decompress(PARSED.read_bytes()))
+    if parsed["digest"] == digest(sources):
+        return Graph.from_json(parsed["graph"])
+    return Graph().extended(sources)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from featwright.knowledge.ontology.units import TIME, Measure, Units
-from featwright.knowledge.reasoning.graph import Graph
+from featwright.knowledge.reasoning.rdf import Graph
 
 Words: TypeAlias = tuple[str, ...]
 

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from featwright.errors import InputError, MissingExtraError, import_extra
-from featwright.knowledge.reasoning.graph import PREFIXES, Literal, Node
 from featwright.knowledge.reasoning.logic import (
     DIFFERENT,
     AllOf,
@@ -22,6 +21,7 @@ from featwright.knowledge.reasoning.logic import (
     Theory,
     Variable,
 )
+from featwright.knowledge.reasoning.rdf import PREFIXES, Literal, Node
 
 # Only a name: owlready2 wants one with this shape, and nothing is ever fetched from it.
 _BASE = "http://featwright.invalid/ontology#"

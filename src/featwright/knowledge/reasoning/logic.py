@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from featwright.knowledge.reasoning.graph import Node
+from featwright.knowledge.reasoning.rdf import Node
 
 THING, NOTHING = "owl:Thing", "owl:Nothing"
 DIFFERENT = "owl:differentFrom"

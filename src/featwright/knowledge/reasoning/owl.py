@@ -5,21 +5,27 @@ import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from featwright.knowledge.reasoning.expressions import read_class, read_combination
-from featwright.knowledge.reasoning.graph import NAMESPACE, Graph, Node, is_blank
+from featwright.errors import InputError
 from featwright.knowledge.reasoning.logic import (
+    DIFFERENT,
+    FACETS,
     NOTHING,
     AllOf,
     AnyOf,
+    Atom,
+    Between,
     CannotRunError,
     Cardinality,
+    Exactly,
+    Expression,
     Inclusion,
     Rule,
+    Some,
     Theory,
     Variable,
     atom,
 )
-from featwright.knowledge.reasoning.swrl import is_switched_on, read_rule
+from featwright.knowledge.reasoning.rdf import NAMESPACE, Graph, Literal, Node, is_blank
 
 _CARDINALITIES = {
     f"owl:{side}{qualified}Cardinality": side
@@ -154,3 +160,104 @@ class _Reader:
                 self.skipped.add(f"an expression as {term}")
             elif not other.startswith(("xsd:", "rdfs:", "rdf:", "owl:")):
                 yield other
+
+
+_MOST_PARTS, _DEEPEST = 2000, 40
+_OF_ANY_RESTRICTION = ("rdf:type", "owl:onProperty", "owl:onClass", "owl:onDataRange")
+
+
+def read_class(graph: Graph, node: Node) -> Expression:
+    return _Expression(graph).read(node, 0)
+
+
+def read_combination(graph: Graph, node: str) -> Expression | None:
+    """The intersection or union that a node is said to be, if any."""
+    return _Expression(graph).combination(node, 0)
+
+
+_OFF = {Literal(0.0), Literal("false")}
+_MOST_ATOMS = 100
+
+
+def is_switched_on(graph: Graph, node: str) -> bool:
+    return _OFF.isdisjoint(graph.objects(node, "swrla:isRuleEnabled"))
+
+
+def read_rule(graph: Graph, node: str) -> Rule:
+    body, head = (
+        tuple(_atom(graph, str(item)) for item in graph.members(node, side))
+        for side in ("swrl:body", "swrl:head")
+    )
+    bound = {arg for premise in body for arg in premise.args}
+    if not body or not head or len(body) > _MOST_ATOMS:
+        raise CannotRunError(f"a SWRL rule without a head and a body of 1 to {_MOST_ATOMS} atoms")
+    if any(isinstance(arg, Variable) and arg not in bound for c in head for arg in c.args):
+        raise CannotRunError("a SWRL rule whose head has a variable that its body lacks")
+    return Rule(body, head)
+
+
+def _atom(graph: Graph, node: str) -> Atom:
+    types = graph.links(node, "rdf:type")
+    names = graph.links(node, "swrl:classPredicate") + graph.links(node, "swrl:propertyPredicate")
+    if "swrl:DifferentIndividualsAtom" in types:
+        names = [DIFFERENT]
+    if not names:
+        terms = (*graph.links(node, "swrl:builtin"), *types, "an unfinished SWRL atom")
+        raise CannotRunError(next(term for term in terms if term != "swrl:AtomList"))
+    if is_blank(names[0]):
+        raise CannotRunError("an expression in a SWRL rule")
+    count = 1 if graph.links(node, "swrl:classPredicate") else 2
+    args = [arg for at in range(count) for arg in graph.objects(node, f"swrl:argument{at + 1}")[:1]]
+    if len(args) < count:
+        raise CannotRunError("an unfinished SWRL atom")
+    return atom(names[0], *(_argument(graph, arg) for arg in args))
+
+
+def _argument(graph: Graph, value: Node) -> Node | Variable:
+    is_variable = "swrl:Variable" in graph.objects(value, "rdf:type")
+    return Variable(str(value)) if is_variable else value
+
+
+class _Expression:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._parts = itertools.count()
+
+    def read(self, node: Node, depth: int) -> Expression:
+        if next(self._parts) > _MOST_PARTS or depth > _DEEPEST:
+            raise CannotRunError("a class expression that is too large or contains itself")
+        if isinstance(node, Literal):
+            raise CannotRunError("text in the place of a class")
+        if not is_blank(node):
+            return Between(()) if node.startswith("xsd:") else node
+        if facets := self._graph.members(node, "owl:withRestrictions"):
+            return Between(tuple(f for facet in facets for f in self._facets(str(facet))))
+        return self.combination(node, depth) or self._restriction(node, depth)
+
+    def combination(self, node: str, depth: int) -> Expression | None:
+        for term, combine in (("owl:intersectionOf", AllOf), ("owl:unionOf", AnyOf)):
+            if parts := self._graph.members(node, term):
+                return combine(tuple(self.read(part, depth + 1) for part in parts))
+        return None
+
+    def _restriction(self, node: str, depth: int) -> Expression:
+        said = self._graph.triples.get(node, {})
+        for relation in self._graph.links(node, "owl:onProperty"):
+            if is_blank(relation):
+                raise CannotRunError("the inverse of a property in a class expression")
+            if "owl:hasValue" in said:
+                return Some(relation, Exactly(said["owl:hasValue"][0]))
+            if "owl:someValuesFrom" in said:
+                return Some(relation, self.read(said["owl:someValuesFrom"][0], depth + 1))
+        terms = (t for t in said if t.startswith("owl:") and t not in _OF_ANY_RESTRICTION)
+        raise CannotRunError(next(terms, "an unfinished class expression"))
+
+    def _facets(self, node: str) -> Iterator[tuple[str, float]]:
+        for facet in self._graph.triples.get(node, {}):
+            try:
+                bound = self._graph.number(node, facet) if facet in FACETS else None
+            except InputError:
+                raise CannotRunError("a bound that is no number") from None
+            if bound is None:
+                raise CannotRunError(facet)
+            yield facet, bound

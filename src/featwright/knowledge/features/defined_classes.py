@@ -5,12 +5,9 @@ from functools import partial, reduce
 
 from featwright.formulas import Formula, call, canonical, describe
 from featwright.kinds import Kind
-from featwright.knowledge.features.proposal import Proposal
-from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import read_unit, snake_name
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Measure, convert
-from featwright.knowledge.reasoning.graph import Literal
 from featwright.knowledge.reasoning.logic import (
     THING,
     AllOf,
@@ -20,6 +17,8 @@ from featwright.knowledge.reasoning.logic import (
     Expression,
     Some,
 )
+from featwright.knowledge.reasoning.rdf import Literal
+from featwright.knowledge.terms import SURE, Proposal, Term
 
 _COMPARISONS = {
     "xsd:minInclusive": "at_least",

@@ -7,12 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.knowledge.features.amounts import Amounts
-from featwright.knowledge.features.belonging import Belonging
-from featwright.knowledge.features.families import MOST_MEMBERS, PERIODIC, RETOLD, Families, grouped
-from featwright.knowledge.mapping.terms import SURE, Term
+from featwright.knowledge.features.column_matching import ColumnMatcher
+from featwright.knowledge.features.families import (
+    MOST_MEMBERS,
+    PERIODIC,
+    RETOLD,
+    Amounts,
+    Families,
+    grouped,
+)
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.words import Words, is_plural
+from featwright.knowledge.terms import SURE, Term
 
 # How sure each kind of evidence makes a share.
 _ADDS_UP, _NAMED, _KIN, _FILLS, _BOUNDED = 1.0, 0.95, 0.85, 0.75, 0.65
@@ -34,9 +40,9 @@ class Share(NamedTuple):
     sureness: float
 
 
-class Wholes:
+class PartWhole:
     def __init__(
-        self, families: Families, amounts: Amounts, belonging: Belonging, ontology: Ontology
+        self, families: Families, amounts: Amounts, belonging: ColumnMatcher, ontology: Ontology
     ) -> None:
         self._families = families
         self._amounts = amounts

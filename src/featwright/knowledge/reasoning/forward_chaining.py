@@ -6,7 +6,6 @@ from collections.abc import Set as AbstractSet
 from typing import Any
 
 from featwright.errors import InputError
-from featwright.knowledge.reasoning.graph import Literal, Node, is_blank, local_name
 from featwright.knowledge.reasoning.logic import (
     DIFFERENT,
     NOTHING,
@@ -23,6 +22,7 @@ from featwright.knowledge.reasoning.logic import (
     Theory,
     Variable,
 )
+from featwright.knowledge.reasoning.rdf import Literal, Node, is_blank, local_name
 
 Binding = dict[Variable, Node]
 
@@ -33,10 +33,10 @@ _PER_STEP = 100
 
 
 def classify(theory: Theory, facts: Iterable[Atom]) -> Mapping[str, frozenset[str]]:
-    return Model(theory, facts).classes()
+    return Closure(theory, facts).classes()
 
 
-class Model:
+class Closure:
     """Everything that follows from a theory and some facts.
 
     Where an axiom says that something exists, one unnamed witness stands for it wherever it is

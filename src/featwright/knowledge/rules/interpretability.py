@@ -1,15 +1,45 @@
-"""How much one step of a formula means, given what its inputs are.
+"""SMART's decomposition graph and its score of interpretability (Equations 5 and 6)."""
 
-The rules forbid what is surely wrong. This grades the rest, and may go by guesses to do so.
-"""
-
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import NamedTuple
 
-from featwright.formulas import Call, Constant, Formula, Slot, Window, walk
+from featwright.formulas import Call, Constant, Formula, Slot, Window, call, canonical, walk
 from featwright.kinds import Kind
-from featwright.knowledge.rules.signatures import Signatures
+from featwright.knowledge.rules.signatures import Signatures, remember
+
+# For sums and products: how to put a part in, and how to take it out.
+_SUM, _PRODUCT = ("add", "subtract"), ("multiply", "divide")
+# A window is a step from a column, and a condition or a decay is one more.
+_WINDOW = 0.95
+_Parts = dict[Formula, int]
+# An edge of the decomposition graph: an input, the formula made from it, and the operator.
+Edge = tuple[str, str, str]
+
+
+def _parts(formula: Formula, family: tuple[str, str], weight: int = 1) -> _Parts:
+    """The terms of a sum or the factors of a product, each with its signed multiplicity.
+
+    Constants are left out: a shift or a change of scale leaves a concept what it is.
+    """
+    if isinstance(formula, Constant):
+        return {}
+    name = formula.operator.name if isinstance(formula, Call) else ""
+    if isinstance(formula, Call) and name in family:
+        total = _parts(formula.args[0], family, weight)
+        second = _parts(formula.args[1], family, weight if name == family[0] else -weight)
+        for part, times in second.items():
+            total[part] = total.get(part, 0) + times
+        return {part: times for part, times in total.items() if times}
+    if isinstance(formula, Call) and family is _PRODUCT and name in ("square", "cube", "inverse"):
+        return _parts(formula.args[0], family, weight * int(formula.operator.exponent or 1))
+    return {formula: weight}
+
+
+def _family(formula: Formula) -> tuple[str, str] | None:
+    name = formula.operator.name if isinstance(formula, Call) else ""
+    return _SUM if name in _SUM else _PRODUCT if name in _PRODUCT else None
 
 
 class About(NamedTuple):
@@ -20,7 +50,7 @@ class About(NamedTuple):
     words: frozenset[str] = frozenset()
 
 
-class Profile(NamedTuple):
+class Semantics(NamedTuple):
     """What is known of any formula. `sort` is equal for two of one sort, or else None."""
 
     concept: str | None
@@ -75,9 +105,9 @@ class Sense:
         is_fitted = name in ("multiply", "divide", "power") and constants
         return _FITTED_CONSTANT if is_fitted else 1.0
 
-    def profile(self, formula: Formula) -> Profile:
+    def profile(self, formula: Formula) -> Semantics:
         about = self._about(formula)
-        return Profile(about.concept, about.classes, self._sort(formula), self._words(formula))
+        return Semantics(about.concept, about.classes, self._sort(formula), self._words(formula))
 
     def _grouping(self, step: Call) -> float:
         usual = 2 if step.operator.name == "cross" else 1
@@ -160,3 +190,76 @@ def about_window(window: Window, source: About | None) -> About:
     classes = ("Count", "Extensive") if window.statistic == "count_of" else ()
     about = source or About(classes=frozenset(classes))
     return about._replace(words=about.words | {window.column or window.table})
+
+
+class Decomposition:
+    """Columns score 1. `known` has the inferred features, which score as sure as they are."""
+
+    def __init__(self, known: Mapping[Formula, float], sense: Sense) -> None:
+        self.known, self.sense = known, sense
+        self._by_part: dict[tuple[tuple[str, str], Formula], list[tuple[Formula, _Parts]]] = {}
+        for formula in self.known:
+            if (family := _family(formula)) and len(parts := _parts(formula, family)) > 1:
+                self._by_part.setdefault((family, next(iter(parts))), []).append((formula, parts))
+        self._scores: dict[Formula, float] = {}
+        self._senses: dict[Formula, float] = {}
+
+    def score(self, formula: Formula) -> float:
+        """Equation 6: the best of the paths that lead to it from known concepts."""
+        if isinstance(formula, Window):
+            return _WINDOW ** (1 + bool(formula.where) + bool(formula.half_life))
+        if not isinstance(formula, Call) or formula in self.known:
+            return self.known.get(formula, 1.0)
+        if (score := self._scores.get(formula)) is None:
+            score = max(map(self._path_score, self._paths(formula)))
+            remember(self._scores, formula, score)
+        return score
+
+    def weakest_step(self, formula: Formula) -> float:
+        if not isinstance(formula, Call) or formula in self.known:
+            return 1.0
+        return min(self._sense_of(formula), *map(self.weakest_step, formula.args))
+
+    def edges(self, formula: Formula) -> Iterator[Edge]:
+        """Those of its best path, from its columns up."""
+        if not isinstance(formula, Call):
+            return
+        path = formula if formula in self.known else max(self._paths(formula), key=self._path_score)
+        step = path if isinstance(path, Call) and path not in self.known else formula
+        for arg in step.args:
+            if not isinstance(arg, Constant):
+                yield from self.edges(arg)
+                yield str(arg), str(formula), step.operator.name
+
+    def _sense_of(self, step: Call) -> float:
+        return self._senses.get(step) or remember(self._senses, step, self.sense.of(step))
+
+    def _path_score(self, path: Formula) -> float:
+        """Equation 5, in which an operator scores by the sense that it makes of its inputs."""
+        if not isinstance(path, Call) or path in self.known:
+            return self.known.get(path, 1.0)
+        step = path.operator.interpretability * self._sense_of(path)
+        return step * min(map(self.score, path.args))
+
+    def _paths(self, formula: Call) -> Iterator[Formula]:
+        """The formula as written, and regrouped around each known concept inside it."""
+        yield formula
+        if not (family := _family(formula)):
+            if formula.operator.commutative and (standard := canonical(formula)) in self.known:
+                yield standard
+            return
+        parts = _parts(formula, family) if self._by_part else {}
+        for part in parts:
+            for known, needed in self._by_part.get((family, part), ()):
+                if all(parts.get(p, 0) / times >= 1 for p, times in needed.items()):
+                    rest = {p: times - needed.get(p, 0) for p, times in parts.items()}
+                    yield self._regrouped(known, rest, family)
+
+    @staticmethod
+    def _regrouped(known: Formula, rest: _Parts, family: tuple[str, str]) -> Formula:
+        result = known
+        for name, sign in zip(family, (1, -1), strict=True):
+            others = [part for part, times in rest.items() for _ in range(sign * times)]
+            if others:
+                result = call(name, result, canonical(reduce(partial(call, family[0]), others)))
+        return result

@@ -6,13 +6,11 @@ from functools import cache
 
 from featwright.formulas import Call
 from featwright.kinds import Kind
-from featwright.knowledge.features.proposal import Proposal
-from featwright.knowledge.mapping.terms import SURE, Term
 from featwright.knowledge.ontology.concepts import DomainFormula
-from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.turtle_files import shipped_graph
+from featwright.knowledge.ontology.index import Ontology, shipped_graph
 from featwright.knowledge.ontology.words import split
-from featwright.knowledge.reasoning.graph import local_name
+from featwright.knowledge.reasoning.rdf import local_name
+from featwright.knowledge.terms import SURE, Proposal, Term
 
 # What is left of the sureness for each step of a chain, and for a qualifier on one side alone.
 _CHAINED, _ONE_SIDED = 0.97, 0.85
@@ -34,7 +32,7 @@ def _mix_dates(terms: Iterable[Term]) -> bool:
     return len({part.args for part in parts if part.operator.concept == "DatePart"}) > 1
 
 
-class Belonging:
+class ColumnMatcher:
     """A qualifier is a word that a column's concept does not explain: `home` in home_distance."""
 
     def __init__(self, ontology: Ontology) -> None:
