@@ -18,7 +18,7 @@ from ledger import Ledger
 
 from featwright.formulas import OPERATORS
 from featwright.search.default import DefaultSearch
-from featwright.search.screening.ranking import by_own_signal
+from featwright.search.screening.sketch import by_own_signal
 
 REFERENCE = "validation"
 # To name a family also requests its rarer operators, so the families need a reference of their own.

@@ -30,13 +30,12 @@ from featwright.papers.fetch.background import background
 from featwright.papers.fetch.policy import SHIPPED, Policy
 from featwright.papers.fetch.state import observe
 from featwright.papers.pretraining.corpus import generate
-from featwright.search.proposals import ProposalContext, pairs
 from featwright.search.scorer import FeatureSet
 from featwright.search.screening import fused
-from featwright.search.screening.pool import Pool, numeric_pool
-from featwright.search.screening.ranking import by_estimated_gain, by_own_signal
-from featwright.search.screening.views import three_views
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.operands import OperandPool, ProposalContext, numeric_pool
+from featwright.search.screening.residuals import residual_views
+from featwright.search.screening.sketch import by_estimated_gain, by_own_signal
 
 WIDENED = ("openml_586", "ionosphere", "spambase", "wine_quality_red", "messidor_features")
 WIDE, ROWS, FEWEST_COLUMNS, SEEDS = 200, 1500, 10, range(3)
@@ -64,9 +63,11 @@ def table_of(data: Path, suite: str, name: str, seed: int) -> Table:
     return replace(table, X=pd.DataFrame(values).add_prefix("x"))
 
 
-def priorities(bench: Workbench, pool: Pool, views: Any, policy: Policy) -> dict[str, np.ndarray]:
+def priorities(
+    cache: FormulaCache, pool: OperandPool, views: Any, policy: Policy
+) -> dict[str, np.ndarray]:
     operators = [OPERATORS[each.operator] for each in fused.PAIRS]
-    known = background(bench.space.understanding, pool.formulas)
+    known = background(cache.space.understanding, pool.formulas)
     promise = policy.promise(observe(pool.values, pool.signal, views, operators, known))
     weightless = by_estimated_gain(pool, views, operators)
     return {
@@ -90,18 +91,18 @@ def measure(data: Path, policy: Policy, suite: str, table: str, seed: int) -> di
     settings = Settings(**FeatureSearch(task=drawn.task, random_state=seed).get_params(deep=False))
     problem = prepare(settings, drawn.X, drawn.y, None, None).problem
     problem = replace(problem, effort=replace(problem.effort, cells=10**12))
-    judge, bench, feature_set = problem.judge(3), Workbench(problem), FeatureSet()
+    scorer, cache, feature_set = problem.scorer(3), FormulaCache(problem), FeatureSet()
     for _ in range(2):
         members = feature_set.members(problem.data.usable)
-        views = three_views(bench, members, judge.tested, judge([feature_set])[0].predictions)
-        pool = numeric_pool(bench, feature_set.features, views)
+        views = residual_views(cache, members, scorer.tested, scorer([feature_set])[0].predictions)
+        pool = numeric_pool(cache, feature_set.features, views)
         if len(pool) < FEWEST_COLUMNS:
             break
-        with mock.patch.object(pairs, "_MAX_CANDIDATES", 10**9):
-            candidates = pairs.propose_fused(ProposalContext(bench, pool, [], views), by_own_signal)
-        gains, ranked = candidates.margins(views, bench), priorities(bench, pool, views, policy)
+        with mock.patch.object(fused, "_MAX_CANDIDATES", 10**9):
+            candidates = fused.propose_fused(ProposalContext(cache, pool, [], views), by_own_signal)
+        gains, ranked = candidates.margins(views, cache), priorities(cache, pool, views, policy)
         orders.append({n: needed(candidates.rows, gains.max(axis=1), p) for n, p in ranked.items()})
-        best = (candidates.formula(place, bench) for place in gains.argmax(axis=0))
+        best = (candidates.formula(place, cache) for place in gains.argmax(axis=0))
         feature_set = FeatureSet(tuple(dict.fromkeys(best)))
     return {"orders": orders}
 

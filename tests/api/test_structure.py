@@ -134,13 +134,13 @@ def test_sorted_rows_without_drift_or_with_time_are_not_warned_of():
 
 
 def test_with_time_a_gain_is_judged_on_three_periods(monkeypatch):
-    periods, judge = [], validation.compare_on_untouched
+    periods, judge = [], validation.compare_on_holdout
 
     def spy(problem, split, *rest):
         periods.append(problem.data.times[split[1]].min())
         return judge(problem, split, *rest)
 
-    monkeypatch.setattr(validation, "compare_on_untouched", spy)
+    monkeypatch.setattr(validation, "compare_on_holdout", spy)
     X, y = ratio_table(1000, noise=0.05)
     assert quick("linear", time="t").fit(X.assign(t=X.index), y).validation_.kept
     assert len(set(periods)) == 3

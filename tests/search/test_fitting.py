@@ -1,8 +1,7 @@
 import numpy as np
 
 from featwright.formulas import Target
-from featwright.search.dataset import Dataset
-from featwright.search.matrices import Matrices
+from featwright.search.dataset import Dataset, Matrices
 from featwright.search.models.model import resolve_model
 from featwright.search.models.training import fit_and_predict
 

@@ -54,7 +54,7 @@ def test_the_draft_scores_as_lightgbm_does(task):
     splits = problem.folds.split(problem.data, 3)
     finished, draft = (
         Scorer(problem.data, splits, model, problem.metric, problem.folds)([FeatureSet()])[0]
-        for model in (problem.model, problem.model.drafted())
+        for model in (problem.model, problem.model.as_surrogate())
     )
     assert draft.score == pytest.approx(finished.score, rel=0.08)
     assert min(draft.importance, key=draft.importance.get).name == "d"

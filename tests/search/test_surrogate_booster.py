@@ -5,7 +5,7 @@ import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 
 from featwright.formulas import Target
-from featwright.search.matrices import Matrices
+from featwright.search.dataset import Matrices
 from featwright.search.surrogates import booster as trees
 from featwright.search.surrogates.booster import SurrogateBooster, binned
 

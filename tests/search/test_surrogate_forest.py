@@ -25,7 +25,7 @@ def test_it_scores_as_scikit_learns_forest_does(classes, settings):
     X, y = table(classes)
     kind = RandomForestClassifier if classes else RandomForestRegressor
     forest, scoring = kind(30, random_state=0, **settings), "accuracy" if classes else "r2"
-    judge = problem_of(X, y, model=forest, scoring=scoring, cv=KFold(3)).judge(3)
+    judge = problem_of(X, y, model=forest, scoring=scoring, cv=KFold(3)).scorer(3)
     (trial,) = judge([FeatureSet()])
     assert isinstance(judge.model.estimator, SurrogateForest)
     real = cross_val_score(forest, X, y, cv=KFold(3), scoring=scoring).mean()

@@ -12,7 +12,7 @@ from featwright import FeatureSearch, Plan
 from featwright.report.wording import saved_validation, verdict_of
 from featwright.search import scorer as judge
 from featwright.search.screening import kernel
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def clock(monkeypatch):
 
     slowed(judge, "fit_and_predict", of_fit)
     slowed(kernel, "binned_gains", lambda *_: 0.1)
-    slowed(Workbench, "ranked", lambda *_: 0.002)
+    slowed(FormulaCache, "ranked", lambda *_: 0.002)
     return clock
 
 

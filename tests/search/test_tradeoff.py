@@ -11,7 +11,7 @@ from featwright import FeatureSearch, Plan
 from featwright.formulas import Column
 from featwright.search.problem import Findings
 from featwright.search.scorer import FeatureSet, Trial
-from featwright.search.selection import MAX_SETS, front
+from featwright.search.selection import MAX_SETS, pareto_front
 
 X = numbers()
 Y = noisy(X["a"] * X["b"] / X["c"] + np.abs(X["d"] - 3))
@@ -78,12 +78,12 @@ def test_the_front_of_known_trials():
     nothing, best, readable, small = trial(0), trial(9, 0.5, 0.5), trial(5, 1, 1), trial(4, 0.6)
     beaten, harmful, too_many = trial(3, 0.5), trial(-1, 1), trial(10, 1, 1, 1)
     findings = Findings(nothing, best, (beaten, small, harmful, too_many, readable))
-    assert front(findings, space(2)) == [best, readable, small, nothing]
+    assert pareto_front(findings, space(2)) == [best, readable, small, nothing]
 
 
 def test_a_long_front_is_thinned_but_keeps_its_ends_and_the_chosen_set():
     trials = [trial(count, *[0.5] * count) for count in range(40)]
-    kept = front(Findings(trials[0], trials[38], tuple(trials)), space(40))
+    kept = pareto_front(Findings(trials[0], trials[38], tuple(trials)), space(40))
     assert len(kept) <= MAX_SETS + 1
     assert {trials[0], trials[38], trials[39]} <= set(kept)
 

@@ -183,7 +183,7 @@ def test_validation_rows_never_reach_the_search(monkeypatch):
     from featwright.search import default, validation
 
     searched, judged = [], []
-    search, judge = default.DefaultSearch.search, validation.compare_on_untouched
+    search, judge = default.DefaultSearch.search, validation.compare_on_holdout
 
     def spy_on_search(self, problem, monitor):
         searched.append(set(problem.data.columns["a"]))
@@ -194,7 +194,7 @@ def test_validation_rows_never_reach_the_search(monkeypatch):
         return judge(problem, split, *rest)
 
     monkeypatch.setattr(default.DefaultSearch, "search", spy_on_search)
-    monkeypatch.setattr(validation, "compare_on_untouched", spy_on_judge)
+    monkeypatch.setattr(validation, "compare_on_holdout", spy_on_judge)
     quick().fit(*ratio_table(noise=0.5))
     assert judged
     assert all(a.isdisjoint(b) for a, b in zip(searched, judged, strict=False))

@@ -114,7 +114,9 @@ def _rise_in_error(problem: Problem, kept: FeatureSet, suspicion: _Suspicion) ->
     if min(len(test), len(strangers)) < 10:
         return 0.0
     mixed = np.sort(rng.choice(np.flatnonzero(~tested), len(strangers), replace=False))
-    judge = Scorer(data, [(mixed, test), (strangers, test)], problem.model.drafted(), metric, folds)
+    judge = Scorer(
+        data, [(mixed, test), (strangers, test)], problem.model.as_surrogate(), metric, folds
+    )
     (trial,) = judge([kept])
     pair = trial.predictions[: len(test)], trial.predictions[len(test) :]
     blocks = units[rows][test] % 40

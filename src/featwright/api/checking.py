@@ -18,7 +18,7 @@ from featwright.search.folds import Folds
 from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
-from featwright.search.validation import Comparison, measure
+from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
 
@@ -44,7 +44,7 @@ def compare(
     def against(other: FeatureSet) -> Validation:
         pairs = zip(splits, by_fold, strict=True)
         compared = [Comparison(test, each[other], each[whole]) for (_, test), each in pairs]
-        return measure(data, metric, folds, compared)
+        return measure_gain(data, metric, folds, compared)
 
     return against(bare), {name: against(less[name]) for name in names}
 

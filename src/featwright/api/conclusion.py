@@ -20,8 +20,8 @@ from featwright.results import Edge, Result
 from featwright.search.leaks import MAX_ROWS, find_leaks, telltale_words
 from featwright.search.monitor import Monitor
 from featwright.search.scorer import FeatureSet, Trial
-from featwright.search.selection import front
-from featwright.search.validation import Verdict
+from featwright.search.selection import pareto_front
+from featwright.search.validation import SearchOutcome
 
 FEATURE_FIELDS = (
     *("name", "formula", "description", "inputs", "unit"),
@@ -32,7 +32,12 @@ _FEW_COPIES = 0.01
 
 
 def conclude(
-    setup: Setup, verdict: Verdict, monitor: Monitor, strategy: str, *, interrupted: bool = False
+    setup: Setup,
+    verdict: SearchOutcome,
+    monitor: Monitor,
+    strategy: str,
+    *,
+    interrupted: bool = False,
 ) -> Result:
     problem, findings, validation = setup.problem, verdict.findings, verdict.validation
     losses = findings.losses if findings else {}
@@ -44,7 +49,7 @@ def conclude(
     found = found_in(findings.chosen) if findings else []
     refused = validation is not None and not validation.kept
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
-    sets = front(findings, problem.space) if findings else []
+    sets = pareto_front(findings, problem.space) if findings else []
     formulas = dict.fromkeys([*found, *(f for trial in sets for f in found_in(trial))])
     features = as_features(setup, list(formulas), found)
     status: Status = (
@@ -92,7 +97,10 @@ def conclude(
         profiles={f.name: profile(f.formula, sample, problem.folds) for f in plan.features},
         profiled_class=classes[profiled_class(sample)] if classes else None,
         decomposition=tuple(Edge(*edge) for edge in edges),
-        leaks=(*find_leaks(sample, own + found), *telltale_words(sample, problem.space.worded)),
+        leaks=(
+            *find_leaks(sample, own + found),
+            *telltale_words(sample, problem.space.text_columns),
+        ),
         notes=tuple(_notes(setup, verdict, monitor.cut_short)),
         cautions=cautions,
         cut_short=monitor.cut_short,
@@ -143,7 +151,7 @@ def _select(
     return select_features(plan, [features[formula].name for formula in formulas], dropped, status)
 
 
-def _feature_table(plan: Plan, verdict: Verdict) -> pd.DataFrame:
+def _feature_table(plan: Plan, verdict: SearchOutcome) -> pd.DataFrame:
     """The search's whole gain is shared among the features by what the score loses without each."""
     gains: dict[Formula, float] = {}
     if findings := verdict.findings:
@@ -178,7 +186,7 @@ def _column_table(setup: Setup) -> pd.DataFrame:
 
 
 def _importance_table(
-    verdict: Verdict, features: dict[Formula, Feature], refused: bool
+    verdict: SearchOutcome, features: dict[Formula, Feature], refused: bool
 ) -> pd.DataFrame:
     findings = verdict.findings
     shares = (findings.baseline if refused else findings.chosen).importance if findings else {}
@@ -193,8 +201,8 @@ def _importance_table(
     return pd.DataFrame(rows, columns=["name", "generated", "share"])
 
 
-def _notes(setup: Setup, verdict: Verdict, cut_short: bool) -> Iterator[str]:
-    rows, own = len(setup.rows), setup.problem.model.own
+def _notes(setup: Setup, verdict: SearchOutcome, cut_short: bool) -> Iterator[str]:
+    rows, own = len(setup.rows), setup.problem.model.user_settings
     if cut_short:
         yield (
             f"The time limit of {setup.settings.time_limit:g} s ended the search early. With a "
@@ -219,7 +227,7 @@ def _notes(setup: Setup, verdict: Verdict, cut_short: bool) -> Iterator[str]:
 
 
 def _cautions(
-    setup: Setup, verdict: Verdict, kept: FeatureSet, monitor: Monitor, strategy: str
+    setup: Setup, verdict: SearchOutcome, kept: FeatureSet, monitor: Monitor, strategy: str
 ) -> Iterator[str]:
     if findings := verdict.findings:
         problem = replace(setup.problem, data=setup.problem.data.without(findings.hidden))

@@ -33,7 +33,7 @@ from featwright.plan.editing import Given
 from featwright.plan.value import Output
 from featwright.results import Result
 from featwright.search.monitor import Monitor
-from featwright.search.validation import Verdict
+from featwright.search.validation import SearchOutcome
 
 if TYPE_CHECKING:
     from featwright.report.html import Report
@@ -229,7 +229,7 @@ class FeatureSearch(PlanTransformer):
             warn_caller(leak, LeakWarning)
         return setup
 
-    def _store(self, result: Result, setup: Setup, verdict: Verdict, X: Any) -> None:
+    def _store(self, result: Result, setup: Setup, verdict: SearchOutcome, X: Any) -> None:
         self.result_ = result
         self.agent_ = verdict.findings.agent if verdict.findings else None
         self._model = setup.problem.model

@@ -13,12 +13,11 @@ from featwright.api.target import read_target
 from featwright.errors import InputError, import_extra
 from featwright.formulas import Column, Target
 from featwright.kinds import Columns, Floats
-from featwright.search.dataset import Dataset
+from featwright.search.dataset import Dataset, Matrices
 from featwright.search.folds import Folds
-from featwright.search.matrices import Matrices
-from featwright.search.models.booster import Booster
 from featwright.search.models.model import Model, library_of
-from featwright.search.models.training import Trained, Unit, predict, train
+from featwright.search.models.named import Booster
+from featwright.search.models.training import FittedEstimator, TargetScale, predict, train
 from featwright.search.scorer import Fold
 
 _MAX_ROWS = 12_000
@@ -68,7 +67,7 @@ def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) 
         return [0.0] * members
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        unit = Unit.of(target, model)
+        unit = TargetScale.of(target, model)
         trained = train(model, matrices, unit.applied(target))
         values = _shap_values(trained, matrices, target) * (1 if model.power else unit.size)
     # A category's one-hot columns are added up first, since they can cancel.
@@ -76,7 +75,7 @@ def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) 
     return np.abs(by_member).mean(axis=(0, 1)).tolist()
 
 
-def _shap_values(trained: Trained, matrices: Matrices, target: Target) -> Floats:
+def _shap_values(trained: FittedEstimator, matrices: Matrices, target: Target) -> Floats:
     """[row, class, matrix column]."""
     rows = np.random.default_rng(0).permutation(matrices.test)[:_ROWS_FOR_TREES]
     width, estimator = rows.shape[1], trained.estimator
@@ -93,7 +92,9 @@ def _shap_values(trained: Trained, matrices: Matrices, target: Target) -> Floats
     return values.reshape(len(values), width, -1).transpose(0, 2, 1)
 
 
-def _by_kernel(shap: Any, trained: Trained, fitted: Floats, rows: Floats, target: Target) -> Floats:
+def _by_kernel(
+    shap: Any, trained: FittedEstimator, fitted: Floats, rows: Floats, target: Target
+) -> Floats:
     # A few rows stand for all. Shifted to the true mean, they give a linear model exact values.
     background = np.random.default_rng(0).permutation(fitted)[:_BACKGROUND_ROWS]
     background += np.nan_to_num(fitted.mean(axis=0) - background.mean(axis=0))

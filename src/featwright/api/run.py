@@ -10,7 +10,7 @@ from featwright.errors import check_choice, warn_caller
 from featwright.search.default import DefaultSearch
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
-from featwright.search.validation import Verdict, search_and_validate
+from featwright.search.validation import SearchOutcome, search_and_validate
 
 MIN_ROWS = 20
 
@@ -25,22 +25,22 @@ def resolve_strategy(strategy: Any) -> Strategy:
     return DefaultSearch() if strategy == "auto" else getattr(featwright, PAPERS[strategy])()
 
 
-def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: bool) -> Verdict:
+def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: bool) -> SearchOutcome:
     if len(problem.data) < MIN_ROWS:
         message = f"A search needs {MIN_ROWS} rows and has {len(problem.data)}: nothing is added."
         warn_caller(message)
-        return Verdict(None, None, 0)
+        return SearchOutcome(None, None, 0)
     # The matrices are small, and threaded sums would make the plan depend on the machine.
     # Models change the warning filters, which threads share: those are restored here, unheard.
     with threadpool_limits(1, user_api="blas"), warnings.catch_warnings(record=True):
         if validate:
             return search_and_validate(strategy, problem, monitor)
         sampled = problem.sampled()
-        return Verdict(strategy.search(sampled, monitor), None, len(sampled.data))
+        return SearchOutcome(strategy.search(sampled, monitor), None, len(sampled.data))
 
 
-def best_so_far(problem: Problem, monitor: Monitor) -> Verdict:
+def best_so_far(problem: Problem, monitor: Monitor) -> SearchOutcome:
     """What an interrupted search had reached."""
     trials = monitor.leaders
     findings = Findings(trials[0], trials[-1], tuple(trials)) if trials else None
-    return Verdict(findings, None, min(len(problem.data), problem.effort.rows))
+    return SearchOutcome(findings, None, min(len(problem.data), problem.effort.rows))

@@ -108,7 +108,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
     known = space.understanding
     kept = given_features(settings.keep, schema, links, as_list(settings.operators), lambda: known)
     data = replace(data, kept=tuple(feature.formula for feature in kept))
-    space = within_settings(space, data.kept, model.own)
+    space = within_settings(space, data.kept, model.user_settings)
     folds = Folds(settings.cv, seed, links.horizon if links else 0.0)
     problem = Problem(data, space, model, metric, folds, EFFORTS[settings.effort], settings.n_jobs)
     return Setup(
@@ -118,7 +118,7 @@ def prepare(settings: Settings, X: Any, y: Any, groups: Any, sample_weight: Any)
         copies=copies,
         grouped=groups is not None,
         others=others,
-        corpora=tuple(Corpus(columns[name]) for name in space.worded),
+        corpora=tuple(Corpus(columns[name]) for name in space.text_columns),
         kept=tuple(kept),
     )
 

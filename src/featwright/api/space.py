@@ -58,7 +58,7 @@ def space_of(
         excluded=excluded,
         droppable=droppable,
         formulas=tuple(dict.fromkeys(formulas)),
-        worded=worded_columns(columns, schema.kinds, unread),
+        text_columns=worded_columns(columns, schema.kinds, unread),
         lists=list_columns(columns, unread),
         max_features=settings.max_features,
         max_order=settings.max_order,

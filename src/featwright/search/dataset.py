@@ -13,6 +13,7 @@ from featwright.formulas import (
     Evaluator,
     Formula,
     Slot,
+    Split,
     Target,
     Window,
     calls,
@@ -98,7 +99,7 @@ class Dataset:
         return tuple(n for n in self.columns if self.kinds[n].usable and n not in apart)
 
     @cached_property
-    def sources(self) -> tuple[Column, ...]:
+    def row_columns(self) -> tuple[Column, ...]:
         """What describes a row itself: its columns, and those that are looked up for it."""
         leaves = map(self.leaf, self.columns)
         return tuple(e for e in leaves if not isinstance(e, Window) or e.statistic == "value_of")
@@ -145,3 +146,23 @@ class Dataset:
 
 
 _GROUPING, _PLAIN = ("group", "target"), ("arithmetic", "unary")
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """
+    Attributes:
+        owners: For each matrix column, the position of the column or feature that gave it.
+        names: For each matrix column, that one's formula.
+        categorical: The matrix columns that hold the codes of text.
+        stops: For a model that stops early, splits of `train` into rows to fit and to watch.
+        test_target: For a compiled surrogate alone. The booster watches the test rows.
+    """
+
+    train: Values
+    test: Values
+    owners: tuple[int, ...]
+    names: tuple[str, ...]
+    categorical: tuple[int, ...] = ()
+    stops: tuple[Split, ...] = ()
+    test_target: Target | None = None

@@ -13,10 +13,10 @@ from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Findings, Problem
 from featwright.search.round import Round
 from featwright.search.scorer import Trial
-from featwright.search.screening.pool import MAX_OPERANDS, own_signal
-from featwright.search.screening.ranking import Ranker, by_estimated_gain
-from featwright.search.screening.views import target_view
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.operands import MAX_OPERANDS, own_signal
+from featwright.search.screening.residuals import target_view
+from featwright.search.screening.sketch import Ranker, by_estimated_gain
 from featwright.search.selection import Selection
 
 
@@ -32,40 +32,40 @@ class DefaultSearch:
 
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         space = problem.space
-        selection, bench = Selection(problem, monitor), Workbench(problem, monitor)
+        selection, cache = Selection(problem, monitor), FormulaCache(problem, monitor)
         selection.drop()
         if space.max_features:
             selection.add(space.formulas, each=True)
             if space.windows:
                 space = replace(space, windows=tuple(selection.narrow(space.windows)))
-                bench = Workbench(replace(problem, space=space), monitor)
+                cache = FormulaCache(replace(problem, space=space), monitor)
             else:
                 trusted = space.inferred[: thresholds.MOST_TRUSTED]
                 given = {*space.formulas, *problem.data.kept}
                 selection.add([each for each in trusted if each not in given])
-            with suppress(OutOfTime), monitor.leaving(thresholds.TIME_TO_PRUNE):
-                self._rounds(selection, bench)
+            with suppress(OutOfTime), monitor.reserving(thresholds.TIME_TO_PRUNE):
+                self._rounds(selection, cache)
         monitor.show("Pruning", 0.9)
         selection.prune()
         if selection.best.feature_set.features:
             selection.drop()
         if space.windows:
             selection.drop_time()
-        return replace(selection.findings(), searched=bench.searched)
+        return replace(selection.findings(), searched=cache.searched)
 
-    def _rounds(self, selection: Selection, bench: Workbench) -> None:
-        space, monitor, effort = selection.space, selection.monitor, bench.problem.effort
+    def _rounds(self, selection: Selection, cache: FormulaCache) -> None:
+        space, monitor, effort = selection.space, selection.monitor, cache.problem.effort
         rounds = max(space.max_order + effort.extra_rounds, 1)
         # Every feature shortlisted so far, and how many rounds it is built on.
-        kept = [each for each in bench.data.kept if space.allows(each)]
+        kept = [each for each in cache.data.kept if space.allows(each)]
         orders = dict.fromkeys([*kept, *space.formulas, *selection.best.feature_set.features], 1)
         for number in range(rounds):
             monitor.show(f"Round {number + 1}: screening", number / (rounds + 1))
-            bench.forget()
-            best, tested = selection.best, selection.judge.tested
+            cache.clear()
+            best, tested = selection.best, selection.scorer.tested
             there = (*kept, *best.feature_set.features)
             operands = [each for each in there if orders[each] < space.max_order]
-            shortlist = Round(bench, best, tested, operands, [*orders]).shortlist(self.ranker)
+            shortlist = Round(cache, best, tested, operands, [*orders]).shortlist(self.ranker)
             for formula in shortlist:
                 orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))
             monitor.show(f"Round {number + 1}: selecting", (number + 0.4) / (rounds + 1))
@@ -87,7 +87,7 @@ def on_strongest_columns(problem: Problem, search: Callable[[Problem], Findings]
         return search(problem)
     few = replace(problem, data=problem.folds.sample(data, _ROWS))
     columns = [Column(name) for name in data.usable]
-    signal = own_signal(Workbench(few), columns, target_view(few.data)[None])[:, 0]
+    signal = own_signal(FormulaCache(few), columns, target_view(few.data)[None])[:, 0]
     weakest = {data.usable[index] for index in np.argsort(-signal, kind="stable")[MAX_OPERANDS:]}
     needed = [
         *(inputs(each) for each in (*data.kept, *space.formulas, *space.inferred)),

@@ -56,7 +56,7 @@ class Monitor:
             raise OutOfTime
 
     @contextmanager
-    def leaving(self, share: float) -> Iterator[None]:
+    def reserving(self, share: float) -> Iterator[None]:
         """Within this, time is up early enough to leave this share of it for what follows."""
         deadline, self.deadline = self.deadline, time.time() + self.seconds_left * (1 - share)
         try:
@@ -68,7 +68,7 @@ class Monitor:
         """The same clock, for another search."""
         return Monitor(self.deadline, self.show, self.started, self.max_features)
 
-    def evaluate(self, judge: Scorer, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
+    def evaluate(self, scorer: Scorer, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         """Judge feature sets in parallel, leaving out the last ones if time is short.
 
         The first that a search evaluates must be the empty set; it always runs.
@@ -78,7 +78,7 @@ class Monitor:
             affordable = self.seconds_left / 2 / self.trial_seconds if self.trial_seconds else 1
             batch = feature_sets[len(trials) :][: int(min(max(affordable, 1), len(feature_sets)))]
             began = time.time()
-            for trial in judge(batch):
+            for trial in scorer(batch):
                 self._record(trial)
                 trials.append(trial)
             self.trial_seconds = (time.time() - began) / len(batch)

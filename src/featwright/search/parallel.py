@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
+import numba
 from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
 
@@ -35,7 +37,7 @@ def on_workers(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
 
 
 def on_threads(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
-    """joblib's own threads look for results every 10 ms, which is as long as a draft's fit."""
+    """joblib's own threads look for results every 10 ms, which is as long as a surrogate's fit."""
     if (threads := threads_for(n_jobs)) == 1:
         return [task() for task in tasks]
     pool, results = ThreadPoolExecutor(threads), []
@@ -49,3 +51,17 @@ def on_threads(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
         return results + [each.result() for each in running]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    # Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
+    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc"})
+    try:
+        return njit(cache=True)(function)
+    except RuntimeError:  # no folder for the cache is writable
+        return njit()(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a part of a loop that is run too often to pay for a call."""
+    return numba.njit(inline="always")(function)

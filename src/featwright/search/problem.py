@@ -84,7 +84,7 @@ class Space:
     """What a search may build and remove, and how it weighs readability.
 
     `asked` has each operator or family that the user singled out, with the operators that it names.
-    `windows` are the candidates that draw on other rows. `worded` are the columns to be read as
+    `windows` are the candidates that draw on other rows. `text_columns` are to be read as
     words, and `lists` those that hold lists, each with its separator.
     """
 
@@ -95,7 +95,7 @@ class Space:
     droppable: frozenset[str] = frozenset()
     formulas: tuple[Formula, ...] = ()
     windows: tuple[Formula, ...] = ()
-    worded: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = ()
     lists: Mapping[str, str] = field(default_factory=dict)
     max_features: int = 20
     max_order: int = 3
@@ -141,7 +141,7 @@ class Space:
         return [each.formula for each in self.understanding.inferred if self.may_use(each.formula)]
 
     def has_room_for(self, features: Sequence[Formula]) -> bool:
-        reading = (sum(name in inputs(each) for each in features) for name in self.worded)
+        reading = (sum(name in inputs(each) for each in features) for name in self.text_columns)
         return (
             len(features) <= self.max_features
             and max(reading, default=0) <= thresholds.MOST_FROM_A_TEXT
@@ -189,19 +189,21 @@ class Problem:
             self, data=self.data.take(rows[self.folds.some(len(rows), self.effort.rows)])
         )
 
-    def judge(self, folds: int) -> Scorer:
-        """A judge with the user's `cv`, or else this many folds."""
+    def scorer(self, folds: int) -> Scorer:
+        """A scorer with the user's `cv`, or else this many folds."""
         data, divider = self.data, self.folds
         if divider.gap and not divider.can_split(data, np.arange(len(data))):
             # Too short a history for a gap here. Validation, which makes the claim, keeps its own.
             divider = replace(divider, gap=0.0)
         if self.space.windows and data.times is not None and divider.cv is None:
             # The earliest rows have little past, and say little about what a window is worth.
-            return self.judge_on(divider.k_fold(data, 2 * folds)[-folds:])
-        return self.judge_on(divider.split(data, folds))
+            return self.scorer_on(divider.k_fold(data, 2 * folds)[-folds:])
+        return self.scorer_on(divider.split(data, folds))
 
-    def judge_on(self, splits: Sequence[Split]) -> Scorer:
-        return Scorer(self.data, splits, self.model.drafted(), self.metric, self.folds, self.n_jobs)
+    def scorer_on(self, splits: Sequence[Split]) -> Scorer:
+        return Scorer(
+            self.data, splits, self.model.as_surrogate(), self.metric, self.folds, self.n_jobs
+        )
 
 
 @dataclass(frozen=True)

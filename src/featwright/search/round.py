@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import islice, permutations
 
 import numpy as np
@@ -11,17 +11,20 @@ from featwright.formulas import Call, Formula, call, canonical, inputs, operator
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.search import proposals, thresholds
 from featwright.search.proposals.logic import common_values
-from featwright.search.proposals.pairs import propose_fused
 from featwright.search.scorer import Trial
 from featwright.search.screening import kernel
-from featwright.search.screening.denominators import defined_everywhere
-from featwright.search.screening.fused import Candidates
-from featwright.search.screening.keys import are_flat, find_keys
-from featwright.search.screening.picking import Curves, Lines, Tried, is_solved, without_variants
-from featwright.search.screening.pool import numeric_pool
-from featwright.search.screening.ranking import Ranker
-from featwright.search.screening.views import ADDITIVE, MODEL, TARGET, three_views
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.fused import FusedCandidates, defined_everywhere, propose_fused
+from featwright.search.screening.operands import are_flat, find_keys, numeric_pool
+from featwright.search.screening.picking import (
+    CurvePicker,
+    LinePicker,
+    RivalCounts,
+    is_solved,
+    without_variants,
+)
+from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, residual_views
+from featwright.search.screening.sketch import Ranker
 
 _SHARES = dict(zip((MODEL, TARGET, ADDITIVE), thresholds.PICKS_BY_VIEW, strict=True))
 _BY_MEANS = ("group_mean", "group_deviation", "group_ratio")
@@ -56,55 +59,60 @@ class Round:
 
     def __init__(
         self,
-        bench: Workbench,
+        cache: FormulaCache,
         trial: Trial,
         tested: Indices,
         operands: Sequence[Formula],
         earlier: Sequence[Formula],
     ) -> None:
-        self.bench, self.effort, kept = bench, bench.problem.effort, bench.data.kept
+        self.cache, self.effort, kept = cache, cache.problem.effort, cache.data.kept
         self.earlier = dict.fromkeys([*earlier, *kept, *map(canonical, kept)])
-        self.members = trial.feature_set.members(bench.data.usable, kept)
-        self.views = three_views(bench, self.members, tested, trial.predictions)
-        self.predictions = np.tile(trial.predictions.mean(axis=0), (bench.rows, 1))
+        self.members = trial.feature_set.members(cache.data.usable, kept)
+        self.views = residual_views(cache, self.members, tested, trial.predictions)
+        self.predictions = np.tile(trial.predictions.mean(axis=0), (cache.rows, 1))
         self.predictions[tested] = trial.predictions
-        self.linear = bench.problem.model.family == "linear"
-        flags = filter(bench.space.allows, common_values(bench)) if self.linear else ()
-        pool = numeric_pool(bench, [*operands, *flags], self.views)
-        self.ground = proposals.ProposalContext(
-            bench, pool, find_keys(bench, self.views), self.views
+        self.linear = cache.problem.model.family == "linear"
+        flags = filter(cache.space.allows, common_values(cache)) if self.linear else ()
+        pool = numeric_pool(cache, [*operands, *flags], self.views)
+        self.context = proposals.ProposalContext(
+            cache, pool, find_keys(cache, self.views), self.views
         )
-        self.curves, self._are_flat = Curves(bench), cache(partial(are_flat, bench))
+        self.curves, self._are_flat = CurvePicker(cache), lru_cache(None)(partial(are_flat, cache))
 
     def shortlist(self, ranker: Ranker) -> list[Formula]:
-        if self.bench.problem.model.family == "trees" and is_solved(self.bench, self.members):
+        if self.cache.problem.model.family == "trees" and is_solved(self.cache, self.members):
             return []
         return self.pick(*self.propose(ranker), self.effort.picks)
 
-    def propose(self, ranker: Ranker, also: Collection[str] = ()) -> tuple[Candidates, Tried]:
+    def propose(
+        self, ranker: Ranker, also: Collection[str] = ()
+    ) -> tuple[FusedCandidates, RivalCounts]:
         """The candidates that the kernel computes, and the rest.
 
         Args:
             also: Operators to search as if the user had asked for them.
         """
-        bench, space = self.bench, self.bench.space
-        fused, usual = propose_fused(self.ground, ranker), proposals.usual(self.ground, self._sieve)
+        cache, space = self.cache, self.cache.space
+        fused, usual = (
+            propose_fused(self.context, ranker),
+            proposals.usual(self.context, self._sieve),
+        )
         known = [formula for formula in space.inferred if formula not in self.earlier]
         covered = fused.operators | operator_names(usual)
         asked = space.operators.keys() & {*also, *space.requested}
-        extra = proposals.requested(self.ground, self._sieve, asked, covered)
-        bench.searched = frozenset(covered).union(
-            operator_names(space.inferred + extra), bench.searched or ()
+        extra = proposals.requested(self.context, self._sieve, asked, covered)
+        cache.searched = frozenset(covered).union(
+            operator_names(space.inferred + extra), cache.searched or ()
         )
         # The less a known formula is trusted, the more evidence it needs.
         trusted = {formula: place for place, formula in enumerate(known, start=1)}
         tried = dict.fromkeys(extra, len(extra)) | trusted
-        common = len(usual) + len(self.ground.keys)
+        common = len(usual) + len(self.context.keys)
         return fused, tried | {formula: common for formula in usual if formula not in trusted}
 
-    def pick(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
+    def pick(self, fused: FusedCandidates, computed: RivalCounts, count: int) -> list[Formula]:
         """About `count` for each view, at most."""
-        family = self.bench.problem.model.family
+        family = self.cache.problem.model.family
         picks = [] if family == "linear" else self._for_curves(fused, computed, count)
         if family != "trees":
             picks += self._for_lines(fused, computed, 2 * count)
@@ -116,58 +124,60 @@ class Round:
         """One step at a time can reach a ratio the long way round."""
         if (plain := _with_quotients(formula)) == formula:
             return formula
-        return canonical(plain) if self.bench.space.allows(plain) else formula
+        return canonical(plain) if self.cache.space.allows(plain) else formula
 
-    def _new_categories(self, computed: Tried, count: int) -> list[Formula]:
+    def _new_categories(self, computed: RivalCounts, count: int) -> list[Formula]:
         """Each costs a line many one-hot columns, so they are picked only on request."""
-        asked = self.bench.space.requested
+        asked = self.cache.space.requested
         wanted = {
             each: tried
             for each, tried in computed.items()
-            if self.bench.kind(each) is Kind.CATEGORY and asked & operator_names([each])
+            if self.cache.kind(each) is Kind.CATEGORY and asked & operator_names([each])
         }
         return self.curves.pick(wanted, self.views[MODEL], [], [*self.earlier], count)
 
     def _as_known(self, pick: Formula) -> Formula:
         """The graph's own formula, where a pick is that in other units."""
-        inferred, columns = self.bench.space.inferred, set(inputs(pick))
+        inferred, columns = self.cache.space.inferred, set(inputs(pick))
         for known in () if pick in inferred else inferred:
             is_rival = known not in self.earlier and set(inputs(known)) == columns
-            if is_rival and _proportional(self.bench.values(pick), self.bench.values(known)):
+            if is_rival and _proportional(self.cache.values(pick), self.cache.values(known)):
                 return known
         return pick
 
     def _sieve(self, formulas: Iterable[Formula]) -> list[Formula]:
-        self.bench.check_time()
+        self.cache.check_time()
         return [
             formula
-            for formula in map(self.bench.space.as_candidate, formulas)
+            for formula in map(self.cache.space.as_candidate, formulas)
             if formula and formula not in self.earlier and size(formula) <= self.effort.longest + 6
         ]
 
-    def _finalists(self, fused: Candidates, gains: Floats, count: int) -> Tried:
+    def _finalists(self, fused: FusedCandidates, gains: Floats, count: int) -> RivalCounts:
         """Of many that explain much, those that also mean most."""
-        bench, most = self.bench, count * self.effort.finalists
+        cache, most = self.cache, count * self.effort.finalists
         merits = {
-            formula: gains[index] * bench.space.preference_for(formula)
+            formula: gains[index] * cache.space.preference_for(formula)
             for index in fused.best(gains, thresholds.RIVALS_PER_FINALIST * most)
-            for formula in self._sieve([fused.formula(index, bench)])
+            for formula in self._sieve([fused.formula(index, cache)])
         }
         ranked = sorted(merits, key=lambda formula: -merits[formula])
         # A line cannot tell groups apart by a number that merely codes them.
         best = islice((f for f in ranked if self.linear or not self._codes_groups(f)), most)
-        return dict.fromkeys(self._sieve(defined_everywhere(bench, f) for f in best), len(fused))
+        return dict.fromkeys(self._sieve(defined_everywhere(cache, f) for f in best), len(fused))
 
     def _codes_groups(self, formula: Formula) -> bool:
         if not (isinstance(formula, Call) and formula.operator.name in _BY_MEANS):
             return False
         return self._are_flat(*formula.args)
 
-    def _margins(self, fused: Candidates) -> Floats:
-        return fused.margins(self.views, self.bench)
+    def _margins(self, fused: FusedCandidates) -> Floats:
+        return fused.margins(self.views, self.cache)
 
-    def _for_curves(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
-        bench = self.bench
+    def _for_curves(
+        self, fused: FusedCandidates, computed: RivalCounts, count: int
+    ) -> list[Formula]:
+        cache = self.cache
         gains = self._margins(fused)
         picks: list[Formula] = []
         for view, share in _SHARES.items():
@@ -179,34 +189,36 @@ class Round:
             picks += self.curves.pick(fresh, self.views[view], self.members, earlier, most)
         features = [each for each in self.members if isinstance(each, Call)]
         oriented = [self._oriented(formula) for formula in picks]
-        return without_variants(bench, oriented, features, self.views[TARGET])
+        return without_variants(cache, oriented, features, self.views[TARGET])
 
     def _oriented(self, formula: Formula) -> Formula:
         """To a tree a / b and b / a are one; a reader wants the one in line with the target."""
         if not (isinstance(formula, Call) and formula.operator.name == "divide"):
             return formula
         flipped = canonical(call("divide", *formula.args[::-1]))
-        ratios = [self.bench.values(each) for each in (formula, flipped)]
-        if formula in self.bench.space.inferred or not np.all(np.array(ratios) > 0):
+        ratios = [self.cache.values(each) for each in (formula, flipped)]
+        if formula in self.cache.space.inferred or not np.all(np.array(ratios) > 0):
             return formula
         fit = [abs(np.corrcoef(ratio, self.views[TARGET, 0])[0, 1]) for ratio in ratios]
-        return flipped if fit[1] > fit[0] and self.bench.space.allows(flipped) else formula
+        return flipped if fit[1] > fit[0] and self.cache.space.allows(flipped) else formula
 
-    def _for_lines(self, fused: Candidates, computed: Tried, count: int) -> list[Formula]:
-        bench, data = self.bench, self.bench.data
-        residual, variance = data.truth, np.ones(bench.rows)
+    def _for_lines(
+        self, fused: FusedCandidates, computed: RivalCounts, count: int
+    ) -> list[Formula]:
+        cache, data = self.cache, self.cache.data
+        residual, variance = data.truth, np.ones(cache.rows)
         if data.class_count:
             # One Newton step of the logistic loss is a weighted least-squares fit.
             variance = (self.predictions * (1 - self.predictions)).mean(axis=1) + 0.005
             residual = (data.truth - self.predictions)[:, 1:] / variance[:, None]
-        elif power := bench.problem.model.power:
+        elif power := cache.problem.model.power:
             # So is one step of a model that predicts through a logarithm.
             means = self.predictions.clip(1e-6 * self.predictions.mean())
             residual, variance = data.truth / means - 1, means[:, 0] ** (2 - power)
         scale = np.sqrt(variance * data.weights)
-        lines = Lines(bench, self.members, scale)
+        lines = LinePicker(cache, self.members, scale)
         residual = lines.beyond(residual * scale[:, None])
         plain = (residual * scale[:, None])[:, np.argsort(-residual.var(axis=0))[:3]].T
         plain = np.ascontiguousarray(plain / (plain.std() + 1e-300), dtype=np.float32)
-        gains = fused.gains(kernel.linear_gains, bench, plain)
+        gains = fused.gains(kernel.linear_gains, cache, plain)
         return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)

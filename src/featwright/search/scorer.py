@@ -20,9 +20,8 @@ from featwright.formulas import (
 )
 from featwright.kinds import Floats, Indices, Values
 from featwright.plan.encoding import Encoding
-from featwright.search.dataset import Dataset
+from featwright.search.dataset import Dataset, Matrices
 from featwright.search.folds import Folds
-from featwright.search.matrices import Matrices
 from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.models.training import fit_and_predict

@@ -36,12 +36,12 @@ class Selection:
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
         self.problem, self.space = problem, problem.space
         folds = 2 if len(problem.data) > problem.effort.three_fold_rows else 3
-        self.judge, self.monitor = problem.judge(folds), monitor
+        self.scorer, self.monitor = problem.scorer(folds), monitor
         self._trials: dict[FeatureSet, Trial] = {}
         self.losses: dict[Formula, float] = {}
         self._narrowed: tuple[Formula, ...] = ()
         self.baseline = self.best = self.attempt([FeatureSet()])[0]
-        tested, self._metric = self.judge.tested, problem.metric
+        tested, self._metric = self.scorer.tested, problem.metric
         self._truth, self._weights = problem.data.truth[tested], problem.data.weights[tested]
         self._scores: dict[Trial, float] = {}
         # A line must answer in full for its wild predictions, which a tree never makes.
@@ -53,7 +53,7 @@ class Selection:
         """Trials of as many as time allows. No set is judged twice."""
         wanted = list(dict.fromkeys(feature_sets))
         new = [each for each in wanted if each not in self._trials]
-        self._trials.update(zip(new, self.monitor.evaluate(self.judge, new), strict=False))
+        self._trials.update(zip(new, self.monitor.evaluate(self.scorer, new), strict=False))
         return [self._trials[each] for each in wanted if each in self._trials]
 
     def score(self, trial: Trial) -> float:
@@ -244,7 +244,7 @@ class Selection:
         lead, pair = self.score(trial) - self.score(other), (other.predictions, trial.predictions)
         if lead <= 0 or not errors:
             return lead > 0
-        blocks = self.judge.blocks
+        blocks = self.scorer.blocks
         return lead > errors * paired_error(self._metric, self._truth, pair, self._weights, blocks)
 
     def ranked(self, trial: Trial) -> list[Formula]:
@@ -262,7 +262,7 @@ class Selection:
 MAX_SETS = 12
 
 
-def front(findings: Findings, space: Space) -> list[Trial]:
+def pareto_front(findings: Findings, space: Space) -> list[Trial]:
     """Best score first. The chosen set is always there, unless another is better in every way."""
     trials = [
         trial

@@ -22,7 +22,7 @@ from featwright.search.monitor import Monitor
 from featwright.search.parallel import in_background, on_workers, threads_for, works_here
 from featwright.search.problem import Findings, Problem, Strategy
 from featwright.search.scorer import BLOCKS, MAX_ROWS, FeatureSet, Scorer, Trial, paired_error
-from featwright.search.screening.pool import MAX_OPERANDS
+from featwright.search.screening.operands import MAX_OPERANDS
 
 _FOLDS = 4
 
@@ -37,7 +37,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Outcome(Comparison):
+class FoldResult(Comparison):
     """What a search found, compared on rows that it never saw."""
 
     findings: Findings
@@ -46,13 +46,13 @@ class Outcome(Comparison):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SearchOutcome:
     findings: Findings | None
     validation: Validation | None
     searched_rows: int
 
 
-def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) -> Verdict:
+def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) -> SearchOutcome:
     """Search without the first fold. More folds, and a search of all rows, follow if needed."""
     if problem.effort.name == "quick":
         problem = replace(problem, model=problem.model.for_quick_effort())
@@ -66,16 +66,16 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
             validation = weigh(problem, outcomes)
     monitor.cut_short |= any(each.cut_short for each in outcomes)
     if not validation.kept:
-        return Verdict(outcomes[0].findings, validation, outcomes[0].searched_rows)
+        return SearchOutcome(outcomes[0].findings, validation, outcomes[0].searched_rows)
     if _gains_from_all_rows(problem, len(splits)) and monitor.has_time_for(needs):
         whole, final = problem.sampled(), monitor.restarted()
         findings = strategy.search(whole, final)
         monitor.cut_short |= final.cut_short
         if findings.chosen.feature_set:
             monitor.history = final.history
-            return Verdict(findings, validation, len(whole.data))
+            return SearchOutcome(findings, validation, len(whole.data))
     found = next(each for each in outcomes if each.findings.chosen.feature_set)
-    return Verdict(found.findings, validation, found.searched_rows)
+    return SearchOutcome(found.findings, validation, found.searched_rows)
 
 
 def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
@@ -126,7 +126,7 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
 
 def _other_folds(
     strategy: Strategy, problem: Problem, splits: Sequence[Split], monitor: Monitor, needs: float
-) -> list[Outcome]:
+) -> list[FoldResult]:
     """As many as time allows, given that the first needed this many seconds."""
     splits = [split for count, split in enumerate(splits, 1) if monitor.has_time_for(count * needs)]
     seconds = monitor.seconds_left / max(len(splits), 1)
@@ -137,22 +137,22 @@ def _other_folds(
     return on_workers(tasks, problem.n_jobs)
 
 
-def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Split) -> Outcome:
+def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Split) -> FoldResult:
     return _search_without(strategy, problem, split, Monitor(deadline=time.time() + seconds))
 
 
 def _search_without(
     strategy: Strategy, problem: Problem, split: Split, monitor: Monitor
-) -> Outcome:
+) -> FoldResult:
     inner, baseline = problem.sampled(split[0]), start_baseline(problem, split, monitor)
-    with monitor.leaving(thresholds.TIME_TO_VALIDATE):
+    with monitor.reserving(thresholds.TIME_TO_VALIDATE):
         findings = strategy.search(inner, monitor)
     monitor.show("Validating", 1.0)
-    return compare_on_untouched(problem, split, findings, len(inner.data), monitor, baseline)
+    return compare_on_holdout(problem, split, findings, len(inner.data), monitor, baseline)
 
 
-# The finished model's two fits take about as long as this many trials of its draft.
-_DRAFT_TRIALS = 12
+# The finished model's two fits take about as long as this many trials of its surrogate.
+_SURROGATE_TRIALS = 12
 
 
 def start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[list[Trial]] | None:
@@ -163,26 +163,26 @@ def start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[l
     data, model = problem.data, problem.model
     is_settled = monitor.deadline == math.inf and len(data.usable) <= MAX_OPERANDS
     has_core = works_here() and threads_for(problem.n_jobs) > 1
-    if not (has_core and is_settled and model.draft is not None):
+    if not (has_core and is_settled and model.surrogate is not None):
         return None
-    judge = Scorer(data, [split], model, problem.metric, problem.folds, n_jobs=1)
-    return in_background(partial(judge, [FeatureSet()]))
+    scorer = Scorer(data, [split], model, problem.metric, problem.folds, n_jobs=1)
+    return in_background(partial(scorer, [FeatureSet()]))
 
 
-def compare_on_untouched(
+def compare_on_holdout(
     problem: Problem,
     split: Split,
     findings: Findings,
     searched_rows: int,
     monitor: Monitor,
     baseline: Future[list[Trial]] | None,
-) -> Outcome:
-    """By the finished model, or by its draft where the time rules that out."""
+) -> FoldResult:
+    """By the finished model, or by its surrogate where the time rules that out."""
     data, model = problem.data, problem.model
     rows = min(len(split[0]), MAX_ROWS)
-    needs = _DRAFT_TRIALS * monitor.trial_seconds * rows / searched_rows
-    if model.draft is not None and not monitor.has_time_for(needs):
-        model = model.drafted()
+    needs = _SURROGATE_TRIALS * monitor.trial_seconds * rows / searched_rows
+    if model.surrogate is not None and not monitor.has_time_for(needs):
+        model = model.as_surrogate()
     if model.stops_early or monitor.deadline < math.inf:
         # On thousands of columns, a booster takes minutes to converge.
         data = data.without(findings.hidden)
@@ -194,15 +194,15 @@ def compare_on_untouched(
     )
     trials = baseline.result() + trials if baseline else trials
     predictions = trials[0].predictions, trials[-1].predictions
-    return Outcome(split[1], *predictions, findings, searched_rows, monitor.cut_short)
+    return FoldResult(split[1], *predictions, findings, searched_rows, monitor.cut_short)
 
 
-def weigh(problem: Problem, outcomes: Sequence[Outcome]) -> Validation:
+def weigh(problem: Problem, outcomes: Sequence[FoldResult]) -> Validation:
     selected = float(np.mean([each.findings.gain for each in outcomes]))
-    return measure(problem.data, problem.metric, problem.folds, outcomes, selected)
+    return measure_gain(problem.data, problem.metric, problem.folds, outcomes, selected)
 
 
-def measure(
+def measure_gain(
     data: Dataset,
     metric: Metric,
     folds: Folds,

@@ -10,7 +10,7 @@ from featwright.api.setup import prepare
 from featwright.formulas import inputs
 from featwright.papers.smart.environment import Environment
 from featwright.search.monitor import Monitor
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 
@@ -18,7 +18,7 @@ def start(X, y, model="linear", **settings):
     parameters = FeatureSearch(model, **settings).get_params(deep=False)
     problem = prepare(Settings(**parameters), X, y, None, None).problem
     selection = Selection(problem, Monitor())
-    environment = Environment(selection, Workbench(problem), steps=3, picks=1)
+    environment = Environment(selection, FormulaCache(problem), steps=3, picks=1)
     return environment, selection, environment.reset()
 
 

@@ -12,7 +12,7 @@ from featwright.papers.smart.candidates import FACTS
 from featwright.papers.smart.feature_environment import FeatureEnvironment
 from featwright.papers.smart.feature_network import shipped_agent
 from featwright.search.monitor import Monitor
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 GREEDY = Smart(episodes=1, policy="shipped", epsilon_start=0, epsilon_end=0)
@@ -22,7 +22,7 @@ def start(X, y, model="lightgbm", **settings):
     parameters = FeatureSearch(model, **settings).get_params(deep=False)
     problem = prepare(Settings(**parameters), X, y, None, None).problem
     selection = Selection(problem, Monitor())
-    environment = FeatureEnvironment(selection, Workbench(problem), steps=3)
+    environment = FeatureEnvironment(selection, FormulaCache(problem), steps=3)
     return environment, selection, environment.reset()
 
 

@@ -10,14 +10,14 @@ from featwright.api.settings import Settings
 from featwright.api.setup import prepare
 from featwright.formulas import Column, parse
 from featwright.search.monitor import Monitor
-from featwright.search.screening.keys import _possible_parts, are_flat, date_parts
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.operands import _possible_parts, are_flat, date_parts
 
 ROWS = 1200
 
 
 @pytest.fixture(scope="module")
-def bench():
+def cache():
     rng = np.random.default_rng(0)
     letters = list("ABCDE")
     names = [first + "".join(rng.choice(list("aeilnrst"), 5)) for first in letters * 12]
@@ -32,24 +32,24 @@ def bench():
     )
     X["fare"] = X["cabin"].str[0].map(letters.index) + rng.uniform(size=ROWS)
     settings = Settings(**FeatureSearch().get_params(deep=False))
-    return Workbench(prepare(settings, X, rng.normal(size=ROWS), None, None).problem, Monitor())
+    return FormulaCache(prepare(settings, X, rng.normal(size=ROWS), None, None).problem, Monitor())
 
 
-def test_only_a_code_has_a_prefix_and_an_amount_is_no_key(bench):
-    assert set(map(str, _possible_parts(bench))) == {
+def test_only_a_code_has_a_prefix_and_an_amount_is_no_key(cache):
+    assert set(map(str, _possible_parts(cache))) == {
         *("agent", "cabin", "prefix(cabin, 1)", "month(issued)"),
         *("hour(paid)", "weekday(paid)", "month(paid)"),
     }
 
 
-def test_a_date_that_stands_for_its_month_has_no_weekday(bench):
-    parts = date_parts(bench, Column("issued"), ["year", "weekday", "day", "is_weekend"])
+def test_a_date_that_stands_for_its_month_has_no_weekday(cache):
+    parts = date_parts(cache, Column("issued"), ["year", "weekday", "day", "is_weekend"])
     assert list(map(str, parts)) == ["year(issued)"]
 
 
-def test_a_mean_by_groups_that_do_not_differ_only_numbers_them(bench):
-    assert are_flat(bench, parse("fare"), parse("agent"))
-    assert not are_flat(bench, parse("fare"), parse("cabin"))
+def test_a_mean_by_groups_that_do_not_differ_only_numbers_them(cache):
+    assert are_flat(cache, parse("fare"), parse("agent"))
+    assert not are_flat(cache, parse("fare"), parse("cabin"))
 
 
 def test_a_ratio_is_defined_for_the_newest_customers():

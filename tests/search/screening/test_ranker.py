@@ -7,14 +7,14 @@ from papers.fetch.small_tables import environment_of, product_table
 
 from featwright.formulas import OPERATORS
 from featwright.search.screening.fused import PAIRS
-from featwright.search.screening.pool import numeric_pool
-from featwright.search.screening.ranking import by_estimated_gain
+from featwright.search.screening.operands import numeric_pool
+from featwright.search.screening.sketch import by_estimated_gain
 
 
 def first_proposal(X, y):
     environment = environment_of(X, y)
     views = environment.residuals(environment.start)
-    pool = numeric_pool(environment.bench, [], views)
+    pool = numeric_pool(environment.cache, [], views)
     priority = by_estimated_gain(pool, views, [OPERATORS[each.operator] for each in PAIRS])
     priority = np.where(np.eye(len(pool), dtype=bool), -np.inf, priority)
     place, left, right = np.unravel_index(priority.argmax(), priority.shape)

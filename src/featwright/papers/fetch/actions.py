@@ -11,8 +11,8 @@ from featwright.formulas.canonical import rounded_edges
 from featwright.kinds import Floats, Kind
 from featwright.papers.fetch.traits import Move, Selector, arity
 from featwright.search.problem import Space
-from featwright.search.screening.sketch import tried_on
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.sketch import apply_to_arrays
 
 # Appendix A.1.
 PAPER_OPERATORS = (
@@ -52,7 +52,7 @@ class _Member(NamedTuple):
 class Members:
     """What its values allow each member to do. Thousands of states share the same columns."""
 
-    def __init__(self, bench: Workbench, moves: Sequence[Move]) -> None:
+    def __init__(self, bench: FormulaCache, moves: Sequence[Move]) -> None:
         self.bench = bench
         self._unary = [move for move in moves if isinstance(move, Operator) and arity(move) == 1]
         self.of = lru_cache(_REMEMBERED)(self._described)
@@ -73,7 +73,7 @@ def _changes(operator: Operator, values: Floats, levels: int) -> bool:
     """Whether a function of one number is defined on most rows, and tells anything new."""
     if operator.name == "bin":
         return levels > 2 * _BANDS
-    result = tried_on(operator, values)
+    result = apply_to_arrays(operator, values)
     if result is None:
         return True
     defined = np.isfinite(result)
@@ -129,7 +129,9 @@ class Choices:
         return fits & [each.is_key or slot is not Slot.KEY for each in self._described]
 
 
-def feature_of(bench: Workbench, operator: Operator, member: Formula, partner: Formula) -> Formula:
+def feature_of(
+    bench: FormulaCache, operator: Operator, member: Formula, partner: Formula
+) -> Formula:
     if operator.name != "bin":
         return canonical(call(operator, *(member, partner)[: arity(operator)]))
     edges = np.nanquantile(bench.values(member), np.arange(1, _BANDS) / _BANDS)

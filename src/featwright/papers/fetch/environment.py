@@ -18,10 +18,10 @@ from featwright.papers.fetch.traits import Move, Selector
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 from featwright.search.scorer import FeatureSet, Trial
-from featwright.search.screening.picking import Curves
-from featwright.search.screening.pool import own_signal
-from featwright.search.screening.views import target_view, three_views
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.operands import own_signal
+from featwright.search.screening.picking import CurvePicker
+from featwright.search.screening.residuals import residual_views, target_view
 
 MAX_MEMBERS = WIDTHS[-1]
 STATE_ROWS = 2048
@@ -61,12 +61,12 @@ class Environment:
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
         self.problem, self.space, self.monitor = problem, problem.space, monitor
         self.moves = moves_of(self.space)
-        self._judge = problem.judge(5)
+        self._judge = problem.scorer(5)
         tested = self._judge.tested
         drawn = np.random.default_rng(problem.seed).permutation(len(tested))[:STATE_ROWS]
         rows, first = np.unique(tested[drawn], return_index=True)
         self._sample = drawn[first]
-        self.bench = Workbench(replace(problem, data=problem.data.take(rows)))
+        self.bench = FormulaCache(replace(problem, data=problem.data.take(rows)))
         self._known = Members(self.bench, self.moves)
         self.feature_of = lru_cache(_REMEMBERED)(partial(feature_of, self.bench))
         self.trials: dict[FeatureSet, Trial] = {}
@@ -80,7 +80,7 @@ class Environment:
         """No action makes a window, so episodes start with the strongest, and may delete them."""
         offered = {each: 1 for each in self.space.windows if each not in self.space.formulas}
         most = (self.space.max_features + 1) // 2
-        return Curves(self.bench).pick(offered, target_view(self.bench.data), [], [], most)
+        return CurvePicker(self.bench).pick(offered, target_view(self.bench.data), [], [], most)
 
     def evaluate(self, feature_sets: Sequence[FeatureSet]) -> bool:
         """Judge, in parallel, those that are not yet in `trials`. False if time ran out."""
@@ -109,7 +109,9 @@ class Environment:
 
     def residuals(self, table: Table) -> Singles:
         predictions = self.trials[table.feature_set].predictions
-        return three_views(self.bench, self.members(table), np.arange(self.bench.rows), predictions)
+        return residual_views(
+            self.bench, self.members(table), np.arange(self.bench.rows), predictions
+        )
 
     def prior(self, table: Table) -> Singles:
         choices = Choices(self._known, self.members(table), table.terminated)

@@ -80,7 +80,7 @@ def explore(
     tables, trials = [environment.start] * workers, environment.trials
     rewards, scores, choices = [], [], []
     for step in range(environment.space.max_order):
-        environment.bench.forget()
+        environment.bench.clear()
         before, tables = tables, list(tables)
         for table in dict.fromkeys(before):
             if environment.monitor.out_of_time:

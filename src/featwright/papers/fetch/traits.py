@@ -9,7 +9,7 @@ import numpy as np
 
 from featwright.formulas import Operator, Slot
 from featwright.kinds import Singles
-from featwright.search.screening.sketch import is_balanced, tried_on
+from featwright.search.screening.sketch import apply_to_arrays, is_balanced
 
 TRAIT_WIDTH = 25
 
@@ -52,7 +52,7 @@ def _probed(operator: Operator, _identity: int) -> list[float]:
 def _behaviour(operator: Operator, lowest: float) -> list[float]:
     """On a grid of inputs: where it is defined, and which simple shapes its result follows."""
     a, b = (each.ravel() for each in np.mgrid[0:3:12j, 0:3:12j] + lowest)
-    result = tried_on(operator, a, b)
+    result = apply_to_arrays(operator, a, b)
     if result is None or not (defined := np.isfinite(result)).any() or not np.ptp(result[defined]):
         return [0.0] * 8
     x, y = a - a.mean(), b - b.mean()

@@ -19,7 +19,7 @@ from featwright.papers.smart.replay import Learning, Replay
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 from featwright.search.scorer import FeatureSet
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 _ROWS, _COLUMNS, _EPISODE_STEPS = (600, 4000), 24, 12
@@ -33,7 +33,7 @@ def play(problem: Problem, rng: np.random.Generator) -> list[Step]:
     """One episode that leans towards screening's order, with rewards from untouched rows."""
     searched, untouched = with_untouched_rows(problem, rng)
     selection, network = Selection(searched, Monitor()), FeatureNetwork.untrained(FACTS)
-    environment = FeatureEnvironment(selection, Workbench(searched), _EPISODE_STEPS)
+    environment = FeatureEnvironment(selection, FormulaCache(searched), _EPISODE_STEPS)
 
     @cache
     def score(feature_set: FeatureSet) -> float:

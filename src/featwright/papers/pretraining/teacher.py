@@ -17,8 +17,8 @@ from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 from featwright.search.screening import kernel
 from featwright.search.screening.fused import PAIRS
-from featwright.search.screening.sketch import is_balanced, tried_on
-from featwright.search.screening.views import MODEL, noise_floor
+from featwright.search.screening.residuals import MODEL, noise_floor
+from featwright.search.screening.sketch import apply_to_arrays, is_balanced
 
 # A candidate with 90% of the best gain is taught as half as likely to be the best.
 _SHARPNESS = 6.6
@@ -149,7 +149,9 @@ def _actions(
 
 def _straightening(move: Move, values: Singles, residual: Singles) -> Any:
     """The odds of a function of each column, by what a straight line in it would add."""
-    result = tried_on(move, values) if isinstance(move, Operator) and arity(move) == 1 else None
+    result = (
+        apply_to_arrays(move, values) if isinstance(move, Operator) and arity(move) == 1 else None
+    )
     if result is None:
         return 0.0
     x, made = (np.nan_to_num(each, posinf=0, neginf=0).astype(float) for each in (values, result))

@@ -8,10 +8,10 @@ from featwright.formulas import OPERATORS, Call, Formula, Window, depth
 from featwright.kinds import Indices
 from featwright.search.round import Round
 from featwright.search.scorer import Trial
-from featwright.search.screening.fused import FUSED, Candidates
-from featwright.search.screening.ranking import by_own_signal
-from featwright.search.screening.views import MODEL
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.fused import FUSED, FusedCandidates
+from featwright.search.screening.residuals import MODEL
+from featwright.search.screening.sketch import by_own_signal
 
 # The paper's actions include these, which the default search tries only on request.
 _PAPER_OPERATORS = ("and", "or", "group_sum")
@@ -35,10 +35,10 @@ def action_of(formula: Formula) -> str | None:
 class Choices(Round):
     """What each action could add to the feature set of one trial, under the rules."""
 
-    def __init__(self, bench: Workbench, trial: Trial, tested: Indices) -> None:
+    def __init__(self, cache: FormulaCache, trial: Trial, tested: Indices) -> None:
         features = trial.feature_set.features
-        operands = [each for each in features if depth(each) < bench.space.max_order]
-        super().__init__(bench, trial, tested, operands, features)
+        operands = [each for each in features if depth(each) < cache.space.max_order]
+        super().__init__(cache, trial, tested, operands, features)
         self._fused, self._others = self.propose(by_own_signal, also=_PAPER_OPERATORS)
         classes = np.array([OPERATORS[fused.operator].concept for fused in FUSED])
         self._fused_actions = classes[self._fused.rows[:, 0]]
@@ -59,9 +59,9 @@ class Choices(Round):
 
     def known(self, count: int) -> list[Formula]:
         """The knowledge graph's features that explain most."""
-        inferred = {each: 1 for each in self.bench.space.inferred if each not in self.earlier}
+        inferred = {each: 1 for each in self.cache.space.inferred if each not in self.earlier}
         return self.pick(self._fused_for(None), inferred, count)
 
-    def _fused_for(self, action: str | None) -> Candidates:
+    def _fused_for(self, action: str | None) -> FusedCandidates:
         fused, wanted = self._fused, self._fused_actions == action
         return replace(fused, rows=fused.rows[wanted], weights=fused.weights[wanted])

@@ -12,10 +12,16 @@ from featwright.papers.fetch.state import CONCEPTS
 from featwright.papers.smart.actions import Choices, action_of
 from featwright.papers.smart.feature_network import Facts
 from featwright.search.scorer import Trial
-from featwright.search.screening.fused import Candidates
-from featwright.search.screening.picking import Tried
-from featwright.search.screening.views import MODEL, explained, noise_floor, standardised, tamed
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.fused import FusedCandidates
+from featwright.search.screening.picking import RivalCounts
+from featwright.search.screening.residuals import (
+    MODEL,
+    clip_outliers,
+    explained,
+    noise_floor,
+    standardised,
+)
 
 _VIEWS = ("target", "additive", "model")
 # Of the kernel's candidates, enough for this many picks are taken from each view.
@@ -41,16 +47,16 @@ FACTS = (
 class FeatureChoices(Choices):
     """The default search's shortlist, and the runners-up that it would never show a model."""
 
-    def __init__(self, bench: Workbench, trial: Trial, tested: Indices) -> None:
-        super().__init__(bench, trial, tested)
-        self._trial, self._inferred = trial, set(bench.space.inferred)
-        self._residuals = [tamed(view, bench.data) for view in self.views]
-        self._degrees = 2 * bench.segments * self.views.shape[1]
+    def __init__(self, cache: FormulaCache, trial: Trial, tested: Indices) -> None:
+        super().__init__(cache, trial, tested)
+        self._trial, self._inferred = trial, set(cache.space.inferred)
+        self._residuals = [clip_outliers(view, cache.data) for view in self.views]
+        self._degrees = 2 * cache.segments * self.views.shape[1]
         self._floor = partial(noise_floor, self._degrees)
         self._gains: dict[Formula, Floats] = {}
-        self._fused_margins = self._fused.margins(self.views, bench)
+        self._fused_margins = self._fused.margins(self.views, cache)
 
-    def _margins(self, fused: Candidates) -> Floats:
+    def _margins(self, fused: FusedCandidates) -> Floats:
         return self._fused_margins if fused is self._fused else super()._margins(fused)
 
     def described(self, closed: Sequence[Formula]) -> dict[Formula, Facts]:
@@ -75,7 +81,7 @@ class FeatureChoices(Choices):
 
     def _gain(self, formula: Formula) -> Floats:
         if formula not in self._gains:
-            positions = self.bench.positions(formula)
+            positions = self.cache.positions(formula)
             self._gains[formula] = np.array([explained(positions, r) for r in self._residuals])
         return self._gains[formula]
 
@@ -84,7 +90,7 @@ class FeatureChoices(Choices):
         parents = [self._gain(part) for part in walk(formula) if part in self._trial.importance]
         return self._gain(formula) - np.max([np.zeros(len(_VIEWS)), *parents], axis=0)
 
-    def _evidence(self, formula: Formula, tried: Tried) -> dict[str, float]:
+    def _evidence(self, formula: Formula, tried: RivalCounts) -> dict[str, float]:
         gain, margin = self._gain(formula), self._margin(formula)
         facts = {"rivals": math.log(tried[formula]) / 5}
         measures = (
@@ -97,7 +103,7 @@ class FeatureChoices(Choices):
         return facts
 
     def _of_the_state(self) -> dict[str, float]:
-        data, family = self.bench.data, self.bench.problem.model.family
+        data, family = self.cache.data, self.cache.problem.model.family
         missed = np.square(data.truth - self.predictions).sum()
         total = np.square(data.truth - data.truth.mean(axis=0)).sum()
         return {
@@ -111,12 +117,12 @@ class FeatureChoices(Choices):
         }
 
     def _of_a_feature(self, formula: Formula, shortlist: Sequence[Formula]) -> dict[str, float]:
-        bench, importance = self.bench, self._trial.importance
-        understanding = bench.space.understanding
+        cache, importance = self.cache, self._trial.importance
+        understanding = cache.space.understanding
         parts = [part for part in walk(formula) if part in importance]
         used = [math.log(importance[part] * len(importance) + 0.05) / 2 for part in parts] or [0]
         classes = frozenset().union(*(understanding.profile(part).classes for part in parts))
-        is_category = bench.kind(formula) is Kind.CATEGORY
+        is_category = cache.kind(formula) is Kind.CATEGORY
         return {
             "shortlisted": formula in shortlist,
             "place": 1 / (1 + shortlist.index(formula)) if formula in shortlist else 0,
@@ -129,10 +135,10 @@ class FeatureChoices(Choices):
             "inferred": formula in self._inferred,
             "reads the target": uses_target(formula),
             "category": is_category,
-            "levels": math.log(bench.levels(formula)) / math.log(bench.rows + 1),
+            "levels": math.log(cache.levels(formula)) / math.log(cache.rows + 1),
             f"made by {action_of(formula)}": 1,
             **{f"input is {concept}": 1 for concept in classes},
-            **({} if is_category else self._of_numbers(bench.values(formula))),
+            **({} if is_category else self._of_numbers(cache.values(formula))),
         }
 
     def _of_numbers(self, values: Floats) -> dict[str, float]:
@@ -147,10 +153,10 @@ class FeatureChoices(Choices):
         if not offered:
             return []
         own, others = (
-            standardised(np.array([self.bench.positions(each) for each in formulas]))
+            standardised(np.array([self.cache.positions(each) for each in formulas]))
             for formulas in (offered, self.members)
         )
-        nearness = -np.log(1.01 - np.square(own @ others.T / self.bench.rows).clip(max=1)) / 2
+        nearness = -np.log(1.01 - np.square(own @ others.T / self.cache.rows).clip(max=1)) / 2
         is_feature = np.array([each in self._trial.feature_set.features for each in self.members])
         return [
             {

@@ -7,7 +7,7 @@ from featwright.formulas import Formula
 from featwright.papers.smart.actions import Choices, action_of
 from featwright.papers.smart.dqn import Observation
 from featwright.search.scorer import FeatureSet, Trial
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 
@@ -37,7 +37,7 @@ class Environment:
         gains: For each feature, the best relative cut in error of any step that added it.
     """
 
-    def __init__(self, selection: Selection, bench: Workbench, steps: int, picks: int) -> None:
+    def __init__(self, selection: Selection, bench: FormulaCache, steps: int, picks: int) -> None:
         self.gains: dict[Formula, float] = {}
         self._selection, self._bench, self._space = selection, bench, selection.space
         self._steps, self._picks = steps, picks
@@ -49,7 +49,7 @@ class Environment:
         self._steps_left = 0
 
     def reset(self) -> Observation:
-        self._bench.forget()
+        self._bench.clear()
         self._trial, self._spent, self._steps_left = self._start, set(), self._steps
         return self._observe()
 
@@ -87,6 +87,6 @@ class Environment:
         """They are large, so only those of the start and of the present state are kept."""
         if self._trial not in self._choices:
             self._choices = {k: v for k, v in self._choices.items() if k is self._start}
-            tested = self._selection.judge.tested
+            tested = self._selection.scorer.tested
             self._choices[self._trial] = Choices(self._bench, self._trial, tested)
         return self._choices[self._trial]

@@ -6,7 +6,7 @@ from featwright.papers.smart.environment import with_features
 from featwright.papers.smart.feature_dqn import Offer
 from featwright.papers.smart.feature_network import Facts
 from featwright.search.scorer import Trial
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 
@@ -18,7 +18,7 @@ class FeatureEnvironment:
         last: The trials before and after the latest step, whether or not it was undone.
     """
 
-    def __init__(self, selection: Selection, bench: Workbench, steps: int) -> None:
+    def __init__(self, selection: Selection, bench: FormulaCache, steps: int) -> None:
         self.gains: dict[Formula, float] = {}
         self.last = selection.best, selection.best
         self._selection, self._bench, self._steps = selection, bench, steps
@@ -46,7 +46,7 @@ class FeatureEnvironment:
         if not self._steps_left or selection.monitor.out_of_time:
             return Offer({})
         if self._screened is not selection.best:
-            self._bench.forget()
-            choices = FeatureChoices(self._bench, selection.best, selection.judge.tested)
+            self._bench.clear()
+            choices = FeatureChoices(self._bench, selection.best, selection.scorer.tested)
             self._screened, self._facts = selection.best, choices.described([*self.gains])
         return Offer({each: facts for each, facts in self._facts.items() if each not in self.gains})

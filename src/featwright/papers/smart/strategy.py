@@ -20,7 +20,7 @@ from featwright.search import thresholds
 from featwright.search.default import on_strongest_columns
 from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Findings, Problem
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 EPISODES = {"quick": 4, "normal": 12, "thorough": 50}
@@ -82,7 +82,7 @@ class Smart:
 
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         agent = self._agent(problem)
-        selection, bench = Selection(problem, monitor), Workbench(problem, monitor)
+        selection, bench = Selection(problem, monitor), FormulaCache(problem, monitor)
         selection.drop()
         if problem.space.max_features:
             monitor.show("Exploiting the knowledge graph", 0.0)
@@ -163,12 +163,12 @@ class Budget:
         return math.floor(10 * share) / 10
 
 
-def exploit(selection: Selection, bench: Workbench) -> None:
+def exploit(selection: Selection, bench: FormulaCache) -> None:
     """Enrich the table with the user's formulas and the inferred features that help."""
     space = selection.space
     selection.add(space.formulas, each=True)
     if space.inferred and not selection.monitor.out_of_time:
-        choices = Choices(bench, selection.best, selection.judge.tested)
+        choices = Choices(bench, selection.best, selection.scorer.tested)
         offered = [
             *choices.known(bench.problem.effort.picks),
             *space.inferred[: thresholds.MOST_TRUSTED],

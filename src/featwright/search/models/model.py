@@ -13,8 +13,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from featwright.errors import InputError, did_you_mean
 from featwright.search.dataset import Dataset
-from featwright.search.models.booster import HASTY, Booster
-from featwright.search.models.named import NAMED, NOT_TREES, SURROGATES, Need
+from featwright.search.models.named import (
+    HASTY,
+    NAMED,
+    NOT_TREES,
+    SURROGATES,
+    Booster,
+    ModelContext,
+)
 from featwright.search.models.user_settings import NO_SETTINGS, UserSettings
 from featwright.search.surrogates.booster import SurrogateBooster
 from featwright.search.surrogates.forest import SurrogateForest
@@ -35,7 +41,7 @@ class Model:
     """An unfitted estimator. Fitted searches are pickled with one, so a new field needs a default.
 
     Attributes:
-        draft: A faster stand-in for the fits of a search, and for validation if time is short.
+        surrogate: A faster stand-in for the fits of a search, and for validation if time is short.
         power: Tweedie's, for a model that predicts through a logarithm.
         is_named: Whether Featwright set it up, and may therefore rescale its target.
     """
@@ -45,13 +51,13 @@ class Model:
     estimator: Any
     takes_blanks: bool = False
     takes_categories: bool = False
-    draft: Any = None
+    surrogate: Any = None
     power: float | None = None
     is_named: bool = False
-    own: UserSettings = NO_SETTINGS
+    user_settings: UserSettings = NO_SETTINGS
 
-    def drafted(self) -> "Model":
-        return self if self.draft is None else replace(self, estimator=self.draft)
+    def as_surrogate(self) -> "Model":
+        return self if self.surrogate is None else replace(self, estimator=self.surrogate)
 
     def for_quick_effort(self) -> "Model":
         return self._with_booster(**HASTY)
@@ -139,13 +145,13 @@ def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None 
         if library_of(predictor) == "lightgbm":
             predictor.set_params(importance_type="gain", verbose=-1)
         described = _described(type(predictor).__name__, estimator, own)
-        return replace(described, draft=SurrogateForest.of(estimator, seed))
-    need = Need(bool(data.class_count), len(data), seed, power)
+        return replace(described, surrogate=SurrogateForest.of(estimator, seed))
+    need = ModelContext(bool(data.class_count), len(data), seed, power)
     named = _described(model, _seeded(NAMED[model](need), seed), NO_SETTINGS)
-    draft = SurrogateForest.of(named.estimator, seed)
+    surrogate = SurrogateForest.of(named.estimator, seed)
     if model in SURROGATES:
-        draft = _seeded(SURROGATES[model](need), seed)
-    return replace(named, draft=draft, power=power, is_named=True)
+        surrogate = _seeded(SURROGATES[model](need), seed)
+    return replace(named, surrogate=surrogate, power=power, is_named=True)
 
 
 def wants_one_hot(model: Any) -> bool:
@@ -168,7 +174,7 @@ def _described(name: str, estimator: Any, own: UserSettings) -> Model:
         takes_categories=library in ("lightgbm", "catboost")
         or (library == "xgboost" and estimator.enable_categorical),
         power=_power(predictor),
-        own=own,
+        user_settings=own,
     )
 
 

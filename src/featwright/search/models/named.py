@@ -1,8 +1,10 @@
-"""The models that go by a name."""
+"""LightGBM as a careful user runs it: for as many rounds as rows held back from it improve."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
@@ -11,16 +13,121 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from featwright.errors import import_extra
-from featwright.search.models.booster import Booster
+from featwright.formulas import Split
+from featwright.kinds import Floats
+from featwright.search.parallel import on_threads
 from featwright.search.surrogates.booster import SurrogateBooster
+
+if TYPE_CHECKING:
+    import lightgbm
+
+# Small trees suit a smooth or noisy target, and large ones a target full of interactions.
+_LEAVES = (40, 6)
+# One booster with longer steps. It still has a choice, or features could stand in for small trees.
+HASTY = {"leaves": (24, 4), "rate": 0.25, "most": 1}
+# Beyond this many columns, looking for cuts among fine bins would take most of the time.
+_WIDE = 60
+_LIGHTGBM_ROUNDS, _LIGHTGBM_PATIENCE, _CHECK_EVERY = 700, 15, 5
+
+
+@dataclass
+class Booster:
+    """The mean of one booster for each split of the rows into those fitted and those watched.
+
+    The first split chooses the size of the trees.
+
+    Attributes:
+        objective: LightGBM's settings for the loss of a regression, or None for classes.
+        threads: How many of the boosters grow at once. Each has one thread, so results repeat.
+        leaves: The sizes to choose from.
+        most: How many of the splits get a booster, if not all.
+    """
+
+    objective: dict[str, Any] | None
+    leaf_rows: int
+    rate: float
+    seed: int = 0
+    threads: int = 1
+    leaves: tuple[int, ...] = _LEAVES
+    most: int | None = None
+    boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
+
+    def fit(
+        self,
+        X: Floats,
+        y: Any,
+        stops: Sequence[Split],
+        sample_weight: Floats | None = None,
+        categorical_feature: Sequence[int] = (),
+    ) -> Self:
+        import lightgbm
+
+        settings = self._settings(y) | {"max_bin": 255 if X.shape[1] <= _WIDE else 63}
+        rows = lightgbm.Dataset(
+            X, y, weight=sample_weight, categorical_feature=[*categorical_feature], params=settings
+        ).construct()
+
+        def train(leaves: int, split: Split) -> tuple[float, int, lightgbm.Booster]:
+            fitted, watched = (rows.subset(part.tolist()) for part in split)
+            booster = lightgbm.Booster(settings | {"num_leaves": leaves}, fitted)
+            return self._boost(booster.add_valid(watched, "watched")), leaves, booster
+
+        sizes = on_threads((partial(train, size, stops[0]) for size in self.leaves), self.threads)
+        _, leaves, first = min(sizes, key=lambda trained: trained[0])
+        rest = stops[1 : self.most]
+        others = on_threads((partial(train, leaves, stop) for stop in rest), self.threads)
+        self.boosters_ = [first, *(booster for _, _, booster in others)]
+        return self
+
+    @property
+    def feature_importances_(self) -> Floats:
+        return np.sum([each.feature_importance("gain") for each in self.boosters_], axis=0)
+
+    def predict(self, X: Floats, **options: Any) -> Floats:
+        return np.mean([each.predict(X, num_threads=1, **options) for each in self.boosters_], 0)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        chances = self.predict(X)
+        return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
+
+    def _settings(self, y: Any) -> dict[str, Any]:
+        classes = 0 if self.objective else int(y.max()) + 1
+        by_class = {"objective": "multiclass", "num_class": classes}
+        return {
+            **(self.objective or (by_class if classes > 2 else {"objective": "binary"})),
+            "learning_rate": self.rate,
+            "min_data_in_leaf": self.leaf_rows,
+            "feature_fraction": 0.7,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "seed": self.seed,
+            "verbose": -1,
+        }
+
+    def _boost(self, booster: "lightgbm.Booster") -> float:
+        """Its least loss. `lightgbm.train` would score every round, which is slow on few rows."""
+        least = math.inf
+        # Each class has trees of its own.
+        most = max(
+            3 * _LIGHTGBM_ROUNDS // max(booster.num_model_per_iteration(), 3), _LIGHTGBM_PATIENCE
+        )
+        for rounds in range(_CHECK_EVERY, most + 1, _CHECK_EVERY):
+            for _ in range(_CHECK_EVERY):
+                booster.update()
+            if (loss := booster.eval_valid()[0][2]) < least:
+                least, booster.best_iteration = loss, rounds
+            if rounds - booster.best_iteration >= _LIGHTGBM_PATIENCE:
+                break
+        return least
+
 
 _SMALL_TABLE = 2000
 _MOST_ROUNDS, _PATIENCE = 1000, 20
-_RATE, _LIGHTGBM_RATE, _DRAFT_RATE = 0.1, 0.15, 0.25
+_RATE, _LIGHTGBM_RATE, _SURROGATE_RATE = 0.1, 0.15, 0.25
 
 
 @dataclass(frozen=True)
-class Need:
+class ModelContext:
     """What a model is wanted for. `power` is Tweedie's, where the score is such a deviance."""
 
     classify: bool
@@ -43,19 +150,19 @@ class Need:
         return poisson if self.power <= 1 else tweedie if self.power < 2 else gamma
 
 
-def _lightgbm(need: Need) -> Any:
+def _lightgbm(need: ModelContext) -> Any:
     objective: dict[str, Any] = {"objective": need.loss("l2", "poisson", "tweedie", "gamma")}
     if objective["objective"] == "tweedie":
         objective["tweedie_variance_power"] = need.power
     return Booster(None if need.classify else objective, need.leaf_rows, _LIGHTGBM_RATE, need.seed)
 
 
-def _lightgbm_draft(need: Need) -> Any:
+def _lightgbm_surrogate(need: ModelContext) -> Any:
     leaves, rate = (16, 0.15) if need.is_small else (24, 0.22)
     return SurrogateBooster(leaves, need.leaf_rows, rate, need.power, need.seed)
 
 
-def _xgboost(need: Need, rate: float = _RATE) -> Any:
+def _xgboost(need: ModelContext, rate: float = _RATE) -> Any:
     xgboost = import_extra("xgboost", "xgboost")
     settings: dict[str, Any] = {}
     if not need.classify:
@@ -75,7 +182,7 @@ def _xgboost(need: Need, rate: float = _RATE) -> Any:
     )
 
 
-def _catboost(need: Need, rate: float = _RATE) -> Any:
+def _catboost(need: ModelContext, rate: float = _RATE) -> Any:
     catboost = import_extra("catboost", "catboost")
     tweedie = f"Tweedie:variance_power={min(need.power or 0, 1.99)}"  # it has no gamma loss
     loss = None if need.classify else need.loss("RMSE", "Poisson", tweedie, tweedie)
@@ -93,11 +200,11 @@ def _catboost(need: Need, rate: float = _RATE) -> Any:
     )
 
 
-def _criterion(need: Need) -> str:
+def _criterion(need: ModelContext) -> str:
     return "gini" if need.classify else need.loss("squared_error", *["poisson"] * 3)
 
 
-def _forest(need: Need) -> Any:
+def _forest(need: ModelContext) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     kind = RandomForestClassifier if need.classify else RandomForestRegressor
@@ -105,14 +212,14 @@ def _forest(need: Need) -> Any:
     return kind(n_estimators=25, criterion=_criterion(need), min_samples_leaf=3, max_features=share)
 
 
-def _tree(need: Need) -> Any:
+def _tree(need: ModelContext) -> Any:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     kind = DecisionTreeClassifier if need.classify else DecisionTreeRegressor
     return kind(criterion=_criterion(need), max_depth=8, min_samples_leaf=10)
 
 
-def _linear(need: Need) -> Any:
+def _linear(need: ModelContext) -> Any:
     if need.classify:
         model = LogisticRegression(max_iter=300)
     elif need.power:
@@ -122,14 +229,14 @@ def _linear(need: Need) -> Any:
     return make_pipeline(StandardScaler(), model)
 
 
-def _svm(need: Need) -> Any:
+def _svm(need: ModelContext) -> Any:
     from sklearn.svm import SVC, SVR
 
     regressor = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
     return make_pipeline(StandardScaler(), SVC() if need.classify else regressor)
 
 
-NAMED: dict[str, Callable[[Need], Any]] = {
+NAMED: dict[str, Callable[[ModelContext], Any]] = {
     "lightgbm": _lightgbm,
     "linear": _linear,
     "forest": _forest,
@@ -140,8 +247,8 @@ NAMED: dict[str, Callable[[Need], Any]] = {
 }
 NOT_TREES = ("linear", "svm")
 # Faster stand-ins for the many fits of a search. They too are trained until they stop improving.
-SURROGATES: dict[str, Callable[[Need], Any]] = {
-    "lightgbm": _lightgbm_draft,
-    "xgboost": lambda need: _xgboost(need, _DRAFT_RATE),
-    "catboost": lambda need: _catboost(need, _DRAFT_RATE),
+SURROGATES: dict[str, Callable[[ModelContext], Any]] = {
+    "lightgbm": _lightgbm_surrogate,
+    "xgboost": lambda need: _xgboost(need, _SURROGATE_RATE),
+    "catboost": lambda need: _catboost(need, _SURROGATE_RATE),
 }

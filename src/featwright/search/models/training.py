@@ -15,16 +15,16 @@ from sklearn.pipeline import Pipeline
 from featwright.errors import InputError
 from featwright.formulas import Target
 from featwright.kinds import Floats
-from featwright.search.matrices import Matrices
-from featwright.search.models.booster import Booster
+from featwright.search.dataset import Matrices
 from featwright.search.models.model import Model, final_step, library_of, unfitted
+from featwright.search.models.named import Booster
 
 _COLUMN = re.compile(r"\w+|`(?:[^`]|``)*`")
 _NAMED = 20
 
 
 @dataclass(frozen=True)
-class Trained:
+class FittedEstimator:
     """A fitted estimator, and the matrix columns that it needs as whole numbers."""
 
     estimator: Any
@@ -37,21 +37,21 @@ class Trained:
         return frame.astype(dict.fromkeys(self.whole, np.int64))
 
 
-def train(model: Model, matrices: Matrices, target: Target) -> Trained:
+def train(model: Model, matrices: Matrices, target: Target) -> FittedEstimator:
     """Classes are numbered afresh, since some models refuse a gap where a fold lacks one."""
     classes, y = np.unique_inverse(target.values) if target.classes else ((), target.values)
     has_weights = target.weights is not None and model.takes_weights
     weights = target.weights / target.weights.mean() if has_weights else None  # type: ignore[operator,union-attr]
     X, estimator = matrices.train, unfitted(model.estimator)
     if isinstance(estimator, Booster):
-        return Trained(estimator.fit(X, y, matrices.stops, weights, matrices.categorical))
-    declared = model.own.categories_among(matrices.names)
+        return FittedEstimator(estimator.fit(X, y, matrices.stops, weights, matrices.categorical))
+    declared = model.user_settings.categories_among(matrices.names)
     categories = sorted({*declared, *(matrices.categorical if model.takes_categories else ())})
-    settings = model.own.for_fit(matrices.names, [int(code) for code in classes])
+    settings = model.user_settings.for_fit(matrices.names, [int(code) for code in classes])
     library = library_of(final_step(estimator))
     if library == "xgboost":  # it wants a tuple, where CatBoost wants a list
-        settings |= {key: tuple(settings[key]) for key in model.own.monotone}
-    trained = Trained(estimator, tuple(categories) if library == "catboost" else ())
+        settings |= {key: tuple(settings[key]) for key in model.user_settings.monotone}
+    trained = FittedEstimator(estimator, tuple(categories) if library == "catboost" else ())
     try:
         # With routing on, each step of a pipeline would have to have asked for the weights.
         with sklearn.config_context(enable_metadata_routing=False):
@@ -95,7 +95,7 @@ def _declare(estimator: Any, model: Model, categories: list[int], width: int) ->
     """Tell it which columns are categories, and return any argument of `fit` that says so."""
     predictor = final_step(estimator)
     library = library_of(predictor)
-    for key in model.own.categorical:
+    for key in model.user_settings.categorical:
         estimator.set_params(**{key: categories or None})
     if categories and library == "catboost":
         predictor.set_params(cat_features=categories)
@@ -142,14 +142,14 @@ def _path(estimator: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Unit:
+class TargetScale:
     """A target's origin and size. Boosters hold it in 32 bits, and have limits in its units."""
 
     origin: float = 0.0
     size: float = 1.0
 
     @classmethod
-    def of(cls, target: Target, model: Model) -> "Unit":
+    def of(cls, target: Target, model: Model) -> "TargetScale":
         if target.classes or not model.is_named:
             return cls()
         y = target.values
@@ -164,7 +164,7 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
     X, test = matrices.train, matrices.test
     if not np.ptp(target.values) or not np.any(X[0] != X):
         return _constant(target, len(test)), np.zeros(X.shape[1])
-    unit = Unit.of(target, model)
+    unit = TargetScale.of(target, model)
     target = unit.applied(target)
     if matrices.test_target is not None:
         matrices = replace(matrices, test_target=unit.applied(matrices.test_target))
@@ -187,7 +187,7 @@ def _constant(target: Target, rows: int) -> Floats:
     return np.tile(truth.mean(axis=0), (rows, 1))
 
 
-def predict(trained: Trained, X: Floats, trained_on: Target) -> Floats:
+def predict(trained: FittedEstimator, X: Floats, trained_on: Target) -> Floats:
     """One column in regression; otherwise one for each class, summing to 1."""
     estimator, X = trained.estimator, trained.input(X)
     if not trained_on.classes:
@@ -206,7 +206,7 @@ def predict(trained: Trained, X: Floats, trained_on: Target) -> Floats:
     return result
 
 
-def _importance(trained: Trained, X: Floats, target: Target) -> Floats:
+def _importance(trained: FittedEstimator, X: Floats, target: Target) -> Floats:
     predictor = final_step(trained.estimator)
     own = (
         getattr(predictor, "feature_importances_", None) if predictor is trained.estimator else None
@@ -215,7 +215,7 @@ def _importance(trained: Trained, X: Floats, target: Target) -> Floats:
     return importance / (importance.sum() or 1.0)
 
 
-def _sensitivity(trained: Trained, X: Floats, target: Target) -> Floats:
+def _sensitivity(trained: FittedEstimator, X: Floats, target: Target) -> Floats:
     """How far predictions move when each column is shuffled, on a few rows."""
     count, width = int(np.clip(3000 // X.shape[1], 16, 100)), X.shape[1]
     rows = np.random.default_rng(0).integers(len(X), size=(2, count))

@@ -13,17 +13,17 @@ from featwright.search.proposals import (
     places,
     sums,
     text,
-    windows,
     words,
 )
-from featwright.search.proposals.proposer import ProposalContext, Proposer
+from featwright.search.proposals.proposer import Proposer
+from featwright.search.screening.operands import ProposalContext
 
 __all__ = ["PROPOSERS", "ProposalContext", "Proposer", "requested", "usual"]
 
 # Of two candidates that explain alike, the one proposed earlier is picked.
 PROPOSERS: tuple[Proposer, ...] = tuple(
     proposer
-    for family in (windows, dates, words, text, numbers, groups, places, by_inputs, sums, logic)
+    for family in (dates, words, text, numbers, groups, places, by_inputs, sums, logic)
     for proposer in family.PROPOSERS
 )
 
@@ -31,28 +31,31 @@ PROPOSERS: tuple[Proposer, ...] = tuple(
 Sieve: TypeAlias = Callable[[Iterable[Formula]], list[Formula]]
 
 
-def usual(ground: ProposalContext, sieve: Sieve) -> list[Formula]:
+def usual(context: ProposalContext, sieve: Sieve) -> list[Formula]:
     """What is worth trying for the problem's model."""
-    model = ground.bench.problem.model
+    model = context.cache.problem.model
     return sieve(
-        each for proposer in PROPOSERS if proposer.usual(model) for each in proposer.propose(ground)
+        each
+        for proposer in PROPOSERS
+        if proposer.usual(model)
+        for each in proposer.propose(context)
     )
 
 
 def requested(
-    ground: ProposalContext, sieve: Sieve, names: Collection[str], covered: Collection[str]
+    context: ProposalContext, sieve: Sieve, names: Collection[str], covered: Collection[str]
 ) -> list[Formula]:
     """Candidates for operators that were asked for, beyond the `covered` ones of a usual search.
 
     An operator that no proposer answers for is applied to the strongest inputs that fit.
     """
-    model, wanted = ground.bench.problem.model, set(names)
+    model, wanted = context.cache.problem.model, set(names)
     answered = sieve(
         each
         for proposer in PROPOSERS
         if not proposer.usual(model) and (theirs := wanted.intersection(proposer.answers))
-        for each in proposer.propose(ground)
+        for each in proposer.propose(context)
         if theirs & operator_names([each])
     )
     left = sorted(wanted.difference(covered, *(proposer.answers for proposer in PROPOSERS)))
-    return answered + sieve(by_inputs.of_operators(left, ground))
+    return answered + sieve(by_inputs.of_operators(left, context))

@@ -7,7 +7,8 @@ import numpy as np
 from featwright.formulas import Formula, call
 from featwright.formulas.canonical import rounded
 from featwright.kinds import Floats
-from featwright.search.proposals.proposer import ProposalContext, Proposer, on_request
+from featwright.search.proposals.proposer import Proposer, on_request
+from featwright.search.screening.operands import ProposalContext
 
 _MAX_OPERANDS = 30
 # Days of a week, months, hours, weeks, degrees, and days of a year.
@@ -17,14 +18,14 @@ _EXPONENTS = (-2, -0.5, 0.25, 0.75, 1.5, 2.5, 4)
 _MAX_EDGES = 4
 
 
-def _sizes(ground: ProposalContext) -> Iterator[Formula]:
-    for formula, values in ground.numbers(_MAX_OPERANDS):
+def _sizes(context: ProposalContext) -> Iterator[Formula]:
+    for formula, values in context.numbers(_MAX_OPERANDS):
         if values.min() < 0 < values.max():
             yield call("abs", formula)
 
 
-def _curves(ground: ProposalContext) -> Iterator[Formula]:
-    for formula, values in ground.numbers(_MAX_OPERANDS):
+def _curves(context: ProposalContext) -> Iterator[Formula]:
+    for formula, values in context.numbers(_MAX_OPERANDS):
         yield from _bends(formula, values)
         yield from _hinges(formula, values)
         lowest, highest = values.min(), values.max()
@@ -55,39 +56,39 @@ def _cycle(formula: Formula, period: float) -> tuple[Formula, Formula]:
     return call("cycle_sin", formula, period), call("cycle_cos", formula, period)
 
 
-def _repeating_cycles(ground: ProposalContext) -> Iterator[Formula]:
+def _repeating_cycles(context: ProposalContext) -> Iterator[Formula]:
     """Of a number that runs through the period, once or many times."""
-    for formula, values in ground.numbers(_MAX_OPERANDS):
+    for formula, values in context.numbers(_MAX_OPERANDS):
         for period in _PERIODS:
             if np.ptp(values) >= period / 2:
                 yield from _cycle(formula, period)
 
 
-def _powers(ground: ProposalContext) -> Iterator[Formula]:
-    for formula, values in ground.numbers(_MAX_OPERANDS):
+def _powers(context: ProposalContext) -> Iterator[Formula]:
+    for formula, values in context.numbers(_MAX_OPERANDS):
         for exponent in _EXPONENTS:
             if values.min() >= 0 or exponent % 1 == 0:
                 yield call("power", formula, exponent)
 
 
-def _bands(ground: ProposalContext) -> Iterator[Formula]:
-    for formula, _ in ground.numbers(_MAX_OPERANDS):
+def _bands(context: ProposalContext) -> Iterator[Formula]:
+    for formula, _ in context.numbers(_MAX_OPERANDS):
         for count in range(1, _MAX_EDGES + 1):
-            yield from (call("bin", formula, *edges) for edges in ground.cuts(formula, count))
+            yield from (call("bin", formula, *edges) for edges in context.cuts(formula, count))
 
 
-def _steps(ground: ProposalContext) -> Iterator[Formula]:
+def _steps(context: ProposalContext) -> Iterator[Formula]:
     """Round widths that cut the range into 2 to 30 cells."""
-    for formula, values in ground.numbers(_MAX_OPERANDS):
+    for formula, values in context.numbers(_MAX_OPERANDS):
         if span := np.ptp(values):
             scale = 10 ** np.floor(np.log10(span))
             widths = [rounded(scale * share) for share in (0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 5)]
             yield from (call("cell", formula, w) for w in widths if 2 <= span / w <= 30)
 
 
-def _fills(ground: ProposalContext) -> Iterator[Formula]:
-    for formula, values in ground.numbers(_MAX_OPERANDS):
-        if len(values) < ground.bench.rows:
+def _fills(context: ProposalContext) -> Iterator[Formula]:
+    for formula, values in context.numbers(_MAX_OPERANDS):
+        if len(values) < context.cache.rows:
             fills = dict.fromkeys([0, rounded(values.min(), 3), rounded(values.max(), 3)])
             yield from (call("fill", formula, value) for value in fills)
 

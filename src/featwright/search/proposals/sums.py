@@ -1,68 +1,58 @@
 """Sums and products with fitted weights: the slanted boundaries that trees cut badly."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from featwright.formulas import Column, Formula, call, inputs
-from featwright.formulas.canonical import is_fitted, power_product, terms, weighted_sum
+from featwright.formulas import Column, Formula, call
+from featwright.formulas.canonical import is_fitted, power_product, weighted_sum
 from featwright.kinds import Floats, Singles
 from featwright.search import thresholds
-from featwright.search.proposals.proposer import ProposalContext, Proposer
-from featwright.search.screening.views import ADDITIVE, TARGET, standardised
-from featwright.search.screening.workbench import Workbench
+from featwright.search.proposals.proposer import Proposer
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.operands import ProposalContext, share_a_term
+from featwright.search.screening.residuals import ADDITIVE, TARGET, standardised
 
 _MAX_TERMS = 6
 _MAX_OPERANDS = 60
 
 
-def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
-    """Which pairs would repeat a term if they were added, as a + b and 2 * b would."""
-    holders: dict[str, list[int]] = {}
-    for index, formula in enumerate(formulas):
-        for term in chain(*terms(formula)):
-            holders.setdefault(" ".join(inputs(term)), []).append(index)
-    shared = np.zeros((len(formulas), len(formulas)), dtype=bool)
-    for indices in holders.values():
-        shared[np.ix_(indices, indices)] = True
-    return shared
-
-
-def _fitted_combinations(ground: ProposalContext) -> Iterator[Formula]:
+def _fitted_combinations(context: ProposalContext) -> Iterator[Formula]:
     """Ever longer sums, and products of powers, that follow the target and its interactions."""
-    bench, pool = ground.bench, ground.pool
-    residuals = np.vstack([ground.views[TARGET], ground.views[ADDITIVE]])
+    cache, pool = context.cache, context.pool
+    residuals = np.vstack([context.views[TARGET], context.views[ADDITIVE]])
     plain = [
         formula
         for formula, values in zip(pool.formulas[:_MAX_OPERANDS], pool.values, strict=False)
         if not is_fitted(formula) and np.isnan(values).mean() < 0.05
     ]
-    yield from _sums(bench, plain, residuals)
+    yield from _sums(cache, plain, residuals)
     columns = [each for each in plain if isinstance(each, Column)]
-    yield from _products(bench, columns, residuals)
+    yield from _products(cache, columns, residuals)
 
 
-def _sums(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
-    add = bench.space.operators.get("add")
+def _sums(cache: FormulaCache, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
+    add = cache.space.operators.get("add")
     if add and len(parts) > 1:
-        together = bench.space.understanding.mask(add, parts, parts) & ~share_a_term(parts)
-        values = np.array([bench.values(each) for each in parts])
+        together = cache.space.understanding.mask(add, parts, parts) & ~share_a_term(parts)
+        values = np.array([cache.values(each) for each in parts])
         for chosen, weights in _paths(values, residuals, together):
             yield weighted_sum([parts[index] for index in chosen], weights.tolist())
 
 
-def _products(bench: Workbench, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
-    permits = bench.space.understanding.permits
+def _products(
+    cache: FormulaCache, parts: Sequence[Formula], residuals: Singles
+) -> Iterator[Formula]:
+    permits = cache.space.understanding.permits
     positive = [
         each
         for each in parts
-        if np.fmin.reduce(bench.values(each)) > 0 and permits(call("log", each))
+        if np.fmin.reduce(cache.values(each)) > 0 and permits(call("log", each))
     ]
     if len(positive) > 1:
-        logs = np.log([bench.values(each) for each in positive])
+        logs = np.log([cache.values(each) for each in positive])
         together = np.ones((len(positive), len(positive)), dtype=bool)
         for chosen, weights in _paths(logs, _normal_scores(residuals), together):
             yield power_product([positive[index] for index in chosen], weights.tolist())

@@ -16,7 +16,6 @@ from featwright.formulas import Column, Formula, call
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST, Condition, Field, Span, Window
 from featwright.kinds import Floats, Kind
-from featwright.search.proposals.proposer import Proposer
 
 
 @dataclass(frozen=True)
@@ -316,6 +315,3 @@ def _rounded(length: float, is_date: bool) -> Span:
     if not is_date:
         return Span(float(f"{length:.1g}"))
     return min(_ROUND, key=lambda span: abs(np.log(span.length / min(length, 4000 * DAY))))
-
-
-PROPOSERS = (Proposer(lambda ground: ground.bench.space.windows),)

@@ -11,8 +11,9 @@ from featwright.formulas.corpus import CorpusRows
 from featwright.formulas.operators.text import enclosed
 from featwright.formulas.words import as_phrase, as_term
 from featwright.kinds import Floats
-from featwright.search.proposals.proposer import ProposalContext, Proposer
-from featwright.search.screening.views import MODEL, TARGET, noise_floor
+from featwright.search.proposals.proposer import Proposer
+from featwright.search.screening.operands import ProposalContext
+from featwright.search.screening.residuals import MODEL, TARGET, noise_floor
 
 _MEASURES = (
     *("text_length", "word_count", "digit_count", "capital_count"),
@@ -23,32 +24,32 @@ _MOST_CLASSES, _MOST_PHRASES, _MOST_ITEMS, _MOST_OVERLAPPING = 6, 4, 30, 5
 _FEWEST_ROWS = 10
 
 
-def _worded(ground: ProposalContext) -> list[Column]:
-    space, data = ground.bench.space, ground.bench.data
-    return [Column(name) for name in space.worded if name in data.columns]
+def _worded(context: ProposalContext) -> list[Column]:
+    space, data = context.cache.space, context.cache.data
+    return [Column(name) for name in space.text_columns if name in data.columns]
 
 
-def _scores(ground: ProposalContext) -> Iterator[Formula]:
-    data = ground.bench.data
+def _scores(context: ProposalContext) -> Iterator[Formula]:
+    data = context.cache.data
     commonest = np.argsort(-data.truth.sum(axis=0), kind="stable")[:_MOST_CLASSES]
-    for column in _worded(ground):
+    for column in _worded(context):
         if data.class_count > 2:
             yield from (call("class_score", data.target.classes[c], column) for c in commonest)
         else:
             yield call("text_score", column)
 
 
-def _phrases(ground: ProposalContext) -> Iterator[Formula]:
+def _phrases(context: ProposalContext) -> Iterator[Formula]:
     """Those that say most alone, and more than the luckiest of so many would."""
-    if "contains" not in ground.bench.space.operators:
+    if "contains" not in context.cache.space.operators:
         return
-    for column in _worded(ground):
-        corpus, rows = CorpusRows.of(ground.bench.values(column))
+    for column in _worded(context):
+        corpus, rows = CorpusRows.of(context.cache.values(column))
         terms, matrix = corpus.index.terms, corpus.index.matrix[rows]
         counts = np.bincount(matrix.indices, minlength=len(terms))
         tried = np.flatnonzero(np.minimum(counts, len(rows) - counts) >= _FEWEST_ROWS)
         spreads = counts[tried] * (1 - counts[tried] / len(rows))
-        for view in ground.views[[TARGET, MODEL]]:
+        for view in context.views[[TARGET, MODEL]]:
             gains = np.square(matrix.T @ view.T).sum(axis=1)[tried] / spreads
             gains -= noise_floor(len(view), 20 * len(tried)) + len(view)
             for phrase in _best_phrases([terms[place] for place in tried], gains):
@@ -68,25 +69,25 @@ def _best_phrases(terms: list[str], gains: Floats) -> list[str]:
     return phrases[:_MOST_PHRASES]
 
 
-def _measures(ground: ProposalContext) -> Iterator[Formula]:
-    for column in _worded(ground):
+def _measures(context: ProposalContext) -> Iterator[Formula]:
+    for column in _worded(context):
         yield from (call(name, column) for name in _MEASURES)
         yield from (call("mark_count", column, mark) for mark in _MARKS)
 
 
-def _overlaps(ground: ProposalContext) -> Iterator[Formula]:
-    for pair in combinations(_worded(ground)[:_MOST_OVERLAPPING], 2):
+def _overlaps(context: ProposalContext) -> Iterator[Formula]:
+    for pair in combinations(_worded(context)[:_MOST_OVERLAPPING], 2):
         yield call("word_overlap", *pair)
 
 
-def _items(ground: ProposalContext) -> Iterator[Formula]:
-    bench = ground.bench
-    for name, separator in bench.space.lists.items():
-        if name in bench.data.columns:
+def _items(context: ProposalContext) -> Iterator[Formula]:
+    cache = context.cache
+    for name, separator in cache.space.lists.items():
+        if name in cache.data.columns:
             yield call("item_count", Column(name), separator)
             counts = Counter(
                 item
-                for cell in filter(None, bench.data.columns[name].tolist())
+                for cell in filter(None, cache.data.columns[name].tolist())
                 for item in dict.fromkeys(enclosed(cell, separator).split(separator))
                 if item
             )

@@ -11,53 +11,53 @@ from featwright.formulas import Formula, calls, inputs, walk
 from featwright.kinds import Floats, Kind, Singles
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
-from featwright.search.screening.views import explained, noise_floor, tamed, target_view
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.residuals import clip_outliers, explained, noise_floor, target_view
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
-Tried = Mapping[Formula, int]
+RivalCounts = Mapping[Formula, int]
 
 
-class Curves:
+class CurvePicker:
     """Picking for models that fit any curve. A pick must beat its parents by the noise floor."""
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench, self._target = bench, target_view(bench.data)
-        self._degrees = 2 * bench.segments * len(self._target)
+    def __init__(self, cache: FormulaCache) -> None:
+        self._cache, self._target = cache, target_view(cache.data)
+        self._degrees = 2 * cache.segments * len(self._target)
         self._floor = partial(noise_floor, self._degrees)
         self._silent: dict[str, bool] = {}
 
     def pick(
         self,
-        candidates: Tried,
+        candidates: RivalCounts,
         view: Singles,
         members: Sequence[Formula],
         earlier: Sequence[Formula],
         count: int,
     ) -> list[Formula]:
         """`earlier` features go first wherever they explain as much, so none is found twice."""
-        bench = self._bench
+        cache = self._cache
         doubtful = {each for each in candidates if any(map(self._is_silent, inputs(each)))}
         floors = {
             each: self._floor(tried) * (thresholds.DOUBT if each in doubtful else 1)
             for each, tried in candidates.items()
         }
-        parents = _parents(bench, candidates, members)
-        preference = {each: bench.space.preference_for(each) for each in candidates}
+        parents = _parents(cache, candidates, members)
+        preference = {each: cache.space.preference_for(each) for each in candidates}
         live, earlier, left = list(candidates), list(earlier), 1.0
-        residual = tamed(view, bench.data)
+        residual = clip_outliers(view, cache.data)
         picks: list[Formula] = []
 
         def is_blurred(formula: Formula) -> bool:
             parent = max(parents[formula], key=gains.__getitem__, default=None)
             if parent is None or formula not in doubtful:
                 return False
-            return _beyond(bench, formula, parent, residual) <= floors[formula] / 2
+            return _beyond(cache, formula, parent, residual) <= floors[formula] / 2
 
         while live and len(picks) < count and left > thresholds.EXPLAINED:
-            bench.check_time()
+            cache.check_time()
             needed = dict.fromkeys([*live, *earlier, *(p for each in live for p in parents[each])])
-            gains = {each: explained(bench.positions(each), residual) for each in needed}
+            gains = {each: explained(cache.positions(each), residual) for each in needed}
             margins = {
                 each: gains[each] * preference[each] ** 0.1
                 - max([0.0, *(gains[parent] for parent in parents[each])])
@@ -80,58 +80,58 @@ class Curves:
                 earlier.remove(best := rival)
             else:
                 live.remove(best)
-                others = map(bench.positions, [*members, *earlier, *picks])
-                if not any(_same_order(bench.positions(best), other) for other in others):
+                others = map(cache.positions, [*members, *earlier, *picks])
+                if not any(_same_order(cache.positions(best), other) for other in others):
                     picks.append(best)
-            explained(bench.positions(best), residual, subtract=True)
-            left, residual = left * residual.var(), tamed(residual, bench.data)
+            explained(cache.positions(best), residual, subtract=True)
+            left, residual = left * residual.var(), clip_outliers(residual, cache.data)
             live = [each for each in live if gains[each] > floors[each] / 2 and each not in blurred]
         return picks
 
     def _is_silent(self, name: str) -> bool:
         """Whether a column says nothing alone. What is built on such a one is mostly luck."""
         if name not in self._silent:
-            bench = self._bench
-            self._silent[name] = bench.data.kinds[name] is Kind.NUMBER and explained(
-                bench.positions(bench.data.leaf(name)), self._target
+            cache = self._cache
+            self._silent[name] = cache.data.kinds[name] is Kind.NUMBER and explained(
+                cache.positions(cache.data.leaf(name)), self._target
             ) < self._floor(thresholds.SILENT_ODDS)
         return self._silent[name]
 
 
 def _parents(
-    bench: Workbench, candidates: Iterable[Formula], members: Sequence[Formula]
+    cache: FormulaCache, candidates: Iterable[Formula], members: Sequence[Formula]
 ) -> dict[Formula, list[Formula]]:
     """The parts of each that the model already has."""
     # A model that gets categories as arbitrary codes can gain from the same groups, better ordered.
-    sees_groups = bench.problem.model.takes_categories or bench.problem.model.one_hot
-    in_model = {each for each in members if sees_groups or bench.values(each).dtype != object}
+    sees_groups = cache.problem.model.takes_categories or cache.problem.model.one_hot
+    in_model = {each for each in members if sees_groups or cache.values(each).dtype != object}
     return {each: [part for part in walk(each) if part in in_model] for each in candidates}
 
 
-def _beyond(bench: Workbench, formula: Formula, parent: Formula, residual: Singles) -> float:
+def _beyond(cache: FormulaCache, formula: Formula, parent: Formula, residual: Singles) -> float:
     """What it explains once a finer curve in its parent is taken out.
 
     A blurred copy, such as a / b + noise, can beat its parent merely by resolving the tail.
     """
     rest = residual.copy()
-    explained(bench.fine_positions(parent), rest, subtract=True)
-    return explained(bench.positions(formula), tamed(rest, bench.data))
+    explained(cache.fine_positions(parent), rest, subtract=True)
+    return explained(cache.positions(formula), clip_outliers(rest, cache.data))
 
 
 def without_variants(
-    bench: Workbench, picks: Sequence[Formula], features: Sequence[Formula], target: Singles
+    cache: FormulaCache, picks: Sequence[Formula], features: Sequence[Formula], target: Singles
 ) -> list[Formula]:
     """Beside a / b, a model gains a trifle from a - b and from a / square(b). A reader loses."""
     kept = [each for each in features if _is_arithmetic(each)]
     variants = set()
     arithmetic = [each for each in picks if _is_arithmetic(each)]
-    for pick in sorted(arithmetic, key=lambda each: -explained(bench.positions(each), target)):
+    for pick in sorted(arithmetic, key=lambda each: -explained(cache.positions(each), target)):
         columns = inputs(pick)
         twins = [each for each in kept if set(inputs(each)) == set(columns)]
         residual = target.copy()
-        for each in [*twins, *map(bench.data.leaf, columns), *twins] if twins else ():
-            explained(bench.positions(each), residual, subtract=True)
-        if twins and explained(bench.positions(pick), residual) < thresholds.TRIFLE * target.size:
+        for each in [*twins, *map(cache.data.leaf, columns), *twins] if twins else ():
+            explained(cache.positions(each), residual, subtract=True)
+        if twins and explained(cache.positions(pick), residual) < thresholds.TRIFLE * target.size:
             variants.add(pick)
         else:
             kept.append(pick)
@@ -142,10 +142,10 @@ def _is_arithmetic(formula: Formula) -> bool:
     return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
 
 
-def is_solved(bench: Workbench, members: Sequence[Formula]) -> bool:
+def is_solved(cache: FormulaCache, members: Sequence[Formula]) -> bool:
     """Whether one member orders the rows as the target does, which is all that a tree can use."""
-    target = bench.ranked(bench.data.target.values)
-    return any(_same_order(bench.positions(member), target) for member in members)
+    target = cache.ranked(cache.data.target.values)
+    return any(_same_order(cache.positions(member), target) for member in members)
 
 
 def _same_order(first: Singles, second: Singles) -> bool:
@@ -153,12 +153,12 @@ def _same_order(first: Singles, second: Singles) -> bool:
     return float(a @ b) ** 2 > thresholds.SAME_ORDER * float(a @ a) * float(b @ b)
 
 
-class Lines:
+class LinePicker:
     """Forward selection for linear models: what a candidate adds to those in the model."""
 
-    def __init__(self, bench: Workbench, members: Sequence[Formula], scale: Floats) -> None:
+    def __init__(self, cache: FormulaCache, members: Sequence[Formula], scale: Floats) -> None:
         """`scale` is the root of each row's weight in the model's loss."""
-        self._bench, self._scale = bench, scale
+        self._cache, self._scale = cache, scale
         design = np.hstack([scale[:, None], *map(self._columns, members)])
         design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
         strengths, directions = np.linalg.eigh(design.T @ design)
@@ -166,23 +166,23 @@ class Lines:
         self._basis = design @ (directions[:, kept] / np.sqrt(strengths[kept]))
 
     def _columns(self, formula: Formula) -> Floats:
-        values = self._bench.values(formula)
+        values = self._cache.values(formula)
         block = Encoding.fit(values, one_hot=True)(values)
         return (block - block.mean(axis=0)) * self._scale[:, None]
 
     def beyond(self, columns: Floats) -> Floats:
         return columns - self._basis @ (self._basis.T @ columns)
 
-    def pick(self, candidates: Tried, residual: Floats, count: int) -> list[Formula]:
+    def pick(self, candidates: RivalCounts, residual: Floats, count: int) -> list[Formula]:
         """`residual` is [row, component], already times `scale`."""
-        bench = self._bench
-        live = [each for each in candidates if bench.values(each).dtype != object]
+        cache = self._cache
+        live = [each for each in candidates if cache.values(each).dtype != object]
         if not live:
             return []
         raw = np.hstack([self._columns(each) for each in live])
         free = self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
         floors = np.array([noise_floor(residual.shape[1], candidates[each]) for each in live])
-        preference = np.array([bench.space.preference_for(each) for each in live])
+        preference = np.array([cache.space.preference_for(each) for each in live])
         residual = self.beyond(residual)
         picks: list[Formula] = []
         negligible = 1e-6 * residual.var()

@@ -3,15 +3,16 @@
 FETCH's policy reads them, and the default search orders its candidates by estimates from them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featwright.formulas import Operator, Slot
 from featwright.kinds import Kind, Singles
+from featwright.search.screening.operands import OperandPool
 
 VIEWS = 3
 COLUMN_WIDTH = 15 + 5 * VIEWS
@@ -177,7 +178,7 @@ def is_balanced(moves: Sequence[object], place: int) -> bool:
     return moves[place] in moves[:place]
 
 
-def tried_on(operator: Operator, *inputs: Any) -> Singles | None:
+def apply_to_arrays(operator: Operator, *inputs: Any) -> Singles | None:
     """Its results on arrays that broadcast; None unless it maps plain numbers to numbers."""
     if operator.fit or operator.output is Kind.CATEGORY or set(operator.inputs) != {Slot.NUMBER}:
         return None
@@ -204,7 +205,7 @@ def estimates(sketch: Sketch, operators: Sequence[Operator]) -> Singles:
     straight, curved = _terms(lines, sketch.interaction), _terms(bends, sketch.interaction)
     for place, operator in enumerate(operators):
         halves = sketch.halves / (sketch.spread if is_balanced(operators, place) else 1)
-        corners = tried_on(operator, halves[:, None, :, None], halves[None, :, None, :])
+        corners = apply_to_arrays(operator, halves[:, None, :, None], halves[None, :, None, :])
         if corners is not None:
             a, b, twist = shape = _shape(corners)
             squared = np.array([a * a, b * b, 2**0.5 * a * b])
@@ -235,3 +236,26 @@ def _shape(corners: Singles) -> Singles:
     shape /= np.sqrt(np.einsum("tlr,tlr->lr", shape, shape))
     shape[~np.isfinite(shape)] = 0
     return shape
+
+
+# From the operands, the [view, component, row] residuals and some binary operators, to a priority
+# for each [operator, left operand, right operand]. Higher is screened sooner.
+Ranker: TypeAlias = Callable[[OperandPool, Singles, Sequence[Operator]], Singles]
+
+_OWN_SIGNAL = 0.2
+
+
+def by_estimated_gain(
+    pool: OperandPool, residuals: Singles, operators: Sequence[Operator]
+) -> Singles:
+    """By a guess from each pair's statistics, with a little weight on its operands alone."""
+    with np.errstate(all="ignore"):
+        guesses = estimates(Sketch.of_a_sample(pool.values, residuals), operators)
+    strength = _OWN_SIGNAL * np.log1p(pool.signal.max(axis=1), dtype=np.float32)
+    return guesses[:VIEWS].max(axis=0) + np.add.outer(strength, strength)
+
+
+def by_own_signal(pool: OperandPool, _: Singles, operators: Sequence[Operator]) -> Singles:
+    """A pair is as promising as its two operands are alone."""
+    strength = np.log(pool.signal.sum(axis=1) + 3).astype(np.float32)
+    return np.broadcast_to(np.add.outer(strength, strength), (len(operators), len(pool), len(pool)))

@@ -15,8 +15,8 @@ from scipy.special import logit
 
 from featwright.formulas import Target
 from featwright.kinds import Floats, Indices
-from featwright.search.jit import compiled, inlined
-from featwright.search.matrices import Matrices
+from featwright.search.dataset import Matrices
+from featwright.search.parallel import compiled, inlined
 
 Bins: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -116,7 +116,7 @@ Packed: TypeAlias = NDArray[np.int64]
 MAX_BINS = 256
 # How scores become predictions.
 IDENTITY, LOGISTIC, SOFTMAX, EXPONENT = range(4)
-# LightGBM's defaults for categories: the draft must find them as hard as it does.
+# LightGBM's defaults for categories: the surrogate must find them as hard as it does.
 _ONE_AGAINST_REST, _RARE, _SMOOTHING, _GROUP_ROWS, _MOST_TOGETHER = 5, 10, 10.0, 100, 32
 _PATIENCE, _CHECK_EVERY = 12, 4
 # A leaf without events would otherwise step towards minus infinity.

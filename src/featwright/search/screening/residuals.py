@@ -12,7 +12,7 @@ from featwright.formulas import Formula
 from featwright.kinds import Floats, Indices, Singles
 from featwright.search.dataset import Dataset
 from featwright.search.screening import kernel
-from featwright.search.screening.workbench import Workbench
+from featwright.search.screening.cache import FormulaCache
 
 # The target shows shortcuts to what the model already knows; what an additive model leaves shows
 # interactions; what the model itself leaves, out of fold, shows what it has missed.
@@ -25,15 +25,15 @@ _ADDITIVE_STEPS = 40
 _ADDITIVE_MEMBERS = 40
 
 
-def three_views(
-    bench: Workbench, members: Sequence[Formula], tested: Indices, predictions: Floats
+def residual_views(
+    cache: FormulaCache, members: Sequence[Formula], tested: Indices, predictions: Floats
 ) -> Singles:
     """Residuals as [view, component, row], each centred and of variance 1."""
-    data = bench.data
+    data = cache.data
     missed = np.zeros_like(data.truth)
     missed[tested] = data.truth[tested] - predictions
     target = target_view(data)
-    additive = _view(_additive_residual(bench, members, target).T, 1.0)
+    additive = _view(_additive_residual(cache, members, target).T, 1.0)
     return np.stack([target, additive, _view(missed @ _axes(data.truth), data.weights)])
 
 
@@ -72,7 +72,7 @@ def _view(residuals: Floats | Singles, weights: Floats | float) -> Singles:
     return np.ascontiguousarray(standardised(components, (5.0,)), dtype=np.float32)
 
 
-def tamed(residual: Singles, data: Dataset) -> Singles:
+def clip_outliers(residual: Singles, data: Dataset) -> Singles:
     """The noise floor holds only once the wildest rows are pulled in.
 
     Between classes nothing is wild, and the few large residuals are all that is left to learn.
@@ -91,10 +91,10 @@ def noise_floor(degrees: int, tried: int) -> float:
     return float(chi2.isf(1 / (tried + 3), degrees)) - degrees
 
 
-def _additive_residual(bench: Workbench, members: Sequence[Formula], target: Singles) -> Singles:
+def _additive_residual(cache: FormulaCache, members: Sequence[Formula], target: Singles) -> Singles:
     residual = target.copy()
-    floor = noise_floor(2 * bench.segments * len(target), len(members))
-    curves = [bench.positions(member) for member in members]
+    floor = noise_floor(2 * cache.segments * len(target), len(members))
+    curves = [cache.positions(member) for member in members]
     for step in range(_ADDITIVE_STEPS):
         gains = np.array([explained(curve, residual) for curve in curves]) / (
             residual.var() + 1e-12

@@ -17,8 +17,8 @@ from featwright.search.problem import Problem
 from featwright.search.screening import kernel
 
 
-class Workbench:
-    """Remembers what it computes until `forget`, so that memory follows one round's work.
+class FormulaCache:
+    """Remembers what it computes until `clear`, so that memory follows one round's work.
 
     With a monitor, it raises `OutOfTime` in place of computing anything that would come too late.
     """
@@ -31,9 +31,9 @@ class Workbench:
         self.searched: frozenset[str] | None = None  # the operators of all candidates so far
         self._inner = problem.folds.cross_fitting(self.data)
         self._positions: dict[Formula, Singles] = {}
-        self.forget()
+        self.clear()
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._coder = KeyCoder(self.data.columns)
         self._evaluator = Evaluator(self._coder.columns, stands_for=self.data.stands_for)
         self._values: dict[Formula, Values] = {}

@@ -1,0 +1,253 @@
+"""The formulas that one round builds on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, combinations
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeRegressor
+
+from featwright.formulas import Column, Formula, Window, call, calls, group_codes, inputs, size
+from featwright.formulas.canonical import rounded_edges, terms
+from featwright.kinds import Floats, Indices, Kind, Singles
+from featwright.search import thresholds
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, explained
+
+MAX_OPERANDS = 200
+
+
+@dataclass(frozen=True)
+class OperandPool:
+    """Numeric operands, strongest first.
+
+    Attributes:
+        values: [operand, row].
+        signal: [operand, view]: what each explains of each view alone, beyond chance.
+    """
+
+    formulas: tuple[Formula, ...]
+    values: Singles
+    signal: Floats
+
+    def __len__(self) -> int:
+        return len(self.formulas)
+
+
+def numeric_pool(cache: FormulaCache, features: Sequence[Formula], views: Singles) -> OperandPool:
+    columns = [Column(name) for name in cache.data.usable if name not in cache.space.excluded]
+    columns += (each for each in cache.data.row_columns if isinstance(each, Window))
+    ranks = [
+        rank
+        for rank in cache.space.understanding.ranks
+        if cache.space.may_use(rank) and inputs(rank)[0] in cache.data.columns
+    ]
+    longest = cache.problem.effort.longest
+    operands = [
+        formula
+        for formula in dict.fromkeys([*columns, *ranks, *features])
+        if cache.kind(formula) in (Kind.NUMBER, Kind.BOOLEAN)
+        and size(formula) <= longest - 2
+        and not any(call.operator.family == "target" for call in calls(formula))
+    ]
+    signal = own_signal(cache, operands, views)
+    order = np.argsort(-signal.sum(axis=1), kind="stable")[:MAX_OPERANDS]
+    chosen = tuple(operands[index] for index in order)
+    values = np.empty((len(chosen), cache.rows), np.float32)
+    for row, formula in zip(values, chosen, strict=True):
+        row[:] = cache.values(formula).clip(-1e38, 1e38)
+    return OperandPool(chosen, values, signal[order])
+
+
+def own_signal(cache: FormulaCache, formulas: Sequence[Formula], views: Singles) -> Floats:
+    gains = [[explained(cache.positions(formula), view) for view in views] for formula in formulas]
+    return np.array(gains).reshape(len(formulas), len(views)).clip(0)
+
+
+def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
+    """Which pairs would repeat a term if they were added, as a + b and 2 * b would."""
+    holders: dict[str, list[int]] = {}
+    for index, formula in enumerate(formulas):
+        for term in chain(*terms(formula)):
+            holders.setdefault(" ".join(inputs(term)), []).append(index)
+    shared = np.zeros((len(formulas), len(formulas)), dtype=bool)
+    for indices in holders.values():
+        shared[np.ix_(indices, indices)] = True
+    return shared
+
+
+_MAX_SINGLES = 24
+_MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
+# Only in a code, such as C85 or 4B, does the first character mean something.
+_CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
+
+
+@dataclass(frozen=True, eq=False)
+class GroupKey:
+    """`strength` is how far the groups' residuals differ, in standard errors, for each view."""
+
+    parts: tuple[Formula, ...]
+    codes: Indices
+    strength: tuple[float, ...]
+
+    @cached_property
+    def levels(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @property
+    def unexplained(self) -> float:
+        return max(self.strength[ADDITIVE], self.strength[MODEL])
+
+
+def find_keys(cache: FormulaCache, views: Singles) -> list[GroupKey]:
+    """Single keys, their pairs, and the best pairs with a third. None is nearly all distinct."""
+    parts = [part for part in _possible_parts(cache) if cache.space.allows(part)]
+    singles = _keys([((part,), cache.codes(part)) for part in parts], views)
+    singles = sorted(singles, key=lambda key: -sum(key.strength))[:_MAX_SINGLES]
+    pairs = _joined(list(combinations(singles, 2)), views)
+    best_pairs = sorted(pairs, key=lambda key: -key.unexplained)[:2]
+    thirds = [
+        (pair, key) for pair in best_pairs for key in singles if key.parts[0] not in pair.parts
+    ]
+    return singles + pairs + _joined(thirds, views) + _map_cells(cache, views)
+
+
+def _map_cells(cache: FormulaCache, views: Singles) -> list[GroupKey]:
+    """Squares on the map, from districts down to the finest that still hold several rows."""
+    grids = []
+    for place in cache.space.understanding.places[:2]:
+        for width in (2, 0.5, 0.1, 0.03, 0.01, 0.003):
+            parts: tuple[Formula, ...] = tuple(call("cell", Column(name), width) for name in place)
+            codes = cache.codes(*parts)
+            if codes.max() > 20 and all(map(cache.space.allows, parts)):
+                grids.append((parts, codes))
+    return _keys(grids, views)
+
+
+def _possible_parts(cache: FormulaCache) -> Iterator[Formula]:
+    for column in cache.data.row_columns:
+        values, kind = cache.data.columns[column.name], cache.data.kinds[column.name]
+        if kind in (Kind.CATEGORY, Kind.BOOLEAN) or (
+            kind is Kind.NUMBER and _is_code(cache, column)
+        ):
+            yield column
+        if kind is Kind.DATE:
+            yield from date_parts(cache, column, ("hour", "weekday", "month"))
+        if kind in (Kind.CATEGORY, Kind.TEXT) and values.dtype == object:
+            yield from text_parts(cache, column)
+
+
+def _is_code(cache: FormulaCache, column: Column) -> bool:
+    """Few values, or whole numbers that repeat far more than their range would explain."""
+    values, understanding = cache.values(column), cache.space.understanding
+    if understanding.is_measured(column):
+        # A few settings of a machine, or a few terms of a loan, are categories of a sort.
+        is_money = "Money" in understanding.concepts(column)
+        return not is_money and cache.levels(column) <= min(_MAX_SETTINGS, cache.rows / 10)
+    if len(pd.unique(values[:400])) > 350 or cache.levels(column) > cache.rows / 2:
+        return False
+    if cache.levels(column) <= min(_MAX_NUMBER_LEVELS, cache.rows / 10):
+        return True
+    span = np.fmax.reduce(values) - np.fmin.reduce(values)
+    return not np.any(values % 1 > 0) and span > 10 * cache.levels(column)
+
+
+def date_parts(cache: FormulaCache, column: Column, names: Sequence[str]) -> list[Formula]:
+    """A date that stands for its whole month has no weekday to speak of."""
+    localised = cache.space.understanding.localised
+    days = cache.values(localised(call("day", column)))
+    days = days[~np.isnan(days)]
+    is_monthly = len(np.unique(days)) == 1 or (days >= 28).all()
+    if is_monthly and cache.levels(localised(call("month", column))) > 2:
+        names = [name for name in names if name in ("year", "month")]
+    return [localised(call(name, column)) for name in names]
+
+
+def text_parts(cache: FormulaCache, column: Column) -> list[Formula]:
+    """Coarser categories hidden at the start of many-valued text: a make, a deck, a region."""
+    if cache.levels(column) < 30:
+        return []
+    cells = list(filter(None, cache.values(column)[:200])) or [""]
+    if np.mean([bool(_CODE.match(cell)) for cell in cells]) > 0.7:
+        part = call("prefix", column, 1)
+    elif np.mean([" " in cell for cell in cells]) > 0.7:
+        part = call("first_word", column)
+    else:
+        return []
+    return [part] if 1 < cache.levels(part) <= cache.levels(column) / 4 else []
+
+
+def are_flat(cache: FormulaCache, number: Formula, *keys: Formula) -> bool:
+    """Whether groups differ in a number only by chance, so that its mean merely numbers them."""
+    present = ~np.isnan(cache.values(number))
+    ranks, codes = cache.positions(number)[present], cache.codes(*keys)[present]
+    view = (ranks - ranks.mean()) / (ranks.std() or 1.0)
+    return _strength(codes, view[None, None])[0] < thresholds.KEY_STRENGTH
+
+
+def _joined(pairs: Sequence[tuple[GroupKey, GroupKey]], views: Singles) -> list[GroupKey]:
+    joined = []
+    for first, second in pairs:
+        codes = group_codes([first.codes * second.levels + second.codes])
+        adds_something = codes.max() + 1 > max(first.levels, second.levels)
+        if adds_something:
+            joined.append((first.parts + second.parts, codes))
+    return _keys(joined, views)
+
+
+def _keys(coded: Sequence[tuple[tuple[Formula, ...], Indices]], views: Singles) -> list[GroupKey]:
+    rows = views.shape[2]
+    return [
+        GroupKey(parts, codes, _strength(codes, views))
+        for parts, codes in coded
+        if 1 <= codes.max() < rows / 2
+    ]
+
+
+def _strength(codes: Indices, views: Singles) -> tuple[float, ...]:
+    """How alike the residuals of rows in one group are, against what chance would give."""
+    counts = np.bincount(codes)
+    shrunk = 1 / (counts + 5)
+    noise = np.sqrt(2 * views.shape[1] * (counts * (counts - 1.0)) @ shrunk**2)
+    return tuple(
+        sum(shrunk @ (np.bincount(codes, each) ** 2 - counts) for each in view) / noise
+        for view in views
+    )
+
+
+@dataclass(frozen=True)
+class ProposalContext:
+    """What one round builds on: its operands, its keys, and the residuals to be explained."""
+
+    cache: FormulaCache
+    pool: OperandPool
+    keys: Sequence[GroupKey]
+    views: Singles
+
+    def columns(self, *kinds: Kind) -> list[Column]:
+        data = self.cache.data
+        return [each for each in data.row_columns if data.kinds[each.name] in kinds]
+
+    def numbers(self, most: int) -> Iterator[tuple[Formula, Floats]]:
+        """The numbers among this many of the strongest operands, with their values less blanks."""
+        for formula in self.pool.formulas[:most]:
+            values = self.cache.values(formula)
+            values = values[~np.isnan(values)]
+            if self.cache.kind(formula) is Kind.NUMBER and len(values):
+                yield formula, values
+
+    def cuts(self, formula: Formula, count: int) -> Iterator[list[float]]:
+        """Up to `count` values at which the target steps, and then those for the model's misses."""
+        values = self.cache.values(formula)
+        present = ~np.isnan(values)
+        # A tree computes in 32 bits, so it is given ranks.
+        levels, ranks = np.unique(values[present], return_inverse=True)
+        for view in (TARGET, MODEL):
+            tree = DecisionTreeRegressor(max_leaf_nodes=count + 1, min_samples_leaf=5)
+            nodes = tree.fit(ranks[:, None], self.views[view].T[present]).tree_
+            if len(below := nodes.threshold[nodes.feature == 0].astype(np.intp)):
+                edges = (levels[below] + levels[below + 1]) / 2
+                yield rounded_edges(edges, np.std(levels))
