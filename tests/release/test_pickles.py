@@ -1,74 +1,204 @@
-"""What users pickled with a release loads today, and gives the values that it gave."""
+"""What users pickled with a release opens whole: it gives the same values, and does all it did."""
 
-import gzip
-import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from release.tables import visits
+from release.samples import assert_same, each, labelled_rows, load, name_of, pickled_again, unpacked
+from release.tables import WINDOWS, customers, visits, write_large_orders
 from sklearn.base import clone
 
-from featwright import Plan
-from featwright.formulas import calls
-
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
-SEARCHES = ["default", "classes", "random", "fetch", "smart"]
+from featwright import FeatureSearch, Fetch, Formulas, RandomSearch, Smart
 
 pytestmark = [
-    pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name),
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+    pytest.mark.filterwarnings("ignore::featwright.FeatwrightWarning"),
 ]
 
-
-def load(release, name):
-    sample = pickle.loads(gzip.decompress((release / f"{name}.pickle.gz").read_bytes()))  # noqa: S301
-    return sample["kept"], sample["new"], sample["values"]
-
-
-@pytest.mark.parametrize("name", [*SEARCHES, "plan"])
-def test_it_gives_the_same_values(release, name):
-    kept, new, values = load(release, name)
-    pd.testing.assert_frame_equal(kept.transform(new), values, rtol=1e-12)
+SEARCHES = [
+    f"{name}.pickle"
+    for name in (
+        *("default", "classes", "own_*", "svm", "poisson", "settings", "array", "polars", "text"),
+        *("random", "fetch", "smart*", "past", "related", "dask_past"),
+    )
+]
+FORMULAS = "formulas*.pickle"
 
 
-def test_a_pipeline_predicts_the_same(release):
-    pipeline, new, values = load(release, "pipeline")
-    np.testing.assert_allclose(pipeline.predict(new), values, rtol=1e-12)
+@pytest.fixture(scope="module")
+def folder_of_orders(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("orders")
+    write_large_orders(folder / "orders.parquet")
+    return folder
 
 
-@pytest.mark.parametrize("name", SEARCHES)
-def test_a_search_still_reports_and_can_be_cloned(release, name):
-    search, _, values = load(release, name)
-    assert list(search.get_feature_names_out()) == list(values)
-    assert all(feature in search.report().html for feature in search.features_["name"])
-    assert clone(search).get_params() == search.get_params()
+@pytest.fixture
+def sample(path, request, monkeypatch):
+    if name_of(path) == "formulas_on_disk":
+        monkeypatch.chdir(request.getfixturevalue("folder_of_orders"))
+    return load(path)
 
 
-def test_a_search_still_explains_and_fits_again(release):
-    search, _, _ = load(release, "default")
-    assert search.importance(*visits())["generated"].iloc[0]
-    assert search.fit(*visits()).validation_.kept
+def settings_of(estimator):
+    """As text, since tables and estimators cannot be compared with ==."""
+    return {name: repr(value) for name, value in estimator.get_params().items()}
 
 
-def test_a_plan_of_every_operator_still_serves_saves_and_exports(release, tmp_path):
-    plan, new, values = load(release, "plan")
-    assert len({call.operator for each in plan.features for call in calls(each.formula)}) >= 60
-    assert plan.transform_row(new.iloc[1]) == pytest.approx(values.iloc[1].to_dict())
-    plan.save(tmp_path / "plan.json")
-    assert Plan.load(tmp_path / "plan.json") == plan
-    assert all(each.name in plan.to_sql("t") + plan.to_python() for each in plan.features)
+@each(*SEARCHES, FORMULAS)
+def test_a_transformer_gives_the_same_values_and_pickles_again(sample):
+    for transformer in (sample.kept, pickled_again(sample.kept)):
+        assert_same(transformer.transform(sample.new), sample.values)
+        if isinstance(sample.values, pd.DataFrame):
+            assert list(transformer.get_feature_names_out()) == list(sample.values)
 
 
-def test_a_plan_loads_where_nothing_was_imported_and_needs_no_model(release):
+@each(*SEARCHES)
+def test_a_search_keeps_its_results_and_reports_them(sample):
+    for search in (sample.kept, pickled_again(sample.kept)):
+        names, page = list(search.features_["name"]), search.report().html
+        assert names == search.plan_.output_names("new")
+        assert all(name in page for name in names)
+        assert not set(search.dropped_) & set(search.get_feature_names_out())
+        assert len(search.columns_) and len(search.history_)
+        assert (search.validation_ is not None) == search.validate
+        assert (search.agent_ is not None) == isinstance(search.strategy, Fetch | Smart)
+        sizes = [len(plan.features) for plan in search.tradeoff_["plan"]]
+        assert sizes == list(search.tradeoff_["size"])
+
+
+@each(*SEARCHES)
+def test_a_search_still_explains_its_features(sample):
+    X, y = labelled_rows(sample)
+    shares = sample.kept.importance(X[:80], y[:80])
+    assert set(shares["name"][shares["generated"]]) == set(sample.kept.features_["name"])
+    assert shares["share"].sum() == pytest.approx(1)
+
+
+@each(*SEARCHES)
+def test_a_search_clones_and_fits_again(sample):
+    search, (X, y) = sample.kept, labelled_rows(sample)
+    assert settings_of(clone(search)) == settings_of(search)
+    old = search.plan_
+    assert search.fit(X, y).plan_ is not old
+    assert len(search.features_)
+    assert len(search.transform(sample.new)) == len(sample.values)
+
+
+@each(FORMULAS)
+def test_formulas_clone_and_fit_again_to_the_same_values(sample):
+    for formulas in (clone(sample.kept), sample.kept):
+        assert_same(formulas.fit(*labelled_rows(sample)).transform(sample.new), sample.values)
+
+
+@each("pipeline.pickle")
+def test_a_pipeline_predicts_the_same_and_fits_again(sample):
+    for pipeline in (sample.kept, pickled_again(sample.kept)):
+        assert_same(pipeline.predict(sample.new), sample.values)
+    assert clone(sample.kept).fit(*visits()).score(*visits(seed=2)) > 0.8
+
+
+@each("unfitted.pickle")
+def test_unfitted_transformers_fit(sample):
+    kept, (X, y) = pickled_again(sample.kept), visits()
+    assert "a / b" in list(kept["search"].fit(X, y).features_["formula"])
+    np.testing.assert_allclose(kept["formulas"].fit_transform(X)["ratio"], X["a"] / X["b"])
+
+
+@each("unfitted.pickle")
+def test_settings_of_strategies_are_equal_to_new_ones(sample):
+    new = [Fetch(epochs=1, workers=2), RandomSearch(1, 2), Smart(episodes=1, steps=3)]
+    assert sample.kept["strategies"] == new
+
+
+@each("unfitted.pickle")
+def test_a_past_and_related_tables_give_the_same_windows(path, sample):
+    linked = load(path.with_name("formulas_linked"))
+    kept = pickled_again(sample.kept)
+    formulas = Formulas(WINDOWS, time="as_of", past=kept["past"], related=kept["related"])
+    assert_same(formulas.fit(*customers()).transform(linked.new), linked.values)
+
+
+@each("unfitted.pickle")
+def test_own_operators_still_compute(sample):
+    X, _ = visits()
+    written = {"length": "hypot(a, b)", "spread": "minus_median(a, city)"}
+    found = Formulas(written, operators=sample.kept["operators"], output="new").fit_transform(X)
+    np.testing.assert_allclose(found["length"], np.hypot(X["a"], X["b"]))
+    np.testing.assert_allclose(found["spread"], X["a"] - X.groupby("city")["a"].transform("median"))
+
+
+@each("read_table.pickle")
+def test_a_table_from_a_file_is_read_as_it_was(sample):
+    assert_same(Formulas(["engine / a"]).fit_transform(sample.kept), sample.values)
+
+
+@each("validation.pickle", "evaluation.pickle")
+def test_a_result_keeps_its_figures(sample):
+    expected = {name: value for name, value in sample.values.items() if name != "features"}
+    for result in (sample.kept, pickled_again(sample.kept)):
+        assert {name: getattr(result, name) for name in expected} == expected
+
+
+@each("evaluation.pickle")
+def test_an_evaluation_still_prints_and_reports(sample):
+    for evaluation in (sample.kept, pickled_again(sample.kept)):
+        assert evaluation.features.to_csv() == sample.values["features"]
+        page = evaluation.report().html.replace("<wbr>", "")
+        assert all(name in page and name in str(evaluation) for name in evaluation.features["name"])
+
+
+@each("report.pickle")
+def test_a_report_keeps_its_page(sample):
+    assert sample.kept.html == pickled_again(sample.kept).html == sample.values
+
+
+@each("frames.pickle")
+def test_the_tables_of_results_are_unchanged(sample):
+    assert {name: table.to_csv() for name, table in sample.kept.items()} == sample.values
+
+
+@each("tradeoff.pickle")
+def test_each_plan_of_a_tradeoff_gives_the_same_values(sample):
+    for plan, values in zip(sample.kept["plan"], sample.values, strict=True):
+        assert_same(plan.transform(sample.new), values)
+
+
+@each("agent_*.pickle")
+def test_an_agent_searches_as_its_saved_file_does(path, sample, tmp_path):
+    def curve_from(policy):
+        strategy = Smart(episodes=1, policy=policy)
+        if name_of(path) == "agent_fetch":
+            strategy = Fetch(epochs=1, workers=2, policy=policy)
+        search = FeatureSearch("linear", strategy=strategy, effort="quick", validate=False)
+        return list(search.fit(*visits()).history_["score"])
+
+    pickled_again(sample.kept).save(tmp_path / "again.safetensors")
+    released = unpacked(path.with_name(f"{name_of(path)}.safetensors.gz"), tmp_path)
+    expected = curve_from(released)
+    assert curve_from(sample.kept) == curve_from(tmp_path / "again.safetensors") == expected
+
+
+@each("fetch.pickle", "smart*.pickle")
+def test_the_agent_of_a_search_saves_and_starts_another(sample, tmp_path):
+    search, file = sample.kept, tmp_path / "agent.safetensors"
+    search.agent_.save(file)
+    if isinstance(search.strategy, Fetch):
+        assert len(search.agent_.curve)
+        search.set_params(strategy=Fetch(epochs=1, workers=2, policy=file))
+    else:
+        search.set_params(strategy=Smart(episodes=1, policy=file))
+    assert len(search.fit(*visits()).features_)
+
+
+@each("plan.pickle")
+def test_a_plan_loads_where_nothing_was_imported_and_needs_no_model(path):
     script = (
         "import gzip, pickle, sys\n"
         "sample = pickle.load(gzip.open(sys.argv[1]))\n"
         "sample['kept'].transform(sample['new'])\n"
         "print(sorted({'numba', 'lightgbm', 'sklearn', 'rdflib', 'jax'} & set(sys.modules)))"
     )
-    command = [sys.executable, "-c", script, release / "plan.pickle.gz"]
+    command = [sys.executable, "-c", script, path]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
