@@ -15,6 +15,7 @@ from plan.support import assert_same_features, run_exported
 from featwright import FeatwrightWarning, Plan
 from featwright.data.sources import parquet as stored
 from featwright.engines import chunked as portions
+from featwright.engines.sql import SqlEngine
 from featwright.formulas import parse
 from featwright.formulas.window import STATISTICS
 
@@ -148,6 +149,21 @@ def test_sql_equals_transform(plan, dialect, request):
     found = run(query, main, "main rows").sort_values("row", ignore_index=True)
     assert list(found) == [*main, *plan.output_names()]
     assert_same_features(plan, found, plan.transform(main, tables=others))
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+def test_sql_for_windows_alone_equals_transform(plan, dialect, request):
+    run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7)
+    for name, table in others.items():
+        run("SELECT 1", table, f"our {name}")
+    engine = SqlEngine(dialect, {name: f"our {name}" for name in others})
+    windows = [parse(text) for text in WINDOWS]
+    query = engine.windows(plan.links, plan.schema, windows, "main rows", keys=["row"])
+    found = run(query, main, "main rows").sort_values("row", ignore_index=True)
+    assert list(found) == ["row", *(f"window_{place}" for place in range(len(windows)))]
+    alone = shop_plan(WINDOWS)
+    found = found.drop(columns="row").set_axis(alone.output_names(), axis=1)
+    assert_same_features(alone, found, alone.transform(main, tables=others))
 
 
 def test_sql_never_multiplies_rows(plan, on_duckdb):

@@ -82,10 +82,10 @@ class Plan(PlanValue):
                 the model's input, as `transform` gives it; "new" for the features alone.
             keys: Columns that come first and untouched in those last two, to tell the rows apart.
         """
-        from featwright.engines.sql import to_sql
+        from featwright.engines.sql import SqlEngine
 
         named = [keys] if isinstance(keys, str) else list(keys)
-        return to_sql(self, table, dialect, tables or {}, output, named)
+        return SqlEngine(dialect, tables or {}).transform(self, table, output, named)
 
     def to_python(self) -> str:
         """A module with `transform(table)` and `features(table)`, on just pandas and NumPy."""

@@ -27,6 +27,7 @@ from featwright.formulas.window import (
     Field,
     Span,
     Window,
+    flaw_of,
 )
 
 MAX_LENGTH = 20_000
@@ -182,7 +183,7 @@ class _Parser:
             options[option.text] = self._option(option, table)
         self._close()
         window = Window(statistic.text, table, column, **options)
-        if flaw := window.flaw:
+        if flaw := flaw_of(window):
             self._fail(statistic, flaw)
         return window
 

@@ -1,10 +1,15 @@
-"""Windows: what other rows say about this one, such as a customer's spend in the last 30 days."""
+"""Windows: statistics of other rows, such as a customer's spend in the last 30 days.
 
+To add a statistic, add one `Statistic` record below, and compute it in `engines/windows.py`.
+Parsing, naming and SQL follow from the record.
+"""
+
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from featwright.errors import InputError
 from featwright.formulas.operators.dates import DAY
@@ -30,6 +35,172 @@ _UNIT_WORDS = {"d": "D", "w": "W", "H": "h", "y": "Y"} | {
 }
 
 
+class Statistic(NamedTuple):
+    """One way to summarise the rows that count for a main row.
+
+    Attributes:
+        name: How a formula calls it.
+        takes: The "rows" of a table, a "condition" on them, a column that is a "number", or a
+            column of "any" kind.
+        gives: One "cell" of its column, a number in that "column's unit", a "time", or some other
+            "number".
+        wording: A phrase for people, with `{x}` for the column and `{rows}` for the rows.
+        label: Its word in a feature's name.
+        sql: An aggregate that every dialect accepts. `{x}` and `{t}` are a row's value and time,
+            or null if it does not count, and `{f}` is the value on the first row alone. `{dx}` and
+            `{dt}` are the value and time less their means, whose squares keep small differences
+            between large values. `cutoff` is the main row's time, and `{unit}` is a day, or 1
+            where time is a plain number.
+        empty: Its value where no row counts.
+        needs_time: Whether the rows must have a time.
+        only_latest: Whether only the latest row counts, and any that tie with it.
+        takes_half_life: Whether it is a mean, in which older rows may weigh less.
+    """
+
+    name: str
+    takes: Literal["rows", "condition", "number", "any"]
+    gives: Literal["cell", "column's unit", "time", "number"]
+    wording: str
+    label: str
+    sql: str
+    empty: float = math.nan
+    needs_time: bool = False
+    only_latest: bool = False
+    takes_half_life: bool = False
+
+    @property
+    def keeps_unit(self) -> bool:
+        return self.gives in ("cell", "column's unit")
+
+
+_STATISTICS = (
+    Statistic(
+        "value_of",
+        takes="any",
+        gives="cell",
+        wording="the {x} in {rows}",
+        label="",
+        sql="MAX({x})",
+    ),
+    Statistic(
+        "count_of",
+        takes="rows",
+        gives="number",
+        wording="the number of {rows}",
+        label="count",
+        sql="COUNT({x})",
+        empty=0.0,
+    ),
+    Statistic(
+        "share_of",
+        takes="condition",
+        gives="number",
+        wording="the share of {rows}",
+        label="share",
+        sql="AVG({x})",
+        takes_half_life=True,
+    ),
+    Statistic(
+        "distinct_of",
+        takes="any",
+        gives="number",
+        wording="the number of different {x} among {rows}",
+        label="distinct",
+        sql="COUNT(DISTINCT {x})",
+        empty=0.0,
+    ),
+    Statistic(
+        "sum_of",
+        takes="number",
+        gives="column's unit",
+        wording="the total {x} of {rows}",
+        label="total",
+        sql="SUM({x})",
+        empty=0.0,
+    ),
+    Statistic(
+        "mean_of",
+        takes="number",
+        gives="column's unit",
+        wording="the mean {x} of {rows}",
+        label="mean",
+        sql="AVG({x})",
+        takes_half_life=True,
+    ),
+    Statistic(
+        "min_of",
+        takes="number",
+        gives="column's unit",
+        wording="the lowest {x} of {rows}",
+        label="min",
+        sql="MIN({x})",
+    ),
+    Statistic(
+        "max_of",
+        takes="number",
+        gives="column's unit",
+        wording="the highest {x} of {rows}",
+        label="max",
+        sql="MAX({x})",
+    ),
+    Statistic(
+        "spread_of",
+        takes="number",
+        gives="column's unit",
+        wording="the standard deviation of {x} among {rows}",
+        label="spread",
+        sql="SQRT(AVG({dx} * {dx}))",
+    ),
+    Statistic(
+        "first_of",
+        takes="number",
+        gives="column's unit",
+        wording="the first {x} of {rows}",
+        label="first",
+        sql="AVG({f})",
+        needs_time=True,
+    ),
+    Statistic(
+        "last_of",
+        takes="number",
+        gives="column's unit",
+        wording="the latest {x} of {rows}",
+        label="last",
+        sql="AVG({x})",
+        needs_time=True,
+        only_latest=True,
+    ),
+    Statistic(
+        "trend_of",
+        takes="number",
+        gives="number",
+        wording="the trend in {x} among {rows}",
+        label="trend",
+        sql="CASE WHEN MAX({t}) > MIN({t}) THEN {unit} * SUM({dx} * {dt}) / SUM({dt} * {dt}) END",
+        needs_time=True,
+    ),
+    Statistic(
+        "since_first",
+        takes="rows",
+        gives="time",
+        wording="the time since the first of {rows}",
+        label="since_first",
+        sql="(cutoff - MIN({t})) / {unit}",
+        needs_time=True,
+    ),
+    Statistic(
+        "since_last",
+        takes="rows",
+        gives="time",
+        wording="the time since the latest of {rows}",
+        label="since_last",
+        sql="(cutoff - MAX({t})) / {unit}",
+        needs_time=True,
+    ),
+)
+STATISTICS: Mapping[str, Statistic] = MappingProxyType({each.name: each for each in _STATISTICS})
+
+
 class Span(NamedTuple):
     """A length of time. It has no unit where time is a plain number."""
 
@@ -38,7 +209,8 @@ class Span(NamedTuple):
 
     @classmethod
     def read(cls, given: float | str) -> "Span":
-        """
+        """Read a span from text or a number.
+
         >>> Span.read("30D").length / DAY, Span.read("2 weeks").phrase, str(Span.read(4))
         (30.0, '2 weeks', '4')
         """
@@ -57,7 +229,7 @@ class Span(NamedTuple):
 
     @property
     def grain(self) -> float:
-        """One of its units."""
+        """The length of its unit."""
         return _UNITS[self.unit][0]
 
     @property
@@ -66,7 +238,8 @@ class Span(NamedTuple):
 
     @property
     def phrase(self) -> str:
-        return f"{Constant(self.amount)} {_UNITS[self.unit][1]}{'s' * (self.amount != 1)}"
+        noun = _UNITS[self.unit][1]
+        return f"1 {noun}" if self.amount == 1 else f"{Constant(self.amount)} {noun}s"
 
     def __str__(self) -> str:
         amount = Constant(self.amount)
@@ -84,6 +257,8 @@ class Field(NamedTuple):
 
 
 class Condition(NamedTuple):
+    """A test of one field against a constant, which says which rows count."""
+
     field: Field
     sign: str
     value: float | str
@@ -92,58 +267,9 @@ class Condition(NamedTuple):
         return f"{self.field} {self.sign} {Constant(self.value)}"
 
 
-class Statistic(NamedTuple):
-    """
-    Attributes:
-        takes: "rows" of a table, or a column that is a "number" or of "any" kind.
-        wording: A phrase, with `{x}` for the column and `{rows}` for the rows that count.
-        empty: Its value where no row counts.
-        keeps_unit: Whether it is in its column's unit.
-    """
-
-    takes: str
-    wording: str
-    label: str
-    empty: float = float("nan")
-    needs_time: bool = False
-    keeps_unit: bool = True
-
-
-STATISTICS: Mapping[str, Statistic] = MappingProxyType(
-    {
-        "value_of": Statistic("any", "the {x} in {rows}", ""),
-        "count_of": Statistic("rows", "the number of {rows}", "count", 0.0, keeps_unit=False),
-        "share_of": Statistic("rows", "the share of {rows}", "share", keeps_unit=False),
-        "distinct_of": Statistic(
-            "any", "the number of different {x} among {rows}", "distinct", 0.0, keeps_unit=False
-        ),
-        "sum_of": Statistic("number", "the total {x} of {rows}", "total", 0.0),
-        "mean_of": Statistic("number", "the mean {x} of {rows}", "mean"),
-        "min_of": Statistic("number", "the lowest {x} of {rows}", "min"),
-        "max_of": Statistic("number", "the highest {x} of {rows}", "max"),
-        "spread_of": Statistic("number", "the standard deviation of {x} among {rows}", "spread"),
-        "first_of": Statistic("number", "the first {x} of {rows}", "first", needs_time=True),
-        "last_of": Statistic("number", "the latest {x} of {rows}", "last", needs_time=True),
-        "trend_of": Statistic(
-            "number", "the trend in {x} among {rows}", "trend", needs_time=True, keeps_unit=False
-        ),
-        **{
-            f"since_{end}": Statistic(
-                "rows",
-                f"the time since the {word} of {{rows}}",
-                f"since_{end}",
-                needs_time=True,
-                keeps_unit=False,
-            )
-            for end, word in (("first", "first"), ("last", "latest"))
-        },
-    }
-)
-
-
 @dataclass(frozen=True, repr=False)
 class Window(Column):
-    """A leaf of a formula, whose values are carried beside the columns under its text as `name`.
+    """A statistic of other rows. It is a leaf of a formula, like a column named by its text.
 
     Attributes:
         column: None for a statistic of rows.
@@ -185,23 +311,9 @@ class Window(Column):
         return [span for span in (self.within, self.ago, self.half_life) if span]
 
     @property
-    def flaw(self) -> str:
-        """Why it makes no sense, whatever the tables; empty if it does."""
-        name = self.statistic
-        if (STATISTICS[name].takes == "rows") != (self.column is None):
-            example = "a table, as in orders" if self.column else "a column, as in orders.amount"
-            return f"{name} takes {example}"
-        if name == "share_of" and not self.where:
-            return 'share_of needs a condition, such as where=status == "paid"'
-        if self.half_life and name not in ("mean_of", "share_of"):
-            return "Only mean_of and share_of take half_life="
-        if self.within and self.ago:
-            return "Give within= or ago=, and not both"
-        if self.within and not self.within.is_exact:
-            return 'Months and years vary in length, so write within= in days, such as "92D"'
-        if name == "value_of" and (self.spans or self.last or self.where):
-            return "value_of takes only a column"
-        return ""
+    def latest_rows(self) -> int | None:
+        """How many of the latest rows count, if not all do."""
+        return 1 if STATISTICS[self.statistic].only_latest else self.last
 
     def __str__(self) -> str:
         return self.name
@@ -211,6 +323,26 @@ class Window(Column):
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+
+def flaw_of(window: Window) -> str:
+    """Say why a window makes no sense whatever the tables are, or nothing if it does."""
+    name, statistic = window.statistic, STATISTICS[window.statistic]
+    if (statistic.takes in ("rows", "condition")) != (window.column is None):
+        example = "a table, as in orders" if window.column else "a column, as in orders.amount"
+        return f"{name} takes {example}"
+    if statistic.takes == "condition" and not window.where:
+        return f'{name} needs a condition, such as where=status == "paid"'
+    if window.half_life and not statistic.takes_half_life:
+        means = sorted(each.name for each in STATISTICS.values() if each.takes_half_life)
+        return f"Only {' and '.join(means)} take half_life="
+    if window.within and window.ago:
+        return "Give within= or ago=, and not both"
+    if window.within and not window.within.is_exact:
+        return 'Months and years vary in length, so write within= in days, such as "92D"'
+    if statistic.gives == "cell" and (window.spans or window.last or window.where):
+        return f"{name} takes only a column"
+    return ""
 
 
 def windows_in(formulas: Iterable[Formula]) -> list[Window]:

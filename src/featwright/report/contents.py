@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from featwright.engines.sql import to_sql
+from featwright.engines.sql import SqlEngine
 from featwright.engines.sql.dialects import DIALECTS
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import titles
@@ -153,7 +153,7 @@ def _query(plan: PlanValue, dialect: str) -> Query:
     try:
         # An export's warnings concern no reader of the report, and the query has its own errors.
         with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
-            sql = to_sql(plan, "my_table", dialect, {}, "table", [])
+            sql = SqlEngine(dialect, tables={}).transform(plan, "my_table", "table", keys=())
     except InputError as error:
         return Query(dialect, obstacle=str(error))
     if len(sql) > LONGEST_SQL:

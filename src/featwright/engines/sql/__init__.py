@@ -1,5 +1,175 @@
-"""A plan as one SQL query. Only exporting imports this package, and with it sqlglot."""
+"""The SQL engine, which writes a plan or some windows as one SELECT for a database to run.
 
-from featwright.engines.sql.query import to_sql
+`columns` reads the table, `expressions` writes the formulas and `windows` joins the other tables.
+All three build on `steps`, in one of the `dialects`.
+"""
 
-__all__ = ["to_sql"]
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
+
+from featwright.data import Schema
+from featwright.data.links import Links, with_windows
+from featwright.engines.sql.columns import needed_type
+from featwright.engines.sql.dialects import MAX_QUERY, Translator, find_dialect
+from featwright.engines.sql.expressions import Expressions
+from featwright.engines.sql.steps import select_list
+from featwright.engines.sql.windows import window_joins
+from featwright.errors import InputError, check_choice, did_you_mean, warn_caller
+from featwright.formulas import Column, Lookup, States, Window, windows_in
+from featwright.plan.value import PlanValue
+
+# Each column of a query by its name, with the function that writes it.
+_Outputs: TypeAlias = Mapping[str, Callable[[Expressions], str]]
+
+
+class SqlEngine:
+    """Writes queries in one dialect. It runs none of them.
+
+    Args:
+        dialect: A name among `DIALECTS`.
+        tables: What the database calls each other table. By default that is its name here, and
+            the past is the main table itself.
+    """
+
+    def __init__(self, dialect: str, tables: Mapping[str, str]) -> None:
+        if not (isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())):
+            raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
+        self.dialect, self.tables = find_dialect(dialect), tables
+        self._translator = Translator(self.dialect)
+
+    def transform(self, plan: PlanValue, table: str, output: str, keys: Sequence[str]) -> str:
+        """Write the query that applies a plan to a table. `Plan.to_sql` explains the arguments."""
+        check_choice("For SQL, output", output, ("table", "numeric", "new"))
+        outputs: _Outputs
+        if output == "numeric":
+            outputs = dict(_numeric_outputs(plan))
+        else:
+            outputs = {f.name: partial(Expressions.feature, feature=f) for f in plan.features}
+        if output != "table":
+            if not outputs:
+                raise InputError(
+                    f"The plan has no feature, so output={output!r} would select nothing."
+                )
+            outputs = _after_keys(keys, outputs)
+        query = self._select(
+            outputs,
+            table,
+            plan.leaves,
+            plan.links,
+            plan.windows,
+            plan.states,
+            with_own_columns=output == "table",
+        )
+        _warn_of_types(plan, plan.kept_columns("numeric") if output == "numeric" else ())
+        self._warn_of_unused_names(plan)
+        self._warn_of_length(plan, query)
+        return query
+
+    def windows(
+        self,
+        links: Links,
+        schema: Schema,
+        windows: Sequence[Window],
+        table: str,
+        keys: Sequence[str],
+    ) -> str:
+        """Write the query for some windows alone, with a row for each of the table's.
+
+        The `keys` come first. The windows follow in the order given, as `window_0`, `window_1` and
+        so on, since a database may refuse a window's text as a name, or cut it short.
+        """
+        if not windows:
+            raise InputError("There is no window to compute. Give at least one.")
+        leaves = with_windows(schema, windows, links)
+        outputs = {
+            f"window_{place}": partial(Expressions.value, formula=window)
+            for place, window in enumerate(windows)
+        }
+        return self._select(
+            _after_keys(keys, outputs), table, leaves, links, windows_in(windows), states={}
+        )
+
+    def _select(
+        self,
+        outputs: _Outputs,
+        table: str,
+        leaves: Schema,
+        links: Links | None,
+        windows: Sequence[Window],
+        states: States,
+        with_own_columns: bool = False,
+    ) -> str:
+        translator = self._translator
+        joins = ""
+        values: dict[Window, str] = {}
+        if links:
+            joins, values = window_joins(links, windows, table, self.tables, translator)
+        source, own, results = f"{translator.table(table)} AS t{joins}", "t.*", []
+        if outputs and self.dialect.own_columns:
+            shared = Expressions(translator, leaves, states, values)
+            results = [f"{write(shared)} AS {translator.name(n)}" for n, write in outputs.items()]
+            own = self.dialect.own_columns.format(steps=", ".join(shared.steps.names))
+            source = f"{shared.steps.subquery('*', source)} AS s"
+        else:  # no steps could be left out of the result, so each output has its own in a subquery
+            for name, write in outputs.items():
+                apart = Expressions(translator, leaves, states, values)
+                results.append(f"{apart.steps.subquery(write(apart))} AS {translator.name(name)}")
+        if with_own_columns:
+            results.insert(0, own)
+        return f"SELECT{select_list(results, indent=2)}\nFROM {source}"
+
+    def _warn_of_unused_names(self, plan: PlanValue) -> None:
+        """Warn of a name in `tables` that seems to be misspelt. Any other spare one is allowed."""
+        needed = [link.name for link in plan.links.tables] if plan.links else []
+        unnamed = [name for name in needed if name not in self.tables]
+        for name in self.tables:
+            if name not in needed and (hint := did_you_mean(str(name), unnamed)):
+                warn_caller(f"The query reads no table {name!r}, so that name is not used.{hint}")
+
+    def _warn_of_length(self, plan: PlanValue, query: str) -> None:
+        if not self.dialect.too_long or len(query) <= MAX_QUERY:
+            return
+        keys = {call: len(s.values) for call, s in plan.states.items() if isinstance(s, Lookup)}
+        largest = max(keys, key=keys.__getitem__, default=None)
+        cause = f" {largest} alone holds {keys[largest]:,} keys." if largest else ""
+        warn_caller(
+            f"The query has {len(query):,} characters, and {self.dialect.too_long}.{cause} Use "
+            "fewer features, or apply the plan outside the database."
+        )
+
+
+def _numeric_outputs(plan: PlanValue) -> Iterator[tuple[str, Callable[[Expressions], str]]]:
+    """List the model's input: the filled numbers, flags and codes that each `Encoding` gives."""
+    features = {feature.name: feature for feature in plan.features}
+    for block in plan.blocks:
+        name, encoding = block.source, block.encoding
+        feature, column = features.get(name), Column(name)
+        formula = feature.formula if feature else column
+        if encoding.levels is None:
+            source = feature or column
+            yield name, partial(Expressions.filled_number, source=source, encoding=encoding)
+        elif encoding.one_hot:
+            for flag, level in zip(block.names, encoding.levels, strict=True):
+                yield flag, partial(Expressions.one_hot, category=formula, level=level)
+        else:
+            yield name, partial(Expressions.code, category=formula, encoding=encoding)
+
+
+def _after_keys(keys: Sequence[str], outputs: _Outputs) -> _Outputs:
+    if taken := [key for key in keys if key.casefold() in map(str.casefold, outputs)]:
+        raise InputError(f"{taken[0]!r} is among the outputs already, so it cannot be a key too.")
+    return {**{key: partial(Expressions.key, name=key) for key in keys}, **outputs}
+
+
+def _warn_of_types(plan: PlanValue, also: Iterable[str]) -> None:
+    """Warn of the columns whose cells at fit were spelt in a way that SQL does not read."""
+    specs = {repr(name): plan.schema[name] for name in (*plan.inputs, *also)}
+    for link in plan.links.tables if plan.links else ():
+        specs |= {f"{spec.name!r} of {link.name!r}": spec for spec in link.columns}
+    needs = [f"{n} must be {need}" for n, spec in specs.items() if (need := needed_type(spec))]
+    if needs:
+        warn_caller(
+            f"SQL cannot read every column as the fit did, so in the database {'; '.join(needs)}. "
+            "Convert them in a view, or load the table through read_table(path, like=plan)."
+        )

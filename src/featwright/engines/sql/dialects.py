@@ -1,14 +1,33 @@
-"""Where databases differ in ways that sqlglot does not translate. `{x}` is a column or a value."""
+"""The SQL dialects, and the translation of names, values and expressions into each.
 
-from collections.abc import Mapping
+To add a dialect, add one `Dialect` record below. sqlglot translates each operator's SQL from
+DuckDB's, so a record holds only what sqlglot cannot translate.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from featwright.errors import InputError, did_you_mean
+from featwright.formulas import sql_number
+
+MAX_QUERY = 1_000_000
+_NAME_ESCAPES = {"\\": "\\\\", "`": "\\`", "\n": "\\n", "\r": "\\r"}
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """
+    """How one database differs from the others. In its SQL, `{x}` is a column or a value.
+
     Attributes:
         name: What sqlglot calls it.
+        aliases: Other names that users may give.
         is_text: Whether the column's type is text, or an enum of texts.
         fail: Stops the query with the text `{message}`, in the place of a value of `{type}`.
         number: The column as a 64-bit float.
@@ -26,6 +45,8 @@ class Dialect:
         timestamp: The type of a time with no zone.
         partition: A key as PARTITION BY takes it.
         capitalises: Whether a name that was created without quotes is stored in capitals.
+        escapes_names: Whether a quoted name has the escapes of text, which sqlglot may leave out.
+        expands_settings: Whether it replaces `${name}` with a setting, even inside quotes.
         has_exact_literals: Whether even 1e0 is a decimal, whose quotients have few digits.
         too_long: What happens to a query of more than `MAX_QUERY` characters.
         translates: Whether it has TRANSLATE.
@@ -44,6 +65,7 @@ class Dialect:
     date: str
     text: str
     distinct_words: str
+    aliases: tuple[str, ...] = ()
     composed: str = ""
     has_marks: str = ""
     is_bare: str = ""
@@ -54,19 +76,20 @@ class Dialect:
     timestamp: str = "TIMESTAMP"
     partition: str = "{x}"
     capitalises: bool = False
+    escapes_names: bool = False
+    expands_settings: bool = False
     has_exact_literals: bool = False
     too_long: str = ""
     translates: bool = True
-    not_number: str | None = None
+    not_number: str = ""
     byte_order: str = "{x}"
     functions: Mapping[str, str] = field(default_factory=dict)
     extremes: tuple[str, str] | None = None
-    own_columns: str | None = None
+    own_columns: str = ""
     row: str = "t.*"
     fence: str = ""
 
 
-MAX_QUERY = 1_000_000
 # The accents of Latin, Greek and Cyrillic, the parts of Hangul, and the voicing of kana.
 _MARKS = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 _SQLITE_PARTS = {
@@ -133,6 +156,7 @@ _ALL = (
     ),
     Dialect(
         "postgres",
+        aliases=("postgresql",),
         # An enum's type has a name of the user's own. COALESCE gives a domain's base type.
         is_text="CAST(PG_TYPEOF(COALESCE({x}, NULL)) AS TEXT) NOT IN ('smallint', 'integer', "
         "'bigint', 'numeric', 'real', 'double precision', 'boolean', 'date', "
@@ -176,6 +200,7 @@ _ALL = (
             "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
             "FLOOR(x)": "IF(ABS({x}) < 1e18, FLOOR({x}), {x})",  # its own stops at 64 bits
         },
+        expands_settings=True,
         own_columns="_fw_row.*",
         row="STRUCT(t.*) AS _fw_row",
     ),
@@ -190,6 +215,7 @@ _ALL = (
         composed="NORMALIZE({x}, NFC)",
         not_number="SAFE_CAST({x} AS FLOAT64) IS NULL AND {x} IS NOT NULL",
         partition="CAST({x} AS STRING)",  # it cannot partition by a float
+        escapes_names=True,
         too_long="BigQuery refuses one of more than 1,024K",
         functions={
             "MINUTE(x)": "EXTRACT(MINUTE FROM {x})",
@@ -230,3 +256,110 @@ _ALL = (
     ),
 )
 DIALECTS: Mapping[str, Dialect] = {dialect.name: dialect for dialect in _ALL}
+
+
+def find_dialect(name: str) -> Dialect:
+    for dialect in DIALECTS.values():
+        if name.lower() in (dialect.name, *dialect.aliases):
+            return dialect
+    raise InputError(
+        f"There is no SQL dialect {name!r}.{did_you_mean(name, DIALECTS)} "
+        f"The dialects are: {', '.join(DIALECTS)}."
+    )
+
+
+class Translator:
+    """Writes names, values and expressions in one dialect."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._generator = sqlglot.Dialect.get_or_raise(dialect.name).generator(
+            unsupported_level=sqlglot.ErrorLevel.RAISE
+        )
+
+    def name(self, name: str, keep_case: bool = False) -> str:
+        if not name or (self.dialect.expands_settings and "${" in name):
+            raise InputError(f"{self.dialect.name} cannot refer to the name {name!r}. Rename it.")
+        if self.dialect.escapes_names:
+            escaped = (_NAME_ESCAPES.get(character, character) for character in name)
+            return self._sql(exp.var(f"`{''.join(escaped)}`"))
+        if self.dialect.capitalises and not keep_case and _PLAIN_NAME.fullmatch(name):
+            name = name.upper()
+        return self._sql(exp.to_identifier(name, quoted=True))
+
+    def column(self, name: str) -> str:
+        """Refer to a column of the table that is being read, which is always called `t`."""
+        return f"t.{self.name(name)}"
+
+    def table(self, name: str) -> str:
+        """Quote a table's name. Dots divide it from its schema, except within double quotes."""
+        parts = next(csv.reader([name], delimiter=".")) if name.isprintable() else [name]
+        return ".".join(self.name(part, keep_case=f'"{part}"' in name) for part in parts or [""])
+
+    def literal(self, value: str | float) -> str:
+        if not isinstance(value, str):
+            return sql_number(value)
+        return self._sql(exp.Literal.string(value))
+
+    def literals(self, values: Iterable[str | float]) -> str:
+        return ", ".join(map(self.literal, sorted(values)))
+
+    def cast(self, sql: str, duckdb_type: str) -> str:
+        return f"CAST({sql} AS {self._sql(exp.DataType.build(duckdb_type, dialect='duckdb'))})"
+
+    def as_float(self, sql: str) -> str:
+        return self.cast(sql, "DOUBLE")
+
+    def failure(self, x: str, column: str, wanted: str, sql_type: str) -> str:
+        """Write an expression of that type which stops the query, and shows the value `x`."""
+        message = self.literal(f"Column {column} must hold {wanted}, and has: ")
+        message += f" || {self.cast(x, 'TEXT')}"
+        return self.dialect.fail.format(message=message, type=sql_type)
+
+    def failure_as_text(self, x: str, column: str, wanted: str) -> str:
+        """Write a failure of type text. Some dialects fail by a cast, which to text succeeds."""
+        return self.cast(self.failure(x, column, wanted, "INTEGER"), "TEXT")
+
+    def translate(self, duckdb_sql: str, x: str = "") -> str:
+        """Translate an expression from DuckDB's dialect. A condition becomes 1 or 0.
+
+        `x` is SQL that is in this dialect already. It takes the place of the name `_fw_x`.
+        """
+        tree = sqlglot.parse_one(duckdb_sql, read="duckdb")
+        for literal in list(tree.find_all(exp.Literal)):
+            if literal.is_number and not literal.is_int:  # Spark divides 59 / 60.0 to six places
+                literal.set("this", sql_number(float(literal.name)))
+                if self.dialect.has_exact_literals:
+                    literal.replace(exp.cast(literal.copy(), "double"))
+        if isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not):
+            tree = exp.cast(tree, "int")
+        return self._rewritten(tree, x)
+
+    def condition(self, duckdb_sql: str, x: str = "") -> str:
+        """Translate a condition from DuckDB's dialect, for use after WHEN."""
+        return self._rewritten(sqlglot.parse_one(duckdb_sql, read="duckdb"), x)
+
+    def _sql(self, node: exp.Expression) -> str:
+        sql = self._generator.generate(node)
+        if "\0" in sql:
+            raise InputError(f"SQL cannot hold the null character in {sql[:80]!r}.")
+        return sql.replace("${", "\\u0024{") if self.dialect.expands_settings else sql
+
+    def _rewritten(self, tree: Any, x: str = "") -> str:
+        sql = self._sql(tree.transform(self._native))
+        return sql.replace("_fw_x", x) if x else sql
+
+    def _native(self, node: exp.Expression) -> exp.Expression:
+        """Replace a call that sqlglot would get wrong with the one in the dialect's record."""
+        if isinstance(node, exp.Least | exp.Greatest) and self.dialect.extremes:
+            args = [self._rewritten(arg) for arg in (node.this, *node.expressions)]
+            filled = (f"COALESCE({', '.join(args[i:] + args[:i])})" for i in range(len(args)))
+            name = self.dialect.extremes[isinstance(node, exp.Greatest)]
+            return exp.var(f"{name}({', '.join(filled)})")
+        if isinstance(node, exp.Func) and not isinstance(node, exp.Case | exp.If | exp.Anonymous):
+            shape = node.copy()
+            if node.this:
+                shape.set("this", exp.column("x"))
+            if template := self.dialect.functions.get(shape.sql("duckdb")):
+                return exp.var(f"({template.format(x=node.this and self._rewritten(node.this))})")
+        return node

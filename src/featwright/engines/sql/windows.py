@@ -1,167 +1,161 @@
-"""Windows as joins. Each joins one row at most, and its condition on time keeps the future out."""
+"""Write windows as joins. Each adds one row at most, and its times keep the future out."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
-from featwright.data import Schema
-from featwright.data.links import Key, Link, Links
-from featwright.engines.sql.categories import tidied_sql, trimmed_sql
-from featwright.engines.sql.spelling import Speller
-from featwright.engines.sql.steps import Steps, chained, listed_lines
-from featwright.errors import InputError
-from featwright.formulas import Column, SqlInput, sql_number
+from featwright.data.links import Link, Links
+from featwright.engines.sql.columns import key_sql, read_column, time_sql
+from featwright.engines.sql.dialects import Translator
+from featwright.engines.sql.steps import Steps, select_list
+from featwright.formulas import SqlInput, sql_number
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.operators.logic import comparable
 from featwright.formulas.window import PAST, STATISTICS, Field, Window
 from featwright.kinds import Kind
-from featwright.plan.value import PlanValue
 
 
-class Aggregate(NamedTuple):
-    """`value` is null on a row that does not count. `unit` is a day, or 1 for plain numbers."""
-
-    window: Window
-    value: str
-    unit: float
-
-
-class Joins:
-    """`sql` follows the main table `t`, and `values` are the windows as seen from there."""
-
-    def __init__(
-        self, plan: PlanValue, speller: Speller, main: str, tables: Mapping[str, str]
-    ) -> None:
-        if not (isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())):
-            raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
-        self.sql = ""
-        self.values: dict[Window, str] = {}
-        if links := plan.links:
-            scopes = defaultdict(list)
-            for window in plan.windows:
-                scopes[links.path_of(window)[-1].name, links.keys_of(window)].append(window)
-            names = {link.name: link.name for link in links.tables} | {PAST: main, **tables}
-            for number, windows in enumerate(scopes.values(), start=1):
-                self.sql += _Scope(links, windows, speller, names).join(main, f"_fw_w{number}")
-                for place, window in enumerate(windows):
-                    value = f"_fw_w{number}.v{place}"
-                    self.values[window] = _with_empty(value, window, links, speller)
+def window_joins(
+    links: Links,
+    windows: Iterable[Window],
+    main: str,
+    tables: Mapping[str, str],
+    translator: Translator,
+) -> tuple[str, dict[Window, str]]:
+    """Return the joins that follow the main table `t`, and each window's value in terms of them."""
+    names = {link.name: link.name for link in links.tables} | {PAST: main, **tables}
+    by_path = defaultdict(list)
+    for window in windows:
+        by_path[links.path_of(window)[-1].name, links.keys_of(window)].append(window)
+    joins, values = "", {}
+    for number, alike in enumerate(by_path.values(), start=1):
+        alias = f"_fw_w{number}"
+        joins += _WindowJoin(links, alike, names, translator).sql(main, alias)
+        for place, window in enumerate(alike):
+            values[window] = _or_empty(f"{alias}.v{place}", window, links, translator)
+    return joins, values
 
 
-def _with_empty(value: str, window: Window, links: Links, speller: Speller) -> str:
-    """Where no row counts, a count is 0. A main row with no time gets a blank."""
-    if window.statistic == "value_of":
+def _or_empty(value: str, window: Window, links: Links, translator: Translator) -> str:
+    """Make a count or a total 0 where no row counts, unless the main row has no time."""
+    statistic = STATISTICS[window.statistic]
+    if statistic.gives == "cell":
         return value
-    if STATISTICS[window.statistic].empty == 0:
+    if statistic.empty == 0:
         value = f"COALESCE({value}, 0)"
         if links.time and links.is_dated(window):
-            time = Steps(Schema(()), speller).time(links.time)
-            value = f"CASE WHEN {time} IS NOT NULL THEN {value} END"
-    return speller.cast(value, "DOUBLE")
+            value = f"CASE WHEN {time_sql(links.time, translator)} IS NOT NULL THEN {value} END"
+    return translator.as_float(value)
 
 
-class _Scope:
-    """The windows over one path of tables."""
+class _WindowJoin:
+    """The join for the windows that share one path of tables and one key.
+
+    In its SQL, `m` has each distinct key and cut-off of the main table, and `r0`, `r1` and so on
+    are the tables of the path. The windows come out as `v0`, `v1` and so on.
+    """
 
     def __init__(
-        self, links: Links, windows: Sequence[Window], speller: Speller, names: Mapping[str, str]
+        self,
+        links: Links,
+        windows: Sequence[Window],
+        names: Mapping[str, str],
+        translator: Translator,
     ) -> None:
-        self._links, self._windows, self._speller, self._names = links, windows, speller, names
+        self._links, self._windows = links, windows
+        self._names, self._translator = names, translator
         self._path, self._keys = links.path_of(windows[0]), links.keys_of(windows[0])
         fields = dict.fromkeys(field for window in windows for field in window.fields)
         self._fields = {field: f"c{place}" for place, field in enumerate(fields)}
+        self._times = [f"r{depth}.known" for depth, link in enumerate(self._path) if link.time]
+        # A row of the path is known once all of its parts are.
+        self._known = "".join(self._times)
+        if len(self._times) > 1:
+            self._known = translator.translate(f"GREATEST({', '.join(self._times)})")
 
-    def join(self, main: str, alias: str) -> str:
-        asked = {f"k{place}": self._key(key.theirs, key) for place, key in enumerate(self._keys)}
-        conditions = [f"r0.{name} = m.{name}" for name in asked]
-        dated = [f"r{depth}.known" for depth, link in enumerate(self._path) if link.time]
-        if dated and self._links.time:
-            asked["cutoff"] = Steps(Schema(()), self._speller).time(self._links.time)
-        horizon = self._links.horizon if self._path[0].name == PAST else 0
-        before = f"<= m.cutoff - {sql_number(horizon)}" if horizon else "< m.cutoff"
-        rows = self._rows()
-        pairs = (
-            f"(SELECT DISTINCT {_named(asked)} FROM {self._speller.table(main)} AS t) AS m\n"
-            f"JOIN {rows[0]} ON {' AND '.join(conditions) or '1 = 1'}\n{''.join(rows[1:])}"
-        )
-        where = " AND ".join(f"{known} {before}" for known in dated)
-        known = (
-            self._speller.translate(f"GREATEST({', '.join(dated)})")
-            if dated[1:]
-            else "".join(dated)
-        )
-        summary = aggregated(
-            [self._aggregate(window, known) for window in self._windows],
-            list(asked),
-            known,
-            f"{pairs}WHERE {where}" if where else pairs,
-            self._speller.dialect.partition,
-        )
+    def sql(self, main: str, alias: str) -> str:
+        asked = {
+            f"k{place}": key_sql(key.theirs, key, self._translator)
+            for place, key in enumerate(self._keys)
+        }
+        if self._times and self._links.time:
+            asked["cutoff"] = time_sql(self._links.time, self._translator)
+        distinct = f"SELECT DISTINCT {_aliased(asked)} FROM {self._translator.table(main)} AS t"
+        summary = self._summary(list(asked), f"({distinct}) AS m\n{self._earlier_rows()}")
         on = " AND ".join(f"{alias}.{name} = {sql}" for name, sql in asked.items())
         return f"\nLEFT JOIN (\n{summary}\n) AS {alias} ON {on}"
 
-    def _rows(self) -> list[str]:
-        """The first table of the path, and the join of each later one."""
-        tables = [
-            f"{self._table(depth, link)} AS r{depth}" for depth, link in enumerate(self._path)
-        ]
-        for depth, link in list(enumerate(self._path))[1:]:
-            on = (f"r{depth}.k{place} = r{depth - 1}.d{place}" for place in range(len(link.keys)))
-            tables[depth] = f"JOIN {tables[depth]} ON {' AND '.join(on)}\n"
-        return tables
+    def _earlier_rows(self) -> str:
+        """Join each table of the path to `m`, and keep the rows known before the cut-off."""
+        sql = ""
+        for depth, link in enumerate(self._path):
+            above, keys = (f"r{depth - 1}.d", link.keys) if depth else ("m.k", self._keys)
+            on = " AND ".join(f"r{depth}.k{place} = {above}{place}" for place in range(len(keys)))
+            sql += f"JOIN {self._table(depth, link)} AS r{depth} ON {on or '1 = 1'}\n"
+        if not self._times:
+            return sql
+        horizon = self._links.horizon if self._path[0].name == PAST else 0
+        before = f"<= m.cutoff - {sql_number(horizon)}" if horizon else "< m.cutoff"
+        return f"{sql}WHERE " + " AND ".join(f"{time} {before}" for time in self._times)
 
     def _table(self, depth: int, link: Link) -> str:
-        """Its keys upwards and downwards, when each row became known, and the columns read."""
-        steps = Steps(Schema(link.columns), self._speller)
-        own, below = link.keys if depth else self._keys, self._path[depth + 1 :][:1]
-        keys = {f"k{n}": steps.add(self._key(key.ours, key)) for n, key in enumerate(own)}
-        rest = {
-            f"d{place}": steps.add(self._key(key.theirs, key))
-            for child in below
-            for place, key in enumerate(child.keys)
-        }
+        """Select a table's keys upwards (k) and downwards (d), its time, and the columns read."""
+        translator, steps = self._translator, Steps(self._translator)
+        keys, rest = {}, {}
+        for place, key in enumerate(link.keys if depth else self._keys):
+            keys[f"k{place}"] = steps.add(key_sql(key.ours, key, translator))
+        if depth + 1 < len(self._path):
+            for place, key in enumerate(self._path[depth + 1].keys):
+                rest[f"d{place}"] = steps.add(key_sql(key.theirs, key, translator))
         if link.time:
-            rest["known"] = steps.add(steps.time(link.spec(link.time)))
+            rest["known"] = steps.add(time_sql(link.spec(link.time), translator))
         for field, name in self._fields.items():
             if field.table == link.name:
-                rest[name] = steps.value(Column(field.column))
-        source = f"{self._speller.table(self._names[link.name])} AS t"
-        table = chained(steps, _named(keys | rest), source)
+                rest[name] = read_column(link.spec(field.column), steps)
+        source = f"{translator.table(self._names[link.name])} AS t"
+        table = steps.subquery(_aliased(keys | rest), source)
         if not link.is_lookup:
             return table
         # Should a key ever repeat here, it still must not multiply the rows above it.
         single = [*keys, *(f"MAX({name}) AS {name}" for name in rest)]
         return f"(SELECT {', '.join(single)} FROM {table} AS u GROUP BY {', '.join(keys)})"
 
-    def _key(self, column: str, key: Key) -> str:
-        x, speller = f"t.{self._speller.name(column)}", self._speller
-        if key.form == "number":
-            return x
-        trimmed = trimmed_sql(speller.dialect.text.format(x=x), speller)
-        text = f"NULLIF({tidied_sql(trimmed, column, speller)}, '')"
-        if key.form == "text":
-            return text
-        bare = "COALESCE(NULLIF(LTRIM(_fw_key, '0'), ''), '0')"
-        digits = f"CASE WHEN LTRIM(_fw_key, '0123456789') = '' THEN {bare} ELSE _fw_key END"
-        return speller.translate(digits).replace("_fw_key", text)
+    def _summary(self, keys: Sequence[str], source: str) -> str:
+        """Aggregate the joined rows, to one for each distinct value of `keys`."""
+        partition = ", ".join(self._translator.dialect.partition.format(x=key) for key in keys)
+        is_date = self._links.time is not None and self._links.time.kind is Kind.DATE
+        counted = [f"m.{key}" for key in keys]
+        if self._known:
+            counted.append(f"{self._known} AS known")
+        latest, helpers, results = [], [], []
+        for place, window in enumerate(self._windows):
+            x = f"x{place}"
+            counted.append(f"{self._counted_value(window)} AS {x}")
+            if count := window.latest_rows:
+                latest.append(f"{_from_one_end(x, partition, 'DESC', count)} AS y{place}")
+                x = f"y{place}"
+            result, needs = _aggregate(window, x, partition, place, DAY if is_date else 1.0)
+            helpers += needs
+            results.append(f"{result} AS v{place}")
+        rows = f"SELECT{select_list(counted, indent=4)}\nFROM {source}"
+        for columns in filter(None, [latest, helpers]):
+            rows = _select(["p.*", *columns], rows)
+        group = ", ".join(keys)
+        return f"{_select([group, *results], rows)}\nGROUP BY {group}"
 
-    def _field(self, field: Field) -> str:
-        depth = [link.name for link in self._path].index(field.table)
-        return f"r{depth}.{self._fields[field]}"
-
-    def _aggregate(self, window: Window, known: str) -> Aggregate:
+    def _counted_value(self, window: Window) -> str:
+        """Write a joined row's value, which is null unless the row counts for the window."""
         value = "1" if window.column is None else self._field(Field(window.table, window.column))
-        limits = []
+        limits, known = [], self._known
         if where := window.where:
             is_text = not self._links.link(where.field.table).spec(where.field.column).numeric
-            other = self._speller.literal(comparable(where.value, is_text))
+            other = self._translator.literal(comparable(where.value, is_text))
             x, sign = self._field(where.field), {"==": "=", "!=": "<>"}.get(where.sign, where.sign)
             met = f"{x} {sign} {other}"
             if other == "NULL":  # text that is no number, which no number equals
                 met = f"{x} IS NOT NULL AND 1 {sign} 0"
-            if window.statistic == "share_of":
+            if STATISTICS[window.statistic].takes == "condition":
                 value = f"CASE WHEN {met} THEN 1e0 WHEN {x} IS NOT NULL THEN 0e0 END"
-                value = self._speller.cast(value, "DOUBLE")
+                value = self._translator.as_float(value)
             else:
                 limits.append(met)
         if window.within:
@@ -169,78 +163,44 @@ class _Scope:
         if ago := window.ago:
             limits.append(f"{known} >= m.cutoff - {sql_number(ago.length + ago.grain / 2)}")
             limits.append(f"{known} < m.cutoff - {SqlInput.of(ago.length - ago.grain / 2)}")
-        counted = f"CASE WHEN {' AND '.join(limits)} THEN {value} END" if limits else value
-        is_date = self._links.time is not None and self._links.time.kind is Kind.DATE
-        return Aggregate(window, counted, DAY if is_date else 1.0)
+        return f"CASE WHEN {' AND '.join(limits)} THEN {value} END" if limits else value
+
+    def _field(self, field: Field) -> str:
+        depth = [link.name for link in self._path].index(field.table)
+        return f"r{depth}.{self._fields[field]}"
 
 
-def _named(columns: Mapping[str, str]) -> str:
-    return ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-
-
-# `{x}` is the value where a row counts. `{dx}` and `{dt}` are it and its time less their means,
-# since a sum of squares less a squared sum would lose small differences between large values.
-_RESULTS = {
-    "value_of": "MAX({x})",
-    "count_of": "COUNT({x})",
-    "distinct_of": "COUNT(DISTINCT {x})",
-    "sum_of": "SUM({x})",
-    "min_of": "MIN({x})",
-    "max_of": "MAX({x})",
-    **dict.fromkeys(("mean_of", "share_of", "last_of"), "AVG({x})"),
-    "spread_of": "SQRT(AVG({dx} * {dx}))",
-    "trend_of": "CASE WHEN MAX({t}) > MIN({t}) "
-    "THEN {unit} * SUM({dx} * {dt}) / SUM({dt} * {dt}) END",
-    "since_first": "(cutoff - MIN({t})) / {unit}",
-    "since_last": "(cutoff - MAX({t})) / {unit}",
-}
-
-
-def aggregated(
-    aggregates: Sequence[Aggregate], keys: Sequence[str], known: str, pairs: str, partition: str
-) -> str:
-    """One row for each distinct value of `keys`, with the windows as v0, v1 and so on."""
-    own, alike = ", ".join(keys), ", ".join(partition.format(x=key) for key in keys)
-    first = [*(f"m.{key}" for key in keys), *([f"{known} AS known"] if known else [])]
-    first += (f"{each.value} AS x{place}" for place, each in enumerate(aggregates))
-    ranked: list[str] = []
-    centred: list[str] = []
-    results = []
-    for place, (window, _, unit) in enumerate(aggregates):
-        x = f"x{place}"
-        if count := (1 if window.statistic == "last_of" else window.last):
-            ranked.append(f"{_ranked(x, alike, 'DESC', count)} AS y{place}")
-            x = f"y{place}"
-        result, beside = _result(window, x, alike, place)
-        centred += beside
-        results.append(f"{result.replace('{unit}', sql_number(unit))} AS v{place}")
-    rows = f"SELECT{listed_lines(first, '    ')}\nFROM {pairs}"
-    for columns in filter(None, [ranked, centred]):
-        rows = f"SELECT{listed_lines(['p.*', *columns], '    ')}\nFROM (\n{rows}\n) AS p"
-    return f"SELECT{listed_lines([own, *results], '    ')}\nFROM (\n{rows}\n) AS p\nGROUP BY {own}"
-
-
-def _ranked(x: str, alike: str, direction: str, count: int) -> str:
-    """The value on this many rows from one end, and on those that tie with them."""
-    counts = f"CASE WHEN {x} IS NULL THEN 0 ELSE 1 END"
-    rank = f"RANK() OVER (PARTITION BY {alike}, {counts} ORDER BY known {direction})"
-    return f"CASE WHEN {rank} <= {count} THEN {x} END"
-
-
-def _result(window: Window, x: str, alike: str, place: int) -> tuple[str, list[str]]:
-    """The aggregate, and the columns that it needs beside each row."""
-    t, over = f"CASE WHEN {x} IS NOT NULL THEN known END", f"OVER (PARTITION BY {alike})"
+def _aggregate(
+    window: Window, x: str, partition: str, place: int, unit: float
+) -> tuple[str, list[str]]:
+    """Fill in a statistic's SQL, and list the helper columns that it needs beside each row."""
+    t, over = f"CASE WHEN {x} IS NOT NULL THEN known END", f"OVER (PARTITION BY {partition})"
     if window.half_life:
         age = f"(MAX({t}) {over} - {t}) / {sql_number(window.half_life.length)}"
         # PostgreSQL refuses a number that is too small to hold.
         weight = f"CASE WHEN w{place} < 200 THEN EXP(-0.6931471805599453e0 * w{place}) END"
         return f"SUM({weight} * {x}) / SUM({weight})", [f"{age} AS w{place}"]
-    if window.statistic == "first_of":
-        return f"AVG(f{place})", [f"{_ranked(x, alike, 'ASC', 1)} AS f{place}"]
-    template = _RESULTS[window.statistic]
-    beside = [
-        f"{value} - AVG({value}) {over} AS {name}{place}"
-        for name, value in (("dx", x), ("dt", t))
-        if f"{{{name}}}" in template
-    ]
-    return template.format(x=x, t=t, dx=f"dx{place}", dt=f"dt{place}", unit="{unit}"), beside
+    template = STATISTICS[window.statistic].sql
+    helpers = {
+        "f": _from_one_end(x, partition, "ASC", 1),
+        "dx": f"{x} - AVG({x}) {over}",
+        "dt": f"{t} - AVG({t}) {over}",
+    }
+    names = {name: f"{name}{place}" for name in helpers if f"{{{name}}}" in template}
+    result = template.format(x=x, t=t, unit=sql_number(unit), **names)
+    return result, [f"{helpers[name]} AS {alias}" for name, alias in names.items()]
+
+
+def _from_one_end(x: str, partition: str, direction: str, count: int) -> str:
+    """Keep the value on this many of the earliest or latest rows, and on any that tie with them."""
+    counts = f"CASE WHEN {x} IS NULL THEN 0 ELSE 1 END"
+    rank = f"RANK() OVER (PARTITION BY {partition}, {counts} ORDER BY known {direction})"
+    return f"CASE WHEN {rank} <= {count} THEN {x} END"
+
+
+def _select(columns: list[str], rows: str) -> str:
+    return f"SELECT{select_list(columns, indent=4)}\nFROM (\n{rows}\n) AS p"
+
+
+def _aliased(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
