@@ -8,11 +8,9 @@ import pandas as pd
 
 from featwright.data.cells.reading import EXACT_INTEGERS, WEAK_BLANKS, Reading, is_plain_number
 from featwright.data.files import ReadOptions, TableFile
+from featwright.data.form_guessing import as_plain_numbers, find_notation, survey, tally, zone_of
 from featwright.data.names import fold, names_a_date
-from featwright.data.notation_guessing import find_notation
 from featwright.data.provenance import CHOICES, Finding
-from featwright.data.text_forms import as_plain_numbers, survey, tally
-from featwright.data.zone_guessing import zone_of
 
 
 def examine(column: pd.Series, source: TableFile, options: ReadOptions) -> Finding:

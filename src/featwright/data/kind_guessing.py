@@ -1,27 +1,43 @@
 """Deciding each column's kind from its cells and its name."""
 
+import math
 import re
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import islice
+from datetime import date
+from itertools import islice, pairwise
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from featwright.data import names
-from featwright.data.categories import (
-    has_long_keys,
-    holds_lists,
-    may_be_float32_keys,
-    with_one_spelling,
-    with_order,
+from featwright.data.cells.dates import parse_duration
+from featwright.data.cells.notations import parse_number, parse_pair, without_limit_sign
+from featwright.data.cells.reading import (
+    EXACT_INTEGERS,
+    Form,
+    Reading,
+    distinct,
+    is_plain_number,
+    spell,
 )
-from featwright.data.cells.reading import EXACT_INTEGERS, Form, Reading, is_plain_number, spell
 from featwright.data.column_spec import ColumnSpec
-from featwright.data.notation_guessing import find_notation, notation_for, unix_notation
+from featwright.data.form_guessing import (
+    SEVERAL,
+    Tally,
+    as_dates,
+    as_numbers,
+    as_text,
+    find_notation,
+    notation_for,
+    survey,
+    tally,
+    unix_notation,
+    zone_of,
+)
+from featwright.data.names import names_a_label
 from featwright.data.provenance import Finding
-from featwright.data.set_aside import aside_note, lookalike
-from featwright.data.text_forms import Tally, as_dates, as_numbers, as_text, survey, tally
-from featwright.data.zone_guessing import SEVERAL, zone_of
 from featwright.errors import InputError
 from featwright.kinds import Floats, Kind
 
@@ -213,3 +229,194 @@ def _missing_code_note(values: Floats, extreme: float) -> str:
     if count < 2 or not rest.size or np.abs(rest - extreme).min() < abs(extreme) / 4:
         return ""
     return f"{code} in {count:,} rows may mean missing; if so, use --missing={code}"
+
+
+_INTERVAL = re.compile(r"[(\[][-+.\w]+, [-+.\w]+[)\]]")
+
+
+def has_long_keys(name: str, column: pd.Series) -> bool:
+    """Whether it holds whole numbers that label things, and that no float holds exactly."""
+    if column.dtype.kind not in "iu" and pd.api.types.infer_dtype(column) != "integer":
+        return False
+    filled = column.dropna()
+    if filled.empty or max(int(filled.max()), -int(filled.min())) < EXACT_INTEGERS:
+        return False
+    keys = filled.unique().tolist()
+    are_merged = len({float(str(key)) for key in keys}) < len(keys)
+    is_named = names.names_an_id(name) or names.names_a_code(name)
+    return is_named or are_merged or 2 * len(keys) <= len(filled)
+
+
+def holds_lists(column: pd.Series) -> bool:
+    some = column.dropna().iloc[:20] if column.dtype.kind == "O" else ()
+    return any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in some)
+
+
+def may_be_float32_keys(column: pd.Series) -> bool:
+    """Rows are grouped by values that repeat, and 1.2 from a file is not the float32 1.2."""
+    if not _is_float32(column.dtype):
+        return False
+    levels = np.asarray(column.dropna().unique(), np.float32)
+    return 2 * len(levels) <= len(column) and any(
+        float(str(each)) != float(each) for each in levels
+    )
+
+
+def _is_float32(dtype: object) -> bool:
+    return str(dtype).casefold() in ("float32", "float[pyarrow]")
+
+
+def with_one_spelling(spec: ColumnSpec, column: pd.Series) -> ColumnSpec:
+    """For the categories that pandas spells otherwise in another batch, or in a file."""
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if _is_float32(column.cat.categories.dtype if is_declared else column.dtype):
+        return replace(spec, reading=replace(spec.reading, notation="float32"))
+    some = column.dropna().iloc[:20]
+    if len(some) and all(_INTERVAL.fullmatch(spell(cell)) for cell in some):
+        return replace(spec, reading=replace(spec.reading, notation="interval"))
+    if len(some) and all(isinstance(cell, date) for cell in some):
+        return replace(spec, reading=replace(spec.reading, notation="date"))
+    return spec
+
+
+def with_order(spec: ColumnSpec, column: pd.Series) -> ColumnSpec:
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    cells = column.cat.categories.tolist() if is_declared else distinct(column)[1]
+    if not is_declared and len(cells) > MOST_BANDS:
+        return spec
+    levels = tuple(dict.fromkeys(filter(None, map(spec.reading.text, cells))))
+    order = levels if is_declared else band_order(levels)
+    return replace(spec, order=order) if len(order) > 1 else spec
+
+
+MOST_BANDS = 100
+# Beside the bands there may be a few answers such as "Unknown".
+_MOST_OTHERS = 2
+_NUMBER = r"(-?inf|-?\d+(?:\.\d+)?(?:e[-+]\d+)?)([km]\b)?"
+_WORDS = r"[^\d<>]*"
+_RANGE = re.compile(rf"[^\d-]*?{_NUMBER}{_WORDS}?(?:[-–—,]|to|and)\s*<?\s*{_NUMBER}{_WORDS}")
+_SINGLE = re.compile(rf"([^\d-]*?){_NUMBER}(\D*)")
+_BELOW = re.compile(r"[<≤]|\b(?:under|below|less|fewer|younger|up to|at most)\b")
+_ABOVE = re.compile(r"[>≥+]|\b(?:over|above|more|greater|older|plus|and up|at least)\b")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_MULTIPLES = {"k": 1e3, "m": 1e6, "": 1.0}
+_PERIOD = re.compile(r"min|hour|day|week|month|year")
+_DAYS = {"min": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 365 / 12, "year": 365}
+
+
+def band_order(levels: Collection[str]) -> tuple[str, ...]:
+    """The bands from low to high, or nothing where the categories are no bands.
+
+    >>> band_order(["10+", "2-10", "Unknown", "<2"]), band_order(["1-0", "2-1", "0-3"])
+    (('<2', '2-10', '10+'), ())
+    """
+    bands = {level: edges for level in levels if (edges := _edges(level))}
+    others = [level for level in levels if level not in bands]
+    if len(bands) < 2 or len(others) > _MOST_OTHERS or any(map(re.compile(r"\d").search, others)):
+        return ()
+    ordered = sorted(bands, key=lambda level: bands[level])
+    edges_in_order = [bands[level] for level in ordered]
+    are_apart = all(one[1] <= next_one[0] for one, next_one in pairwise(edges_in_order))
+    are_ranges = all(low <= high for low, high in edges_in_order) and any(
+        low < high for low, high in edges_in_order
+    )
+    return tuple(ordered) if are_apart and are_ranges else ()
+
+
+def _edges(level: str) -> tuple[float, float] | None:
+    if len(level) > 60:
+        return None
+    text = re.sub(r"[$€£¥₹]", "", level.casefold())
+    text = text if text[:1] in "([" and text.count(",") == 1 else _THOUSANDS.sub("", text)
+    periods = [_DAYS[period] for period in _PERIOD.findall(text)] or [1.0]
+    if match := _RANGE.fullmatch(text):
+        low, first, high, last = match.groups("")
+        # In 10-20k the k is for both.
+        first = first or (last if float(low) <= float(high) else "")
+        return (
+            float(low) * _MULTIPLES[first] * periods[0],
+            float(high) * _MULTIPLES[last] * periods[-1],
+        )
+    if not (match := _SINGLE.fullmatch(text)):
+        return None
+    before, number, multiple, after = match.groups("")
+    value, said = float(number) * _MULTIPLES[multiple] * periods[0], f"{before} {after}"
+    if _BELOW.search(said):
+        return -math.inf, value
+    if _ABOVE.search(said):
+        return value, math.inf
+    return None if before.strip() or math.isinf(value) else (value, value)
+
+
+Reason: TypeAlias = Literal[
+    "text", "all different", "row id", "row number", "constant", "empty", "asked"
+]
+
+PREFIX = "set aside: "
+# Each reason in words, with the kind that would bring the column in.
+_REASONS: dict[Reason, tuple[str, str | None]] = {
+    "text": ("free text, which only features can read", "category"),
+    "all different": ("a different value in nearly every row", "category"),
+    "row id": ("a row id", "number"),
+    "row number": ("a running row number", "number"),
+    "constant": ("the same in every row", None),
+    "empty": ("blank in every row", None),
+    "asked": ("you gave it this kind", None),
+}
+_LONGEST_VALUE = 60
+_DATE_WITHIN = re.compile(
+    r"\b\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)|\b\d\d?[-/.]\d\d?[-/.]\d{4}\b|\b\d\d?/\d\d?/\d\d\b"
+    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.{0,20}\b(?:19|20)\d\d\b",
+    re.IGNORECASE,
+)
+_CLOCK_WITHIN = re.compile(r"(?<![\w:])\d+:[0-5]\d(?::[0-5]\d)?(?![\w:])")
+
+
+def aside_note(name: str, reason: Reason, kind: str | None = None) -> str:
+    """
+    >>> print(aside_note("no", "row number"))  # doctest: +ELLIPSIS
+    set aside: a running row number; to give it to the model, pass columns={'no': {'kind': ...
+    """
+    said, usual = _REASONS[reason]
+    kind = kind or usual
+    return PREFIX + (
+        f"{said}; to give it to the model, pass {_setting(name, kind)}" if kind else said
+    )
+
+
+def lookalike(name: str, cells: Tally) -> tuple[str | None, str]:
+    """For text whose cells look like values: the kind that could read them, and a warning."""
+    some = [spell(cell) for cell in islice(cells, 200)]
+    looks = [_look(text) for text in some]
+    for what, kind in (("dates", "date"), ("durations", "number"), ("numbers", "number")):
+        if 2 * looks.count(what) > len(some) and not names_a_label(name):
+            return kind, (
+                f"it is set aside, though cells such as {some[looks.index(what)]!r} look like "
+                f"{what}: write them all in one usual way, or pass {_setting(name, kind)} to have "
+                "those that cannot be read count as blank"
+            )
+    if 2 * looks.count("places") > len(some):
+        return None, (
+            f"it is set aside, though cells such as {some[looks.index('places')]!r} look like "
+            "coordinates: give the latitude and the longitude a column each"
+        )
+    return None, ""
+
+
+def _look(text: str) -> str:
+    # Digits alone were set aside on purpose: they are postcodes, card numbers or phone numbers.
+    if len(text) > _LONGEST_VALUE or text.lstrip("+").isdigit():
+        return ""
+    if _DATE_WITHIN.search(text):
+        return "dates"
+    if _CLOCK_WITHIN.search(text) or parse_duration(text) is not None:
+        return "durations"
+    if any(parse_number(without_limit_sign(text), mark) for mark in ".,"):
+        return "numbers"
+    return "places" if text.count("°") == 2 or ("." in text and parse_pair(text)) else ""
+
+
+def _setting(name: str, kind: str) -> str:
+    flag = f"{name}={kind}"
+    flag = flag if re.fullmatch(r"[\w=.-]+", flag) else f'"{flag}"'
+    return f"columns={ {name: {'kind': kind}} } (--kind {flag})"

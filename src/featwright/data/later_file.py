@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featwright.data.cells.numbers import bare_floats
+from featwright.data.cells.notations import bare_floats
 from featwright.data.cells.reading import Reading, as_series, distinct, spell
 from featwright.data.column_spec import ColumnSpec
 from featwright.data.files import ReadOptions, TableFile

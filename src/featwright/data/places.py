@@ -10,9 +10,9 @@ import pandas as pd
 from featwright.data.cells.notations import PAIR_PARTS, parse_pair
 from featwright.data.cells.reading import Reading
 from featwright.data.column_spec import ColumnSpec
+from featwright.data.form_guessing import are_few, tally
 from featwright.data.names import unique_names, words
 from featwright.data.schema import Schema
-from featwright.data.text_forms import are_few, tally
 from featwright.kinds import Kind
 
 _GLANCE = 40

@@ -12,8 +12,7 @@ from functools import lru_cache
 import pandas as pd
 
 from featwright.data.cells.dates import parse_duration
-from featwright.data.cells.notations import DURATIONS
-from featwright.data.cells.numbers import unit_key
+from featwright.data.cells.notations import DURATIONS, unit_key
 from featwright.data.cells.reading import WEAK_BLANKS, Form, Reading, spell
 from featwright.data.column_spec import ColumnSpec, reading_from_json, reading_to_json
 from featwright.errors import InputError, warn_caller

@@ -12,10 +12,10 @@ from featwright.data.ambiguities import examine, settle
 from featwright.data.cells.reading import Form, are_integers, as_series
 from featwright.data.files import ReadOptions, open_file
 from featwright.data.files.table_file import Codes, Header
+from featwright.data.form_guessing import unless_utc
 from featwright.data.later_file import LaterFile, for_plan
 from featwright.data.provenance import attach, warn_of
 from featwright.data.schema import Schema
-from featwright.data.zone_guessing import unless_utc
 from featwright.errors import InputError
 from featwright.kinds import Values
 

@@ -6,7 +6,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from featwright.data.set_aside import PREFIX
+from featwright.data.kind_guessing import PREFIX
 from featwright.plan.value import Feature, PlanValue
 from featwright.report.evaluation import Evaluation, feature_rows, verdict_after
 from featwright.report.wording import (

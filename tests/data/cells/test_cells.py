@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from featwright.data.cells.dates import parse_date
-from featwright.data.cells.numbers import parse_number
+from featwright.data.cells.notations import parse_number
 
 
 @pytest.mark.parametrize(

@@ -24,15 +24,18 @@ from featwright.data.cells.notations import (
     DURATIONS,
     LOOSE_DATES,
     PAIR_PARTS,
+    PLAIN,
     as_list,
+    bare_floats,
     decoded,
+    parse_number,
     parse_pair,
     tidy,
     to_float32,
+    unit_key,
     with_whole_edges,
     without_limit_sign,
 )
-from featwright.data.cells.numbers import PLAIN, bare_floats, parse_number, unit_key
 from featwright.kinds import Floats, Indices, Values
 
 Form: TypeAlias = Literal["number", "boolean", "date", "text"]

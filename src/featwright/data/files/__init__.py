@@ -12,11 +12,10 @@ from pathlib import Path
 from featwright.atomic_write import STDIN, blamed_on_temporary_folder, temporary_folder
 from featwright.data.files.arff import Arff
 from featwright.data.files.delimited import Delimited
-from featwright.data.files.jsonlines import JsonLines
 from featwright.data.files.parquet import Parquet
 from featwright.data.files.statistical import HEAD_BYTES, Statistical, package_of
 from featwright.data.files.table_file import ReadOptions, TableFile
-from featwright.data.files.text import TextFile
+from featwright.data.files.text import JsonLines, TextFile
 from featwright.data.files.workbook import Workbook
 from featwright.errors import InputError
 

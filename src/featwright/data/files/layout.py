@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.data.cells.dates import parse_date
-from featwright.data.cells.numbers import parse_number
+from featwright.data.cells.notations import parse_number
 from featwright.data.cells.reading import BLANKS, TRUTHS, spell
 from featwright.data.files.table_file import ReadOptions, TableFile
 from featwright.data.limits import check_width
