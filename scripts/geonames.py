@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from featwright.knowledge.features.gazetteer import fold
+from featwright.knowledge.features.gazetteer import name_key
 
 DESTINATION = Path(__file__).parents[1] / "src/featwright/knowledge/features/geonames"
 # Only great cities keep their other spellings, such as Bombay and München: the rest would be huge.
@@ -46,10 +46,10 @@ def named_rows(name: str, others: set[str], facts: list[object]) -> list[list[ob
 
 
 def city_rows(cities: Sequence[Any]) -> Iterator[list[object]]:
-    for city in sorted(cities, key=lambda city: (city["countrycode"], fold(city["name"]))):
-        name, others = fold(city["name"]), set()
+    for city in sorted(cities, key=lambda city: (city["countrycode"], name_key(city["name"]))):
+        name, others = name_key(city["name"]), set()
         if city["population"] >= GREAT:
-            spellings = map(fold, city["alternatenames"])
+            spellings = map(name_key, city["alternatenames"])
             others = {other for other in spellings if re.fullmatch("[a-z]{5,16}", other)} - {name}
         position = [round(city[axis], 2) for axis in ("latitude", "longitude")]
         yield from named_rows(name, others, [city["countrycode"], city["population"], *position])
@@ -69,10 +69,10 @@ def centre(cities: Sequence[Any]) -> list[object]:
 
 def country_rows(countries: dict[str, Any], cities: Sequence[Any]) -> Iterator[list[object]]:
     for code, country in sorted(countries.items()):
-        others = map(fold, [code, country["iso3"], *OTHER_COUNTRY_NAMES.get(code, [])])
+        others = map(name_key, [code, country["iso3"], *OTHER_COUNTRY_NAMES.get(code, [])])
         own = [city for city in cities if city["countrycode"] == code]
         yield from named_rows(
-            fold(country["name"]), set(others), [code, country["population"], *centre(own)]
+            name_key(country["name"]), set(others), [code, country["population"], *centre(own)]
         )
 
 

@@ -1,4 +1,4 @@
-"""Columns and inferred features, with all that is known of them."""
+"""The records that the graph works on: mapped columns, and the features proposed from them."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,13 @@ from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import Measure
 from featwright.knowledge.ontology.words import Words
 
-# From here up, a concept may forbid a formula.
+# From this confidence up, a column's concept may forbid a formula.
 SURE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """Something that a formula's variable can stand for."""
+    """A column or a feature with its meaning, which can stand for a formula's variable."""
 
     formula: Formula
     name: str
@@ -24,7 +24,7 @@ class Term:
     measure: Measure | None = None
     confidence: float = 0.0
     words: Words = ()
-    """Of its columns' names, without their units."""
+    """The words of its columns' names, without their units."""
     role: str | None = None
     sentence: str = ""
     gloss: Words = ()
@@ -34,19 +34,19 @@ class Term:
 
     @property
     def column(self) -> str:
-        """The exact name of the column that it is. A feature has none."""
+        """The exact name of its column. Only a term that is a column has one."""
         assert isinstance(self.formula, Column)
         return self.formula.name
 
     @property
     def is_feature(self) -> bool:
-        """Whether it was inferred, and is no column as given."""
+        """Whether it is a proposed feature and not a column."""
         return bool(self.sentence)
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal(Term):
-    """Its `confidence` ranks it among the others, and includes how useful its formula often is."""
+    """A proposed feature. Its `confidence` ranks it, and includes how useful its formula is."""
 
     sureness: float = 1.0
     """From 0 to 1, how sure it is that the columns are what the formula takes them for."""

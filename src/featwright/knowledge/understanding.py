@@ -1,4 +1,4 @@
-"""What the knowledge graph says about a table, as plain values."""
+"""Understand a table: map its columns, propose features, and answer the search's questions."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,22 +14,29 @@ from featwright.formulas.operators.dates import in_local_time
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.facts import fitted
 from featwright.knowledge.features.inference import Inference
-from featwright.knowledge.mapping.columns import map_columns, with_both_meanings
+from featwright.knowledge.mapping.columns import Overrides, map_columns
 from featwright.knowledge.ontology.index import Ontology, load
 from featwright.knowledge.ontology.units import Certainty, Measure, Powers
 from featwright.knowledge.reasoning import forward_chaining, hermit
 from featwright.knowledge.reasoning.logic import Reasoner
 from featwright.knowledge.reasoning.rdf import local_name
 from featwright.knowledge.rules.interpretability import (
-    About,
     Decomposition,
     Edge,
     Semantics,
     Sense,
-    about_window,
+    window_semantics,
 )
 from featwright.knowledge.rules.signatures import Signature, Signatures, watched_classes
 from featwright.knowledge.terms import SURE, Proposal, Term
+
+REASONERS: Mapping[str, Reasoner] = {
+    "builtin": forward_chaining.classify,
+    "hermit": hermit.classify,
+}
+_SAMPLE_ROWS = 1000
+_GENERAL_WORDS = frozenset({"number", "count", "per", "and"})
+_KINDS = tuple(kind.value for kind in Kind)
 
 
 @dataclass(frozen=True)
@@ -42,13 +49,11 @@ class Meaning:
     confidence: float = 0.0
     gloss: tuple[str, ...] = ()
     """The words that it was understood by: its name's in full, and then its description's."""
-    is_named: bool = True
-    """Whether those words tell a reader anything, as x7 and feature_12 do not."""
 
 
 @dataclass(frozen=True)
 class Inferred:
-    """A feature that the table can yield, by what is known of its columns."""
+    """A feature that the knowledge graph proposes for a table."""
 
     formula: Formula
     name: str
@@ -61,11 +66,11 @@ class Inferred:
 
 @dataclass(frozen=True, eq=False)
 class Understanding:
-    """It never sees the target. Its answers are remembered, and threads may share it."""
+    """What the graph knows of one table. It never sees the target, and threads may share it."""
 
     meanings: Mapping[str, Meaning]
     inferred: tuple[Inferred, ...]
-    """The most trusted first."""
+    """The proposed features, the most trusted first."""
     places: tuple[tuple[str, str], ...]
     """Pairs of a latitude column and a longitude column."""
     vocabulary: tuple[str, ...] = field(repr=False)
@@ -81,11 +86,11 @@ class Understanding:
     """The rank of each ordered category. These are among the inferred features too."""
 
     def localised(self, formula: Formula) -> Formula:
-        """With the parts of each date taken in its own zone."""
+        """Rewrite a formula so that the parts of each date are taken in its own time zone."""
         return in_local_time(formula, self.zones)
 
     def permits(self, formula: Formula) -> bool:
-        """Whether every part of it suits its operator and, with the rules on, breaks none."""
+        """Whether each operator has inputs of the right kinds, and no rule in force is broken."""
         signature = self._signatures.of(formula)
         return signature.is_well_formed and (signature.is_sound or not self._rules)
 
@@ -103,13 +108,13 @@ class Understanding:
         windows: Mapping[Window, tuple[Kind, "tuple[Understanding, Column] | None"]],
         time_unit: str | None,
     ) -> "Understanding":
-        """Each window has a kind, and may keep the unit of a column as another table knows it."""
+        """Add windows. Each has a kind, and may keep the unit of another table's column."""
         known, units = dict(self._signatures.known), self._signatures.units
         elapsed = units.parse(time_unit) if units and time_unit else None
         about = dict(self._decomposition.sense.known)
         for window, (kind, source) in windows.items():
             kept = source[0]._decomposition.sense.known.get(source[1]) if source else None
-            about[window] = about_window(window, kept)
+            about[window] = window_semantics(window, kept)
             if source:
                 known[window] = source[0]._signatures.of(source[1])._replace(kind=kind)
             else:
@@ -126,12 +131,12 @@ class Understanding:
         return measure.text if measure else None
 
     def is_measured(self, formula: Formula) -> bool:
-        """Whether it seems to be an amount in some unit, and so no count, score or code."""
+        """Whether the formula seems to be an amount in some unit, not a count, score or code."""
         measure = self._signatures.of(formula).measure
         return bool(measure and measure.dimension) and "PointInTime" not in self.concepts(formula)
 
     def interpretability(self, formula: Formula) -> float:
-        """From 0, for one that breaks a rule, to 1, for a column or a sure concept."""
+        """Score a formula from 0, if it breaks a rule, to 1, for a column or a sure concept."""
         is_sound = self._signatures.of(formula).is_sound
         return self._decomposition.score(formula) if is_sound else 0.0
 
@@ -147,23 +152,12 @@ class Understanding:
         return tuple(dict.fromkeys(edges))
 
     def concepts(self, formula: Formula) -> frozenset[str]:
-        """SMART's semantic vector: its concept and their ancestors, its unit's class, its kind."""
+        """The formula's concepts, unit class and kind, which are SMART's semantic vector."""
         signature = self._signatures.of(formula)
         names = {signature.kind.value, *self._classes.get(formula, ())}
         if signature.measure and signature.measure.dimension in self._unit_classes:
             names.add(self._unit_classes[signature.measure.dimension])
         return frozenset(names)
-
-
-REASONERS: Mapping[str, Reasoner] = {
-    "builtin": forward_chaining.classify,
-    "hermit": hermit.classify,
-}
-_SAMPLE_ROWS = 1000
-_GENERAL_WORDS = frozenset({"number", "count", "per", "and"})
-_KINDS = tuple(kind.value for kind in Kind)
-
-Overrides = Mapping[str, Mapping[str, str]]
 
 
 def understand(
@@ -200,13 +194,16 @@ def understand(
         known = _by_kinds_alone(schema, given)
     else:
         ontology = load(_paths(knowledge))
-        terms = map_columns(schema, _sample(columns), given, ontology, descriptions)
-        if ontology.own:
-            ours = map_columns(schema, _sample(columns), {}, load(), descriptions)
-            terms = with_both_meanings(terms, ours, given)
-        known = _by_ontology(schema, columns, terms, ontology, REASONERS[reasoner], rules, zones)
+        sample = _sample(columns)
+        terms = map_columns(schema, sample, given, ontology, descriptions or {})
+        inference = Inference(terms, columns, sample, ontology)
+        features = [
+            replace(term, formula=in_local_time(term.formula, zones))
+            for term in inference.features(REASONERS[reasoner])
+        ]
+        known = _by_ontology(schema, inference, features, rules)
     # With two categories, a rank says no more than the column does.
-    ranks = tuple(rank_of(spec) for spec in schema if len(spec.order) > 2)
+    ranks = tuple(_rank(spec) for spec in schema if len(spec.order) > 2)
     return replace(
         known,
         inferred=(*known.inferred, *ranks),
@@ -215,62 +212,15 @@ def understand(
     )
 
 
-def _by_ontology(
-    schema: Schema,
-    columns: Columns,
-    terms: list[Term],
-    ontology: Ontology,
-    reasoner: Reasoner,
-    rules: bool,
-    zones: Mapping[str, str],
-) -> Understanding:
-    sample = _sample(columns)
-    inference = Inference(terms, columns, sample, ontology)
-    features = [
-        replace(term, formula=in_local_time(term.formula, zones))
-        for term in inference.features(reasoner)
-    ]
-    concepts = frozenset((*ontology.concepts, *ontology.conditions))
-    unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
-    known = [*terms, *features]
-    signatures = _signatures(known, ontology)
-    sense = Sense(signatures, {term.formula: _about(term, ontology) for term in known})
-    return Understanding(
-        {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
-        tuple(map(_inferred, features)),
-        tuple((lat.column, lon.column) for lat, lon, _ in inference.patterns.families.points),
-        tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
-        signatures,
-        Decomposition({term.formula: term.sureness for term in reversed(features)}, sense),
-        rules,
-        {term.formula: term.classes & concepts for term in known},
-        unit_classes,
-    )
-
-
-def _paths(knowledge: object) -> list[str | Path]:
-    paths = (
-        [] if knowledge is True else [knowledge] if isinstance(knowledge, str | Path) else knowledge
-    )
+def _paths(knowledge: object) -> Sequence[str | Path]:
+    if knowledge is True:
+        return []
+    paths = [knowledge] if isinstance(knowledge, str | Path) else knowledge
     if not isinstance(paths, Sequence) or not all(isinstance(path, str | Path) for path in paths):
         raise InputError(
             f"knowledge must be True, False or paths of ontologies, not {knowledge!r}."
         )
-    return list(paths)
-
-
-def _by_kinds_alone(schema: Schema, overrides: Overrides) -> Understanding:
-    meanings = {}
-    for spec in schema:
-        said = overrides.get(spec.name, {})
-        concept = said.get("concept")
-        meanings[spec.name] = Meaning(
-            concept, said.get("unit", spec.unit), None, float(bool(concept))
-        )
-    known: dict[Formula, Signature] = {Column(spec.name): Signature(spec.kind) for spec in schema}
-    signatures = Signatures(known)
-    decomposition = Decomposition({}, Sense(signatures, {}))
-    return Understanding(meanings, (), (), _KINDS, signatures, decomposition, False)
+    return paths
 
 
 def _sample(columns: Columns) -> Columns:
@@ -280,10 +230,44 @@ def _sample(columns: Columns) -> Columns:
     return take_rows(columns, np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
 
 
+def _by_kinds_alone(schema: Schema, overrides: Overrides) -> Understanding:
+    meanings = {}
+    for spec in schema:
+        said = overrides.get(spec.name, {})
+        concept, unit = said.get("concept"), said.get("unit", spec.unit)
+        meanings[spec.name] = Meaning(concept, unit, confidence=1.0 if concept else 0.0)
+    known: dict[Formula, Signature] = {Column(spec.name): Signature(spec.kind) for spec in schema}
+    signatures = Signatures(known)
+    decomposition = Decomposition({}, Sense(signatures, {}))
+    return Understanding(meanings, (), (), _KINDS, signatures, decomposition, False)
+
+
+def _by_ontology(
+    schema: Schema, inference: Inference, features: list[Proposal], rules: bool
+) -> Understanding:
+    terms, ontology = inference.terms, inference.ontology
+    concepts = frozenset((*ontology.concepts, *ontology.conditions))
+    unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
+    known = [*terms, *features]
+    signatures = _signatures(known, ontology)
+    sense = Sense(signatures, {term.formula: _semantics(term, ontology) for term in known})
+    return Understanding(
+        {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
+        tuple(map(_inferred, features)),
+        tuple((lat.column, lon.column) for lat, lon, _ in inference.families.points),
+        tuple(dict.fromkeys((*_KINDS, *sorted(unit_classes.values()), *sorted(concepts)))),
+        signatures,
+        Decomposition({term.formula: term.sureness for term in reversed(features)}, sense),
+        rules,
+        {term.formula: term.classes & concepts for term in known},
+        unit_classes,
+    )
+
+
 def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
     concept = term.concept and local_name(term.concept)
     unit = (term.measure.text if term.measure else None) or as_spelt
-    return Meaning(concept, unit, term.role, term.confidence, term.gloss, term.is_named)
+    return Meaning(concept, unit, term.role, term.confidence, term.gloss)
 
 
 def _inferred(term: Proposal) -> Inferred:
@@ -292,13 +276,24 @@ def _inferred(term: Proposal) -> Inferred:
     return Inferred(term.formula, term.name, term.sentence, meaning.unit, meaning.concept, sureness)
 
 
-def _about(term: Term, ontology: Ontology) -> About:
+def _rank(spec: ColumnSpec) -> Inferred:
+    """Propose the rank of an ordered category, which lets formulas compute with it."""
+    ranks = Lookup((np.array(spec.order, dtype=object),), np.arange(1.0, len(spec.order) + 1))
+    formula = fitted("fact", ranks, Column(spec.name), "rank")
+    sentence = (
+        f"The rank of {spec.name}, from 1 for {spec.order[0]} "
+        f"to {len(spec.order)} for {spec.order[-1]}."
+    )
+    return Inferred(formula, suggest_name(formula), sentence, None, None)
+
+
+def _semantics(term: Term, ontology: Ontology) -> Semantics:
     language = ontology.language
     idle = language.prepositions | language.placeholders | _GENERAL_WORDS
     said = language.normal(term.gloss or term.words) if term.is_named else ()
     words = {word for word in said if len(word) > 2 and not language.qualifies(word)}
     is_general = term.concept in ("Count", "Score", "Ratio", "Rate", "Percentage", "Interval")
-    return About(None if is_general else term.concept, term.classes, frozenset(words - idle))
+    return Semantics(None if is_general else term.concept, term.classes, frozenset(words - idle))
 
 
 def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
@@ -316,18 +311,8 @@ def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
 
 
 def _measure(term: Term) -> Measure | None:
-    """What surely counts things has no dimension, so it cannot be added to dollars or metres."""
+    """The term's measure. A sure count has no dimension, so it cannot be added to metres."""
     is_count = "Count" in term.classes and term.confidence >= SURE
     if term.measure and is_count and term.measure.certainty is Certainty.GUESS:
         return term.measure._replace(certainty=Certainty.DIMENSION)
     return term.measure
-
-
-def rank_of(spec: ColumnSpec) -> Inferred:
-    ranks = Lookup((np.array(spec.order, dtype=object),), np.arange(1.0, len(spec.order) + 1))
-    formula = fitted("fact", ranks, Column(spec.name), "rank")
-    sentence = (
-        f"The rank of {spec.name}, from 1 for {spec.order[0]} "
-        f"to {len(spec.order)} for {spec.order[-1]}."
-    )
-    return Inferred(formula, suggest_name(formula), sentence, None, None)

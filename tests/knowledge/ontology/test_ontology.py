@@ -13,7 +13,13 @@ from featwright.formulas import OPERATORS, Column, Constant, Evaluator, inputs
 from featwright.kinds import Kind
 from featwright.knowledge.features.binding import PLACEHOLDER, Binder, Binding
 from featwright.knowledge.features.patterns import PATTERNS
-from featwright.knowledge.ontology.index import PARSED, digest, load, shipped_graph, shipped_sources
+from featwright.knowledge.ontology.index import (
+    PARSED,
+    digest,
+    load,
+    shipped_documents,
+    shipped_graph,
+)
 from featwright.knowledge.reasoning.rdf import Graph
 from featwright.knowledge.terms import Term
 
@@ -21,10 +27,10 @@ ONTOLOGY = load()
 
 
 def test_the_parsed_copy_is_current():
-    sources = shipped_sources()
+    documents = shipped_documents()
     stored = json.loads(gzip.decompress(PARSED.read_bytes()))
-    assert stored["digest"] == digest(sources), "run: python scripts/parse_ontology.py"
-    assert shipped_graph().to_json() == Graph().extended(sources).to_json()
+    assert stored["digest"] == digest(documents), "run: python scripts/parse_ontology.py"
+    assert shipped_graph().to_json() == Graph().extended(documents).to_json()
 
 
 def test_it_is_as_broad_as_the_docs_say():

@@ -1,1 +1,1 @@
-"""From mapped columns to the features that the graph proposes."""
+"""Propose features from the mapped columns."""

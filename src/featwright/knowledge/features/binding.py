@@ -1,4 +1,4 @@
-"""Putting columns in the place of a domain formula's variables, with their units converted."""
+"""Bind columns to a domain formula's variables: convert units, check the values, and name it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,6 @@ import pandas as pd
 from featwright.errors import InputError
 from featwright.formulas import (
     OPERATORS,
-    Call,
     Column,
     Constant,
     Evaluator,
@@ -28,11 +27,26 @@ from featwright.formulas.operators.dates import DAY
 from featwright.kinds import Floats, Kind
 from featwright.knowledge.ontology.concepts import PLACEHOLDER, STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.units import TIME, Certainty, Measure, convert, result_measure
+from featwright.knowledge.ontology.units import Certainty, Measure, convert, is_time, result_measure
 from featwright.knowledge.terms import Proposal, Term
 
 # The share of rows on which a feature may lie outside its bounds.
 _OUTSIDE = 0.05
+
+_MOST_LISTED = 6
+
+# The share of rows on which a feature may be undefined.
+_RARELY = 0.02
+# A rate over something that so many rows lack says little.
+_MOSTLY = 0.35
+# A 0 far below all other values, as a pulse of 0 is, stands for a blank.
+_NEAR_ZERO = 0.25
+
+_OF_THE_CLOCK = ("hour", "time_of_day", "is_rush_hour")
+_OF_THE_DAY = ("weekday", "is_weekend", "day", "day_of_year", "is_holiday", "is_local_holiday")
+# Last working days of two months may be this near.
+_SHORTEST_MONTH = 26
+_HOUR = 3600
 
 
 @dataclass(frozen=True)
@@ -60,14 +74,14 @@ class _MismatchError(Exception):
     """The units at hand cannot be brought to those that the formula needs."""
 
 
+@dataclass
 class Binder:
-    def __init__(self, ontology: Ontology, kinds: Mapping[str, Kind], evaluator: Evaluator) -> None:
-        self.ontology = ontology
-        self.kinds = kinds
-        self.evaluator = evaluator
+    ontology: Ontology
+    kinds: Mapping[str, Kind]
+    evaluator: Evaluator
 
     def bind(self, domain: DomainFormula, binding: Binding) -> Proposal | None:
-        """The feature, or None where its inputs do not suit it or it tells no rows apart."""
+        """Make the feature, unless its inputs do not suit it or its values never vary."""
         try:
             parts = self._filled(domain.template, domain, binding)
             if not parts:
@@ -79,52 +93,49 @@ class Binder:
         if not self.varies(formula) or not self._holds(formula, domain):
             return None
         presence = 1 - float(pd.isna(self.evaluator(formula)).mean())
-        sentence = sentence_of(domain.sentence, binding.terms, formula)
+        sentence = _sentence(domain.sentence, binding.terms, formula)
         # Constants in a formula with set input units carry units of their own.
         derived = None if domain.input_units else parts[0].measure
+        declared = domain.unit and domain.unit.at_most(
+            Certainty.UNIT if derived else Certainty.DIMENSION
+        )
+        names = {variable: terms[0].name for variable, terms in binding.terms.items()}
+        used = [term for terms in binding.terms.values() for term in terms]
         return Proposal(
             formula,
-            name_of(domain.name, binding.terms, binding.labels),
+            _substituted(domain.name, {**names, **binding.labels}).strip("_"),
             kind,
             domain.concept,
             self.ontology.ancestors[domain.concept],
-            self._declared(domain, derived) or derived,
+            declared or derived,
             domain.trust * binding.fit * binding.sureness * presence**0.3,
-            tuple(
-                word for terms in binding.terms.values() for term in terms for word in term.words
-            ),
+            tuple(word for term in used for word in term.words),
             sentence=" ".join((sentence, *dict.fromkeys(parts[0].remarks))),
             sureness=binding.sureness * domain.confidence,
             qualifiers=binding.qualifiers,
         )
 
     def varies(self, formula: Formula) -> bool:
-        if reads_too_finely(formula, self.evaluator):
+        if _reads_too_finely(formula, self.evaluator):
             return False
         self.evaluator.fit(formula)
         values = self.evaluator(formula)
-        return values.dtype == object or bool(
-            len(values) and np.fmin.reduce(values) < np.fmax.reduce(values)
-        )
+        if values.dtype == object:
+            return True
+        return bool(len(values) and np.fmin.reduce(values) < np.fmax.reduce(values))
 
     def _holds(self, formula: Formula, domain: DomainFormula) -> bool:
-        """Whether it is defined, and within its bounds, on nearly all rows that have its inputs."""
+        """Whether the formula is defined and in bounds on nearly all rows that have its inputs."""
         given = ~np.any([pd.isna(self.evaluator(Column(name))) for name in inputs(formula)], axis=0)
         values = self.evaluator(formula)[given]
         if values.dtype == object or not len(values):
             return True
         low, high = domain.between
         is_outside = (values < low) | (values > high)
-        return bool(np.isnan(values).mean() <= RARELY and is_outside.mean() <= _OUTSIDE)
-
-    @staticmethod
-    def _declared(domain: DomainFormula, derived: Measure | None) -> Measure | None:
-        return domain.unit and domain.unit.at_most(
-            Certainty.UNIT if derived else Certainty.DIMENSION
-        )
+        return bool(np.isnan(values).mean() <= _RARELY and is_outside.mean() <= _OUTSIDE)
 
     def _filled(self, template: Formula, domain: DomainFormula, binding: Binding) -> list[_Part]:
-        """One part as a rule; several for a variable of several terms; none for an absent one."""
+        """Fill in a template. A variable gives a part for each of its terms, so none if absent."""
         if isinstance(template, Constant):
             return [_Part(template, None)]
         if isinstance(template, Column):
@@ -162,11 +173,10 @@ class Binder:
             raise _MismatchError
         if name == "divide":
             parts = [parts[0], self._never_zero(*parts)]
-        if checks_units and (
-            operator.unit in ("same", "quotient") or operator.concept == "Comparison"
-        ):
+        needs_one_unit = operator.unit in ("same", "quotient") or operator.concept == "Comparison"
+        if checks_units and needs_one_unit:
             parts = _in_one_unit(parts, must_agree=operator.unit != "quotient")
-        formula: Call = call(operator, *(part.formula for part in parts))
+        formula = call(operator, *(part.formula for part in parts))
         measures = [part.measure for part in parts]
         remarks = tuple(remark for part in parts for remark in part.remarks)
         return _Part(formula, result_measure(formula, measures, self.ontology.units), remarks)
@@ -176,9 +186,8 @@ class Binder:
             return divisor
         for part in (dividend, divisor):
             self.evaluator.fit(part.formula)
-        is_time = bool(divisor.measure and divisor.measure.dimension == TIME)
         values = self.evaluator(dividend.formula), self.evaluator(divisor.formula)
-        if not (step := step_from_zero(*values, is_time)):
+        if not (step := _step_from_zero(*values, of_time=is_time(divisor.measure))):
             return divisor
         remark = f"{step:g} is added to {divisor.formula}, which can be 0."
         raised = call("add", divisor.formula, step)
@@ -186,10 +195,9 @@ class Binder:
 
 
 def _converted(part: _Part, wanted: Measure) -> _Part:
-    formula = part.measure and convert(part.formula, part.measure, wanted)
-    if not formula:
+    if not part.measure or not (formula := convert(part.formula, part.measure, wanted)):
         raise _MismatchError
-    return _Part(formula, wanted.at_most(part.measure.certainty), part.remarks)  # type: ignore[union-attr]
+    return _Part(formula, wanted.at_most(part.measure.certainty), part.remarks)
 
 
 def _in_one_unit(parts: list[_Part], must_agree: bool) -> list[_Part]:
@@ -205,68 +213,24 @@ def _in_one_unit(parts: list[_Part], must_agree: bool) -> list[_Part]:
 
 
 def _mix_times(parts: list[_Part]) -> bool:
-    """Times come in too many units for one to be assumed from another's: an age less a tenure."""
-    times = (part.measure for part in parts if part.measure and part.measure.dimension == TIME)
+    """Whether only some of the times have a known unit, which cannot be assumed for the rest."""
+    times = (part.measure for part in parts if part.measure and is_time(part.measure))
     return len({measure.unit is None for measure in times}) > 1
 
 
-_MOST_LISTED = 6
-
-
-def name_of(template: str, terms: Mapping[str, Sequence[Term]], labels: Mapping[str, str]) -> str:
-    names = {variable: bound[0].name for variable, bound in terms.items()}
-    return _filled(template, {**names, **labels}).strip("_")
-
-
-def sentence_of(template: str, terms: Mapping[str, Sequence[Term]], formula: Formula) -> str:
-    """`{columns}` stands for all that the formula reads."""
-    if not template:
-        return describe(formula)
-    phrases = {
-        variable: _briefly_listed([_phrase(term) for term in bound])
-        for variable, bound in terms.items()
-    }
-    return _filled(template, {"columns": _briefly_listed(inputs(formula)), **phrases})
-
-
-def _filled(template: str, words: Mapping[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda found: words.get(found[1], found[0]), template)
-
-
-def _phrase(term: Term) -> str:
-    """A feature that is only a step on the way is in no table, so its columns are given too."""
-    if isinstance(term.formula, Column):
-        return term.formula.name
-    return f"{term.name} (from {_briefly_listed(inputs(term.formula))})"
-
-
-def _briefly_listed(names: Sequence[str]) -> str:
-    if len(names) > _MOST_LISTED:
-        names = [*names[: _MOST_LISTED - 2], f"{len(names) - _MOST_LISTED + 2} more"]
-    return listed(names)
-
-
-# The share of rows on which a feature may be undefined.
-RARELY = 0.02
-# A rate over something that so many rows lack says little.
-_MOSTLY = 0.35
-# A 0 far below all other values, as a pulse of 0 is, stands for a blank.
-_NEAR_ZERO = 0.25
-
-
-def step_from_zero(dividend: Floats, divisor: Floats, is_time: bool) -> float:
+def _step_from_zero(dividend: Floats, divisor: Floats, of_time: bool) -> float:
     """What to add to the divisor, or 0 if it needs nothing or nothing would help.
 
     A time of 0 marks the newest rows, which matter however few they are.
 
-    >>> step_from_zero(np.array([5.0, 9, 20]), np.array([0.0, 1, 4]), is_time=True)
+    >>> _step_from_zero(np.array([5.0, 9, 20]), np.array([0.0, 1, 4]), of_time=True)
     1.0
     """
     dividend, divisor = np.broadcast_arrays(dividend, divisor)
     present = ~np.isnan(dividend + divisor)
     dividend, divisor = dividend[present], divisor[present]
     zeros = np.mean(divisor == 0) if len(divisor) else 0.0
-    if not (0 if is_time else RARELY) < zeros <= _MOSTLY or divisor.min() < 0:
+    if not (0 if of_time else _RARELY) < zeros <= _MOSTLY or divisor.min() < 0:
         return 0.0
     positive = divisor[divisor > 0]
     is_whole = not (positive % 1).any()
@@ -276,15 +240,8 @@ def step_from_zero(dividend: Floats, divisor: Floats, is_time: bool) -> float:
     return 1.0 if is_whole else float(f"{np.quantile(positive, 0.05):.1g}")
 
 
-_OF_THE_CLOCK = ("hour", "time_of_day", "is_rush_hour")
-_OF_THE_DAY = ("weekday", "is_weekend", "day", "day_of_year", "is_holiday", "is_local_holiday")
-# Last working days of two months may be this near.
-_SHORTEST_MONTH = 26
-_HOUR = 3600
-
-
-def reads_too_finely(formula: Formula, values: Evaluator) -> bool:
-    """Whether it takes the hour of dates without a time, or the day of monthly ones."""
+def _reads_too_finely(formula: Formula, values: Evaluator) -> bool:
+    """Whether the formula takes the hour of dates without a time, or the day of monthly ones."""
     return any(
         (call.operator.name in _OF_THE_CLOCK and not _has_times(values(call.args[0])))
         or (call.operator.name in _OF_THE_DAY and _is_monthly(values(call.args[0])))
@@ -293,7 +250,7 @@ def reads_too_finely(formula: Formula, values: Evaluator) -> bool:
 
 
 def _has_times(dates: Floats) -> bool:
-    """Midnight in a zone with summer time is two times of day in UTC, an hour apart."""
+    """Whether dates have times. With summer time, midnight is two times in UTC, an hour apart."""
     times = np.unique(dates[~np.isnan(dates)] % DAY)
     return len(times) > 2 or (len(times) == 2 and times[1] - times[0] not in (_HOUR, DAY - _HOUR))
 
@@ -301,3 +258,31 @@ def _has_times(dates: Floats) -> bool:
 def _is_monthly(dates: Floats) -> bool:
     days = np.unique(np.floor(dates[~np.isnan(dates)] / DAY))
     return len(days) > 1 and bool(np.quantile(np.diff(days), 0.1) >= _SHORTEST_MONTH)
+
+
+def _sentence(template: str, terms: Mapping[str, Sequence[Term]], formula: Formula) -> str:
+    """Write the feature's description. `{columns}` stands for all that the formula reads."""
+    if not template:
+        return describe(formula)
+    phrases = {
+        variable: _briefly_listed([_phrase(term) for term in bound])
+        for variable, bound in terms.items()
+    }
+    return _substituted(template, {"columns": _briefly_listed(inputs(formula)), **phrases})
+
+
+def _substituted(template: str, words: Mapping[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda found: words.get(found[1], found[0]), template)
+
+
+def _phrase(term: Term) -> str:
+    """Name a term for a reader. An intermediate feature is in no table, so list its columns."""
+    if isinstance(term.formula, Column):
+        return term.formula.name
+    return f"{term.name} (from {_briefly_listed(inputs(term.formula))})"
+
+
+def _briefly_listed(names: Sequence[str]) -> str:
+    if len(names) > _MOST_LISTED:
+        names = [*names[: _MOST_LISTED - 2], f"{len(names) - _MOST_LISTED + 2} more"]
+    return listed(names)

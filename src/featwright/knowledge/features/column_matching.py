@@ -1,4 +1,4 @@
-"""Whether columns belong together in a named formula, and how sure that is."""
+"""Judge whether columns belong together in a named formula, and how sure that is."""
 
 import itertools
 from collections.abc import Iterable, Mapping
@@ -27,13 +27,16 @@ def sureness_of(term: Term) -> float:
 
 
 def _mix_dates(terms: Iterable[Term]) -> bool:
-    """Whether they are parts of different dates, as one's year and another's month are."""
+    """Whether the terms are parts of different dates, as one's year and another's month are."""
     parts = [t.formula for t in terms if isinstance(t.formula, Call)]
     return len({part.args for part in parts if part.operator.concept == "DatePart"}) > 1
 
 
 class ColumnMatcher:
-    """A qualifier is a word that a column's concept does not explain: `home` in home_distance."""
+    """Match columns by their qualifiers, the words that their concepts do not explain.
+
+    For example, the qualifier of home_distance is "home".
+    """
 
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
@@ -41,10 +44,10 @@ class ColumnMatcher:
         # Each of our files is one domain.
         self._domains = shipped_graph().origins
         self.qualifiers = cache(self._qualifiers)
-        self._vocabulary = cache(self._words_for)
+        self._vocabulary = cache(self._concept_words)
 
     def suits(self, term: Term, formula: DomainFormula, variable: str) -> bool:
-        """A bare quantity takes no concept of another domain: blood pressure is in no gas law."""
+        """Whether the term is of the formula's domain: blood pressure is not, for a gas law."""
         asked = formula.concepts[variable]
         if formula.is_general or not self._is_ours(formula.concept) or not self._is_bare(asked):
             return True
@@ -56,25 +59,25 @@ class ColumnMatcher:
     def sureness(
         self, formula: DomainFormula, choice: Choice, options: Mapping[str, Iterable[Term]]
     ) -> float:
-        """0 where the terms do not belong together, or where another term would belong better."""
-        odd = self._odd_words(choice.values())
+        """Rate a choice of terms from 0 to 1. It gets 0 if another term would belong better."""
+        unshared = self._unshared_words(choice.values())
         is_named = self._is_ours(formula.concept) and not formula.is_general
-        if _mix_dates(choice.values()) or (odd and is_named and self._are_strangers(choice)):
+        if _mix_dates(choice.values()) or (unshared and is_named and self._are_unrelated(choice)):
             return 0.0
-        for variable, term in choice.items() if odd else ():
+        least = min(map(sureness_of, choice.values()))
+        if not unshared:
+            # petal_length is only probably a length, but it surely goes with petal_width.
+            return least**0.5
+        for variable, term in choice.items():
             for rival in options[variable]:
                 is_rival = rival.concept == term.concept or not formula.is_general
                 swapped = {**choice, variable: rival}.values()
                 is_fresh = rival not in choice.values()
-                if is_rival and is_fresh and len(self._odd_words(swapped)) < len(odd):
+                if is_rival and is_fresh and len(self._unshared_words(swapped)) < len(unshared):
                     return 0.0
-        least = min(map(sureness_of, choice.values()))
-        if odd and least < _HINTED and self._is_ours(formula.concept):
-            return 0.0
-        # petal_length is only probably a length, but it surely goes with petal_width.
-        return _ONE_SIDED * least if odd else least**0.5
+        return 0.0 if least < _HINTED and self._is_ours(formula.concept) else _ONE_SIDED * least
 
-    def _are_strangers(self, choice: Choice) -> bool:
+    def _are_unrelated(self, choice: Choice) -> bool:
         said = {term: words for term in choice.values() if (words := self.qualifiers(term))}
         if any(one.isdisjoint(other) for one, other in itertools.combinations(said.values(), 2)):
             return True
@@ -84,7 +87,7 @@ class ColumnMatcher:
         # Only their names could say that a bare distance and a bare time are of one journey.
         return len(said) < len(choice) and all(self._is_bare(t.concept) for t in choice.values())
 
-    def _odd_words(self, terms: Iterable[Term]) -> frozenset[str]:
+    def _unshared_words(self, terms: Iterable[Term]) -> frozenset[str]:
         said = [self.qualifiers(term) for term in terms if term.kind is not Kind.DATE]
         return frozenset.union(*said) - frozenset.intersection(*said) if said else frozenset()
 
@@ -92,7 +95,7 @@ class ColumnMatcher:
         return concept in self._domains
 
     def _is_bare(self, concept: str | None) -> bool:
-        """Whether it says no more than its dimension, as Mass and Pressure do."""
+        """Whether the concept says no more than its dimension, as Mass and Pressure do."""
         units = self._ontology.graph.listed(concept or "", "measuredIn")
         return bool(units) and units[0] not in ("money", "1", "%")
 
@@ -117,7 +120,7 @@ class ColumnMatcher:
         is_unit = word in self._ontology.units.loose
         return is_unit or language.qualifies(word) or word in language.prepositions
 
-    def _words_for(self, concept: str | None) -> frozenset[str]:
+    def _concept_words(self, concept: str | None) -> frozenset[str]:
         """The names of a concept and of those above it, whole and word by word."""
         graph = self._ontology.graph
         phrases = [

@@ -1,6 +1,7 @@
-"""Membership of a defined class, such as LoanApproval, as a formula that each row meets or not."""
+"""Turn each defined class, such as LoanApproval, into a formula that a row meets or does not."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 
 from featwright.formulas import Formula, call, canonical, describe
@@ -33,13 +34,13 @@ _OF_ROW, _OF_COLUMN, _OWN = 0.7, 0.3, 1.2
 Condition = Formula | bool
 
 
-def conditions(
+def class_memberships(
     terms: Sequence[Term], row: frozenset[str], ontology: Ontology
 ) -> Iterator[Proposal]:
     trusted = [
         term for term in terms if term.concept and (term.is_feature or term.confidence >= SURE)
     ]
-    compiler = _Compiler(trusted, row, ontology)
+    compiler = _ClassCompiler(trusted, row, ontology)
     for name in ontology.conditions:
         # Such a class is only a step in the definition of another.
         if ontology.graph.number(name, "trust") == 0:
@@ -51,39 +52,22 @@ def conditions(
             formula = canonical(condition)
             trust = _OWN if name in ontology.own else _OF_COLUMN if of_column else _OF_ROW
             sentence = ontology.graph.text(name, "rdfs:comment") or describe(formula)
-            label = snake_name(ontology.graph, name)
+            label, classes = snake_name(ontology.graph, name), frozenset({name})
             yield Proposal(
-                formula,
-                label,
-                Kind.BOOLEAN,
-                name,
-                frozenset({name}),
-                confidence=trust,
-                sentence=sentence,
+                formula, label, Kind.BOOLEAN, name, classes, confidence=trust, sentence=sentence
             )
 
 
-def _joined(parts: Iterable[Condition], operator: str) -> Condition:
-    decisive = operator == "or"
-    formulas = []
-    for part in parts:
-        if part is decisive:
-            return decisive
-        if not isinstance(part, bool):
-            formulas.append(part)
-    return reduce(partial(call, operator), dict.fromkeys(formulas)) if formulas else not decisive
-
-
-class _Compiler:
-    def __init__(self, terms: Sequence[Term], row: frozenset[str], ontology: Ontology) -> None:
-        self.terms = terms
-        self.row = row
-        self.ontology = ontology
+@dataclass
+class _ClassCompiler:
+    terms: Sequence[Term]
+    row: frozenset[str]
+    ontology: Ontology
 
     def of(
         self, expression: Expression, term: Term | None, unit: Measure | None, path: tuple[str, ...]
     ) -> Condition:
-        """When a column's cell, or the row if `term` is None, is in the class."""
+        """The condition on which a term's value, or the row if `term` is None, is in the class."""
         match expression:
             case str():
                 return self._named(expression, term, path)
@@ -103,23 +87,16 @@ class _Compiler:
     def _named(self, name: str, term: Term | None, path: tuple[str, ...]) -> Condition:
         if name == THING or name in (term.classes if term else self.row):
             return True
-        if name in path or name not in self.ontology.conditions:
+        defined = self.ontology.conditions
+        if name in path or name not in defined:
             return False
-        if (
-            term
-            and not self.ontology.ancestors[name] - term.classes <= self.ontology.conditions.keys()
-        ):
+        if term and not self.ontology.ancestors[name] - term.classes <= defined.keys():
             return False
         graph = self.ontology.graph
         text = graph.text(name, "unit")
         unit = read_unit(graph, self.ontology.units, name, text) if text else None
-        return _joined(
-            (
-                self.of(narrow, term, unit, (*path, name))
-                for narrow in self.ontology.conditions[name]
-            ),
-            "or",
-        )
+        ways = (self.of(narrow, term, unit, (*path, name)) for narrow in defined[name])
+        return _joined(ways, "or")
 
 
 def _compared(term: Term, values: Expression, unit: Measure | None) -> Condition:
@@ -130,9 +107,19 @@ def _compared(term: Term, values: Expression, unit: Measure | None) -> Condition
         return False
     match values:
         case Between(facets) if term.kind is Kind.NUMBER:
-            return _joined(
-                (call(_COMPARISONS[facet], formula, bound) for facet, bound in facets), "and"
-            )
+            limits = (call(_COMPARISONS[facet], formula, bound) for facet, bound in facets)
+            return _joined(limits, "and")
         case Exactly(Literal(value)) if term.kind is not Kind.DATE:
             return call("one_hot", formula, value)
     return False
+
+
+def _joined(parts: Iterable[Condition], operator: str) -> Condition:
+    decisive = operator == "or"
+    formulas = []
+    for part in parts:
+        if part is decisive:
+            return decisive
+        if not isinstance(part, bool):
+            formulas.append(part)
+    return reduce(partial(call, operator), dict.fromkeys(formulas)) if formulas else not decisive

@@ -1,4 +1,4 @@
-"""Features that look a value up: a city's population, or a fact of the user's own.
+"""Propose features that look a value up: a city's population, or a fact in the user's graph.
 
 Each carries its facts as its operator's fitted state, so a plan needs no graph to apply it.
 """
@@ -18,7 +18,7 @@ from featwright.formulas import OPERATORS, Call, Lookup, call
 from featwright.formulas.naming import slug
 from featwright.kinds import Columns, Kind, Values
 from featwright.knowledge.features import gazetteer
-from featwright.knowledge.features.gazetteer import Place, fold
+from featwright.knowledge.features.gazetteer import Place, name_key
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.words import split
 from featwright.knowledge.reasoning.logic import DIFFERENT, THING
@@ -30,29 +30,29 @@ _MOST_NAMES = 50_000
 _MOST_FACTS = 20
 _PLACE_TRUST, _OWN_TRUST = 0.65, 1.2
 
-
-def _frozen(state: Any, *_: object) -> Any:
-    """Pickled plans name this function."""
-    return state
+# An edge that leads to no more entities than this, as to a region, gives a flag for each.
+_MOST_FLAGS = 8
 
 
 def fitted(operator: str, state: Any, *args: Any) -> Call:
-    """A call whose operator learns `state`, whatever rows it is fitted on."""
+    """Make a call whose operator has `state`, whatever rows it is fitted on."""
     return call(replace(OPERATORS[operator], fit=partial(_frozen, state)), *args)
 
 
+def _frozen(state: Any, *_: object) -> Any:
+    """Return the state. Unlike a lambda, this can be sent to another process."""
+    return state
+
+
 def tally_of(values: Values) -> Counter[Any]:
-    return Counter(
-        pd.Series(values, dtype=values.dtype).value_counts().iloc[:_MOST_NAMES].to_dict()
-    )
-
-
-def _is_mostly_found(tally: Counter[Any], found: Mapping[Any, Any]) -> bool:
-    return bool(found) and sum(tally[name] for name in found) >= _LEAST_FOUND * tally.total()
+    counts = pd.Series(values, dtype=values.dtype).value_counts()
+    return Counter(counts.iloc[:_MOST_NAMES].to_dict())
 
 
 @dataclass
 class Facts:
+    """Propose the facts that are known of the columns' values: of places, then of entities."""
+
     terms: Sequence[Term]
     columns: Columns
     ontology: Ontology
@@ -64,15 +64,13 @@ class Facts:
         yield from self._of_places()
         yield from self._of_entities()
 
-    def _values(self, term: Term) -> Values:
-        return self.columns[term.column]
-
     def _located(self, term: Term) -> dict[str, Place]:
         finders = {"Country": gazetteer.countries, "City": gazetteer.cities}
         for concept, find in finders.items():
-            if {concept, "Location"} & term.classes and self._values(term).dtype == object:
-                tally = tally_of(self._values(term))
-                if _is_mostly_found(tally, found := find(tally)):
+            if {concept, "Location"} & term.classes and self.columns[term.column].dtype == object:
+                tally = tally_of(self.columns[term.column])
+                found = find(tally)
+                if found and sum(tally[name] for name in found) >= _LEAST_FOUND * tally.total():
                     return found
         return {}
 
@@ -86,7 +84,7 @@ class Facts:
     ) -> Proposal:
         keys = sorted(values)
         lookup = Lookup(
-            (np.array(keys, dtype=self._values(term).dtype),),
+            (np.array(keys, dtype=self.columns[term.column].dtype),),
             np.array([values[key] for key in keys]),
         )
         return Proposal(
@@ -128,45 +126,32 @@ class Facts:
                 )
 
     def _of_entities(self) -> Iterator[Proposal]:
-        entities = named_entities(self.ontology) if self.ontology.facts else {}
-        for term in self.terms if entities else ():
-            if term.kind in (Kind.CATEGORY, Kind.ID, Kind.TEXT) or "Code" in term.classes:
-                tally = tally_of(self._values(term))
-                names = {
-                    key: gazetteer.fold(key if isinstance(key, str) else f"{key:.0f}")
-                    for key in tally
-                }
-                found = {key: entities[name] for key, name in names.items() if name in entities}
-                facts = entity_facts(found.values(), self.ontology) if len(found) > 1 else {}
-                for name, values in itertools.islice(facts.items(), _MOST_FACTS):
-                    by_key = {
-                        key: values[entity] for key, entity in found.items() if entity in values
-                    }
-                    yield self._fact(term, name, by_key, _OWN_TRUST)
+        if not self.ontology.facts or not (entities := _entities_by_name(self.ontology)):
+            return
+        for term in self.terms:
+            if term.kind not in (Kind.CATEGORY, Kind.ID, Kind.TEXT) and "Code" not in term.classes:
+                continue
+            tally = tally_of(self.columns[term.column])
+            names = {key: name_key(key if isinstance(key, str) else f"{key:.0f}") for key in tally}
+            found = {key: entities[name] for key, name in names.items() if name in entities}
+            facts = _entity_facts(found.values(), self.ontology) if len(found) > 1 else {}
+            for name, values in itertools.islice(facts.items(), _MOST_FACTS):
+                by_key = {key: values[entity] for key, entity in found.items() if entity in values}
+                yield self._fact(term, name, by_key, _OWN_TRUST)
 
 
-# An edge that leads to no more entities than this, as to a region, gives a flag for each.
-_MOST_FLAGS = 8
-
-
-def named_entities(ontology: Ontology) -> dict[str, str]:
-    """From a folded name to the one entity that bears it. A shared name is left out."""
-    graph = ontology.graph
+def _entities_by_name(ontology: Ontology) -> dict[str, str]:
+    """Index the user's entities by their names. A name that several share is left out."""
     bearers: dict[str, set[str]] = defaultdict(set)
     for node in ontology.entities.members[THING]:
         if isinstance(node, str) and not is_blank(node):
-            labels = (
-                t
-                for p in ("rdfs:label", "skos:prefLabel", "skos:altLabel")
-                for t in graph.texts(node, p)
-            )
-            for name in (local_name(node), *labels, *graph.listed(node, "names")):
-                bearers[fold(name.removesuffix(".0"))].add(node)
+            for name in ontology.graph.names(node):
+                bearers[name_key(name.removesuffix(".0"))].add(node)
     return {name: nodes.pop() for name, nodes in bearers.items() if name and len(nodes) == 1}
 
 
-def entity_facts(entities: Iterable[str], ontology: Ontology) -> dict[str, Mapping[str, float]]:
-    """For each fact, its value for each of the entities that has one."""
+def _entity_facts(entities: Iterable[str], ontology: Ontology) -> dict[str, Mapping[str, float]]:
+    """Derive numbers from the edges into and out of the entities, by fact and then by entity."""
     wanted, classes = sorted(set(entities)), _classes(ontology)
     numbers: dict[str, dict[Node, float]] = {}
     links: dict[str, dict[Node, set[Node]]] = {}
@@ -179,10 +164,8 @@ def entity_facts(entities: Iterable[str], ontology: Ontology) -> dict[str, Mappi
                 if not is_blank(node)
             }
     facts: dict[str, Mapping[str, float]] = {}
-    for relation in numbers:
-        facts[_words(relation)] = {
-            e: numbers[relation][e] for e in wanted if e in numbers[relation]
-        }
+    for relation, known in numbers.items():
+        facts[_words(relation)] = {e: known[e] for e in wanted if e in known}
     for relation, edges in links.items():
         facts |= _outgoing(_words(relation), {e: edges.get(e, set()) for e in wanted}, numbers)
         facts |= _incoming(_words(relation), edges, wanted, classes)
@@ -200,7 +183,7 @@ def _is_number(node: Node) -> bool:
 
 
 def _numbers(edges: Mapping[Node, set[Node]]) -> dict[Node, float]:
-    """Two different numbers for one entity are no fact."""
+    """The number that each entity has. One that has two different numbers is left out."""
     found = {node: [o for o in others if _is_number(o)] for node, others in edges.items()}
     return {node: float(values[0][0]) for node, values in found.items() if len(values) == 1}
 
@@ -213,14 +196,13 @@ def _outgoing(
     }
     for name, values in numbers.items():
         known = {e: [values[t] for t in found if t in values] for e, found in targets.items()}
-        facts[f"{relation} {_words(name)}"] = {
-            e: fmean(found) for e, found in known.items() if found
-        }
+        means = {e: fmean(found) for e, found in known.items() if found}
+        facts[f"{relation} {_words(name)}"] = means
     every = set().union(*targets.values())
-    for target in sorted(every, key=_words) if len(every) <= _MOST_FLAGS else ():
-        facts[f"{relation} {_words(target)}"] = {
-            e: float(target in found) for e, found in targets.items()
-        }
+    if len(every) <= _MOST_FLAGS:
+        for target in sorted(every, key=_words):
+            flags = {e: float(target in found) for e, found in targets.items()}
+            facts[f"{relation} {_words(target)}"] = flags
     return facts
 
 
@@ -230,7 +212,7 @@ def _incoming(
     wanted: list[str],
     classes: Mapping[str, set[Node]],
 ) -> dict[str, Mapping[str, float]]:
-    """How many entities of each class lead to each: the universities located in a city."""
+    """Count the entities of each class that lead to each one, as universities to their city."""
     counts: dict[str, dict[str, float]] = defaultdict(lambda: dict.fromkeys(wanted, 0.0))
     lookup = set(wanted)
     for source, targets in edges.items():

@@ -1,4 +1,4 @@
-"""Columns that belong together, going by their names, concepts and units."""
+"""Group a table's numeric columns into families by name, and compare them by value."""
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -18,12 +18,22 @@ MOST_MEMBERS = 30
 AXES = ("Latitude", "Longitude")
 # Columns in these roles describe the same thing over again, so they are no parts of a whole.
 SUMMARIES = ("average", "low", "high")
-RETOLD = (*SUMMARIES, "previous", "current", "planned", "actual", "start", "end")
+RESTATEMENTS = (*SUMMARIES, "previous", "current", "planned", "actual", "start", "end")
 PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"})
 _VAGUE = frozenset({"number", "count", "no", "amount"})
 
 Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
+GroupKey = TypeVar("GroupKey", bound=Hashable)
+
+_ADDITIVE = frozenset({"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size"})
+# Every two amounts are compared, so a wide table gives only this many, the best named first.
+_MOST_AMOUNTS = 150
+_FEWEST_ROWS = 20
+_YEARS = (1800, 2100)
+# The share of rows in which a part may exceed its whole, through errors in the data.
+_SLIPS = 0.005
+# A part lies within its whole by design if, paired with other rows' wholes, this share would not.
+_BY_CHANCE, _FEWEST_BY_CHANCE = 0.04, 10
 
 
 class Point(NamedTuple):
@@ -32,8 +42,11 @@ class Point(NamedTuple):
     label: str
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key | None]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
+def grouped(
+    items: Iterable[Item], key: Callable[[Item], GroupKey | None]
+) -> dict[GroupKey, list[Item]]:
+    """Group items by a key, leaving out those whose key is None or empty."""
+    groups: dict[GroupKey, list[Item]] = {}
     for item in items:
         if found := key(item):
             groups.setdefault(found, []).append(item)
@@ -54,6 +67,8 @@ def _unnumbered(term: Term) -> Words:
 
 
 class Families:
+    """The numeric columns that belong together, going by their names and concepts."""
+
     def __init__(self, terms: Sequence[Term], ontology: Ontology) -> None:
         self.numbers = [t for t in terms if t.kind is Kind.NUMBER and "Code" not in t.classes]
         self._lexicon = ontology.lexicon
@@ -87,7 +102,7 @@ class Families:
 
     @cached_property
     def series(self) -> dict[Words, list[Term]]:
-        """Columns whose names differ in one number alone, or in having one, in its order."""
+        """Columns whose names differ only in a number, sorted by that number."""
         named = (t for t in self.numbers if t.classes.isdisjoint(AXES) and not self.is_nameless(t))
         return {
             stem: sorted(members, key=lambda term: (len(_number(term)), _number(term)))
@@ -103,7 +118,7 @@ class Families:
                 yield firsts[stem], term, stem
 
     def is_nameless(self, term: Term) -> bool:
-        """x7 and feature_12 say nothing, so their like are no family."""
+        """Whether the name says nothing, as x7 and feature_12 do. Those form no family."""
         stem = "".join(word for word in term.words if not word.isdigit())
         return len(stem) < 3 or stem in self._language.placeholders
 
@@ -118,33 +133,20 @@ class Families:
         return found
 
     def _stem(self, term: Term) -> frozenset[str]:
-        """The words that say what it is of, without those that only count or qualify."""
+        """The words that name the term's subject, without those that only count or qualify."""
         language = self._language
-        words = (
-            w for w in term.words if not language.qualifies(w) and w not in language.prepositions
-        )
-        return (
-            frozenset(language.normal(w for w in words if w not in language.units.loose)) - _VAGUE
-        )
+        words = set(term.words) - language.prepositions - language.units.loose.keys()
+        return frozenset(language.normal(w for w in words if not language.qualifies(w))) - _VAGUE
 
     def _label(self, term: Term) -> str:
-        """The words of its name that do not name its concept."""
+        """The words of the term's name that do not name its concept."""
         meanings = {w: {entry.concept for entry in self._lexicon.spelt((w,))} for w in term.words}
         return "_".join(word for word in term.words if meanings[word].isdisjoint(term.classes))
 
 
-ADDITIVE = frozenset({"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size"})
-# Every two amounts are compared, so a wide table gives only this many, the best named first.
-_MOST_AMOUNTS = 150
-_FEWEST_ROWS = 20
-_YEARS = (1800, 2100)
-# The share of rows in which a part may exceed its whole, through errors in the data.
-_SLIPS = 0.005
-# A part lies within its whole by design if, paired with other rows' wholes, this share would not.
-_BY_CHANCE, _FEWEST_BY_CHANCE = 0.04, 10
-
-
 class Amounts:
+    """The columns that could be amounts of something, and statistics that compare two of them."""
+
     def __init__(self, families: Families, ontology: Ontology, values: Evaluator) -> None:
         self._families = families
         self.values = values
@@ -154,13 +156,13 @@ class Amounts:
 
     @cached_property
     def members(self) -> list[Term]:
-        """Numbers from zero up, which neither their names nor their concepts make a rate."""
+        """The columns that are never negative, and are not rates by name or by concept."""
         named = sorted(self._families.numbers, key=self._families.is_nameless)
         return [term for term in named if self.is_amount(term)][:_MOST_AMOUNTS]
 
     def is_amount(self, term: Term) -> bool:
         is_known = "Feature" in term.classes
-        if (is_known and ADDITIVE.isdisjoint(term.classes)) or "Intensive" in term.classes:
+        if (is_known and _ADDITIVE.isdisjoint(term.classes)) or "Intensive" in term.classes:
             return False
         if term.role in SUMMARIES or not self._not_additive.isdisjoint(term.words):
             return False
@@ -173,7 +175,7 @@ class Amounts:
         return not (self.present(term) % 1).any()
 
     def is_positive(self, term: Term) -> bool:
-        """Whether it is never below zero, and so has a zero from which a ratio can count."""
+        """Whether the term is never below zero, so that a ratio of it has a meaning."""
         return bool((self.present(term)[:1] >= 0).all())
 
     def median(self, term: Term) -> float:
@@ -194,7 +196,7 @@ class Amounts:
         return self.share_above(part, whole) <= _SLIPS < self.share_above(whole, part)
 
     def inside(self, whole: Term) -> list[Term]:
-        """The members that lie within it."""
+        """The members that lie within `whole`."""
         above = (self._table > self.values(whole.formula)).mean(axis=1)
         likely = itertools.compress(self.members, above <= _SLIPS)
         return [part for part in likely if self.lies_within(part, whole)]
@@ -206,7 +208,7 @@ class Amounts:
         return bool(by_chance >= max(_BY_CHANCE, _FEWEST_BY_CHANCE / len(parts)))
 
     def correlation(self, one: Term, other: Term) -> float:
-        """By rank."""
+        """The rank correlation of two terms."""
         return float(self._ranks(one) @ self._ranks(other))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Cities and countries by name, from GeoNames. Each list is read when it is first needed."""
+"""Look up cities and countries by name, in GeoNames. Each list is read when first needed."""
 
 import re
 import unicodedata
@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-# A name means the largest city that bears it only where that one dwarfs every other.
-_DWARFS = 20
+# A shared name means its largest city only if that is this many times the size of the next.
+_DOMINANCE = 20
 _ONE_COUNTRY = 0.8
-_FEWEST_WITNESSES = 3
+_FEWEST_IN_COUNTRY = 3
 _NEAR_DEGREES = 0.5
 
 
@@ -24,10 +24,10 @@ class Place(NamedTuple):
     longitude: float
 
 
-def fold(name: str) -> str:
-    """Only its letters and digits, in lower case and without accents.
+def name_key(name: str) -> str:
+    """Reduce a name to its letters and digits, in lower case and without accents.
 
-    >>> fold("São Paulo")
+    >>> name_key("São Paulo")
     'saopaulo'
     """
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name.casefold()))
@@ -41,9 +41,9 @@ def _table(file: str) -> pd.DataFrame:
     return pd.read_csv(path, keep_default_na=False, na_values=blanks)
 
 
-def _bearers(file: str, names: Iterable[str]) -> dict[str, list[Place]]:
+def _places_named(file: str, names: Iterable[str]) -> dict[str, list[Place]]:
     """The places of each name. Other names count only where no place has it as its own."""
-    keys, table = {name: fold(name) for name in names}, _table(file)
+    keys, table = {name: name_key(name) for name in names}, _table(file)
     found: dict[tuple[str, int], list[Place]] = {}
     for key, is_other, *place in table[table["name"].isin(keys.values())].itertuples(index=False):
         found.setdefault((key, is_other), []).append(Place(*place))
@@ -52,8 +52,8 @@ def _bearers(file: str, names: Iterable[str]) -> dict[str, list[Place]]:
 
 def countries(names: Iterable[str]) -> dict[str, Place]:
     """The country of each name or ISO code that means just one."""
-    bearers = _bearers("countries.csv.gz", names)
-    return {name: places[0] for name, places in bearers.items() if len(places) == 1}
+    named = _places_named("countries.csv.gz", names)
+    return {name: places[0] for name, places in named.items() if len(places) == 1}
 
 
 def cities(names: Iterable[str]) -> dict[str, Place]:
@@ -61,17 +61,17 @@ def cities(names: Iterable[str]) -> dict[str, Place]:
 
     Where nearly all the names that can be placed are in one country, so must the others be.
     """
-    bearers = _city_bearers(list(names))
-    clear = {name: place for name, places in bearers.items() if (place := _plain_choice(places))}
+    named = _cities_named(list(names))
+    clear = {name: place for name, places in named.items() if (place := _unambiguous(places))}
     tally = Counter(place.country for place in clear.values()).most_common(1)
-    if not tally or tally[0][1] < max(_ONE_COUNTRY * len(clear), _FEWEST_WITNESSES):
+    if not tally or tally[0][1] < max(_ONE_COUNTRY * len(clear), _FEWEST_IN_COUNTRY):
         return clear
     found = {}
-    for name, places in bearers.items():
+    for name, places in named.items():
         at_home = [place for place in places if place.country == tally[0][0]]
         # A small town abroad is more likely the namesake of one at home that is too small to list.
         abroad = [place for place in places if place.population >= 500_000 or "," in name]
-        if place := _plain_choice(at_home or (places if abroad else [])):
+        if place := _unambiguous(at_home or (places if abroad else [])):
             found[name] = place
     return found
 
@@ -84,18 +84,18 @@ def country_at(latitude: float, longitude: float) -> str | None:
     return str(near[0]) if len(near) == 1 else None
 
 
-def _city_bearers(names: Sequence[str]) -> dict[str, list[Place]]:
+def _cities_named(names: Sequence[str]) -> dict[str, list[Place]]:
     parts = {name: name.rpartition(",") for name in names if "," in name}
-    bearers = _bearers("cities.csv.gz", [*names, *(city for city, _, _ in parts.values())])
+    named = _places_named("cities.csv.gz", [*names, *(city for city, _, _ in parts.values())])
     stated = countries(country for _, _, country in parts.values()) if parts else {}
     for name, (city, _, country) in parts.items():
         if country in stated:
-            bearers[name] = [p for p in bearers[city] if p.country == stated[country].country]
-    return {name: bearers[name] for name in names}
+            named[name] = [p for p in named[city] if p.country == stated[country].country]
+    return {name: named[name] for name in names}
 
 
-def _plain_choice(places: Sequence[Place]) -> Place | None:
+def _unambiguous(places: Sequence[Place]) -> Place | None:
     ranked = sorted(places, key=lambda place: -place.population)
-    if len(ranked) > 1 and ranked[0].population <= _DWARFS * ranked[1].population:
+    if len(ranked) > 1 and ranked[0].population <= _DOMINANCE * ranked[1].population:
         return None
     return ranked[0] if ranked else None

@@ -1,9 +1,11 @@
-"""Which features a table can yield: the reasoner says which formulas apply, and they are bound."""
+"""Infer a table's features: ask the reasoner which formulas apply, and bind them to columns."""
 
+import heapq
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +13,9 @@ from featwright.formulas import Call, Column, Evaluator, Formula, inputs
 from featwright.kinds import Columns, Floats, Kind
 from featwright.knowledge.features.binding import Binder, Binding
 from featwright.knowledge.features.column_matching import ColumnMatcher
-from featwright.knowledge.features.defined_classes import conditions
+from featwright.knowledge.features.defined_classes import class_memberships
 from featwright.knowledge.features.facts import Facts
-from featwright.knowledge.features.families import grouped
+from featwright.knowledge.features.families import Families, grouped
 from featwright.knowledge.features.patterns import LATE_PATTERNS, Patterns
 from featwright.knowledge.features.public_holidays import PublicHolidays
 from featwright.knowledge.ontology.concepts import DomainFormula
@@ -32,55 +34,55 @@ _SAME, _FEWEST_ROWS = 1 - 1e-9, 10
 
 
 def row_facts(concepts: Iterable[str]) -> Iterator[Atom]:
-    """A row that has one column of each concept, as the reasoner takes it."""
+    """Describe to the reasoner a row that has one column of each concept."""
     for concept in dict.fromkeys(concepts):
         yield from (atom(concept, f"a {concept}"), atom("has", _ROW, f"a {concept}"))
 
 
 class Inference:
-    """`sample` is some rows of `columns`, which are enough to tell whether a feature varies."""
+    """Propose features for mapped columns. Values are checked on `sample`, some rows of them."""
 
     def __init__(
         self, terms: Sequence[Term], columns: Columns, sample: Columns, ontology: Ontology
     ) -> None:
+        self.terms = terms
         self.ontology = ontology
-        self.columns = columns
-        self.given = [term for term in terms if term.kind.usable]
-        self._all = terms
+        self._columns = columns
+        self._usable = [term for term in terms if term.kind.usable]
         self._values = Evaluator(sample)
-        kinds = {term.formula.name: term.kind for term in terms if isinstance(term.formula, Column)}
-        self._binder = Binder(ontology, kinds, self._values)
-        self._belonging = ColumnMatcher(ontology)
-        self.patterns = Patterns(self.given, ontology, self._values, self._belonging)
+        self._binder = Binder(ontology, {term.column: term.kind for term in terms}, self._values)
+        self._matcher = ColumnMatcher(ontology)
+        self.families = Families(self._usable, ontology)
+        self.patterns = Patterns(self._usable, self.families, ontology, self._values, self._matcher)
         self._made: list[Proposal] = []
 
     def features(self, reasoner: Reasoner) -> list[Proposal]:
-        """The most trusted first."""
+        """Propose features from patterns, formulas, classes and facts, the most trusted first."""
         by_pattern = [formula for formula in self.ontology.formulas if formula.pattern]
         self._bind_patterns(f for f in by_pattern if f.pattern not in LATE_PATTERNS)
         row = self._reason(reasoner)
         yielded = [f for at, f in enumerate(self.ontology.formulas) if f"yields {at}" in row]
         self._chain([formula for formula in yielded if not self._is_given(formula)])
         self.patterns.made = tuple(self._made)
-        facts = Facts(self._all, self.columns, self.ontology)
-        holidays = PublicHolidays(self._all, self.columns, self.ontology, facts.places)
+        facts = Facts(self.terms, self._columns, self.ontology)
+        holidays = PublicHolidays(self.terms, self._columns, self.ontology, facts.places)
         extra = [
-            *conditions(self._terms, row, self.ontology),
+            *class_memberships(self._available, row, self.ontology),
             *facts.features(),
-            *holidays.features(self.patterns.families.points),
+            *holidays.features(self.families.points),
         ]
         self._bind_patterns(f for f in by_pattern if f.pattern in LATE_PATTERNS)
         self._made += [term for term in extra if self._binder.varies(term.formula)]
         return list(itertools.islice(self._distinct(), MOST_INFERRED))
 
     @property
-    def _terms(self) -> list[Term]:
-        return [*self.given, *self._made]
+    def _available(self) -> list[Term]:
+        return [*self._usable, *self._made]
 
     def _distinct(self) -> Iterator[Proposal]:
-        """Without those that repeat a column or a better proposal, or only turn one round."""
+        """Drop the proposals that repeat a column or a better proposal, or only reverse one."""
         formulas: set[Formula] = set()
-        shapes = {t.formula: self._shape(t) for t in self.given if t.kind is Kind.NUMBER}
+        shapes = {t.formula: self._shape(t) for t in self._usable if t.kind is Kind.NUMBER}
         for term in sorted(self._made, key=lambda term: -term.confidence):
             formula = term.formula
             if not isinstance(formula, Call) or formulas & {formula, _reversed(formula)}:
@@ -96,50 +98,48 @@ class Inference:
             yield term
 
     def _shape(self, term: Term) -> Floats:
-        """Its values without their scale and their zero."""
+        """Centre the term's values, and scale them to a length of 1."""
         values = self._values(term.formula)
         blank = np.isnan(values)
         centred = np.where(blank, 0.0, values - values[~blank].sum() / max((~blank).sum(), 1))
         return centred / (np.linalg.norm(centred) or 1.0)
 
     def _reason(self, reasoner: Reasoner) -> frozenset[str]:
-        """The classes of the row. Each column gains those that follow for it."""
-        concepts = [term.concept for term in self._terms if term.concept]
+        """Classify the row, and add to each column the classes that follow for it."""
+        concepts = [term.concept for term in self._available if term.concept]
         if not concepts:
             return frozenset()
         # A column may be in a class of the user's besides its concept.
-        own = (name for term in self.given for name in term.classes & self.ontology.own.keys())
+        own = (name for term in self._usable for name in term.classes & self.ontology.own.keys())
         found = reasoner(self.ontology.theory, row_facts([*concepts, *sorted(own)]))
-        self.given = [
+        self._usable = [
             replace(term, classes=term.classes | found[f"a {term.concept}"])
             if term.concept
             else term
-            for term in self.given
+            for term in self._usable
         ]
         return found[_ROW]
 
     def _is_given(self, formula: DomainFormula) -> bool:
         return not formula.is_general and any(
-            term.concept == formula.concept and term.confidence >= SURE for term in self.given
+            term.concept == formula.concept and term.confidence >= SURE for term in self._usable
         )
 
     def _bind_patterns(self, formulas: Iterable[DomainFormula]) -> None:
         found: dict[str, list[Binding]] = {}
         for formula in formulas:
             if formula.pattern not in found:
-                found[formula.pattern] = list(
-                    itertools.islice(self.patterns.find(formula), 2 * _MOST_BY_PATTERN)
-                )
+                bindings = self.patterns.find(formula)
+                found[formula.pattern] = list(itertools.islice(bindings, 2 * _MOST_BY_PATTERN))
             self._made += self._bound(formula, found[formula.pattern], _MOST_BY_PATTERN)
 
     def _bound(
         self, formula: DomainFormula, bindings: Iterable[Binding], most: int
     ) -> list[Proposal]:
         terms = filter(None, (self._binder.bind(formula, binding) for binding in bindings))
+        decay = 0.96 if formula.is_general else 0.8
         return [
-            replace(
-                term, confidence=term.confidence * (0.96 if formula.is_general else 0.8) ** rank
-            )
+            replace(term, confidence=term.confidence * decay**rank)
             for rank, term in enumerate(itertools.islice(terms, most))
         ]
 
@@ -147,7 +147,7 @@ class Inference:
         """Bind the formulas to columns, then again wherever they can use a feature just made."""
         by_class: dict[str, list[Term]] = {}
         ways = grouped(formulas, lambda formula: formula.concept)
-        fresh: Sequence[Term] = self._terms
+        fresh: Sequence[Term] = self._available
         for _ in range(_LONGEST_CHAIN):
             for term in fresh:
                 for name in self._serves_as(term):
@@ -169,7 +169,7 @@ class Inference:
         return self._bound(formula, self._bindings(formula, by_class, new)[: 2 * most], most)
 
     def _serves_as(self, term: Term) -> Iterable[str]:
-        """A feature stands in only for its own concept and the next wider, or chains run wild."""
+        """The classes that a term can fill. A feature has few, or chains would multiply."""
         if not term.is_feature or not term.concept:
             return term.classes
         return {term.concept, *self.ontology.graph.links(term.concept, "rdfs:subClassOf")}
@@ -177,8 +177,8 @@ class Inference:
     def _bindings(
         self, formula: DomainFormula, by_class: Mapping[str, list[Term]], new: set[Term]
     ) -> list[Binding]:
-        """The best first. Each uses at least one new term."""
-        suits = self._belonging.suits
+        """Find the bindings that use at least one new term, the best first."""
+        suits = self._matcher.suits
         options = {
             name: suited
             for name, concept in formula.concepts.items()
@@ -189,25 +189,22 @@ class Inference:
         ):
             return []
         width = round(_MOST_COMBINATIONS ** (1 / len(options)))
-        ranked = [
-            sorted(((self._fit(t, formula, name), t) for t in terms), key=lambda pair: -pair[0])[
-                :width
-            ]
+        ranked = {
+            name: heapq.nlargest(width, terms, key=partial(self._fit, formula, name))
             for name, terms in options.items()
-        ]
-        rivals = {name: [t for _, t in found] for name, found in zip(options, ranked, strict=True)}
+        }
         bindings = []
-        for choice in itertools.product(*ranked):
-            fits, terms = zip(*choice, strict=True)
-            if new.isdisjoint(terms) or not self._are_apart(terms, formula, options):
+        for terms in itertools.product(*ranked.values()):
+            chosen = dict(zip(ranked, terms, strict=True))
+            if new.isdisjoint(terms) or not _are_apart(chosen, formula):
                 continue
-            chosen = dict(zip(options, terms, strict=True))
-            if sureness := self._belonging.sureness(formula, chosen, rivals):
+            if sureness := self._matcher.sureness(formula, chosen, ranked):
+                fits = [self._fit(formula, name, term) for name, term in chosen.items()]
                 binding = Binding(
                     {name: [term] for name, term in chosen.items()},
                     sureness=sureness,
                     fit=min(fits) * math.prod(fits) ** 0.1,
-                    qualifiers=frozenset.union(*map(self._belonging.qualifiers, terms)),
+                    qualifiers=frozenset.union(*map(self._matcher.qualifiers, terms)),
                 )
                 bindings.append(binding)
         bindings.sort(key=lambda binding: -binding.fit * binding.sureness)
@@ -216,26 +213,25 @@ class Inference:
         # A second one needs a word of its own, or a reader could not tell what it is of.
         return [alike[0] for alike in grouped(bindings, lambda b: (b.qualifiers,)).values()]
 
-    def _fit(self, term: Term, formula: DomainFormula, variable: str) -> float:
-        """Less for a feature than for a column, and for a concept narrower than the one asked."""
-        steps = self.ontology.depth(term.concept or "") - self.ontology.depth(
-            formula.concepts[variable]
-        )
+    def _fit(self, formula: DomainFormula, variable: str, term: Term) -> float:
+        """Rate a term for a variable: lower if it is a feature, or of a narrower concept."""
+        depth = self.ontology.depth
+        steps = depth(term.concept or "") - depth(formula.concepts[variable])
         closeness = 1.0 if formula.is_general else 0.93 ** min(steps, 3)
-        return closeness * (
-            0.9 * min(term.confidence, 1) if term.is_feature else term.confidence**0.5
-        )
+        trust = 0.9 * min(term.confidence, 1) if term.is_feature else term.confidence**0.5
+        return closeness * trust
 
-    @staticmethod
-    def _are_apart(terms: Sequence[Term], formula: DomainFormula, variables: Iterable[str]) -> bool:
-        """No column may come in twice, but through a feature that the formula asks for by name."""
-        plain = [
-            name
-            for variable, term in zip(variables, terms, strict=True)
-            if not term.is_feature or term.concept != formula.concepts[variable]
-            for name in inputs(term.formula)
-        ]
-        return len(set(plain)) == len(plain) and len({t.formula for t in terms}) == len(terms)
+
+def _are_apart(chosen: Mapping[str, Term], formula: DomainFormula) -> bool:
+    """Whether no column comes in twice, except through a feature that the formula names."""
+    plain = [
+        name
+        for variable, term in chosen.items()
+        if not term.is_feature or term.concept != formula.concepts[variable]
+        for name in inputs(term.formula)
+    ]
+    formulas = {term.formula for term in chosen.values()}
+    return len(set(plain)) == len(plain) and len(formulas) == len(chosen)
 
 
 def _reversed(formula: Call) -> Call:

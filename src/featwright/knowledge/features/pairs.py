@@ -1,4 +1,4 @@
-"""Two columns that say one thing twice: before and after, plan and actual, value and reference."""
+"""Find pairs of columns to subtract or divide: counterparts, and amounts with their bases."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -25,102 +25,6 @@ _YARDSTICKS = ("previous", "planned", "average", "away")
 _LIKE_SIZE, _NEAR_SIZE = 10, 3
 _AKIN = 0.3
 
-
-class Comparison(NamedTuple):
-    first: Term
-    second: Term
-    sureness: float
-
-
-class Comparisons:
-    def __init__(self, families: Families, amounts: Amounts, ontology: Ontology) -> None:
-        self._families = families
-        self._amounts = amounts
-        self._language = ontology.language
-        self._references = frozenset(ontology.graph.listed("cues", "references"))
-        self._numbers = [
-            term
-            for term in families.numbers
-            if not families.is_nameless(term) and term.classes.isdisjoint((*AXES, "Category"))
-        ]
-
-    def differences(self) -> Iterator[Comparison]:
-        yield from self._by_role()
-        yield from self._with_reference()
-        yield from self._by_number()
-
-    def ratios(self) -> Iterator[Comparison]:
-        for pair in (*self._by_role(), *self._with_reference(), *self._of_a_kind()):
-            if pair.first.role not in _ORDERED and all(map(self._has_true_zero, pair[:2])):
-                yield pair
-
-    def _by_role(self) -> Iterator[Comparison]:
-        for roles in self._language.counterparts:
-            for first, second, _ in self._families.pairs(*roles) if "low" not in roles else ():
-                is_flow = roles[0] in ("outgoing", "attempted")
-                if first.classes.isdisjoint(AXES) and (is_flow or self._are_alike(first, second)):
-                    yield Comparison(first, second, 0.95)
-
-    def _with_reference(self) -> Iterator[Comparison]:
-        """`price` beside `list_price`, `regional_mean_price` or `old_price`."""
-        values = [term for term in self._numbers if not self._cues(term)]
-        for reference in filter(self._cues, self._numbers):
-            named = set(self._language.normal(reference.words))
-            stem = self._families.stem(reference) - set(
-                self._language.normal(self._cues(reference))
-            )
-            for value in values:
-                own = self._families.stem(value)
-                is_about_it = own and own <= named and value.role in (None, "actual", "current")
-                if is_about_it and self._are_alike(reference, value, _NEAR_SIZE):
-                    yield Comparison(reference, value, 0.95 if own == stem else 0.85)
-
-    def _by_number(self) -> Iterator[Comparison]:
-        """weight_2019 and weight_2020. Where nothing says what they are, only years will do."""
-        for members in self._families.series.values():
-            if len(members) == 2 and self._are_alike(members[0], members[1], _NEAR_SIZE):
-                dated = all(map(has_year, members))
-                is_known = members[0].concept and self._amounts.correlation(*members) >= _AKIN
-                if dated or is_known:
-                    yield Comparison(members[0], members[1], 0.95 if dated else 0.8)
-
-    def _of_a_kind(self) -> Iterator[Comparison]:
-        """The only two of their concept, which grow together: a body's weight and its brain's."""
-        plain = (term for term in self._numbers if term.concept and term.role not in SUMMARIES)
-        for members in grouped(plain, self._subject).values():
-            if len(members) == 2 and self._amounts.correlation(*members) >= _AKIN:
-                small, large = sorted(members, key=self._amounts.median)
-                is_kin = small.concept in large.classes or large.concept in small.classes
-                if is_kin and not any(map(str.isdigit, (*small.words, *large.words))):
-                    yield Comparison(large, small, 0.8)
-
-    def _subject(self, term: Term) -> object:
-        """What it measures, going by its concept and the noun that ends its name."""
-        if "Quantity" not in term.classes or term.classes & {"Ratio", "Count", "Duration"}:
-            return None
-        noun = self._language.normal(term.words[-1:])
-        return (term.measure.dimension, noun) if term.measure else (term.concept, noun)
-
-    def _cues(self, term: Term) -> list[str]:
-        roles = self._language.roles
-        return [
-            word
-            for word in term.words
-            if word in self._references or roles.get(word) in _YARDSTICKS
-        ]
-
-    def _are_alike(self, one: Term, other: Term, within: float = _LIKE_SIZE) -> bool:
-        if one.measure and other.measure and one.measure.unit != other.measure.unit:
-            if one.measure.unit is not None and other.measure.unit is not None:
-                return one.measure.rate_to(other.measure) is not None
-            if one.measure.dimension != other.measure.dimension:
-                return False
-        return self._amounts.are_of_a_size((one, other), within)
-
-    def _has_true_zero(self, term: Term) -> bool:
-        return _NO_TRUE_ZERO.isdisjoint(term.classes) and self._amounts.is_positive(term)
-
-
 # Counts that are the size of the row, so that any total may be shared out over them.
 _HEADS = frozenset({"People", "Households", "Games"})
 _SOLD = frozenset({"Items", "Orders", "Transactions", "Visits", "Nights", "UnitsProduced"})
@@ -137,27 +41,115 @@ _MOST_ALIKE = 6
 _NAMED, _MOST_GUESSES = 0.8, 2
 
 
+class Pair(NamedTuple):
+    first: Term
+    second: Term
+    sureness: float
+
+
+class Counterparts:
+    """Find two readings of one thing: before and after, plan and actual, value and reference."""
+
+    def __init__(self, families: Families, amounts: Amounts, ontology: Ontology) -> None:
+        self._families = families
+        self._amounts = amounts
+        self._language = ontology.language
+        self._references = frozenset(ontology.graph.listed("cues", "references"))
+        self._numbers = [
+            term
+            for term in families.numbers
+            if not families.is_nameless(term) and term.classes.isdisjoint((*AXES, "Category"))
+        ]
+
+    def differences(self) -> Iterator[Pair]:
+        yield from self._by_role()
+        yield from self._with_reference()
+        yield from self._by_number()
+
+    def ratios(self) -> Iterator[Pair]:
+        for pair in (*self._by_role(), *self._with_reference(), *self._of_a_kind()):
+            if pair.first.role not in _ORDERED and all(map(self._has_true_zero, pair[:2])):
+                yield pair
+
+    def _by_role(self) -> Iterator[Pair]:
+        for roles in self._language.counterparts:
+            if "low" in roles:
+                continue
+            for first, second, _ in self._families.pairs(*roles):
+                is_flow = roles[0] in ("outgoing", "attempted")
+                if first.classes.isdisjoint(AXES) and (is_flow or self._are_alike(first, second)):
+                    yield Pair(first, second, 0.95)
+
+    def _with_reference(self) -> Iterator[Pair]:
+        """Pair a value with its reference, as `price` with `list_price` or `old_price`."""
+        values = [term for term in self._numbers if not self._cues(term)]
+        for reference in filter(self._cues, self._numbers):
+            named = set(self._language.normal(reference.words))
+            cues = set(self._language.normal(self._cues(reference)))
+            stem = self._families.stem(reference) - cues
+            for value in values:
+                own = self._families.stem(value)
+                is_about_it = own and own <= named and value.role in (None, "actual", "current")
+                if is_about_it and self._are_alike(reference, value, _NEAR_SIZE):
+                    yield Pair(reference, value, 0.95 if own == stem else 0.85)
+
+    def _by_number(self) -> Iterator[Pair]:
+        """Pair weight_2019 with weight_2020. With no known concept, the numbers must be years."""
+        for members in self._families.series.values():
+            if len(members) == 2 and self._are_alike(members[0], members[1], _NEAR_SIZE):
+                dated = all(map(has_year, members))
+                is_known = members[0].concept and self._amounts.correlation(*members) >= _AKIN
+                if dated or is_known:
+                    yield Pair(members[0], members[1], 0.95 if dated else 0.8)
+
+    def _of_a_kind(self) -> Iterator[Pair]:
+        """Pair the only two of a concept if they grow together, as body and brain weights do."""
+        plain = (term for term in self._numbers if term.concept and term.role not in SUMMARIES)
+        for members in grouped(plain, self._subject).values():
+            if len(members) == 2 and self._amounts.correlation(*members) >= _AKIN:
+                small, large = sorted(members, key=self._amounts.median)
+                is_kin = small.concept in large.classes or large.concept in small.classes
+                if is_kin and not any(map(str.isdigit, (*small.words, *large.words))):
+                    yield Pair(large, small, 0.8)
+
+    def _subject(self, term: Term) -> object:
+        """What the term measures, going by its concept and the noun that ends its name."""
+        if "Quantity" not in term.classes or term.classes & {"Ratio", "Count", "Duration"}:
+            return None
+        noun = self._language.normal(term.words[-1:])
+        return (term.measure.dimension, noun) if term.measure else (term.concept, noun)
+
+    def _cues(self, term: Term) -> list[str]:
+        roles = self._language.roles
+        return [w for w in term.words if w in self._references or roles.get(w) in _YARDSTICKS]
+
+    def _are_alike(self, one: Term, other: Term, within: float = _LIKE_SIZE) -> bool:
+        if one.measure and other.measure and one.measure.unit != other.measure.unit:
+            if one.measure.unit is not None and other.measure.unit is not None:
+                return one.measure.rate_to(other.measure) is not None
+            if one.measure.dimension != other.measure.dimension:
+                return False
+        return self._amounts.are_of_a_size((one, other), within)
+
+    def _has_true_zero(self, term: Term) -> bool:
+        return _NO_TRUE_ZERO.isdisjoint(term.classes) and self._amounts.is_positive(term)
+
+
 class Rate(NamedTuple):
     amount: Term
     base: Term
     sureness: float
 
 
-def _telling(rates: list[Rate]) -> list[Rate]:
-    """An amount that grows with many counts is a total over none of them in particular."""
-    named = [rate for rate in rates if rate.sureness >= _NAMED]
-    return rates if len(rates) - len(named) <= _MOST_GUESSES else named
-
-
 class Rates:
-    """`made` is the features so far, some of which are counts, as the size of a party is."""
+    """Find amounts for each head, unit or period. A base may be one of the features `made`."""
 
     def __init__(
-        self, families: Families, amounts: Amounts, belonging: ColumnMatcher, made: Sequence[Term]
+        self, families: Families, amounts: Amounts, matcher: ColumnMatcher, made: Sequence[Term]
     ) -> None:
         self._families = families
         self._amounts = amounts
-        self._belonging = belonging
+        self._matcher = matcher
         self._named = [term for term in amounts.members if not families.is_nameless(term)]
         known = _HEADS | _SOLD | _EXPOSURES
         self._bases = [t for t in made if t.classes & known and amounts.is_amount(t)] + self._named
@@ -165,38 +157,36 @@ class Rates:
     def per_unit(self) -> list[Rate]:
         bases = [base for base in self._bases if self._is_count(base)]
         bases.sort(key=lambda base: not base.classes & (_HEADS | _SOLD))
-        return self._best(bases, self._for_each)
+        return self._best(bases, self._per_count)
 
     def per_time(self) -> list[Rate]:
-        return self._best([base for base in self._bases if "Interval" in base.classes], self._over)
+        return self._best(
+            [base for base in self._bases if "Interval" in base.classes], self._per_time
+        )
 
-    def _best(self, bases: Sequence[Term], judge: Callable[[Term, Term], float]) -> list[Rate]:
-        """One base for each amount. The surest first."""
-        found = [
-            max(rates, key=lambda r: (r.sureness, self._amounts.correlation(r.amount, r.base)))
-            for amount in self._named
-            if (rates := _telling(list(self._rates(amount, bases[:_MOST_BASES], judge))))
-        ]
+    def _best(self, bases: Sequence[Term], grade: Callable[[Term, Term], float]) -> list[Rate]:
+        """Choose one base for each amount, and list the surest rates first."""
+        found, correlation = [], self._amounts.correlation
+        for amount in self._named:
+            rates = [
+                Rate(amount, base, sureness)
+                for base in bases[:_MOST_BASES]
+                if _are_apart(amount, base) and (sureness := grade(amount, base))
+            ]
+            # An amount that grows with many counts is a total over none of them in particular.
+            if sum(rate.sureness < _NAMED for rate in rates) > _MOST_GUESSES:
+                rates = [rate for rate in rates if rate.sureness >= _NAMED]
+            if rates:
+                found.append(max(rates, key=lambda r: (r.sureness, correlation(r.amount, r.base))))
         return sorted(found, key=lambda rate: -rate.sureness)
 
-    def _rates(
-        self, amount: Term, bases: Sequence[Term], judge: Callable[[Term, Term], float]
-    ) -> Iterator[Rate]:
-        for base in bases:
-            # A count that a feature was summed from is a share of that feature, and no rate.
-            is_apart = amount is not base and not (
-                base.is_feature and set(amount.words) <= set(base.words)
-            )
-            if is_apart and (sureness := judge(amount, base)):
-                yield Rate(amount, base, sureness)
-
-    def _for_each(self, amount: Term, base: Term) -> float:
+    def _per_count(self, amount: Term, base: Term) -> float:
         growth, counts = self._amounts.correlation(amount, base), self._may_count(amount)
         if not counts and growth >= _SOMEWHAT and self._share_a_subject(amount, base):
             return 0.95
         if base.classes & (_HEADS | _SOLD):
-            is_plain = not self._belonging.qualifiers(base) and sureness_of(base) > 0.9
-            return self._for_each_known(amount, base, growth) if is_plain else 0.0
+            is_plain = not self._matcher.qualifiers(base) and sureness_of(base) > 0.9
+            return self._per_known_count(amount, base, growth) if is_plain else 0.0
         # A count with a concept of its own has formulas that say what it is a base for.
         is_new = base.concept in (None, "Count")
         is_measured = not counts and (bool(amount.concept) or amount.role == "total")
@@ -207,13 +197,14 @@ class Rates:
         is_unknown = amount.concept in (None, "Count") or not counts
         return 0.65 if is_new and is_unknown and is_many and growth >= _CLOSELY else 0.0
 
-    def _for_each_known(self, amount: Term, base: Term, growth: float) -> float:
+    def _per_known_count(self, amount: Term, base: Term, growth: float) -> float:
         if amount.classes & {"Households", "Games"} or amount.concept == base.concept:
             return 0.0
         if "Money" in amount.classes and amount.classes & {"Income", "Expense", "Revenue"}:
             is_shared = "People" in base.classes or "Income" not in amount.classes
-            is_shared = is_shared or growth >= _CLEARLY
-            return 0.0 if not is_shared else 0.95 if growth >= _SOMEWHAT else 0.85
+            if not (is_shared or growth >= _CLEARLY):
+                return 0.0
+            return 0.95 if growth >= _SOMEWHAT else 0.85
         if self._may_count(amount) and not base.classes & _HEADS:
             return 0.0
         if growth >= (_SOMEWHAT if amount.concept else _CLEARLY):
@@ -221,7 +212,7 @@ class Rates:
         is_among = "Population" in base.classes and self._amounts.lies_within(amount, base)
         return 0.8 if is_among and self._is_count(amount) else 0.0
 
-    def _over(self, amount: Term, base: Term) -> float:
+    def _per_time(self, amount: Term, base: Term) -> float:
         is_total = amount.role == "total" or bool(amount.classes & {"Count", "Amount", "Flow"})
         is_level = amount.classes & {"Income", "Stock", "Instalment", "Interval", *_HEADS}
         if not is_total or is_level or not PERIODIC.isdisjoint(amount.words):
@@ -230,13 +221,15 @@ class Rates:
         if base.classes & _EXPOSURES:
             # Calls and claims pile up even where chance hides that they do.
             is_event = {"Count", "Flow"} <= amount.classes or amount.role == "total"
-            return 0.9 if growth >= _SOMEWHAT else 0.75 * is_event
+            if growth >= _SOMEWHAT:
+                return 0.9
+            return 0.75 if is_event else 0.0
         if "Count" in amount.classes or growth < _CLEARLY:
             return 0.0
         return 0.9 if self._share_a_subject(amount, base) else 0.0
 
     def _is_count(self, term: Term) -> bool:
-        """A column of no known concept counts things if they are whole and its name is a plural."""
+        """Whether the term holds whole numbers, and is a count by its concept or a plural name."""
         is_plural = bool(term.words) and singular(term.words[-1]) != term.words[-1]
         is_named_so = "Count" in term.classes or (not term.concept and is_plural)
         return is_named_so and self._amounts.is_whole_number(term)
@@ -246,9 +239,14 @@ class Rates:
         return "Count" in term.classes or has_plural
 
     def _share_a_subject(self, one: Term, other: Term) -> bool:
-        """A word that many columns share, such as a prefix, ties no two of them together."""
+        """Whether the two names share a word that few other columns have."""
         stem = self._families.stem
         return any(
             sum(word in stem(term) for term in self._families.numbers) <= _MOST_ALIKE
             for word in stem(one) & stem(other)
         )
+
+
+def _are_apart(amount: Term, base: Term) -> bool:
+    """Whether the base is neither the amount nor summed from it, which would make a share."""
+    return amount is not base and not (base.is_feature and set(amount.words) <= set(base.words))

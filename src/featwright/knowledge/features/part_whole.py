@@ -1,4 +1,4 @@
-"""Parts and their wholes, found from the columns' names, units and values."""
+"""Find parts and their wholes, from the columns' names, units and values."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from featwright.knowledge.features.column_matching import ColumnMatcher
 from featwright.knowledge.features.families import (
     MOST_MEMBERS,
     PERIODIC,
-    RETOLD,
+    RESTATEMENTS,
     Amounts,
     Families,
     grouped,
@@ -42,28 +42,28 @@ class Share(NamedTuple):
 
 class PartWhole:
     def __init__(
-        self, families: Families, amounts: Amounts, belonging: ColumnMatcher, ontology: Ontology
+        self, families: Families, amounts: Amounts, matcher: ColumnMatcher, ontology: Ontology
     ) -> None:
         self._families = families
         self._amounts = amounts
         self._ontology = ontology
-        self._belonging = belonging
+        self._matcher = matcher
         self._values = amounts.values
 
     @property
     def shares(self) -> list[Share]:
-        """Those that the names or a sum vouch for."""
+        """The parts and wholes that their names or a sum vouch for."""
         return [share for share in self._found if share.sureness >= _KIN]
 
     @property
     def bounded(self) -> list[Share]:
-        """Those with no more evidence than that one never exceeds the other."""
+        """The parts and wholes whose only evidence is that one never exceeds the other."""
         found = [share for share in self._found if share.sureness < _KIN]
         return [s for s in found if s.sureness == _FILLS or len(found) <= _FEW_BOUNDED]
 
     @cached_property
     def _found(self) -> list[Share]:
-        """Each part with the one whole that is surest, or else the tightest. The surest first."""
+        """Each part with its surest whole, or else its tightest. The surest shares come first."""
         amounts = self._amounts
         around: dict[Term, list[Term]] = {part: [] for part in amounts.members}
         found: dict[Term, list[Share]] = {part: [] for part in amounts.members}
@@ -91,7 +91,7 @@ class PartWhole:
 
     @cached_property
     def siblings(self) -> list[tuple[str, list[Term]]]:
-        """Parts of a whole that the table lacks, with a name for it."""
+        """Groups of parts whose whole the table lacks, each with a name for that whole."""
         placed = {term for share in self.shares for term in (share.part, share.whole)}
         loose = [term for term in self._amounts.members if term.concept and term not in placed]
         mixed = (term for term in loose if "Ingredient" in term.classes and term.confidence >= SURE)
@@ -113,7 +113,7 @@ class PartWhole:
         ]
 
     def _addends(self, whole: Term, inside: Sequence[Term]) -> list[Term]:
-        """Those that add up to the whole, if any do. The largest few may be there by chance."""
+        """Find the parts that add up to the whole. The largest few may fit only by chance."""
         rows = self._values(whole.formula) > 0
         parts = {t: np.nan_to_num(self._values(t.formula)[rows]) for t in inside[:MOST_MEMBERS]}
         ordered = sorted(parts, key=lambda term: -parts[term].sum())
@@ -133,9 +133,9 @@ class PartWhole:
         return []
 
     def _by_name(self, part: Term, whole: Term) -> float:
-        """How surely their names and units say that one is of the other; 0 if they deny it."""
+        """How surely the names and units make one a part of the other; 0 if they deny it."""
         families = self._families
-        if families.is_nameless(part) or families.is_nameless(whole) or part.role in RETOLD:
+        if families.is_nameless(part) or families.is_nameless(whole) or part.role in RESTATEMENTS:
             return 0.0
         ours, theirs = families.stem(part), families.stem(whole)
         if ours == theirs and (part.role == whole.role or whole.role != "total"):
@@ -143,11 +143,9 @@ class PartWhole:
         # A month's charges are a rate, and no part of the charges to date.
         if PERIODIC.intersection(part.words) != PERIODIC.intersection(whole.words):
             return 0.0
-        narrowing = self._belonging.qualifiers(whole)
+        narrowing = self._matcher.qualifiers(whole)
         is_bare = whole.concept == part.concept and not narrowing
-        is_same_sort = (
-            whole.concept in part.classes and whole.concept != "Count" and narrowing <= ours
-        )
+        is_same_sort = whole.concept in part.classes - {"Count"} and narrowing <= ours
         if part.role != "total" and whole.role == "total" and (is_same_sort or theirs <= ours):
             return _NAMED if theirs or is_same_sort else _KIN
         noun = self._ontology.language.noun
@@ -157,12 +155,9 @@ class PartWhole:
             return _NAMED
         are_counts = self._counts(part), self._counts(whole)
         # Glazed pots are pots, but pot lids are not.
-        has_own_noun = (
-            all(are_counts)
-            and is_plural(part.words[-1])
-            and not (theirs.issuperset(self._ontology.language.normal(part.words[-1:])))
-        )
-        is_narrower = theirs and theirs < ours and _is_plain(part) and not has_own_noun
+        is_new_noun = not theirs.issuperset(self._ontology.language.normal(part.words[-1:]))
+        has_own_noun = all(are_counts) and is_plural(part.words[-1]) and is_new_noun
+        is_narrower = theirs and theirs < ours and _is_unnumbered(part) and not has_own_noun
         if is_narrower and are_counts[0] == are_counts[1]:
             return _KIN
         if all(are_counts) or (part.measure and whole.measure and part.measure.dimension):
@@ -171,15 +166,16 @@ class PartWhole:
         return 0.0
 
     def _wholes_of(self, part: Term, around: Sequence[Term]) -> Iterator[Share]:
-        """`around` is the amounts that it lies within, by design or by being a smaller thing."""
+        """Pick a part's wholes from `around`, the amounts that it lies within for any reason."""
         bounds = [whole for whole in around if self._amounts.is_bounded_by(part, whole)]
         for whole in around:
             sureness = self._by_name(part, whole)
             if sureness == _BOUNDED and whole in bounds:
                 # Where all grows with the size of the row, each amount is bounded by many others.
-                is_telling = len(bounds) <= _FEW_BOUNDS
-                sureness = _FILLS if self._reaches(part, whole) else _BOUNDED * is_telling
-                sureness *= not self._amounts.share_above(part, whole)
+                is_telling, reaches = len(bounds) <= _FEW_BOUNDS, self._reaches(part, whole)
+                if self._amounts.share_above(part, whole) or not (is_telling or reaches):
+                    continue
+                sureness = _FILLS if reaches else _BOUNDED
             if sureness == _NAMED or (sureness and whole in bounds):
                 yield Share(part, whole, sureness)
 
@@ -191,11 +187,11 @@ class PartWhole:
         return (not term.concept or "Count" in term.classes) and self._amounts.is_whole_number(term)
 
     def _sibling_key(self, term: Term) -> tuple[str, object, Words] | None:
-        """Siblings have one concept, one unit, and one name but for the word before its noun."""
+        """What siblings share: a concept, a unit, and a name but for the word before its noun."""
         language, lexicon = self._ontology.language, self._ontology.lexicon
         words = [w for w in term.words if not language.qualifies(w) or w in language.roles]
         words = [w for w in words if language.roles.get(w) != "total"]
-        if term.role in RETOLD or not term.concept or not _is_plain(term):
+        if term.role in RESTATEMENTS or not term.concept or not _is_unnumbered(term):
             return None
         if "Interval" in term.classes and not _unit(term):
             return None
@@ -210,7 +206,7 @@ class PartWhole:
         return (term.concept, _unit(term), noun) if noun or has_unit else None
 
     def _are_nested(self, members: Sequence[Term]) -> bool:
-        """Whether one holds all the others, or says again what another does."""
+        """Whether one member holds all the others, or repeats another."""
         amounts = self._amounts
         largest = max(members, key=amounts.median)
         return all(t is largest or amounts.lies_within(t, largest) for t in members) or any(
@@ -218,8 +214,8 @@ class PartWhole:
         )
 
 
-def _is_plain(term: Term) -> bool:
-    """A number in a name marks another reading of the same thing, and no part of it."""
+def _is_unnumbered(term: Term) -> bool:
+    """Whether the name has no number, which would mark a repeated reading and not a part."""
     return not any(map(str.isdigit, term.words))
 
 

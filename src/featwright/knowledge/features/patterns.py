@@ -1,4 +1,4 @@
-"""The ways in which a family of columns can fill a formula that names a :pattern."""
+"""Find the columns that fill each general pattern, such as a part and its whole, or a series."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from featwright.knowledge.features.families import (
     grouped,
     has_year,
 )
-from featwright.knowledge.features.pairs import Comparisons, Rates
+from featwright.knowledge.features.pairs import Counterparts, Rates
 from featwright.knowledge.features.part_whole import PartWhole
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
@@ -24,12 +24,6 @@ from featwright.knowledge.terms import Term
 
 # These may take features too, and so come after the named formulas.
 LATE_PATTERNS = ("per unit", "per time", "cycle")
-PATTERNS = (
-    *("place", "two places", "two dates", "vector", "two vectors", "two angles"),
-    *("range", "counterparts", "proportions", "series", "ordered series", "scores", "flags"),
-    *("part and total", "count and bound", "parts and total", "parts", "part among parts"),
-    *LATE_PATTERNS,
-)
 _MOST_PLACES = 4
 _MOST_DATES = 10
 _MOST_CYCLES = 5
@@ -53,41 +47,43 @@ def _shared_words(terms: Sequence[Term], otherwise: str) -> str:
 
 
 class Patterns:
-    """Each pattern is a method: "two places" is `two_places`.
+    """Find bindings by pattern. Each pattern is a public method: "two places" is `two_places`.
 
     Attributes:
         made: The features so far. It must be set before any of the LATE_PATTERNS is found.
     """
 
     def __init__(
-        self, terms: Sequence[Term], ontology: Ontology, values: Evaluator, belonging: ColumnMatcher
+        self,
+        terms: Sequence[Term],
+        families: Families,
+        ontology: Ontology,
+        values: Evaluator,
+        matcher: ColumnMatcher,
     ) -> None:
         self.made: Sequence[Term] = ()
         self._terms = terms
-        self._belonging = belonging
+        self._matcher = matcher
         self._ontology = ontology
-        self._language = ontology.language
         self._values = values
-        self.families = Families(terms, ontology)
-        self._numbers = self.families.numbers
-        self._amounts = Amounts(self.families, ontology, values)
-        self._wholes = PartWhole(self.families, self._amounts, belonging, ontology)
-        self._comparisons = Comparisons(self.families, self._amounts, ontology)
+        self._families = families
+        self._numbers = families.numbers
+        self._amounts = Amounts(families, ontology, values)
+        self._part_whole = PartWhole(families, self._amounts, matcher, ontology)
+        self._counterparts = Counterparts(families, self._amounts, ontology)
 
     def find(self, formula: DomainFormula) -> Iterator[Binding]:
         if formula.pattern not in PATTERNS:
-            known = ", ".join(map(repr, PATTERNS))
-            raise self._ontology.graph.error(
-                formula.concept, f"its :pattern must be one of {known}"
-            )
+            problem = f"its :pattern must be one of {', '.join(map(repr, PATTERNS))}"
+            raise self._ontology.graph.error(formula.concept, problem)
         return getattr(self, formula.pattern.replace(" ", "_"))()
 
     def place(self) -> Iterator[Binding]:
-        for latitude, longitude, label in self.families.points[:_MOST_PLACES]:
+        for latitude, longitude, label in self._families.points[:_MOST_PLACES]:
             yield Binding({"lat": [latitude], "lon": [longitude]}, {"place": label})
 
     def two_places(self) -> Iterator[Binding]:
-        for start, end in itertools.combinations(self.families.points[:_MOST_PLACES], 2):
+        for start, end in itertools.combinations(self._families.points[:_MOST_PLACES], 2):
             terms = {"lat1": [start.latitude], "lon1": [start.longitude]}
             terms |= {"lat2": [end.latitude], "lon2": [end.longitude]}
             yield Binding(terms, {"from": start.label or "here", "to": end.label or "here"})
@@ -104,32 +100,32 @@ class Patterns:
                 yield Binding({"earlier": [earlier], "later": [later]}, sureness=sureness)
 
     def range(self) -> Iterator[Binding]:
-        for low, high, stem in self.families.pairs("low", "high"):
+        for low, high, stem in self._families.pairs("low", "high"):
             if self._amounts.share_above(low, high) <= _DISORDER:
                 yield Binding({"low": [low], "high": [high]}, {"stem": "_".join(stem)})
 
     def counterparts(self) -> Iterator[Binding]:
-        return _paired(("first", "second"), self._comparisons.differences())
+        return _paired(("first", "second"), self._counterparts.differences())
 
     def proportions(self) -> Iterator[Binding]:
-        return _paired(("first", "second"), self._comparisons.ratios())
+        return _paired(("first", "second"), self._counterparts.ratios())
 
     def part_and_total(self) -> Iterator[Binding]:
-        return _paired(("part", "total"), self._wholes.shares)
+        return _paired(("part", "total"), self._part_whole.shares)
 
     def count_and_bound(self) -> Iterator[Binding]:
-        return _paired(("part", "total"), self._wholes.bounded)
+        return _paired(("part", "total"), self._part_whole.bounded)
 
     def parts_and_total(self) -> Iterator[Binding]:
-        for total, parts in self._wholes.unaccounted():
+        for total, parts in self._part_whole.unaccounted():
             yield Binding({"members": parts, "total": [total]}, sureness=0.9)
 
     def parts(self) -> Iterator[Binding]:
-        for name, members in self._wholes.siblings:
+        for name, members in self._part_whole.siblings:
             yield Binding({"members": members}, {"stem": name}, 0.9)
 
     def part_among_parts(self) -> Iterator[Binding]:
-        for _, members in self._wholes.siblings:
+        for _, members in self._part_whole.siblings:
             largest = sorted(members, key=self._amounts.median, reverse=True)
             for part in largest[: min(len(members) - 1, _MOST_SHARES)]:
                 yield Binding({"members": members, "part": [part]}, sureness=0.85)
@@ -141,13 +137,13 @@ class Patterns:
         return _paired(("amount", "time"), self._rates().per_time())
 
     def series(self) -> Iterator[Binding]:
-        for stem, members in self.families.series.items():
+        for stem, members in self._families.series.items():
             if len(members) > 2 and self._amounts.are_of_a_size(members, _SERIES_SIZE):
                 terms = {"members": members, "first": members[:1], "last": members[-1:]}
                 yield Binding(terms, {"stem": "_".join(stem)}, 0.85)
 
     def ordered_series(self) -> Iterator[Binding]:
-        """The numbers of sensor_1 and sensor_9 are only labels, so there is no trend to them."""
+        """The series that run through time, unlike sensor_1 to sensor_9, which have no trend."""
         correlation = self._amounts.correlation
         for binding in self.series():
             members = binding.terms["members"]
@@ -166,12 +162,9 @@ class Patterns:
         """Flags whose names begin or end alike, or else a long run of them side by side."""
         runs = [list(run) for found, run in itertools.groupby(self._terms, self._is_flag) if found]
         flags = [term for run in runs for term in run if len(term.words) > 1]
-        named = [
-            members
-            for end in (slice(1), slice(-1, None))
-            for members in grouped(flags, lambda term, end=end: term.words[end]).values()  # type: ignore[misc]
-            if len(members) >= _FEWEST_FLAGS
-        ]
+        by_start = grouped(flags, lambda term: term.words[0]).values()
+        by_end = grouped(flags, lambda term: term.words[-1]).values()
+        named = [members for members in (*by_start, *by_end) if len(members) >= _FEWEST_FLAGS]
         for members in named or [run for run in runs if len(run) > _FEWEST_FLAGS]:
             # Of the flags of one category, at most one is set.
             most = np.fmax.reduce(sum(self._values(term.formula) for term in members))
@@ -180,7 +173,7 @@ class Patterns:
                 yield Binding({"members": members}, labels, 0.85 if named else 0.7)
 
     def vector(self) -> Iterator[Binding]:
-        for stem, axes in self.families.vectors.items():
+        for stem, axes in self._families.vectors.items():
             # Sizes and positions have an x and a y too, but their length means nothing.
             is_place = any(term.classes & {"Position", "Coordinate"} for term in axes.values())
             if not is_place and not any(map(self._amounts.is_positive, axes.values())):
@@ -188,9 +181,13 @@ class Patterns:
                 yield Binding(terms, {"stem": "_".join(stem)}, 0.85)
 
     def two_vectors(self) -> Iterator[Binding]:
-        for (here, start), (there, end) in itertools.combinations(self.families.vectors.items(), 2):
+        for (here, start), (there, end) in itertools.combinations(
+            self._families.vectors.items(), 2
+        ):
             differing = set(here) ^ set(there)
-            if start.keys() == end.keys() and all(map(self._language.qualifies, differing)):
+            if start.keys() == end.keys() and all(
+                map(self._ontology.language.qualifies, differing)
+            ):
                 terms = {f"{axis}1": [term] for axis, term in start.items()}
                 terms |= {f"{axis}2": [term] for axis, term in end.items()}
                 yield Binding(terms, {"from": "_".join(here), "to": "_".join(there)})
@@ -217,8 +214,13 @@ class Patterns:
                 yield Binding(terms, sureness=sureness_of(term))
 
     def _rates(self) -> Rates:
-        return Rates(self.families, self._amounts, self._belonging, self.made)
+        return Rates(self._families, self._amounts, self._matcher, self.made)
 
     def _is_flag(self, term: Term) -> bool:
-        is_named = not self.families.is_nameless(term)
+        is_named = not self._families.is_nameless(term)
         return term.kind is Kind.BOOLEAN and "Sex" not in term.classes and is_named
+
+
+PATTERNS = tuple(
+    name.replace("_", " ") for name in vars(Patterns) if not name.startswith("_") and name != "find"
+)

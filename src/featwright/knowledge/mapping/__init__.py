@@ -1,1 +1,1 @@
-"""From a column to its concept, unit and role."""
+"""Map each column to a concept, a unit and a role."""

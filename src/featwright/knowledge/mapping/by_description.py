@@ -1,4 +1,4 @@
-"""A column's description, as a data dictionary words it, cut down to names and a unit."""
+"""Extract names and a unit from a column's description in a data dictionary."""
 
 import re
 from dataclasses import dataclass, replace
@@ -30,7 +30,8 @@ class Description:
 
 
 def read_description(text: str, ontology: Ontology) -> Description:
-    """
+    """Parse a description into its first clause, the subject of that, and any unit.
+
     >>> from featwright.knowledge.ontology.index import load
     >>> described = read_description("The patient's weight at the first visit, in lbs", load())
     >>> described.names[-1].words, described.unit.text

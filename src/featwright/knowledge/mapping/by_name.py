@@ -1,4 +1,4 @@
-"""The concepts that a column's name could mean, going by the name alone."""
+"""Find the concepts that a column's name could mean."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.units import Measure
 from featwright.knowledge.ontology.words import Name, Words, is_plural, split
 
-# How far a match is believed, and a name that would match Income so.
+# The confidence of each kind of match, with a name that matches Income in that way.
 WHOLE = 0.95  # income
 QUALIFIED = 0.85  # total_income_2020
 COMPLETED = 0.7  # incomme, incm
@@ -21,7 +21,7 @@ _LONGEST_TAG = 4
 
 
 class Match(NamedTuple):
-    """Of two matches, the greater is the better."""
+    """A concept that a column could hold. Of two matches, the greater is the better."""
 
     confidence: float
     length: int
@@ -36,21 +36,21 @@ class Match(NamedTuple):
 def matches(name: Name, ontology: Ontology) -> list[Match]:
     if len(name.words) > _MOST_WORDS:
         return []
-    found = _Matcher(name, ontology).matches()
-    complete = ontology.lexicon.speller.completed
+    found = _NameMatcher(name, ontology).matches()
+    complete = ontology.lexicon.spelling.completed
     if (words := complete(name.words)) != name.words:
-        in_full = _Matcher(replace(name, words=words, bare=complete(name.bare)), ontology)
+        in_full = _NameMatcher(replace(name, words=words, bare=complete(name.bare)), ontology)
         found += [match.at_most(COMPLETED) for match in in_full.matches()]
     return [match.at_most(HINT) if match.entry.is_weak else match for match in found]
 
 
 def guess(concept: str, confidence: float = HINT) -> Match:
-    """A match that no phrase of the name stands for, and so loses any tie."""
+    """A match that rests on no phrase of the name, and so loses any tie."""
     return Match(confidence, 0, 0, False, Entry(concept))
 
 
 def date_matches(name: Name, ontology: Ontology) -> list[Match]:
-    """Any word of a date's name may say which event it is the date of."""
+    """Match a column of dates. Any word of its name may say which event it dates."""
     words = name.words[:_MOST_WORDS]
     named = [
         Match(WHOLE, end - start - (words[end - 1] == "date"), end, is_exact, entry)
@@ -70,7 +70,7 @@ def concept_of_unit(measure: Measure, ontology: Ontology) -> str | None:
 
 
 def trailing_units(name: Name, ontology: Ontology) -> list[Measure]:
-    """What the last word would mean as a unit, as in height_m."""
+    """The units that the last word could stand for, as in height_m."""
     return ontology.units.loose.get(name.words[-1], []) if len(name.words) > 1 else []
 
 
@@ -83,7 +83,7 @@ def _phrases(words: Words, ontology: Ontology) -> Iterator[tuple[int, int, bool,
                     yield start, end, spelling is words, entry
 
 
-class _Matcher:
+class _NameMatcher:
     def __init__(self, name: Name, ontology: Ontology) -> None:
         self.name = name
         self.ancestors = ontology.ancestors
@@ -110,7 +110,7 @@ class _Matcher:
         return [*found, guess("Rate")] if "per" in name.words[1:] else found
 
     def _leader(self) -> tuple[str | None, Words]:
-        """A general concept that opens the name, as in amt_rent and number_of_rooms."""
+        """Find a general concept that opens the name, as in amt_rent and number_of_rooms."""
         for words in (self.name.bare[:2], self.core[:1]):
             for entry in self.lexicon.spelt(self.language.expanded(words)):
                 is_leader = entry.concept in self.lexicon.leading and not entry.is_weak
@@ -131,23 +131,23 @@ class _Matcher:
                 yield Match(confidence, end - start, end, is_exact, entry)
 
     def _yields_to_leader(self, entry: Entry) -> bool:
-        """amt_fuel_week is an amount, and no week."""
+        """Whether the opening concept overrules a weak name: amt_fuel_week is not a week."""
         classes = self.ancestors[entry.concept]
         return entry.is_weak and "Quantity" in classes and self.leader not in (None, *classes)
 
     def _narrows(self, entry: Entry, phrase: Words) -> bool:
-        """Beside bedrooms, "area" narrows to living area, but "roof area" must not."""
+        """Whether a loose name narrows a concept, as "area" may to living area."""
         others = self.lexicon.spelt(self.language.expanded(phrase)) if entry.is_loose else []
         return any(not o.is_loose and o.concept in self.ancestors[entry.concept] for o in others)
 
     def _in_any_order(self, words: Words) -> Iterator[Match]:
-        """As in pressure_systolic."""
+        """Match the words in any order, as in pressure_systolic."""
         for spelling in (self.language.expanded(words), self.language.normal(words)):
             for entry in self.lexicon.in_any_order(spelling):
                 yield Match(QUALIFIED, len(words), 0, False, entry)
 
     def _counted(self) -> Iterator[Match]:
-        """seat_count and num_seat are both seats."""
+        """Match a count by its plural, as seat_count and num_seat both match "seats"."""
         things = [w for w in self.core if Entry("Count") not in self.lexicon.spelt((w,))]
         if len(things) == 1 < len(self.core):
             for entry in self.lexicon.spelt((things[0] + "s",)):
@@ -155,7 +155,7 @@ class _Matcher:
                     yield Match(QUALIFIED, 2, 0, False, entry)
 
     def _with_unit_as_noun(self) -> Iterator[Match]:
-        """In sqft_living and garage_sf, the unit stands for "area"."""
+        """Match with the unit in place of the noun: in sqft_living, it stands for "area"."""
         unit, words = self.name.unit, self.core
         if not unit and len(words) > 1 and (units := trailing_units(self.name, self.ontology)):
             unit, words = units[0], words[:-1]
@@ -197,12 +197,12 @@ class _Matcher:
         return HINT if is_led else 0.0
 
     def _is_tag(self, word: str) -> bool:
-        """Whether it only tells one such column from another, as in mass_lhs."""
-        is_code = len(word) <= _LONGEST_TAG and not self.lexicon.speller.knows(word)
+        """Whether the word only tells one such column from another, as in mass_lhs."""
+        is_code = len(word) <= _LONGEST_TAG and not self.lexicon.spelling.knows(word)
         return is_code or len(word) == 1 or self.language.trails(word)
 
     def _explains(self, concept: str, word: str) -> bool:
-        """Whether a word beside the concept's name leaves it that concept."""
+        """Whether a word beside the concept's name is consistent with that concept."""
         if self.language.qualifies(word) or word in self.unit_words:
             return True
         if word == self.name.words[-1] and (own := self.ontology.concept(concept).measure):

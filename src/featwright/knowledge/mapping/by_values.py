@@ -1,4 +1,4 @@
-"""What a column's cells show of it, whatever its name."""
+"""Find the concepts that a column's values suggest, alone or with the form of its name."""
 
 import re
 from collections import Counter
@@ -19,21 +19,38 @@ _TAIL = 0.05
 _MOST_CODES = 40
 _YEARS, _RECENT_YEARS, _FEWEST_YEARS = (1900, 2100), (1900, 2035), 5
 
+# Known values outrank a hint in the name, but not its noun: a black hair_colour is no ethnicity.
+_BY_MEMBERS = 0.6
+# A shared scale outranks the noun: among other answers from 1 to 5, leisure_time is no duration.
+_BY_SCALE = 0.7
+_LAST_RESORT = 0.5
+_MOST_MEMBERS = 60
+_LEAST_SHARE_OF_MEMBERS = 0.6
+_LONGEST_MEMBER = 3
+# A shorter word, such as day or car, has too many uses to speak for a longer name.
+_SHORTEST_TELLING_MEMBER = 6
+_BAND = re.compile(r"[<>=\u2264\u2265]+ ?\d.*|\d+\+.*|[(\[]?[\d.]+ ?(-|\u2013|to|, ) ?[\d.]+[)\]]?")
+_MOST_BANDS, _MOST_GRADES = 20, 6
+# The usual scales, with how many columns must share one. Counts and codes often end up on some.
+_SCALES = {(1, 5): 4, (1, 7): 4, (1, 10): 4, (0, 10): 4, (0, 3): 8, (0, 4): 8, (1, 4): 8, (0, 5): 8}
+
 
 @dataclass
 class Cells:
+    """A summary of one column's values."""
+
     values: Values | None
 
     @cached_property
     def numbers(self) -> Floats:
-        """In order, without blanks. Text has none."""
+        """The numbers, sorted and without blanks. A column of text has none."""
         if self.values is None or self.values.dtype == object:
             return np.empty(0)
         return np.sort(self.values[~np.isnan(self.values)])
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each different one. Numbers have none."""
+        """The distinct texts. A column of numbers has none."""
         if self.values is None or self.values.dtype != object:
             return []
         return [text for text in pd.unique(self.values) if isinstance(text, str)]
@@ -48,7 +65,7 @@ class Cells:
 
     @property
     def could_be_codes(self) -> bool:
-        """A category is often written as a few whole numbers."""
+        """Whether they are a few whole numbers, as the codes of a category are."""
         return self.levels <= _MOST_CODES and self.are_whole
 
     @property
@@ -57,7 +74,7 @@ class Cells:
 
     @property
     def are_recent_years(self) -> bool:
-        """Surely enough to say so under any name."""
+        """Whether they are so surely years that the column's name does not matter."""
         is_varied = self.look_like_years and self.levels >= _FEWEST_YEARS
         return is_varied and self.lie_within(*_RECENT_YEARS)
 
@@ -66,24 +83,8 @@ class Cells:
         return bool(low <= self.numbers[tail] and self.numbers[-1 - tail] <= high)
 
 
-# Above a hint in the name, and below its noun: hair_colour holds black and white, and no ethnicity.
-_BY_MEMBERS = 0.6
-# Above its noun: among other answers from 1 to 5, leisure_time is no duration.
-_BY_SCALE = 0.7
-_LAST_RESORT = 0.5
-_MOST_MEMBERS = 60
-_LEAST_SHARE_OF_MEMBERS = 0.6
-_LONGEST_MEMBER = 3
-# A shorter word, such as day or car, has too many uses to speak for a longer name.
-_SHORTEST_TELLING_MEMBER = 6
-_BAND = re.compile(r"[<>=\u2264\u2265]+ ?\d.*|\d+\+.*|[(\[]?[\d.]+ ?(-|\u2013|to|, ) ?[\d.]+[)\]]?")
-_MOST_BANDS, _MOST_GRADES = 20, 6
-# The usual scales, with how many columns must share one. Counts and codes often end up on some.
-_SCALES = {(1, 5): 4, (1, 7): 4, (1, 10): 4, (0, 10): 4, (0, 3): 8, (0, 4): 8, (1, 4): 8, (0, 5): 8}
-
-
 def on_shared_scales(columns: Mapping[str, Cells]) -> frozenset[str]:
-    """The columns that hold the answers of a questionnaire, or the items of a checklist."""
+    """Find the columns that hold the answers of a questionnaire, or the items of a checklist."""
     spans = {
         name: (int(cells.numbers[0]), int(cells.numbers[-1]))
         for name, cells in columns.items()
@@ -117,10 +118,7 @@ def matches(name: Name, cells: Cells, is_on_scale: bool, ontology: Ontology) -> 
 
 
 def is_count(name: Name, cells: Cells, ontology: Ontology) -> bool:
-    """Whole numbers under a plural, such as fireplaces or runs_scored, count those things.
-
-    So do the total or the average of a plural, whole or not.
-    """
+    """Whether it counts things: whole numbers under a plural, or a plural's total or average."""
     if name.unit or not len(cells.numbers) or cells.levels <= 2:
         return False
     noun = ontology.language.noun(name.bare)
@@ -137,7 +135,7 @@ def are_classes(cells: Cells) -> bool:
 
 
 def _numbers_things(name: Name, cells: Cells, ontology: Ontology) -> bool:
-    """Whole numbers under the bare name of a place or an agent, such as "store", say which one."""
+    """Whether it holds whole numbers under the bare name of a place or an agent, as "store" is."""
     if not len(cells.numbers) or not cells.are_whole or cells.levels <= 2:
         return False
     entries = ontology.lexicon.spelt(name.words)
@@ -145,7 +143,7 @@ def _numbers_things(name: Name, cells: Cells, ontology: Ontology) -> bool:
 
 
 def _by_members(cells: Cells, ontology: Ontology) -> Iterator[Match]:
-    """Cells that say male and female are a Sex under any name."""
+    """Match by known values: cells that say male and female are a Sex under any name."""
     if not 1 < len(cells.texts) <= _MOST_MEMBERS:
         return
     found = (ontology.lexicon.with_member(split(text[:40])) for text in cells.texts)
@@ -155,9 +153,9 @@ def _by_members(cells: Cells, ontology: Ontology) -> Iterator[Match]:
 
 
 def _yes_or_no(name: Name, ontology: Ontology) -> Iterator[Match]:
-    """A column of two values may be named after one value of a category, or as a question."""
+    """Match a column of two values that is named after a category's value, or as a question."""
     language, lexicon = ontology.language, ontology.lexicon
-    words = tuple(word for word in lexicon.speller.completed(name.bare) if not word.isdigit())
+    words = tuple(word for word in lexicon.spelling.completed(name.bare) if not word.isdigit())
     for length in range(1, min(len(words), _LONGEST_MEMBER) + 1):
         member = words[-length:]
         is_alone = all(language.qualifies(w) or w in language.questions for w in words[:-length])

@@ -1,7 +1,7 @@
-"""From each column's name and values to its concept, unit and role."""
+"""Choose each column's concept, unit and role, from its name, description and values."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,7 +26,7 @@ from featwright.knowledge.mapping.by_name import (
 )
 from featwright.knowledge.mapping.by_values import Cells
 from featwright.knowledge.ontology.concepts import Concept
-from featwright.knowledge.ontology.index import Ontology, shipped_graph
+from featwright.knowledge.ontology.index import Ontology, load, shipped_graph
 from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure
 from featwright.knowledge.ontology.words import Name, Words, split
@@ -36,21 +36,42 @@ _SHORTEST_WORD = 3
 _PRONOUNCEABLE = re.compile(r"(?=.{5})[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+")
 
 
+Overrides = Mapping[str, Mapping[str, str]]
+
+
 def map_columns(
     schema: Schema,
     columns: Columns,
-    overrides: Mapping[str, Mapping[str, str]],
+    overrides: Overrides,
     ontology: Ontology,
-    descriptions: Mapping[str, str] | None = None,
+    descriptions: Mapping[str, str],
+) -> list[Term]:
+    """Map each column. The user's ontology only adds to what the shipped one says of it."""
+    terms = _map(schema, columns, overrides, ontology, descriptions)
+    if not ontology.own:
+        return terms
+    shipped = _map(schema, columns, {}, load(), descriptions)
+    return [
+        _with_shipped_meaning(term, ours, overrides.get(term.column, {}))
+        for term, ours in zip(terms, shipped, strict=True)
+    ]
+
+
+def _map(
+    schema: Schema,
+    columns: Columns,
+    overrides: Overrides,
+    ontology: Ontology,
+    descriptions: Mapping[str, str],
 ) -> list[Term]:
     names = {spec.name: ontology.lexicon.read(spec.name, spec.unit) for spec in schema}
     cells = {name: Cells(columns.get(name)) for name in names}
     numbers = {spec.name: cells[spec.name] for spec in schema if spec.kind is Kind.NUMBER}
     spellings = frozenset(name.words for name in names.values())
     on_scales = by_values.on_shared_scales(numbers)
-    described = {n: read_description(text, ontology) for n, text in (descriptions or {}).items()}
-    readers = [
-        _Reader(
+    described = {n: read_description(text, ontology) for n, text in descriptions.items()}
+    mappers = [
+        _ColumnMapper(
             spec,
             names[spec.name],
             described.get(spec.name, Description()),
@@ -62,166 +83,42 @@ def map_columns(
         )
         for spec in schema
     ]
-    # For each class, the columns that could be of it: the company that a loose name needs.
+    # For each class, the columns that could be of it. A loose name counts only in such company.
     company: dict[str, set[str]] = {}
-    for reader in readers:
-        for match in (*reader.fitting, *reader.described):
-            for name in () if match.entry.is_weak else ontology.ancestors[match.entry.concept]:
-                company.setdefault(name, set()).add(reader.spec.name)
-    return [reader.term(company) for reader in readers]
+    for mapper in mappers:
+        for match in (*mapper.fitting, *mapper.described):
+            if not match.entry.is_weak:
+                for name in ontology.ancestors[match.entry.concept]:
+                    company.setdefault(name, set()).add(mapper.spec.name)
+    return [mapper.term(company) for mapper in mappers]
+
+
+def _with_shipped_meaning(term: Term, ours: Term, override: Mapping[str, str]) -> Term:
+    """Add the shipped ontology's meaning, unless the user's class or override corrects it."""
+    placed = term.classes & shipped_graph().triples.keys()
+    if "concept" in override or not placed < ours.classes:
+        return term
+    has_unit = "unit" in override or (term.measure and term.measure.unit is not None)
+    return replace(
+        ours,
+        classes=ours.classes | term.classes,
+        measure=term.measure if has_unit else ours.measure or term.measure,
+        confidence=max(ours.confidence, term.confidence),
+    )
 
 
 @dataclass
-class _Reader:
+class _Evidence:
+    """What is known of one column, which concepts that allows, and its unit under each."""
+
     spec: ColumnSpec
     name: Name
     description: Description
     cells: Cells
     override: Mapping[str, str]
     spellings: frozenset[Words]
-    is_on_scale: bool
-    ontology: Ontology
-
-    def __post_init__(self) -> None:
-        said = self.spec, self.name, self.description.unit, self.cells, self.override
-        self.profile = _Evidence(*said, self.spellings, self.ontology)
-
-    def term(self, company: Mapping[str, set[str]]) -> Term:
-        named = self._best(self.fitting, company)
-        best = self._either(named, self._best(self.described, company))
-        concept, confidence = (best.entry.concept, best.confidence) if best else (None, 0.0)
-        if confidence <= HINT and (measured := self._by_unit(best)):
-            concept, confidence = measured, HEAD
-        column, language = Column(self.spec.name), self.ontology.language
-        in_full = language.expanded(self.ontology.lexicon.speller.completed(self.name.words))
-        is_named = bool(named and named.length and named.end) or any(
-            map(self._says_something, in_full)
-        )
-        # Which columns belong together is read from their words, and v1 has none to offer.
-        name = self.name if is_named else self.description.as_name or self.name
-        if best is not named and not any(map(str.isdigit, self.name.words)):
-            name = self.description.as_name or name
-        return Term(
-            column,
-            suggest_name(column),
-            self.spec.kind,
-            concept,
-            self.ontology.ancestors[concept] if concept else frozenset(),
-            self.profile.measure(self.ontology.concept(concept) if concept else None, confidence),
-            confidence,
-            name.bare,
-            name.role or self.name.role,
-            gloss=in_full + self.description.words,
-            is_named=is_named
-            or any(map(self._says_something, self.description.words))
-            or bool(self.override.get("concept")),
-        )
-
-    def _by_unit(self, hint: Match | None) -> str | None:
-        """A stated unit overrules a hint, unless it only says the same more widely."""
-        unit = self.profile.unit
-        if "concept" in self.override or not unit or self.profile.unit_yields:
-            return None
-        measured = concept_of_unit(unit, self.ontology)
-        is_wider = hint and hint.length and measured in self.ontology.ancestors[hint.entry.concept]
-        return None if is_wider else measured
-
-    @cached_property
-    def fitting(self) -> list[Match]:
-        """The matches of the name that the column's kind, unit and values allow."""
-        if "concept" in self.override:
-            return [
-                Match(1.0, 0, 0, True, entry) for entry in self._given(self.override["concept"])
-            ]
-        return self._matches(self.name)
-
-    @cached_property
-    def described(self) -> list[Match]:
-        names = () if "concept" in self.override else self.description.names
-        return [m for name in names for m in self._matches(replace(name, unit=self.profile.unit))]
-
-    def _matches(self, name: Name) -> list[Match]:
-        ontology, cells = self.ontology, self.cells
-        if self.spec.kind is Kind.DATE:
-            return date_matches(name, ontology)
-        found = matches(name, ontology)
-        quantities = [m for m in found if "Quantity" in ontology.ancestors[m.entry.concept]]
-        sure = [match for match in quantities if not match.entry.is_weak]
-        if by_values.is_count(name, cells, ontology):
-            # Whole numbers under "languages" count them, and are no codes of one.
-            found = [match for match in found if match.is_exact or match in sure]
-        if any(match.confidence >= HEAD for match in quantities) and by_values.are_classes(cells):
-            found.append(guess("Level"))
-        found += by_values.matches(name, cells, self.is_on_scale, ontology)
-        return [match for match in found if self.profile.fits(match.entry)]
-
-    def _best(self, found: list[Match], company: Mapping[str, set[str]]) -> Match | None:
-        found = [match for match in found if self._has_company(match.entry, company)]
-        best = max(found, key=self._rank, default=None)
-        if best and best.entry.concept == "Category":
-            # In education_type, the noun says only that there are kinds.
-            return max((m for m in found if self._narrows(m, best)), key=self._rank, default=best)
-        return best
-
-    def _either(self, named: Match | None, described: Match | None) -> Match | None:
-        """The narrower of the two. Where they disagree, the description, unless it is less sure."""
-        if not named or not described:
-            return named or described
-        if self._narrows(described, named):
-            return described
-        if described.entry.concept in self.ontology.ancestors[named.entry.concept]:
-            return named
-        return described if described.confidence >= min(named.confidence, SURE) else named
-
-    def _narrows(self, match: Match, wider: Match) -> bool:
-        concept, other = match.entry.concept, wider.entry.concept
-        return concept != other and other in self.ontology.ancestors[concept]
-
-    def _says_something(self, word: str) -> bool:
-        """Unlike x, V12, ASTV and feature_3."""
-        if len(word) < _SHORTEST_WORD or word in self.ontology.language.placeholders:
-            return False
-        is_foreign = word.isalpha() and not word.isascii()
-        return (
-            is_foreign
-            or self.ontology.lexicon.speller.knows(word)
-            or bool(_PRONOUNCEABLE.fullmatch(word[:20]))
-        )
-
-    def _given(self, concept: str | None) -> list[Entry]:
-        """A concept by its own name or by any that a column could have; None clears the guess."""
-        by_name = self.ontology.by_name
-        if not concept or concept in by_name:
-            return [Entry(by_name[concept])] if concept else []
-        entries = [e for e in self.ontology.lexicon.spelt(split(str(concept))) if not e.is_weak]
-        if any(not entry.is_loose for entry in entries):
-            return [entry for entry in entries if not entry.is_loose or self.profile.fits(entry)]
-        raise InputError(
-            f"Column {self.spec.name!r} was given the unknown concept {concept!r}."
-            f"{did_you_mean(str(concept), by_name)}"
-        )
-
-    def _rank(self, match: Match) -> tuple[object, ...]:
-        concept = match.entry.concept
-        is_own = concept in self.ontology.own
-        return (*match[:4], is_own, match.entry.is_loose, self.ontology.depth(concept), concept)
-
-    def _has_company(self, entry: Entry, company: Mapping[str, set[str]]) -> bool:
-        beside = self.ontology.concept(entry.concept).beside
-        return not entry.is_loose or any(
-            company.get(name, set()) - {self.spec.name} for name in beside
-        )
-
-
-@dataclass
-class _Evidence:
-    spec: ColumnSpec
-    name: Name
-    described_unit: Measure | None
-    cells: Cells
-    override: Mapping[str, str]
-    spellings: frozenset[Words]
     """The names of all the table's columns."""
+    is_on_scale: bool
     ontology: Ontology
 
     @cached_property
@@ -229,7 +126,7 @@ class _Evidence:
         """The unit that the user, the cells, the name or else the description states."""
         if not (given := self.override.get("unit")):
             is_read = self.spec.kind is Kind.NUMBER and "unit" not in self.override
-            return self.name.unit or self.described_unit if is_read else None
+            return self.name.unit or self.description.unit if is_read else None
         if measure := self.ontology.units.parse(str(given)):
             return measure
         raise InputError(
@@ -239,6 +136,7 @@ class _Evidence:
         )
 
     def fits(self, entry: Entry) -> bool:
+        """Whether the column's kind, unit and values allow the concept."""
         concept = self.ontology.concept(entry.concept)
         if not self._kind_fits(concept):
             return False
@@ -256,6 +154,7 @@ class _Evidence:
 
     @property
     def unit_yields(self) -> bool:
+        """Whether the unit's spelling is so ambiguous that a concept may overrule it."""
         return self.name.unit_is_loose and not self.override.get("unit")
 
     def _kind_fits(self, concept: Concept) -> bool:
@@ -309,27 +208,129 @@ class _Evidence:
         if concept is None:
             return None
         usual = next(filter(None, self._typical(concept)), None) or concept.measure
-        is_sure = confidence >= SURE and concept.measure is not None
-        return usual and usual.at_most(concept.measure.certainty if is_sure else Certainty.GUESS)  # type: ignore[union-attr]
+        sure = concept.measure if confidence >= SURE else None
+        return usual and usual.at_most(sure.certainty if sure else Certainty.GUESS)
 
 
-def with_both_meanings(
-    terms: Sequence[Term], ours: Sequence[Term], overrides: Mapping[str, Mapping[str, str]]
-) -> list[Term]:
-    """`ours` is the same columns, as they are mapped without the user's files and overrides."""
-    said = (overrides.get(term.column, {}) for term in terms)
-    return [_joined(*column) for column in zip(terms, ours, said, strict=True)]
+class _ColumnMapper(_Evidence):
+    """Choose one column's concept among the matches that the evidence allows."""
 
+    def term(self, company: Mapping[str, set[str]]) -> Term:
+        named = self._best(self.fitting, company)
+        best = self._either(named, self._best(self.described, company))
+        concept, confidence = (best.entry.concept, best.confidence) if best else (None, 0.0)
+        if confidence <= HINT and (measured := self._by_unit(best)):
+            concept, confidence = measured, HEAD
+        column, language = Column(self.spec.name), self.ontology.language
+        in_full = language.expanded(self.ontology.lexicon.spelling.completed(self.name.words))
+        has_phrase = bool(named and named.length and named.end)
+        is_named = has_phrase or any(map(self._says_something, in_full))
+        is_described = any(map(self._says_something, self.description.words))
+        # Columns are later matched by their words, so a name such as v1 borrows its description's.
+        name = self.name if is_named else self.description.as_name or self.name
+        if best is not named and not any(map(str.isdigit, self.name.words)):
+            name = self.description.as_name or name
+        return Term(
+            column,
+            suggest_name(column),
+            self.spec.kind,
+            concept,
+            self.ontology.ancestors[concept] if concept else frozenset(),
+            self.measure(self.ontology.concept(concept) if concept else None, confidence),
+            confidence,
+            name.bare,
+            name.role or self.name.role,
+            gloss=in_full + self.description.words,
+            is_named=is_named or is_described or bool(self.override.get("concept")),
+        )
 
-def _joined(term: Term, ours: Term, override: Mapping[str, str]) -> Term:
-    """A class that the user puts elsewhere among ours, or gives to the column, corrects us."""
-    placed = term.classes & shipped_graph().triples.keys()
-    if "concept" in override or not placed < ours.classes:
-        return term
-    has_unit = "unit" in override or (term.measure and term.measure.unit is not None)
-    return replace(
-        ours,
-        classes=ours.classes | term.classes,
-        measure=term.measure if has_unit else ours.measure or term.measure,
-        confidence=max(ours.confidence, term.confidence),
-    )
+    def _by_unit(self, hint: Match | None) -> str | None:
+        """The concept that a stated unit implies, unless it is only a wider form of the hint."""
+        unit = self.unit
+        if "concept" in self.override or not unit or self.unit_yields:
+            return None
+        measured = concept_of_unit(unit, self.ontology)
+        is_wider = hint and hint.length and measured in self.ontology.ancestors[hint.entry.concept]
+        return None if is_wider else measured
+
+    @cached_property
+    def fitting(self) -> list[Match]:
+        """The matches of the name that the column's kind, unit and values allow."""
+        if "concept" in self.override:
+            entries = self._given(self.override["concept"])
+            return [Match(1.0, 0, 0, True, entry) for entry in entries]
+        return self._matches(self.name)
+
+    @cached_property
+    def described(self) -> list[Match]:
+        names = () if "concept" in self.override else self.description.names
+        return [m for name in names for m in self._matches(replace(name, unit=self.unit))]
+
+    def _matches(self, name: Name) -> list[Match]:
+        ontology, cells = self.ontology, self.cells
+        if self.spec.kind is Kind.DATE:
+            return date_matches(name, ontology)
+        found = matches(name, ontology)
+        quantities = [m for m in found if "Quantity" in ontology.ancestors[m.entry.concept]]
+        sure = [match for match in quantities if not match.entry.is_weak]
+        if by_values.is_count(name, cells, ontology):
+            # Whole numbers under "languages" count them, and are no codes of one.
+            found = [match for match in found if match.is_exact or match in sure]
+        if any(match.confidence >= HEAD for match in quantities) and by_values.are_classes(cells):
+            found.append(guess("Level"))
+        found += by_values.matches(name, cells, self.is_on_scale, ontology)
+        return [match for match in found if self.fits(match.entry)]
+
+    def _best(self, found: list[Match], company: Mapping[str, set[str]]) -> Match | None:
+        found = [match for match in found if self._has_company(match.entry, company)]
+        best = max(found, key=self._rank, default=None)
+        if best and best.entry.concept == "Category":
+            # In education_type, the noun says only that there are kinds.
+            return max((m for m in found if self._narrows(m, best)), key=self._rank, default=best)
+        return best
+
+    def _either(self, named: Match | None, described: Match | None) -> Match | None:
+        """Choose the narrower match. If they disagree, the description wins unless less sure."""
+        if not named or not described:
+            return named or described
+        if self._narrows(described, named):
+            return described
+        if described.entry.concept in self.ontology.ancestors[named.entry.concept]:
+            return named
+        return described if described.confidence >= min(named.confidence, SURE) else named
+
+    def _narrows(self, match: Match, wider: Match) -> bool:
+        concept, other = match.entry.concept, wider.entry.concept
+        return concept != other and other in self.ontology.ancestors[concept]
+
+    def _says_something(self, word: str) -> bool:
+        """Whether the word means anything to a reader, as x, V12, ASTV and "feature" do not."""
+        if len(word) < _SHORTEST_WORD or word in self.ontology.language.placeholders:
+            return False
+        is_foreign = word.isalpha() and not word.isascii()
+        is_known = self.ontology.lexicon.spelling.knows(word)
+        return is_foreign or is_known or bool(_PRONOUNCEABLE.fullmatch(word[:20]))
+
+    def _given(self, concept: str | None) -> list[Entry]:
+        """Look up the user's concept by any of its names. None clears the guess."""
+        by_name = self.ontology.by_name
+        if not concept or concept in by_name:
+            return [Entry(by_name[concept])] if concept else []
+        entries = [e for e in self.ontology.lexicon.spelt(split(str(concept))) if not e.is_weak]
+        if any(not entry.is_loose for entry in entries):
+            return [entry for entry in entries if not entry.is_loose or self.fits(entry)]
+        raise InputError(
+            f"Column {self.spec.name!r} was given the unknown concept {concept!r}."
+            f"{did_you_mean(str(concept), by_name)}"
+        )
+
+    def _rank(self, match: Match) -> tuple[object, ...]:
+        concept = match.entry.concept
+        is_own = concept in self.ontology.own
+        return (*match[:4], is_own, match.entry.is_loose, self.ontology.depth(concept), concept)
+
+    def _has_company(self, entry: Entry, company: Mapping[str, set[str]]) -> bool:
+        beside = self.ontology.concept(entry.concept).beside
+        return not entry.is_loose or any(
+            company.get(name, set()) - {self.spec.name} for name in beside
+        )

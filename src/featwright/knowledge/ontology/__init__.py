@@ -1,1 +1,1 @@
-"""What is known before any table is seen: concepts, units and words, from Turtle files."""
+"""The ontology's concepts, units and words, which are known before any table is seen."""

@@ -1,4 +1,4 @@
-"""Concepts: how to tell one from a column's values, and the formulas that compute it."""
+"""Read concepts, and the formulas that compute them, from the graph."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -37,6 +37,8 @@ class Typical(NamedTuple):
 
 @dataclass(frozen=True)
 class Concept:
+    """What the kind, unit and values of a column must be for it to hold a concept."""
+
     name: str
     kinds: frozenset[Kind]
     """Empty where any kind will do."""
@@ -72,7 +74,7 @@ class DomainFormula:
 
     @property
     def is_general(self) -> bool:
-        """Whether it is named after its inputs, as a rate or a gap is."""
+        """Whether its features are named after their inputs, as a rate or a gap is."""
         return "{" in self.name
 
 
@@ -87,7 +89,7 @@ def read_unit(graph: Graph, units: Units, node: str, text: str) -> Measure:
 
 
 def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> Concept:
-    """A concept, with what it inherits from its lineage, which is nearest first."""
+    """Read a concept, with what it inherits from its lineage, which is nearest first."""
 
     def source(term: str) -> str:
         return next((node for node in lineage if term in graph.triples.get(node, ())), name)
@@ -133,7 +135,7 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
 def read_formulas(
     graph: Graph, units: Units, node: str, by_name: Mapping[str, str], trust: float
 ) -> Iterator[DomainFormula]:
-    """A concept's formulas. `by_name` gives the concept that a variable stands for."""
+    """Read a concept's formulas. `by_name` gives the concept that a variable stands for."""
     pattern, unit = graph.text(node, "pattern"), graph.text(node, "unit")
     stated = (item.partition(" ") for item in graph.listed(node, "inputUnits"))
     input_units = {name: read_unit(graph, units, node, text) for name, _, text in stated}

@@ -1,17 +1,15 @@
-"""The ontology: our Turtle files and the user's, read once and indexed."""
+"""Load the shipped ontology with the user's files, and index its concepts, formulas and facts."""
 
-import codecs
 import gzip
 import hashlib
 import itertools
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from featwright.errors import InputError, did_you_mean, warn_caller
+from featwright.errors import did_you_mean, warn_caller
 from featwright.knowledge.ontology.concepts import (
     Concept,
     DomainFormula,
@@ -38,23 +36,27 @@ from featwright.knowledge.reasoning.logic import (
 )
 from featwright.knowledge.reasoning.owl import read_theory
 from featwright.knowledge.reasoning.rdf import (
-    MAX_BYTES,
     NAMESPACE,
     Document,
     Graph,
     is_blank,
     local_name,
+    read_document,
 )
 
 # A user's formula goes before any of ours.
 _OWN_TRUST = 2.5
 _SCHEMA = ("owl:", "rdf:", "rdfs:", "swrl:", "skos:")
 
+_FOLDER = Path(__file__).with_name("turtle")
+PARSED = _FOLDER / "parsed.json.gz"
+
 
 def load(paths: Sequence[str | Path] = ()) -> "Ontology":
+    """Load the shipped ontology, extended by the files at `paths`."""
     if not paths:
         return _shipped()
-    ontology = _load(tuple(read_source(Path(path)) for path in paths))
+    ontology = _load(tuple(read_document(Path(path)) for path in paths))
     if skipped := ontology.axioms.skipped:
         warn_caller(
             f"Axioms of {', '.join(map(str, paths))} that cannot be run were skipped, and the "
@@ -69,13 +71,32 @@ def _shipped() -> "Ontology":
 
 
 @lru_cache(maxsize=4)
-def _load(sources: tuple[Document, ...]) -> "Ontology":
-    graph, files = shipped_graph().extended(sources), {source.name for source in sources}
+def _load(documents: tuple[Document, ...]) -> "Ontology":
+    graph, files = shipped_graph().extended(documents), {document.name for document in documents}
     return Ontology(graph, [node for node, origin in graph.origins.items() if origin in files])
 
 
+@cache
+def shipped_graph() -> Graph:
+    """Read the shipped graph from its parsed copy, or from the Turtle if that has changed."""
+    documents = shipped_documents()
+    parsed = json.loads(gzip.decompress(PARSED.read_bytes()))
+    if parsed["digest"] == digest(documents):
+        return Graph.from_json(parsed["graph"])
+    return Graph().extended(documents)
+
+
+def shipped_documents() -> list[Document]:
+    paths = sorted(_FOLDER.glob("*.ttl"))
+    return [Document(f"featwright/{path.name}", read_document(path).text) for path in paths]
+
+
+def digest(documents: list[Document]) -> str:
+    return hashlib.sha256(json.dumps(documents).encode()).hexdigest()
+
+
 class Ontology:
-    """`own` is the subjects of the user's files."""
+    """A graph, indexed. `own` names the subjects of the user's files."""
 
     def __init__(self, graph: Graph, own: Sequence[str] = ()) -> None:
         self.graph = graph
@@ -118,7 +139,7 @@ class Ontology:
 
     @cached_property
     def theory(self) -> Theory:
-        """The axioms, and for each formula: a row with its inputs yields it and has its result."""
+        """The axioms, plus one for each formula: a row that has its inputs has its result."""
         yields = []
         for position, formula in enumerate(self.formulas):
             needs: list[Expression] = [
@@ -135,7 +156,7 @@ class Ontology:
 
     @cached_property
     def facts(self) -> list[Atom]:
-        """What the user's files say of individuals."""
+        """The facts that the user's files state of individuals."""
         annotations = set(self.graph.instances("owl:AnnotationProperty"))
         facts: list[Atom] = []
         for node in filter(self._is_entity, self.own):
@@ -150,11 +171,11 @@ class Ontology:
 
     @cached_property
     def entities(self) -> Closure:
-        """All that follows from `facts`."""
+        """The individuals, with everything that follows from `facts`."""
         return Closure(self.axioms, itertools.chain(self.facts, self._differences()))
 
     def _differences(self) -> Iterator[Atom]:
-        """These are many, and only a rule of the user's could use them."""
+        """The pairs in owl:AllDifferent. They are many, so are given only if a rule needs them."""
         graph = self.graph
         if not self.own.keys().isdisjoint(graph.instances("swrl:DifferentIndividualsAtom")):
             for node in graph.instances("owl:AllDifferent"):
@@ -163,7 +184,7 @@ class Ontology:
                     yield from (atom(DIFFERENT, *pair) for pair in pairs)
 
     def _check(self, node: str) -> None:
-        """A slip in one of our terms would otherwise pass for a new term that does nothing."""
+        """Refuse a misspelt term of ours, which would pass for a new term that does nothing."""
         if node not in self.ancestors:
             return
         graph = self.graph
@@ -220,52 +241,3 @@ class Ontology:
             if "formula" in self.graph.triples[name]:
                 by_name, trust = (self.by_name, _OWN_TRUST) if name in self.own else (ours, 1.0)
                 yield from read_formulas(self.graph, self.units, name, by_name, trust)
-
-
-FOLDER = Path(__file__).with_name("turtle")
-PARSED = FOLDER / "parsed.json.gz"
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-
-
-def read_source(path: Path) -> Document:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(
-            f"Cannot read the ontology {path}: {error.strerror}. It must be a local file."
-        ) from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is too large: an ontology may have {MAX_BYTES:,} bytes.")
-    try:
-        text = content.decode(_encoding(content))
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
-    return Document(str(path), re.sub(r"\r\n?", "\n", text))
-
-
-def _encoding(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    declared = _DECLARED.match(content)
-    return declared[1].decode() if declared else "utf-8-sig"
-
-
-def shipped_sources() -> list[Document]:
-    return [
-        Document(f"featwright/{p.name}", read_source(p).text) for p in sorted(FOLDER.glob("*.ttl"))
-    ]
-
-
-def digest(sources: list[Document]) -> str:
-    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
-
-
-@cache
-def shipped_graph() -> Graph:
-    """The Turtle is the truth: a copy parsed from any other text is passed over."""
-    sources = shipped_sources()
-    parsed = json.loads(gzip.decompress(PARSED.read_bytes()))
-    if parsed["digest"] == digest(sources):
-        return Graph.from_json(parsed["graph"])
-    return Graph().extended(sources)

@@ -1,4 +1,4 @@
-"""From a phrase to the concepts that go by it."""
+"""Look up the concepts that a phrase names, and mend words that are run together or misspelt."""
 
 import re
 from bisect import bisect_left
@@ -7,13 +7,24 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from featwright.knowledge.ontology.words import Language, Name, Words, singular, split
-from featwright.knowledge.reasoning.rdf import Graph, local_name
+from featwright.knowledge.reasoning.rdf import Graph
 
-_LABELS = ("rdfs:label", "skos:prefLabel", "skos:altLabel")
 _SHORTEST_STEM = 3
+
+_SHORTEST_PIECE = 3
+_SHORTEST_CUT = 4
+# The shortest words in which two letters may be swapped, one added or lost, and one replaced.
+_SHORTEST_SWAPPED, _SHORTEST_RESIZED, _SHORTEST_REPLACED = 6, 7, 8
+_LONGEST_RUN = 40
+# What a piece costs. The cheapest split wins, and it may cost so much for each letter.
+_WORD, _SHORT_WORD, _PARTICLE, _CUT_WORD = 1.0, 1.2, 1.3, 1.7
+_MOST_PER_LETTER = 0.5
+_SUFFIX = re.compile(r"(ed|ing|ers?|ly)$")
 
 
 class Entry(NamedTuple):
+    """A concept that a phrase can name."""
+
     concept: str
     is_loose: bool = False
     """The phrase names this concept only beside certain others."""
@@ -22,7 +33,7 @@ class Entry(NamedTuple):
 
 
 class Lexicon:
-    """Phrases are keyed without their spaces, so that BloodPressure meets bloodpressure."""
+    """The concepts by name. Keys have no spaces, so BloodPressure matches bloodpressure."""
 
     def __init__(self, graph: Graph, language: Language, concepts: Iterable[str]) -> None:
         self._language = language
@@ -37,10 +48,10 @@ class Lexicon:
                 self._add_concept(graph, concept)
             if "leadsNames" in graph.triples[concept]:
                 self.leading.add(concept)
-        self.speller = SpellChecker(graph, language, self._named, self._phrases)
+        self.spelling = SpellChecker(graph, language, self._named, self._phrases)
 
     def read(self, column: str, cell_unit: str | None = None) -> Name:
-        return self._language.read(column, cell_unit, self.speller.parted)
+        return self._language.read(column, cell_unit, self.spelling.segmented)
 
     def spelt(self, words: Words) -> list[Entry]:
         return self._phrases.get("".join(words), [])
@@ -53,15 +64,14 @@ class Lexicon:
         return self._members.get("".join(words), [])
 
     def by_ending(self, word: str) -> list[str]:
-        """The concepts whose names are built as this word is, as arthritis is a Diagnosis."""
+        """The concepts that the word's ending suggests, as arthritis suggests Diagnosis."""
         endings = (word[at:] for at in range(_SHORTEST_STEM, len(word)))
         return [self._endings[ending] for ending in endings if ending in self._endings]
 
     def _add_concept(self, graph: Graph, concept: str) -> None:
         self._endings |= dict.fromkeys(graph.listed(concept, "nameEndings"), concept)
         weak = list(map(split, graph.listed(concept, "weakNames")))
-        labels = [text for label in _LABELS for text in graph.texts(concept, label)]
-        for words in map(split, (local_name(concept), *labels, *graph.listed(concept, "names"))):
+        for words in map(split, graph.names(concept)):
             if words not in weak:
                 self._add(words, Entry(concept))
         for words in weak:
@@ -81,40 +91,8 @@ class Lexicon:
             self._bags.setdefault(tuple(sorted(expanded)), []).append(entry)
 
 
-_SHORTEST_PIECE = 3
-_SHORTEST_CUT = 4
-# The shortest words in which two letters may be swapped, one added or lost, and one replaced.
-_SHORTEST_SWAPPED, _SHORTEST_RESIZED, _SHORTEST_REPLACED = 6, 7, 8
-_LONGEST_RUN = 40
-# What a piece costs. The cheapest parting wins, and it may cost so much for each letter.
-_WORD, _SHORT_WORD, _PARTICLE, _CUT_WORD = 1.0, 1.2, 1.3, 1.7
-_MOST_PER_LETTER = 0.5
-_SUFFIX = re.compile(r"(ed|ing|ers?|ly)$")
-_REMEMBERED = 4096
-
-
-def _skeleton(word: str) -> str:
-    """
-    >>> _skeleton("payment"), _skeleton("pressure")
-    ('pymnt', 'prsr')
-    """
-    return re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiou]", "", word[1:]))
-
-
-def _is_slip(word: str, meant: str) -> bool:
-    """Of two words that are one edit apart. With a letter more at its end, it is another word."""
-    if len(word) != len(meant):
-        return len(word) >= _SHORTEST_RESIZED and not word.startswith(meant)
-    return len(word) >= _SHORTEST_REPLACED or sorted(word) == sorted(meant)
-
-
-def _shortest_rest(ending: str) -> int:
-    """A long word is seldom there by chance, so initials may stand before it, as in sfratio."""
-    return 2 if len(ending) > _SHORTEST_CUT else _SHORTEST_PIECE
-
-
 class SpellChecker:
-    """`named` is the words of the concepts' names, and `phrases` those names without spaces."""
+    """Split and complete words, given the concepts' names as words and as unspaced phrases."""
 
     def __init__(
         self, graph: Graph, language: Language, named: Iterable[str], phrases: Container[str]
@@ -130,7 +108,7 @@ class SpellChecker:
         self._by_skeleton: dict[str, list[str]] = {}
         for word in self._named:
             self._by_skeleton.setdefault(_skeleton(word), []).append(word)
-        self._parted = lru_cache(_REMEMBERED)(self._part)
+        self._segments = lru_cache(maxsize=4096)(self._segment)
 
     def knows(self, word: str) -> bool:
         if word in self._words or singular(word) in self._words:
@@ -139,18 +117,18 @@ class SpellChecker:
         forms = (stem, stem + "e", stem[:-1] if stem[-2:-1] == stem[-1:] else stem)
         return stem != word and len(stem) > _SHORTEST_PIECE and not self._words.isdisjoint(forms)
 
-    def parted(self, words: Words) -> Words:
-        """With each run of words taken apart: bodywt is body and wt."""
-        return tuple(piece for word in words for piece in self._parted(word))
+    def segmented(self, words: Words) -> Words:
+        """Split words that were run together: bodywt is body and wt."""
+        return tuple(piece for word in words for piece in self._segments(word))
 
     def completed(self, words: Words) -> Words:
-        """With each shortened or mistyped word in full, where only one word can be meant."""
+        """Write each shortened or mistyped word in full, where only one word can be meant."""
         return tuple(
             word if self.knows(word) else self._complete(word, words[:at], words[at + 1 :])
             for at, word in enumerate(words)
         )
 
-    def _part(self, word: str) -> Words:
+    def _segment(self, word: str) -> Words:
         is_run = _SHORTEST_PIECE < len(word) <= _LONGEST_RUN and word.isalpha()
         if not is_run or self.knows(word) or self._longer(word):
             return (word,)
@@ -161,10 +139,12 @@ class SpellChecker:
     def _cheapest(self, word: str) -> Words:
         best: dict[int, tuple[float, Words]] = {0: (0.0, ())}
         for start in range(len(word)):
-            for end in range(start + 1, len(word) + 1) if start in best else ():
+            if start not in best:
+                continue
+            for end in range(start + 1, len(word) + 1):
                 if cost := self._cost(word[start:end], start, len(word) - end):
-                    parting = best[start][0] + cost, (*best[start][1], word[start:end])
-                    best[end] = min(parting, best.get(end, parting))
+                    option = best[start][0] + cost, (*best[start][1], word[start:end])
+                    best[end] = min(option, best.get(end, option))
         cost, pieces = best.get(len(word), (0.0, ()))
         doubtful = [p for p in pieces if len(p) < _SHORTEST_PIECE or not self.knows(p)]
         is_likely = cost <= _MOST_PER_LETTER * len(word) and 2 * len(doubtful) <= len(pieces)
@@ -184,21 +164,21 @@ class SpellChecker:
         return _CUT_WORD if is_placed and self._longer(piece) else None
 
     def _trimmed(self, word: str) -> Words:
-        """A few words open or close so many names that the rest need not be known."""
+        """Split off a common beginning or ending, even if the rest is unknown."""
         for ending in self._endings:
             if word.endswith(ending) and len(word) - len(ending) >= _shortest_rest(ending):
-                return (*self._parted(word.removesuffix(ending)), ending)
+                return (*self._segments(word.removesuffix(ending)), ending)
         for beginning in self._beginnings:
             if word.startswith(beginning) and len(word) - len(beginning) >= _SHORTEST_PIECE:
-                return (beginning, *self._parted(word.removeprefix(beginning)))
+                return (beginning, *self._segments(word.removeprefix(beginning)))
         return (word,)
 
     def _complete(self, word: str, before: Words, after: Words) -> str:
         options = self._longer(word) or self._mistyped(word)
         left, right = ("".join(self._language.expanded(w)) for w in (before[-1:], after[:1]))
         for option in options:
-            pairs = [left + option] * bool(left) + [option + right] * bool(right)
-            if any(pair in self._phrases for pair in pairs):
+            follows = left and left + option in self._phrases
+            if follows or (right and option + right in self._phrases):
                 return option
         # Forms of one word are no rivals: unemp is unemployed or unemployment.
         is_one_word = len({option[: len(word) + 2] for option in options}) == 1
@@ -227,4 +207,25 @@ class SpellChecker:
         # A slip of the keys seldom changes the first letter; another word often does.
         alike = list(self._beginning_with(word[0]))
         near = [hit[0] for hit in process.extract(word, alike, scorer=OSA.distance, score_cutoff=1)]
-        return [meant for meant in near if _is_slip(word, meant)]
+        return [meant for meant in near if _is_typo(word, meant)]
+
+
+def _skeleton(word: str) -> str:
+    """Drop a word's vowels and doubled letters.
+
+    >>> _skeleton("payment"), _skeleton("pressure")
+    ('pymnt', 'prsr')
+    """
+    return re.sub(r"(.)\1", r"\1", word[0] + re.sub("[aeiou]", "", word[1:]))
+
+
+def _is_typo(word: str, meant: str) -> bool:
+    """Whether a word one edit from another is a typo of it. A letter added at the end is not."""
+    if len(word) != len(meant):
+        return len(word) >= _SHORTEST_RESIZED and not word.startswith(meant)
+    return len(word) >= _SHORTEST_REPLACED or sorted(word) == sorted(meant)
+
+
+def _shortest_rest(ending: str) -> int:
+    """The fewest letters before an ending. Initials may precede a long one, as in sfratio."""
+    return 2 if len(ending) > _SHORTEST_CUT else _SHORTEST_PIECE

@@ -1,4 +1,7 @@
-"""The algebra of units. Which units exist, and how they are spelt, is in the ontology."""
+"""Parse, multiply and convert units, and work out the unit of an operator's result.
+
+Which units exist, and how they are spelt, is in the ontology.
+"""
 
 import itertools
 import math
@@ -13,10 +16,11 @@ from featwright.knowledge.reasoning.rdf import Graph
 
 Powers: TypeAlias = tuple[tuple[str, float], ...]
 
-TIME: Powers = (("time", 1),)
 
 _FACTOR = re.compile(r"([*/]?)\s*([^*/^\d]+|1)\s*\^?(-?\d+(?:\.\d+)?)?\s*")
 _DEFINITION = re.compile(r"(\?|\d[\d.]*(?:e-?\d+)?) (\S+)(?: \+ ([\d.]+))?")
+# The operators whose result has a unit of its own.
+_FIXED_UNITS = {"day": "day", "kilometre": "km", "degree": "deg"}
 
 
 class Certainty(IntEnum):
@@ -54,7 +58,7 @@ class Measure(NamedTuple):
         return (above or "1") + below
 
     def times(self, other: "Measure", exponent: float = 1) -> "Measure":
-        """This multiplied by a power of the other."""
+        """Multiply this measure by a power of the other."""
         dimension = _combined(self.dimension, other.dimension, exponent)
         certainty = min(self.certainty, other.certainty)
         if self.unit is None or other.unit is None:
@@ -67,7 +71,7 @@ class Measure(NamedTuple):
         return Measure(dimension, unit, scale if unit else 1.0, certainty=certainty)
 
     def multiple(self, amount: float) -> "Measure":
-        """A unit so many times as large, which has no name."""
+        """An unnamed unit that is `amount` times as large."""
         return Measure(self.dimension, None, self.scale and amount * self.scale)
 
     def at_most(self, certainty: Certainty) -> "Measure":
@@ -98,7 +102,7 @@ class Measure(NamedTuple):
         return self.scale / other.scale, (self.offset - other.offset) / other.scale
 
     def across(self, equivalents: "Sequence[Measure]") -> "Measure":
-        """In the other's dimension, given two measures that are equal for some substance."""
+        """Move to another dimension, given two measures that are equal for some substance."""
         for here, there in itertools.permutations(equivalents, 2):
             if (rate := self.rate_to(here)) and there.scale:
                 return self._replace(dimension=there.dimension, scale=rate[0] * there.scale)
@@ -106,6 +110,11 @@ class Measure(NamedTuple):
 
 
 PURE = Measure()
+_NUMBER = PURE.at_most(Certainty.GUESS)
+
+
+def is_time(measure: Measure | None) -> bool:
+    return measure is not None and measure.dimension == (("time", 1),)
 
 
 def _raised(name: str, power: float) -> str:
@@ -113,7 +122,7 @@ def _raised(name: str, power: float) -> str:
 
 
 def convert(formula: Formula, source: Measure, target: Measure) -> Formula | None:
-    """The formula in another unit, by plain constants; None where no rate is known."""
+    """Convert a formula to another unit by plain constants. None where no rate is known."""
     if (rate := source.rate_to(target)) is None:
         return None
     factor, shift = (float(f"{number:.8g}") for number in rate)
@@ -151,7 +160,7 @@ class Units:
             waiting = left
 
     def parse(self, text: str) -> Measure | None:
-        """A unit as people write it, such as "km/h", "lbs" or "kg per m²"."""
+        """Parse a unit as people write it, such as "km/h", "lbs" or "kg per m²"."""
         if found := self._by_symbol.get(text) or self._named(text):
             return found
         text = unicodedata.normalize("NFKC", text).replace(" per ", "/").replace("·", "*").strip()
@@ -202,12 +211,8 @@ class Units:
         return Measure(base.dimension, ((symbol, 1),), scale, float(match[3] or 0))
 
 
-_OUTRIGHT = {"day": "day", "kilometre": "km", "degree": "deg"}
-_NUMBER = PURE.at_most(Certainty.GUESS)
-
-
 def is_scaling(formula: Call) -> bool:
-    """Whether it multiplies or divides one thing by a constant."""
+    """Whether the call multiplies or divides one input by a constant."""
     name, args = formula.operator.name, formula.args
     weights = {"multiply": args, "divide": args[1:]}.get(name, ())
     return any(isinstance(arg, Constant) for arg in weights)
@@ -216,7 +221,7 @@ def is_scaling(formula: Call) -> bool:
 def result_measure(
     formula: Call, measures: Sequence[Measure | None], units: Units
 ) -> Measure | None:
-    """`measures` has one entry for each input, and None for a constant."""
+    """The measure of a call's result, from those of its inputs. A constant's is None."""
     operator = formula.operator
     if is_scaling(formula):
         # The constant may be a weight, or may convert: the dimension stands but the unit may not.
@@ -224,7 +229,7 @@ def result_measure(
         return scaled and scaled.at_most(Certainty.DIMENSION)
     match operator.unit:
         case "same":
-            return _shared(formula.args, measures)
+            return _shared_measure(formula.args, measures)
         case "first":
             return measures[0]
         case "product" | "quotient":
@@ -233,19 +238,17 @@ def result_measure(
             return first and measures[-1] and first.times(measures[-1], exponent)
         case "power":
             power = operator.exponent or getattr(formula.args[-1], "value", None)
-            return (
-                PURE.times(measures[0], power)
-                if measures[0] and isinstance(power, int | float)
-                else None
-            )
+            if not isinstance(power, int | float):
+                return None
+            return measures[0] and PURE.times(measures[0], power)
         case "none":
             return _NUMBER
         case "unknown":
             return None
-    return units.parse(_OUTRIGHT[operator.unit])
+    return units.parse(_FIXED_UNITS[operator.unit])
 
 
-def _shared(args: Sequence[Formula], measures: Sequence[Measure | None]) -> Measure | None:
+def _shared_measure(args: Sequence[Formula], measures: Sequence[Measure | None]) -> Measure | None:
     own = [m for arg, m in zip(args, measures, strict=True) if not isinstance(arg, Constant)]
     known = [measure for measure in own if measure and measure != _NUMBER]
     if not known:

@@ -1,4 +1,4 @@
-"""A column's name as words, and what the ontology knows of words."""
+"""Split a column's name into words, and find its unit, its role and its main noun."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from featwright.knowledge.ontology.units import TIME, Measure, Units
+from featwright.knowledge.ontology.units import Measure, Units, is_time
 from featwright.knowledge.reasoning.rdf import Graph
 
 Words: TypeAlias = tuple[str, ...]
@@ -22,7 +22,8 @@ _LONGEST_UNIT = 3
 
 
 def split(text: str) -> Words:
-    """
+    """Split text into lower-case words, at punctuation, digits and changes of case.
+
     >>> split("AMT_INCOME"), split("petalWidth2"), split("BMIScore")
     (('amt', 'income'), ('petal', 'width', '2'), ('bmi', 'score'))
     """
@@ -44,6 +45,8 @@ def singular(word: str) -> str:
 
 @dataclass(frozen=True)
 class Name:
+    """A column's name, parsed."""
+
     words: Words
     bare: Words
     """The words without the unit."""
@@ -54,7 +57,7 @@ class Name:
 
 
 class Language:
-    """Abbreviations, fillers, roles and units: the words of a name besides its concept's."""
+    """The words that names have besides a concept's: abbreviations, fillers, roles and units."""
 
     def __init__(self, graph: Graph, units: Units) -> None:
         self.units = units
@@ -71,18 +74,20 @@ class Language:
         self.counterparts = [(a, b) for b in roles for a in graph.links(b, "follows")]
         self._qualifiers = frozenset(graph.listed("words", "fillers")).union(self.roles)
         self.vocabulary = self._qualifiers.union(
-            *(self._expansions, self._expansions.values(), self.prepositions, self.placeholders),
-            *(self.connectives, self.questions, self.uncounted, self._trailers, units.firm),
+            self._expansions, self._expansions.values(), self._trailers, units.firm
         )
+        self.vocabulary |= self.prepositions | self.placeholders | self.connectives
+        self.vocabulary |= self.questions | self.uncounted
 
     def expanded(self, words: Iterable[str]) -> Words:
         return tuple(self._expansions.get(word, word) for word in words)
 
     def normal(self, words: Iterable[str]) -> Words:
+        """The words with abbreviations expanded and plurals made singular."""
         return tuple(map(singular, self.expanded(words)))
 
     def qualifies(self, word: str) -> bool:
-        """Whether the word leaves a concept what it is, as "max" and "2" do."""
+        """Whether the word only qualifies a concept and does not change it, as "max" and "2" do."""
         return word.isdigit() or not self._qualifiers.isdisjoint((word, *self.expanded([word])))
 
     def trails(self, word: str) -> bool:
@@ -100,20 +105,20 @@ class Language:
         return next(nouns, "")
 
     def without_window(self, words: Words) -> Words:
-        """Without the span of time that closes rain_24h and calls_last_month."""
+        """Drop a closing span of time, as in rain_24h and calls_last_month."""
         last = "".join(words[-1:])
         units = [self.units.firm.get(last), *self.units.loose.get(last, ())]
         end = len(words) - 1
         while end > 1 and (words[end - 1].isdigit() or words[end - 1] in _OPENS_A_WINDOW):
             end -= 1
-        return words[:end] if end < len(words) - 1 and any(map(self._is_time, units)) else words
+        return words[:end] if end < len(words) - 1 and any(map(is_time, units)) else words
 
-    def read(self, column: str, cell_unit: str | None, parted: Callable[[Words], Words]) -> Name:
+    def read(self, column: str, cell_unit: str | None, segment: Callable[[Words], Words]) -> Name:
         outside = BRACKETED.sub(" ", column).strip()
         remarks = ["".join(groups) for groups in BRACKETED.findall(column)]
         if (compound := _COMPOUND_UNIT.search(outside)) and self.units.parse(compound[1]):
             outside, remarks = outside[: compound.start()], [compound[1], *remarks]
-        words = self._joined(parted(split(outside) or split(column)))
+        words = self._joined(segment(split(outside) or split(column)))
         # On its own, an acronym or a numbered name is no unit: LB, m2.
         is_label = len(outside) <= 2 and not (outside.isalpha() and outside.islower())
         unit, bare = (None, words) if is_label else self._unit_in(words)
@@ -125,7 +130,7 @@ class Language:
         return Name(words, bare, unit, is_loose, self.role(bare))
 
     def _joined(self, words: Words) -> Words:
-        """A role written as two words, such as "drop off", becomes one."""
+        """Join a role that is written as two words, such as "drop off"."""
         for at in range(len(words) - 1):
             if (word := words[at] + words[at + 1]) in self.roles and len(word) > 5:
                 return (*words[:at], word, *words[at + 2 :])
@@ -136,14 +141,10 @@ class Language:
             for start in range(len(words) - length + 1):
                 unit = self.units.firm.get("".join(words[start : start + length]))
                 before = words[start - 1] if start else ""
-                is_window = before.isdigit() and start > 1 and self._is_time(unit)
+                is_window = before.isdigit() and start > 1 and is_time(unit)
                 if unit and before not in _NOT_BEFORE_A_UNIT and not is_window:
                     return unit, words[:start] + words[start + length :]
         return None, words
-
-    @staticmethod
-    def _is_time(unit: Measure | None) -> bool:
-        return unit is not None and unit.dimension == TIME
 
     def role(self, words: Words) -> str | None:
         # "from" and "to" are roles only at either end: not in distance_to_school.

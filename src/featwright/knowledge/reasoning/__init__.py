@@ -1,1 +1,1 @@
-"""Triples, the logic that they state, and the two reasoners that follow it."""
+"""Read RDF and OWL, and reason over them by forward chaining or with HermiT."""

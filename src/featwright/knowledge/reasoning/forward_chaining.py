@@ -24,7 +24,7 @@ from featwright.knowledge.reasoning.logic import (
 )
 from featwright.knowledge.reasoning.rdf import Literal, Node, is_blank, local_name
 
-Binding = dict[Variable, Node]
+Substitution = dict[Variable, Node]
 
 MAX_FACTS = 1_000_000
 MAX_STEPS = 2_000_000
@@ -37,7 +37,7 @@ def classify(theory: Theory, facts: Iterable[Atom]) -> Mapping[str, frozenset[st
 
 
 class Closure:
-    """Everything that follows from a theory and some facts.
+    """The deductive closure: everything that follows from a theory and some facts.
 
     Where an axiom says that something exists, one unnamed witness stands for it wherever it is
     needed, as in the canonical model of EL. That is why the chaining always ends.
@@ -78,9 +78,9 @@ class Closure:
         elif axiom.is_transitivity:
             self._close(axiom.head[0].predicate)
         elif all(self.members.get(a.predicate) or self.edges.get(a.predicate) for a in axiom.body):
-            for binding in list(self._matches(axiom.body, {}, axiom.named_only)):
+            for bound in list(self._matches(axiom.body, {}, axiom.named_only)):
                 for conclusion in axiom.head:
-                    self._state(conclusion, binding)
+                    self._state(conclusion, bound)
 
     def _count(self, facts: int = 0, steps: float = 0) -> None:
         self._facts += facts
@@ -93,9 +93,11 @@ class Closure:
             )
 
     def _close(self, relation: str) -> None:
-        """Give each node an edge to all that it can reach."""
+        """Take a transitive closure, by giving each node an edge to all that it can reach."""
+        if relation in self._closed:
+            return
         edges, done = self.edges.get(relation, {}), set()
-        for node, reached in edges.items() if relation not in self._closed else ():
+        for node, reached in edges.items():
             before, waiting = len(reached), list(reached)
             while waiting:
                 further = edges.get(other := waiting.pop(), set())
@@ -164,22 +166,24 @@ class Closure:
             if relation == DIFFERENT:
                 self._link(relation, other, subject)
 
-    def _state(self, fact: Atom, binding: Binding) -> None:
-        subject, *rest = (binding[a] if isinstance(a, Variable) else a for a in fact.args)
+    def _state(self, fact: Atom, bound: Substitution) -> None:
+        subject, *rest = (bound[a] if isinstance(a, Variable) else a for a in fact.args)
         self._include({subject}, THING)
         if rest:
             self._link(fact.predicate, subject, rest[0])
         else:
             self._include({subject}, fact.predicate)
 
-    def _matches(self, body: tuple[Atom, ...], binding: Binding, named: bool) -> Iterator[Binding]:
+    def _matches(
+        self, body: tuple[Atom, ...], bound: Substitution, named: bool
+    ) -> Iterator[Substitution]:
         if not body:
-            yield binding
+            yield bound
             return
-        wanted = [binding.get(a, a) if isinstance(a, Variable) else a for a in body[0].args]
+        wanted = [bound.get(a, a) if isinstance(a, Variable) else a for a in body[0].args]
         for found in self._candidates(body[0].predicate, wanted):
             self._count(steps=3)
-            extended = dict(binding)
+            extended = dict(bound)
             if not (named and any(map(is_blank, found))) and all(
                 (extended.setdefault(arg, node) if isinstance(arg, Variable) else arg) == node
                 for arg, node in zip(wanted, found, strict=True)
@@ -189,7 +193,9 @@ class Closure:
     def _candidates(self, predicate: str, wanted: list[Node | Variable]) -> list[tuple[Node, ...]]:
         subject = wanted[0]
         known: Any = (self.members if len(wanted) == 1 else self.edges).get(predicate, ())
-        subjects = known if isinstance(subject, Variable) else [subject] * (subject in known)
+        subjects = known
+        if not isinstance(subject, Variable):
+            subjects = [subject] if subject in known else []
         if len(wanted) == 1:
             return [(node,) for node in subjects]
         return [(node, other) for node in subjects for other in known[node]]

@@ -1,7 +1,6 @@
-"""HermiT, through owlready2, in the place of the built-in reasoner."""
+"""The optional reasoner: hand the axioms and the facts to HermiT, through owlready2."""
 
 import io
-import itertools
 import shutil
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -36,7 +35,7 @@ def classify(theory: Theory, facts: Iterable[Atom]) -> Mapping[str, frozenset[st
     import rdflib
 
     stated = list(facts)
-    turtle = _Writer(theory, stated).turtle()
+    turtle = _TurtleWriter(theory, stated).turtle()
     triples = (
         rdflib.Graph().parse(data=turtle, format="turtle").serialize(format="nt", encoding="utf-8")
     )
@@ -56,8 +55,8 @@ def _classes(individual: Any) -> frozenset[str]:
     return frozenset(unquote(iri.removeprefix(_BASE)) for iri in iris if iri.startswith(_BASE))
 
 
-class _Writer:
-    """The theory and the facts as Turtle, with every name declared, as OWL 2 DL demands."""
+class _TurtleWriter:
+    """Write a theory and facts as Turtle, with every name declared, as OWL 2 DL demands."""
 
     def __init__(self, theory: Theory, facts: list[Atom]) -> None:
         self.theory = theory
@@ -69,13 +68,10 @@ class _Writer:
 
     def turtle(self) -> str:
         statements = [
-            *(
-                f"{self._class(a)} rdfs:subClassOf {self._class(b)}"
-                for a, b in self.theory.inclusions
-            ),
-            *itertools.chain.from_iterable(map(self._rule, self.theory.rules)),
-            *map(self._fact, self.facts),
+            f"{self._class(a)} rdfs:subClassOf {self._class(b)}" for a, b in self.theory.inclusions
         ]
+        statements += [statement for rule in self.theory.rules for statement in self._rule(rule)]
+        statements += map(self._fact, self.facts)
         statements += [f"{name} a {kind}" for name, kind in self.declared.items()]
         prefixes = [f"@prefix {prefix} <{iri}>" for prefix, iri in PREFIXES.items()]
         return " .\n".join([*prefixes, f"<{_BASE[:-1]}> a owl:Ontology", *statements, ""])
@@ -109,9 +105,8 @@ class _Writer:
                 term = "owl:intersectionOf" if isinstance(expression, AllOf) else "owl:unionOf"
                 return f"[ a owl:Class ; {term} ( {' '.join(map(self._class, parts))} ) ]"
             case Some(relation, filler):
-                if isinstance(filler, Between) or isinstance(
-                    getattr(filler, "node", None), Literal
-                ):
+                is_literal = isinstance(filler, Exactly) and isinstance(filler.node, Literal)
+                if is_literal or isinstance(filler, Between):
                     self.data_properties.add(relation)
                 term = "owl:hasValue" if isinstance(filler, Exactly) else "owl:someValuesFrom"
                 name, values = self._property(relation), self._class(filler)
@@ -149,9 +144,8 @@ class _Writer:
             f"swrl:argument{at} {self._node(arg)}" for at, arg in enumerate(atom.args, 1)
         )
         if len(atom.args) == 1:
-            return (
-                f"[ a swrl:ClassAtom ; swrl:classPredicate {self._class(atom.predicate)} ; {args} ]"
-            )
+            name = self._class(atom.predicate)
+            return f"[ a swrl:ClassAtom ; swrl:classPredicate {name} ; {args} ]"
         if atom.predicate == DIFFERENT:
             return f"[ a swrl:DifferentIndividualsAtom ; {args} ]"
         kind = "Datavalued" if atom.predicate in self.data_properties else "Individual"

@@ -19,7 +19,7 @@ FACETS = {
 
 
 class CannotRunError(Exception):
-    """Names a construct that this logic lacks."""
+    """The ontology uses a construct that this logic lacks. The message names it."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class AnyOf:
 
 @dataclass(frozen=True)
 class Some:
-    """Whatever has a `relation` to a member of `filler`."""
+    """The class of whatever has a `relation` to a member of `filler`."""
 
     relation: str
     filler: "Expression"
@@ -119,9 +119,11 @@ class Theory:
         """For each class or property, the axioms to try again once it has a new fact."""
         triggers: dict[str, list[int]] = {}
         for position, axiom in enumerate(self.axioms):
-            is_rule = isinstance(axiom, Rule)
-            read = [a.predicate for a in axiom.body] if is_rule else mentioned(axiom.narrow)  # type: ignore[union-attr]
-            for name in set(read):
+            if isinstance(axiom, Rule):
+                read = {premise.predicate for premise in axiom.body}
+            else:
+                read = set(mentioned(axiom.narrow))
+            for name in read:
                 triggers.setdefault(name, []).append(position)
         return triggers
 

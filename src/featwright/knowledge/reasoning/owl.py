@@ -1,4 +1,4 @@
-"""From OWL triples to logic. An axiom that the reasoner cannot follow is skipped, and noted."""
+"""Translate OWL and SWRL triples into logic. An axiom that cannot be run is skipped and noted."""
 
 import itertools
 import math
@@ -41,13 +41,19 @@ _NOT_RUN = frozenset(
 )
 _X, _Y, _Z = map(Variable, "xyz")
 
+_MOST_PARTS, _DEEPEST = 2000, 40
+_OF_ANY_RESTRICTION = ("rdf:type", "owl:onProperty", "owl:onClass", "owl:onDataRange")
+
+_SWITCHED_OFF = {Literal(0.0), Literal("false")}
+_MOST_ATOMS = 100
+
 
 def read_theory(graph: Graph, own: Collection[str] = ()) -> Theory:
-    """`own` is the user's subjects. Their disjoint classes are passed over, since they only add."""
-    return _Reader(graph, own).theory()
+    """Read the graph's axioms. Disjointness is passed over for `own`, the user's subjects."""
+    return _AxiomReader(graph, own).theory()
 
 
-class _Reader:
+class _AxiomReader:
     def __init__(self, graph: Graph, own: Collection[str]) -> None:
         self.graph = graph
         self.own = own
@@ -58,15 +64,15 @@ class _Reader:
 
     def theory(self) -> Theory:
         for subject in self.graph.triples:
-            self._read_class(subject)
+            self._class_axioms(subject)
             self.rules += self._property_rules(subject)
             self.skipped.update(self._not_run(subject))
         for node in self.graph.instances("swrl:Imp"):
             with self._or_skipped():
-                if is_switched_on(self.graph, node):
-                    self.rules.append(read_rule(self.graph, node))
-        parts = self.inclusions, self.rules, self.cardinalities, sorted(self.skipped)
-        return Theory(*map(tuple, parts))  # type: ignore[arg-type]
+                if _SWITCHED_OFF.isdisjoint(self.graph.objects(node, "swrla:isRuleEnabled")):
+                    self.rules.append(_read_rule(self.graph, node))
+        skipped = tuple(sorted(self.skipped))
+        return Theory(tuple(self.inclusions), tuple(self.rules), tuple(self.cardinalities), skipped)
 
     @contextmanager
     def _or_skipped(self) -> Iterator[None]:
@@ -86,7 +92,7 @@ class _Reader:
             if not is_ours and "owl:Ontology" not in graph.objects(other, "rdf:type"):
                 yield "owl:imports of a file that was not given"
 
-    def _read_class(self, subject: str) -> None:
+    def _class_axioms(self, subject: str) -> None:
         graph = self.graph
         for parent in graph.links(subject, "rdfs:subClassOf"):
             if not self._describes_operator(subject, parent):
@@ -95,7 +101,7 @@ class _Reader:
             self._equate(subject, other)
         if not is_blank(subject):
             with self._or_skipped():
-                if defined := read_combination(graph, subject):
+                if defined := _ExpressionReader(graph).combination(subject):
                     self.inclusions.append(Inclusion(defined, subject))
             for part in graph.members(subject, "owl:intersectionOf"):
                 self._include(subject, part)
@@ -113,15 +119,16 @@ class _Reader:
                 self._include(narrow, wide)
 
     def _include(self, narrow: str, wide: Node) -> None:
-        """Of an intersection above a class, the parts that can be run are kept."""
+        """Add that `narrow` is a subclass of `wide`, or of each part of it that can be run."""
         parts = self.graph.members(wide, "owl:intersectionOf") if is_blank(wide) else []
         for part in parts or [wide]:
             with self._or_skipped():
-                above = read_class(self.graph, part)
+                above = _ExpressionReader(self.graph).read(part)
                 if isinstance(above, AnyOf):
                     raise CannotRunError("owl:unionOf as a superclass")
                 if above != NOTHING:
-                    self.inclusions.append(Inclusion(read_class(self.graph, narrow), above))
+                    below = _ExpressionReader(self.graph).read(narrow)
+                    self.inclusions.append(Inclusion(below, above))
 
     def _describes_operator(self, subject: str, parent: str) -> bool:
         said = self.graph.triples.get(parent, {})
@@ -162,68 +169,14 @@ class _Reader:
                 yield other
 
 
-_MOST_PARTS, _DEEPEST = 2000, 40
-_OF_ANY_RESTRICTION = ("rdf:type", "owl:onProperty", "owl:onClass", "owl:onDataRange")
+class _ExpressionReader:
+    """Read one class expression, within limits on its size and depth."""
 
-
-def read_class(graph: Graph, node: Node) -> Expression:
-    return _Expression(graph).read(node, 0)
-
-
-def read_combination(graph: Graph, node: str) -> Expression | None:
-    """The intersection or union that a node is said to be, if any."""
-    return _Expression(graph).combination(node, 0)
-
-
-_OFF = {Literal(0.0), Literal("false")}
-_MOST_ATOMS = 100
-
-
-def is_switched_on(graph: Graph, node: str) -> bool:
-    return _OFF.isdisjoint(graph.objects(node, "swrla:isRuleEnabled"))
-
-
-def read_rule(graph: Graph, node: str) -> Rule:
-    body, head = (
-        tuple(_atom(graph, str(item)) for item in graph.members(node, side))
-        for side in ("swrl:body", "swrl:head")
-    )
-    bound = {arg for premise in body for arg in premise.args}
-    if not body or not head or len(body) > _MOST_ATOMS:
-        raise CannotRunError(f"a SWRL rule without a head and a body of 1 to {_MOST_ATOMS} atoms")
-    if any(isinstance(arg, Variable) and arg not in bound for c in head for arg in c.args):
-        raise CannotRunError("a SWRL rule whose head has a variable that its body lacks")
-    return Rule(body, head)
-
-
-def _atom(graph: Graph, node: str) -> Atom:
-    types = graph.links(node, "rdf:type")
-    names = graph.links(node, "swrl:classPredicate") + graph.links(node, "swrl:propertyPredicate")
-    if "swrl:DifferentIndividualsAtom" in types:
-        names = [DIFFERENT]
-    if not names:
-        terms = (*graph.links(node, "swrl:builtin"), *types, "an unfinished SWRL atom")
-        raise CannotRunError(next(term for term in terms if term != "swrl:AtomList"))
-    if is_blank(names[0]):
-        raise CannotRunError("an expression in a SWRL rule")
-    count = 1 if graph.links(node, "swrl:classPredicate") else 2
-    args = [arg for at in range(count) for arg in graph.objects(node, f"swrl:argument{at + 1}")[:1]]
-    if len(args) < count:
-        raise CannotRunError("an unfinished SWRL atom")
-    return atom(names[0], *(_argument(graph, arg) for arg in args))
-
-
-def _argument(graph: Graph, value: Node) -> Node | Variable:
-    is_variable = "swrl:Variable" in graph.objects(value, "rdf:type")
-    return Variable(str(value)) if is_variable else value
-
-
-class _Expression:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._parts = itertools.count()
 
-    def read(self, node: Node, depth: int) -> Expression:
+    def read(self, node: Node, depth: int = 0) -> Expression:
         if next(self._parts) > _MOST_PARTS or depth > _DEEPEST:
             raise CannotRunError("a class expression that is too large or contains itself")
         if isinstance(node, Literal):
@@ -234,7 +187,8 @@ class _Expression:
             return Between(tuple(f for facet in facets for f in self._facets(str(facet))))
         return self.combination(node, depth) or self._restriction(node, depth)
 
-    def combination(self, node: str, depth: int) -> Expression | None:
+    def combination(self, node: str, depth: int = 0) -> Expression | None:
+        """The intersection or union that a node is said to be, if any."""
         for term, combine in (("owl:intersectionOf", AllOf), ("owl:unionOf", AnyOf)):
             if parts := self._graph.members(node, term):
                 return combine(tuple(self.read(part, depth + 1) for part in parts))
@@ -261,3 +215,38 @@ class _Expression:
             if bound is None:
                 raise CannotRunError(facet)
             yield facet, bound
+
+
+def _read_rule(graph: Graph, node: str) -> Rule:
+    body, head = (
+        tuple(_read_atom(graph, str(item)) for item in graph.members(node, side))
+        for side in ("swrl:body", "swrl:head")
+    )
+    bound = {arg for premise in body for arg in premise.args}
+    if not body or not head or len(body) > _MOST_ATOMS:
+        raise CannotRunError(f"a SWRL rule without a head and a body of 1 to {_MOST_ATOMS} atoms")
+    if any(isinstance(arg, Variable) and arg not in bound for c in head for arg in c.args):
+        raise CannotRunError("a SWRL rule whose head has a variable that its body lacks")
+    return Rule(body, head)
+
+
+def _read_atom(graph: Graph, node: str) -> Atom:
+    types = graph.links(node, "rdf:type")
+    names = graph.links(node, "swrl:classPredicate") + graph.links(node, "swrl:propertyPredicate")
+    if "swrl:DifferentIndividualsAtom" in types:
+        names = [DIFFERENT]
+    if not names:
+        terms = (*graph.links(node, "swrl:builtin"), *types, "an unfinished SWRL atom")
+        raise CannotRunError(next(term for term in terms if term != "swrl:AtomList"))
+    if is_blank(names[0]):
+        raise CannotRunError("an expression in a SWRL rule")
+    count = 1 if graph.links(node, "swrl:classPredicate") else 2
+    args = [arg for at in range(count) for arg in graph.objects(node, f"swrl:argument{at + 1}")[:1]]
+    if len(args) < count:
+        raise CannotRunError("an unfinished SWRL atom")
+    return atom(names[0], *(_argument(graph, arg) for arg in args))
+
+
+def _argument(graph: Graph, value: Node) -> Node | Variable:
+    is_variable = "swrl:Variable" in graph.objects(value, "rdf:type")
+    return Variable(str(value)) if is_variable else value

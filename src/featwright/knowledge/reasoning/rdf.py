@@ -1,11 +1,13 @@
-"""An ontology as plain triples. rdflib parses it and is then let go."""
+"""Read ontology files, in Turtle or RDF/XML, into a graph of triples. Nothing is ever fetched."""
 
+import codecs
 import logging
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 from xml.parsers import expat
 
@@ -23,10 +25,54 @@ PREFIXES = {
     "skos:": "http://www.w3.org/2004/02/skos/core#",
 }
 
+_LABELS = ("rdfs:label", "skos:prefLabel", "skos:altLabel")
+
+MAX_BYTES = 20_000_000
+MAX_TRIPLES = 150_000
+_SAVE_AS = "In Protégé, choose File, Save as, and then Turtle or RDF/XML."
+_XML = re.compile(r"\s*<(\?xml|!|[\w.:-]+\s)")
+_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+
+_REFERENCE = re.compile(r"&([\w.:-]+);")
+_PREDEFINED = dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1)
+_OTHER_SYNTAXES = {
+    "OWL Functional Syntax": r"(Prefix|Ontology)\s*\(",
+    "Manchester Syntax": r"(Prefix|Ontology):\s",
+    "OBO Format": r"format-version:",
+    "JSON-LD": r"\[?\s*\{",
+}
+
 
 class Document(NamedTuple):
+    """The text of one ontology file."""
+
     name: str
     text: str
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the ontology {path}: {error.strerror}. It must be a local file."
+        ) from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is too large: an ontology may have {MAX_BYTES:,} bytes.")
+    try:
+        text = content.decode(_encoding(content))
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    return Document(str(path), re.sub(r"\r\n?", "\n", text))
+
+
+def _encoding(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = _DECLARED_ENCODING.match(content)
+    return declared[1].decode() if declared else "utf-8-sig"
 
 
 class Literal(NamedTuple):
@@ -48,7 +94,7 @@ def is_blank(node: Node) -> bool:
 class Graph:
     """Triples by subject, in the order written.
 
-    A node goes by its local name, unless another node had that name first.
+    A node is known by its local name, unless another node had that name first.
     """
 
     triples: dict[str, dict[str, list[Node]]] = field(default_factory=dict)
@@ -58,22 +104,18 @@ class Graph:
     """From IRI to node."""
     blanks: int = 0
 
-    def extended(self, sources: Iterable[Document]) -> "Graph":
+    def extended(self, documents: Iterable[Document]) -> "Graph":
+        """A copy of the graph, with the documents' triples added."""
         triples = {s: {p: list(o) for p, o in said.items()} for s, said in self.triples.items()}
         graph = Graph(triples, dict(self.origins), dict(self.nodes), self.blanks)
-        for source in sources:
-            graph._read(source)
+        for document in documents:
+            graph._read(document)
         return graph
 
     def to_json(self) -> dict[str, Any]:
-        """A literal becomes a list of one value. Blank nodes' random IRIs are left out."""
+        """The graph as JSON, without blank nodes' random IRIs. A literal is a list of one value."""
         nodes = {iri: node for iri, node in self.nodes.items() if not is_blank(node)}
-        return {
-            "triples": self.triples,
-            "origins": self.origins,
-            "nodes": nodes,
-            "blanks": self.blanks,
-        }
+        return {**vars(self), "nodes": nodes}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Graph":
@@ -92,15 +134,20 @@ class Graph:
         return [str(n.value) for n in self.objects(subject, predicate) if isinstance(n, Literal)]
 
     def text(self, subject: Node, predicate: str) -> str:
-        """The last one given, so that a user's file overrides ours."""
+        """The last literal given, so that a user's file overrides ours."""
         return "".join(self.texts(subject, predicate)[-1:])
 
     def listed(self, subject: Node, predicate: str) -> list[str]:
-        """The items of literals that are lists with commas."""
+        """The items of literals that are comma-separated lists."""
         items = (
             item.strip() for text in self.texts(subject, predicate) for item in text.split(",")
         )
         return [item for item in items if item]
+
+    def names(self, subject: str) -> list[str]:
+        """The node's own name, its labels and its :names."""
+        labels = [text for label in _LABELS for text in self.texts(subject, label)]
+        return [local_name(subject), *labels, *self.listed(subject, "names")]
 
     def number(self, subject: str, predicate: str) -> float | None:
         text = self.text(subject, predicate)
@@ -126,7 +173,7 @@ class Graph:
         stop = "" if problem.endswith((".", "?", "^")) else "."
         return InputError(f"{self.origins.get(subject, 'The ontology')}: {about}{problem}{stop}")
 
-    def _read(self, source: Document) -> None:
+    def _read(self, document: Document) -> None:
         from rdflib import BNode
         from rdflib import Literal as RdfLiteral
 
@@ -145,12 +192,12 @@ class Graph:
 
         # Protégé declares again each of our terms that a file uses, which says nothing new.
         declared = {subject: set(self.links(subject, "rdf:type")) for subject in self.triples}
-        for triple in triples_of(source):
+        for triple in _parse(document):
             subject, predicate, value = map(node, triple)
             if predicate == "rdf:type" and value in declared.get(subject, ()):
                 continue
             self.triples.setdefault(subject, {}).setdefault(predicate, []).append(value)
-            self.origins[subject] = source.name
+            self.origins[subject] = document.name
 
 
 def _short_name(iri: str) -> str:
@@ -171,69 +218,56 @@ def _literal(term: Any) -> Literal:
         return Literal(str(term))
 
 
-MAX_BYTES = 20_000_000
-MAX_TRIPLES = 150_000
-_SAVE_AS = "In Protégé, choose File, Save as, and then Turtle or RDF/XML."
-_XML = re.compile(r"\s*<(\?xml|!|[\w.:-]+\s)")
-_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
-_REFERENCE = re.compile(r"&([\w.:-]+);")
-_PREDEFINED = dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1)
-_OTHER_SYNTAXES = {
-    "OWL Functional Syntax": r"(Prefix|Ontology)\s*\(",
-    "Manchester Syntax": r"(Prefix|Ontology):\s",
-    "OBO Format": r"format-version:",
-    "JSON-LD": r"\[?\s*\{",
-}
-
-
-def triples_of(source: Document) -> list[Any]:
-    if not source.text.strip():
-        raise InputError(f"{source.name} is empty.")
-    if _XML.match(source.text):
-        return _of_xml(source)
+def _parse(document: Document) -> list[Any]:
+    if not document.text.strip():
+        raise InputError(f"{document.name} is empty.")
+    if _XML.match(document.text):
+        return _parse_xml(document)
     for syntax, opening in _OTHER_SYNTAXES.items():
-        if re.match(opening, source.text.lstrip()):
-            raise InputError(f"{source.name} is in {syntax}, which cannot be read. {_SAVE_AS}")
-    return _of_turtle(source)
+        if re.match(opening, document.text.lstrip()):
+            raise InputError(f"{document.name} is in {syntax}, which cannot be read. {_SAVE_AS}")
+    return _parse_turtle(document)
 
 
-def _of_turtle(source: Document) -> list[Any]:
+def _parse_turtle(document: Document) -> list[Any]:
     try:
-        return _parsed(source, source.text + "\n", "turtle")
+        return _run_rdflib(document, document.text + "\n", "turtle")
     except InputError:
         raise
     # A file that stops short makes the parser fail with assertion and index errors too.
     except Exception as error:
-        last = source.text.rstrip().count("\n")
+        last = document.text.rstrip().count("\n")
         offset = getattr(error, "_i", -1)
-        line = min(source.text.count("\n", 0, offset) if offset >= 0 else last, last) + 1
+        line = min(document.text.count("\n", 0, offset) if offset >= 0 else last, last) + 1
         why = getattr(error, "_why", "the statement is not finished")
-        if "\N{NO-BREAK SPACE}" in source.text.split("\n")[line - 1]:
+        if "\N{NO-BREAK SPACE}" in document.text.split("\n")[line - 1]:
             why += ", and the line has a no-break space"
-        raise InputError(f"{source.name}, line {line}: this is not valid Turtle: {why}.") from error
+        raise InputError(
+            f"{document.name}, line {line}: this is not valid Turtle: {why}."
+        ) from error
 
 
-def _of_xml(source: Document) -> list[Any]:
+def _parse_xml(document: Document) -> list[Any]:
     from rdflib.exceptions import Error
 
     # The text is decoded already, whatever its declaration says.
-    text = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), source.text)
+    text = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), document.text)
     try:
-        _XmlCheck(source.name, text).run()
-        return _parsed(source, text, "xml")
+        _XmlCheck(document.name, text).run()
+        return _run_rdflib(document, text, "xml")
     except expat.ExpatError as error:
         why = expat.ErrorString(error.code)
         raise InputError(
-            f"{source.name}, line {error.lineno}: this is not valid XML: {why}."
+            f"{document.name}, line {error.lineno}: this is not valid XML: {why}."
         ) from error
     except InputError:
         raise
     except (Error, ValueError, TypeError) as error:
-        raise InputError(f"{source.name} is not valid RDF/XML: {error}.") from error
+        raise InputError(f"{document.name} is not valid RDF/XML: {error}.") from error
 
 
 class _XmlCheck:
-    """Protégé shortens IRIs with entities. Any other use of them is refused before it is read."""
+    """Refuse XML that is not RDF, or whose entities do more than shorten IRIs, as Protégé's do."""
 
     def __init__(self, name: str, text: str) -> None:
         self._name = name
@@ -271,7 +305,7 @@ class _XmlCheck:
             raise InputError(f"{self._name} is XML, but not RDF/XML. {_SAVE_AS}")
 
 
-def _parsed(source: Document, text: str, syntax: str) -> list[Any]:
+def _run_rdflib(document: Document, text: str, syntax: str) -> list[Any]:
     import rdflib
 
     triples: list[Any] = []
@@ -282,7 +316,7 @@ def _parsed(source: Document, text: str, syntax: str) -> list[Any]:
             triples.append(triple)
             if len(triples) > MAX_TRIPLES:
                 raise InputError(
-                    f"{source.name} is too large: an ontology may have {MAX_TRIPLES:,} triples."
+                    f"{document.name} is too large: an ontology may have {MAX_TRIPLES:,} triples."
                 )
 
     def silenced(_: logging.LogRecord) -> bool:

@@ -1,1 +1,1 @@
-"""Whether a formula makes sense, what its unit is, and how easily it is read."""
+"""Judge any formula: its unit, whether it breaks a rule, and how interpretable it is."""

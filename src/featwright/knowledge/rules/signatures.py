@@ -1,4 +1,4 @@
-"""The ontology's SWRL rules as a table over (operator, signature, signature), filled on demand."""
+"""Work out any formula's kind and unit, and check it against the ontology's SWRL rules."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +24,10 @@ from featwright.knowledge.reasoning.logic import DIFFERENT, Atom, Theory, atom
 RESULT, VERDICT = "the result", "NonInterpretable"
 _ANGLE = (("angle", 1),)
 
+# A search may ask about millions of formulas, and memory must not grow with them.
+MOST_REMEMBERED = 20_000
+_COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
+
 
 class Signature(NamedTuple):
     """All that the rules need to know of a formula."""
@@ -37,69 +41,18 @@ class Signature(NamedTuple):
     """Each operator in it has inputs of the kinds that it takes."""
 
     def visible(self) -> "Signature":
-        """Without what is only guessed, which may forbid nothing."""
+        """The signature without what is only guessed, since a guess may forbid nothing."""
         if self.measure is None or self.measure.certainty is Certainty.UNIT:
             return self
         is_guess = self.measure.certainty is Certainty.GUESS
         return self._replace(measure=None if is_guess else self.measure.without_unit())
 
 
-def watched_classes(theory: Theory) -> frozenset[str]:
-    """The classes that some rule asks about. Signatures hold no others, so that they are few."""
-    return frozenset(a.predicate for rule in theory.rules for a in rule.body if len(a.args) == 1)
-
-
-def application(
-    operator: str, inputs: Sequence[Signature], keys: Sequence[Signature]
-) -> Iterator[Atom]:
-    """One use of an operator, as facts for the reasoner."""
-    yield from (atom(operator, "f"), atom("hasOutput", "f", RESULT), atom("Feature", RESULT))
-    measured = {}
-    for at, signature in enumerate([*inputs, *keys]):
-        name, measure = f"input {at}", signature.measure
-        yield atom("hasInput" if at < len(inputs) else "hasKey", "f", name)
-        yield from (atom(concept, name) for concept in ("Feature", *signature.classes))
-        if measure:
-            measured[f"unit {at}"] = measure
-            yield atom("hasUnit", name, f"unit {at}")
-            if measure.offset:
-                yield atom("ShiftedUnit", f"unit {at}")
-            if measure.dimension:
-                yield atom(
-                    "AngleUnit" if measure.dimension == _ANGLE else "NonAngleUnit", f"unit {at}"
-                )
-    for (one, first), (other, second) in itertools.combinations(measured.items(), 2):
-        if first.clashes(second):
-            yield atom(DIFFERENT, one, other)
-
-
-def allows(
-    theory: Theory, operator: str, inputs: Sequence[Signature], keys: Sequence[Signature]
-) -> bool:
-    return _is_interpretable(theory, frozenset(application(operator, inputs, keys)))
-
-
-@lru_cache(maxsize=20_000)
-def _is_interpretable(theory: Theory, facts: frozenset[Atom]) -> bool:
-    return RESULT not in Closure(theory, facts).members[VERDICT]
-
-
-# A search may ask about millions of formulas, and memory must not grow with them.
-MOST_REMEMBERED = 20_000
-_COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
-
-
-def remember(memory: dict[Any, Any], key: object, value: Any, most: int = MOST_REMEMBERED) -> Any:
-    if len(memory) > most:
-        memory.clear()
-    memory[key] = value
-    return value
-
-
 @dataclass
 class Signatures:
-    """Formulas are many and signatures few, so each rule is run once for a set of signatures.
+    """Compute and cache the signatures of formulas.
 
+    Formulas are many and signatures few, so the rules run once for each set of signatures.
     With no theory, only kinds forbid anything.
     """
 
@@ -135,6 +88,7 @@ class Signatures:
         return table[rows][:, columns]
 
     def _distinct(self, formulas: Sequence[Formula]) -> tuple[list[int], tuple[Signature, ...]]:
+        """The distinct visible signatures, after each formula's position among them."""
         key = tuple(formulas)
         return self._codes.get(key) or remember(self._codes, key, self._coded(key), most=8)
 
@@ -194,10 +148,51 @@ class Signatures:
             inputs = dict.fromkeys(s for slot, s in pairs if slot in _COMPUTED_WITH)
             keys = dict.fromkeys(s for slot, s in pairs if slot not in _COMPUTED_WITH)
             known = concept if concept in self.operators else "Function"
-            verdict = allows(self.theory, known, [*inputs], [*keys])
+            facts = frozenset(application(known, [*inputs], [*keys]))
+            verdict = _is_interpretable(self.theory, facts)
             remember(self._verdicts, (concept, pairs), verdict)
         return verdict
 
 
 def _are_well_formed(pairs: Sequence[tuple[Slot, Signature]]) -> bool:
     return all(given.is_well_formed and slot.accepts(given.kind) for slot, given in pairs)
+
+
+def watched_classes(theory: Theory) -> frozenset[str]:
+    """The classes that some rule asks about. Signatures hold no others, so that they are few."""
+    return frozenset(a.predicate for rule in theory.rules for a in rule.body if len(a.args) == 1)
+
+
+def application(
+    operator: str, inputs: Sequence[Signature], keys: Sequence[Signature]
+) -> Iterator[Atom]:
+    """Describe one use of an operator as facts for the reasoner."""
+    yield from (atom(operator, "f"), atom("hasOutput", "f", RESULT), atom("Feature", RESULT))
+    measured = {}
+    for at, signature in enumerate([*inputs, *keys]):
+        name, unit, measure = f"input {at}", f"unit {at}", signature.measure
+        yield atom("hasInput" if at < len(inputs) else "hasKey", "f", name)
+        yield from (atom(concept, name) for concept in ("Feature", *signature.classes))
+        if measure:
+            measured[unit] = measure
+            yield atom("hasUnit", name, unit)
+            if measure.offset:
+                yield atom("ShiftedUnit", unit)
+            if measure.dimension:
+                yield atom("AngleUnit" if measure.dimension == _ANGLE else "NonAngleUnit", unit)
+    for (one, first), (other, second) in itertools.combinations(measured.items(), 2):
+        if first.clashes(second):
+            yield atom(DIFFERENT, one, other)
+
+
+@lru_cache(maxsize=20_000)
+def _is_interpretable(theory: Theory, facts: frozenset[Atom]) -> bool:
+    return RESULT not in Closure(theory, facts).members[VERDICT]
+
+
+def remember(memory: dict[Any, Any], key: object, value: Any, most: int = MOST_REMEMBERED) -> Any:
+    """Store a value in a cache that is emptied when it grows past `most`, and return it."""
+    if len(memory) > most:
+        memory.clear()
+    memory[key] = value
+    return value
