@@ -22,14 +22,10 @@ from ledger import Ledger
 from protocol import Table, index, load
 from threadpoolctl import threadpool_limits
 
-from featwright import FeatureSearch
-from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.formulas import OPERATORS
-from featwright.papers.fetch.background import background
-from featwright.papers.fetch.policy import SHIPPED, Policy
-from featwright.papers.fetch.state import observe
-from featwright.papers.pretraining.corpus import generate
+from featwright.papers.fetch.policy import SHIPPED, Policy, encode, point, promise
+from featwright.papers.fetch.state import Observation, graph_context, observe
+from featwright.papers.pretraining.corpus import generate, problem_of
 from featwright.search.scorer import FeatureSet
 from featwright.search.screening import fused
 from featwright.search.screening.cache import FormulaCache
@@ -63,17 +59,24 @@ def table_of(data: Path, suite: str, name: str, seed: int) -> Table:
     return replace(table, X=pd.DataFrame(values).add_prefix("x"))
 
 
+def promise_of(policy: Policy, seen: Observation) -> np.ndarray:
+    """[operator, left, right]: higher for a candidate that the policy thinks likelier to help."""
+    logits = point(np, policy.weights, seen, encode(np, policy.weights, seen))
+    distinct = ~np.eye(len(seen.columns), dtype=bool)
+    return promise(np, logits, np.broadcast_to(distinct, logits.shape[1:]))
+
+
 def priorities(
     cache: FormulaCache, pool: OperandPool, views: Any, policy: Policy
 ) -> dict[str, np.ndarray]:
     operators = [OPERATORS[each.operator] for each in fused.PAIRS]
-    known = background(cache.space.understanding, pool.formulas)
-    promise = policy.promise(observe(pool.values, pool.signal, views, operators, known))
+    known = graph_context(cache.space.understanding, pool.formulas)
+    learnt = promise_of(policy, observe(pool.values, pool.signal, views, operators, known))
     weightless = by_estimated_gain(pool, views, operators)
     return {
         "weightless": weightless,
-        "policy": promise,
-        "policy plus weightless": promise + 2 * weightless,
+        "policy": learnt,
+        "policy plus weightless": learnt + 2 * weightless,
         "own signal": by_own_signal(pool, views, operators),
     }
 
@@ -88,8 +91,7 @@ def measure(data: Path, policy: Policy, suite: str, table: str, seed: int) -> di
     drawn, orders = table_of(data, suite, table, seed), []
     if drawn.X.shape[1] < FEWEST_COLUMNS:
         return {"orders": orders}
-    settings = Settings(**FeatureSearch(task=drawn.task, random_state=seed).get_params(deep=False))
-    problem = prepare(settings, drawn.X, drawn.y, None, None).problem
+    problem = problem_of(drawn.X, drawn.y, task=drawn.task, random_state=seed)
     problem = replace(problem, effort=replace(problem.effort, cells=10**12))
     scorer, cache, feature_set = problem.scorer(3), FormulaCache(problem), FeatureSet()
     for _ in range(2):

@@ -9,7 +9,7 @@ from types import ModuleType
 # A module of a release, and the one that now holds what its pickles name. Both are in featwright.
 MOVED = {
     "agents": "papers",
-    "agents.dqn_network": "papers.smart.dqn_network",
+    "agents.dqn_network": "papers.smart.dqn",
     "agents.policy": "papers.fetch.policy",
     "encoding": "plan.encoding",
     "estimator": "api.feature_search",

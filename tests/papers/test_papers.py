@@ -7,8 +7,8 @@ import pytest
 from featwright.errors import InputError
 from featwright.papers import agent_from_bytes
 from featwright.papers.fetch.policy import shipped_policy
-from featwright.papers.smart.dqn_network import QNetwork
-from featwright.papers.smart.feature_network import shipped_agent
+from featwright.papers.smart.dqn import QNetwork
+from featwright.papers.smart.feature_agent import shipped_agent
 
 
 def output_of(script):

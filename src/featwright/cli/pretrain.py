@@ -32,7 +32,7 @@ def pretrain(
     steps: Annotated[int, option(_WORK, "Steps of learning from them.")] = 1000,
     epochs: Annotated[int, option(_WORK, "Epochs of PPO.")] = 30,
     tables: Annotated[int, option(_WORK, "Tables drawn for each epoch.")] = 3,
-    workers: Annotated[int, option(_WORK, "Plans on each of them.")] = 6,
+    workers: Annotated[int, option(_WORK, "Episodes on each of them.")] = 6,
     generated: Annotated[float, option(_WORK, "The share of tables that are generated.")] = 0.5,
     n_jobs: Annotated[int, option(RUN, "Threads; -1 is every core.", "--n-jobs", "-j")] = -1,
     scheduler: Scheduler = None,
@@ -45,19 +45,20 @@ def pretrain(
     from featwright.atomic_write import check_output
     from featwright.errors import check_choice
     from featwright.papers.pretraining.corpus import find_manifest, read_corpus
-    from featwright.papers.pretraining.fetch import Pretrainer, Pretraining
+    from featwright.papers.pretraining.fetch import FetchPretrainer
     from featwright.papers.pretraining.smart import SmartPretrainer
+    from featwright.papers.pretraining.trainer import PretrainingSettings
 
     check_choice("strategy", strategy, _LOSSES)
-    settings = Pretraining(lessons, steps, epochs, tables, workers, generated, seed)
+    settings = PretrainingSettings(lessons, steps, epochs, tables, workers, generated, seed)
     tables_read = (each for each in folder.glob("*") if each.suffix != ".safetensors")
     check_output(output, [*tables_read, manifest or Path(f"{folder}.json")])
     with cluster(scheduler), _progress() as show, threadpool_limits(1, user_api="blas"):
         corpus = read_corpus(folder, manifest or find_manifest(folder))
         kept_in = checkpoint or Path(f"{output}.checkpoint")
-        kind = Pretrainer if strategy == "fetch" else SmartPretrainer
+        kind = FetchPretrainer if strategy == "fetch" else SmartPretrainer
         trainer = kind(corpus, settings, kept_in, show, n_jobs or None)
-        if trainer.checkpoint.has_lessons(0) or trainer.checkpoint.progress():
+        if trainer.checkpoint.is_started:
             typer.echo(f"Resuming from {kept_in}.", err=True)
         policy = trainer.run()
     policy.save(output)
@@ -70,7 +71,7 @@ def pretrain(
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str, int, int, str], None]]:
-    """A bar on a terminal; in a log, a line for each tenth of a phase."""
+    """Show progress: a bar on a terminal, and in a log a line for each tenth of a phase."""
     from rich.console import Console
     from rich.progress import Progress, TextColumn
 

@@ -34,7 +34,7 @@ def upgrade_agent(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 def _blank_layers() -> Arrays:
     """At zero they have no effect, so the policy acts as it always did."""
-    arrays = {}
+    arrays: Arrays = {}
     for name, (inputs, outputs) in _LAYERS_NEW_IN_POLICY_2.items():
         arrays[f"{name}.weight"] = np.zeros((inputs, outputs), np.float32)
         arrays[f"{name}.bias"] = np.zeros(outputs, np.float32)

@@ -7,7 +7,7 @@
 """
 
 from featwright.papers.fetch.policy import Policy
-from featwright.papers.smart.feature_network import agent_from_file
+from featwright.papers.smart.strategy import agent_from_file
 from featwright.papers.weights import AGENT, POLICY, SavableNetwork, WeightsFile
 
 

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 
 from featwright import FeatureSearch
-from featwright.api.settings import Settings
-from featwright.api.setup import prepare
-from featwright.papers.fetch.environment import Environment
+from featwright.papers.fetch.environment import FetchEnvironment
+from featwright.papers.fetch.state import CONCEPTS, KINSHIP_WIDTH, GraphContext
+from featwright.papers.pretraining import corpus
 from featwright.search.monitor import Monitor
+
+QUICK = {"model": "tree", "cv": 2, "knowledge": False, "validate": False}
 
 
 def product_table(rows=200, columns=5, seed=0):
@@ -15,15 +17,18 @@ def product_table(rows=200, columns=5, seed=0):
     return X, X["x0"] * X["x1"] + rng.normal(0, 0.3, rows)
 
 
+def blank_context(count):
+    concepts = np.zeros((count, len(CONCEPTS)), np.float32)
+    return GraphContext(concepts, np.zeros((KINSHIP_WIDTH, count, count), np.float32))
+
+
 def quick_search(**settings):
-    defaults = {"model": "tree", "cv": 2, "knowledge": False, "validate": False}
-    return FeatureSearch(**defaults | settings)
+    return FeatureSearch(**QUICK | settings)
 
 
 def problem_of(X, y, **settings):
-    given = Settings(**quick_search(**settings).get_params(deep=False))
-    return prepare(given, X, y, None, None).problem
+    return corpus.problem_of(X, y, **QUICK | settings)
 
 
 def environment_of(X, y, **settings):
-    return Environment(problem_of(X, y, **settings), Monitor())
+    return FetchEnvironment(problem_of(X, y, **settings), Monitor())

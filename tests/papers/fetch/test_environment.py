@@ -7,9 +7,9 @@ from papers.fetch.small_tables import environment_of, product_table
 
 from featwright import Operator
 from featwright.formulas import OPERATORS, Column, parse
-from featwright.papers.fetch.environment import MAX_MEMBERS, STATE_ROWS, Action, Table, reward
-from featwright.papers.fetch.rollout import explore
-from featwright.papers.fetch.traits import Selector
+from featwright.papers.fetch.actions import Action, Selector
+from featwright.papers.fetch.environment import MAX_MEMBERS, STATE_ROWS, EpisodeTable
+from featwright.papers.fetch.strategy import run_episodes
 from featwright.search.scorer import FeatureSet
 
 X0, X1, X2, X3, X4 = (Column(f"x{number}") for number in range(5))
@@ -35,9 +35,12 @@ def mixed_table():
 
 
 def test_the_reward_is_the_mean_less_each_folds_shortfall():
-    trial = environment_of(*product_table()).trials[FeatureSet()]
-    after = replace(trial, score=0.7, fold_scores=np.array([0.9, 0.55, 0.5, 0.85]))
-    assert reward(replace(trial, score=0.6), after) == pytest.approx(0.7 - 0.05 - 0.1)
+    environment, after = environment_of(*product_table()), FeatureSet((parse("x0 * x1"),))
+    trial, folds = environment.trials[FeatureSet()], np.array([0.9, 0.55, 0.5, 0.85])
+    environment.trials[FeatureSet()] = replace(trial, score=0.6)
+    environment.trials[after] = replace(trial, score=0.7, fold_scores=folds)
+    reward = environment.reward(environment.start, EpisodeTable(after))
+    assert reward == pytest.approx(0.7 - 0.05 - 0.1)
 
 
 def test_actions_suit_the_kind_and_the_values_of_a_column():
@@ -54,7 +57,7 @@ def test_a_binned_number_can_be_crossed():
     table = environment.step(environment.start, [Action(price, OPERATORS["bin"], price)])
     environment.evaluate([table.feature_set])
     (binned,) = table.feature_set.features
-    assert environment.bench.levels(binned) == 5
+    assert environment.cache.levels(binned) == 5
     assert open_to(environment, "shop", table)["cross"] == {"day", str(binned)}
 
 
@@ -79,7 +82,9 @@ def test_a_step_acts_on_every_column():
         Action(X4, Selector.NONE, X4),
     ]
     table = environment.step(environment.start, actions)
-    assert table == Table(FeatureSet((parse("x0 * x1"),), frozenset({"x2"})), frozenset({X3}))
+    assert table == EpisodeTable(
+        FeatureSet((parse("x0 * x1"),), frozenset({"x2"})), frozenset({X3})
+    )
     environment.evaluate([table.feature_set])
     assert open_to(environment, "x3", table).keys() == {"none"}
     assert open_to(environment, "x0", table)["add"] == {"x1", "x4", "x0 * x1"}
@@ -102,7 +107,7 @@ def test_the_last_column_is_never_deleted():
 
 def test_equal_tables_are_evaluated_once():
     environment = environment_of(*product_table(columns=2), operators=["multiply"], drop=False)
-    epoch = explore(environment, None, 12, np.random.default_rng(0))
+    epoch = run_episodes(environment, None, 12, np.random.default_rng(0))
     assert epoch.rewards.shape == (3, 12)
     assert len(environment.monitor.history) == len(environment.trials) < 20
 

@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from papers.fetch.small_tables import blank_context
 
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS
-from featwright.papers.fetch.policy import SHIPPED, Policy, shipped_policy
+from featwright.papers.fetch.actions import Selector
+from featwright.papers.fetch.policy import SHIPPED, Policy, encode, point, promise, shipped_policy
 from featwright.papers.fetch.state import ROLE_WIDTH, State, blind_prior, observe
-from featwright.papers.fetch.traits import Selector
 
 WEIGHTS = Policy.untrained(3).weights
 # Trained policies as `Policy.save` wrote them, their weights rounded so that they compress.
@@ -28,7 +29,8 @@ def fixed_state():
     residual = 0.2 * values[0] / values[1] + np.sin(np.arange(120) ** 2)
     moves = (*(OPERATORS[name] for name in ("subtract", "divide", "log")), *Selector)
     signal = np.arange(12.0).reshape(4, 3)
-    seen = observe(values, signal, np.tile(np.float32(residual), (3, 1, 1)), moves)
+    residuals = np.tile(np.float32(residual), (3, 1, 1))
+    seen = observe(values, signal, residuals, moves, blank_context(4))
     own = np.eye(4, dtype=bool)
     roles = np.linspace(-1, 1, 4 * ROLE_WIDTH, dtype=np.float32).reshape(4, -1)
     return State(seen, roles, blind_prior(np.stack([~own, ~own, own, own, own, own], axis=1)))
@@ -43,13 +45,18 @@ def informed_state():
     return state._replace(credit=credit)
 
 
+def promise_of(policy, seen):
+    logits = point(np, policy.weights, seen, encode(np, policy.weights, seen))
+    return promise(np, logits, np.broadcast_to(~np.eye(4, dtype=bool), logits.shape[1:]))
+
+
 def test_a_policy_saved_in_format_1_still_gives_its_values(tmp_path):
     """This fails too if the description of a table changes, since old weights would misread it."""
     (tmp_path / "policy").write_bytes(gzip.decompress(SAMPLES[1].read_bytes()))
     policy, state = Policy.load(tmp_path / "policy"), informed_state()
     moves = np.log(np.exp(policy.log_probabilities(state)[0]).sum(axis=1))
     np.testing.assert_allclose(moves, [-2.723, -2.296, -4.765, -0.863, -5.72, -0.916], atol=2e-3)
-    partners = policy.promise(state.observation)[:, 0, 1:]
+    partners = promise_of(policy, state.observation)[:, 0, 1:]
     np.testing.assert_allclose(
         partners, [[1.195, -1.142, -0.883], [1.576, -1.08, -1.269]], atol=2e-3
     )
@@ -61,7 +68,7 @@ def test_a_policy_saved_in_format_2_still_gives_its_values(tmp_path):
     policy, state = Policy.load(tmp_path / "policy"), informed_state()
     moves = np.log(np.exp(policy.log_probabilities(state)[0]).sum(axis=1))
     np.testing.assert_allclose(moves, [-1.365, -3.648, -5.251, -0.346, -5.332, -7.307], atol=2e-3)
-    partners = policy.promise(state.observation)[0, 0, 1:]
+    partners = promise_of(policy, state.observation)[0, 0, 1:]
     np.testing.assert_allclose(partners, [1.271, -0.844, -0.502], atol=2e-3)
 
 

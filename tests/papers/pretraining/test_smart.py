@@ -5,17 +5,17 @@ from papers.fetch.small_tables import problem_of, product_table
 from featwright.cli import main
 from featwright.papers.pretraining import smart as smart_trainer
 from featwright.papers.pretraining.corpus import with_untouched_rows
-from featwright.papers.smart.feature_network import load_agent
+from featwright.papers.smart.strategy import load_agent
 from featwright.search.scorer import FeatureSet
 
 
 def test_a_reward_comes_from_rows_that_the_episode_never_saw():
     X, y = product_table(200, 3)
     problem = problem_of(X, y)
-    searched, judge = with_untouched_rows(problem, np.random.default_rng(0))
-    seen, tested = set(searched.data.columns["x0"]), set(problem.data.columns["x0"][judge.tested])
+    searched, scorer = with_untouched_rows(problem, np.random.default_rng(0))
+    seen, tested = set(searched.data.columns["x0"]), set(problem.data.columns["x0"][scorer.tested])
     assert len(seen) == len(tested) == 100 and not seen & tested
-    assert len(judge([FeatureSet()])[0].predictions) == 100
+    assert len(scorer([FeatureSet()])[0].predictions) == 100
 
 
 def test_the_command_resumes_and_teaches_what_helped(tmp_path, monkeypatch, capsys):

@@ -6,22 +6,27 @@ import numpy as np
 import pytest
 
 from featwright.errors import InputError, MissingExtraError
-from featwright.papers.smart import replay
-from featwright.papers.smart.dqn import DQN, REWARD_SCALE, Observation, Transition, loss
-from featwright.papers.smart.dqn_network import QNetwork
-from featwright.papers.smart.feature_network import load_agent
-from featwright.papers.smart.replay import Learning
+from featwright.papers.smart.dqn import (
+    DQN,
+    REWARD_SCALE,
+    QLearningSettings,
+    QNetwork,
+    Transition,
+    loss,
+)
+from featwright.papers.smart.environment import ConceptState
+from featwright.papers.smart.strategy import load_agent
 from featwright.papers.weights import WeightsFile
 
 CONCEPTS, ACTIONS = ("date", "number", "Logarithm"), ("DatePart", "Division", "Logarithm")
-DATES, NUMBERS = (Observation(Counter({name: 3}), ACTIONS) for name in ("date", "number"))
-END = Observation(Counter(), ())
+DATES, NUMBERS = (ConceptState(Counter({name: 3}), ACTIONS) for name in ("date", "number"))
+END = ConceptState(Counter(), ())
 SAMPLE = Path(__file__).parent / "agent_v1.safetensors"
 
 
 def new_agent(**changes):
     usual = {"discount": 0.9, "learning_rate": 0.001, "batch_size": 16}
-    learning = Learning(**usual | {"replay_size": 500, "target_every": 5} | changes)
+    learning = QLearningSettings(**usual | {"replay_size": 500, "target_every": 5} | changes)
     return DQN(QNetwork.untrained(CONCEPTS, ACTIONS), learning, seed=0)
 
 
@@ -46,7 +51,7 @@ def test_it_learns_the_best_action_of_each_state(trained):
 
 @pytest.mark.parametrize(("discount", "best"), [(0.9, "Logarithm"), (0.0, "DatePart")])
 def test_it_forgoes_a_small_reward_for_a_later_one(discount, best):
-    agent, logged = new_agent(discount=discount), Observation(Counter(Logarithm=1), ["Division"])
+    agent, logged = new_agent(discount=discount), ConceptState(Counter(Logarithm=1), ["Division"])
     for _ in range(40):
         agent.learn(NUMBERS, "DatePart", 0.03, END)
         agent.learn(NUMBERS, "Logarithm", 0.0, logged)
@@ -64,7 +69,7 @@ def test_the_loss_is_equation_4_over_the_allowed_actions():
 
 
 def test_a_masked_action_is_never_taken_and_epsilon_is_the_share_at_random(trained):
-    seen = Observation(DATES.concepts, ["Division", "Logarithm"])
+    seen = ConceptState(DATES.concepts, ["Division", "Logarithm"])
     assert {trained.act(seen, epsilon=0.5) for _ in range(100)} == {"Division", "Logarithm"}
     others = np.mean([trained.act(DATES, epsilon=0.3) != "DatePart" for _ in range(1000)])
     assert others == pytest.approx(0.3 * 2 / 3, abs=0.04)
@@ -118,6 +123,5 @@ def test_a_wrong_file_is_named(tmp_path, kind, changes, message):
 
 def test_without_jax_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
-    monkeypatch.setattr(replay, "_optimiser", replay._optimiser.__wrapped__)
     with pytest.raises(MissingExtraError, match=r"featwright\[train\]"):
         new_agent()

@@ -4,21 +4,18 @@ import pytest
 from papers.smart.planted import ROWS, bodies, noisy, numbers, ratio
 from sklearn.tree import DecisionTreeRegressor
 
-from featwright import FeatureSearch
-from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.formulas import inputs
-from featwright.papers.smart.environment import Environment
+from featwright.papers.pretraining.corpus import problem_of
+from featwright.papers.smart.environment import SmartEnvironment
 from featwright.search.monitor import Monitor
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
 
 def start(X, y, model="linear", **settings):
-    parameters = FeatureSearch(model, **settings).get_params(deep=False)
-    problem = prepare(Settings(**parameters), X, y, None, None).problem
+    problem = problem_of(X, y, model=model, **settings)
     selection = Selection(problem, Monitor())
-    environment = Environment(selection, FormulaCache(problem), steps=3, picks=1)
+    environment = SmartEnvironment(selection, FormulaCache(problem), steps=3, picks=1)
     return environment, selection, environment.reset()
 
 

@@ -5,12 +5,9 @@ import pytest
 from papers.smart.planted import ROWS, bodies, noisy, numbers, ratio
 
 from featwright import FeatureSearch, Operator, Smart
-from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.formulas import parse
-from featwright.papers.smart.candidates import FACTS
-from featwright.papers.smart.feature_environment import FeatureEnvironment
-from featwright.papers.smart.feature_network import shipped_agent
+from featwright.papers.pretraining.corpus import problem_of
+from featwright.papers.smart.feature_agent import FACTS, FeatureEnvironment, shipped_agent
 from featwright.search.monitor import Monitor
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
@@ -19,8 +16,7 @@ GREEDY = Smart(episodes=1, policy="shipped", epsilon_start=0, epsilon_end=0)
 
 
 def start(X, y, model="lightgbm", **settings):
-    parameters = FeatureSearch(model, **settings).get_params(deep=False)
-    problem = prepare(Settings(**parameters), X, y, None, None).problem
+    problem = problem_of(X, y, model=model, **settings)
     selection = Selection(problem, Monitor())
     environment = FeatureEnvironment(selection, FormulaCache(problem), steps=3)
     return environment, selection, environment.reset()

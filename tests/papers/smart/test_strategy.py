@@ -8,7 +8,7 @@ from sklearn.base import clone
 from featwright import FeatureSearch, Operator, Smart
 from featwright.errors import InputError
 from featwright.formulas import calls, depth
-from featwright.papers.smart.environment import Environment
+from featwright.papers.smart.environment import SmartEnvironment
 
 BRIEF = Smart(episodes=2)
 
@@ -28,8 +28,8 @@ def trained():
 
 @pytest.fixture
 def actions(monkeypatch):
-    taken, step = [], Environment.step
-    monkeypatch.setattr(Environment, "step", lambda self, a: taken.append(a) or step(self, a))
+    taken, step = [], SmartEnvironment.step
+    monkeypatch.setattr(SmartEnvironment, "step", lambda self, a: taken.append(a) or step(self, a))
     return taken
 
 
@@ -56,7 +56,7 @@ def test_exploitation_comes_before_any_action(actions):
     assert set(search.features_["inputs"][0]) == {"weight_kg", "height_m"}
 
 
-def test_the_users_formulas_are_judged_and_built_on():
+def test_the_users_formulas_are_scored_and_built_on():
     X = numbers()
     y = noisy(X["a"] * X["b"] / X["c"])
     search = fit(X, y, formulas=["a * b"], operators=["multiply", "divide"], max_features=1)
@@ -98,7 +98,7 @@ def test_a_seed_repeats_whatever_the_jobs_or_a_generous_time_limit():
         np.testing.assert_array_equal(array, second.agent_.weights[name])
 
 
-def test_when_time_is_up_only_the_baseline_is_judged(actions):
+def test_when_time_is_up_only_the_baseline_is_scored(actions):
     assert len(fit(*bodies(), Smart(episodes=10**6), time_limit=1e-6).history_) == 1
     assert not actions
 

@@ -1,29 +1,55 @@
-"""FETCH's actions: which there are, which are valid for each column, and what they make."""
+"""FETCH's action space (Appendix A.1): the actions, what they make, and which are valid."""
 
+import functools
 from collections.abc import Collection, Sequence
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from enum import Enum
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, canonical, size
 from featwright.formulas.canonical import rounded_edges
 from featwright.kinds import Floats, Kind
-from featwright.papers.fetch.traits import Move, Selector, arity
-from featwright.search.problem import Space
+from featwright.search.problem import Problem, Space
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.sketch import apply_to_arrays
 
-# Appendix A.1.
-PAPER_OPERATORS = (
-    *("add", "subtract", "multiply", "divide", "cross"),
-    *("abs", "square", "inverse", "log", "sqrt", "cube", "bin"),
-)
+UNARY = ("abs", "square", "inverse", "log", "sqrt", "cube")
+BINARY = ("add", "subtract", "multiply", "divide")
+PAPER_OPERATORS = (*UNARY, *BINARY, "cross", "bin")
 
-_BANDS = 5
-_REMEMBERED = 2000
+_BINS = 5
 _MAX_KEY_LEVELS = 30
 _MAX_NEW_BLANKS = 0.1
+
+
+class Selector(Enum):
+    """The paper's feature selection operators, which make no feature."""
+
+    NONE = "none"
+    TERMINATE = "terminate"
+    DELETE = "delete"
+
+
+Move: TypeAlias = Operator | Selector
+
+
+class Action(NamedTuple):
+    """`preference` is how much likelier than blind choice the policy made it, in logs."""
+
+    member: Formula
+    move: Move
+    partner: Formula
+    preference: float = 0.0
+
+
+def arity(move: Move) -> int:
+    """How many members it takes."""
+    return 0 if isinstance(move, Selector) else sum(not slot.is_constant for slot in move.inputs)
+
+
+def binary_operators(moves: Sequence[Move]) -> list[Operator]:
+    return [move for move in moves if isinstance(move, Operator) and arity(move) == 2]
 
 
 def moves_of(space: Space) -> tuple[Move, ...]:
@@ -39,8 +65,19 @@ def moves_of(space: Space) -> tuple[Move, ...]:
     return (*sorted(operators, key=arity, reverse=True), *Selector)
 
 
-class _Member(NamedTuple):
-    """`changed_by` has the functions of one number that would make something of it."""
+def feature_of(
+    cache: FormulaCache, operator: Operator, member: Formula, partner: Formula
+) -> Formula:
+    """The feature that an action makes. Bins are cut at the member's quantiles."""
+    if operator.name != "bin":
+        operands = [member, partner] if arity(operator) == 2 else [member]
+        return canonical(call(operator, *operands))
+    edges = np.nanquantile(cache.values(member), np.arange(1, _BINS) / _BINS)
+    return call(operator, member, *rounded_edges(edges, np.ptp(edges)))
+
+
+class MemberSummary(NamedTuple):
+    """What decides a member's valid actions. `changed_by` has the unary operators that suit it."""
 
     kind: Kind
     size: int
@@ -49,30 +86,23 @@ class _Member(NamedTuple):
     changed_by: frozenset[Operator]
 
 
-class Members:
-    """What its values allow each member to do. Thousands of states share the same columns."""
-
-    def __init__(self, bench: FormulaCache, moves: Sequence[Move]) -> None:
-        self.bench = bench
-        self._unary = [move for move in moves if isinstance(move, Operator) and arity(move) == 1]
-        self.of = lru_cache(_REMEMBERED)(self._described)
-
-    def _described(self, member: Formula) -> _Member:
-        kind, values = self.bench.kind(member), self.bench.values(member)
-        if kind is Kind.CATEGORY:
-            values = self.bench.codes(member).astype(np.float64)
-        distinct = np.unique(values)
-        # Any other number must be binned first.
-        is_whole = len(distinct) <= _MAX_KEY_LEVELS and not (distinct % 1 > 0).any()
-        changing = frozenset(each for each in self._unary if _changes(each, values, len(distinct)))
-        is_key = is_whole or kind is not Kind.NUMBER
-        return _Member(kind, size(member), len(distinct) > 1, is_key, changing)
+def summarise_member(cache: FormulaCache, moves: Sequence[Move], member: Formula) -> MemberSummary:
+    kind, values = cache.kind(member), cache.values(member)
+    if kind is Kind.CATEGORY:
+        values = cache.codes(member).astype(np.float64)
+    distinct = np.unique(values)
+    # Any other number must be binned before it is crossed.
+    is_whole = len(distinct) <= _MAX_KEY_LEVELS and not (distinct % 1 > 0).any()
+    is_key = is_whole or kind is not Kind.NUMBER
+    unary = [move for move in moves if isinstance(move, Operator) and arity(move) == 1]
+    changed_by = frozenset(each for each in unary if _changes(each, values, len(distinct)))
+    return MemberSummary(kind, size(member), len(distinct) > 1, is_key, changed_by)
 
 
 def _changes(operator: Operator, values: Floats, levels: int) -> bool:
-    """Whether a function of one number is defined on most rows, and tells anything new."""
+    """Whether a unary operator is defined on most rows, and tells anything new."""
     if operator.name == "bin":
-        return levels > 2 * _BANDS
+        return levels > 2 * _BINS
     result = apply_to_arrays(operator, values)
     if result is None:
         return True
@@ -82,21 +112,24 @@ def _changes(operator: Operator, values: Floats, levels: int) -> bool:
     return bool(differs and lost <= _MAX_NEW_BLANKS and levels > 2)
 
 
-class Choices:
-    """The actions open to the members of one table."""
+class ActionMask:
+    """Which actions the kinds, the values, the user's settings and the graph's rules allow."""
 
     def __init__(
-        self, known: Members, members: Sequence[Formula], terminated: Collection[Formula]
+        self,
+        problem: Problem,
+        members: Sequence[Formula],
+        summaries: Sequence[MemberSummary],
+        terminated: Collection[Formula],
     ) -> None:
-        self._bench, self._space = known.bench, known.bench.space
-        self._members, self._described = members, list(map(known.of, members))
-        self._kinds = [each.kind for each in self._described]
-        self._sizes = np.array([each.size for each in self._described])
+        self._space, self._longest = problem.space, problem.effort.longest
+        self._members, self._summaries = members, summaries
+        self._sizes = np.array([each.size for each in summaries])
         self._active = np.array([member not in terminated for member in members])
         banned = {Column(name) for name in self._space.excluded}
         self._usable = self._active & [member not in banned for member in members]
-        self._usable &= [each.varies and self._space.max_features > 0 for each in self._described]
-        self._fits = cache(self._fitting)
+        self._usable &= [each.varies and self._space.max_features > 0 for each in summaries]
+        self._fits = functools.cache(self._fitting)
 
     def valid(self, moves: Sequence[Move]) -> Any:
         """[member, move, partner]."""
@@ -105,15 +138,15 @@ class Choices:
     def _valid(self, move: Move) -> Any:
         if isinstance(move, Selector):
             return np.diag(self._selectable(move))
-        members, longest = self._members, self._bench.problem.effort.longest
+        members = self._members
         if arity(move) == 1:
             sound = self._space.understanding.mask(move, members, members[:1])[:, 0]
-            fits = self._fits(move.inputs[0]) & (self._sizes < longest)
-            return np.diag(sound & fits & [move in each.changed_by for each in self._described])
+            fits = self._fits(move.inputs[0]) & (self._sizes < self._longest)
+            return np.diag(sound & fits & [move in each.changed_by for each in self._summaries])
         left, right = map(self._fits, move.inputs)
         if move.name == "divide":
-            right = right & [kind is not Kind.BOOLEAN for kind in self._kinds]
-        fits = np.outer(left, right) & (np.add.outer(self._sizes, self._sizes) < longest)
+            right = right & [each.kind is not Kind.BOOLEAN for each in self._summaries]
+        fits = np.outer(left, right) & (np.add.outer(self._sizes, self._sizes) < self._longest)
         np.fill_diagonal(fits, False)
         return fits & self._space.understanding.mask(move, members, members)
 
@@ -125,14 +158,5 @@ class Choices:
         return self._usable if selector is Selector.TERMINATE else np.ones_like(self._usable)
 
     def _fitting(self, slot: Slot) -> Any:
-        fits = self._usable & [slot.accepts(kind) for kind in self._kinds]
-        return fits & [each.is_key or slot is not Slot.KEY for each in self._described]
-
-
-def feature_of(
-    bench: FormulaCache, operator: Operator, member: Formula, partner: Formula
-) -> Formula:
-    if operator.name != "bin":
-        return canonical(call(operator, *(member, partner)[: arity(operator)]))
-    edges = np.nanquantile(bench.values(member), np.arange(1, _BANDS) / _BANDS)
-    return call(operator, member, *rounded_edges(edges, np.ptp(edges)))
+        fits = self._usable & [slot.accepts(each.kind) for each in self._summaries]
+        return fits & [each.is_key or slot is not Slot.KEY for each in self._summaries]

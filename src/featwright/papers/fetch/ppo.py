@@ -1,71 +1,112 @@
-"""Training FETCH's policy with JAX: PPO (Equations 5 to 9), and imitation of a teacher."""
+"""Train FETCH's policy by PPO (Appendix A.3), and by imitation of a teacher."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cache, partial
+from types import ModuleType
+from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
 
-from featwright.papers.fetch import network
-from featwright.papers.fetch.experience import Experience, Lesson
-from featwright.papers.fetch.state import FORBIDDEN
+from featwright.errors import import_extra
+from featwright.kinds import Floats
+from featwright.papers.fetch import policy
+from featwright.papers.fetch.state import FORBIDDEN, State
 from featwright.papers.weights import Weights
 
 _MINIBATCHES = 4
 
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+
+class ReturnBaseline:
+    """Appendix A.3's baseline: the moving average of past returns at each step."""
+
+    def __init__(self, discount: float, memory: float = 0.5) -> None:
+        self._discount, self._memory = discount, memory
+        self._average: Floats | None = None
+
+    def advantages(self, rewards: Floats) -> Floats:
+        """Turn [step, worker] rewards into advantages of size about 1, whatever their unit."""
+        returns = np.array(rewards, dtype=np.float64)
+        for step in reversed(range(len(returns) - 1)):
+            returns[step] += self._discount * returns[step + 1]
+        mean = returns.mean(axis=1, keepdims=True)
+        average = mean if self._average is None else self._average
+        self._average = self._memory * average + (1 - self._memory) * mean
+        advantages = returns - average
+        rounding = 1e-9 * np.abs(returns).max() + 1e-300
+        return advantages / (np.sqrt(np.mean(advantages**2)) + rounding)
 
 
-def ppo_loss(weights: Weights, batch: Experience, clip: float, entropy: float) -> Any:
-    """The negated objective, with a ratio for each column's action."""
+class Experience(NamedTuple):
+    """The actions that were sampled in one padded state.
+
+    Attributes:
+        moves: [worker, member].
+        partners: [worker, member].
+        log_probabilities: [worker, member], under the policy that sampled them.
+        advantages: [worker, member].
+        shares: [worker]: its weight in the epoch; 0 for a worker that was in another state.
+    """
+
+    state: State
+    moves: Any
+    partners: Any
+    log_probabilities: Any
+    advantages: Any
+    shares: Any
+
+
+def ppo_loss(
+    xp: ModuleType, weights: Weights, batch: Experience, clip: float, entropy: float
+) -> Any:
+    """Equation 9, negated, with a ratio for each member's action."""
     state = batch.state
-    every = network.log_probabilities(jnp, weights, state)
+    every = policy.log_probabilities(xp, weights, state)
     shares = batch.shares[:, None] * state.observation.present / state.observation.present.sum()
-    taken = every[jnp.arange(len(every)), batch.moves, batch.partners]
-    log_ratio = jnp.where(shares > 0, taken - batch.log_probabilities, 0).clip(-20, 20)
-    ratio, advantages = jnp.exp(log_ratio), batch.advantages
-    objective = jnp.minimum(ratio * advantages, ratio.clip(1 - clip, 1 + clip) * advantages)
+    taken = every[xp.arange(len(every)), batch.moves, batch.partners]
+    log_ratio = xp.where(shares > 0, taken - batch.log_probabilities, 0).clip(-20, 20)
+    ratio = xp.exp(log_ratio)  # Equation 5
+    clipped = ratio.clip(1 - clip, 1 + clip) * batch.advantages  # Equations 6 and 7
+    objective = xp.minimum(ratio * batch.advantages, clipped)  # Equation 8
     # Measured against blind choice, or a move would earn entropy for merely having many partners.
-    surprise = jnp.where(state.prior > FORBIDDEN, state.prior - every, 0)
-    objective += entropy * (jnp.exp(every) * surprise).sum(axis=(1, 2))
+    surprise = xp.where(state.prior > FORBIDDEN, state.prior - every, 0)
+    objective += entropy * (xp.exp(every) * surprise).sum(axis=(1, 2))
     return -(shares * objective).sum()
 
 
-def imitation_loss(weights: Weights, lesson: Lesson) -> Any:
+class Lesson(NamedTuple):
+    """What pre-training's teacher would do in one padded state.
+
+    Attributes:
+        best: [view, binary operator, left, right]: the chance of being a view's best candidate.
+            What is short of 1 is the chance that none is of any use.
+        actions: [member, move, partner]: the chance of each action.
+    """
+
+    state: State
+    best: Any
+    actions: Any
+
+
+def imitation_loss(xp: ModuleType, weights: Weights, lesson: Lesson) -> Any:
     """Cross-entropies with the teacher's best candidates and its actions, less blind choice's."""
     state, seen = lesson.state, lesson.state.observation
-    tokens = network.encode(jnp, weights, seen)
-    logits = network.point(jnp, weights, seen, tokens)
-    total = network.against_nothing(jnp, logits, network.valid_pairs(state))
+    tokens = policy.encode(xp, weights, seen)
+    logits = policy.point(xp, weights, seen, tokens)
+    total = policy.log_total_odds(xp, logits, policy.valid_pairs(state))
     ranking = (total - (lesson.best * logits).sum(axis=(1, 2, 3))).mean()
-    every = network.decode(jnp, weights, state, tokens, logits)
-    surprise = jnp.where(state.prior > FORBIDDEN, state.prior - every, 0)
+    every = policy.decode(xp, weights, state, tokens, logits)
+    surprise = xp.where(state.prior > FORBIDDEN, state.prior - every, 0)
     return ranking + (lesson.actions * surprise).sum() / seen.present.sum()
 
 
-_ppo_gradient = jax.jit(jax.grad(ppo_loss))
-_imitation_gradient = jax.jit(jax.value_and_grad(imitation_loss))
-
-
-@jax.jit
-def _add(total: Any, gradient: Any, share: float) -> Any:
-    return jax.tree.map(lambda a, b: a + share * b, total, gradient)
-
-
-@jax.jit
-def _descend(weights: Any, moments: Any, gradient: Any, rate: float) -> tuple[Any, Any]:
-    direction, moments = _ADAM.update(gradient, moments)
-    return _add(weights, direction, -rate), moments
-
-
-class Learner:
-    """A policy's weights, and Adam's memory of their gradients."""
+class PPOLearner:
+    """A policy's weights, and Adam's moments of their gradients. It needs JAX."""
 
     def __init__(self, weights: Weights, moments: Sequence[Any] = ()) -> None:
+        self._jax = jax = import_extra("jax", "train")
+        self._compiled = _compile(jax, import_extra("optax", "train"))
         self._zeros = jax.device_put({name: np.zeros_like(w) for name, w in weights.items()})
-        self._weights, self._moments = jax.device_put(weights), jax.jit(_ADAM.init)(weights)
+        self._weights, self._moments = jax.device_put(weights), self._compiled.start(weights)
         if moments:
             self._moments = jax.tree.unflatten(jax.tree.structure(self._moments), moments)
 
@@ -75,7 +116,7 @@ class Learner:
 
     @property
     def moments(self) -> list[Any]:
-        return [np.array(array) for array in jax.tree.leaves(self._moments)]
+        return [np.array(array) for array in self._jax.tree.leaves(self._moments)]
 
     def reinforce(
         self,
@@ -86,27 +127,52 @@ class Learner:
         entropy: float,
         lessons: Sequence[Lesson] = (),
     ) -> None:
-        """One PPO update. `lessons` are rehearsed with it, so that they are not forgotten."""
-        # A state that many plans stood in, such as the first, is in every minibatch.
+        """Lines 15 to 17 of Algorithm 1. `lessons` are rehearsed, so as not to be forgotten."""
+        # A state that many workers stood in, such as the first, is in every minibatch.
         common = [batch for batch in batches if np.count_nonzero(batch.shares) > 1]
         single = [batch for batch in batches if np.count_nonzero(batch.shares) <= 1]
         for number in range(_MINIBATCHES):
-            total = self._imitation(lessons[number::_MINIBATCHES])[1]
+            _, total = self._imitation(lessons[number::_MINIBATCHES])
             for part, share in ((common, 1.0), (single[number::_MINIBATCHES], _MINIBATCHES)):
                 for batch in part:
-                    gradient = _ppo_gradient(self._weights, batch, clip, entropy)
-                    total = _add(total, gradient, float(share))
-            self._weights, self._moments = _descend(self._weights, self._moments, total, rate)
+                    gradient = self._compiled.ppo_gradient(self._weights, batch, clip, entropy)
+                    total = self._compiled.add(total, gradient, float(share))
+            self._descend(total, rate)
 
     def imitate(self, lessons: Sequence[Lesson], *, rate: float) -> float:
-        """One step towards the teacher. Returns the loss before it."""
+        """Take one step towards the teacher, and return the loss before it."""
         loss, gradient = self._imitation(lessons)
-        self._weights, self._moments = _descend(self._weights, self._moments, gradient, rate)
+        self._descend(gradient, rate)
         return loss
 
     def _imitation(self, lessons: Sequence[Lesson]) -> tuple[float, Any]:
+        """The mean loss and its gradient."""
         mean, total = 0.0, self._zeros
         for lesson in lessons:
-            loss, gradient = _imitation_gradient(self._weights, lesson)
-            mean, total = mean + float(loss) / len(lessons), _add(total, gradient, 1 / len(lessons))
+            loss, gradient = self._compiled.imitation_gradient(self._weights, lesson)
+            mean += float(loss) / len(lessons)
+            total = self._compiled.add(total, gradient, 1 / len(lessons))
         return mean, total
+
+    def _descend(self, gradient: Any, rate: float) -> None:
+        descend = self._compiled.descend
+        self._weights, self._moments = descend(self._weights, self._moments, gradient, rate)
+
+
+class _CompiledSteps:
+    def __init__(self, jax: ModuleType, optax: ModuleType) -> None:
+        adam = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+
+        def add(total: Any, gradient: Any, share: float) -> Any:
+            return jax.tree.map(lambda a, b: a + share * b, total, gradient)
+
+        def descend(weights: Any, moments: Any, gradient: Any, rate: float) -> tuple[Any, Any]:
+            direction, moments = adam.update(gradient, moments)
+            return add(weights, direction, -rate), moments
+
+        self.start, self.add, self.descend = jax.jit(adam.init), jax.jit(add), jax.jit(descend)
+        self.ppo_gradient = jax.jit(jax.grad(partial(ppo_loss, jax.numpy)))
+        self.imitation_gradient = jax.jit(jax.value_and_grad(partial(imitation_loss, jax.numpy)))
+
+
+_compile = cache(_CompiledSteps)

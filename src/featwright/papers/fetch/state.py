@@ -1,51 +1,43 @@
-"""What FETCH's policy sees of a table."""
+"""FETCH's state (section 3.2): a table and its moves, described for the policy network.
 
-from collections.abc import Sequence
+The paper's network reads the values themselves. This one reads statistics of a fixed size, so one
+policy serves tables of any length. Saved policies depend on every number here.
+"""
+
+from collections.abc import Collection, Hashable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from featwright.formulas import Operator
+from featwright.formulas import Formula, Operator, Slot, inputs
 from featwright.kinds import Singles
-from featwright.papers.fetch.traits import Move, arity, traits
-from featwright.search.screening.sketch import Sketch, estimates
+from featwright.knowledge.understanding import Understanding
+from featwright.papers.fetch.actions import Move, Selector, arity, binary_operators
+from featwright.search.screening.sketch import Sketch, apply_to_arrays, estimates, is_balanced
 
-ROLE_WIDTH = 9
+ROLE_WIDTH, KINSHIP_WIDTH, TRAIT_WIDTH = 9, 6, 25
 # The ontology's broad classes, which the columns of any domain fall into.
 CONCEPTS = (
     *("Quantity", "Intensive", "Extensive", "Category", "Code", "Count", "Ratio", "Rate"),
     *("Score", "Duration", "PointInTime", "Length", "Money", "Coordinate", "Level", "Flow"),
 )
-KINSHIP_WIDTH = 6
 FORBIDDEN = -1e9
 # JAX compiles once for each width, so states are padded to one of these.
 WIDTHS = (24, 36, 48, 72, 128)
 
 
-class Background(NamedTuple):
-    """What is known of the columns without looking at them.
-
-    Attributes:
-        concepts: [column, CONCEPTS].
-        kinship: [KINSHIP_WIDTH, left, right]: whether two are of one sort, of different sorts, of
-            one concept, named alike, in one of the graph's formulas, and made from one column.
-    """
-
-    concepts: Any
-    kinship: Any
-
-
 class Observation(NamedTuple):
-    """A table, described so that nothing depends on the order of its columns.
+    """A table, described so that nothing depends on the order of its members.
 
     Attributes:
-        columns: [column, COLUMN_WIDTH].
-        pairs: [PAIR_WIDTH, left, right].
-        estimates: [VIEWS + 1, binary operator, left, right].
-        traits: [move, TRAIT_WIDTH], the binary operators first.
-        present: [column]: 1, or 0 for padding.
-        concepts: As in `Background`.
-        kinship: As in `Background`.
+        columns: [member, COLUMN_WIDTH]: statistics of each member.
+        pairs: [PAIR_WIDTH, left, right]: statistics of each pair.
+        estimates: [VIEWS + 1, binary operator, left, right]: a guess at each candidate's gain.
+        traits: [move, TRAIT_WIDTH]: how each move behaves, the binary operators first.
+        present: [member]: 1, or 0 for padding.
+        concepts: As in `GraphContext`.
+        kinship: As in `GraphContext`.
     """
 
     columns: Any
@@ -60,13 +52,13 @@ class Observation(NamedTuple):
 class State(NamedTuple):
     """An observation, and what may be done with it.
 
-    An action is a move and a partner. A move that takes no partner points at its own column.
+    A move that takes no partner points at its own member.
 
     Attributes:
-        roles: [column, ROLE_WIDTH]: each column's place in the search.
-        prior: [column, move, partner]: the log-probability of an action chosen blindly, which is
+        roles: [member, ROLE_WIDTH]: each member's place in the search, its importance first.
+        prior: [member, move, partner]: the log-probability of an action chosen blindly, which is
             FORBIDDEN for an invalid one.
-        credit: [column, move, partner]: what the search so far has shown an action to be worth.
+        credit: [member, move, partner]: what the critic expects an action to be worth.
     """
 
     observation: Observation
@@ -75,47 +67,122 @@ class State(NamedTuple):
     credit: Any = 0.0
 
 
+class GraphContext(NamedTuple):
+    """What the knowledge graph says of the members.
+
+    Attributes:
+        concepts: [member, CONCEPTS].
+        kinship: [KINSHIP_WIDTH, left, right]: whether two are of one sort, of different sorts, of
+            one concept, named alike, in one of the graph's formulas, and made from one column.
+    """
+
+    concepts: Any
+    kinship: Any
+
+
 def observe(
     values: Singles,
     signal: Any,
     residuals: Singles,
     moves: Sequence[Move],
-    known: Background | None = None,
+    context: GraphContext,
 ) -> Observation:
-    """Describe [column, row] values.
+    """Describe a table.
 
     Args:
-        signal: [column, view]: the squares that each column explains alone, over all rows.
+        values: [member, row].
+        signal: [member, view]: the squares that each member explains alone, over all rows.
         residuals: [view, component, row].
         moves: The binary operators come first.
     """
     count, rows = values.shape
-    binary = [move for move in moves if isinstance(move, Operator) and arity(move) == 2]
     with np.errstate(all="ignore"):
         sketch = Sketch.of_a_sample(values, residuals)
         columns = np.nan_to_num(sketch.columns(signal * (sketch.rows / rows))).clip(-10, 10)
-        pairs, guesses = sketch.pairs(), estimates(sketch, binary)
+        pairs, guesses = sketch.pairs(), estimates(sketch, binary_operators(moves))
         pairs[~np.isfinite(pairs)] = 0
-    if known is None:
-        shapes = (count, len(CONCEPTS)), (KINSHIP_WIDTH, count, count)
-        known = Background(*(np.zeros(shape, np.float32) for shape in shapes))
-    return Observation(columns, pairs, guesses, traits(moves), np.ones(count, np.float32), *known)
+    return Observation(columns, pairs, guesses, traits(moves), np.ones(count, np.float32), *context)
+
+
+def graph_context(understanding: Understanding, members: Sequence[Formula]) -> GraphContext:
+    known = [understanding.profile(each) for each in members]
+    concepts = np.array([[name in each.classes for name in CONCEPTS] for each in known], np.float32)
+    same_sort = _share_a_label([{each.sort} - {None} for each in known])
+    has_sort = same_sort.diagonal()
+    columns = [set(inputs(each)) for each in members]
+    inferred = [set(inputs(each.formula)) for each in understanding.inferred]
+    used_in = [[place for place, used in enumerate(inferred) if own <= used] for own in columns]
+    kinship = [
+        same_sort,
+        np.outer(has_sort, has_sort) - same_sort,
+        _share_a_label([{each.concept} - {None} for each in known]),
+        _share_a_label([each.words for each in known]),
+        _share_a_label(used_in),
+        _share_a_label(columns),
+    ]
+    return GraphContext(concepts.reshape(len(members), len(CONCEPTS)), np.array(kinship))
+
+
+def _share_a_label(labels: Sequence[Collection[Hashable]]) -> Singles:
+    """[left, right]: 1 where two have a label in common."""
+    holders: dict[Hashable, list[int]] = {}
+    for place, own in enumerate(labels):
+        for label in own:
+            holders.setdefault(label, []).append(place)
+    shared = np.zeros((len(labels), len(labels)), np.float32)
+    for places in holders.values():
+        if len(places) == 1:
+            shared[places[0], places[0]] = 1
+        else:
+            shared[np.ix_(places, places)] = 1
+    return shared
+
+
+def traits(moves: Sequence[Move]) -> Singles:
+    """Describe each move by how it behaves, so that a policy can use one that it never met."""
+    rows = np.zeros((len(moves), TRAIT_WIDTH), np.float32)
+    for place, move in enumerate(moves):
+        facts: list[float] = [move is selector for selector in Selector]
+        if isinstance(move, Operator):
+            facts += [arity(move) == 1, arity(move) == 2, is_balanced(moves, place)]
+            facts += [move.commutative, Slot.KEY in move.inputs, Slot.CONSTANT in move.inputs]
+            facts += _probed(move, id(move))
+        rows[place, : len(facts)] = facts
+    return rows
+
+
+@lru_cache(maxsize=128)
+def _probed(operator: Operator, _identity: int) -> list[float]:
+    """The cache is keyed by identity too, since two operators of one name are always equal."""
+    return _behaviour(operator, lowest=0.2) + _behaviour(operator, lowest=-1.45)
+
+
+def _behaviour(operator: Operator, lowest: float) -> list[float]:
+    """Measure, on a grid of inputs, where it is defined and which simple shapes it follows."""
+    a, b = (each.ravel() for each in np.mgrid[0:3:12j, 0:3:12j] + lowest)
+    result = apply_to_arrays(operator, a, b)
+    if result is None or not (defined := np.isfinite(result)).any() or not np.ptp(result[defined]):
+        return [0.0] * 8
+    x, y = a - a.mean(), b - b.mean()
+    shapes = np.array([a, b, x * y, np.abs(a - b), x * x, y * y, x * x * x])
+    follows = np.corrcoef(result[defined], shapes[:, defined])[0, 1:]
+    return [defined.mean(), *np.nan_to_num(follows)]
 
 
 def blind_prior(valid: Any) -> Singles:
-    """Every valid move is as likely as another, and so is each of its partners."""
+    """The log-probabilities of blind choice: any valid move, and then any of its partners."""
     partners = valid.sum(axis=2, keepdims=True)
     moves = (partners > 0).sum(axis=1, keepdims=True)
     return np.where(valid, -np.log(np.maximum(partners * moves, 1)), FORBIDDEN).astype(np.float32)
 
 
 def padded(state: State) -> State:
-    """The same state at one of the WIDTHS, with columns that can do nothing."""
+    """The same state at one of the WIDTHS, with extra members that can do nothing."""
     seen, count = state.observation, len(state.roles)
     extra = min((width for width in WIDTHS if width >= count), default=count) - count
 
     def grown(array: Any, *axes: int, value: float = 0.0) -> Any:
-        margins = [(0, extra * (axis in axes)) for axis in range(array.ndim)]
+        margins = [(0, extra if axis in axes else 0) for axis in range(array.ndim)]
         return np.pad(array, margins, constant_values=value)
 
     observation = Observation(

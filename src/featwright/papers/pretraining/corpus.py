@@ -41,7 +41,7 @@ def find_manifest(folder: Path) -> Path:
 
 
 def read_corpus(folder: Path, manifest: Path) -> dict[str, Problem]:
-    """Every table is read and checked now, so that a mistake does not end a long run."""
+    """Read and check every table now, so that a mistake does not end a long run."""
     try:
         entries = json.loads(manifest.read_bytes())
     except (OSError, ValueError) as error:
@@ -71,23 +71,24 @@ def _read(name: str, entry: Any, homes: Sequence[Path]) -> Problem:
     if len(table) < MIN_ROWS:
         raise InputError(f"It has {len(table)} rows with a target, and needs {MIN_ROWS}.")
     table = table.sample(min(len(table), _MAX_ROWS), random_state=0)
-    problem = _problem(table.drop(columns=target), table[target], entry.get("task", "auto"))
+    problem = problem_of(table.drop(columns=target), table[target], task=entry.get("task", "auto"))
     if not problem.data.usable:
         raise InputError("It has no column that a model can use.")
     return problem
 
 
-def _problem(X: pd.DataFrame, y: Any, task: Any = "auto") -> Problem:
-    search = FeatureSearch(task=task)
+def problem_of(X: pd.DataFrame, y: Any, **settings: Any) -> Problem:
+    """The problem that `FeatureSearch(**settings)` would search."""
+    search = FeatureSearch(**settings)
     return prepare(Settings(**search.get_params(deep=False)), X, y, None, None).problem
 
 
 def draw_problem(
     real: Sequence[Problem], generated: float, rows: int, columns: int, rng: np.random.Generator
 ) -> Problem:
-    """Part of a real table or, with the chance `generated`, a new one; and a model to judge."""
+    """Draw a model, and part of a real table or, with the chance `generated`, a new table."""
     if rng.random() < generated:
-        problem = _problem(*generate(rows, int(rng.integers(columns // 4 + 2, columns + 1)), rng))
+        problem = problem_of(*generate(rows, int(rng.integers(columns // 4 + 2, columns + 1)), rng))
     else:
         problem = real[int(rng.integers(len(real)))]
     folds = Folds(cv=2, seed=int(rng.integers(2**31)))
@@ -102,7 +103,7 @@ def draw_problem(
 
 
 def with_untouched_rows(problem: Problem, rng: np.random.Generator) -> tuple[Problem, Scorer]:
-    """The problem on half of its rows, and a judge that fits on those and tests on the others."""
+    """The problem on half of its rows, and a scorer that fits on those and tests on the others."""
     searched, untouched = _halved_rows(problem, rng)
     halved = replace(problem, data=problem.data.take(searched))
     return halved, problem.scorer_on([(searched, untouched)])
@@ -142,7 +143,7 @@ _RESPONSES = (lambda z: z, lambda z: z, lambda z: z, np.tanh, np.abs, np.exp, la
 
 
 def generate(rows: int, columns: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Values]:
-    """Columns, and a target that is a number or, for a third of tables, a class."""
+    """Generate a table whose target follows random formulas. A third of targets are classes."""
     values = _columns(rows, columns, rng)
     relevant = values[: rng.integers(2, min(columns, 12) + 1)]
     terms = [_formula(relevant, rng) for _ in range(rng.integers(0, 4))]
@@ -157,7 +158,7 @@ def generate(rows: int, columns: int, rng: np.random.Generator) -> tuple[pd.Data
 
 
 def _columns(rows: int, count: int, rng: np.random.Generator) -> Floats:
-    """Some tables have one kind of column and one scale, and others a mix."""
+    """Draw correlated columns: in some tables of one distribution and scale, in others mixed."""
     factors = rng.normal(size=(rng.integers(1, 5), rows))
     shared = rng.choice([0, 0.5, 1, 3]) * rng.exponential(size=(count, 1))
     latent = shared * factors[rng.integers(len(factors), size=count)]

@@ -1,53 +1,191 @@
-"""Deep Q-learning as in SMART's section III-C1, with a mask on the actions."""
+"""Deep Q-learning as in SMART's section III-C1, with a mask on the actions.
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+The network and the loss take `xp`, which is NumPy to run them, or jax.numpy to train them.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featwright.papers.smart.dqn_network import QNetwork, State, q_values
-from featwright.papers.smart.replay import Learning, Replay
-from featwright.papers.weights import Weights
+from featwright.errors import import_extra
+from featwright.kinds import Singles
+from featwright.papers.smart.environment import ConceptState
+from featwright.papers.weights import AGENT, SavableNetwork, Weights, WeightsFile
+
+# It takes `xp`, the main network's weights, the target network's, a batch and the discount.
+Loss: TypeAlias = Callable[[Any, Weights, Weights, Any, float], Any]
 
 # Rewards are a few hundredths, which one step of Adam would overshoot.
 REWARD_SCALE = 10.0
 # Each step of the environment costs a cross-validation, so it is learnt from several times.
 _UPDATES_PER_STEP = 8
+_HIDDEN = 64
+_LEAK = 0.1
 
 
-class Observation(NamedTuple):
-    """The sum of the concept vectors, and the actions allowed: none at the end of an episode."""
+@dataclass(frozen=True)
+class QLearningSettings:
+    """The settings of `Smart` that concern learning."""
 
-    concepts: Counter[str]
-    actions: Sequence[str]
+    discount: float  # γ, the weight of later rewards
+    learning_rate: float  # Adam's step size
+    batch_size: int  # transitions in each update
+    replay_size: int  # transitions that the replay buffer holds
+    target_every: int  # steps between copies of the main network to the target network
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class QNetwork(SavableNetwork):
+    """A fully connected network from counts of `concepts` to a value for each of `actions`."""
+
+    concepts: tuple[str, ...]
+    actions: tuple[str, ...]
+    weights: Weights
+
+    @classmethod
+    def untrained(cls, concepts: Sequence[str], actions: Sequence[str], seed: int = 0) -> Self:
+        weights = initial_layers(len(concepts), _HIDDEN, len(actions), np.random.default_rng(seed))
+        return cls(tuple(concepts), tuple(actions), weights)
+
+    def extended(self, concepts: Iterable[str], actions: Iterable[str]) -> Self:
+        """The same network, with an inert input or output for each name that it lacks."""
+        inputs = tuple(dict.fromkeys([*self.concepts, *concepts]))
+        outputs = tuple(dict.fromkeys([*self.actions, *actions]))
+        rows, columns = (0, len(inputs) - len(self.concepts)), (0, len(outputs) - len(self.actions))
+        padding = {"input": (rows, (0, 0)), "output": ((0, 0), columns), "output_bias": (columns,)}
+        padded = {name: np.pad(self.weights[name], widths) for name, widths in padding.items()}
+        return type(self)(inputs, outputs, self.weights | padded)
+
+    def state(self, concepts: Counter[str]) -> Singles:
+        return np.array([concepts[name] for name in self.concepts], dtype=np.float32)
+
+    def mask(self, actions: Collection[str]) -> NDArray[np.bool_]:
+        return np.array([name in actions for name in self.actions])
+
+    def values(self, concepts: Counter[str]) -> dict[str, float]:
+        """Q(s, a) for each action, at a table with these counts of concepts."""
+        values = q_values(np, self.weights, self.state(concepts))
+        return dict(zip(self.actions, values.tolist(), strict=True))
+
+    def to_file(self) -> WeightsFile:
+        metadata = {"chooses": "classes", "concepts": self.concepts, "actions": self.actions}
+        return WeightsFile(AGENT, self.weights, metadata)
+
+    @classmethod
+    def from_file(cls, file: WeightsFile) -> Self:
+        concepts, actions = file.names("concepts"), file.names("actions")
+        return cls(concepts, actions, file.weights_like(cls.untrained(concepts, actions).weights))
+
+    def __repr__(self) -> str:
+        return f"<SMART agent: {len(self.concepts)} concepts, {len(self.actions)} actions>"
+
+
+def initial_layers(inputs: int, hidden: int, outputs: int, rng: np.random.Generator) -> Weights:
+    """Make weights whose outer layers are 0, so an input or output never trained is inert."""
+    weights = {
+        "input": np.zeros((inputs, hidden)),
+        "input_bias": rng.normal(0, 0.5, hidden),
+        "hidden": rng.normal(0, hidden**-0.5, (hidden, hidden)),
+        "hidden_bias": np.zeros(hidden),
+        "output": np.zeros((hidden, outputs)),
+        "output_bias": np.zeros(outputs),
+    }
+    return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def through_layers(xp: Any, weights: Weights, inputs: Any) -> Any:
+    """Run the fully connected network that both of SMART's agents have."""
+    hidden = inputs
+    for layer in ("input", "hidden"):
+        hidden = hidden @ weights[layer] + weights[f"{layer}_bias"]
+        hidden = xp.maximum(hidden, _LEAK * hidden)
+    return hidden @ weights["output"] + weights["output_bias"]
+
+
+def q_values(xp: Any, weights: Weights, states: Any) -> Any:
+    """Q(s, a) for each action."""
+    # A table may have one date and four hundred numbers; the log keeps both in range.
+    return through_layers(xp, weights, xp.log1p(states))
 
 
 class Transition(NamedTuple):
-    state: State
+    state: Singles
     action: np.int32
     reward: np.float32
-    next_state: State
+    next_state: Singles
     next_mask: NDArray[np.bool_]
 
 
-class DQN(Replay):
-    """An agent that chooses a class of operators."""
+def loss(xp: Any, weights: Weights, target: Weights, batch: Transition, discount: float) -> Any:
+    """Equation 4, with the maximum over the valid actions. Nothing follows an episode's end."""
+    later = xp.where(batch.next_mask, q_values(xp, target, batch.next_state), -xp.inf).max(axis=1)
+    wanted = batch.reward + discount * xp.where(batch.next_mask.any(axis=1), later, 0.0)
+    values = q_values(xp, weights, batch.state)
+    return xp.square(wanted - values[xp.arange(len(values)), batch.action]).mean()
+
+
+class QLearner:
+    """What both agents learn with: a replay buffer, and a target network that lags.
+
+    `network` is a dataclass with `weights`, and a transition is a named tuple of arrays.
+    """
+
+    def __init__(self, network: Any, loss: Loss, settings: QLearningSettings, seed: int) -> None:
+        self.network = self.target = network
+        self.settings = settings
+        self.replay: deque[Any] = deque(maxlen=settings.replay_size)
+        self._rng, self._steps = np.random.default_rng(seed), 0
+        jax, optax = import_extra("jax", "train"), import_extra("optax", "train")
+        start, self._update = _compile_adam(jax, optax, loss)
+        self._moments = start(network.weights)
+
+    def train(self, updates: int) -> float:
+        """Take steps of Adam on uniform draws from the buffer, and return their mean loss."""
+        settings = self.settings
+        (weights, self._moments), losses = self._update(
+            (self.network.weights, self._moments),
+            self.target.weights,
+            self._batches(updates),
+            float(settings.discount),
+            float(settings.learning_rate),
+        )
+        arrays = {name: np.asarray(array) for name, array in weights.items()}
+        self.network = replace(self.network, weights=arrays)
+        self._steps += 1
+        if self._steps % settings.target_every == 0:
+            self.target = self.network
+        return float(np.mean(losses))
+
+    def _batches(self, updates: int) -> Any:
+        """Draw transitions, stacked into one whose fields are [update, draw, ...]."""
+        shape = (updates, self.settings.batch_size)
+        drawn = [self.replay[place] for place in self._rng.choice(len(self.replay), np.prod(shape))]
+        fields = map(np.array, zip(*drawn, strict=True))
+        return drawn[0]._make(field.reshape(shape + field.shape[1:]) for field in fields)
+
+
+class DQN(QLearner):
+    """The paper's agent, which chooses a class of transformations."""
 
     network: QNetwork
 
-    def __init__(self, network: QNetwork, learning: Learning, seed: int) -> None:
-        super().__init__(network, loss, learning, seed)
+    def __init__(self, network: QNetwork, settings: QLearningSettings, seed: int) -> None:
+        super().__init__(network, loss, settings, seed)
 
-    def act(self, seen: Observation, epsilon: float) -> str:
-        """ε-greedy among the allowed actions. Ties are broken at random."""
-        shuffled = [seen.actions[place] for place in self._rng.permutation(len(seen.actions))]
+    def act(self, state: ConceptState, epsilon: float) -> str:
+        """Choose ε-greedily among the valid actions. Ties are broken at random."""
+        shuffled = [state.actions[place] for place in self._rng.permutation(len(state.actions))]
         if self._rng.random() < epsilon:
             return shuffled[0]
-        return max(shuffled, key=self.network.values(seen.concepts).__getitem__)
+        return max(shuffled, key=self.network.values(state.concepts).__getitem__)
 
-    def learn(self, before: Observation, action: str, reward: float, after: Observation) -> None:
+    def learn(self, before: ConceptState, action: str, reward: float, after: ConceptState) -> None:
         network = self.network
         self.replay.append(
             Transition(
@@ -58,12 +196,21 @@ class DQN(Replay):
                 network.mask(after.actions),
             )
         )
-        self.rehearse(_UPDATES_PER_STEP)
+        self.train(_UPDATES_PER_STEP)
 
 
-def loss(xp: Any, weights: Weights, target: Weights, batch: Transition, discount: float) -> Any:
-    """Equation 4, with the maximum over the allowed actions. Nothing follows an episode's end."""
-    later = xp.where(batch.next_mask, q_values(xp, target, batch.next_state), -xp.inf).max(axis=1)
-    wanted = batch.reward + discount * xp.where(batch.next_mask.any(axis=1), later, 0.0)
-    values = q_values(xp, weights, batch.state)
-    return xp.square(wanted - values[xp.arange(len(values)), batch.action]).mean()
+@cache
+def _compile_adam(jax: ModuleType, optax: ModuleType, loss: Loss) -> tuple[Any, Any]:
+    """Two compiled functions: Adam's first moments, and its steps over a stack of batches."""
+    adam, with_gradient = optax.scale_by_adam(), jax.value_and_grad(loss, argnums=1)
+
+    def update(start: Any, target: Weights, batches: Any, discount: float, rate: float) -> Any:
+        def step(carried: Any, batch: Any) -> Any:
+            weights, moments = carried
+            value, gradients = with_gradient(jax.numpy, weights, target, batch, discount)
+            directions, moments = adam.update(gradients, moments)
+            return (jax.tree.map(lambda w, d: w - rate * d, weights, directions), moments), value
+
+        return jax.lax.scan(step, start, batches)
+
+    return jax.jit(adam.init), jax.jit(update)

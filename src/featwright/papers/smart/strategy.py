@@ -1,21 +1,22 @@
-"""The whole of SMART, in the order of the paper's Figure 2."""
+"""SMART's settings and its stages, in the order of the paper's Figure 2."""
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, ClassVar
 
 from featwright.errors import InputError, check_count, check_share
-from featwright.formulas import OPERATORS
-from featwright.papers.smart.actions import Choices
-from featwright.papers.smart.dqn import DQN
-from featwright.papers.smart.dqn_network import QNetwork
-from featwright.papers.smart.environment import Environment
-from featwright.papers.smart.feature_dqn import FeatureDQN
-from featwright.papers.smart.feature_environment import FeatureEnvironment
-from featwright.papers.smart.feature_network import FeatureNetwork, load_agent, shipped_agent
-from featwright.papers.smart.replay import Learning
+from featwright.formulas import OPERATORS, Formula
+from featwright.papers.smart.dqn import DQN, QLearningSettings, QNetwork
+from featwright.papers.smart.environment import ClassActions, SmartEnvironment
+from featwright.papers.smart.feature_agent import (
+    FeatureDQN,
+    FeatureEnvironment,
+    FeatureNetwork,
+    shipped_agent,
+)
+from featwright.papers.weights import AGENT, WeightsFile
 from featwright.search import thresholds
 from featwright.search.default import on_strongest_columns
 from featwright.search.monitor import Monitor, OutOfTime
@@ -32,7 +33,7 @@ class Smart:
     """SMART's search, for `FeatureSearch(strategy=Smart(...))`. It needs the `train` extra.
 
     Attributes:
-        episodes: Walks from the enriched table. None follows `effort`: 4, 12 or 50.
+        episodes: Runs of actions from the enriched table. None follows `effort`: 4, 12 or 50.
         policy: "shipped" is a trained agent that chooses features one by one. None is the paper's,
             which chooses classes of operators and starts from scratch. An earlier search's
             `agent_`, or its saved file, goes on in its own way.
@@ -81,96 +82,72 @@ class Smart:
         return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))
 
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
+        """Section III-A: exploitation, then exploration. The pruning is ours."""
         agent = self._agent(problem)
-        selection, bench = Selection(problem, monitor), FormulaCache(problem, monitor)
+        selection, cache = Selection(problem, monitor), FormulaCache(problem, monitor)
         selection.drop()
         if problem.space.max_features:
             monitor.show("Exploiting the knowledge graph", 0.0)
             with suppress(OutOfTime):
-                exploit(selection, bench)
+                exploit(selection, cache)
             environment = (
-                Environment(selection, bench, self.steps, self.picks)
+                SmartEnvironment(selection, cache, self.steps, self.picks)
                 if isinstance(agent, DQN)
-                else FeatureEnvironment(selection, bench, self.steps)
+                else FeatureEnvironment(selection, cache, self.steps)
             )
             with suppress(OutOfTime):
                 self._explore(agent, environment, problem, monitor)
-            gather(selection, environment)
+            gather(selection, environment.gains)
         monitor.show("Pruning", 0.9)
         selection.prune()
         selection.drop()
-        return replace(selection.findings(), agent=agent.network, searched=bench.searched)
-
-    def epsilon(self, progress: float) -> float:
-        """It falls in a straight line over the first half of the budget."""
-        first = (0.3 if self.policy else 1.0) if self.epsilon_start is None else self.epsilon_start
-        return first + (self.epsilon_end - first) * min(2 * progress, 1.0)
-
-    def _agent(self, problem: Problem) -> DQN | FeatureDQN:
-        learning = Learning(**{each.name: getattr(self, each.name) for each in fields(Learning)})
-        network = self.policy
-        if isinstance(network, str | PathLike):
-            network = shipped_agent() if network == "shipped" else load_agent(network)
-        if isinstance(network, FeatureNetwork):
-            return FeatureDQN(network, learning, problem.seed)
-        operators = [*OPERATORS.values(), *problem.space.operators.values()]
-        actions = list(dict.fromkeys(operator.concept for operator in operators))
-        concepts = sorted({*problem.space.understanding.vocabulary, *actions})
-        network = network or QNetwork.untrained(concepts, actions, problem.seed)
-        return DQN(network.extended(concepts, actions), learning, problem.seed)
+        return replace(selection.findings(), agent=agent.network, searched=cache.searched)
 
     def _explore(self, agent: Any, environment: Any, problem: Problem, monitor: Monitor) -> None:
+        """Section III-C1: the agent acts ε-greedily, and learns from every step."""
         episodes = EPISODES[problem.effort.name] if self.episodes is None else self.episodes
-        budget = Budget(monitor, self.evaluations, monitor.seconds_left, len(monitor.history))
+        budget = ExplorationBudget(monitor, self.evaluations)
         for episode in range(episodes):
             if budget.spent >= 1:
                 monitor.cut_short |= budget.time_spent >= 1
                 return
             monitor.show(f"Episode {episode + 1}", 0.9 * max(episode / episodes, budget.spent))
-            seen = environment.reset()
-            while seen.actions and budget.spent < 1:
-                action = agent.act(seen, self.epsilon(max(episode / episodes, budget.spent)))
-                earned, after = environment.step(action)
-                agent.learn(seen, action, earned, after)
-                seen = after
+            state = environment.reset()
+            while state.actions and budget.spent < 1:
+                action = agent.act(state, self.epsilon(max(episode / episodes, budget.spent)))
+                reward, next_state = environment.step(action)
+                agent.learn(state, action, reward, next_state)
+                state = next_state
+
+    def epsilon(self, progress: float) -> float:
+        """The decaying ε, which falls in a straight line over the first half of the budget."""
+        first = (0.3 if self.policy else 1.0) if self.epsilon_start is None else self.epsilon_start
+        return first + (self.epsilon_end - first) * min(2 * progress, 1.0)
+
+    def _agent(self, problem: Problem) -> DQN | FeatureDQN:
+        settings = QLearningSettings(
+            self.discount, self.learning_rate, self.batch_size, self.replay_size, self.target_every
+        )
+        network = self.policy
+        if isinstance(network, str | PathLike):
+            network = shipped_agent() if network == "shipped" else load_agent(network)
+        if isinstance(network, FeatureNetwork):
+            return FeatureDQN(network, settings, problem.seed)
+        operators = [*OPERATORS.values(), *problem.space.operators.values()]
+        actions = list(dict.fromkeys(operator.concept for operator in operators))
+        concepts = sorted({*problem.space.understanding.vocabulary, *actions})
+        network = network or QNetwork.untrained(concepts, actions, problem.seed)
+        return DQN(network.extended(concepts, actions), settings, problem.seed)
 
 
-@dataclass(frozen=True)
-class Budget:
-    """The evaluations and the time that exploration may take, from where the monitor stood."""
-
-    monitor: Monitor
-    evaluations: int | None
-    seconds: float
-    already: int
-
-    @property
-    def spent(self) -> float:
-        """The share of whichever is nearer its end."""
-        if self.evaluations is None:
-            return self.time_spent
-        done = len(self.monitor.history) - self.already
-        return max(self.time_spent, done / self.evaluations if self.evaluations else 1.0)
-
-    @property
-    def time_spent(self) -> float:
-        if self.monitor.out_of_time:
-            return 1.0
-        if not math.isfinite(self.seconds):
-            return 0.0
-        # In tenths, so that a generous limit changes no choice and a seed still repeats.
-        share = (1 - self.monitor.seconds_left / self.seconds) / (1 - thresholds.TIME_TO_PRUNE)
-        return math.floor(10 * share) / 10
-
-
-def exploit(selection: Selection, bench: FormulaCache) -> None:
-    """Enrich the table with the user's formulas and the inferred features that help."""
+def exploit(selection: Selection, cache: FormulaCache) -> None:
+    """Section III-B2: enrich the table with the user's formulas and inferred features that help."""
     space = selection.space
     selection.add(space.formulas, each=True)
     if space.inferred and not selection.monitor.out_of_time:
-        choices = Choices(bench, selection.best, selection.scorer.tested)
+        actions = ClassActions(cache, selection.best, selection.scorer.tested)
         offered = [
-            *choices.known(bench.problem.effort.picks),
+            *actions.best_inferred(cache.problem.effort.picks),
             *space.inferred[: thresholds.MOST_TRUSTED],
         ]
         present = selection.best.feature_set.features
@@ -178,9 +155,48 @@ def exploit(selection: Selection, bench: FormulaCache) -> None:
             selection.add(fresh)
 
 
-def gather(selection: Selection, environment: Environment | FeatureEnvironment) -> None:
+def gather(selection: Selection, gains: dict[Formula, float]) -> None:
     """Offer the best episode's table what helped in the other episodes."""
-    gains, present = environment.gains, selection.best.feature_set.features
+    present = selection.best.feature_set.features
     helped = [each for each in gains if gains[each] > 0 and each not in present]
     if helped:
         selection.add(sorted(helped, key=lambda each: -gains[each])[:_MOST_GATHERED])
+
+
+class ExplorationBudget:
+    """The evaluations and the time that exploration may take, counted from now."""
+
+    def __init__(self, monitor: Monitor, evaluations: int | None) -> None:
+        self._monitor, self._evaluations = monitor, evaluations
+        self._seconds, self._evaluated_before = monitor.seconds_left, len(monitor.history)
+
+    @property
+    def spent(self) -> float:
+        """The share of whichever is nearer its end."""
+        if self._evaluations is None:
+            return self.time_spent
+        done = len(self._monitor.history) - self._evaluated_before
+        return max(self.time_spent, done / self._evaluations if self._evaluations else 1.0)
+
+    @property
+    def time_spent(self) -> float:
+        if self._monitor.out_of_time:
+            return 1.0
+        if not math.isfinite(self._seconds):
+            return 0.0
+        # In tenths, so that a generous limit changes no choice and a seed still repeats.
+        share = (1 - self._monitor.seconds_left / self._seconds) / (1 - thresholds.TIME_TO_PRUNE)
+        return math.floor(10 * share) / 10
+
+
+def load_agent(path: str | PathLike[str]) -> QNetwork | FeatureNetwork:
+    return agent_from_file(WeightsFile.load(path, AGENT))
+
+
+def agent_from_file(file: WeightsFile) -> QNetwork | FeatureNetwork:
+    match file.metadata.get("chooses"):
+        case "classes":
+            return QNetwork.from_file(file)
+        case "features":
+            return FeatureNetwork.from_file(file)
+    raise file.lacks("to say whether it chooses classes or features")

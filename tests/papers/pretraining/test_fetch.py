@@ -6,11 +6,11 @@ from papers.fetch.small_tables import problem_of, product_table
 
 from featwright.cli import main
 from featwright.errors import InputError
+from featwright.papers.fetch.actions import Selector
 from featwright.papers.fetch.policy import Policy
-from featwright.papers.fetch.traits import Selector
 from featwright.papers.pretraining.corpus import draw_problem, find_manifest, read_corpus
-from featwright.papers.pretraining.fetch import Pretrainer, Pretraining
-from featwright.papers.pretraining.teacher import teach
+from featwright.papers.pretraining.fetch import FetchPretrainer, teach
+from featwright.papers.pretraining.trainer import PretrainingSettings
 
 SMALL = ["--lessons=1", "--steps=30", "--epochs=2", "--tables=1", "--generated=0", "-j1"]
 
@@ -34,7 +34,7 @@ def test_a_stopped_run_resumes_and_ends_as_an_unbroken_one(folder, tmp_path, mon
     (folder / "manifest.json").write_text('{"a.csv": "price"}')
     assert pretrain(folder, tmp_path / "unbroken") == 0
     assert "PPO's mean reward" in capsys.readouterr().out
-    reinforce, epochs = Pretrainer._reinforce, []
+    reinforce, epochs = FetchPretrainer._reinforce, []
 
     def stopping_once(trainer, number):
         epochs.append(number)
@@ -42,7 +42,7 @@ def test_a_stopped_run_resumes_and_ends_as_an_unbroken_one(folder, tmp_path, mon
             raise KeyboardInterrupt
         return reinforce(trainer, number)
 
-    monkeypatch.setattr(Pretrainer, "_reinforce", stopping_once)
+    monkeypatch.setattr(FetchPretrainer, "_reinforce", stopping_once)
     assert pretrain(folder, tmp_path / "resumed") == 130
     assert pretrain(folder, tmp_path / "resumed") == 0
     assert epochs == [0, 1, 1]
@@ -56,12 +56,12 @@ def test_one_update_sums_the_experience_of_every_table_drawn(tmp_path, monkeypat
     pytest.importorskip("jax")
     updates = []
     monkeypatch.setattr(
-        "featwright.papers.fetch.ppo.Learner.reinforce",
+        "featwright.papers.fetch.ppo.PPOLearner.reinforce",
         lambda _, batches, **__: updates.append(batches),
     )
-    settings = Pretraining(lessons=0, epochs=1, tables=3, workers=2, generated=0)
+    settings = PretrainingSettings(lessons=0, epochs=1, tables=3, workers=2, generated=0)
     corpus = {"product": problem_of(*product_table(80, 4))}
-    Pretrainer(corpus, settings, tmp_path, lambda *_: None).run()
+    FetchPretrainer(corpus, settings, tmp_path, lambda *_: None).run()
     totals = [sum(batch.shares.sum() for batch in batches) for batches in updates]
     assert totals == pytest.approx([3] * 4)
 

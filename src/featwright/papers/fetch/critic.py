@@ -1,6 +1,6 @@
-"""Which of a plan's many actions earned its score.
+"""Estimate what each of a step's many actions added to its score. The paper has no critic.
 
-A plan acts on every column and gets one score, so its reward says little about any one action.
+A step acts on every member and gets one score, so its reward says little about any one action.
 But the tables of a search overlap, and a regression over all of them tells their members apart.
 """
 
@@ -13,7 +13,7 @@ from scipy.sparse.linalg import lsqr
 
 from featwright.formulas import Call, Constant, Formula, Operator
 from featwright.kinds import Singles
-from featwright.papers.fetch.traits import Move, Selector, arity
+from featwright.papers.fetch.actions import Move, Selector, arity
 from featwright.search.scorer import FeatureSet, Trial
 
 # The size of a term sets how much evidence it needs: the smaller, the more.
@@ -27,7 +27,7 @@ def _operands(feature: Call) -> list[Formula]:
 
 
 def _terms(member: Formula) -> dict[Hashable, float]:
-    """A feature shares terms with those of its operator or operands, and so with untried ones."""
+    """A member's terms in the regression. Features of one operator or operand share a term."""
     if not isinstance(member, Call):
         return {member: _COLUMN}
     shared = [_ANY_FEATURE, member.operator, *(("operand", each) for each in _operands(member))]
@@ -46,7 +46,7 @@ class Critic:
         self._made_from: dict[Formula, list[tuple[Operator, Formula, float]]] = {}
 
     def learn(self, trials: Mapping[FeatureSet, Trial]) -> None:
-        """`trials` holds those of the last call first."""
+        """Fit the regression again. `trials` begins with those of the last call."""
         for feature_set, trial in islice(trials.items(), len(self._scores), None):
             self._add(map(_terms, feature_set.members(self._columns)), trial.score)
         scores, (sizes, rows, places) = np.array(self._scores), self._cells
@@ -76,11 +76,11 @@ class Critic:
         self._scores.append(score)
 
     def worth(self, member: Formula) -> float:
-        """What a table gains by having it."""
+        """What a table gains by having this member."""
         return sum(size * self._slopes.get(term, 0.0) for term, size in _terms(member).items())
 
     def expected(self, members: Sequence[Formula], moves: Sequence[Move]) -> Singles:
-        """[column, move, partner]: the worth of what each action would make, or lose."""
+        """[member, move, partner]: the worth of what each action would make, or lose."""
         slope, count = self._slopes.get, len(members)
         as_operand = _SHARED * np.array([slope(("operand", each), 0.0) for each in members])
         expected = np.zeros((count, len(moves), count), np.float32)
@@ -92,8 +92,8 @@ class Critic:
                 expected[:, place] = usual + as_operand[:, None] + (arity(move) > 1) * as_operand
         places: dict[Hashable, int] = {each: place for place, each in enumerate(members)}
         places |= {move: place for place, move in enumerate(moves)}
-        for column, member in enumerate(members):
+        for row, member in enumerate(members):
             for operator, partner, own in self._made_from.get(member, ()):
                 if partner in places and operator in places:
-                    expected[column, places[operator], places[partner]] += own
+                    expected[row, places[operator], places[partner]] += own
         return expected

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ from papers.fetch.small_tables import environment_of, product_table, quick_searc
 from featwright import FeatwrightError, Fetch, Plan, RandomSearch
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS, depth, parse
-from featwright.papers.fetch.experience import Baseline
 from featwright.papers.fetch.policy import Policy, shipped_policy
+from featwright.papers.fetch.ppo import PPOLearner, ReturnBaseline, ppo_loss
+from featwright.papers.fetch.strategy import run_episodes
 
 # One number of workers throughout, so that JAX compiles once.
 WORKERS = 6
@@ -112,7 +114,7 @@ def test_a_bad_setting_is_named(setting):
 
 
 def test_advantages_are_discounted_returns_less_their_moving_average():
-    baseline = Baseline(discount=0.5, memory=0.5)
+    baseline = ReturnBaseline(discount=0.5, memory=0.5)
     first = baseline.advantages(np.array([[1.0, 1.0], [0.0, 4.0]]))
     np.testing.assert_allclose(first, np.array([[-1, 1], [-2, 2]]) / np.sqrt(2.5), atol=1e-6)
     second = baseline.advantages(np.array([[4.0, 4.0], [2.0, 2.0]]))
@@ -120,12 +122,10 @@ def test_advantages_are_discounted_returns_less_their_moving_average():
 
 
 def test_a_ratio_past_the_clip_earns_no_more():
-    pytest.importorskip("jax")
-    from featwright.papers.fetch import ppo
-    from featwright.papers.fetch.rollout import explore
-
+    jax = pytest.importorskip("jax")
+    ppo_gradient = jax.jit(jax.grad(partial(ppo_loss, jax.numpy)))
     policy, environment = Policy.untrained(0), environment_of(*product_table(), max_order=1)
-    epoch = explore(environment, policy, WORKERS, np.random.default_rng(0))
+    epoch = run_episodes(environment, policy, WORKERS, np.random.default_rng(0))
     (batch,) = epoch.experience(np.ones((1, WORKERS)), environment)
     batch = batch._replace(advantages=np.ones_like(batch.advantages))
 
@@ -133,7 +133,7 @@ def test_a_ratio_past_the_clip_earns_no_more():
         sampled = batch._replace(
             log_probabilities=batch.log_probabilities - np.float32(np.log(ratio))
         )
-        gradient = ppo._ppo_gradient(policy.weights, sampled, 0.2, 0.0)
+        gradient = ppo_gradient(policy.weights, sampled, 0.2, 0.0)
         return max(np.abs(array).max() for array in gradient.values())
 
     assert steepness(1.1) > 0
@@ -142,15 +142,12 @@ def test_a_ratio_past_the_clip_earns_no_more():
 
 def test_entropy_draws_a_policy_towards_blind_choice():
     pytest.importorskip("jax")
-    from featwright.papers.fetch.ppo import Learner
-    from featwright.papers.fetch.rollout import explore
-
     policy, environment = shipped_policy(), environment_of(*product_table(), max_order=1)
-    epoch = explore(environment, policy, WORKERS, np.random.default_rng(0))
+    epoch = run_episodes(environment, policy, WORKERS, np.random.default_rng(0))
     state = environment.state(environment.start)
 
     def divergence_after(entropy):
-        learner = Learner(policy.weights)
+        learner = PPOLearner(policy.weights)
         (batch,) = epoch.experience(np.zeros((1, WORKERS)), environment)
         no_advantage = [batch._replace(advantages=np.zeros_like(batch.advantages))]
         learner.reinforce(no_advantage, rate=0.001, clip=0.2, entropy=entropy)

@@ -5,9 +5,8 @@ import pytest
 from papers.fetch.small_tables import environment_of, product_table
 
 from featwright.formulas import OPERATORS, Column, parse
-from featwright.papers.fetch.credit import Critic
-from featwright.papers.fetch.environment import Action
-from featwright.papers.fetch.traits import Selector
+from featwright.papers.fetch.actions import Action, Selector
+from featwright.papers.fetch.critic import Critic
 from featwright.search.scorer import FeatureSet
 
 NAMES = ("a", "b", "c", "d")
@@ -40,7 +39,7 @@ def critic():
     return critic
 
 
-def test_members_that_are_only_ever_judged_together_are_told_apart(critic):
+def test_members_that_are_only_ever_scored_together_are_told_apart(critic):
     ranked = sorted([*FEATURES, *COLUMNS], key=critic.worth)
     assert ranked[-2:] == [FEATURES[2], FEATURES[0]] and ranked[0] == D
 
