@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from featwright.errors import InputError
 from featwright.formulas import Target
 from featwright.search.dataset import Dataset
-from featwright.search.metrics import resolve_metric
+from featwright.search.metrics import METRICS, resolve_metric, task_of_scoring
 from featwright.search.scorer import paired_error
 
 RNG = np.random.default_rng(0)
@@ -43,6 +44,17 @@ def test_weighted_classification_scores(scoring, expected):
     assert metric.score(CLASSES.truth, np.c_[1 - CHANCE, CHANCE], WEIGHTS) == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_each_own_metric_is_perfect_on_the_truth_and_refuses_the_other_task(name):
+    right, wrong = (
+        (NUMBERS, CLASSES) if task_of_scoring(name) == "regression" else (CLASSES, NUMBERS)
+    )
+    metric = resolve_metric(name, right, probabilities=True)
+    assert metric.score(right.truth, right.truth, WEIGHTS) == pytest.approx(metric.perfect)
+    with pytest.raises(InputError, match=f"is for {metric.task}, but the target holds"):
+        resolve_metric(name, wrong, probabilities=True)
 
 
 def test_the_paired_error_of_a_mean_is_the_textbook_one():

@@ -1,4 +1,4 @@
-"""The judge is a finished model that sees what the user's would, on the features that ship."""
+"""The scorer fits a finished model that sees what the user's would, on the features that ship."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from featwright import FeatureSearch, Plan
 from featwright.api.settings import Settings
 from featwright.api.setup import prepare
 from featwright.formulas import evaluate, fit_states, parse
-from featwright.search import scorer as fold
+from featwright.search import scorer
 from featwright.search.scorer import FeatureSet, Fold, Scorer
 
 
@@ -48,16 +48,16 @@ def mixed(task, rows=1500):
 
 
 @pytest.mark.parametrize("task", ["number", "two", "three", "count"])
-def test_the_draft_scores_as_lightgbm_does(task):
+def test_the_surrogate_scores_as_lightgbm_does(task):
     scoring = "neg_mean_poisson_deviance" if task == "count" else None
     problem = problem_of(*mixed(task), scoring=scoring)
     splits = problem.folds.split(problem.data, 3)
-    finished, draft = (
+    finished, surrogate = (
         Scorer(problem.data, splits, model, problem.metric, problem.folds)([FeatureSet()])[0]
         for model in (problem.model, problem.model.as_surrogate())
     )
-    assert draft.score == pytest.approx(finished.score, rel=0.08)
-    assert min(draft.importance, key=draft.importance.get).name == "d"
+    assert surrogate.score == pytest.approx(finished.score, rel=0.08)
+    assert min(surrogate.importance, key=surrogate.importance.get).name == "d"
 
 
 def box():
@@ -119,15 +119,15 @@ def busy_shops(rows):
 
 
 @pytest.mark.parametrize("text", ["a + 0.01 * count(shop)", "group_sum(square(a), shop)"])
-def test_a_count_or_a_total_is_judged_at_the_size_that_it_ships_at(text, monkeypatch):
-    monkeypatch.setattr(fold, "MAX_ROWS", 500)
+def test_a_count_or_a_total_is_scored_at_the_size_that_it_ships_at(text, monkeypatch):
+    monkeypatch.setattr(scorer, "MAX_ROWS", 500)
     problem, formula = problem_of(*busy_shops(20_000)), parse(text)
     columns = problem.data.columns
     shipped = evaluate(formula, columns, fit_states([formula], columns))
     split = problem.folds.split(problem.data, 4)[0]
-    judged = Fold(problem.data, split, problem.model, problem.folds).matrices([formula])
-    assert len(judged.train) == 500
-    assert np.abs(judged.test[:, 0] - shipped[split[1]]).mean() < 0.05 * shipped.mean()
+    scored = Fold(problem.data, split, problem.model, problem.folds).matrices([formula])
+    assert len(scored.train) == 500
+    assert np.abs(scored.test[:, 0] - shipped[split[1]]).mean() < 0.05 * shipped.mean()
 
 
 def test_a_weight_on_a_count_that_was_found_in_a_sample_suits_the_whole_table():

@@ -7,26 +7,26 @@ from featwright.search import default
 from featwright.search.round import Round
 
 
-@pytest.mark.parametrize(("rows", "judged"), [(160, 160), (800, 200)])
-def test_a_clear_gain_ends_validation_only_on_enough_rows(rows, judged):
+@pytest.mark.parametrize(("rows", "scored"), [(160, 160), (800, 200)])
+def test_a_clear_gain_ends_validation_only_on_enough_rows(rows, scored):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(-2, 2, (rows, 3)), columns=list("abc"))
     y = X["a"] * X["b"] + rng.normal(0, 0.4, rows)
     search = FeatureSearch("linear", max_order=1, knowledge=False).fit(X, y)
     assert search.validation_.kept
-    assert search.validation_.rows == judged
+    assert search.validation_.rows == scored
 
 
 @pytest.mark.parametrize(
-    ("rows", "effort", "judged"),
+    ("rows", "effort", "scored"),
     [(800, "normal", 400), (1200, "normal", 300), (1200, "thorough", 1200)],
 )
-def test_one_fold_that_finds_nothing_ends_validation_only_on_enough_rows(rows, effort, judged):
+def test_one_fold_that_finds_nothing_ends_validation_only_on_enough_rows(rows, effort, scored):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"a": rng.uniform(1, 2, rows)})
     search = FeatureSearch(effort=effort, knowledge=False).fit(X, X["a"] + rng.normal(0, 0.2, rows))
     assert search.features_.empty
-    assert search.validation_.rows == judged
+    assert search.validation_.rows == scored
 
 
 @pytest.mark.parametrize(("noise", "rounds"), [(0.05, 2), (2.5, 1)])

@@ -10,14 +10,14 @@ from search.planted import quick, ratio_table
 
 from featwright import FeatureSearch, Plan
 from featwright.report.wording import saved_validation, verdict_of
-from featwright.search import scorer as judge
+from featwright.search import scorer
 from featwright.search.screening import kernel
 from featwright.search.screening.cache import FormulaCache
 
 
 @pytest.fixture
 def clock(monkeypatch):
-    """A draft's fit takes 0.1 s, a finished one 1 s, and each step of screening a little."""
+    """A surrogate's fit takes 0.1 s, a finished one 1 s, and each step of screening a little."""
     clock = SimpleNamespace(now=0.0, widths=[])
     for module in ("estimator", "fit.conclusion", "search.monitor", "search.validation"):
         monkeypatch.setattr(f"featwright.{module}.time", SimpleNamespace(time=lambda: clock.now))
@@ -35,7 +35,7 @@ def clock(monkeypatch):
         clock.widths.append(matrices.train.shape[1])
         return 0.1 if model.takes_bins else 1.0
 
-    slowed(judge, "fit_and_predict", of_fit)
+    slowed(scorer, "fit_and_predict", of_fit)
     slowed(kernel, "binned_gains", lambda *_: 0.1)
     slowed(FormulaCache, "ranked", lambda *_: 0.002)
     return clock

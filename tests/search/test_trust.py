@@ -78,11 +78,11 @@ def test_groups_stop_a_gain_from_identity(seed):
 
 @pytest.mark.parametrize("settings", [{"time": "t"}, {"cv": TimeSeriesSplit(3)}])
 def test_no_state_is_fitted_on_later_rows(settings):
-    judged = []
+    scored = []
 
     def spy(latest, t):
         if latest >= 100:  # the search also tries it on the other columns
-            judged.append((latest, t))
+            scored.append((latest, t))
         return t
 
     operator = Operator("spy", spy, fit=lambda t, target: float(t.max()), uses_target=True)
@@ -93,7 +93,7 @@ def test_no_state_is_fitted_on_later_rows(settings):
     search = quick(operators=[operator], formulas=["spy(t)"], **settings)
     search.fit(X, (y + X["t"] / 50)[X.index])
     # The other calls are on the very rows that were fitted, to learn a feature's range.
-    unseen = [(latest, t) for latest, t in judged if latest != t.max()]
+    unseen = [(latest, t) for latest, t in scored if latest != t.max()]
     assert unseen
     assert all(latest < t.min() for latest, t in unseen)
 
@@ -165,7 +165,7 @@ def test_target_means_are_cross_fitted_and_transform_warns_on_the_training_table
 
 
 def test_a_refused_search_adds_and_drops_nothing_but_shows_the_nearest_miss(monkeypatch):
-    monkeypatch.setattr("featwright.search.validation._follows", lambda *_: False)
+    monkeypatch.setattr("featwright.search.validation._has_signal", lambda *_: False)
     X, y = ratio_table()
     search = quick("linear", output="table").fit(X, y)
     pd.testing.assert_frame_equal(search.transform(X), X)
@@ -182,19 +182,19 @@ def test_a_baseline_fitted_beside_the_search_gives_the_same_validation():
 def test_validation_rows_never_reach_the_search(monkeypatch):
     from featwright.search import default, validation
 
-    searched, judged = [], []
-    search, judge = default.DefaultSearch.search, validation.compare_on_holdout
+    searched, scored = [], []
+    search, compare = default.DefaultSearch.search, validation.compare_on_holdout
 
     def spy_on_search(self, problem, monitor):
         searched.append(set(problem.data.columns["a"]))
         return search(self, problem, monitor)
 
-    def spy_on_judge(problem, split, *rest):
-        judged.append(set(problem.data.columns["a"][split[1]]))
-        return judge(problem, split, *rest)
+    def spy_on_holdout(problem, split, *rest):
+        scored.append(set(problem.data.columns["a"][split[1]]))
+        return compare(problem, split, *rest)
 
     monkeypatch.setattr(default.DefaultSearch, "search", spy_on_search)
-    monkeypatch.setattr(validation, "compare_on_holdout", spy_on_judge)
+    monkeypatch.setattr(validation, "compare_on_holdout", spy_on_holdout)
     quick().fit(*ratio_table(noise=0.5))
-    assert judged
-    assert all(a.isdisjoint(b) for a, b in zip(searched, judged, strict=False))
+    assert scored
+    assert all(a.isdisjoint(b) for a, b in zip(searched, scored, strict=False))

@@ -1,1 +1,7 @@
-"""The strategies that look for features, and the validation of what they find."""
+"""Search for features, and validate what is found.
+
+`problem` holds a search's inputs and results, and `validation` runs a strategy on it. The `default`
+strategy runs one `round` after another: `proposals` lists candidates, `screening` cuts them to a
+shortlist, and `selection` chooses among those. It asks the `scorer`, which cross-validates one of
+the `models`, or one of their `surrogates`, on `folds` and by one of the `metrics`.
+"""

@@ -1,4 +1,4 @@
-"""The rows that a search may look at."""
+"""Hold the rows of a search: as typed columns, and as the matrices that a model is given."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,40 +23,8 @@ from featwright.formulas import (
 )
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
 
-
-class KeyCoder:
-    """Rewrites formulas so that each set of keys is worked out once, for all rows of a table.
-
-    Attributes:
-        columns: The table's own, and those of codes that the rewritten formulas read.
-    """
-
-    def __init__(self, columns: Columns) -> None:
-        self.columns: dict[str, Values] = dict(columns)
-        self._table = columns
-
-    def __call__(self, formula: Formula) -> Formula:
-        """A formula with the same values, whichever of the rows it is fitted on."""
-        if not isinstance(formula, Call) or formula.operator.family not in _GROUPING + _PLAIN:
-            return formula
-        operator, keys = formula.operator, formula.keys
-        if not keys:
-            args = tuple(map(self, formula.args))
-            return formula if args == formula.args else Call(operator, args)
-        learns = any(call.operator.fit for key in keys for call in calls(key))
-        if learns or not operator.repeats or operator.inputs[-1] is not Slot.KEY:
-            return formula
-        return Call(operator, (*map(self, formula.args[: -len(keys)]), self._codes(*keys)))
-
-    def _codes(self, *keys: Formula) -> Codes:
-        name = "".join(f"\0{key}" for key in keys)  # unlike any name that a person would type
-        if name not in self.columns:
-            if keys[1:]:
-                parts = [self.columns[self._codes(key).name] for key in keys]
-            else:
-                parts = [Evaluator(self._table)(keys[0])]
-            self.columns[name] = group_codes(parts)
-        return Codes(name)
+# The families of operators that group by keys, or that often wrap one which does.
+_REWRITTEN = ("group", "target", "arithmetic", "unary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +57,7 @@ class Dataset:
 
     @property
     def class_count(self) -> int:
-        """0 in regression."""
+        """The number of classes, which is 0 in regression."""
         return len(self.target.classes)
 
     @cached_property
@@ -100,7 +68,7 @@ class Dataset:
 
     @cached_property
     def row_columns(self) -> tuple[Column, ...]:
-        """What describes a row itself: its columns, and those that are looked up for it."""
+        """The columns that describe a row itself: its own, and those looked up for it."""
         leaves = map(self.leaf, self.columns)
         return tuple(e for e in leaves if not isinstance(e, Window) or e.statistic == "value_of")
 
@@ -109,7 +77,7 @@ class Dataset:
 
     @cached_property
     def truth(self) -> Floats:
-        """What a perfect model would predict: one column, or one for each class."""
+        """The target as a perfect model would predict it: one column, or one for each class."""
         values = self.target.values[:, None]
         return (values == np.arange(self.class_count)).astype(float) if self.class_count else values
 
@@ -120,12 +88,12 @@ class Dataset:
         return np.ones(len(self)) if weights is None else weights / weights.mean()
 
     def for_formula(self, formula: Formula) -> tuple[Formula, "Dataset"]:
-        """A formula with the same values that is quicker to fit, and the columns that it reads."""
+        """Rewrite a formula with `KeyCoder`, and narrow the data to the columns that it reads."""
         coded = self._coder(formula)
         return coded, replace(self, columns={n: self._coder.columns[n] for n in inputs(coded)})
 
     @cached_property
-    def _coder(self) -> KeyCoder:
+    def _coder(self) -> "KeyCoder":
         return KeyCoder(self.columns)
 
     def only(self, names: Iterable[str]) -> "Dataset":
@@ -145,18 +113,55 @@ class Dataset:
         )
 
 
-_GROUPING, _PLAIN = ("group", "target"), ("arithmetic", "unary")
+class KeyCoder:
+    """Rewrites formulas so that each set of group keys is coded once, for all rows of a table.
+
+    Attributes:
+        columns: The table's own, and those of codes that the rewritten formulas read.
+    """
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns: dict[str, Values] = dict(columns)
+        self._table = columns
+
+    def __call__(self, formula: Formula) -> Formula:
+        """A formula with the same values, whichever of the rows it is fitted on."""
+        if not isinstance(formula, Call) or formula.operator.family not in _REWRITTEN:
+            return formula
+        operator, keys = formula.operator, formula.keys
+        if not keys:
+            args = tuple(map(self, formula.args))
+            return formula if args == formula.args else Call(operator, args)
+        if any(map(learns, keys)) or not operator.repeats or operator.inputs[-1] is not Slot.KEY:
+            return formula
+        return Call(operator, (*map(self, formula.args[: -len(keys)]), self._codes(*keys)))
+
+    def _codes(self, *keys: Formula) -> Codes:
+        name = "".join(f"\0{key}" for key in keys)  # unlike any name that a person would type
+        if name not in self.columns:
+            if keys[1:]:
+                parts = [self.columns[self._codes(key).name] for key in keys]
+            else:
+                parts = [Evaluator(self._table)(keys[0])]
+            self.columns[name] = group_codes(parts)
+        return Codes(name)
+
+
+def learns(formula: Formula) -> bool:
+    """Whether any operator of a formula is fitted on rows."""
+    return any(call.operator.fit for call in calls(formula))
 
 
 @dataclass(frozen=True)
 class Matrices:
-    """
+    """A feature set on one fold, encoded as a model takes it.
+
     Attributes:
         owners: For each matrix column, the position of the column or feature that gave it.
-        names: For each matrix column, that one's formula.
+        names: For each matrix column, the formula of that column or feature.
         categorical: The matrix columns that hold the codes of text.
         stops: For a model that stops early, splits of `train` into rows to fit and to watch.
-        test_target: For a compiled surrogate alone. The booster watches the test rows.
+        test_target: Only for a compiled surrogate, which stops early by the test rows.
     """
 
     train: Values

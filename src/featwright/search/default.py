@@ -1,4 +1,4 @@
-"""The default search: rounds of screening and selection, each building on the last."""
+"""Run the default strategy: rounds of screening and selection, each building on the last."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +18,8 @@ from featwright.search.screening.operands import MAX_OPERANDS, own_signal
 from featwright.search.screening.residuals import target_view
 from featwright.search.screening.sketch import Ranker, by_estimated_gain
 from featwright.search.selection import Selection
+
+_ROWS_TO_RANK_COLUMNS = 4000
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class DefaultSearch:
             monitor.show(f"Round {number + 1}: screening", number / (rounds + 1))
             cache.clear()
             best, tested = selection.best, selection.scorer.tested
-            there = (*kept, *best.feature_set.features)
-            operands = [each for each in there if orders[each] < space.max_order]
+            present = (*kept, *best.feature_set.features)
+            operands = [each for each in present if orders[each] < space.max_order]
             shortlist = Round(cache, best, tested, operands, [*orders]).shortlist(self.ranker)
             for formula in shortlist:
                 orders[formula] = 1 + max(orders[p] if p in operands else 0 for p in walk(formula))
@@ -76,16 +78,15 @@ class DefaultSearch:
                 break
 
 
-# Enough to rank the columns by.
-_ROWS = 4000
-
-
 def on_strongest_columns(problem: Problem, search: Callable[[Problem], Findings]) -> Findings:
-    """The other columns stay in the table, unless the search drops some of these stronger ones."""
+    """Search a very wide table on the columns that say most about the target alone.
+
+    The other columns stay in the table, unless the search drops some of these stronger ones.
+    """
     data, space = problem.data, problem.space
     if len(data.usable) <= MAX_OPERANDS:
         return search(problem)
-    few = replace(problem, data=problem.folds.sample(data, _ROWS))
+    few = replace(problem, data=problem.folds.sample(data, _ROWS_TO_RANK_COLUMNS))
     columns = [Column(name) for name in data.usable]
     signal = own_signal(FormulaCache(few), columns, target_view(few.data)[None])[:, 0]
     weakest = {data.usable[index] for index in np.argsort(-signal, kind="stable")[MAX_OPERANDS:]}

@@ -1,4 +1,4 @@
-"""Every way that rows are divided. Groups stay whole, and no fit sees later rows than its test."""
+"""Split rows into folds. Groups stay whole, and no fit sees rows later than its test."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,26 +31,24 @@ class Folds:
         return hasattr(self.cv, "split")
 
     def split(self, data: Dataset, count: int) -> list[Split]:
-        """Folds for judging: the user's `cv` where there is one, and otherwise `count`."""
+        """Make folds for scoring: by the user's `cv` where there is one, or else `count`."""
         if self.has_splitter:
             return self._usable(_by_splitter(self.cv, data), data)
         return self.k_fold(data, self.cv or count)
 
     def k_fold(self, data: Dataset, count: int) -> list[Split]:
         if data.times is None:
-            parts = self.deal(data, count)
-            masks = [(parts != part, parts == part) for part in range(count)]
+            masks = self._random_masks(data, count)
         else:
             blocks = _time_blocks(data.times, count + 1)
-            masks = [self._forward(data, blocks, block) for block in range(1, count + 1)]
+            masks = [self._forward_masks(data, blocks, block) for block in range(1, count + 1)]
         splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
         return self._usable(splits, data)
 
     def cross_fitting(self, data: Dataset) -> list[Split]:
-        """Splits that give each row target statistics which its own target took no part in."""
+        """Make splits that give each row target statistics learnt from other rows only."""
         if data.times is None:
-            parts = self.deal(data, 5)
-            masks = [(parts != part, parts == part) for part in range(5)]
+            masks = self._random_masks(data, 5)
         else:
             blocks = _time_blocks(data.times, 8)
             parts = self.deal(data, 3) if data.groups is not None else np.zeros_like(blocks)
@@ -63,10 +61,10 @@ class Folds:
                 for p in np.unique(parts)
             ]
         splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
-        return [split for split in self._known_by_then(splits, data) if all(map(len, split))]
+        return [split for split in self._with_gap(splits, data) if all(map(len, split))]
 
     def deal(self, data: Dataset, count: int) -> Indices:
-        """Deal rows, or whole groups, into parts at random and with the classes spread evenly."""
+        """Assign rows, or whole groups, to random parts with the classes spread evenly."""
         units = np.arange(len(data)) if data.groups is None else group_codes([data.groups])
         order = np.random.default_rng([self.seed, count]).permutation(units.max() + 1)
         if data.class_count:
@@ -78,7 +76,7 @@ class Folds:
         return parts[units]
 
     def blocks(self, data: Dataset, rows: Indices, count: int) -> Indices:
-        """Nearly independent blocks of these rows, to resample for a standard error.
+        """Assign these rows to nearly independent blocks, to resample for a standard error.
 
         A row that several folds test is in one block, or it would count as fresh evidence.
         """
@@ -99,17 +97,17 @@ class Folds:
             return False
 
     def sample(self, data: Dataset, most: int) -> Dataset:
-        """At most `most` rows, in their own order."""
+        """Draw at most `most` rows, and keep their order."""
         return data if len(data) <= most else data.take(self.some(len(data), most))
 
     def some(self, rows: int, most: int) -> Indices:
-        """The positions of at most `most` of this many rows, in order."""
+        """Draw the sorted positions of at most `most` of this many rows."""
         if rows <= most:
             return np.arange(rows)
         return np.sort(np.random.default_rng([self.seed, most]).choice(rows, most, replace=False))
 
     def stopping(self, data: Dataset) -> list[Split]:
-        """Splits into rows that a booster fits and rows that it watches, to know when to stop.
+        """Make splits for early stopping, into rows that a booster fits and rows that it watches.
 
         On few rows one such booster is noisy, so there are several to average.
         """
@@ -121,20 +119,24 @@ class Folds:
         several = data.times is None and len(data) < _AVERAGED_BELOW
         return [_with_every_class(split, data) for split in splits[: 3 if several else 1]]
 
+    def _random_masks(self, data: Dataset, count: int) -> list[tuple[Any, Any]]:
+        parts = self.deal(data, count)
+        return [(parts != part, parts == part) for part in range(count)]
+
     def _usable(self, splits: list[Split], data: Dataset) -> list[Split]:
         if not (splits := _with_rows(splits)):
             raise InputError(
                 "The rows cannot be split into folds that keep to cv, groups and time together. "
                 "There are too few groups or distinct times, or cv mixes earlier and later rows."
             )
-        if not (splits := _with_rows(self._known_by_then(splits, data))):
+        if not (splits := _with_rows(self._with_gap(splits, data))):
             raise InputError(
                 "The horizon is too long for this history: no row is known by the time that the "
                 "latest rows begin. Give more history, or a shorter horizon."
             )
         return splits
 
-    def _known_by_then(self, splits: list[Split], data: Dataset) -> list[Split]:
+    def _with_gap(self, splits: list[Split], data: Dataset) -> list[Split]:
         if not self.gap or (times := data.times) is None:
             return splits
         return [
@@ -142,7 +144,7 @@ class Folds:
             for fit, test in splits
         ]
 
-    def _forward(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:
+    def _forward_masks(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:
         fit, test = blocks < block, blocks == block
         if data.groups is not None:
             # Groups that span the cut go to one side or the other, so that neither is left empty.
@@ -150,20 +152,6 @@ class Folds:
             tested = self.deal(data, 3) == block % 3
             fit, test = fit & ~(spans & tested), test & ~(spans & ~tested)
         return fit, test
-
-
-def _with_every_class(split: Split, data: Dataset) -> Split:
-    """A booster refuses to watch a class that it was not fitted on."""
-    (fit, watched), y = split, data.target.values
-    if not data.class_count:
-        return split
-    lacking = np.setdiff1d(np.arange(len(data)), fit)
-    return np.union1d(fit, lacking[~np.isin(y[lacking], y[fit])]), watched
-
-
-def _time_blocks(times: Floats, count: int) -> Indices:
-    """Blocks of about equal size in time order. Rows of one moment share a block."""
-    return np.searchsorted(np.sort(times), times) * count // len(times)
 
 
 def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
@@ -181,21 +169,35 @@ def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
     return splits
 
 
-def _earlier_only(split: Split, times: Floats) -> Split:
-    """A shuffled fold leaves a few early rows by chance, which are too few to fit on."""
-    fit, test = split
-    earlier = fit[times[fit] < times[test].min(initial=np.inf)]
-    return earlier if 4 * len(earlier) >= min(len(fit), len(test)) else earlier[:0], test
-
-
 def _whole_groups(split: Split, groups: Indices) -> Split:
-    """A group that a splitter divided goes to one side, in proportion to the sides' sizes."""
+    """Give each group that a splitter divided to one side, in proportion to the sides' sizes."""
     fit, test = split
     divided = np.intersect1d(groups[fit], groups[test])
     share = len(test) / (len(fit) + len(test))
     tested = divided[np.random.default_rng(test[:8]).random(len(divided)) < share]
     fitted = np.setdiff1d(divided, tested)
     return fit[~np.isin(groups[fit], tested)], test[~np.isin(groups[test], fitted)]
+
+
+def _earlier_only(split: Split, times: Floats) -> Split:
+    """Keep the fitted rows that precede the test, unless they are just a few left by chance."""
+    fit, test = split
+    earlier = fit[times[fit] < times[test].min(initial=np.inf)]
+    return earlier if 4 * len(earlier) >= min(len(fit), len(test)) else earlier[:0], test
+
+
+def _time_blocks(times: Floats, count: int) -> Indices:
+    """Cut time into blocks of about equal size. Rows of one moment share a block."""
+    return np.searchsorted(np.sort(times), times) * count // len(times)
+
+
+def _with_every_class(split: Split, data: Dataset) -> Split:
+    """Add the rows of any class that the fit lacks, since a booster refuses an unseen class."""
+    (fit, watched), y = split, data.target.values
+    if not data.class_count:
+        return split
+    lacking = np.setdiff1d(np.arange(len(data)), fit)
+    return np.union1d(fit, lacking[~np.isin(y[lacking], y[fit])]), watched
 
 
 def _with_rows(splits: list[Split]) -> list[Split]:

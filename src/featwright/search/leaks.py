@@ -1,4 +1,4 @@
-"""Noticing a target that the columns give away."""
+"""Detect target leakage: columns, features and words that give the target away."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,7 @@ _CLOSELY, _NEARLY_NEVER = 0.7, 0.02
 
 
 def find_leaks(data: Dataset, features: Sequence[Formula]) -> list[str]:
-    """A warning for each set of columns from which the target follows almost exactly."""
+    """Warn of each set of columns from which the target follows almost exactly."""
     evaluator, suspects = Evaluator(data.columns), [_linear_law(data)]
     for formula in [*map(Column, data.usable), *features]:
         if not uses_target(formula):
@@ -39,7 +39,7 @@ def find_leaks(data: Dataset, features: Sequence[Formula]) -> list[str]:
 
 
 def telltale_words(data: Dataset, names: Sequence[str]) -> Iterator[str]:
-    """A warning for each of these columns in which one word gives the target away."""
+    """Warn of each of these text columns in which one word gives the target away."""
     for name in names if len(data) >= _MIN_ROWS else ():
         corpus, rows = CorpusRows.of(data.columns[name])
         matrix = corpus.index.matrix[rows]
@@ -88,7 +88,7 @@ def _labels_determine(values: np.ndarray, y: Floats, rows: int) -> bool:
 
 
 def _linear_law(data: Dataset) -> list[str]:
-    """The few columns of which the target is a weighted sum, such as an end less a start."""
+    """Find the few columns of which the target is a weighted sum, such as an end less a start."""
     numbers = (Kind.NUMBER, Kind.DATE, Kind.BOOLEAN)
     names = [
         name

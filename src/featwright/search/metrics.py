@@ -1,4 +1,7 @@
-"""Scores of predictions. Higher is better everywhere, so an error is negated."""
+"""Score predictions. Higher is better everywhere, so an error is negated.
+
+To add a metric, write its function here and give it a record in `METRICS`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +17,7 @@ from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.kinds import Floats, Indices, Values
 from featwright.search.dataset import Dataset
 
-_TASKS = {
+_SKLEARN_TASKS = {
     "sklearn.metrics._regression": "regression",
     "sklearn.metrics._classification": "classification",
     "sklearn.metrics._ranking": "classification",
@@ -24,25 +27,33 @@ _POWERS = {"mean_poisson_deviance": 1, "mean_gamma_deviance": 2}
 
 @dataclass(frozen=True)
 class Metric:
-    """`score(truth, predictions, weights)` takes a column for each class, or one in regression."""
+    """A way to score predictions.
+
+    Attributes:
+        score: Takes the truth and the predictions, each with a column for each class or one in
+            regression, and the rows' weights.
+        is_error: Whether the score is a negated error.
+        task: "classification" or "regression", if it is for one of them only.
+    """
 
     name: str
     score: Callable[[Floats, Floats, Floats], float]
     is_error: bool = False
     perfect: float = 0.0
+    task: str | None = None
 
     def shown(self, score: float) -> float:
-        """A score as people quote it: an error is positive."""
+        """Give a score as people quote it, with an error positive."""
         return -score if self.is_error else score
 
-    def tempered(self, limit: float) -> "Metric":
-        """RMSE in which misses beyond a limit weigh less. Any other metric stays as it is."""
+    def with_huber_loss(self, limit: float) -> "Metric":
+        """Make RMSE weigh misses beyond a limit less. Any other metric stays as it is."""
         return replace(self, score=_RootMeanSquare(limit)) if self.name == "RMSE" else self
 
-    def without_each(
+    def jackknife(
         self, blocks: Indices, truth: Floats, predictions: Floats, weights: Floats
     ) -> Floats:
-        """The score with each block of rows left out in turn. One block alone gives none."""
+        """Score with each block of rows left out in turn. One block alone gives no scores."""
         present = np.unique(blocks)
         if len(present) < 2:
             return np.empty(0)
@@ -61,7 +72,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class _RootMeanSquare:
-    """Beyond `limit`, a miss counts in a straight line and not by its square: Huber's loss."""
+    """Negated RMSE, with Huber's loss: beyond `limit`, a miss grows in a straight line."""
 
     limit: float = np.inf
 
@@ -87,8 +98,74 @@ def _one_minus_rae(truth: Floats, predictions: Floats, weights: Floats) -> float
     return 1 - float(weights @ np.abs(truth - predictions)[:, 0] / max(spread, 1e-300))
 
 
+# The names that `scoring` takes besides scikit-learn's, or in their place.
+METRICS = {
+    "1-rae": Metric("1-rae", _one_minus_rae, perfect=1.0, task="regression"),
+    # scikit-learn's checks on its own accuracy take as long as fitting a small forest.
+    "accuracy": Metric("accuracy", _accuracy, perfect=1.0, task="classification"),
+}
+
+
+def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metric:
+    """Make the metric that the user's `scoring` stands for, or the task's default for None."""
+    if scoring is None:
+        if data.class_count and not probabilities:
+            return Metric("error rate", _error_rate, is_error=True)
+        name = "root Brier score" if data.class_count else "RMSE"
+        return Metric(name, _RootMeanSquare(), is_error=True)
+    if isinstance(scoring, str) and (metric := METRICS.get(scoring)):
+        if metric.task not in (None, "classification" if data.class_count else "regression"):
+            held = "classes" if data.class_count else "numbers"
+            raise InputError(
+                f'scoring="{scoring}" is for {metric.task}, but the target holds {held}.'
+            )
+        return metric
+    score = _sklearn_score(scoring, data)
+    if power := power_of_scoring(scoring):
+        _check_deviance(score.name, power, data)
+        # A forest can predict exactly 0, whose deviance is infinite.
+        score = replace(score, floor=1e-3 * float(data.truth.mean()))
+    return _sklearn_metric(score, data)
+
+
+def task_of_scoring(scoring: Any) -> str | None:
+    """The task that a metric is for, where that is known."""
+    if isinstance(scoring, str) and scoring in METRICS:
+        return METRICS[scoring].task
+    function, _ = _score_function(scoring)
+    return _SKLEARN_TASKS.get(getattr(function, "__module__", ""))
+
+
+def power_of_scoring(scoring: Any) -> float | None:
+    """Tweedie's power, where the metric is a deviance that needs predictions above 0."""
+    function, settings = _score_function(scoring)
+    name = getattr(function, "__name__", "")
+    power = settings.get("power", 0) if "tweedie" in name else _POWERS.get(name, 0)
+    return float(power) if power >= 1 else None
+
+
+def _score_function(scoring: Any) -> tuple[Any, dict[str, Any]]:
+    """Unwrap a scikit-learn scorer, or its name, into its function and that one's settings."""
+    if isinstance(scoring, str) and scoring in get_scorer_names():
+        scoring = get_scorer(scoring)
+    function, settings = getattr(scoring, "_score_func", None), getattr(scoring, "_kwargs", {})
+    if isinstance(function, partial):
+        return function.func, function.keywords | settings
+    return function, settings
+
+
+def _check_deviance(name: str, power: float, data: Dataset) -> None:
+    least = float(data.target.values.min())
+    if least < 0 or (least == 0 and power >= 2):
+        hint = " Tweedie deviance with a power from 1 to below 2 allows zeros."
+        raise InputError(
+            f"scoring={name!r} needs a target {'above 0' if power >= 2 else 'of 0 or more'}, and "
+            f"this one holds {least:g}.{hint if least == 0 else ''}"
+        )
+
+
 class _ReplayedRegressor(RegressorMixin, BaseEstimator):
-    """Shows stored predictions to a scorer, which wants a model. The predictions are its X."""
+    """Replays stored predictions to a scorer, which wants a model. They are passed as its X."""
 
     def predict(self, predictions: Floats) -> Floats:
         return predictions[:, 0]
@@ -106,7 +183,7 @@ class _ReplayedClassifier(ClassifierMixin, BaseEstimator):
 
 
 @dataclass(frozen=True)
-class _ByScorer:
+class _SklearnScore:
     """A scikit-learn scorer as the score of a `Metric`. Predictions count as `floor` at least."""
 
     name: str
@@ -133,53 +210,25 @@ class _ByScorer:
             ) from error
 
 
-def resolve_metric(scoring: Any, data: Dataset, *, probabilities: bool) -> Metric:
-    if scoring is None:
-        if data.class_count and not probabilities:
-            return Metric("error rate", _error_rate, is_error=True)
-        name = "root Brier score" if data.class_count else "RMSE"
-        return Metric(name, _RootMeanSquare(), is_error=True)
-    if scoring == "1-rae":
-        if data.class_count:
-            raise InputError('scoring="1-rae" is for regression, but the target holds classes.')
-        return Metric("1-rae", _one_minus_rae, perfect=1.0)
-    if scoring == "accuracy" and data.class_count:
-        # The papers' metric. scikit-learn's checks on it take as long as a small forest.
-        return Metric("accuracy", _accuracy, perfect=1.0)
-    score = _scorer(scoring, data)
-    if power := power_of_scoring(scoring):
-        _check_deviance(score.name, power, data)
-        # A forest can predict exactly 0, whose deviance is infinite.
-        score = replace(score, floor=1e-3 * float(data.truth.mean()))
-    return _from_scorer(score, data)
+def _sklearn_score(scoring: Any, data: Dataset) -> _SklearnScore:
+    if callable(scoring):
+        name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
+        return _SklearnScore(name, scoring, data.labels)
+    if scoring not in get_scorer_names():
+        hint = did_you_mean(str(scoring), dict.fromkeys([*get_scorer_names(), *METRICS]))
+        raise InputError(f"scoring={scoring!r} is not one of scikit-learn's scorers.{hint}")
+    # Positions as labels make the last class the positive one, whatever its name.
+    positions = np.arange(data.class_count) if data.class_count else None
+    return _SklearnScore(scoring, get_scorer(scoring), positions)
 
 
-def _check_deviance(name: str, power: float, data: Dataset) -> None:
-    least = float(data.target.values.min())
-    if least < 0 or (least == 0 and power >= 2):
-        raise InputError(
-            f"scoring={name!r} needs a target {'above 0' if power >= 2 else 'of 0 or more'}, and "
-            f"this one holds {least:g}."
-            + " Tweedie deviance with a power from 1 to below 2 allows zeros."
-            * (least == 0)
-        )
-
-
-def _perfect(score: _ByScorer, data: Dataset) -> float:
-    truth, weights = data.truth[:5000], data.weights[:5000]
-    try:
-        return replace(score, floor=-np.inf)(truth, truth, weights)
-    except InputError:  # a deviance refuses a prediction of 0, even where that is right
-        return replace(score, floor=1e-100)(truth, truth, weights)
-
-
-def _from_scorer(score: _ByScorer, data: Dataset) -> Metric:
+def _sklearn_metric(score: _SklearnScore, data: Dataset) -> Metric:
     try:
         perfect = _perfect(score, data)
     except (AttributeError, TypeError) as error:
         if score.takes_weights and "sample_weight" in str(error):
             warn_caller(f"scoring={score.name!r} takes no sample weights, so scores ignore them.")
-            return _from_scorer(replace(score, takes_weights=False), data)
+            return _sklearn_metric(replace(score, takes_weights=False), data)
         raise InputError(
             f"scoring={score.name!r} cannot score this target: {error}. A scorer takes (model, X, "
             "y); wrap a metric of (y_true, y_pred) in sklearn.metrics.make_scorer."
@@ -187,37 +236,9 @@ def _from_scorer(score: _ByScorer, data: Dataset) -> Metric:
     return Metric(score.name, score, perfect=float(np.nan_to_num(perfect, nan=1.0)))
 
 
-def _scorer(scoring: Any, data: Dataset) -> _ByScorer:
-    if callable(scoring):
-        name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
-        return _ByScorer(name, scoring, data.labels)
-    if scoring not in get_scorer_names():
-        hint = did_you_mean(str(scoring), [*get_scorer_names(), "1-rae"])
-        raise InputError(f"scoring={scoring!r} is not one of scikit-learn's scorers.{hint}")
-    # Positions as labels make the last class the positive one, whatever its name.
-    positions = np.arange(data.class_count) if data.class_count else None
-    return _ByScorer(scoring, get_scorer(scoring), positions)
-
-
-def _as_scorer(scoring: Any) -> Any:
-    is_name = isinstance(scoring, str) and scoring in get_scorer_names()
-    return get_scorer(scoring) if is_name else scoring
-
-
-def task_of_scoring(scoring: Any) -> str | None:
-    """The task that one of scikit-learn's metrics is for."""
-    function = getattr(_as_scorer(scoring), "_score_func", None)
-    module = getattr(getattr(function, "func", function), "__module__", "")
-    return "regression" if scoring == "1-rae" else _TASKS.get(module)
-
-
-def power_of_scoring(scoring: Any) -> float | None:
-    """Tweedie's power, where the metric is a deviance that needs predictions above 0."""
-    scorer = _as_scorer(scoring)
-    function, settings = getattr(scorer, "_score_func", None), getattr(scorer, "_kwargs", {})
-    if isinstance(function, partial):
-        settings = function.keywords | settings
-        function = function.func
-    name = getattr(function, "__name__", "")
-    power = settings.get("power", 0) if "tweedie" in name else _POWERS.get(name, 0)
-    return float(power) if power >= 1 else None
+def _perfect(score: _SklearnScore, data: Dataset) -> float:
+    truth, weights = data.truth[:5000], data.weights[:5000]
+    try:
+        return replace(score, floor=-np.inf)(truth, truth, weights)
+    except InputError:  # a deviance refuses a prediction of 0, even where that is right
+        return replace(score, floor=1e-100)(truth, truth, weights)

@@ -1,4 +1,4 @@
-"""The clock of a search, and its record of progress."""
+"""Keep a search's time limit, and record its progress."""
 
 import math
 import time
@@ -10,7 +10,7 @@ from featwright.search.scorer import FeatureSet, Scorer, Trial
 
 
 class OutOfTime(Exception):
-    """Ends a round of screening, which a strategy then goes on without."""
+    """Raised to end a round of screening. The strategy goes on without that round."""
 
 
 def _silent(_stage: str, _done: float) -> None: ...
@@ -57,7 +57,7 @@ class Monitor:
 
     @contextmanager
     def reserving(self, share: float) -> Iterator[None]:
-        """Within this, time is up early enough to leave this share of it for what follows."""
+        """Bring the deadline forward for a block, to keep this share of the time for later."""
         deadline, self.deadline = self.deadline, time.time() + self.seconds_left * (1 - share)
         try:
             yield
@@ -65,11 +65,11 @@ class Monitor:
             self.deadline = deadline
 
     def restarted(self) -> "Monitor":
-        """The same clock, for another search."""
+        """Make a monitor with the same deadline and no history, for another search."""
         return Monitor(self.deadline, self.show, self.started, self.max_features)
 
     def evaluate(self, scorer: Scorer, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
-        """Judge feature sets in parallel, leaving out the last ones if time is short.
+        """Score feature sets in parallel, leaving out the last ones if time is short.
 
         The first that a search evaluates must be the empty set; it always runs.
         """

@@ -1,4 +1,9 @@
-"""Spreading tasks over threads, or over whatever joblib backend the user has set."""
+"""Run tasks in parallel, and compile the loops that they run.
+
+Compiled loops are serial and release the GIL: threads from a pool survive a fork, and numba's
+`parallel=True` does not. A compiled function calls only those of its own file, since numba's cache
+misses edits to others.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -14,30 +19,24 @@ Result = TypeVar("Result")
 
 
 def threads_for(n_jobs: int | None) -> int:
-    """How many threads of this process `n_jobs` asks for, with any `joblib.parallel_config`."""
+    """Count the threads that `n_jobs` asks for, under any `joblib.parallel_config`."""
     return int(ThreadingBackend().effective_n_jobs(Parallel(n_jobs, backend="threading").n_jobs))
 
 
-def works_here() -> bool:
+def runs_in_process() -> bool:
     """Whether tasks run in this process, and not on a cluster or in other processes."""
     return isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
 
 
-def in_background(task: Callable[[], Result]) -> Future[Result]:
-    pool = ThreadPoolExecutor(1)
-    started = pool.submit(task)
-    pool.shutdown(wait=False)
-    return started
-
-
 def on_workers(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
-    if works_here():
+    """Run tasks on the joblib backend that the user has set, or else on threads."""
+    if runs_in_process():
         return on_threads(tasks, n_jobs)
     return list(Parallel(n_jobs, prefer="threads")(delayed(task)() for task in tasks))
 
 
 def on_threads(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
-    """joblib's own threads look for results every 10 ms, which is as long as a surrogate's fit."""
+    """Run tasks on threads. joblib's own poll every 10 ms, as long as a surrogate's whole fit."""
     if (threads := threads_for(n_jobs)) == 1:
         return [task() for task in tasks]
     pool, results = ThreadPoolExecutor(threads), []
@@ -53,6 +52,13 @@ def on_threads(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def in_background(task: Callable[[], Result]) -> Future[Result]:
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(task)
+    pool.shutdown(wait=False)
+    return started
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     # Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
     njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc"})
@@ -63,5 +69,5 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """For a part of a loop that is run too often to pay for a call."""
+    """Compile a part of a loop that is run too often to pay for a call."""
     return numba.njit(inline="always")(function)

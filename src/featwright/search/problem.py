@@ -1,4 +1,4 @@
-"""What every strategy is given, and what it gives back."""
+"""Define what every strategy is given, a `Problem`, and what it gives back, its `Findings`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,15 +33,15 @@ from featwright.search.scorer import Scorer, Trial
 
 @dataclass(frozen=True)
 class Effort:
-    """A budget of work, not of time, so that a seed repeats exactly."""
+    """A budget of work. It is not one of time, so that a seed repeats exactly."""
 
     name: str
-    rows: int  # the most that a search looks at
-    cells: int  # candidates times rows, screened in each round
-    picks: int  # shortlisted in each round, for each view on average
-    extra_rounds: int  # beyond max_order
-    longest: int  # the size of the longest formula that the search builds
-    outer_folds: int  # the most times that validation repeats the search
+    rows: int = 12_000  # the most that a search looks at
+    cells: int = 60_000_000  # candidates times rows, screened in each round
+    picks: int = 8  # shortlisted in each round, for each view on average
+    extra_rounds: int = 0  # beyond max_order
+    longest: int = 17  # the size of the longest formula that the search builds
+    outer_folds: int = 4  # the most times that validation repeats the search
     windows: int = 400  # the most that are computed and screened
     finalists: int = 8  # the candidates that get a second look, for each pick
     worth_a_round: float = 0.0  # the share of the error that a round must cut to earn another
@@ -49,43 +49,41 @@ class Effort:
 
 
 EFFORTS = {
-    effort.name: effort
-    for effort in (
-        Effort(
-            "quick",
-            2_000,
-            15_000_000,
-            picks=4,
-            extra_rounds=-1,
-            longest=13,
-            outer_folds=1,
-            windows=150,
-            finalists=6,
-            worth_a_round=0.1,
-            three_fold_rows=1_000,
-        ),
-        Effort("normal", 12_000, 60_000_000, picks=8, extra_rounds=0, longest=17, outer_folds=4),
-        Effort(
-            "thorough",
-            40_000,
-            600_000_000,
-            picks=12,
-            extra_rounds=3,
-            longest=25,
-            outer_folds=4,
-            windows=800,
-        ),
-    )
+    "quick": Effort(
+        "quick",
+        rows=2_000,
+        cells=15_000_000,
+        picks=4,
+        extra_rounds=-1,
+        longest=13,
+        outer_folds=1,
+        windows=150,
+        finalists=6,
+        worth_a_round=0.1,
+        three_fold_rows=1_000,
+    ),
+    "normal": Effort("normal"),
+    "thorough": Effort(
+        "thorough",
+        rows=40_000,
+        cells=600_000_000,
+        picks=12,
+        extra_rounds=3,
+        longest=25,
+        windows=800,
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Space:
-    """What a search may build and remove, and how it weighs readability.
+    """The search space: what a search may build and remove, and how it weighs readability.
 
-    `asked` has each operator or family that the user singled out, with the operators that it names.
-    `windows` are the candidates that draw on other rows. `text_columns` are to be read as
-    words, and `lists` those that hold lists, each with its separator.
+    Attributes:
+        asked: Each operator or family that the user singled out, with the operators that it names.
+        windows: The candidates that draw on other rows.
+        text_columns: The columns to be read as words.
+        lists: The columns that hold lists, each with its separator.
     """
 
     understanding: Understanding
@@ -106,11 +104,11 @@ class Space:
         return frozenset().union(*self.asked.values())
 
     def allows(self, formula: Formula) -> bool:
-        """Whether the user's settings and the rules of the knowledge graph permit it."""
+        """Whether the user's settings and the rules of the knowledge graph permit a formula."""
         return self.may_use(formula) and self.understanding.permits(formula)
 
     def as_candidate(self, formula: Formula) -> Formula | None:
-        """Its standard form, or None if that is no new feature, is forbidden, or makes no sense."""
+        """Put a formula in canonical form. None if it is no feature, forbidden or senseless."""
         try:
             return self._candidates[formula]
         except KeyError:
@@ -122,7 +120,7 @@ class Space:
 
     @cached_property
     def _candidates(self) -> dict[Formula, Formula | None]:
-        """Every round and every fold of a search proposes much the same formulas."""
+        """A cache, since every round and every fold proposes much the same formulas."""
         return {}
 
     def _is_senseless(self, formula: Formula) -> bool:
@@ -153,7 +151,7 @@ class Space:
         return sum(scores) / len(scores) if scores else 1.0
 
     def preference_for(self, formula: Formula) -> float:
-        """A factor on gain, so that of two features that help alike, the more readable wins."""
+        """A factor on a formula's gain, so that of two that help alike the more readable wins."""
         power = min(thresholds.READABILITY_POWER * self.interpretability, thresholds.MOST_POWER)
         readability = self.understanding.interpretability(formula)
         return readability**power * thresholds.LENGTH_DISCOUNT ** size(formula)
@@ -163,9 +161,6 @@ class Space:
         weight = thresholds.PRICE_OF_OBSCURITY * min(self.interpretability, thresholds.MOST_PRICED)
         obscurity = 1 - self.understanding.interpretability(formula)
         return thresholds.FEATURE_COST + weight * obscurity**2
-
-    def simplest_first(self, formula: Formula) -> tuple[float, int, str]:
-        return -self.understanding.interpretability(formula), size(formula), str(formula)
 
 
 @dataclass(frozen=True)
@@ -190,7 +185,7 @@ class Problem:
         )
 
     def scorer(self, folds: int) -> Scorer:
-        """A scorer with the user's `cv`, or else this many folds."""
+        """Make a scorer with the user's `cv`, or else this many folds."""
         data, divider = self.data, self.folds
         if divider.gap and not divider.can_split(data, np.arange(len(data))):
             # Too short a history for a gap here. Validation, which makes the claim, keeps its own.
@@ -227,7 +222,7 @@ class Findings:
 
     @property
     def gain(self) -> float:
-        """As seen while selecting, so optimistic."""
+        """The gain as seen while selecting, which is optimistic."""
         return self.chosen.score - self.baseline.score
 
 

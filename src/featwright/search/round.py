@@ -1,4 +1,4 @@
-"""One round of screening: propose, score against residuals, pick."""
+"""Run one round of screening: propose candidates, score them on residuals, pick a shortlist."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -9,13 +9,17 @@ import numpy as np
 
 from featwright.formulas import Call, Formula, call, canonical, inputs, operator_names, size
 from featwright.kinds import Floats, Indices, Kind, Values
-from featwright.search import proposals, thresholds
-from featwright.search.proposals.logic import common_values
+from featwright.search import thresholds
+from featwright.search.proposals.proposers import (
+    common_values,
+    default_candidates,
+    requested_candidates,
+)
 from featwright.search.scorer import Trial
 from featwright.search.screening import kernel
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.fused import FusedCandidates, defined_everywhere, propose_fused
-from featwright.search.screening.operands import are_flat, find_keys, numeric_pool
+from featwright.search.screening.operands import ProposalContext, are_flat, find_keys, numeric_pool
 from featwright.search.screening.picking import (
     CurvePicker,
     LinePicker,
@@ -26,27 +30,8 @@ from featwright.search.screening.picking import (
 from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, residual_views
 from featwright.search.screening.sketch import Ranker
 
-_SHARES = dict(zip((MODEL, TARGET, ADDITIVE), thresholds.PICKS_BY_VIEW, strict=True))
-_BY_MEANS = ("group_mean", "group_deviation", "group_ratio")
-
-
-def _proportional(first: Values, second: Values) -> bool:
-    if first.dtype == object or second.dtype == object:
-        return False
-    sizes = [np.fmax.reduce(np.abs(values)) for values in (first, second)]
-    return np.allclose(first * sizes[1], second * sizes[0], rtol=1e-5, atol=0, equal_nan=True)
-
-
-def _with_quotients(formula: Formula) -> Formula:
-    """`a * inverse(b)` as `a / b`, which is blank on the same rows."""
-    if not isinstance(formula, Call):
-        return formula
-    args = tuple(map(_with_quotients, formula.args))
-    if formula.operator.name == "multiply":
-        for factor, other in permutations(args):
-            if isinstance(factor, Call) and factor.operator.name == "inverse":
-                return call("divide", other, *factor.args)
-    return Call(formula.operator, args)
+_PICKS_BY_VIEW = dict(zip((MODEL, TARGET, ADDITIVE), thresholds.PICKS_BY_VIEW, strict=True))
+_GROUP_MEANS = ("group_mean", "group_deviation", "group_ratio")
 
 
 class Round:
@@ -74,9 +59,7 @@ class Round:
         self.linear = cache.problem.model.family == "linear"
         flags = filter(cache.space.allows, common_values(cache)) if self.linear else ()
         pool = numeric_pool(cache, [*operands, *flags], self.views)
-        self.context = proposals.ProposalContext(
-            cache, pool, find_keys(cache, self.views), self.views
-        )
+        self.context = ProposalContext(cache, pool, find_keys(cache, self.views), self.views)
         self.curves, self._are_flat = CurvePicker(cache), lru_cache(None)(partial(are_flat, cache))
 
     def shortlist(self, ranker: Ranker) -> list[Formula]:
@@ -87,20 +70,18 @@ class Round:
     def propose(
         self, ranker: Ranker, also: Collection[str] = ()
     ) -> tuple[FusedCandidates, RivalCounts]:
-        """The candidates that the kernel computes, and the rest.
+        """List the candidates that the kernel computes, and the rest.
 
         Args:
             also: Operators to search as if the user had asked for them.
         """
         cache, space = self.cache, self.cache.space
-        fused, usual = (
-            propose_fused(self.context, ranker),
-            proposals.usual(self.context, self._sieve),
-        )
+        fused = propose_fused(self.context, ranker)
+        usual = default_candidates(self.context, self._admissible)
         known = [formula for formula in space.inferred if formula not in self.earlier]
         covered = fused.operators | operator_names(usual)
         asked = space.operators.keys() & {*also, *space.requested}
-        extra = proposals.requested(self.context, self._sieve, asked, covered)
+        extra = requested_candidates(self.context, self._admissible, asked, covered)
         cache.searched = frozenset(covered).union(
             operator_names(space.inferred + extra), cache.searched or ()
         )
@@ -110,42 +91,7 @@ class Round:
         common = len(usual) + len(self.context.keys)
         return fused, tried | {formula: common for formula in usual if formula not in trusted}
 
-    def pick(self, fused: FusedCandidates, computed: RivalCounts, count: int) -> list[Formula]:
-        """About `count` for each view, at most."""
-        family = self.cache.problem.model.family
-        picks = [] if family == "linear" else self._for_curves(fused, computed, count)
-        if family != "trees":
-            picks += self._for_lines(fused, computed, 2 * count)
-        if family == "linear":
-            picks += self._new_categories(computed, count)
-        return list(dict.fromkeys(self._as_known(self._plainest(each)) for each in picks))
-
-    def _plainest(self, formula: Formula) -> Formula:
-        """One step at a time can reach a ratio the long way round."""
-        if (plain := _with_quotients(formula)) == formula:
-            return formula
-        return canonical(plain) if self.cache.space.allows(plain) else formula
-
-    def _new_categories(self, computed: RivalCounts, count: int) -> list[Formula]:
-        """Each costs a line many one-hot columns, so they are picked only on request."""
-        asked = self.cache.space.requested
-        wanted = {
-            each: tried
-            for each, tried in computed.items()
-            if self.cache.kind(each) is Kind.CATEGORY and asked & operator_names([each])
-        }
-        return self.curves.pick(wanted, self.views[MODEL], [], [*self.earlier], count)
-
-    def _as_known(self, pick: Formula) -> Formula:
-        """The graph's own formula, where a pick is that in other units."""
-        inferred, columns = self.cache.space.inferred, set(inputs(pick))
-        for known in () if pick in inferred else inferred:
-            is_rival = known not in self.earlier and set(inputs(known)) == columns
-            if is_rival and _proportional(self.cache.values(pick), self.cache.values(known)):
-                return known
-        return pick
-
-    def _sieve(self, formulas: Iterable[Formula]) -> list[Formula]:
+    def _admissible(self, formulas: Iterable[Formula]) -> list[Formula]:
         self.cache.check_time()
         return [
             formula
@@ -153,26 +99,15 @@ class Round:
             if formula and formula not in self.earlier and size(formula) <= self.effort.longest + 6
         ]
 
-    def _finalists(self, fused: FusedCandidates, gains: Floats, count: int) -> RivalCounts:
-        """Of many that explain much, those that also mean most."""
-        cache, most = self.cache, count * self.effort.finalists
-        merits = {
-            formula: gains[index] * cache.space.preference_for(formula)
-            for index in fused.best(gains, thresholds.RIVALS_PER_FINALIST * most)
-            for formula in self._sieve([fused.formula(index, cache)])
-        }
-        ranked = sorted(merits, key=lambda formula: -merits[formula])
-        # A line cannot tell groups apart by a number that merely codes them.
-        best = islice((f for f in ranked if self.linear or not self._codes_groups(f)), most)
-        return dict.fromkeys(self._sieve(defined_everywhere(cache, f) for f in best), len(fused))
-
-    def _codes_groups(self, formula: Formula) -> bool:
-        if not (isinstance(formula, Call) and formula.operator.name in _BY_MEANS):
-            return False
-        return self._are_flat(*formula.args)
-
-    def _margins(self, fused: FusedCandidates) -> Floats:
-        return fused.margins(self.views, self.cache)
+    def pick(self, fused: FusedCandidates, computed: RivalCounts, count: int) -> list[Formula]:
+        """Pick a shortlist of at most about `count` candidates for each view."""
+        family = self.cache.problem.model.family
+        picks = [] if family == "linear" else self._for_curves(fused, computed, count)
+        if family != "trees":
+            picks += self._for_lines(fused, computed, 2 * count)
+        if family == "linear":
+            picks += self._new_categories(computed, count)
+        return list(dict.fromkeys(self._as_inferred(self._simplified(each)) for each in picks))
 
     def _for_curves(
         self, fused: FusedCandidates, computed: RivalCounts, count: int
@@ -180,27 +115,14 @@ class Round:
         cache = self.cache
         gains = self._margins(fused)
         picks: list[Formula] = []
-        for view, share in _SHARES.items():
+        for view, share in _PICKS_BY_VIEW.items():
             candidates = {**self._finalists(fused, gains[:, view], count), **computed}
             earlier, most = [*self.earlier, *picks], math.ceil(share * count)
-            fresh = {
-                formula: tried for formula, tried in candidates.items() if formula not in picks
-            }
+            fresh = {each: tried for each, tried in candidates.items() if each not in picks}
             picks += self.curves.pick(fresh, self.views[view], self.members, earlier, most)
         features = [each for each in self.members if isinstance(each, Call)]
         oriented = [self._oriented(formula) for formula in picks]
         return without_variants(cache, oriented, features, self.views[TARGET])
-
-    def _oriented(self, formula: Formula) -> Formula:
-        """To a tree a / b and b / a are one; a reader wants the one in line with the target."""
-        if not (isinstance(formula, Call) and formula.operator.name == "divide"):
-            return formula
-        flipped = canonical(call("divide", *formula.args[::-1]))
-        ratios = [self.cache.values(each) for each in (formula, flipped)]
-        if formula in self.cache.space.inferred or not np.all(np.array(ratios) > 0):
-            return formula
-        fit = [abs(np.corrcoef(ratio, self.views[TARGET, 0])[0, 1]) for ratio in ratios]
-        return flipped if fit[1] > fit[0] and self.cache.space.allows(flipped) else formula
 
     def _for_lines(
         self, fused: FusedCandidates, computed: RivalCounts, count: int
@@ -222,3 +144,80 @@ class Round:
         plain = np.ascontiguousarray(plain / (plain.std() + 1e-300), dtype=np.float32)
         gains = fused.gains(kernel.linear_gains, cache, plain)
         return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)
+
+    def _new_categories(self, computed: RivalCounts, count: int) -> list[Formula]:
+        """Pick categorical features. Each costs a linear model many columns, so only if asked."""
+        asked = self.cache.space.requested
+        wanted = {
+            each: tried
+            for each, tried in computed.items()
+            if self.cache.kind(each) is Kind.CATEGORY and asked & operator_names([each])
+        }
+        return self.curves.pick(wanted, self.views[MODEL], [], [*self.earlier], count)
+
+    def _margins(self, fused: FusedCandidates) -> Floats:
+        return fused.margins(self.views, self.cache)
+
+    def _finalists(self, fused: FusedCandidates, gains: Floats, count: int) -> RivalCounts:
+        """Of the many fused candidates that explain much, keep those that also read best."""
+        cache, most = self.cache, count * self.effort.finalists
+        merits = {
+            formula: gains[index] * cache.space.preference_for(formula)
+            for index in fused.best(gains, thresholds.RIVALS_PER_FINALIST * most)
+            for formula in self._admissible([fused.formula(index, cache)])
+        }
+        ranked = sorted(merits, key=lambda formula: -merits[formula])
+        # A linear model cannot tell groups apart by a number that merely codes them.
+        best = islice((f for f in ranked if self.linear or not self._only_labels_groups(f)), most)
+        finalists = self._admissible(defined_everywhere(cache, formula) for formula in best)
+        return dict.fromkeys(finalists, len(fused))
+
+    def _only_labels_groups(self, formula: Formula) -> bool:
+        if not (isinstance(formula, Call) and formula.operator.name in _GROUP_MEANS):
+            return False
+        return self._are_flat(*formula.args)
+
+    def _oriented(self, formula: Formula) -> Formula:
+        """Choose between a / b and b / a, which are one to a tree, by fit to the target."""
+        if not (isinstance(formula, Call) and formula.operator.name == "divide"):
+            return formula
+        flipped = canonical(call("divide", *formula.args[::-1]))
+        ratios = [self.cache.values(each) for each in (formula, flipped)]
+        if formula in self.cache.space.inferred or not np.all(np.array(ratios) > 0):
+            return formula
+        fit = [abs(np.corrcoef(ratio, self.views[TARGET, 0])[0, 1]) for ratio in ratios]
+        return flipped if fit[1] > fit[0] and self.cache.space.allows(flipped) else formula
+
+    def _simplified(self, formula: Formula) -> Formula:
+        """Write a pick as a plain ratio, where the search reached it the long way round."""
+        if (plain := _with_quotients(formula)) == formula:
+            return formula
+        return canonical(plain) if self.cache.space.allows(plain) else formula
+
+    def _as_inferred(self, pick: Formula) -> Formula:
+        """Swap a pick for the knowledge graph's formula, where it is that one in other units."""
+        inferred, columns = self.cache.space.inferred, set(inputs(pick))
+        for known in () if pick in inferred else inferred:
+            is_rival = known not in self.earlier and set(inputs(known)) == columns
+            if is_rival and _proportional(self.cache.values(pick), self.cache.values(known)):
+                return known
+        return pick
+
+
+def _with_quotients(formula: Formula) -> Formula:
+    """Rewrite `a * inverse(b)` as `a / b`, which is blank on the same rows."""
+    if not isinstance(formula, Call):
+        return formula
+    args = tuple(map(_with_quotients, formula.args))
+    if formula.operator.name == "multiply":
+        for factor, other in permutations(args):
+            if isinstance(factor, Call) and factor.operator.name == "inverse":
+                return call("divide", other, *factor.args)
+    return Call(formula.operator, args)
+
+
+def _proportional(first: Values, second: Values) -> bool:
+    if first.dtype == object or second.dtype == object:
+        return False
+    sizes = [np.fmax.reduce(np.abs(values)) for values in (first, second)]
+    return np.allclose(first * sizes[1], second * sizes[0], rtol=1e-5, atol=0, equal_nan=True)

@@ -1,4 +1,4 @@
-"""Cross-validation of feature sets by the user's model, on the same folds every time."""
+"""Score feature sets by cross-validating the user's model, on the same folds every time."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,13 +14,12 @@ from featwright.formulas import (
     Formula,
     Split,
     Target,
-    calls,
     cross_fit,
     uses_target,
 )
 from featwright.kinds import Floats, Indices, Values
 from featwright.plan.encoding import Encoding
-from featwright.search.dataset import Dataset, Matrices
+from featwright.search.dataset import Dataset, Matrices, learns
 from featwright.search.folds import Folds
 from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
@@ -29,7 +28,11 @@ from featwright.search.parallel import on_workers
 from featwright.search.surrogates.booster import MAX_BINS, Bins, binned
 from featwright.search.surrogates.forest import SurrogateForest
 
+# The blocks of rows that a standard error leaves out in turn.
 BLOCKS = 40
+_CACHED_CELLS = 10_000_000
+# A model is fitted on no more rows than this, though its features learn from all.
+MAX_ROWS = 40_000
 
 
 @dataclass(frozen=True)
@@ -43,19 +46,19 @@ class FeatureSet:
         return bool(self.features or self.dropped)
 
     def members(self, columns: Sequence[str], kept: Sequence[Formula] = ()) -> list[Formula]:
-        """All that the model sees."""
+        """List all the columns and features that the model sees."""
         staying = (Column(name) for name in columns if name not in self.dropped)
         return list(dict.fromkeys([*staying, *kept, *self.features]))
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """How a feature set did.
+    """The result of cross-validating one feature set.
 
     Attributes:
         score: The mean of `fold_scores`; higher is better.
         predictions: Out of fold, for each of `Scorer.tested`.
-        importance: Each member's share of what the model leant on.
+        importance: Each member's share of the model's feature importance.
     """
 
     feature_set: FeatureSet
@@ -126,56 +129,20 @@ def _fit_fold(
 def paired_error(
     metric: Metric, truth: Floats, pair: tuple[Floats, Floats], weights: Floats, blocks: Indices
 ) -> float:
-    """The standard error of a difference in score, by leaving out each block of rows in turn."""
-    first, second = (metric.without_each(blocks, truth, side, weights) for side in pair)
+    """Estimate the standard error of a difference in score, by a jackknife over blocks of rows."""
+    first, second = (metric.jackknife(blocks, truth, side, weights) for side in pair)
     defined = (second - first)[np.isfinite(second - first)]
     return float(np.sqrt((len(defined) - 1) * defined.var())) if len(defined) > 1 else np.inf
 
 
-_REMEMBERED_CELLS = 10_000_000
-# A model is fitted on no more rows than this, though its features learn from all.
-MAX_ROWS = 40_000
-
-
-def training_values(formula: Formula, data: Dataset, inner: Sequence[Split]) -> Values:
-    """A formula's values on the rows that it is fitted on, cross-fitted if it uses the target."""
-    if uses_target(formula):
-        return cross_fit(formula, data.columns, data.target, inner, data.stands_for)
-    evaluator = Evaluator(data.columns, stands_for=data.stands_for)
-    evaluator.fit(formula)
-    return evaluator(formula)
-
-
-class _Block(NamedTuple):
+class _Encoded(NamedTuple):
     train: Values
     test: Values
     is_text: bool
 
 
-class SharedBins:
-    """Bins of all the rows, for every fold of a forest. They only say where a tree may cut."""
-
-    def __init__(self, data: Dataset) -> None:
-        self._data = data
-        self.of = lru_cache(max(_REMEMBERED_CELLS // len(data), 100))(self._binned)
-
-    def _binned(self, formula: Formula) -> Bins | None:
-        """None for a formula that learns from rows."""
-        if any(call.operator.fit for call in calls(formula)):
-            return None
-        values = Evaluator(self._data.columns)(formula)
-        is_text = values.dtype == object
-        numbers = Encoding.fit(values, one_hot=False)(values) if is_text else values[:, None]
-        return _forest_bins(numbers, numbers[:0])[0]
-
-
-def _forest_bins(train: Values, test: Values) -> tuple[Bins, Bins]:
-    """A forest takes a category's codes for numbers."""
-    return binned(train, test, is_category=False, most=MAX_BINS - 2)
-
-
 class Fold:
-    """Builds matrices as a plan would, and remembers the parts that were used last."""
+    """One split of the rows. It builds matrices as a plan would, and caches their columns."""
 
     def __init__(
         self,
@@ -183,22 +150,22 @@ class Fold:
         split: Split,
         model: Model,
         folds: Folds,
-        shared: SharedBins | None = None,
+        shared: "SharedBins | None" = None,
     ) -> None:
         self._shared = shared
         self._data, self._rows, self._model, self._folds = data, split[0], model, folds
         self._sample = folds.some(len(split[0]), MAX_ROWS)
         self._split = split[0][self._sample], split[1]
         self.train, self.test = map(data.take, self._split)
-        self._blocks: dict[Formula, _Block] = {}
-        self._capacity = max(_REMEMBERED_CELLS // sum(map(len, self._split)), 100)
+        self._blocks: dict[Formula, _Encoded] = {}
+        self._capacity = max(_CACHED_CELLS // sum(map(len, self._split)), 100)
 
     def matrices(self, formulas: Sequence[Formula]) -> Matrices:
         blocks = [self._block(formula) for formula in formulas]
         owners = [owner for owner, block in enumerate(blocks) for _ in range(block.train.shape[1])]
         return Matrices(
-            train=_side_by_side([block.train for block in blocks], len(self.train)),
-            test=_side_by_side([block.test for block in blocks], len(self.test)),
+            train=_stacked([block.train for block in blocks], len(self.train)),
+            test=_stacked([block.test for block in blocks], len(self.test)),
             owners=tuple(owners),
             names=tuple(str(formulas[owner]) for owner in owners),
             categorical=tuple(place for place, owner in enumerate(owners) if blocks[owner].is_text),
@@ -214,16 +181,16 @@ class Fold:
     def _inner(self) -> list[Split]:
         return self._folds.cross_fitting(self._data.only(()).take(self._rows))
 
-    def _block(self, formula: Formula) -> _Block:
+    def _block(self, formula: Formula) -> _Encoded:
         known = formula in self._blocks
         self._blocks[formula] = self._blocks.pop(formula) if known else self._encode(formula)
         if len(self._blocks) > self._capacity:
             del self._blocks[next(iter(self._blocks))]
         return self._blocks[formula]
 
-    def _encode(self, formula: Formula) -> _Block:
+    def _encode(self, formula: Formula) -> _Encoded:
         if self._shared and (bins := self._shared.of(formula)) is not None:
-            return _Block(bins[self._split[0]], bins[self._split[1]], is_text=False)
+            return _Encoded(bins[self._split[0]], bins[self._split[1]], is_text=False)
         model, (train, test) = self._model, self._values(formula)
         is_text = train.dtype == object
         encoding = Encoding(np.nan)
@@ -234,27 +201,58 @@ class Fold:
             train, test = _forest_bins(train, test)
         elif model.takes_bins:
             train, test = binned(train, test, is_category=is_text)
-        return _Block(train, test, is_text)
+        return _Encoded(train, test, is_text)
 
     def _values(self, formula: Formula) -> tuple[Values, Values]:
-        if not any(call.operator.fit for call in calls(formula)):
+        if not learns(formula):
             train, test = (Evaluator(each.columns)(formula) for each in (self.train, self.test))
-            return train, self._bounded(formula, test, train)
+            return train, self._clipped(formula, test, train)
         formula, data = self._data.for_formula(formula)
         fit_on, test_on = data.take(self._rows), data.take(self._split[1])
         fitted = Evaluator(fit_on.columns, stands_for=data.stands_for)
         fitted.fit(formula, fit_on.target)
         train, test = fitted(formula), Evaluator(test_on.columns, fitted.states)(formula)
-        test = self._bounded(formula, test, train)
+        test = self._clipped(formula, test, train)
         if uses_target(formula):
             train = training_values(formula, fit_on, self._inner)
         return train[self._sample], test
 
-    def _bounded(self, formula: Formula, test: Values, train: Values) -> Values:
+    def _clipped(self, formula: Formula, test: Values, train: Values) -> Values:
         if self._model.family == "trees" or not isinstance(formula, Call) or train.dtype == object:
             return test
         return test.clip(np.fmin.reduce(train), np.fmax.reduce(train))
 
 
-def _side_by_side(blocks: Sequence[Values], rows: int) -> Values:
+def training_values(formula: Formula, data: Dataset, inner: Sequence[Split]) -> Values:
+    """Compute a formula on the rows that it is fitted on, cross-fitted if it uses the target."""
+    if uses_target(formula):
+        return cross_fit(formula, data.columns, data.target, inner, data.stands_for)
+    evaluator = Evaluator(data.columns, stands_for=data.stands_for)
+    evaluator.fit(formula)
+    return evaluator(formula)
+
+
+class SharedBins:
+    """Bins of all the rows, shared by a surrogate forest's folds. They only say where to cut."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self.of = lru_cache(max(_CACHED_CELLS // len(data), 100))(self._binned)
+
+    def _binned(self, formula: Formula) -> Bins | None:
+        """Bin a formula's values, or give None if it learns from rows."""
+        if learns(formula):
+            return None
+        values = Evaluator(self._data.columns)(formula)
+        is_text = values.dtype == object
+        numbers = Encoding.fit(values, one_hot=False)(values) if is_text else values[:, None]
+        return _forest_bins(numbers, numbers[:0])[0]
+
+
+def _forest_bins(train: Values, test: Values) -> tuple[Bins, Bins]:
+    """Bin a column for a forest, which takes a category's codes for numbers."""
+    return binned(train, test, is_category=False, most=MAX_BINS - 2)
+
+
+def _stacked(blocks: Sequence[Values], rows: int) -> Values:
     return np.hstack(blocks) if blocks else np.empty((rows, 0))

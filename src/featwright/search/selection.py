@@ -1,4 +1,4 @@
-"""The user's model chooses among shortlisted features, and among the columns."""
+"""Select among shortlisted features, and among the columns, by the user's model's score."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -12,18 +12,7 @@ from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Space
 from featwright.search.scorer import FeatureSet, Trial, paired_error
 
-
-def _fewer(count: int, room: int) -> int:
-    """The next size of a crowd: the runners-up, then as many as there is room for, then less."""
-    sizes = (max(thresholds.RUNNERS_UP, room), room)
-    return next((size for size in sizes if 0 < size < count), min(count * 2 // 3, room))
-
-
-def _rescales(formula: Formula) -> Formula | None:
-    """The column that it only shifts or scales, as an age does a year. A tree has no use for it."""
-    leaves = [part for part in walk(formula) if isinstance(part, Column)]
-    is_straight = operator_names([formula]) <= {"add", "subtract", "multiply"}
-    return leaves[0] if is_straight and len(leaves) == 1 else None
+MAX_SETS = 12
 
 
 class Selection:
@@ -44,20 +33,20 @@ class Selection:
         tested, self._metric = self.scorer.tested, problem.metric
         self._truth, self._weights = problem.data.truth[tested], problem.data.weights[tested]
         self._scores: dict[Trial, float] = {}
-        # A line must answer in full for its wild predictions, which a tree never makes.
+        # A linear model must answer in full for its wild predictions, which a tree never makes.
         if problem.model.family == "trees":
             usual = float(np.abs(self._truth - self.baseline.predictions).mean())
-            self._metric = self._metric.tempered(thresholds.HUGE_MISS * usual)
+            self._metric = self._metric.with_huber_loss(thresholds.HUGE_MISS * usual)
 
     def attempt(self, feature_sets: Iterable[FeatureSet]) -> list[Trial]:
-        """Trials of as many as time allows. No set is judged twice."""
+        """Score as many of these feature sets as time allows. No set is scored twice."""
         wanted = list(dict.fromkeys(feature_sets))
         new = [each for each in wanted if each not in self._trials]
         self._trials.update(zip(new, self.monitor.evaluate(self.scorer, new), strict=False))
         return [self._trials[each] for each in wanted if each in self._trials]
 
     def score(self, trial: Trial) -> float:
-        """What trials are compared by. A few huge misses would leave the choice to luck."""
+        """The score that trials are compared by. For trees, huge misses weigh less in it."""
         if self._metric is self.problem.metric:
             return trial.score
         if trial not in self._scores:
@@ -68,14 +57,14 @@ class Selection:
         return self._metric.error_cut(self.score(self.baseline), self.score(trial))
 
     def worth(self, trial: Trial) -> float:
-        """SMART's Equation 2, less a cost for each feature.
+        """The objective of selection: SMART's Equation 2, less a cost for each feature.
 
         Features earn nothing for being readable unless they beat the same columns without them.
         """
         features, weight = trial.feature_set.features, self.space.interpretability
         if not self.space.has_room_for(features):
             return -math.inf
-        bare = self.error_cut(self._bare(trial))
+        bare = self.error_cut(self._without_features(trial))
         added = (self.error_cut(trial) - bare) * (
             1 - thresholds.DOUBLING_COST * math.log2(len(features) or 1)
         )
@@ -84,19 +73,19 @@ class Selection:
             added = (1 - weight) * added + weight * self.space.readability(features)
         return bare + added
 
-    def _bare(self, trial: Trial) -> Trial:
-        """The best trial of no features that drops no more than this one."""
+    def _without_features(self, trial: Trial) -> Trial:
+        """The best trial that adds no features, and drops no more columns than this one."""
         dropped = trial.feature_set.dropped
         sets = (each for each in self._trials if not each.features and each.dropped <= dropped)
         return max(map(self._trials.__getitem__, sets), key=self.score)
 
     def consider(self, trials: Iterable[Trial]) -> bool:
-        """Adopt the worthiest, if it beats the best so far."""
+        """Adopt the trial of the greatest `worth`, if it beats the best so far."""
         before, self.best = self.best, max([self.best, *trials], key=self.worth)
         return self.best is not before
 
     def add(self, shortlist: Sequence[Formula], *, each: bool = False) -> bool:
-        """Offer some features. With `each`, every one is judged for itself, whatever that costs."""
+        """Try adding some features. With `each`, every one is also tested by leaving it out."""
         if not shortlist:
             return False
         before, most = self.best, self.space.max_features
@@ -104,25 +93,27 @@ class Selection:
         for whole in self.attempt([replace(current, features=(*current.features, *shortlist))]):
             new = [formula for formula in self.ranked(whole) if formula in shortlist]
             if each or self._beats(before, whole, thresholds.EVIDENCE_OF_HARM):
-                whole = self._earning(
+                whole = self._eliminate(
                     whole, new[: None if each else thresholds.SUSPECTS], self._helps
                 )
             ranked = self.ranked(whole)
-            self._take_best_part(whole, [formula for formula in ranked if formula in shortlist])
+            self._try_most_used(whole, [formula for formula in ranked if formula in shortlist])
             if len(ranked) > most <= thresholds.FEW_PLACES:
-                self._fill_places(ranked if each else ranked[: 2 * thresholds.FEW_PLACES])
+                self._select_forwards(ranked if each else ranked[: 2 * thresholds.FEW_PLACES])
         if self.best is before and not current.features:
             singles = shortlist[: thresholds.SINGLES]
             self.consider(self.attempt(replace(current, features=(one,)) for one in singles))
         return self.best is not before
 
-    def narrow(self, crowd: Sequence[Formula]) -> list[Formula]:
-        """Offer very many features that are alike, and give back the runners-up.
+    def narrow(self, candidates: Sequence[Formula]) -> list[Formula]:
+        """Cut down very many similar features by recursive elimination; return the runners-up.
 
         Those that the model uses least go, again and again, since the rest then show their worth.
         """
         current = self.best.feature_set
-        left = [each for each in crowd if each not in (*current.features, *self.problem.data.kept)]
+        left = [
+            each for each in candidates if each not in (*current.features, *self.problem.data.kept)
+        ]
         room = self.space.max_features - len(current.features)
         runners_up, last = left, -math.inf
         while left:
@@ -132,14 +123,14 @@ class Selection:
             self.consider(trials)
             if len(left) <= room and self.worth(trials[0]) < last < self.worth(self.best):
                 break
-            last, count = self.worth(trials[0]), _fewer(len(left), room)
+            last, count = self.worth(trials[0]), _next_size(len(left), room)
             left = [each for each in self.ranked(trials[0]) if each in left]
             runners_up, left = runners_up if count < room else left, left[:count]
         self._narrowed = self.best.feature_set.features[len(current.features) :]
         return runners_up[: thresholds.RUNNERS_UP]
 
-    def _take_best_part(self, whole: Trial, new: Sequence[Formula]) -> None:
-        """All the new features, or the half that is used most, and so on while less is better."""
+    def _try_most_used(self, whole: Trial, new: Sequence[Formula]) -> None:
+        """Try all the new features, then the most used half and quarter, while fewer do better."""
         ranked, last = self.ranked(whole), -math.inf
         for count in dict.fromkeys([len(new), (len(new) + 1) // 2, (len(new) + 3) // 4]):
             features: list[Formula] = []
@@ -152,8 +143,8 @@ class Selection:
                 return
             last = self.score(trials[0])
 
-    def _fill_places(self, rivals: Sequence[Formula]) -> None:
-        """One place at a time, since what a model leans on in a crowd may do little alone."""
+    def _select_forwards(self, rivals: Sequence[Formula]) -> None:
+        """Add one feature at a time, since one that is much used among many may do little alone."""
         chosen = replace(self.best.feature_set, features=())
         for _ in range(self.space.max_features):
             left = [formula for formula in rivals if formula not in chosen.features]
@@ -166,16 +157,16 @@ class Selection:
         """Keep the features that the score clearly loses without."""
         # Windows of one column stand in for each other, so each adds little even where all help.
         suspects = [each for each in self.best.feature_set.features if each not in self._narrowed]
-        self.best = self._earning(self.best, suspects, self._earns_its_place)
+        self.best = self._eliminate(self.best, suspects, self._clearly_helps)
 
     def _helps(self, _: Formula, trial: Trial, without: Trial) -> bool:
         return self.score(trial) > self.score(without)
 
-    def _earns_its_place(self, formula: Formula, trial: Trial, without: Trial) -> bool:
-        """The less a feature means, the more it must add."""
+    def _clearly_helps(self, formula: Formula, trial: Trial, without: Trial) -> bool:
+        """Whether a feature adds enough to stay. The less readable it is, the more it must add."""
         if formula in self.space.formulas:
             return self._helps(formula, trial, without)
-        if self.problem.model.family == "trees" and _rescales(formula) in without.importance:
+        if self.problem.model.family == "trees" and _rescaled_column(formula) in without.importance:
             return False
         if self.error_cut(trial) - self.error_cut(without) <= self.space.price_of(formula):
             return False
@@ -184,7 +175,7 @@ class Selection:
         errors = thresholds.EVIDENCE_FOR_KNOWN if is_trusted else thresholds.EVIDENCE_TO_STAY
         return self._beats(trial, without, errors)
 
-    def _earning(
+    def _eliminate(
         self,
         trial: Trial,
         suspects: Sequence[Formula],
@@ -231,7 +222,7 @@ class Selection:
             self.consider(found[-1:])
 
     def drop_time(self) -> None:
-        """Windows tell a model where things stand, and the date itself may then only mislead it."""
+        """Try dropping the time column, which may only mislead a model that has windows."""
         data, start = self.problem.data, self.best.feature_set
         if data.times is None:
             return
@@ -240,7 +231,7 @@ class Selection:
         self.consider(self.attempt([replace(start, dropped=dropped)]))
 
     def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
-        """By this many standard errors."""
+        """Whether a trial beats another by this many standard errors."""
         lead, pair = self.score(trial) - self.score(other), (other.predictions, trial.predictions)
         if lead <= 0 or not errors:
             return lead > 0
@@ -248,7 +239,7 @@ class Selection:
         return lead > errors * paired_error(self._metric, self._truth, pair, self._weights, blocks)
 
     def ranked(self, trial: Trial) -> list[Formula]:
-        """A trial's features, those that the model leant on most first."""
+        """List a trial's features, the most important first."""
         return sorted(trial.feature_set.features, key=lambda each: -trial.importance[each])
 
     def _only(self, trial: Trial, features: Sequence[Formula]) -> FeatureSet:
@@ -259,11 +250,24 @@ class Selection:
         return Findings(self.baseline, self.best, tuple(self._trials.values()), losses=self.losses)
 
 
-MAX_SETS = 12
+def _next_size(count: int, room: int) -> int:
+    """The next size in `narrow`: the runners-up, then as many as there is room for, then fewer."""
+    sizes = (max(thresholds.RUNNERS_UP, room), room)
+    return next((size for size in sizes if 0 < size < count), min(count * 2 // 3, room))
+
+
+def _rescaled_column(formula: Formula) -> Formula | None:
+    """The column that a formula only shifts or scales, as an age does a year of birth."""
+    leaves = [part for part in walk(formula) if isinstance(part, Column)]
+    is_straight = operator_names([formula]) <= {"add", "subtract", "multiply"}
+    return leaves[0] if is_straight and len(leaves) == 1 else None
 
 
 def pareto_front(findings: Findings, space: Space) -> list[Trial]:
-    """Best score first. The chosen set is always there, unless another is better in every way."""
+    """List the trials that no other beats on score, readability and size together, best first.
+
+    The chosen set is always there, unless another is better in every way.
+    """
     trials = [
         trial
         for trial in dict.fromkeys([findings.baseline, findings.chosen, *findings.trials])

@@ -1,4 +1,4 @@
-"""The numbers that decide what is kept, in the order in which a candidate meets them.
+"""Set the thresholds that decide what is kept, in the order in which a candidate meets them.
 
 Limits that only bound the work stand beside the code that they bound, and in `problem.EFFORTS`.
 """
@@ -27,11 +27,11 @@ PICKS_BY_VIEW = (1.5, 0.35, 1.0)
 # A column is silent if one useless column in this many would say as much about the target.
 SILENT_ODDS = 100
 # A candidate that reads a silent column must clear this many times the noise floor.
-DOUBT = 2
+SILENT_FLOOR_FACTOR = 2
 # Picking stops with this share of a residual left, since the rest is rounding.
 EXPLAINED = 0.001
 # A second formula of the same columns must explain this share of the target's variance.
-TRIFLE = 0.005
+LEAST_FOR_A_VARIANT = 0.005
 # At this squared rank correlation, two formulas are one to a tree.
 SAME_ORDER = 0.998
 # A candidate's gain counts times its readability, to this power for each unit of the user's
@@ -39,8 +39,8 @@ SAME_ORDER = 0.998
 READABILITY_POWER, MOST_POWER = 50, 6
 # It also counts times this for each column, constant and operator in it.
 LENGTH_DISCOUNT = 0.995
-# A line is not trusted if one row holds this share of the candidate's spread, unless it explains
-# the second share of all that is left.
+# A linear fit is not trusted if one row holds this share of the candidate's spread, unless it
+# explains the second share of all that is left.
 ONE_ROW_SHARE, EXACT_FIT = 0.1, 0.8
 
 # Selecting
@@ -72,7 +72,7 @@ EVIDENCE_TO_DROP = 1.5
 
 # Validating
 
-# The share of a fold's time that is left for judging what its search found.
+# The share of a fold's time that is left for scoring what its search found.
 TIME_TO_VALIDATE = 0.25
 # With `time`, a gain must show over this many periods, each after a search of its own past.
 PERIODS = 3
@@ -82,9 +82,9 @@ EVIDENCE = 1.0
 EVIDENCE_IN_SELECTION = 2.0
 # The standard errors by which predictions must follow the target for any gain to count.
 EVIDENCE_OF_SIGNAL = 2.5
-# A model that is fitted again on all rows gains a little more or less than the one judged, which no
+# A model that is fitted again on all rows gains a little more or less than the one scored, which no
 # test rows can show. The interval allows for a standard error of this share of the gain.
-REFIT_DOUBT = 0.15
+REFIT_ERROR = 0.15
 # No more folds are run once the gain is this many half-widths of its interval above 0, or below.
 CLEAR_GAIN, CLEAR_LOSS = 1.5, 0.5
 # Less is enough where two separate searches have shown it.
@@ -94,7 +94,7 @@ CLEAR_ROWS = 100
 # From this many rows, a first fold that finds nothing ends the search. On fewer, one fold can miss
 # even a strong feature by luck.
 FAIR_TABLE = 1_000
-# From this many rows, two folds are enough, and the features that the first judged are those kept.
+# From this many rows, two folds are enough, and the features that the first scored are those kept.
 AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.
 LARGE_TABLE = 10_000

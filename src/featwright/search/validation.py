@@ -1,4 +1,4 @@
-"""Running the whole search without some rows, and judging it on those rows alone."""
+"""Validate a strategy: run the whole search without some rows, and score it on those alone."""
 
 import math
 import time
@@ -19,12 +19,14 @@ from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 from featwright.search.metrics import Metric
 from featwright.search.monitor import Monitor
-from featwright.search.parallel import in_background, on_workers, threads_for, works_here
+from featwright.search.parallel import in_background, on_workers, runs_in_process, threads_for
 from featwright.search.problem import Findings, Problem, Strategy
 from featwright.search.scorer import BLOCKS, MAX_ROWS, FeatureSet, Scorer, Trial, paired_error
 from featwright.search.screening.operands import MAX_OPERANDS
 
 _FOLDS = 4
+# The finished model's two fits take about as long as this many trials of its surrogate.
+_SURROGATE_TRIALS = 12
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class FoldResult(Comparison):
-    """What a search found, compared on rows that it never saw."""
+    """What one fold's search found, compared on rows that it never saw."""
 
     findings: Findings
     searched_rows: int
@@ -47,6 +49,8 @@ class FoldResult(Comparison):
 
 @dataclass(frozen=True)
 class SearchOutcome:
+    """The findings to keep, if any search ran, and their validation, if that ran."""
+
     findings: Findings | None
     validation: Validation | None
     searched_rows: int
@@ -57,16 +61,16 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
     if problem.effort.name == "quick":
         problem = replace(problem, model=problem.model.for_quick_effort())
     splits, began = _outer_splits(strategy, problem), time.time()
-    outcomes = [_search_without(strategy, problem, splits[0], monitor)]
-    needs, validation = time.time() - began, weigh(problem, outcomes)
+    results = [_search_without(strategy, problem, splits[0], monitor)]
+    needs, validation = time.time() - began, _measure_folds(problem, results)
     for stage in (splits[1:2], splits[2:]):
-        if stage and not _is_decisive(validation, problem, len(outcomes)):
+        if stage and not _is_decisive(validation, problem, len(results)):
             monitor.show("Validating", 1.0)
-            outcomes += _other_folds(strategy, problem, stage, monitor, needs)
-            validation = weigh(problem, outcomes)
-    monitor.cut_short |= any(each.cut_short for each in outcomes)
+            results += _other_folds(strategy, problem, stage, monitor, needs)
+            validation = _measure_folds(problem, results)
+    monitor.cut_short |= any(each.cut_short for each in results)
     if not validation.kept:
-        return SearchOutcome(outcomes[0].findings, validation, outcomes[0].searched_rows)
+        return SearchOutcome(results[0].findings, validation, results[0].searched_rows)
     if _gains_from_all_rows(problem, len(splits)) and monitor.has_time_for(needs):
         whole, final = problem.sampled(), monitor.restarted()
         findings = strategy.search(whole, final)
@@ -74,22 +78,12 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
         if findings.chosen.feature_set:
             monitor.history = final.history
             return SearchOutcome(findings, validation, len(whole.data))
-    found = next(each for each in outcomes if each.findings.chosen.feature_set)
+    found = next(each for each in results if each.findings.chosen.feature_set)
     return SearchOutcome(found.findings, validation, found.searched_rows)
 
 
-def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
-    """Whether to search again without holding rows back, or keep the very features judged."""
-    rows = len(problem.data)
-    if problem.space.windows and problem.data.times is not None:
-        return True  # the latest rows have the longest past, and are most like those to come
-    if splits == 1 or rows >= thresholds.LARGE_TABLE:
-        return False
-    return rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
-
-
 def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
-    """The last first, since in time order it has the most rows to search."""
+    """Choose the validation folds, the last first: in time it has the most rows to search."""
     data, folds = problem.data, problem.folds
     splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
     count = min(strategy.outer_folds, problem.effort.outer_folds)
@@ -124,10 +118,20 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
 
 
+def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
+    """Whether to search again with no rows held back, or else keep the features validated."""
+    rows = len(problem.data)
+    if problem.space.windows and problem.data.times is not None:
+        return True  # the latest rows have the longest past, and are most like those to come
+    if splits == 1 or rows >= thresholds.LARGE_TABLE:
+        return False
+    return rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
+
+
 def _other_folds(
     strategy: Strategy, problem: Problem, splits: Sequence[Split], monitor: Monitor, needs: float
 ) -> list[FoldResult]:
-    """As many as time allows, given that the first needed this many seconds."""
+    """Run as many more folds as time allows, given that the first took `needs` seconds."""
     splits = [split for count, split in enumerate(splits, 1) if monitor.has_time_for(count * needs)]
     seconds = monitor.seconds_left / max(len(splits), 1)
     if len(splits) == 1:
@@ -144,25 +148,21 @@ def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Spl
 def _search_without(
     strategy: Strategy, problem: Problem, split: Split, monitor: Monitor
 ) -> FoldResult:
-    inner, baseline = problem.sampled(split[0]), start_baseline(problem, split, monitor)
+    inner, baseline = problem.sampled(split[0]), _start_baseline(problem, split, monitor)
     with monitor.reserving(thresholds.TIME_TO_VALIDATE):
         findings = strategy.search(inner, monitor)
     monitor.show("Validating", 1.0)
     return compare_on_holdout(problem, split, findings, len(inner.data), monitor, baseline)
 
 
-# The finished model's two fits take about as long as this many trials of its surrogate.
-_SURROGATE_TRIALS = 12
-
-
-def start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[list[Trial]] | None:
+def _start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[list[Trial]] | None:
     """Fit the finished model without features while the search runs, if there is a core for it.
 
     Under a time limit, or on a wide table, what is to be fitted is known only after the search.
     """
     data, model = problem.data, problem.model
     is_settled = monitor.deadline == math.inf and len(data.usable) <= MAX_OPERANDS
-    has_core = works_here() and threads_for(problem.n_jobs) > 1
+    has_core = runs_in_process() and threads_for(problem.n_jobs) > 1
     if not (has_core and is_settled and model.surrogate is not None):
         return None
     scorer = Scorer(data, [split], model, problem.metric, problem.folds, n_jobs=1)
@@ -177,7 +177,7 @@ def compare_on_holdout(
     monitor: Monitor,
     baseline: Future[list[Trial]] | None,
 ) -> FoldResult:
-    """By the finished model, or by its surrogate where the time rules that out."""
+    """Predict the hold-out with and without the findings. If time is short, a surrogate does."""
     data, model = problem.data, problem.model
     rows = min(len(split[0]), MAX_ROWS)
     needs = _SURROGATE_TRIALS * monitor.trial_seconds * rows / searched_rows
@@ -189,41 +189,42 @@ def compare_on_holdout(
     feature_sets = list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set]))
     if baseline:
         model, feature_sets = model.with_threads(threads_for(problem.n_jobs)), feature_sets[1:]
-    trials = Scorer(data, [split], model, problem.metric, problem.folds, problem.n_jobs)(
-        feature_sets
-    )
+    scorer = Scorer(data, [split], model, problem.metric, problem.folds, problem.n_jobs)
+    trials = scorer(feature_sets)
     trials = baseline.result() + trials if baseline else trials
-    predictions = trials[0].predictions, trials[-1].predictions
-    return FoldResult(split[1], *predictions, findings, searched_rows, monitor.cut_short)
+    without, engineered = trials[0].predictions, trials[-1].predictions
+    return FoldResult(split[1], without, engineered, findings, searched_rows, monitor.cut_short)
 
 
-def weigh(problem: Problem, outcomes: Sequence[FoldResult]) -> Validation:
-    selected = float(np.mean([each.findings.gain for each in outcomes]))
-    return measure_gain(problem.data, problem.metric, problem.folds, outcomes, selected)
+def _measure_folds(problem: Problem, results: Sequence[FoldResult]) -> Validation:
+    selected = float(np.mean([each.findings.gain for each in results]))
+    return measure_gain(problem.data, problem.metric, problem.folds, results, selected)
 
 
 def measure_gain(
     data: Dataset,
     metric: Metric,
     folds: Folds,
-    outcomes: Sequence[Comparison],
+    results: Sequence[Comparison],
     selected: float = 0.0,
 ) -> Validation:
-    """The interval comes from the rows, or from the folds where those differ by more.
+    """Measure the gain on held-out rows, with its interval, and decide whether it is kept.
+
+    The interval comes from the rows, or from the folds where those differ by more.
 
     Args:
-        outcomes: One for each fold, the latest first.
+        results: One for each fold, the latest first.
         selected: The gain that selection saw, if there was any.
     """
-    rows = np.concatenate([each.rows for each in outcomes])
-    without = np.concatenate([each.without for each in outcomes])
-    engineered = np.concatenate([each.engineered for each in outcomes])
+    rows = np.concatenate([each.rows for each in results])
+    without = np.concatenate([each.without for each in results])
+    engineered = np.concatenate([each.engineered for each in results])
     blocks = folds.blocks(data, rows, BLOCKS)
     truth, weights = data.truth[rows], data.weights[rows]
     before, after = (metric.score(truth, side, weights) for side in (without, engineered))
     error = paired_error(metric, truth, (without, engineered), weights, blocks)
-    by_fold = np.array([_gain(data, metric, each) for each in outcomes])
-    if len(outcomes) > 1 and np.isfinite(by_fold).all():
+    by_fold = np.array([_gain(data, metric, each) for each in results])
+    if len(results) > 1 and np.isfinite(by_fold).all():
         error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
     gain = after - before
     was_clear = selected > thresholds.EVIDENCE_IN_SELECTION * error
@@ -232,8 +233,8 @@ def measure_gain(
         # Under drift, the past that selection saw says little, and the latest period says most.
         needed = math.inf if by_fold[0] <= 0 else thresholds.EVIDENCE * error
     cut = metric.error_cut(before, after)
-    doubt = math.hypot(error, thresholds.REFIT_DOUBT * gain * (1 - min(abs(cut), 1)))
-    margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * doubt
+    full_error = math.hypot(error, thresholds.REFIT_ERROR * gain * (1 - min(abs(cut), 1)))
+    margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * full_error
     return Validation(
         metric=metric.name,
         baseline=metric.shown(before),
@@ -241,30 +242,30 @@ def measure_gain(
         gain=gain,
         low=gain - margin,
         high=gain + margin,
-        kept=bool(gain > needed and _follows(truth, engineered, blocks)),
+        kept=bool(gain > needed and _has_signal(truth, engineered, blocks)),
         error_cut=cut,
         rows=len(rows),
     )
 
 
-def _follows(truth: Floats, predictions: Floats, blocks: Indices) -> bool:
+def _gain(data: Dataset, metric: Metric, result: Comparison) -> float:
+    truth, weights, score = data.truth[result.rows], data.weights[result.rows], metric.score
+    return score(truth, result.engineered, weights) - score(truth, result.without, weights)
+
+
+def _has_signal(truth: Floats, predictions: Floats, blocks: Indices) -> bool:
     """Whether the predictions have anything to do with the target.
 
     On pure noise, any change that calms an overfitted model would otherwise count as a gain.
     Ranks keep a few huge rows from drowning a signal, and values show one that few rows hold.
     """
     ranks = rankdata(truth, axis=0), rankdata(predictions, axis=0)
-    return _agree(*ranks, blocks) or _agree(truth, predictions, blocks)
+    return _covary(*ranks, blocks) or _covary(truth, predictions, blocks)
 
 
-def _agree(real: Floats, guessed: Floats, blocks: Indices) -> bool:
-    """Blocks keep copies of a row from counting twice."""
+def _covary(real: Floats, guessed: Floats, blocks: Indices) -> bool:
+    """Whether two arrays clearly covary. Blocks keep copies of a row from counting twice."""
     agreement = ((real - real.mean(axis=0)) * (guessed - guessed.mean(axis=0))).sum(axis=1)
     by_row = agreement - agreement.mean()
     error = max(np.linalg.norm(by_row), np.linalg.norm(np.bincount(blocks, by_row)))
     return bool(agreement.sum() > thresholds.EVIDENCE_OF_SIGNAL * error)
-
-
-def _gain(data: Dataset, metric: Metric, outcome: Comparison) -> float:
-    truth, weights, score = data.truth[outcome.rows], data.weights[outcome.rows], metric.score
-    return score(truth, outcome.engineered, weights) - score(truth, outcome.without, weights)

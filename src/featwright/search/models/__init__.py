@@ -1,1 +1,1 @@
-"""Measuring features: the screening kernel, models, folds, metrics and the leak check."""
+"""Set up and fit the model that features are scored with: a named one, or the user's own."""

@@ -1,7 +1,7 @@
-"""The model that judges features, and the form that it takes its input in."""
+"""Describe the model that features are scored with, and the form that it takes its input in."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from sklearn.base import clone, is_classifier, is_regressor
@@ -13,15 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from featwright.errors import InputError, did_you_mean
 from featwright.search.dataset import Dataset
-from featwright.search.models.named import (
-    HASTY,
-    NAMED,
-    NOT_TREES,
-    SURROGATES,
-    Booster,
-    ModelContext,
-)
-from featwright.search.models.user_settings import NO_SETTINGS, UserSettings
+from featwright.search.models.named import NAMED_MODELS, QUICK_BOOSTER, Booster, ModelSpec
+from featwright.search.models.user_settings import UserSettings
 from featwright.search.surrogates.booster import SurrogateBooster
 from featwright.search.surrogates.forest import SurrogateForest
 
@@ -29,16 +22,21 @@ from featwright.search.surrogates.forest import SurrogateForest
 Family: TypeAlias = Literal["trees", "linear", "smooth"]
 
 _BOOSTERS = ("lightgbm", "xgboost", "catboost")
-# Those that make a booster ask for rows to watch.
-_STOPPING = (
-    *("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change"),
-    *("od_wait", "od_pval", "use_best_model"),
+# The settings that make a booster ask for rows to watch.
+_EARLY_STOPPING = (
+    "early_stopping_round",
+    "early_stopping_rounds",
+    "early_stopping",
+    "n_iter_no_change",
+    "od_wait",
+    "od_pval",
+    "use_best_model",
 )
 
 
 @dataclass(frozen=True)
 class Model:
-    """An unfitted estimator. Fitted searches are pickled with one, so a new field needs a default.
+    """An unfitted estimator, and what a search must know about it.
 
     Attributes:
         surrogate: A faster stand-in for the fits of a search, and for validation if time is short.
@@ -54,20 +52,20 @@ class Model:
     surrogate: Any = None
     power: float | None = None
     is_named: bool = False
-    user_settings: UserSettings = NO_SETTINGS
+    user_settings: UserSettings = field(default_factory=UserSettings)
 
     def as_surrogate(self) -> "Model":
         return self if self.surrogate is None else replace(self, estimator=self.surrogate)
 
     def for_quick_effort(self) -> "Model":
-        return self._with_booster(**HASTY)
+        return self._with_booster(**QUICK_BOOSTER)
 
     def with_threads(self, threads: int) -> "Model":
-        """For a fit that runs alone."""
+        """Give threads to a model that is fitted alone."""
         return self._with_booster(threads=threads)
 
     def _with_booster(self, **settings: Any) -> "Model":
-        """Only our own booster has these settings."""
+        """Change the settings of our own `Booster`. Any other estimator stays as it is."""
         is_ours = isinstance(self.estimator, Booster)
         return replace(self, estimator=replace(self.estimator, **settings)) if is_ours else self
 
@@ -89,13 +87,55 @@ class Model:
 
     @property
     def stops_early(self) -> bool:
-        """Whether it must be given rows to watch."""
+        """Whether it must be given held-back rows, to know when to stop."""
         predictor = final_step(self.estimator)
         if library_of(predictor) not in _BOOSTERS:
             return isinstance(predictor, Booster)
         settings = predictor.get_params()
         callbacks = [type(each).__name__ for each in settings.get("callbacks") or ()]
-        return "EarlyStopping" in callbacks or any(map(settings.get, _STOPPING))
+        return "EarlyStopping" in callbacks or any(map(settings.get, _EARLY_STOPPING))
+
+
+def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None = None) -> Model:
+    """Set up the user's `model`. A named one takes the metric's Tweedie `power` as its loss."""
+    if not isinstance(model, str):
+        estimator = _seeded(unfitted(model), seed)
+        settings = UserSettings.of(estimator, data.kinds, data.labels)
+        predictor = final_step(estimator)
+        if library_of(predictor) == "lightgbm":
+            predictor.set_params(importance_type="gain", verbose=-1)
+        return replace(
+            _described(type(predictor).__name__, estimator, seed), user_settings=settings
+        )
+    named = NAMED_MODELS[model]
+    spec = ModelSpec(bool(data.class_count), len(data), seed, power)
+    described = _described(model, _seeded(named.build(spec), seed), seed)
+    surrogate = _seeded(named.surrogate(spec), seed) if named.surrogate else described.surrogate
+    return replace(described, surrogate=surrogate, power=power, is_named=True)
+
+
+def task_of_model(model: Any) -> str | None:
+    """Check the user's `model`, and give the task that it is for, if it is for one."""
+    if isinstance(model, str):
+        if model not in NAMED_MODELS:
+            hint = did_you_mean(model, NAMED_MODELS) or f" Choose from {', '.join(NAMED_MODELS)}."
+            raise InputError(f"There is no model {model!r}.{hint}")
+        return None
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise InputError(f"model must be a name or an estimator with fit and predict: {model!r}.")
+    if not hasattr(model, "__sklearn_tags__"):
+        return None
+    return (
+        "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
+    )
+
+
+def wants_one_hot(model: Any) -> bool:
+    """Whether a model, or the one of this name, is not made of trees."""
+    task_of_model(model)
+    if isinstance(model, str):
+        return not NAMED_MODELS[model].is_trees
+    return _family(final_step(model)) != "trees"
 
 
 def final_step(estimator: Any) -> Any:
@@ -109,7 +149,7 @@ def final_step(estimator: Any) -> Any:
 
 
 def library_of(predictor: Any) -> str:
-    """The booster's library that it is or extends, if any."""
+    """Name the boosting library whose class a predictor is or extends, if any."""
     packages = (kind.__module__.partition(".")[0] for kind in type(predictor).__mro__)
     return next((package for package in packages if package in _BOOSTERS), "")
 
@@ -121,47 +161,8 @@ def unfitted(estimator: Any) -> Any:
         return copy.deepcopy(estimator)
 
 
-def task_of_model(model: Any) -> str | None:
-    """The task that the user's own estimator is for."""
-    if isinstance(model, str):
-        if model not in NAMED:
-            hint = did_you_mean(model, NAMED) or f" Choose from {', '.join(NAMED)}."
-            raise InputError(f"There is no model {model!r}.{hint}")
-        return None
-    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-        raise InputError(f"model must be a name or an estimator with fit and predict: {model!r}.")
-    if not hasattr(model, "__sklearn_tags__"):
-        return None
-    return (
-        "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
-    )
-
-
-def resolve_model(model: Any, data: Dataset, seed: int = 0, power: float | None = None) -> Model:
-    """`power` is that of the score, which a named model then takes as its loss."""
-    if not isinstance(model, str):
-        estimator = _seeded(unfitted(model), seed)
-        predictor, own = final_step(estimator), UserSettings.of(estimator, data.kinds, data.labels)
-        if library_of(predictor) == "lightgbm":
-            predictor.set_params(importance_type="gain", verbose=-1)
-        described = _described(type(predictor).__name__, estimator, own)
-        return replace(described, surrogate=SurrogateForest.of(estimator, seed))
-    need = ModelContext(bool(data.class_count), len(data), seed, power)
-    named = _described(model, _seeded(NAMED[model](need), seed), NO_SETTINGS)
-    surrogate = SurrogateForest.of(named.estimator, seed)
-    if model in SURROGATES:
-        surrogate = _seeded(SURROGATES[model](need), seed)
-    return replace(named, surrogate=surrogate, power=power, is_named=True)
-
-
-def wants_one_hot(model: Any) -> bool:
-    """Whether a model, or the one of this name, is not made of trees."""
-    task_of_model(model)
-    return model in NOT_TREES if isinstance(model, str) else _family(final_step(model)) != "trees"
-
-
-def _described(name: str, estimator: Any, own: UserSettings) -> Model:
-    """Blanks and categories go as they are to a model that can take them so."""
+def _described(name: str, estimator: Any, seed: int) -> Model:
+    """Work out an estimator's family, and whether it takes blanks and categories as they are."""
     if isinstance(estimator, Booster):
         return Model(name, "trees", estimator, takes_blanks=True, takes_categories=True)
     predictor, library = final_step(estimator), library_of(estimator)
@@ -173,13 +174,13 @@ def _described(name: str, estimator: Any, own: UserSettings) -> Model:
         takes_blanks=bool(library) or (tagged and get_tags(estimator).input_tags.allow_nan),
         takes_categories=library in ("lightgbm", "catboost")
         or (library == "xgboost" and estimator.enable_categorical),
+        surrogate=SurrogateForest.of(estimator, seed),
         power=_power(predictor),
-        user_settings=own,
     )
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
-    """Paired comparisons need the same randomness on both sides."""
+    """Fix every unset seed, since paired comparisons need the same randomness on both sides."""
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
     if unseeded:
@@ -188,7 +189,7 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 def _power(predictor: Any) -> float | None:
-    """Of scikit-learn's generalised linear models."""
+    """Tweedie's power, for one of scikit-learn's generalised linear models."""
     name = type(predictor).__name__
     if name == "TweedieRegressor":
         return predictor.power if predictor.power > 0 and predictor.link != "identity" else None

@@ -1,4 +1,7 @@
-"""LightGBM as a careful user runs it: for as many rounds as rows held back from it improve."""
+"""Build the models that users choose by name.
+
+To add one, write a function that builds its estimator, and give it a record in `NAMED_MODELS`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,6 +14,8 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV, TweedieRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featwright.errors import import_extra
 from featwright.formulas import Split
@@ -22,18 +27,153 @@ if TYPE_CHECKING:
     import lightgbm
 
 # Small trees suit a smooth or noisy target, and large ones a target full of interactions.
-_LEAVES = (40, 6)
-# One booster with longer steps. It still has a choice, or features could stand in for small trees.
-HASTY = {"leaves": (24, 4), "rate": 0.25, "most": 1}
+_LIGHTGBM_LEAVES = (40, 6)
+# One booster with longer steps. It keeps two sizes, or features could stand in for small trees.
+QUICK_BOOSTER = {"leaves": (24, 4), "rate": 0.25, "most": 1}
 # Beyond this many columns, looking for cuts among fine bins would take most of the time.
 _WIDE = 60
 _LIGHTGBM_ROUNDS, _LIGHTGBM_PATIENCE, _CHECK_EVERY = 700, 15, 5
+_SMALL_TABLE = 2000
+_MOST_ROUNDS, _PATIENCE = 1000, 20
+_RATE, _LIGHTGBM_RATE, _SURROGATE_RATE = 0.1, 0.15, 0.25
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """What a named model is built for. `power` is Tweedie's, if the metric is such a deviance."""
+
+    classify: bool
+    rows: int
+    seed: int
+    power: float | None
+
+    @property
+    def is_small(self) -> bool:
+        return self.rows <= _SMALL_TABLE
+
+    @property
+    def leaf_rows(self) -> int:
+        return int(np.clip(self.rows // 15, 2, 10))
+
+    def loss(self, squared: str, poisson: str, tweedie: str, gamma: str) -> str:
+        """Choose among a library's own names for the losses of a regression."""
+        if not self.power:
+            return squared
+        return poisson if self.power <= 1 else tweedie if self.power < 2 else gamma
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """How to build the estimator that a name stands for.
+
+    Attributes:
+        surrogate: Builds a faster stand-in for the many fits of a search.
+        is_trees: If not, it is given categories one-hot.
+    """
+
+    build: Callable[[ModelSpec], Any]
+    surrogate: Callable[[ModelSpec], Any] | None = None
+    is_trees: bool = True
+
+
+def _lightgbm(spec: ModelSpec) -> Any:
+    objective: dict[str, Any] = {"objective": spec.loss("l2", "poisson", "tweedie", "gamma")}
+    if objective["objective"] == "tweedie":
+        objective["tweedie_variance_power"] = spec.power
+    return Booster(None if spec.classify else objective, spec.leaf_rows, _LIGHTGBM_RATE, spec.seed)
+
+
+def _lightgbm_surrogate(spec: ModelSpec) -> Any:
+    leaves, rate = (16, 0.15) if spec.is_small else (24, 0.22)
+    return SurrogateBooster(leaves, spec.leaf_rows, rate, spec.power, spec.seed)
+
+
+def _xgboost(spec: ModelSpec, rate: float = _RATE) -> Any:
+    xgboost = import_extra("xgboost", "xgboost")
+    settings: dict[str, Any] = {}
+    if not spec.classify:
+        loss = spec.loss("reg:squarederror", "count:poisson", "reg:tweedie", "reg:gamma")
+        settings = {"objective": loss}
+        if loss == "reg:tweedie":
+            settings["tweedie_variance_power"] = spec.power
+    return (xgboost.XGBClassifier if spec.classify else xgboost.XGBRegressor)(
+        n_estimators=_MOST_ROUNDS,
+        early_stopping_rounds=round(_PATIENCE * _RATE / rate),
+        learning_rate=rate,
+        max_depth=4 if spec.is_small else 6,
+        max_bin=128,
+        enable_categorical=True,
+        n_jobs=1,
+        **settings,
+    )
+
+
+def _catboost(spec: ModelSpec, rate: float = _RATE) -> Any:
+    catboost = import_extra("catboost", "catboost")
+    tweedie = f"Tweedie:variance_power={min(spec.power or 0, 1.99)}"  # it has no gamma loss
+    loss = None if spec.classify else spec.loss("RMSE", "Poisson", tweedie, tweedie)
+    return (catboost.CatBoostClassifier if spec.classify else catboost.CatBoostRegressor)(
+        iterations=round(_MOST_ROUNDS * (_RATE / rate) ** 2),
+        early_stopping_rounds=round(_PATIENCE * _RATE / rate),
+        learning_rate=rate,
+        loss_function=loss,
+        depth=4 if spec.is_small else 6,
+        border_count=64,
+        max_ctr_complexity=1,
+        thread_count=1,
+        verbose=0,
+        allow_writing_files=False,
+    )
+
+
+def _criterion(spec: ModelSpec) -> str:
+    return "gini" if spec.classify else "poisson" if spec.power else "squared_error"
+
+
+def _forest(spec: ModelSpec) -> Any:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    kind = RandomForestClassifier if spec.classify else RandomForestRegressor
+    share = "sqrt" if spec.classify else 0.4
+    return kind(n_estimators=25, criterion=_criterion(spec), min_samples_leaf=3, max_features=share)
+
+
+def _tree(spec: ModelSpec) -> Any:
+    kind = DecisionTreeClassifier if spec.classify else DecisionTreeRegressor
+    return kind(criterion=_criterion(spec), max_depth=8, min_samples_leaf=10)
+
+
+def _linear(spec: ModelSpec) -> Any:
+    if spec.classify:
+        model = LogisticRegression(max_iter=300)
+    elif spec.power:
+        model = TweedieRegressor(power=spec.power, alpha=1 / spec.rows, solver="newton-cholesky")
+    else:
+        model = RidgeCV(np.logspace(-2, 3, 6))
+    return make_pipeline(StandardScaler(), model)
+
+
+def _svm(spec: ModelSpec) -> Any:
+    regressor = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
+    return make_pipeline(StandardScaler(), SVC() if spec.classify else regressor)
+
+
+NAMED_MODELS = {
+    "lightgbm": NamedModel(_lightgbm, surrogate=_lightgbm_surrogate),
+    "linear": NamedModel(_linear, is_trees=False),
+    "forest": NamedModel(_forest),
+    "tree": NamedModel(_tree),
+    "svm": NamedModel(_svm, is_trees=False),
+    "xgboost": NamedModel(_xgboost, surrogate=partial(_xgboost, rate=_SURROGATE_RATE)),
+    "catboost": NamedModel(_catboost, surrogate=partial(_catboost, rate=_SURROGATE_RATE)),
+}
 
 
 @dataclass
 class Booster:
-    """The mean of one booster for each split of the rows into those fitted and those watched.
+    """LightGBM with early stopping, as a careful user runs it.
 
+    It is the mean of one booster for each split of the rows into those fitted and those watched.
     The first split chooses the size of the trees.
 
     Attributes:
@@ -46,9 +186,9 @@ class Booster:
     objective: dict[str, Any] | None
     leaf_rows: int
     rate: float
-    seed: int = 0
+    seed: int
     threads: int = 1
-    leaves: tuple[int, ...] = _LEAVES
+    leaves: tuple[int, ...] = _LIGHTGBM_LEAVES
     most: int | None = None
     boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
 
@@ -57,8 +197,8 @@ class Booster:
         X: Floats,
         y: Any,
         stops: Sequence[Split],
-        sample_weight: Floats | None = None,
-        categorical_feature: Sequence[int] = (),
+        sample_weight: Floats | None,
+        categorical_feature: Sequence[int],
     ) -> Self:
         import lightgbm
 
@@ -105,12 +245,14 @@ class Booster:
         }
 
     def _boost(self, booster: "lightgbm.Booster") -> float:
-        """Its least loss. `lightgbm.train` would score every round, which is slow on few rows."""
+        """Boost until the watched rows stop improving, and return their least loss.
+
+        `lightgbm.train` would score every round, which is slow on few rows.
+        """
         least = math.inf
         # Each class has trees of its own.
-        most = max(
-            3 * _LIGHTGBM_ROUNDS // max(booster.num_model_per_iteration(), 3), _LIGHTGBM_PATIENCE
-        )
+        trees = max(booster.num_model_per_iteration(), 3)
+        most = max(3 * _LIGHTGBM_ROUNDS // trees, _LIGHTGBM_PATIENCE)
         for rounds in range(_CHECK_EVERY, most + 1, _CHECK_EVERY):
             for _ in range(_CHECK_EVERY):
                 booster.update()
@@ -119,136 +261,3 @@ class Booster:
             if rounds - booster.best_iteration >= _LIGHTGBM_PATIENCE:
                 break
         return least
-
-
-_SMALL_TABLE = 2000
-_MOST_ROUNDS, _PATIENCE = 1000, 20
-_RATE, _LIGHTGBM_RATE, _SURROGATE_RATE = 0.1, 0.15, 0.25
-
-
-@dataclass(frozen=True)
-class ModelContext:
-    """What a model is wanted for. `power` is Tweedie's, where the score is such a deviance."""
-
-    classify: bool
-    rows: int
-    seed: int = 0
-    power: float | None = None
-
-    @property
-    def is_small(self) -> bool:
-        return self.rows <= _SMALL_TABLE
-
-    @property
-    def leaf_rows(self) -> int:
-        return int(np.clip(self.rows // 15, 2, 10))
-
-    def loss(self, squared: str, poisson: str, tweedie: str, gamma: str) -> str:
-        """A library's own word for the loss of this regression."""
-        if not self.power:
-            return squared
-        return poisson if self.power <= 1 else tweedie if self.power < 2 else gamma
-
-
-def _lightgbm(need: ModelContext) -> Any:
-    objective: dict[str, Any] = {"objective": need.loss("l2", "poisson", "tweedie", "gamma")}
-    if objective["objective"] == "tweedie":
-        objective["tweedie_variance_power"] = need.power
-    return Booster(None if need.classify else objective, need.leaf_rows, _LIGHTGBM_RATE, need.seed)
-
-
-def _lightgbm_surrogate(need: ModelContext) -> Any:
-    leaves, rate = (16, 0.15) if need.is_small else (24, 0.22)
-    return SurrogateBooster(leaves, need.leaf_rows, rate, need.power, need.seed)
-
-
-def _xgboost(need: ModelContext, rate: float = _RATE) -> Any:
-    xgboost = import_extra("xgboost", "xgboost")
-    settings: dict[str, Any] = {}
-    if not need.classify:
-        loss = need.loss("reg:squarederror", "count:poisson", "reg:tweedie", "reg:gamma")
-        settings = {"objective": loss}
-        if loss == "reg:tweedie":
-            settings["tweedie_variance_power"] = need.power
-    return (xgboost.XGBClassifier if need.classify else xgboost.XGBRegressor)(
-        n_estimators=_MOST_ROUNDS,
-        early_stopping_rounds=round(_PATIENCE * _RATE / rate),
-        learning_rate=rate,
-        max_depth=4 if need.is_small else 6,
-        max_bin=128,
-        enable_categorical=True,
-        n_jobs=1,
-        **settings,
-    )
-
-
-def _catboost(need: ModelContext, rate: float = _RATE) -> Any:
-    catboost = import_extra("catboost", "catboost")
-    tweedie = f"Tweedie:variance_power={min(need.power or 0, 1.99)}"  # it has no gamma loss
-    loss = None if need.classify else need.loss("RMSE", "Poisson", tweedie, tweedie)
-    return (catboost.CatBoostClassifier if need.classify else catboost.CatBoostRegressor)(
-        iterations=round(_MOST_ROUNDS * (_RATE / rate) ** 2),
-        early_stopping_rounds=round(_PATIENCE * _RATE / rate),
-        learning_rate=rate,
-        loss_function=loss,
-        depth=4 if need.is_small else 6,
-        border_count=64,
-        max_ctr_complexity=1,
-        thread_count=1,
-        verbose=0,
-        allow_writing_files=False,
-    )
-
-
-def _criterion(need: ModelContext) -> str:
-    return "gini" if need.classify else need.loss("squared_error", *["poisson"] * 3)
-
-
-def _forest(need: ModelContext) -> Any:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
-    kind = RandomForestClassifier if need.classify else RandomForestRegressor
-    share = "sqrt" if need.classify else 0.4
-    return kind(n_estimators=25, criterion=_criterion(need), min_samples_leaf=3, max_features=share)
-
-
-def _tree(need: ModelContext) -> Any:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-    kind = DecisionTreeClassifier if need.classify else DecisionTreeRegressor
-    return kind(criterion=_criterion(need), max_depth=8, min_samples_leaf=10)
-
-
-def _linear(need: ModelContext) -> Any:
-    if need.classify:
-        model = LogisticRegression(max_iter=300)
-    elif need.power:
-        model = TweedieRegressor(power=need.power, alpha=1 / need.rows, solver="newton-cholesky")
-    else:
-        model = RidgeCV(np.logspace(-2, 3, 6))
-    return make_pipeline(StandardScaler(), model)
-
-
-def _svm(need: ModelContext) -> Any:
-    from sklearn.svm import SVC, SVR
-
-    regressor = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
-    return make_pipeline(StandardScaler(), SVC() if need.classify else regressor)
-
-
-NAMED: dict[str, Callable[[ModelContext], Any]] = {
-    "lightgbm": _lightgbm,
-    "linear": _linear,
-    "forest": _forest,
-    "tree": _tree,
-    "svm": _svm,
-    "xgboost": _xgboost,
-    "catboost": _catboost,
-}
-NOT_TREES = ("linear", "svm")
-# Faster stand-ins for the many fits of a search. They too are trained until they stop improving.
-SURROGATES: dict[str, Callable[[ModelContext], Any]] = {
-    "lightgbm": _lightgbm_surrogate,
-    "xgboost": lambda need: _xgboost(need, _SURROGATE_RATE),
-    "catboost": lambda need: _catboost(need, _SURROGATE_RATE),
-}

@@ -1,4 +1,4 @@
-"""Fitting an estimator on a matrix, in the way that its library wants things passed."""
+"""Fit an estimator on a matrix and predict, passing things as each library wants them."""
 
 import re
 import warnings
@@ -10,6 +10,7 @@ import pandas as pd
 import sklearn
 from scipy.special import softmax
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
 
 from featwright.errors import InputError
@@ -20,7 +21,7 @@ from featwright.search.models.model import Model, final_step, library_of, unfitt
 from featwright.search.models.named import Booster
 
 _COLUMN = re.compile(r"\w+|`(?:[^`]|``)*`")
-_NAMED = 20
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -37,113 +38,9 @@ class FittedEstimator:
         return frame.astype(dict.fromkeys(self.whole, np.int64))
 
 
-def train(model: Model, matrices: Matrices, target: Target) -> FittedEstimator:
-    """Classes are numbered afresh, since some models refuse a gap where a fold lacks one."""
-    classes, y = np.unique_inverse(target.values) if target.classes else ((), target.values)
-    has_weights = target.weights is not None and model.takes_weights
-    weights = target.weights / target.weights.mean() if has_weights else None  # type: ignore[operator,union-attr]
-    X, estimator = matrices.train, unfitted(model.estimator)
-    if isinstance(estimator, Booster):
-        return FittedEstimator(estimator.fit(X, y, matrices.stops, weights, matrices.categorical))
-    declared = model.user_settings.categories_among(matrices.names)
-    categories = sorted({*declared, *(matrices.categorical if model.takes_categories else ())})
-    settings = model.user_settings.for_fit(matrices.names, [int(code) for code in classes])
-    library = library_of(final_step(estimator))
-    if library == "xgboost":  # it wants a tuple, where CatBoost wants a list
-        settings |= {key: tuple(settings[key]) for key in model.user_settings.monotone}
-    trained = FittedEstimator(estimator, tuple(categories) if library == "catboost" else ())
-    try:
-        # With routing on, each step of a pipeline would have to have asked for the weights.
-        with sklearn.config_context(enable_metadata_routing=False):
-            if settings:
-                estimator.set_params(**settings)
-            extra = _declare(estimator, model, categories, X.shape[1])
-            if model.stops_early:
-                fitted, watched = matrices.stops[0]
-                seen = _as_final_step_sees(
-                    estimator, (X[fitted], y[fitted]), X[watched], y[watched]
-                )
-                extra |= _watching(library, trained.input(seen[0]), seen[1], _at(weights, watched))
-                X, y, weights = X[fitted], y[fitted], _at(weights, fitted)
-            if weights is not None:
-                extra["sample_weight"] = weights
-            estimator.fit(
-                trained.input(X), y, **{_path(estimator) + k: v for k, v in extra.items()}
-            )
-    except Exception as error:  # each library has errors of its own
-        raise failure(model, matrices, error) from error
-    return trained
-
-
-def failure(model: Model, matrices: Matrices, error: Exception) -> InputError:
-    """Names the features among its input, since one of them may well be the cause."""
-    rows, width = matrices.train.shape
-    features = [name for name in dict.fromkeys(matrices.names) if not _COLUMN.fullmatch(name)]
-    more = f" and {len(features) - _NAMED} more" if features[_NAMED:] else ""
-    among = f"with {', '.join(features[:_NAMED])}{more}" if features else "with no feature"
-    return InputError(
-        f"The model {model.name} failed on {rows:,} rows of {width} numeric, unnamed columns, "
-        f"{among}. {type(error).__name__}: {error}"
-    )
-
-
-def _at(weights: Floats | None, rows: Any) -> Floats | None:
-    return None if weights is None else weights[rows]
-
-
-def _declare(estimator: Any, model: Model, categories: list[int], width: int) -> dict[str, Any]:
-    """Tell it which columns are categories, and return any argument of `fit` that says so."""
-    predictor = final_step(estimator)
-    library = library_of(predictor)
-    for key in model.user_settings.categorical:
-        estimator.set_params(**{key: categories or None})
-    if categories and library == "catboost":
-        predictor.set_params(cat_features=categories)
-    if categories and library == "xgboost":
-        predictor.set_params(feature_types=["qc"[place in categories] for place in range(width)])
-    return {"categorical_feature": categories} if categories and library == "lightgbm" else {}
-
-
-def _watching(library: str, X: Any, y: Any, weights: Floats | None) -> dict[str, Any]:
-    if library == "catboost":
-        from catboost import Pool
-
-        whole = [] if isinstance(X, np.ndarray) else list(X.select_dtypes("integer"))
-        return {"eval_set": Pool(X, y, cat_features=whole, weight=weights)}
-    weighted = "eval_sample_weight" if library == "lightgbm" else "sample_weight_eval_set"
-    quiet = {"verbose": False} if library == "xgboost" else {}
-    return {"eval_set": [(X, y)], **quiet, **({} if weights is None else {weighted: [weights]})}
-
-
-def _as_final_step_sees(estimator: Any, fitted: tuple[Any, Any], X: Any, y: Any) -> tuple[Any, Any]:
-    """The rows to watch go straight to the predictor, past any steps before it."""
-    if isinstance(estimator, Pipeline):
-        if len(estimator) > 1:
-            steps = unfitted(estimator[:-1])
-            fitted, X = (steps.fit_transform(*fitted), fitted[1]), steps.transform(X)
-        return _as_final_step_sees(estimator[-1], fitted, X, y)
-    if isinstance(estimator, TransformedTargetRegressor):
-        from sklearn.dummy import DummyRegressor
-
-        change = (
-            unfitted(estimator).set_params(regressor=DummyRegressor()).fit(*fitted).transformer_
-        )
-        before, y = (change.transform(each[:, None]).ravel() for each in (fitted[1], y))
-        return _as_final_step_sees(estimator.regressor, (fitted[0], before), X, y)
-    return X, y
-
-
-def _path(estimator: Any) -> str:
-    """What an argument of `fit` starts with, to reach the final step."""
-    if isinstance(estimator, Pipeline):
-        name, step = estimator.steps[-1]
-        return f"{name}__{_path(step)}"
-    return _path(estimator.regressor) if isinstance(estimator, TransformedTargetRegressor) else ""
-
-
 @dataclass(frozen=True)
 class TargetScale:
-    """A target's origin and size. Boosters hold it in 32 bits, and have limits in its units."""
+    """Standardises a target. Boosters hold it in 32 bits, and have limits in its units."""
 
     origin: float = 0.0
     size: float = 1.0
@@ -160,14 +57,14 @@ class TargetScale:
 
 
 def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
-    """Predictions for the test rows, and how much the model leant on each matrix column."""
+    """Predict the test rows, and give each matrix column's share of the model's importance."""
     X, test = matrices.train, matrices.test
     if not np.ptp(target.values) or not np.any(X[0] != X):
-        return _constant(target, len(test)), np.zeros(X.shape[1])
-    unit = TargetScale.of(target, model)
-    target = unit.applied(target)
+        return _constant_predictions(target, len(test)), np.zeros(X.shape[1])
+    scale = TargetScale.of(target, model)
+    target = scale.applied(target)
     if matrices.test_target is not None:
-        matrices = replace(matrices, test_target=unit.applied(matrices.test_target))
+        matrices = replace(matrices, test_target=scale.applied(matrices.test_target))
         predictions, importance = model.estimator.fit_and_predict(matrices, target)
     else:
         with warnings.catch_warnings():
@@ -177,18 +74,128 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
                 predictions = predict(trained, test, target)
                 importance = _importance(trained, X, target)
             except Exception as error:  # each library has errors of its own
-                raise failure(model, matrices, error) from error
-    return unit.origin + unit.size * predictions, importance
+                raise _failure(model, matrices, error) from error
+    return scale.origin + scale.size * predictions, importance
 
 
-def _constant(target: Target, rows: int) -> Floats:
+def _constant_predictions(target: Target, rows: int) -> Floats:
     values = target.values[:, None]
     truth = values == np.arange(len(target.classes)) if target.classes else values
     return np.tile(truth.mean(axis=0), (rows, 1))
 
 
+def train(model: Model, matrices: Matrices, target: Target) -> FittedEstimator:
+    """Fit a copy of the estimator. Classes are renumbered, as some models refuse a gap in them."""
+    classes, y = np.unique_inverse(target.values) if target.classes else ((), target.values)
+    weights = None
+    if target.weights is not None and model.takes_weights:
+        weights = target.weights / target.weights.mean()
+    X, estimator = matrices.train, unfitted(model.estimator)
+    if isinstance(estimator, Booster):
+        return FittedEstimator(estimator.fit(X, y, matrices.stops, weights, matrices.categorical))
+    declared = model.user_settings.categories_among(matrices.names)
+    categories = sorted({*declared, *(matrices.categorical if model.takes_categories else ())})
+    settings = model.user_settings.for_fit(matrices.names, [int(code) for code in classes])
+    library = library_of(final_step(estimator))
+    if library == "xgboost":  # it wants a tuple, where CatBoost wants a list
+        settings |= {key: tuple(settings[key]) for key in model.user_settings.monotone}
+    trained = FittedEstimator(estimator, tuple(categories) if library == "catboost" else ())
+    try:
+        # With routing on, each step of a pipeline would have to have asked for the weights.
+        with sklearn.config_context(enable_metadata_routing=False):
+            if settings:
+                estimator.set_params(**settings)
+            extra = _declare_categories(estimator, model, categories, X.shape[1])
+            if model.stops_early:
+                fitted, watched = matrices.stops[0]
+                seen = _as_final_step_sees(
+                    estimator, (X[fitted], y[fitted]), X[watched], y[watched]
+                )
+                extra |= _eval_set(library, trained.input(seen[0]), seen[1], _at(weights, watched))
+                X, y, weights = X[fitted], y[fitted], _at(weights, fitted)
+            if weights is not None:
+                extra["sample_weight"] = weights
+            estimator.fit(
+                trained.input(X),
+                y,
+                **{_parameter_prefix(estimator) + k: v for k, v in extra.items()},
+            )
+    except Exception as error:  # each library has errors of its own
+        raise _failure(model, matrices, error) from error
+    return trained
+
+
+def _declare_categories(
+    estimator: Any, model: Model, categories: list[int], width: int
+) -> dict[str, Any]:
+    """Tell a model which columns are categories; return any argument of `fit` that says so."""
+    predictor = final_step(estimator)
+    library = library_of(predictor)
+    for key in model.user_settings.categorical:
+        estimator.set_params(**{key: categories or None})
+    if categories and library == "catboost":
+        predictor.set_params(cat_features=categories)
+    if categories and library == "xgboost":
+        predictor.set_params(feature_types=["qc"[place in categories] for place in range(width)])
+    return {"categorical_feature": categories} if categories and library == "lightgbm" else {}
+
+
+def _eval_set(library: str, X: Any, y: Any, weights: Floats | None) -> dict[str, Any]:
+    if library == "catboost":
+        from catboost import Pool
+
+        whole = [] if isinstance(X, np.ndarray) else list(X.select_dtypes("integer"))
+        return {"eval_set": Pool(X, y, cat_features=whole, weight=weights)}
+    weighted = "eval_sample_weight" if library == "lightgbm" else "sample_weight_eval_set"
+    quiet = {"verbose": False} if library == "xgboost" else {}
+    return {"eval_set": [(X, y)], **quiet, **({} if weights is None else {weighted: [weights]})}
+
+
+def _as_final_step_sees(estimator: Any, fitted: tuple[Any, Any], X: Any, y: Any) -> tuple[Any, Any]:
+    """Transform the early-stopping rows, which a pipeline passes straight to its predictor."""
+    if isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            steps = unfitted(estimator[:-1])
+            fitted, X = (steps.fit_transform(*fitted), fitted[1]), steps.transform(X)
+        return _as_final_step_sees(estimator[-1], fitted, X, y)
+    if isinstance(estimator, TransformedTargetRegressor):
+        wrapper = unfitted(estimator).set_params(regressor=DummyRegressor())
+        change = wrapper.fit(*fitted).transformer_
+        before, y = (change.transform(each[:, None]).ravel() for each in (fitted[1], y))
+        return _as_final_step_sees(estimator.regressor, (fitted[0], before), X, y)
+    return X, y
+
+
+def _parameter_prefix(estimator: Any) -> str:
+    """What an argument of `fit` must start with, to reach the final step."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        return f"{name}__{_parameter_prefix(step)}"
+    return (
+        _parameter_prefix(estimator.regressor)
+        if isinstance(estimator, TransformedTargetRegressor)
+        else ""
+    )
+
+
+def _at(weights: Floats | None, rows: Any) -> Floats | None:
+    return None if weights is None else weights[rows]
+
+
+def _failure(model: Model, matrices: Matrices, error: Exception) -> InputError:
+    """Make an error that names the features in the input, since one may well be the cause."""
+    rows, width = matrices.train.shape
+    features = [name for name in dict.fromkeys(matrices.names) if not _COLUMN.fullmatch(name)]
+    more = f" and {len(features) - _MOST_NAMED} more" if features[_MOST_NAMED:] else ""
+    among = f"with {', '.join(features[:_MOST_NAMED])}{more}" if features else "with no feature"
+    return InputError(
+        f"The model {model.name} failed on {rows:,} rows of {width} numeric, unnamed columns, "
+        f"{among}. {type(error).__name__}: {error}"
+    )
+
+
 def predict(trained: FittedEstimator, X: Floats, trained_on: Target) -> Floats:
-    """One column in regression; otherwise one for each class, summing to 1."""
+    """Predict one column in regression, and otherwise one for each class, summing to 1."""
     estimator, X = trained.estimator, trained.input(X)
     if not trained_on.classes:
         return np.asarray(estimator.predict(X), dtype=np.float64).reshape(-1, 1)
@@ -216,17 +223,17 @@ def _importance(trained: FittedEstimator, X: Floats, target: Target) -> Floats:
 
 
 def _sensitivity(trained: FittedEstimator, X: Floats, target: Target) -> Floats:
-    """How far predictions move when each column is shuffled, on a few rows."""
+    """Measure how far predictions move when each column is shuffled, on a few rows."""
     count, width = int(np.clip(3000 // X.shape[1], 16, 100)), X.shape[1]
     rows = np.random.default_rng(0).integers(len(X), size=(2, count))
     shuffled = np.tile(X[rows[0]], (width + 1, 1, 1))
     shuffled[np.arange(width), :, np.arange(width)] = X[rows[1]].T
     moved = predict(trained, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
-    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _own_share(X)
+    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _unique_share(X)
 
 
-def _own_share(X: Floats) -> Floats:
-    """The share of each column that the others cannot supply.
+def _unique_share(X: Floats) -> Floats:
+    """The share of each column's variance that the others cannot supply.
 
     Near copies get large weights that cancel, so shuffling one alone overstates its use.
     """

@@ -1,4 +1,4 @@
-"""The settings of a user's estimator that name their columns or classes.
+"""Translate the settings of a user's estimator that name columns or classes.
 
 A search gives the model other columns, and numbers the classes, so these are read once and written
 afresh for each fit.
@@ -24,7 +24,7 @@ _CLASS_WEIGHT = ("class_weight", "class_weights")
 
 @dataclass(frozen=True, eq=False)
 class UserSettings:
-    """Each is keyed by its parameter, as `set_params` takes it.
+    """Such settings of one estimator, each keyed by its parameter as `set_params` takes it.
 
     Attributes:
         monotone: The direction of each constrained column.
@@ -74,7 +74,7 @@ class UserSettings:
         return [place for place, name in enumerate(names) if name in declared]
 
     def for_fit(self, names: Sequence[str], classes: Sequence[int]) -> dict[str, Any]:
-        """The constraints and weights, for these matrix columns and these of the classes."""
+        """Write the constraints and class weights for these matrix columns and these classes."""
         settings: dict[str, Any] = {}
         for key, directions in self.monotone.items():
             by_formula = {str(Column(name)): sign for name, sign in directions.items()}
@@ -84,11 +84,8 @@ class UserSettings:
         return settings
 
 
-NO_SETTINGS = UserSettings()
-
-
 def _parsed(value: Any) -> Any:
-    """The boosters also take a list or a mapping as text: "(1,0,-1)", "0:1,age:-1"."""
+    """Parse a list or a mapping that a booster was given as text: "(1,0,-1)", "0:1,age:-1"."""
     if not isinstance(value, str):
         return value
 
@@ -114,7 +111,7 @@ def _column(key: str, reference: Any, kinds: Mapping[str, Kind]) -> str:
 
 
 def _one_each(key: str, values: Sequence[Any], kinds: Mapping[str, Kind]) -> dict[str, Any]:
-    """Ids and free text may be counted or not, since the model does not get them."""
+    """Pair values with columns. Ids and free text, which the model lacks, may count or not."""
     for names in (list(kinds), [name for name, kind in kinds.items() if kind.usable]):
         if len(names) == len(values):
             return dict(zip(names, values, strict=True))
@@ -139,7 +136,7 @@ def _declared(key: str, value: Any, kinds: Mapping[str, Kind]) -> list[str]:
 
 
 def _by_class(key: str, weights: Mapping[Any, float], labels: Values) -> list[float]:
-    """As in scikit-learn, a label that is no class is a mistake where a class is left without."""
+    """List each class's weight. As in scikit-learn, an unknown label fails if a class has none."""
     classes = labels.tolist()
     strangers = [label for label in weights if label not in classes]
     if strangers and any(label not in weights for label in classes):

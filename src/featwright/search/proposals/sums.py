@@ -1,4 +1,4 @@
-"""Sums and products with fitted weights: the slanted boundaries that trees cut badly."""
+"""Fit weighted sums and products of operands: the slanted boundaries that trees cut badly."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,6 @@ from featwright.formulas import Column, Formula, call
 from featwright.formulas.canonical import is_fitted, power_product, weighted_sum
 from featwright.kinds import Floats, Singles
 from featwright.search import thresholds
-from featwright.search.proposals.proposer import Proposer
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.operands import ProposalContext, share_a_term
 from featwright.search.screening.residuals import ADDITIVE, TARGET, standardised
@@ -19,8 +18,8 @@ _MAX_TERMS = 6
 _MAX_OPERANDS = 60
 
 
-def _fitted_combinations(context: ProposalContext) -> Iterator[Formula]:
-    """Ever longer sums, and products of powers, that follow the target and its interactions."""
+def fitted_combinations(context: ProposalContext) -> Iterator[Formula]:
+    """Propose ever longer sums, and products of powers, that follow the residuals."""
     cache, pool = context.cache, context.pool
     residuals = np.vstack([context.views[TARGET], context.views[ADDITIVE]])
     plain = [
@@ -59,14 +58,14 @@ def _products(
 
 
 def _normal_scores(residuals: Singles) -> Singles:
-    """A product has a long tail, which would bend the exponents that are fitted to it."""
+    """Turn residuals into normal scores, since a long tail would bend the fitted exponents."""
     return standardised(ndtri(rankdata(residuals, axis=1) / (residuals.shape[1] + 1)))
 
 
 def _paths(
     values: Floats, residuals: Singles, together: np.ndarray
 ) -> Iterator[tuple[list[int], Floats]]:
-    """Stepwise least squares, and then again without the terms that it used."""
+    """Run stepwise least squares, and then again without the terms that it used."""
     centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
     limit = 4 * centred.std(axis=1, keepdims=True)
     centred = centred.clip(-limit, limit)
@@ -94,7 +93,8 @@ def _stepwise(
         spread = np.diag(partial)
         gains = np.where(free & (spread > 1e-4 * rows), towards**2 / np.maximum(spread, 1e-9), 0)
         best = int(gains.argmax())
-        if gains[best] <= thresholds.WORTH_A_TERM * max(left / rows, 1e-3) * bool(chosen):
+        needed = thresholds.WORTH_A_TERM * max(left / rows, 1e-3) if chosen else 0.0
+        if gains[best] <= needed:
             return
         chosen, left, free = [*chosen, best], left - gains[best], free & together[best]
         share = partial[best] / partial[best, best]
@@ -103,6 +103,3 @@ def _stepwise(
             weights = np.linalg.solve(gram[np.ix_(chosen, chosen)], along[chosen]).astype(float)
             order = np.argsort(-np.abs(weights))
             yield [chosen[index] for index in order], weights[order]
-
-
-PROPOSERS = (Proposer(_fitted_combinations, usual=lambda model: model.family != "linear"),)

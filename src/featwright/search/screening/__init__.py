@@ -1,1 +1,1 @@
-"""From all that could be built to a short, diverse list that is worth a model fit."""
+"""Cut thousands of candidates to a short, diverse list that is worth fitting a model on."""

@@ -1,4 +1,4 @@
-"""Formulas' values on the searched rows, in the forms that screening reads."""
+"""Compute and cache formulas on the searched rows: as values, as group codes and as ranks."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from featwright.search.screening import kernel
 
 
 class FormulaCache:
-    """Remembers what it computes until `clear`, so that memory follows one round's work.
+    """Keeps what it computes until `clear`, so that memory follows one round's work.
 
     With a monitor, it raises `OutOfTime` in place of computing anything that would come too late.
     """
@@ -68,7 +68,7 @@ class FormulaCache:
         return int(self.codes(formula).max()) + 1
 
     def positions(self, formula: Formula) -> Singles:
-        """Where each row falls among the segments that `kernel.fit_segments` fits."""
+        """Each row's rank, scaled to the segments that `kernel.fit_segments` fits."""
         if formula in self._last_positions:
             self._positions[formula] = self._last_positions.pop(formula)
         if formula not in self._positions:
@@ -81,7 +81,7 @@ class FormulaCache:
         return self._positions[formula]
 
     def fine_positions(self, formula: Formula) -> Singles:
-        """The same, in several times as many segments."""
+        """The `positions`, in several times as many segments."""
         finer = min(4, kernel.MAX_SEGMENTS // self.segments)
         return self.positions(formula) * (1 if self.values(formula).dtype == object else finer)
 
@@ -93,6 +93,6 @@ class FormulaCache:
 
 
 def _by_frequency(codes: Indices) -> Singles:
-    """A segment for each of the commonest categories, and one for all the rest."""
+    """Give a segment to each of the commonest categories, and one to all the rest."""
     places = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
     return np.minimum(places, kernel.MAX_SEGMENTS)[codes].astype(np.float32)

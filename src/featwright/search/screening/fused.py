@@ -1,4 +1,7 @@
-"""FusedCandidates that the kernel computes itself, so that only the best become formulas."""
+"""List and score the fused candidates: pairs of operands, and operands grouped by keys.
+
+The kernel computes and scores each of these in one pass, so only the best become formulas.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -23,8 +26,14 @@ from featwright.search.screening.operands import (
 )
 from featwright.search.screening.sketch import Ranker
 
-# FusedCandidates times rows between two looks at the clock: some thousandths of a second.
+# Candidates times rows between two looks at the clock: some thousandths of a second.
 _CELLS_AT_ONCE = 2_000_000
+_MAX_CANDIDATES = 25_000
+_MAX_KEYS = 60
+# Of a round's budget, the share that goes to group statistics.
+_GROUP_SHARE = 0.2
+# The share of rows that a ratio may leave blank.
+_FEW_BLANKS = 0.02
 
 
 class FusedOperator(NamedTuple):
@@ -58,7 +67,10 @@ FUSED = PAIRS + GROUPS
 
 @dataclass(frozen=True)
 class FusedCandidates:
-    """Rows of (place in FUSED, left, right). `right` counts on from the pool into the keys."""
+    """Many candidates, as rows of (place in `FUSED`, left operand, right operand).
+
+    The right operand's number counts on from the pool into the keys.
+    """
 
     pool: OperandPool
     keys: Sequence[GroupKey]
@@ -73,7 +85,7 @@ class FusedCandidates:
         return {FUSED[place].operator for place in np.unique(self.rows[:, 0])}
 
     def margins(self, views: Singles, cache: FormulaCache) -> Floats:
-        """[candidate, view]: what each explains beyond its better parent, binned the same way."""
+        """Measure what each explains beyond its better parent, as [candidate, view]."""
         residuals = kernel.packed(views)
         count, bins = len(self.pool) + len(self.keys), 2 * cache.segments
         # A parent is its own sum with nothing.
@@ -103,7 +115,7 @@ class FusedCandidates:
         return gains
 
     def best(self, gains: Floats, count: int) -> Iterator[int]:
-        """The top candidates, with no operand or pair of them crowding out the rest."""
+        """List the top candidates, with no operand or pair of them crowding out the rest."""
         uses: Counter[object] = Counter()
         for index in np.argsort(-gains, kind="stable")[: 40 * count].tolist():
             _, left, right = self.rows[index].tolist()
@@ -129,20 +141,14 @@ class FusedCandidates:
         return call(fused.operator, first, second)
 
 
-_MAX_CANDIDATES = 25_000
-_MAX_KEYS = 60
-# Of a round's budget, the share that goes to group statistics.
-_GROUP_SHARE = 0.2
-
-
 def propose_fused(context: ProposalContext, ranker: Ranker) -> FusedCandidates:
-    """As many candidates as the effort allows: all of them, or those ranked highest."""
+    """List as many candidates as the effort allows: all of them, or those ranked highest."""
     cache, pool, keys, views = context.cache, context.pool, context.keys, context.views
     budget = min(cache.problem.effort.cells // cache.rows, _MAX_CANDIDATES)
     keys = sorted(keys, key=lambda key: (len(key.parts), -key.unexplained))[:_MAX_KEYS]
     groups = _group_rows(cache, pool, keys, int(budget * _GROUP_SHARE))
     spread, shared = _spreads(pool), share_a_term(pool.formulas)
-    allowed = np.array([_sensible(cache, pool, fused, spread, shared) for fused in PAIRS])
+    allowed = np.array([_allowed_pairs(cache, pool, fused, spread, shared) for fused in PAIRS])
     pairs = np.argwhere(allowed)
     if len(pairs) > budget - len(groups):
         priority = ranker(pool, views, [OPERATORS[fused.operator] for fused in PAIRS])[allowed]
@@ -155,7 +161,7 @@ def propose_fused(context: ProposalContext, ranker: Ranker) -> FusedCandidates:
 
 
 def _spreads(pool: OperandPool) -> Floats:
-    """Standard deviations that ignore the wildest rows."""
+    """Compute each operand's standard deviation, without its outliers."""
     ordered = np.sort(pool.values[:, :: max(1, pool.values.shape[1] // 500)], axis=1)
     spreads = []
     for row in ordered:
@@ -167,10 +173,10 @@ def _spreads(pool: OperandPool) -> Floats:
     return np.maximum(spreads, 1e-30)
 
 
-def _sensible(
+def _allowed_pairs(
     cache: FormulaCache, pool: OperandPool, fused: FusedOperator, spread: Floats, shared: np.ndarray
 ) -> np.ndarray:
-    """Which (left, right) are worth screening under one operator."""
+    """Mark the (left, right) operands that are worth screening under one operator."""
     count, space = len(pool), cache.space
     linear = cache.problem.model.family == "linear"
     needs = {fused.operator, "multiply"} if fused.balanced else {fused.operator}
@@ -198,7 +204,7 @@ def _sensible(
 def _group_rows(
     cache: FormulaCache, pool: OperandPool, keys: Sequence[GroupKey], budget: int
 ) -> Indices:
-    """Strong operands under short keys first."""
+    """List the group statistics to screen, strong operands under short keys first."""
     places = [FUSED.index(fused) for fused in GROUPS if fused.operator in cache.space.operators]
     operands = [
         (index, formula)
@@ -215,18 +221,17 @@ def _group_rows(
     return np.array(rows[:budget], dtype=np.intp).reshape(-1, 3)
 
 
-# A share of rows that may be left blank.
-_FEW = 0.02
-
-
 def defined_everywhere(cache: FormulaCache, formula: Formula) -> Formula:
-    """`x / tenure` as `x / (tenure + 1)`, where many rows have no tenure yet."""
+    """Rewrite `x / tenure` as `x / (tenure + 1)`, where many rows have a tenure of 0.
+
+    The ratio would be blank on those rows, and filling the blanks would make them look typical.
+    """
     if not (isinstance(formula, Call) and formula.operator.name == "divide"):
         return formula
     above, below = formula.args
     values = cache.values(below)
     # Where the sign varies, a shift would only move the blanks.
-    if np.mean(values == 0) <= _FEW or (values < 0).any() or not (values > 0).any():
+    if np.mean(values == 0) <= _FEW_BLANKS or (values < 0).any() or not (values > 0).any():
         return formula
     step = 1 if not (values % 1 > 0).any() else rounded(np.quantile(values[values > 0], 0.05), 1)
     shifted = canonical(call("divide", above, call("add", below, step)))

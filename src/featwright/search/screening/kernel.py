@@ -1,4 +1,4 @@
-"""The compiled loops of screening. A candidate is computed, scored and forgotten.
+"""Run the compiled loops of screening, which compute and score a candidate without storing it.
 
 Values are C-ordered float32, and sums have 64 bits.
 """
@@ -27,34 +27,10 @@ _EDGES_AT_ONCE, _HALF = 8, 2**32
 
 
 @compiled
-def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles) -> None:
-    for row in range(len(x)):
-        key = int(keys[row])
-        scratch[key, 0] = scratch[key, 1] = scratch[key, 2] = 0.0
-    for row in range(len(x)):
-        if x[row] == x[row]:
-            key, value = int(keys[row]), np.float64(x[row])
-            scratch[key, 0] += 1.0
-            scratch[key, 1] += value
-            scratch[key, 2] += value * value
-    for row in range(len(x)):
-        key = int(keys[row])
-        mean = scratch[key, 1] / scratch[key, 0]
-        if code == GROUP_MEAN:
-            out[row] = mean
-        elif code == GROUP_DEVIATION:
-            out[row] = x[row] - mean
-        elif code == GROUP_RATIO:
-            out[row] = x[row] / mean
-        else:
-            out[row] = np.sqrt(abs(scratch[key, 2] / scratch[key, 0] - mean * mean))
-
-
-@compiled
 def compute(
     code: int, a: Singles, b: Singles, weight: np.float32, out: Singles, scratch: Doubles
 ) -> None:
-    """One candidate's values. `scratch` has a row of three for each row of the table."""
+    """Compute one candidate's values. `scratch` has a row of three for each row of the table."""
     rows = len(out)
     if code == ADD:
         for row in range(rows):
@@ -81,42 +57,31 @@ def compute(
 
 
 @compiled
-def _edges(values: Singles, bins: int, edges: Singles, scratch: Singles) -> None:
-    """The quantiles of evenly spaced rows. Any further edge has every number below it."""
-    sample, ordered = scratch[0], scratch[1]
-    taken, size = min(len(values), SAMPLE), 0
-    for position in range(taken):
-        value = values[np.uint32(position * len(values)) // np.uint32(taken)]
-        sample[size], ordered[position] = value, -_LARGEST
-        size += value == value
-    for position in range(size, SAMPLE):
-        sample[position] = _NAN
-    # Sorting by counting has no branches to mispredict. Ties leave gaps, filled from below.
-    for position in range(size):
-        value, smaller = sample[position], np.int32(0)
-        for other in range(SAMPLE):
-            smaller = np.int32(smaller + (sample[other] < value))
-        ordered[smaller] = value
-    for position in range(1, size):
-        ordered[position] = max(ordered[position], ordered[position - 1])
-    for cut in range(1, len(edges) + 1):
-        edges[cut - 1] = ordered[cut * size // bins] if size and cut < bins else _LARGEST
-
-
-@compiled
-def _bin(values: Singles, edges: Singles, out: Integers) -> None:
-    """How many edges each value is above, which for a blank is all of them."""
-    for first in range(0, len(edges), _EDGES_AT_ONCE):
-        a, b, c, d = edges[first], edges[first + 1], edges[first + 2], edges[first + 3]
-        e, f, g, h = edges[first + 4], edges[first + 5], edges[first + 6], edges[first + 7]
-        for row in range(len(values)):
-            x, left = values[row], out[row] if first else np.int32(len(edges))
-            below = (x <= a) + (x <= b) + (x <= c) + (x <= d)
-            out[row] = left - below - ((x <= e) + (x <= f) + (x <= g) + (x <= h))
+def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles) -> None:
+    for row in range(len(x)):
+        key = int(keys[row])
+        scratch[key, 0] = scratch[key, 1] = scratch[key, 2] = 0.0
+    for row in range(len(x)):
+        if x[row] == x[row]:
+            key, value = int(keys[row]), np.float64(x[row])
+            scratch[key, 0] += 1.0
+            scratch[key, 1] += value
+            scratch[key, 2] += value * value
+    for row in range(len(x)):
+        key = int(keys[row])
+        mean = scratch[key, 1] / scratch[key, 0]
+        if code == GROUP_MEAN:
+            out[row] = mean
+        elif code == GROUP_DEVIATION:
+            out[row] = x[row] - mean
+        elif code == GROUP_RATIO:
+            out[row] = x[row] / mean
+        else:
+            out[row] = np.sqrt(abs(scratch[key, 2] / scratch[key, 0] - mean * mean))
 
 
 def packed(views: Singles) -> tuple[NDArray[np.int64], float]:
-    """The [view, component, row] residuals as `binned_gains` takes them, and the size of a step.
+    """Pack [view, component, row] residuals for `binned_gains`, and give the size of a step.
 
     Each view, and a count, is a whole number in half an integer: two additions sum all four.
     """
@@ -168,6 +133,41 @@ def binned_gains(
 
 
 @compiled
+def _edges(values: Singles, bins: int, edges: Singles, scratch: Singles) -> None:
+    """Find the quantiles of evenly spaced rows. Any further edge has every number below it."""
+    sample, ordered = scratch[0], scratch[1]
+    taken, size = min(len(values), SAMPLE), 0
+    for position in range(taken):
+        value = values[np.uint32(position * len(values)) // np.uint32(taken)]
+        sample[size], ordered[position] = value, -_LARGEST
+        size += value == value
+    for position in range(size, SAMPLE):
+        sample[position] = _NAN
+    # Sorting by counting has no branches to mispredict. Ties leave gaps, filled from below.
+    for position in range(size):
+        value, smaller = sample[position], np.int32(0)
+        for other in range(SAMPLE):
+            smaller = np.int32(smaller + (sample[other] < value))
+        ordered[smaller] = value
+    for position in range(1, size):
+        ordered[position] = max(ordered[position], ordered[position - 1])
+    for cut in range(1, len(edges) + 1):
+        edges[cut - 1] = ordered[cut * size // bins] if size and cut < bins else _LARGEST
+
+
+@compiled
+def _bin(values: Singles, edges: Singles, out: Integers) -> None:
+    """Count the edges that each value is above, which for a blank is all of them."""
+    for first in range(0, len(edges), _EDGES_AT_ONCE):
+        a, b, c, d = edges[first], edges[first + 1], edges[first + 2], edges[first + 3]
+        e, f, g, h = edges[first + 4], edges[first + 5], edges[first + 6], edges[first + 7]
+        for row in range(len(values)):
+            x, left = values[row], out[row] if first else np.int32(len(edges))
+            below = (x <= a) + (x <= b) + (x <= c) + (x <= d)
+            out[row] = left - below - ((x <= e) + (x <= f) + (x <= g) + (x <= h))
+
+
+@compiled
 def linear_gains(
     operands: Singles, candidates: Integers, weights: Singles, residuals: Singles, gains: Doubles
 ) -> None:
@@ -210,7 +210,7 @@ def linear_gains(
 
 @compiled
 def rank_positions(values: Doubles, order: NDArray[np.intp], segments: int, out: Singles) -> None:
-    """Ranks scaled to [0, segments), ties sharing their middle one. `order` puts blanks last."""
+    """Scale ranks to [0, segments), ties sharing their middle one. `order` puts blanks last."""
     present = len(values)
     while present and values[order[present - 1]] != values[order[present - 1]]:
         present -= 1

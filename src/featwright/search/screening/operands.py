@@ -1,4 +1,4 @@
-"""The formulas that one round builds on."""
+"""Gather what a round builds candidates from: numeric operands, and keys to group rows by."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,10 @@ from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, explained
 
 MAX_OPERANDS = 200
+_MAX_SINGLE_KEYS = 24
+_MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
+# Only in a code, such as C85 or 4B, does the first character mean something.
+_CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class OperandPool:
 
 
 def numeric_pool(cache: FormulaCache, features: Sequence[Formula], views: Singles) -> OperandPool:
+    """Gather the numeric columns and features that explain most alone."""
     columns = [Column(name) for name in cache.data.usable if name not in cache.space.excluded]
     columns += (each for each in cache.data.row_columns if isinstance(each, Window))
     ranks = [
@@ -63,6 +68,7 @@ def numeric_pool(cache: FormulaCache, features: Sequence[Formula], views: Single
 
 
 def own_signal(cache: FormulaCache, formulas: Sequence[Formula], views: Singles) -> Floats:
+    """Measure what each formula explains of each view alone, as [formula, view]."""
     gains = [[explained(cache.positions(formula), view) for view in views] for formula in formulas]
     return np.array(gains).reshape(len(formulas), len(views)).clip(0)
 
@@ -79,15 +85,12 @@ def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
     return shared
 
 
-_MAX_SINGLES = 24
-_MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
-# Only in a code, such as C85 or 4B, does the first character mean something.
-_CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
-
-
 @dataclass(frozen=True, eq=False)
 class GroupKey:
-    """`strength` is how far the groups' residuals differ, in standard errors, for each view."""
+    """One or more formulas that rows can be grouped by, with a code for each row's group.
+
+    `strength` is how far the groups' residuals differ, in standard errors, for each view.
+    """
 
     parts: tuple[Formula, ...]
     codes: Indices
@@ -103,36 +106,23 @@ class GroupKey:
 
 
 def find_keys(cache: FormulaCache, views: Singles) -> list[GroupKey]:
-    """Single keys, their pairs, and the best pairs with a third. None is nearly all distinct."""
+    """Find single keys, their pairs, and the best pairs with a third. None is nearly unique."""
     parts = [part for part in _possible_parts(cache) if cache.space.allows(part)]
-    singles = _keys([((part,), cache.codes(part)) for part in parts], views)
-    singles = sorted(singles, key=lambda key: -sum(key.strength))[:_MAX_SINGLES]
-    pairs = _joined(list(combinations(singles, 2)), views)
+    singles = _scored_keys([((part,), cache.codes(part)) for part in parts], views)
+    singles = sorted(singles, key=lambda key: -sum(key.strength))[:_MAX_SINGLE_KEYS]
+    pairs = _combined_keys(list(combinations(singles, 2)), views)
     best_pairs = sorted(pairs, key=lambda key: -key.unexplained)[:2]
     thirds = [
         (pair, key) for pair in best_pairs for key in singles if key.parts[0] not in pair.parts
     ]
-    return singles + pairs + _joined(thirds, views) + _map_cells(cache, views)
-
-
-def _map_cells(cache: FormulaCache, views: Singles) -> list[GroupKey]:
-    """Squares on the map, from districts down to the finest that still hold several rows."""
-    grids = []
-    for place in cache.space.understanding.places[:2]:
-        for width in (2, 0.5, 0.1, 0.03, 0.01, 0.003):
-            parts: tuple[Formula, ...] = tuple(call("cell", Column(name), width) for name in place)
-            codes = cache.codes(*parts)
-            if codes.max() > 20 and all(map(cache.space.allows, parts)):
-                grids.append((parts, codes))
-    return _keys(grids, views)
+    return singles + pairs + _combined_keys(thirds, views) + _map_cells(cache, views)
 
 
 def _possible_parts(cache: FormulaCache) -> Iterator[Formula]:
     for column in cache.data.row_columns:
         values, kind = cache.data.columns[column.name], cache.data.kinds[column.name]
-        if kind in (Kind.CATEGORY, Kind.BOOLEAN) or (
-            kind is Kind.NUMBER and _is_code(cache, column)
-        ):
+        is_code = kind is Kind.NUMBER and _is_code(cache, column)
+        if is_code or kind in (Kind.CATEGORY, Kind.BOOLEAN):
             yield column
         if kind is Kind.DATE:
             yield from date_parts(cache, column, ("hour", "weekday", "month"))
@@ -141,7 +131,7 @@ def _possible_parts(cache: FormulaCache) -> Iterator[Formula]:
 
 
 def _is_code(cache: FormulaCache, column: Column) -> bool:
-    """Few values, or whole numbers that repeat far more than their range would explain."""
+    """Whether a number is a code: it has few values, or repeats far more than its range implies."""
     values, understanding = cache.values(column), cache.space.understanding
     if understanding.is_measured(column):
         # A few settings of a machine, or a few terms of a loan, are categories of a sort.
@@ -156,7 +146,7 @@ def _is_code(cache: FormulaCache, column: Column) -> bool:
 
 
 def date_parts(cache: FormulaCache, column: Column, names: Sequence[str]) -> list[Formula]:
-    """A date that stands for its whole month has no weekday to speak of."""
+    """Extract these parts of a date. One that stands for a whole month has no finer parts."""
     localised = cache.space.understanding.localised
     days = cache.values(localised(call("day", column)))
     days = days[~np.isnan(days)]
@@ -167,7 +157,7 @@ def date_parts(cache: FormulaCache, column: Column, names: Sequence[str]) -> lis
 
 
 def text_parts(cache: FormulaCache, column: Column) -> list[Formula]:
-    """Coarser categories hidden at the start of many-valued text: a make, a deck, a region."""
+    """Extract coarser categories from the start of many-valued text: a make, a deck, a region."""
     if cache.levels(column) < 30:
         return []
     cells = list(filter(None, cache.values(column)[:200])) or [""]
@@ -180,25 +170,31 @@ def text_parts(cache: FormulaCache, column: Column) -> list[Formula]:
     return [part] if 1 < cache.levels(part) <= cache.levels(column) / 4 else []
 
 
-def are_flat(cache: FormulaCache, number: Formula, *keys: Formula) -> bool:
-    """Whether groups differ in a number only by chance, so that its mean merely numbers them."""
-    present = ~np.isnan(cache.values(number))
-    ranks, codes = cache.positions(number)[present], cache.codes(*keys)[present]
-    view = (ranks - ranks.mean()) / (ranks.std() or 1.0)
-    return _strength(codes, view[None, None])[0] < thresholds.KEY_STRENGTH
-
-
-def _joined(pairs: Sequence[tuple[GroupKey, GroupKey]], views: Singles) -> list[GroupKey]:
+def _combined_keys(pairs: Sequence[tuple[GroupKey, GroupKey]], views: Singles) -> list[GroupKey]:
     joined = []
     for first, second in pairs:
         codes = group_codes([first.codes * second.levels + second.codes])
         adds_something = codes.max() + 1 > max(first.levels, second.levels)
         if adds_something:
             joined.append((first.parts + second.parts, codes))
-    return _keys(joined, views)
+    return _scored_keys(joined, views)
 
 
-def _keys(coded: Sequence[tuple[tuple[Formula, ...], Indices]], views: Singles) -> list[GroupKey]:
+def _map_cells(cache: FormulaCache, views: Singles) -> list[GroupKey]:
+    """Make keys of map squares, from districts down to the finest that hold several rows."""
+    grids = []
+    for place in cache.space.understanding.places[:2]:
+        for width in (2, 0.5, 0.1, 0.03, 0.01, 0.003):
+            parts: tuple[Formula, ...] = tuple(call("cell", Column(name), width) for name in place)
+            codes = cache.codes(*parts)
+            if codes.max() > 20 and all(map(cache.space.allows, parts)):
+                grids.append((parts, codes))
+    return _scored_keys(grids, views)
+
+
+def _scored_keys(
+    coded: Sequence[tuple[tuple[Formula, ...], Indices]], views: Singles
+) -> list[GroupKey]:
     rows = views.shape[2]
     return [
         GroupKey(parts, codes, _strength(codes, views))
@@ -208,7 +204,7 @@ def _keys(coded: Sequence[tuple[tuple[Formula, ...], Indices]], views: Singles) 
 
 
 def _strength(codes: Indices, views: Singles) -> tuple[float, ...]:
-    """How alike the residuals of rows in one group are, against what chance would give."""
+    """Measure how alike the residuals of one group's rows are, against what chance would give."""
     counts = np.bincount(codes)
     shrunk = 1 / (counts + 5)
     noise = np.sqrt(2 * views.shape[1] * (counts * (counts - 1.0)) @ shrunk**2)
@@ -216,6 +212,14 @@ def _strength(codes: Indices, views: Singles) -> tuple[float, ...]:
         sum(shrunk @ (np.bincount(codes, each) ** 2 - counts) for each in view) / noise
         for view in views
     )
+
+
+def are_flat(cache: FormulaCache, number: Formula, *keys: Formula) -> bool:
+    """Whether groups differ in a number only by chance, so that its mean merely numbers them."""
+    present = ~np.isnan(cache.values(number))
+    ranks, codes = cache.positions(number)[present], cache.codes(*keys)[present]
+    view = (ranks - ranks.mean()) / (ranks.std() or 1.0)
+    return _strength(codes, view[None, None])[0] < thresholds.KEY_STRENGTH
 
 
 @dataclass(frozen=True)
@@ -231,8 +235,8 @@ class ProposalContext:
         data = self.cache.data
         return [each for each in data.row_columns if data.kinds[each.name] in kinds]
 
-    def numbers(self, most: int) -> Iterator[tuple[Formula, Floats]]:
-        """The numbers among this many of the strongest operands, with their values less blanks."""
+    def numbers(self, most: int = 30) -> Iterator[tuple[Formula, Floats]]:
+        """List the numbers among the `most` strongest operands, with their non-blank values."""
         for formula in self.pool.formulas[:most]:
             values = self.cache.values(formula)
             values = values[~np.isnan(values)]
@@ -240,7 +244,7 @@ class ProposalContext:
                 yield formula, values
 
     def cuts(self, formula: Formula, count: int) -> Iterator[list[float]]:
-        """Up to `count` values at which the target steps, and then those for the model's misses."""
+        """Find up to `count` values where the target steps, and then where the residual does."""
         values = self.cache.values(formula)
         present = ~np.isnan(values)
         # A tree computes in 32 bits, so it is given ranks.

@@ -1,4 +1,4 @@
-"""Greedy choice of a diverse few: each pick is taken out of the residual before the next."""
+"""Pick a few diverse candidates greedily, taking each out of the residual before the next."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ RivalCounts = Mapping[Formula, int]
 
 
 class CurvePicker:
-    """Picking for models that fit any curve. A pick must beat its parents by the noise floor."""
+    """Picks for models that fit any curve. A pick must beat its parents by the noise floor."""
 
     def __init__(self, cache: FormulaCache) -> None:
         self._cache, self._target = cache, target_view(cache.data)
@@ -35,14 +35,18 @@ class CurvePicker:
         earlier: Sequence[Formula],
         count: int,
     ) -> list[Formula]:
-        """`earlier` features go first wherever they explain as much, so none is found twice."""
+        """Pick up to `count` candidates for one view.
+
+        An `earlier` feature is taken out first wherever it explains as much, so none is found
+        twice.
+        """
         cache = self._cache
-        doubtful = {each for each in candidates if any(map(self._is_silent, inputs(each)))}
+        on_silent = {each for each in candidates if any(map(self._is_silent, inputs(each)))}
         floors = {
-            each: self._floor(tried) * (thresholds.DOUBT if each in doubtful else 1)
+            each: self._floor(tried) * (thresholds.SILENT_FLOOR_FACTOR if each in on_silent else 1)
             for each, tried in candidates.items()
         }
-        parents = _parents(cache, candidates, members)
+        parents = _parts_in_model(cache, candidates, members)
         preference = {each: cache.space.preference_for(each) for each in candidates}
         live, earlier, left = list(candidates), list(earlier), 1.0
         residual = clip_outliers(view, cache.data)
@@ -50,9 +54,9 @@ class CurvePicker:
 
         def is_blurred(formula: Formula) -> bool:
             parent = max(parents[formula], key=gains.__getitem__, default=None)
-            if parent is None or formula not in doubtful:
+            if parent is None or formula not in on_silent:
                 return False
-            return _beyond(cache, formula, parent, residual) <= floors[formula] / 2
+            return _gain_beyond_parent(cache, formula, parent, residual) <= floors[formula] / 2
 
         while live and len(picks) < count and left > thresholds.EXPLAINED:
             cache.check_time()
@@ -98,18 +102,20 @@ class CurvePicker:
         return self._silent[name]
 
 
-def _parents(
+def _parts_in_model(
     cache: FormulaCache, candidates: Iterable[Formula], members: Sequence[Formula]
 ) -> dict[Formula, list[Formula]]:
-    """The parts of each that the model already has."""
+    """List the parents of each candidate: those of its parts that the model already has."""
     # A model that gets categories as arbitrary codes can gain from the same groups, better ordered.
     sees_groups = cache.problem.model.takes_categories or cache.problem.model.one_hot
     in_model = {each for each in members if sees_groups or cache.values(each).dtype != object}
     return {each: [part for part in walk(each) if part in in_model] for each in candidates}
 
 
-def _beyond(cache: FormulaCache, formula: Formula, parent: Formula, residual: Singles) -> float:
-    """What it explains once a finer curve in its parent is taken out.
+def _gain_beyond_parent(
+    cache: FormulaCache, formula: Formula, parent: Formula, residual: Singles
+) -> float:
+    """Measure what a formula explains once a finer curve in its parent is taken out.
 
     A blurred copy, such as a / b + noise, can beat its parent merely by resolving the tail.
     """
@@ -118,43 +124,13 @@ def _beyond(cache: FormulaCache, formula: Formula, parent: Formula, residual: Si
     return explained(cache.positions(formula), clip_outliers(rest, cache.data))
 
 
-def without_variants(
-    cache: FormulaCache, picks: Sequence[Formula], features: Sequence[Formula], target: Singles
-) -> list[Formula]:
-    """Beside a / b, a model gains a trifle from a - b and from a / square(b). A reader loses."""
-    kept = [each for each in features if _is_arithmetic(each)]
-    variants = set()
-    arithmetic = [each for each in picks if _is_arithmetic(each)]
-    for pick in sorted(arithmetic, key=lambda each: -explained(cache.positions(each), target)):
-        columns = inputs(pick)
-        twins = [each for each in kept if set(inputs(each)) == set(columns)]
-        residual = target.copy()
-        for each in [*twins, *map(cache.data.leaf, columns), *twins] if twins else ():
-            explained(cache.positions(each), residual, subtract=True)
-        if twins and explained(cache.positions(pick), residual) < thresholds.TRIFLE * target.size:
-            variants.add(pick)
-        else:
-            kept.append(pick)
-    return [each for each in picks if each not in variants]
-
-
-def _is_arithmetic(formula: Formula) -> bool:
-    return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
-
-
-def is_solved(cache: FormulaCache, members: Sequence[Formula]) -> bool:
-    """Whether one member orders the rows as the target does, which is all that a tree can use."""
-    target = cache.ranked(cache.data.target.values)
-    return any(_same_order(cache.positions(member), target) for member in members)
-
-
 def _same_order(first: Singles, second: Singles) -> bool:
     a, b = first - first.mean(), second - second.mean()
     return float(a @ b) ** 2 > thresholds.SAME_ORDER * float(a @ a) * float(b @ b)
 
 
 class LinePicker:
-    """Forward selection for linear models: what a candidate adds to those in the model."""
+    """Picks for linear models, by forward selection: what a candidate adds to the members."""
 
     def __init__(self, cache: FormulaCache, members: Sequence[Formula], scale: Floats) -> None:
         """`scale` is the root of each row's weight in the model's loss."""
@@ -174,7 +150,7 @@ class LinePicker:
         return columns - self._basis @ (self._basis.T @ columns)
 
     def pick(self, candidates: RivalCounts, residual: Floats, count: int) -> list[Formula]:
-        """`residual` is [row, component], already times `scale`."""
+        """Pick up to `count` candidates. `residual` is [row, component], already times `scale`."""
         cache = self._cache
         live = [each for each in candidates if cache.values(each).dtype != object]
         if not live:
@@ -204,9 +180,43 @@ def _best_line(free: Floats, residual: Floats, floors: Floats, preference: Float
     evidence = along / (squares.T @ np.square(residual).mean(axis=1) + 1e-300)
     gains = np.where((lengths > 1e-5) & (evidence > floors), along / (lengths + 1e-300), 0.0)
     # One row with much of a candidate's spread would throw a line far off, unless the fit is exact.
-    tame = squares.max(axis=0) < max(thresholds.ONE_ROW_SHARE, 20 / len(free)) * lengths
+    is_spread_out = squares.max(axis=0) < max(thresholds.ONE_ROW_SHARE, 20 / len(free)) * lengths
     shares = gains / np.square(residual).sum()
-    shares *= tame | (shares > thresholds.EXACT_FIT)
+    shares *= is_spread_out | (shares > thresholds.EXACT_FIT)
     # By likelihood, so that an exact law beats a more readable approximation of it.
     merits = -np.log1p(-shares.clip(max=1 - 1e-9)) * preference
     return int(merits.argmax()) if shares.max() > 0 else None
+
+
+def without_variants(
+    cache: FormulaCache, picks: Sequence[Formula], features: Sequence[Formula], target: Singles
+) -> list[Formula]:
+    """Drop picks that barely improve on another of the same columns, as a - b does on a / b."""
+    kept = [each for each in features if _is_arithmetic(each)]
+    variants = set()
+    arithmetic = [each for each in picks if _is_arithmetic(each)]
+    for pick in sorted(arithmetic, key=lambda each: -explained(cache.positions(each), target)):
+        columns = inputs(pick)
+        twins = [each for each in kept if set(inputs(each)) == set(columns)]
+        residual = target.copy()
+        for each in [*twins, *map(cache.data.leaf, columns), *twins] if twins else ():
+            explained(cache.positions(each), residual, subtract=True)
+        if (
+            twins
+            and explained(cache.positions(pick), residual)
+            < thresholds.LEAST_FOR_A_VARIANT * target.size
+        ):
+            variants.add(pick)
+        else:
+            kept.append(pick)
+    return [each for each in picks if each not in variants]
+
+
+def _is_arithmetic(formula: Formula) -> bool:
+    return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
+
+
+def is_solved(cache: FormulaCache, members: Sequence[Formula]) -> bool:
+    """Whether one member orders the rows as the target does, which is all that a tree can use."""
+    target = cache.ranked(cache.data.target.values)
+    return any(_same_order(cache.positions(member), target) for member in members)

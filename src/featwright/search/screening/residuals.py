@@ -1,4 +1,4 @@
-"""Three views of what there is to explain. Each shows a different kind of useful feature."""
+"""Compute the three residuals, or views, that candidates are screened against."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -28,7 +28,7 @@ _ADDITIVE_MEMBERS = 40
 def residual_views(
     cache: FormulaCache, members: Sequence[Formula], tested: Indices, predictions: Floats
 ) -> Singles:
-    """Residuals as [view, component, row], each centred and of variance 1."""
+    """Compute the residuals as [view, component, row], each centred and of variance 1."""
     data = cache.data
     missed = np.zeros_like(data.truth)
     missed[tested] = data.truth[tested] - predictions
@@ -40,55 +40,6 @@ def residual_views(
 def target_view(data: Dataset) -> Singles:
     centred = data.truth - data.weights @ data.truth / len(data)
     return _view(centred @ _axes(data.truth), data.weights)
-
-
-def _axes(truth: Floats) -> Floats:
-    """The few contrasts between classes that vary most; in regression, the target itself."""
-    if truth.shape[1] <= 2:
-        return np.eye(truth.shape[1])[:, -1:]
-    _, vectors = np.linalg.eigh(np.cov(truth.T))
-    return vectors[:, ::-1][:, : min(_COMPONENTS, truth.shape[1] - 1)]
-
-
-def standardised(
-    components: NDArray[Real], limits: Sequence[float] = (), *, together: bool = False
-) -> NDArray[Real]:
-    """[component, row] values, centred and of variance 1: each component, or all `together`.
-
-    Before that, the rows beyond each limit in turn, in standard deviations, are pulled in to it.
-    """
-    for limit in (*limits, np.inf):
-        components = components - components.mean(axis=1, keepdims=True)
-        spread = components.std(axis=None if together else 1, keepdims=True)
-        components = (components / np.maximum(spread, np.finfo(spread.dtype).tiny)).clip(
-            -limit, limit
-        )
-    return components
-
-
-def _view(residuals: Floats | Singles, weights: Floats | float) -> Singles:
-    """Clipped, so that a few wild rows cannot choose the features."""
-    components = np.array(residuals.T, dtype=np.float64) * weights
-    return np.ascontiguousarray(standardised(components, (5.0,)), dtype=np.float32)
-
-
-def clip_outliers(residual: Singles, data: Dataset) -> Singles:
-    """The noise floor holds only once the wildest rows are pulled in.
-
-    Between classes nothing is wild, and the few large residuals are all that is left to learn.
-    """
-    return standardised(residual, () if data.class_count else (4.0, 4.0, 4.0), together=True)
-
-
-def explained(positions: Singles, residual: Singles, *, subtract: bool = False) -> float:
-    """The squares of a [component, row] residual that a curve in one formula explains."""
-    return sum(kernel.fit_segments(positions, component, subtract) for component in residual)
-
-
-@lru_cache(maxsize=1024)
-def noise_floor(degrees: int, tried: int) -> float:
-    """The gain that about one in `tried` useless candidates reaches by chance."""
-    return float(chi2.isf(1 / (tried + 3), degrees)) - degrees
 
 
 def _additive_residual(cache: FormulaCache, members: Sequence[Formula], target: Singles) -> Singles:
@@ -105,3 +56,52 @@ def _additive_residual(cache: FormulaCache, members: Sequence[Formula], target: 
         if step % 8 == 7:
             curves = [curves[index] for index in np.argsort(-gains)[:_ADDITIVE_MEMBERS]]
     return residual
+
+
+def _axes(truth: Floats) -> Floats:
+    """The few contrasts between classes that vary most; in regression, the target itself."""
+    if truth.shape[1] <= 2:
+        return np.eye(truth.shape[1])[:, -1:]
+    _, vectors = np.linalg.eigh(np.cov(truth.T))
+    return vectors[:, ::-1][:, : min(_COMPONENTS, truth.shape[1] - 1)]
+
+
+def _view(residuals: Floats | Singles, weights: Floats | float) -> Singles:
+    """Weight and standardise residuals, clipped so that a few outliers cannot choose features."""
+    components = np.array(residuals.T, dtype=np.float64) * weights
+    return np.ascontiguousarray(standardised(components, (5.0,)), dtype=np.float32)
+
+
+def standardised(
+    components: NDArray[Real], limits: Sequence[float] = (), *, together: bool = False
+) -> NDArray[Real]:
+    """Centre [component, row] values and scale them to variance 1, each or all `together`.
+
+    Before that, the rows beyond each limit in turn, in standard deviations, are pulled in to it.
+    """
+    for limit in (*limits, np.inf):
+        components = components - components.mean(axis=1, keepdims=True)
+        spread = components.std(axis=None if together else 1, keepdims=True)
+        components = (components / np.maximum(spread, np.finfo(spread.dtype).tiny)).clip(
+            -limit, limit
+        )
+    return components
+
+
+def clip_outliers(residual: Singles, data: Dataset) -> Singles:
+    """Standardise a residual and pull in its outliers, without which the noise floor fails.
+
+    Classes have no outliers: their few large residuals are all that is left to learn.
+    """
+    return standardised(residual, () if data.class_count else (4.0, 4.0, 4.0), together=True)
+
+
+def explained(positions: Singles, residual: Singles, *, subtract: bool = False) -> float:
+    """The sum of squares of a [component, row] residual that a curve in one formula explains."""
+    return sum(kernel.fit_segments(positions, component, subtract) for component in residual)
+
+
+@lru_cache(maxsize=1024)
+def noise_floor(degrees: int, tried: int) -> float:
+    """The gain that about one in `tried` useless candidates reaches by chance."""
+    return float(chi2.isf(1 / (tried + 3), degrees)) - degrees

@@ -1,6 +1,7 @@
-"""Fixed-size descriptions of columns and of pairs of them, from any number of rows.
+"""Summarise columns and their pairs, and estimate candidates' gains from the summaries alone.
 
-FETCH's policy reads them, and the default search orders its candidates by estimates from them.
+Where there are more candidates than the budget allows, a `Ranker` chooses those to screen. FETCH's
+policy reads the same summaries, whose size does not depend on the number of rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ _MAX_ROWS, _MAX_PAIR_CELLS, _MAX_PAIR_COMPONENTS = 4096, 60_000_000, 50_000
 _MARKS = 64
 _SHOWN_MARKS = [0, 6, 16, 32, 47, 57, 63]
 _TINY = np.float32(1e-30)
+_OWN_SIGNAL_WEIGHT = 0.2
 
 
 class Sketch:
@@ -36,7 +38,7 @@ class Sketch:
         self._ordered, blank = np.sort(values), np.isnan(values)
         self._present = self.rows - np.count_nonzero(blank, axis=1)
         self._marks = self._quantiles((np.arange(_MARKS) + 0.5) / _MARKS)
-        # The wildest rows are pulled in, unless they are all that varies.
+        # Outliers are pulled in, unless they are all that varies.
         ends = self._marks[:, [0, -1]]
         ends = np.where(ends[:, :1] < ends[:, 1:], ends, self._quantiles(np.array([0.0, 1.0])))
         self._lowest, unit = ends[:, :1], np.abs(ends).max(axis=1, keepdims=True) + _TINY
@@ -49,7 +51,7 @@ class Sketch:
 
     @classmethod
     def of_a_sample(cls, values: Singles, residuals: Singles) -> "Sketch":
-        """On fewer rows and components, the more pairs there are."""
+        """Sketch a sample of the rows and components, which is smaller the more pairs there are."""
         count, rows = values.shape
         most = int(np.clip(_MAX_PAIR_CELLS // count**2, 256, _MAX_ROWS))
         residuals = residuals[:, : max(_MAX_PAIR_COMPONENTS // count**2, 1)]
@@ -112,7 +114,7 @@ class Sketch:
         )
 
     def columns(self, signal: Singles) -> Singles:
-        """[column, COLUMN_WIDTH]. `signal` is what each column explains of each view alone."""
+        """Describe each column as [column, COLUMN_WIDTH], given its `own_signal`."""
         others = 1 - np.eye(self.count, dtype=np.float32)
         strength = np.log1p(signal.T)
         partnered = (np.square(self.interaction).sum(axis=1) * others).max(axis=2)
@@ -136,14 +138,17 @@ class Sketch:
         return np.array(parts, dtype=np.float32).T
 
     def pairs(self) -> Singles:
-        """[PAIR_WIDTH, left, right]."""
+        """Describe each pair of columns as [PAIR_WIDTH, left, right]."""
         in_logs = self.logged @ self.logged.T / self.rows
         scales = np.subtract.outer(np.log(self.spread), np.log(self.spread)).clip(-6, 6) / 2
         gap = np.subtract.outer(self.mean, self.mean) / np.add.outer(self.spread, self.spread)
         bent = np.log1p(np.square(self._crossed(self.bend)).sum(axis=1)) / 2
         parts = [
             *(np.arctanh(0.999 * each.clip(-1, 1)) for each in (self.correlation, in_logs)),
-            *(np.log(self.overlap + 0.05), scales, np.abs(scales), np.arcsinh(gap.clip(-20, 20))),
+            np.log(self.overlap + 0.05),
+            scales,
+            np.abs(scales),
+            np.arcsinh(gap.clip(-20, 20)),
             *_signed_size(self.interaction),
             *bent,
             *bent.transpose(0, 2, 1),
@@ -173,26 +178,8 @@ def _together(along: Singles, correlation: Singles) -> Singles:
     return np.copysign(added, first * second)
 
 
-def is_balanced(moves: Sequence[object], place: int) -> bool:
-    """An operator that is listed a second time gets its inputs scaled to one spread."""
-    return moves[place] in moves[:place]
-
-
-def apply_to_arrays(operator: Operator, *inputs: Any) -> Singles | None:
-    """Its results on arrays that broadcast; None unless it maps plain numbers to numbers."""
-    if operator.fit or operator.output is Kind.CATEGORY or set(operator.inputs) != {Slot.NUMBER}:
-        return None
-    arrays = np.broadcast_arrays(*inputs[: len(operator.inputs)])
-    try:
-        with np.errstate(all="ignore"):
-            result = operator.function(*(array.ravel() for array in arrays))
-            return np.asarray(result, dtype=np.float32).reshape(arrays[0].shape)
-    except Exception:  # a user's function may refuse made-up values
-        return None
-
-
 def estimates(sketch: Sketch, operators: Sequence[Operator]) -> Singles:
-    """[VIEWS + 1, operator, left, right]: a guess at each candidate's gain, without computing it.
+    """Estimate each candidate's gain without computing it: [VIEWS + 1, operator, left, right].
 
     An operator is tried on low and high values of both columns. Those four results give its slope
     in each and its twist, and the sketch knows how the residuals follow each of the three. The last
@@ -219,6 +206,24 @@ def estimates(sketch: Sketch, operators: Sequence[Operator]) -> Singles:
     return guesses
 
 
+def is_balanced(moves: Sequence[object], place: int) -> bool:
+    """Whether an operator is listed for a second time, which scales its inputs to one spread."""
+    return moves[place] in moves[:place]
+
+
+def apply_to_arrays(operator: Operator, *inputs: Any) -> Singles | None:
+    """Apply an operator to arrays that broadcast. None unless it maps numbers to numbers."""
+    if operator.fit or operator.output is Kind.CATEGORY or set(operator.inputs) != {Slot.NUMBER}:
+        return None
+    arrays = np.broadcast_arrays(*inputs[: len(operator.inputs)])
+    try:
+        with np.errstate(all="ignore"):
+            result = operator.function(*(array.ravel() for array in arrays))
+            return np.asarray(result, dtype=np.float32).reshape(arrays[0].shape)
+    except Exception:  # a user's function may refuse made-up values
+        return None
+
+
 def _terms(own: Singles, interaction: Singles) -> Singles:
     """[term, view, component, left, right]: how the residuals follow left, right and both."""
     return np.array(np.broadcast_arrays(own[..., :, None], own[..., None, :], interaction))
@@ -242,20 +247,18 @@ def _shape(corners: Singles) -> Singles:
 # for each [operator, left operand, right operand]. Higher is screened sooner.
 Ranker: TypeAlias = Callable[[OperandPool, Singles, Sequence[Operator]], Singles]
 
-_OWN_SIGNAL = 0.2
-
 
 def by_estimated_gain(
     pool: OperandPool, residuals: Singles, operators: Sequence[Operator]
 ) -> Singles:
-    """By a guess from each pair's statistics, with a little weight on its operands alone."""
+    """Rank pairs by their estimated gain, with a little weight on their operands alone."""
     with np.errstate(all="ignore"):
         guesses = estimates(Sketch.of_a_sample(pool.values, residuals), operators)
-    strength = _OWN_SIGNAL * np.log1p(pool.signal.max(axis=1), dtype=np.float32)
+    strength = _OWN_SIGNAL_WEIGHT * np.log1p(pool.signal.max(axis=1), dtype=np.float32)
     return guesses[:VIEWS].max(axis=0) + np.add.outer(strength, strength)
 
 
 def by_own_signal(pool: OperandPool, _: Singles, operators: Sequence[Operator]) -> Singles:
-    """A pair is as promising as its two operands are alone."""
+    """Rank pairs by what their two operands explain alone."""
     strength = np.log(pool.signal.sum(axis=1) + 3).astype(np.float32)
     return np.broadcast_to(np.add.outer(strength, strength), (len(operators), len(pool), len(pool)))

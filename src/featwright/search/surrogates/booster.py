@@ -1,4 +1,4 @@
-"""The booster that stands in for LightGBM during a search.
+"""Fit a compiled gradient booster, the surrogate of LightGBM during a search.
 
 Selection compares many sets that differ by one column. Here each column is binned once for all of
 them, and a tree draws a column by its name, so two sets differ by that column and not by luck.
@@ -20,16 +20,30 @@ from featwright.search.parallel import compiled, inlined
 
 Bins: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
+Rows: TypeAlias = NDArray[np.uint32]
+# A gradient in the upper half of each integer, and a hessian in the lower: one addition sums both.
+Packed: TypeAlias = NDArray[np.int64]
 
 _NUMBER_BINS = 100
 _COLUMN_SHARE = 0.7
 _MOST_ROUNDS = 300
+MAX_BINS = 256
+# How scores become predictions.
+IDENTITY, LOGISTIC, SOFTMAX, EXPONENT = range(4)
+# LightGBM's defaults for categories: the surrogate must find them as hard as it does.
+_ONE_AGAINST_REST, _RARE, _SMOOTHING, _GROUP_ROWS, _MOST_TOGETHER = 5, 10, 10.0, 100, 32
+_PATIENCE, _CHECK_EVERY = 12, 4
+# A leaf without events would otherwise step towards minus infinity.
+_POISSON_DAMPING = 2.0
+_HALF, _ROOM, _LEAST_HESSIAN = 2**32, 2.0**30, 1e-3
+# The fields of a leaf.
+_START, _END, _TEST_START, _TEST_END, _COLUMN, _TOTAL, _LEFT = range(7)
 
 
 def binned(
     train: Floats, test: Floats, *, is_category: bool, most: int = _NUMBER_BINS
 ) -> tuple[Bins, Bins]:
-    """One matrix column as bins from 1, with 0 for a blank and for a category too rare to count."""
+    """Bin one matrix column from 1 up, with 0 for a blank or a category too rare to count."""
     present = np.sort(train[~np.isnan(train)])
     levels, counts = np.unique_counts(present)
     if is_category:
@@ -44,16 +58,9 @@ def binned(
     return places[0].astype(np.uint8), places[1].astype(np.uint8)
 
 
-@lru_cache(maxsize=4096)
-def _turns(name: str, seed: int) -> Flags:
-    """The rounds in which a column may be used."""
-    rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])
-    return rng.random(_MOST_ROUNDS) < _COLUMN_SHARE
-
-
 @dataclass(frozen=True)
 class SurrogateBooster:
-    """It stops at its best round on the test rows: an optimism that every set shares.
+    """A booster that stops at its best round on the test rows, an optimism that all sets share.
 
     Attributes:
         power: Tweedie's, for a target with a log link.
@@ -66,25 +73,33 @@ class SurrogateBooster:
     seed: int = 0
 
     def fit_and_predict(self, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
-        """Predictions for the test rows, and each matrix column's share of what the cuts gained."""
+        """Predict the test rows, and give each matrix column's share of what the cuts gained."""
         assert matrices.test_target is not None
         targets, width = (target, matrices.test_target), len(matrices.names)
         is_category = np.isin(range(width), matrices.categorical)
         order = np.argsort(is_category, kind="stable")
         bins = np.hstack([matrices.train.T, matrices.test.T])[order]
-        layout = bins.max(axis=1).astype(np.intp) + 1, int(width - is_category.sum())
         truth, weights = (np.hstack([*map(part, targets)]) for part in (_truth, _weights))
         link, start = self._start(target)
-        turns = np.array([_turns(matrices.names[column], self.seed) for column in order]).T
+        schedule = np.array(
+            [_rounds_of_column(matrices.names[column], self.seed) for column in order]
+        ).T
         # Each class has trees of its own.
-        turns = turns[: max(3 * _MOST_ROUNDS // max(len(truth), 3), 20)]
-        turns = np.ascontiguousarray(turns | ~turns.any(axis=1, keepdims=True))
+        schedule = schedule[: max(3 * _MOST_ROUNDS // max(len(truth), 3), 20)]
+        schedule = np.ascontiguousarray(schedule | ~schedule.any(axis=1, keepdims=True))
         means, gains = np.empty((len(truth), len(matrices.test))), np.zeros(width)
         boost(
-            *(np.ascontiguousarray(bins), *layout, turns, truth, weights),
-            (link, float(self.power or 0)),
-            Pace(self.leaves, self.leaf_rows, self.rate),
-            *(np.repeat(start[:, None], len(weights), axis=1), means, gains),
+            bins=np.ascontiguousarray(bins),
+            counts=bins.max(axis=1).astype(np.intp) + 1,
+            numbers=int(width - is_category.sum()),
+            schedule=schedule,
+            truth=truth,
+            weights=weights,
+            loss=(link, float(self.power or 0)),
+            tree=TreeSettings(self.leaves, self.leaf_rows, self.rate),
+            scores=np.repeat(start[:, None], len(weights), axis=1),
+            best=means,
+            gains=gains,
         )
         predictions = np.vstack([1 - means, means]) if link == LOGISTIC else means
         return predictions.T, gains[np.argsort(order)] / (gains.sum() or 1.0)
@@ -100,7 +115,7 @@ class SurrogateBooster:
 
 
 def _truth(target: Target) -> Floats:
-    """[output, row]. Two classes need one output."""
+    """The target as [output, row]. Two classes need one output."""
     classes, y = len(target.classes), target.values[None]
     return (y == np.arange(classes == 2, classes)[:, None] if classes else y).astype(np.float64)
 
@@ -110,112 +125,220 @@ def _weights(target: Target) -> Floats:
     return weights / (weights.mean() or 1.0)
 
 
-Rows: TypeAlias = NDArray[np.uint32]
-Packed: TypeAlias = NDArray[np.int64]
-
-MAX_BINS = 256
-# How scores become predictions.
-IDENTITY, LOGISTIC, SOFTMAX, EXPONENT = range(4)
-# LightGBM's defaults for categories: the surrogate must find them as hard as it does.
-_ONE_AGAINST_REST, _RARE, _SMOOTHING, _GROUP_ROWS, _MOST_TOGETHER = 5, 10, 10.0, 100, 32
-_PATIENCE, _CHECK_EVERY = 12, 4
-# A leaf without events would otherwise step towards minus infinity.
-_POISSON_DAMPING = 2.0
-_HALF, _ROOM, _LEAST_HESSIAN = 2**32, 2.0**30, 1e-3
-_START, _END, _TEST_START, _TEST_END, _COLUMN, _TOTAL, _LEFT = range(7)
+@lru_cache(maxsize=4096)
+def _rounds_of_column(name: str, seed: int) -> Flags:
+    """Draw the rounds in which a column may be used."""
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])
+    return rng.random(_MOST_ROUNDS) < _COLUMN_SHARE
 
 
-class Pace(NamedTuple):
+class TreeSettings(NamedTuple):
     leaves: int
     leaf_rows: int
     rate: float
 
 
+@compiled
+def boost(
+    bins: Bins,
+    counts: Indices,
+    numbers: int,
+    schedule: Flags,
+    truth: Floats,
+    weights: Floats,
+    loss: tuple[int, float],
+    tree: TreeSettings,
+    scores: Floats,
+    best: Floats,
+    gains: Floats,
+) -> None:
+    """Add trees to the [output, row] `scores`, for as long as the test rows gain from them.
+
+    Args:
+        counts: The bins of each column.
+        numbers: How many of the columns are no categories.
+        schedule: [round, column]: those that each round may use.
+        loss: The link, and Tweedie's power or 0.
+        best: Receives the [output, test row] predictions of the best round.
+        gains: Receives each column's total of what its cuts gained.
+    """
+    (link, power), (outputs, rows), width = loss, scores.shape, len(counts)
+    fitted, least, waited = rows - best.shape[1], np.inf, 0
+    means, packed = np.empty((outputs, rows)), np.empty(fitted, np.int64)
+    sums = np.empty((tree.leaves, MAX_BINS * width), np.int64)
+    columns, at = np.empty(width, np.uint32), np.zeros(width + 1, np.uint32)
+    for number in range(len(schedule)):
+        taken = cuttable = 0
+        for column in range(width):
+            if schedule[number, column]:
+                columns[taken], at[taken + 1] = column, at[taken] + counts[column]
+                taken, cuttable = taken + 1, cuttable + (column < numbers)
+        _predict(scores, link, 0, fitted, means)
+        for output in range(outputs):
+            scale = _pack(means[output], truth[output], weights, link, power, packed)
+            used, starts, own = columns[:taken], at[: taken + 1], scores[output]
+            _grow_tree(bins, used, starts, cuttable, packed, scale, tree, sums, own, gains)
+        if number % _CHECK_EVERY == _CHECK_EVERY - 1:
+            _predict(scores, link, fitted, rows, means)
+            error, waited = _error(means, truth, weights, power, fitted), waited + _CHECK_EVERY
+            if error < least or least == np.inf:
+                least, waited = error, 0
+                for output in range(outputs):
+                    for row in range(rows - fitted):
+                        best[output, row] = means[output, fitted + row]
+            if waited >= _PATIENCE:
+                break
+
+
+@compiled
+def _predict(scores: Floats, link: int, start: int, end: int, means: Floats) -> None:
+    for output in range(len(scores)):
+        for row in range(np.uint64(start), np.uint64(end)):
+            score = scores[output, row]
+            mean = score if link == IDENTITY else np.exp(np.float32(min(max(score, -80.0), 80.0)))
+            means[output, row] = mean / (1 + mean) if link == LOGISTIC else mean
+    for row in range(start, end if link == SOFTMAX else start):
+        total = 0.0
+        for output in range(len(scores)):
+            total += means[output, row]
+        for output in range(len(scores)):
+            means[output, row] /= total
+
+
+@compiled
+def _pack(
+    means: Floats, truth: Floats, weights: Floats, link: int, power: float, packed: Packed
+) -> float:
+    """Fill `packed` with gradients and hessians; return the scale that made them whole numbers."""
+    gradients, hessians, size = np.empty(len(packed)), np.empty(len(packed)), 1e-12
+    for row in range(len(packed)):
+        mean, weight, curvature = means[row], weights[row], 1.0
+        if link == EXPONENT:
+            weight, curvature = weight * mean ** (1 - power), _POISSON_DAMPING * mean
+        elif link != IDENTITY:
+            curvature = mean * (1 - mean) * (1.0 if link == LOGISTIC else 1.5)
+        gradients[row], hessians[row] = weight * (mean - truth[row]), weight * curvature
+        size += abs(gradients[row]) + hessians[row]
+    scale = _ROOM / size
+    for row in range(len(packed)):
+        gradient, hessian = np.rint(gradients[row] * scale), np.rint(hessians[row] * scale)
+        packed[row] = np.int32(gradient) * _HALF + np.int32(hessian)
+    return scale
+
+
 @inlined
-def _parts(packed: int) -> tuple[np.int32, np.int32]:
+def _unpack(packed: int) -> tuple[np.int32, np.int32]:
     return np.int32(packed >> 32), np.int32(packed)
 
 
 @compiled
-def _fill(sums: Packed, bins: Bins, slopes: Packed, rows: Rows, columns: Rows, at: Rows) -> None:
-    """Four columns at a time, since reading the row costs as much as adding it."""
+def _error(means: Floats, truth: Floats, weights: Floats, power: float, start: int) -> float:
+    """Squared error, or Tweedie's deviance, of the rows from `start` on."""
+    error = 0.0
+    for output in range(len(means)):
+        for row in range(np.uint64(start), np.uint64(len(weights))):
+            mean, real = means[output, row], truth[output, row]
+            loss = (mean - real) ** 2
+            if power:
+                first = np.log(mean) if power == 1 else mean ** (1 - power) / (1 - power)
+                second = np.log(mean) if power == 2 else mean ** (2 - power) / (2 - power)
+                loss = second - real * first
+            error += weights[row] * loss
+    return error
+
+
+@compiled
+def _grow_tree(
+    bins: Bins,
+    columns: Rows,
+    at: Rows,
+    numbers: int,
+    packed: Packed,
+    scale: float,
+    tree: TreeSettings,
+    sums: Packed,
+    scores: Floats,
+    gains: Floats,
+) -> None:
+    """Fit one tree to the `packed` of the fitted rows, and add it to every row's score."""
+    rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
+    leaves, cut_gains = np.zeros((tree.leaves, 7), np.int64), np.zeros(tree.leaves)
+    sides, fitted, total = np.empty((tree.leaves, MAX_BINS), np.bool_), len(packed), 0
+    for row in range(len(rows)):
+        rows[row] = row
+    for row in range(fitted):
+        total += packed[row]
+    leaves[0, _END] = leaves[0, _TEST_START] = fitted
+    leaves[0, _TEST_END], leaves[0, _TOTAL], parent, size = len(rows), total, 0, 1
+    while size < tree.leaves:
+        # The newest leaf is the smaller half of its parent, and is the only one to be summed.
+        new, own, rest, running = leaves[size - 1], sums[size - 1], sums[parent], 0
+        for place in range(at[-1]):
+            own[place] = 0
+        for k in range(1, len(columns)):
+            own[at[k]] = -new[_TOTAL]
+        _fill_histogram(own, bins, packed, rows[new[_START] : new[_END]], columns, at)
+        for place in range(at[-1]):
+            running += own[place]
+            rest[place] -= running
+            own[place] = running
+        for n in range(parent, size, max(size - 1 - parent, 1)):
+            cut_gains[n] = _best_cut(
+                sums[n], at, numbers, leaves[n], tree.leaf_rows, scale, sides[n]
+            )
+        for n in range(size):
+            parent = n if cut_gains[n] > cut_gains[parent] else parent
+        if cut_gains[parent] <= 1e-9:
+            break
+        column, first, second = columns[leaves[parent, _COLUMN]], size, parent
+        gains[column] += cut_gains[parent]
+        for part in (_START, _TEST_START):
+            start, end = leaves[parent, part], leaves[parent, part + 1]
+            middle = start + _partition(rows[start:end], bins[column], sides[parent], spare)
+            if part == _START and 2 * middle >= start + end:
+                first, second = parent, size
+            leaves[first, part], leaves[first, part + 1] = start, middle
+            leaves[second, part], leaves[second, part + 1] = middle, end
+        left, total = leaves[parent, _LEFT], leaves[parent, _TOTAL]
+        leaves[first, _TOTAL], leaves[second, _TOTAL], size = left, total - left, size + 1
+    for n in range(size):
+        gradient, hessian = _unpack(leaves[n, _TOTAL])
+        step = -tree.rate * gradient / (hessian + _LEAST_HESSIAN * scale)
+        for part in (_START, _TEST_START):
+            for row in rows[leaves[n, part] : leaves[n, part + 1]]:
+                scores[row] += step
+
+
+@compiled
+def _fill_histogram(
+    sums: Packed, bins: Bins, packed: Packed, rows: Rows, columns: Rows, at: Rows
+) -> None:
+    """Sum rows into bins, four columns at a time: reading a row costs as much as adding it."""
     whole = len(columns) - len(columns) % 4
     for k in range(0, whole, 4):
         a, b, c, d = columns[k], columns[k + 1], columns[k + 2], columns[k + 3]
         at_a, at_b, at_c, at_d = at[k], at[k + 1], at[k + 2], at[k + 3]
         for row in rows:
-            slope = slopes[row]
-            sums[at_a + bins[a, row]] += slope
-            sums[at_b + bins[b, row]] += slope
-            sums[at_c + bins[c, row]] += slope
-            sums[at_d + bins[d, row]] += slope
+            pair = packed[row]
+            sums[at_a + bins[a, row]] += pair
+            sums[at_b + bins[b, row]] += pair
+            sums[at_c + bins[c, row]] += pair
+            sums[at_d + bins[d, row]] += pair
     for k in range(whole, len(columns)):
         a, at_a = columns[k], at[k]
         for row in rows:
-            sums[at_a + bins[a, row]] += slopes[row]
+            sums[at_a + bins[a, row]] += packed[row]
 
 
 @compiled
-def _cut_numbers(sums: Packed, less: int, total: int, least: float) -> tuple[float, int]:
-    """The greatest gain of a cut, and the first place that has it. `less` goes to the right."""
-    gradient, hessian = _parts(total)
-    mean, floor, best = np.float32(gradient / hessian), np.float32(least), np.int64(0)
-    for place in range(len(sums)):
-        g, h = _parts(sums[place] - less)
-        left, right = np.float32(h), np.float32(np.int32(hessian - h))
-        excess = np.float32(g) - mean * left
-        gain = excess * excess / (left * right) if min(left, right) >= floor else np.float32(0)
-        # Positive floats are ordered as their bits are, and a greatest integer vectorises.
-        best = np.maximum(best, np.float32(gain).view(np.int32) * _HALF - place)
-    bits = np.int32((best + _HALF - 1) >> 32)
-    return float(bits.view(np.float32)) * float(hessian), -int(np.int32(best))
-
-
-@compiled
-def _cut_category(
-    sums: Packed, least: float, per_row: float, scale: float, beat: float, left: Flags
-) -> tuple[float, int]:
-    """The same, in order of mean gradient, and the left side's sum. A win is marked in `left`."""
-    order, means = np.empty(len(sums), np.intp), np.empty(len(sums))
-    size, few, smoothing = 0, len(sums) <= _ONE_AGAINST_REST, _SMOOTHING * scale
-    for place in range(1, len(sums)):
-        g, h = _parts(sums[place] - sums[place - 1])
-        if h >= (least if few else _RARE * per_row):
-            mean, slot = g / (h + smoothing), size
-            while slot and means[slot - 1] > mean:
-                order[slot], means[slot], slot = order[slot - 1], means[slot - 1], slot - 1
-            order[slot], means[slot], size = place, mean, size + 1
-    gradient, hessian = _parts(sums[-1])
-    best, best_start, best_end, best_sum = beat, 0, 0, 0
-    ridge, group = (0.0, least) if few else (smoothing, max(least, _GROUP_ROWS * per_row))
-    for side in range(size if few else 2):
-        together, last = 0, 0.0
-        for taken in range(1, 2 if few else min(_MOST_TOGETHER, (size + 1) // 2) + 1):
-            start = side if few else side * (size - taken)
-            place = order[start if few or side else taken - 1]
-            together += sums[place] - sums[place - 1]
-            g, h = _parts(together)
-            if h - last >= group and hessian - h >= group:
-                last, gain = h, float(g) ** 2 / (h + ridge) - float(gradient) ** 2 / hessian
-                gain += float(gradient - g) ** 2 / (hessian - h + ridge)
-                if gain > best:
-                    best, best_start, best_end, best_sum = gain, start, start + taken, together
-    for place in range(MAX_BINS if best_end else 0):
-        left[place] = False
-    for slot in range(best_start, best_end):
-        left[order[slot]] = True
-    return best, best_sum
-
-
-@compiled
-def _cut(
+def _best_cut(
     sums: Packed, at: Rows, numbers: int, leaf: Indices, leaf_rows: int, scale: float, left: Flags
 ) -> float:
-    """The gain of a leaf's best cut, which is noted in `leaf` and in the `left` bins."""
+    """Find a leaf's best cut, note it in `leaf` and in the `left` bins, and return its gain."""
     total, held = leaf[_TOTAL], leaf[_END] - leaf[_START]
-    per_row = _parts(total)[1] / max(held, 1)
+    per_row = _unpack(total)[1] / max(held, 1)
     least = max((leaf_rows - 0.5) * per_row, _LEAST_HESSIAN * scale, 1.0)
-    if held < 2 * leaf_rows or _parts(total)[1] < 2 * least:
+    if held < 2 * leaf_rows or _unpack(total)[1] < 2 * least:
         return 0.0
     (best, edge), blanks = _cut_numbers(sums[: at[numbers]], 0, total, least), 0
     for k in range(numbers):
@@ -238,7 +361,59 @@ def _cut(
 
 
 @compiled
-def _divide(rows: Rows, bins: Bins, left: Flags, spare: Rows) -> int:
+def _cut_numbers(sums: Packed, less: int, total: int, least: float) -> tuple[float, int]:
+    """Find the greatest gain of a cut, and the first place that has it. `less` goes right."""
+    gradient, hessian = _unpack(total)
+    mean, floor, best = np.float32(gradient / hessian), np.float32(least), np.int64(0)
+    for place in range(len(sums)):
+        g, h = _unpack(sums[place] - less)
+        left, right = np.float32(h), np.float32(np.int32(hessian - h))
+        excess = np.float32(g) - mean * left
+        gain = excess * excess / (left * right) if min(left, right) >= floor else np.float32(0)
+        # Positive floats are ordered as their bits are, and a greatest integer vectorises.
+        best = np.maximum(best, np.float32(gain).view(np.int32) * _HALF - place)
+    bits = np.int32((best + _HALF - 1) >> 32)
+    return float(bits.view(np.float32)) * float(hessian), -int(np.int32(best))
+
+
+@compiled
+def _cut_category(
+    sums: Packed, least: float, per_row: float, scale: float, beat: float, left: Flags
+) -> tuple[float, int]:
+    """Find a category's best cut, and its left side's sum. If it can `beat`, mark it in `left`."""
+    order, means = np.empty(len(sums), np.intp), np.empty(len(sums))
+    size, few, smoothing = 0, len(sums) <= _ONE_AGAINST_REST, _SMOOTHING * scale
+    for place in range(1, len(sums)):
+        g, h = _unpack(sums[place] - sums[place - 1])
+        if h >= (least if few else _RARE * per_row):
+            mean, slot = g / (h + smoothing), size
+            while slot and means[slot - 1] > mean:
+                order[slot], means[slot], slot = order[slot - 1], means[slot - 1], slot - 1
+            order[slot], means[slot], size = place, mean, size + 1
+    gradient, hessian = _unpack(sums[-1])
+    best, best_start, best_end, best_sum = beat, 0, 0, 0
+    ridge, group = (0.0, least) if few else (smoothing, max(least, _GROUP_ROWS * per_row))
+    for side in range(size if few else 2):
+        together, last = 0, 0.0
+        for taken in range(1, 2 if few else min(_MOST_TOGETHER, (size + 1) // 2) + 1):
+            start = side if few else side * (size - taken)
+            place = order[start if few or side else taken - 1]
+            together += sums[place] - sums[place - 1]
+            g, h = _unpack(together)
+            if h - last >= group and hessian - h >= group:
+                last, gain = h, float(g) ** 2 / (h + ridge) - float(gradient) ** 2 / hessian
+                gain += float(gradient - g) ** 2 / (hessian - h + ridge)
+                if gain > best:
+                    best, best_start, best_end, best_sum = gain, start, start + taken, together
+    for place in range(MAX_BINS if best_end else 0):
+        left[place] = False
+    for slot in range(best_start, best_end):
+        left[order[slot]] = True
+    return best, best_sum
+
+
+@compiled
+def _partition(rows: Rows, bins: Bins, left: Flags, spare: Rows) -> int:
     """Put the rows that go left first, keeping their order, and say how many they are."""
     kept = moved = np.uint64(0)
     for row in rows:
@@ -248,167 +423,3 @@ def _divide(rows: Rows, bins: Bins, left: Flags, spare: Rows) -> int:
     for place in range(moved):
         rows[kept + np.uint64(place)] = spare[place]
     return int(np.intp(kept))
-
-
-@compiled
-def _grow(
-    bins: Bins,
-    columns: Rows,
-    at: Rows,
-    numbers: int,
-    slopes: Packed,
-    scale: float,
-    pace: Pace,
-    sums: Packed,
-    scores: Floats,
-    gains: Floats,
-) -> None:
-    """Fit one tree to the `slopes` of the fitted rows, and add it to every row's score."""
-    rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
-    leaves, worth = np.zeros((pace.leaves, 7), np.int64), np.zeros(pace.leaves)
-    sides, fitted, total = np.empty((pace.leaves, MAX_BINS), np.bool_), len(slopes), 0
-    for row in range(len(rows)):
-        rows[row] = row
-    for row in range(fitted):
-        total += slopes[row]
-    leaves[0, _END] = leaves[0, _TEST_START] = fitted
-    leaves[0, _TEST_END], leaves[0, _TOTAL], parent, size = len(rows), total, 0, 1
-    while size < pace.leaves:
-        # The newest leaf is the smaller half of its parent, and is the only one to be summed.
-        new, own, rest, running = leaves[size - 1], sums[size - 1], sums[parent], 0
-        for place in range(at[-1]):
-            own[place] = 0
-        for k in range(1, len(columns)):
-            own[at[k]] = -new[_TOTAL]
-        _fill(own, bins, slopes, rows[new[_START] : new[_END]], columns, at)
-        for place in range(at[-1]):
-            running += own[place]
-            rest[place] -= running
-            own[place] = running
-        for n in range(parent, size, max(size - 1 - parent, 1)):
-            worth[n] = _cut(sums[n], at, numbers, leaves[n], pace.leaf_rows, scale, sides[n])
-        for n in range(size):
-            parent = n if worth[n] > worth[parent] else parent
-        if worth[parent] <= 1e-9:
-            break
-        column, first, second = columns[leaves[parent, _COLUMN]], size, parent
-        gains[column] += worth[parent]
-        for part in (_START, _TEST_START):
-            start, end = leaves[parent, part], leaves[parent, part + 1]
-            middle = start + _divide(rows[start:end], bins[column], sides[parent], spare)
-            if part == _START and 2 * middle >= start + end:
-                first, second = parent, size
-            leaves[first, part], leaves[first, part + 1] = start, middle
-            leaves[second, part], leaves[second, part + 1] = middle, end
-        left, total = leaves[parent, _LEFT], leaves[parent, _TOTAL]
-        leaves[first, _TOTAL], leaves[second, _TOTAL], size = left, total - left, size + 1
-    for n in range(size):
-        gradient, hessian = _parts(leaves[n, _TOTAL])
-        step = -pace.rate * gradient / (hessian + _LEAST_HESSIAN * scale)
-        for part in (_START, _TEST_START):
-            for row in rows[leaves[n, part] : leaves[n, part + 1]]:
-                scores[row] += step
-
-
-@compiled
-def _predict(scores: Floats, link: int, start: int, end: int, means: Floats) -> None:
-    for output in range(len(scores)):
-        for row in range(np.uint64(start), np.uint64(end)):
-            score = scores[output, row]
-            mean = score if link == IDENTITY else np.exp(np.float32(min(max(score, -80.0), 80.0)))
-            means[output, row] = mean / (1 + mean) if link == LOGISTIC else mean
-    for row in range(start, end if link == SOFTMAX else start):
-        total = 0.0
-        for output in range(len(scores)):
-            total += means[output, row]
-        for output in range(len(scores)):
-            means[output, row] /= total
-
-
-@compiled
-def _pack(
-    means: Floats, truth: Floats, weights: Floats, link: int, power: float, slopes: Packed
-) -> float:
-    """Fill `slopes`, and return what they were multiplied by to make them whole."""
-    gradients, hessians, size = np.empty(len(slopes)), np.empty(len(slopes)), 1e-12
-    for row in range(len(slopes)):
-        mean, weight, curvature = means[row], weights[row], 1.0
-        if link == EXPONENT:
-            weight, curvature = weight * mean ** (1 - power), _POISSON_DAMPING * mean
-        elif link != IDENTITY:
-            curvature = mean * (1 - mean) * (1.0 if link == LOGISTIC else 1.5)
-        gradients[row], hessians[row] = weight * (mean - truth[row]), weight * curvature
-        size += abs(gradients[row]) + hessians[row]
-    scale = _ROOM / size
-    for row in range(len(slopes)):
-        gradient, hessian = np.rint(gradients[row] * scale), np.rint(hessians[row] * scale)
-        slopes[row] = np.int32(gradient) * _HALF + np.int32(hessian)
-    return scale
-
-
-@compiled
-def _error(means: Floats, truth: Floats, weights: Floats, power: float, start: int) -> float:
-    """Squared error, or Tweedie's deviance, of the rows from `start` on."""
-    error = 0.0
-    for output in range(len(means)):
-        for row in range(np.uint64(start), np.uint64(len(weights))):
-            mean, real = means[output, row], truth[output, row]
-            loss = (mean - real) ** 2
-            if power:
-                first = np.log(mean) if power == 1 else mean ** (1 - power) / (1 - power)
-                second = np.log(mean) if power == 2 else mean ** (2 - power) / (2 - power)
-                loss = second - real * first
-            error += weights[row] * loss
-    return error
-
-
-@compiled
-def boost(
-    bins: Bins,
-    counts: Indices,
-    numbers: int,
-    turns: Flags,
-    truth: Floats,
-    weights: Floats,
-    loss: tuple[int, float],
-    pace: Pace,
-    scores: Floats,
-    best: Floats,
-    gains: Floats,
-) -> None:
-    """Add trees to the [output, row] `scores`, for as long as the test rows gain from them.
-
-    Args:
-        counts: The bins of each column.
-        numbers: How many of the columns are no categories.
-        turns: [round, column]: those that each round may use.
-        loss: The link, and Tweedie's power or 0.
-        best: Receives the [output, test row] predictions of the best round.
-        gains: Receives each column's total of what its cuts gained.
-    """
-    (link, power), (outputs, rows), width = loss, scores.shape, len(counts)
-    fitted, least, waited = rows - best.shape[1], np.inf, 0
-    means, slopes = np.empty((outputs, rows)), np.empty(fitted, np.int64)
-    sums = np.empty((pace.leaves, MAX_BINS * width), np.int64)
-    columns, at = np.empty(width, np.uint32), np.zeros(width + 1, np.uint32)
-    for number in range(len(turns)):
-        taken = cuttable = 0
-        for column in range(width):
-            if turns[number, column]:
-                columns[taken], at[taken + 1] = column, at[taken] + counts[column]
-                taken, cuttable = taken + 1, cuttable + (column < numbers)
-        _predict(scores, link, 0, fitted, means)
-        for output in range(outputs):
-            scale = _pack(means[output], truth[output], weights, link, power, slopes)
-            used, starts, own = columns[:taken], at[: taken + 1], scores[output]
-            _grow(bins, used, starts, cuttable, slopes, scale, pace, sums, own, gains)
-        if number % _CHECK_EVERY == _CHECK_EVERY - 1:
-            _predict(scores, link, fitted, rows, means)
-            error, waited = _error(means, truth, weights, power, fitted), waited + _CHECK_EVERY
-            if error < least or least == np.inf:
-                least, waited = error, 0
-                for output in range(outputs):
-                    for row in range(rows - fitted):
-                        best[output, row] = means[output, fitted + row]
-            if waited >= _PATIENCE:
-                break

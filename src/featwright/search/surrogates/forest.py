@@ -1,4 +1,4 @@
-"""The forest that stands in for scikit-learn's during a search.
+"""Fit a compiled random forest, the surrogate of scikit-learn's during a search.
 
 It is the same algorithm on binned columns, and several times as fast. A node draws a column by its
 name, so two sets that differ by one column differ by that column, and less by luck.
@@ -23,30 +23,38 @@ from featwright.search.surrogates.booster import MAX_BINS, Bins, Rows
 
 _FORESTS = ("RandomForestClassifier", "RandomForestRegressor")
 # The settings that it repeats, and those that change no prediction.
-_FREE = ("n_estimators", "max_features", "min_samples_leaf", "max_depth", "random_state")
-_IDLE = ("n_jobs", "verbose", "oob_score", "warm_start")
+_SUPPORTED = ("n_estimators", "max_features", "min_samples_leaf", "max_depth", "random_state")
+_IRRELEVANT = ("n_jobs", "verbose", "oob_score", "warm_start")
+Hashes: TypeAlias = NDArray[np.uint64]
+_ONE, _SIX, _WORD = np.uint64(1), np.uint64(6), np.uint64(63)
+_TAKEN, _ROUNDING = np.uint32(2**32 - 1), 1e-12
+# A histogram is [bin, (rows, weight, a sum for each output)].
+_ROWS, _WEIGHT, _SUMS = range(3)
 
 
 @dataclass(frozen=True)
 class SurrogateForest:
-    """`tried` is scikit-learn's `max_features`."""
+    """A random forest on binned columns, with scikit-learn's `max_features`."""
 
     trees: int
-    tried: Any
+    max_features: Any
     leaf_rows: int
     depth: int | None
     seed: int
 
     @classmethod
     def of(cls, estimator: Any, seed: int) -> "SurrogateForest | None":
-        """None, unless it is a random forest that has only such settings as this one has."""
+        """Make the surrogate of a random forest, or None if it has unsupported settings."""
         kind = type(estimator)
         if not kind.__module__.startswith("sklearn.") or kind.__name__ not in _FORESTS:
             return None
         given, usual = estimator.get_params(), kind().get_params()
-        if any(repr(given[name]) != repr(usual[name]) for name in usual.keys() - {*_FREE, *_IDLE}):
+        if any(
+            repr(given[name]) != repr(usual[name])
+            for name in usual.keys() - {*_SUPPORTED, *_IRRELEVANT}
+        ):
             return None
-        trees, tried, leaf_rows, depth, _ = map(given.get, _FREE)
+        trees, tried, leaf_rows, depth, _ = map(given.get, _SUPPORTED)
         counts = [trees, leaf_rows, 1 if depth is None else depth]
         is_share = isinstance(tried, float) and 0 < tried <= 1
         counts += [] if is_share or tried in ("sqrt", "log2", None) else [tried]
@@ -55,7 +63,7 @@ class SurrogateForest:
         return cls(trees, tried, leaf_rows, depth, seed)
 
     def fit_and_predict(self, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
-        """Predictions for the test rows, and each matrix column's share of what the cuts gained."""
+        """Predict the test rows, and give each matrix column's share of what the cuts gained."""
         bins = np.ascontiguousarray(np.vstack([matrices.train, matrices.test]).T)
         names = (name.encode(errors="replace") for name in matrices.names)
         keys = np.fromiter(map(zlib.crc32, names), np.uint32)
@@ -63,8 +71,8 @@ class SurrogateForest:
         origin = 0.0 if classes else y.mean()
         # Gini's impurity is the squared error of a flag for each class, and two need only one.
         outputs, values = (y, np.ones(len(y))) if classes > 2 else (np.zeros(len(y)), y - origin)
-        truth = outputs.astype(np.uint32), values
-        limits = self._tried(len(bins)), int(self.leaf_rows), int(self.depth or -1)
+        outputs = outputs.astype(np.uint32)
+        limits = self._columns_tried(len(bins)), int(self.leaf_rows), int(self.depth or -1)
         sums = np.zeros((len(matrices.test), classes if classes > 2 else 1))
         gains = np.zeros(len(bins))
         counts, seeds = _bootstraps(len(y), self.trees, self.seed)
@@ -73,16 +81,17 @@ class SurrogateForest:
             if target.weights is not None:
                 weights *= target.weights
                 weights = weights if weights.any() else np.array(target.weights, dtype=np.float64)
-            grow(bins, keys, *truth, weights, seed, limits, sums, gains)
+            _grow_tree(bins, keys, outputs, values, weights, seed, limits, sums, gains)
         means = origin + sums / self.trees
         predictions = np.hstack([1 - means, means]) if classes == 2 else means
         return predictions, gains / (gains.sum() or 1.0)
 
-    def _tried(self, width: int) -> int:
-        if isinstance(self.tried, Integral):
-            return int(self.tried)
+    def _columns_tried(self, width: int) -> int:
+        if isinstance(self.max_features, Integral):
+            return int(self.max_features)
         named = {"sqrt": math.sqrt(width), "log2": math.log2(width), None: width}
-        return max(int(named[self.tried] if self.tried in named else self.tried * width), 1)
+        count = named.get(self.max_features)
+        return max(int(self.max_features * width if count is None else count), 1)
 
 
 @lru_cache(maxsize=8)
@@ -94,86 +103,8 @@ def _bootstraps(rows: int, trees: int, seed: int) -> tuple[Any, Any]:
     return counts, rng.integers(2**64, size=trees, dtype=np.uint64)
 
 
-Hashes: TypeAlias = NDArray[np.uint64]
-
-_ONE, _SIX, _WORD = np.uint64(1), np.uint64(6), np.uint64(63)
-_TAKEN, _ROUNDING = np.uint32(2**32 - 1), 1e-12
-# A histogram is [bin, (rows, weight, a sum for each output)].
-_ROWS, _WEIGHT, _SUMS = range(3)
-
-
 @compiled
-def _mixed(number: np.uint64) -> np.uint64:
-    """SplitMix64's hash."""
-    number += np.uint64(0x9E3779B97F4A7C15)
-    number = (number ^ (number >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    number = (number ^ (number >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return number ^ (number >> np.uint64(31))
-
-
-@inlined
-def _draw(keys: Rows, node: np.uint64, draws: Rows) -> None:
-    for column in range(len(keys)):
-        draw = np.uint32((keys[column] ^ np.uint32(node)) * np.uint32(0x85EBCA6B))
-        draws[column] = np.uint32((draw ^ (draw >> 15)) * np.uint32(0xC2B2AE35)) >> 1
-
-
-@inlined
-def _lowest(draws: Rows) -> int:
-    least, column = _TAKEN, 0
-    for other in range(len(draws)):
-        least = min(least, draws[other])
-    while draws[column] != least:
-        column += 1
-    return column
-
-
-@inlined
-def _cut(
-    histogram: Floats, used: Hashes, totals: Floats, left: Floats, leaf_rows: int
-) -> tuple[float, int]:
-    """The best merit, or -1, and its edge. Only the `used` bins are read, and they are emptied."""
-    for output in range(_SUMS, len(left)):
-        left[output] = 0.0
-    rows = weight = left_squares = right_squares = 0.0
-    best, edge, last = -1.0, 0, 0
-    for word in range(len(used)):
-        bits, used[word] = used[word], 0
-        while bits:
-            cell = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
-            bits &= bits - _ONE
-            if leaf_rows <= rows <= totals[_ROWS] - leaf_rows:
-                rest = totals[_WEIGHT] - weight
-                merit = (left_squares * rest + right_squares * weight) / (weight * rest)
-                if merit > best:
-                    best, edge = merit, (last + np.intp(cell)) // 2
-            rows, weight = rows + histogram[cell, _ROWS], weight + histogram[cell, _WEIGHT]
-            histogram[cell, _ROWS] = histogram[cell, _WEIGHT] = 0.0
-            last, left_squares, right_squares = np.intp(cell), 0.0, 0.0
-            for output in range(_SUMS, len(left)):
-                part = left[output] + histogram[cell, output]
-                left[output], histogram[cell, output] = part, 0.0
-                left_squares += part * part
-                right_squares += (totals[output] - part) ** 2
-    return best, edge
-
-
-@inlined
-def _divide(rows: Rows, start: int, end: int, bins: Bins, edge: int, spare: Rows) -> int:
-    """Put the rows up to the edge first, and say where the others start."""
-    kept, moved = start, 0
-    for place in range(start, end):
-        row = rows[place]
-        goes_left = bins[row] <= edge
-        rows[kept], spare[moved] = row, row
-        kept, moved = kept + goes_left, moved + 1 - goes_left
-    for place in range(moved):
-        rows[kept + place] = spare[place]
-    return kept
-
-
-@compiled
-def grow(
+def _grow_tree(
     bins: Bins,
     keys: Rows,
     outputs: Rows,
@@ -212,7 +143,7 @@ def grow(
             is_pure &= (values[row] == values[first]) & (outputs[row] == outputs[first])
         best, best_column, best_draw, best_edge = -1.0, -1, _TAKEN, 0
         if not is_pure and depth != deepest and held >= 2 * leaf_rows:
-            _draw(keys, node, draws)
+            _draw_columns(keys, node, draws)
             # Any column that parts two rows is as good as another.
             wanted = 1 if held == 2 else tried
             for turn in range(width):
@@ -227,7 +158,7 @@ def grow(
                     histogram[cell, _ROWS] += 1
                     histogram[cell, _WEIGHT] += weights[row]
                     histogram[cell, _SUMS + outputs[row]] += weights[row] * values[row]
-                merit, edge = _cut(histogram, used, totals, left, leaf_rows)
+                merit, edge = _best_cut(histogram, used, totals, left, leaf_rows)
                 wins_tie = merit >= best * (1 - _ROUNDING) and draw < best_draw
                 if merit >= 0 and (merit > best * (1 + _ROUNDING) or wins_tie):
                     best, best_column, best_draw, best_edge = merit, column, draw, edge
@@ -240,10 +171,80 @@ def grow(
         for output in range(_SUMS, len(totals)):
             best -= totals[output] ** 2 / totals[_WEIGHT]
         gains[best_column] += max(best, 0.0)
-        middle = _divide(rows, start, end, bins[best_column], best_edge, spare)
-        test_middle = _divide(rows, test_start, test_end, bins[best_column], best_edge, spare)
+        middle = _partition(rows, start, end, bins[best_column], best_edge, spare)
+        test_middle = _partition(rows, test_start, test_end, bins[best_column], best_edge, spare)
         # A branch that no test row reaches need not be grown.
         if test_start < test_middle:
-            waiting.append((depth + 1, _mixed(node), start, middle, test_start, test_middle))
+            waiting.append((depth + 1, _hash(node), start, middle, test_start, test_middle))
         if test_middle < test_end:
-            waiting.append((depth + 1, _mixed(node + _ONE), middle, end, test_middle, test_end))
+            waiting.append((depth + 1, _hash(node + _ONE), middle, end, test_middle, test_end))
+
+
+@compiled
+def _hash(number: np.uint64) -> np.uint64:
+    """SplitMix64's hash."""
+    number += np.uint64(0x9E3779B97F4A7C15)
+    number = (number ^ (number >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    number = (number ^ (number >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return number ^ (number >> np.uint64(31))
+
+
+@inlined
+def _draw_columns(keys: Rows, node: np.uint64, draws: Rows) -> None:
+    for column in range(len(keys)):
+        draw = np.uint32((keys[column] ^ np.uint32(node)) * np.uint32(0x85EBCA6B))
+        draws[column] = np.uint32((draw ^ (draw >> 15)) * np.uint32(0xC2B2AE35)) >> 1
+
+
+@inlined
+def _lowest(draws: Rows) -> int:
+    least, column = _TAKEN, 0
+    for other in range(len(draws)):
+        least = min(least, draws[other])
+    while draws[column] != least:
+        column += 1
+    return column
+
+
+@inlined
+def _best_cut(
+    histogram: Floats, used: Hashes, totals: Floats, left: Floats, leaf_rows: int
+) -> tuple[float, int]:
+    """Find the best merit, or -1, and its edge. Only the `used` bins are read, and are emptied."""
+    for output in range(_SUMS, len(left)):
+        left[output] = 0.0
+    rows = weight = left_squares = right_squares = 0.0
+    best, edge, last = -1.0, 0, 0
+    for word in range(len(used)):
+        bits, used[word] = used[word], 0
+        while bits:
+            cell = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
+            bits &= bits - _ONE
+            if leaf_rows <= rows <= totals[_ROWS] - leaf_rows:
+                rest = totals[_WEIGHT] - weight
+                merit = (left_squares * rest + right_squares * weight) / (weight * rest)
+                if merit > best:
+                    best, edge = merit, (last + np.intp(cell)) // 2
+            rows, weight = rows + histogram[cell, _ROWS], weight + histogram[cell, _WEIGHT]
+            histogram[cell, _ROWS] = histogram[cell, _WEIGHT] = 0.0
+            last, left_squares, right_squares = np.intp(cell), 0.0, 0.0
+            for output in range(_SUMS, len(left)):
+                part = left[output] + histogram[cell, output]
+                left[output], histogram[cell, output] = part, 0.0
+                left_squares += part * part
+                right_squares += (totals[output] - part) ** 2
+    return best, edge
+
+
+@inlined
+def _partition(rows: Rows, start: int, end: int, bins: Bins, edge: int, spare: Rows) -> int:
+    """Put the rows up to the edge first, and say where the others start."""
+    kept, moved = start, 0
+    for place in range(start, end):
+        row = rows[place]
+        goes_left = bins[row] <= edge
+        rows[kept], spare[moved] = row, row
+        kept, moved = kept + goes_left, moved + 1 - goes_left
+    for place in range(moved):
+        rows[kept + place] = spare[place]
+    return kept

@@ -1,4 +1,4 @@
-"""The user's model judges as they set it up."""
+"""The user's model scores as they set it up."""
 
 import numpy as np
 import pandas as pd

@@ -18,7 +18,7 @@ from featwright.formulas import (
     operator_names,
     parse,
 )
-from featwright.search.proposals import PROPOSERS
+from featwright.search.proposals.proposers import PROPOSERS
 
 ROWS = 600
 STUMP = DecisionTreeRegressor(max_depth=1)
@@ -139,7 +139,7 @@ def test_every_operator_has_a_case_below():
 
 
 def test_proposers_answer_only_for_operators_that_exist():
-    assert {name for proposer in PROPOSERS for name in proposer.answers} <= set(OPERATORS)
+    assert {name for proposer in PROPOSERS for name in proposer.operators} <= set(OPERATORS)
 
 
 @pytest.mark.filterwarnings("ignore::featwright.LeakWarning")

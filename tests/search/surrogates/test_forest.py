@@ -25,9 +25,9 @@ def test_it_scores_as_scikit_learns_forest_does(classes, settings):
     X, y = table(classes)
     kind = RandomForestClassifier if classes else RandomForestRegressor
     forest, scoring = kind(30, random_state=0, **settings), "accuracy" if classes else "r2"
-    judge = problem_of(X, y, model=forest, scoring=scoring, cv=KFold(3)).scorer(3)
-    (trial,) = judge([FeatureSet()])
-    assert isinstance(judge.model.estimator, SurrogateForest)
+    scorer = problem_of(X, y, model=forest, scoring=scoring, cv=KFold(3)).scorer(3)
+    (trial,) = scorer([FeatureSet()])
+    assert isinstance(scorer.model.estimator, SurrogateForest)
     real = cross_val_score(forest, X, y, cv=KFold(3), scoring=scoring).mean()
     assert trial.score == pytest.approx(real, abs=0.04)
     assert set(sorted(trial.importance, key=trial.importance.get)[-2:]) == {

@@ -1,4 +1,4 @@
-"""The draft booster against LightGBM, and its compiled trees against a slow, obvious twin."""
+"""The surrogate booster against LightGBM, and its compiled trees against a slow, obvious twin."""
 
 import numpy as np
 import pytest
@@ -43,7 +43,7 @@ def test_a_tree_takes_the_best_cut_each_time(columns):
     scores, turns = np.zeros((1, 600)), np.ones((1, columns), bool)
     given = np.tile(bins, 2), np.full(columns, 9), columns, turns, np.tile(y, (1, 2)), np.ones(600)
     outputs = scores, np.empty((1, 300)), np.zeros(columns)
-    trees.boost(*given, (trees.IDENTITY, 0.0), trees.Pace(6, 8, 1.0), *outputs)
+    trees.boost(*given, (trees.IDENTITY, 0.0), trees.TreeSettings(6, 8, 1.0), *outputs)
     np.testing.assert_allclose(scores[0], np.tile(expected, 2), atol=2e-3)
 
 
@@ -60,8 +60,8 @@ def test_it_is_about_as_good_as_lightgbm(task):
     train, test = (Target(part.astype(float), None, classes) for part in (y[:4000], y[4000:]))
     sides = map(np.hstack, zip(*blocks, strict=True))
     matrices = Matrices(*sides, tuple(range(5)), tuple("abcde"), (0,), test_target=test)
-    draft = SurrogateBooster(16, 10, 0.15, power=1.0 if task == "counts" else None)
-    ours, importance = draft.fit_and_predict(matrices, train)
+    surrogate = SurrogateBooster(16, 10, 0.15, power=1.0 if task == "counts" else None)
+    ours, importance = surrogate.fit_and_predict(matrices, train)
 
     settings = {"num_leaves": 16, "min_child_samples": 10, "n_jobs": 1, "verbose": -1}
     objective = "poisson" if task == "counts" else None
