@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from featwright.errors import FeatwrightError, FeatwrightWarning, LeakWarning
-from featwright.moved import keep_old_paths
+from featwright.migrations.old_modules import serve_old_modules
 
 if TYPE_CHECKING:
     from featwright.api.evaluation import evaluate
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-keep_old_paths()
+serve_old_modules()
 
 __all__ = [
     "FeatureSearch",
@@ -51,6 +51,10 @@ _HOMES = {
     "Smart": "featwright.papers.smart",
     "evaluate": "featwright.api.evaluation",
     "read_table": "featwright.data",
+    # What users are handed, and their pickles name.
+    "Evaluation": "featwright.report.evaluation",
+    "Report": "featwright.report.html",
+    "Validation": "featwright.results",
 }
 
 

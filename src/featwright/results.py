@@ -1,15 +1,16 @@
 """What a search found, as plain values."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from featwright.pickling import Public
 from featwright.plan.value import PlanValue
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(Public):
     """How the whole search did on rows that it never saw.
 
     Attributes:
@@ -101,5 +102,11 @@ class Result:
     cautions: tuple[str, ...] = ()
     cut_short: bool = False
 
+    def plain(self) -> dict[str, Any]:
+        """Its fields, as a pickle holds them."""
+        return vars(self) | {"decomposition": tuple(map(tuple, self.decomposition))}
 
-Step = Edge  # its name in pickles
+    @classmethod
+    def from_plain(cls, fields: dict[str, Any]) -> "Result":
+        result = cls(**fields)
+        return replace(result, decomposition=tuple(Edge(*edge) for edge in result.decomposition))

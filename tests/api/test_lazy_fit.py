@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from featwright import FeatureSearch
-from featwright.api import lazy
+from featwright.data.sources import dask as dask_source
 from featwright.errors import InputError
 
 dd = pytest.importorskip("dask.dataframe", reason="needs the dask extra")
@@ -26,11 +26,11 @@ def test_a_small_table_gives_the_plan_that_pandas_does():
 
 @pytest.mark.parametrize("partitions", [1, 7])
 def test_the_sample_keeps_rows_paired_whatever_the_partitions(monkeypatch, partitions):
-    monkeypatch.setattr(lazy, "SAMPLE_ROWS", 50)
+    monkeypatch.setattr(dask_source, "FITTED_ROWS", 50)
     table = dd.from_pandas(pd.DataFrame({"row": range(1000)}), npartitions=partitions)
     table = table[table.row >= 400]  # which empties some partitions
     rows = np.arange(400, 1000)
-    given = lazy.in_memory(table, table.row, rows.tolist(), rows, seed=0)
+    given = dask_source.in_memory(table, table.row, rows.tolist(), rows, seed=0)
     expected = np.sort(np.random.default_rng(0).choice(rows, 50, replace=False)).tolist()
     assert given.X.row.tolist() == given.y.tolist() == expected
     assert given.groups == given.sample_weight.tolist() == expected
@@ -38,7 +38,7 @@ def test_the_sample_keeps_rows_paired_whatever_the_partitions(monkeypatch, parti
 
 
 def test_fit_transform_samples_says_so_and_transforms_every_row_lazily(monkeypatch):
-    monkeypatch.setattr(lazy, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(dask_source, "FITTED_ROWS", 300)
     fitted = search(operators=["divide"])
     output = fitted.fit_transform(dd.from_pandas(X, npartitions=4), y)
     assert fitted.result_.notes == ("Fitted on a sample of 300 of the 600 rows.",)

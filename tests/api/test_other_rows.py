@@ -8,10 +8,10 @@ from search.planted import formulas, quick
 from sklearn.base import clone
 
 from featwright import FeatwrightError, FeatwrightWarning, LeakWarning, Past, RandomSearch, Related
-from featwright.api import lazy
+from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
-from featwright.data.sources import parquet as stored
+from featwright.data.sources import dask as dask_source
+from featwright.data.sources import parquet
 from featwright.formulas import describe, parse, suggest_name, windows_in
 from featwright.formulas.window import Span
 from featwright.search.proposals.windows import rhythm_of
@@ -130,7 +130,7 @@ def test_a_total_two_tables_away_is_found(strategy):
 
 def test_files_that_stay_on_disk_give_the_same_plan(tmp_path, monkeypatch):
     expected = quick(time="cutoff", related=related()).fit(X, Y)
-    monkeypatch.setattr(stored, "LARGE_FILE", 100)
+    monkeypatch.setattr(parquet, "LARGE_FILE", 100)
     ORDERS.to_parquet(orders := tmp_path / "orders.parquet")
     LINES.to_parquet(lines := tmp_path / "lines.parquet")
     search = quick(time="cutoff", related=related(orders, lines)).fit(X, Y)
@@ -145,7 +145,7 @@ def test_related_dask_tables_give_the_same_plan():
 
 
 def test_a_sampled_dask_table_draws_on_its_whole_past(monkeypatch):
-    monkeypatch.setattr(lazy, "SAMPLE_ROWS", 700)
+    monkeypatch.setattr(dask_source, "FITTED_ROWS", 700)
     table, y = stores()
     whole = dd.from_pandas(table.assign(sales=y), 3)
     search = quick(time="week", past=PAST, columns={"store": {"kind": "id"}}, output="new")

@@ -6,8 +6,8 @@ import pytest
 from search.planted import formulas, quick, ratio_table, shop_table
 
 from featwright import FeatureSearch, FeatwrightWarning
+from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.search import validation
 
 silent = pytest.mark.filterwarnings("error::featwright.FeatwrightWarning")

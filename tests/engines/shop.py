@@ -10,7 +10,7 @@ import pandas as pd
 from featwright import FeatureSearch, Past, Related
 from featwright.api.fitting import fit_plan
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
+from featwright.api.task import Task
 from featwright.formulas import describe, parse, windows_in
 from featwright.plan.value import Feature
 
@@ -92,12 +92,11 @@ def plan_of(texts, X, y, **settings):
     """A plan of just these formulas, named f0, f1 and so on."""
     search = FeatureSearch(formulas=texts, knowledge=False, task="regression", **settings)
     with warnings.catch_warnings(action="ignore"):
-        setup = prepare(Settings(**search.get_params(deep=False)), X, y, None, None)
+        task = Task(Settings(**search.get_params(deep=False)), X, y)
         trees = list(map(parse, texts))
-        columns = {**setup.columns, **setup.others.on_all_rows(windows_in(trees))}
+        columns = task.columns | task.windows(windows_in(trees))
     features = [Feature(f"f{n}", f, describe(f), None, 1.0, "test") for n, f in enumerate(trees)]
-    links = setup.others.links
-    return fit_plan(setup.schema, columns, setup.target, features, output="new", links=links)
+    return fit_plan(task.schema, columns, task.target, features, output="new", links=task.links)
 
 
 def shop_plan(texts=WINDOWS, horizon="2D"):

@@ -13,8 +13,8 @@ from engines.shop import DAY, START, WINDOWS, shop_plan, slowly, tables
 from plan.support import assert_same_features, run_exported
 
 from featwright import FeatwrightWarning, Plan
-from featwright.data.sources import parquet as stored
-from featwright.engines import chunked as portions
+from featwright.data.sources import parquet
+from featwright.engines import chunked
 from featwright.engines.sql import SqlEngine
 from featwright.formulas import parse
 from featwright.formulas.window import STATISTICS
@@ -120,8 +120,8 @@ def test_every_kind_of_table_gives_the_same(plan, form, tmp_path, monkeypatch):
             given[name] = tmp_path / f"{name}.{'csv' if form == 'csv' else 'parquet'}"
             (table.to_csv if form == "csv" else table.to_parquet)(given[name], index=False)
     if form == "on disk":
-        monkeypatch.setattr(stored, "LARGE_FILE", 10)
-        monkeypatch.setattr(portions, "_PORTION_ROWS", 30)
+        monkeypatch.setattr(parquet, "LARGE_FILE", 10)
+        monkeypatch.setattr(chunked, "_PARTITION_ROWS", 30)
     found = plan.transform(dd.from_pandas(main, 3) if form == "dask" else main, tables=given)
     assert_same_features(plan, found.compute() if form == "dask" else found, expected)
 

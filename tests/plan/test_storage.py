@@ -79,7 +79,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, state):
         (SAMPLE.read_text(encoding="utf-8")[:500], "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         ('{"name": "other"}', "not a Featwright plan"),
-        (json.dumps(DATA | {"featwright_plan": 3}), "format 3, from a newer Featwright"),
+        (json.dumps(DATA | {"featwright_plan": 99}), "format 99, from a newer Featwright"),
         (json.dumps(DATA | {"features": [0] * 10_001}), "the limit is 10,000"),
         (json.dumps(DATA | {"states": {}}), "damaged. Its field 'group_deviation"),
         (json.dumps(DATA | {"dropped": ["other"]}), "damaged. Its field 'dropped'"),

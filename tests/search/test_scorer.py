@@ -7,8 +7,8 @@ from lightgbm import LGBMRegressor
 from search.planted import formulas, quick, ratio_table
 
 from featwright import FeatureSearch, Plan
+from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.formulas import evaluate, fit_states, parse
 from featwright.search import scorer
 from featwright.search.scorer import FeatureSet, Fold, Scorer

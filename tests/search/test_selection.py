@@ -7,8 +7,8 @@ from search.planted import formulas, quick, ratio_table
 from sklearn.neighbors import KNeighborsRegressor
 
 from featwright import FeatureSearch
+from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.formulas import parse
 from featwright.search.monitor import Monitor
 from featwright.search.scorer import FeatureSet

@@ -1,45 +1,50 @@
-"""From a verdict to the plan and the tables that the user sees."""
+"""From what a search found, to its plan and the tables that the user sees."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
+import numpy as np
 import pandas as pd
 
-from featwright.api.cautions import undeclared, unsearched
-from featwright.api.fitting import fit_plan, select_features
-from featwright.api.labels import as_features
-from featwright.api.owners import entity_over_time
+from featwright.api.diagnostics import undeclared, unsearched
+from featwright.api.fitting import plan_for, select_features, sentence_of, with_target_named
+from featwright.api.group_leakage import entity_over_time
 from featwright.api.plan import Plan
-from featwright.api.profiles import profile, profiled_class
-from featwright.api.setup import Setup
-from featwright.api.texts import with_strongest_words
-from featwright.formulas import Formula, inputs, windows_in
+from featwright.api.preparation import Prepared
+from featwright.formulas import (
+    Formula,
+    abbreviated,
+    inputs,
+    suggest_name,
+    unique_names,
+    uses_target,
+)
 from featwright.plan.value import KEPT, Feature, Status
 from featwright.results import Edge, Result
+from featwright.search.dataset import Dataset
+from featwright.search.folds import Folds
 from featwright.search.leaks import MAX_ROWS, find_leaks, telltale_words
 from featwright.search.monitor import Monitor
-from featwright.search.scorer import FeatureSet, Trial
+from featwright.search.scorer import FeatureSet, Trial, training_values
 from featwright.search.selection import pareto_front
 from featwright.search.validation import SearchOutcome
 
-FEATURE_FIELDS = (
-    *("name", "formula", "description", "inputs", "unit"),
-    *("interpretability", "search_gain", "source"),
-)
+_BANDS = 12
 # A share of repeated rows that is not worth a note.
 _FEW_COPIES = 0.01
 
 
 def conclude(
-    setup: Setup,
-    verdict: SearchOutcome,
+    search: Prepared,
+    outcome: SearchOutcome,
     monitor: Monitor,
     strategy: str,
     *,
     interrupted: bool = False,
 ) -> Result:
-    problem, findings, validation = setup.problem, verdict.findings, verdict.validation
+    task, problem = search.task, search.problem
+    findings, validation = outcome.findings, outcome.validation
     losses = findings.losses if findings else {}
     own = list(problem.data.kept)
 
@@ -51,13 +56,20 @@ def conclude(
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
     sets = pareto_front(findings, problem.space) if findings else []
     formulas = dict.fromkeys([*found, *(f for trial in sets for f in found_in(trial))])
-    features = as_features(setup, list(formulas), found)
+    features = _described(search, list(formulas), found)
     status: Status = (
         "interrupted" if interrupted else "validated" if validation else "not validated"
     )
-    everything = with_strongest_words(_fit(setup, features, status))
+    everything = plan_for(
+        task,
+        list(features.values()),
+        task.target,
+        output=task.settings.output,
+        one_hot=problem.model.one_hot,
+        status=status,
+    )
     plan = _select(everything, features, own if refused else own + found, kept, status)
-    cautions = () if interrupted else tuple(_cautions(setup, verdict, kept, monitor, strategy))
+    cautions = () if interrupted else tuple(_warnings(search, outcome, kept, monitor, strategy))
     validation = validation and replace(validation, cut_short=monitor.cut_short)
     plan = replace(plan, summary=asdict(validation) if validation else {})
     sample = problem.folds.sample(
@@ -80,28 +92,28 @@ def conclude(
     edges = problem.space.understanding.decomposition([each.formula for each in plan.features])
     return Result(
         plan=plan,
-        target=setup.target_name or "target",
+        target=task.target_name or "target",
         classes=classes,
         model=problem.model.name,
         strategy=strategy,
         metric=problem.metric.name,
-        rows=len(setup.rows),
-        searched_rows=verdict.searched_rows,
-        features=_feature_table(plan, verdict),
-        columns=_column_table(setup),
+        rows=len(task.rows),
+        searched_rows=outcome.searched_rows,
+        features=_feature_table(plan, outcome),
+        columns=_column_table(search),
         history=pd.DataFrame(monitor.history, columns=["evaluations", "seconds", "score"]),
         tradeoff=pd.DataFrame(tradeoff, columns=["score", "interpretability", "size", "plan"]),
         validation=validation,
         nearest_miss=tuple(map(str, found)) if refused else (),
-        importance=_importance_table(verdict, features, refused),
-        profiles={f.name: profile(f.formula, sample, problem.folds) for f in plan.features},
-        profiled_class=classes[profiled_class(sample)] if classes else None,
+        importance=_importance_table(outcome, features, refused),
+        profiles={f.name: _profile(f.formula, sample, problem.folds) for f in plan.features},
+        profiled_class=classes[_profiled_class(sample)] if classes else None,
         decomposition=tuple(Edge(*edge) for edge in edges),
         leaks=(
             *find_leaks(sample, own + found),
             *telltale_words(sample, problem.space.text_columns),
         ),
-        notes=tuple(_notes(setup, verdict, monitor.cut_short)),
+        notes=tuple(_notes(search, outcome, monitor.cut_short)),
         cautions=cautions,
         cut_short=monitor.cut_short,
         seconds=time.time() - monitor.started,
@@ -120,24 +132,40 @@ def _best_first(trial: Trial, losses: Mapping[Formula, float]) -> list[Formula]:
     return sorted(merits, key=lambda formula: -merits[formula])
 
 
-def _fit(setup: Setup, features: dict[Formula, Feature], status: Status) -> Plan:
-    settings, one_hot = setup.settings, setup.problem.model.one_hot
-    others, windows = setup.others, windows_in(features)
-    return fit_plan(
-        setup.schema,
-        {**setup.columns, **(others.on_all_rows(windows) if others else {})},
-        setup.target,
-        list(features.values()),
-        output=settings.output,
-        one_hot=one_hot,
-        bounded=one_hot,
-        status=status,
-        target_name=setup.target_name,
-        links=others.links if others else None,
-        time=None if settings.time is None else setup.schema[str(settings.time)].name,
-        model=settings.model,
-        scoring=settings.scoring,
-    )
+def _described(
+    search: Prepared, formulas: Sequence[Formula], chosen: Collection[Formula]
+) -> dict[Formula, Feature]:
+    """Name and describe each formula. Inside another, a `chosen` one goes by the graph's name."""
+    task, space = search.task, search.problem.space
+    understanding, columns, classes = space.understanding, task.schema.names, task.target.classes
+    known = {each.formula: each for each in reversed(understanding.inferred)}
+    familiar = {formula: known[formula].name for formula in chosen if formula in known}
+    short = {formula: abbreviated(formula, familiar) for formula in formulas}
+    wanted = [known[f].name if f in known else suggest_name(short[f], columns) for f in formulas]
+    taken = [*task.names, *columns, task.target_name or "", *(each.name for each in search.kept)]
+    features = {
+        each.formula: replace(
+            with_target_named(each, task, classes),
+            unit=each.unit or understanding.unit(each.formula),
+            interpretability=understanding.interpretability(each.formula),
+            source=KEPT,
+        )
+        for each in search.kept
+    }
+    for name, formula in zip(unique_names(wanted, taken), formulas, strict=True):
+        if formula in known:
+            sentence, source = known[formula].description, "knowledge"
+        else:
+            sentence, source = sentence_of(short[formula], task, classes), "search"
+        features[formula] = Feature(
+            name,
+            formula,
+            sentence,
+            understanding.unit(formula),
+            understanding.interpretability(formula),
+            "user" if formula in space.formulas else source,
+        )
+    return features
 
 
 def _select(
@@ -151,27 +179,33 @@ def _select(
     return select_features(plan, [features[formula].name for formula in formulas], dropped, status)
 
 
-def _feature_table(plan: Plan, verdict: SearchOutcome) -> pd.DataFrame:
+def _feature_table(plan: Plan, outcome: SearchOutcome) -> pd.DataFrame:
     """The search's whole gain is shared among the features by what the score loses without each."""
     gains: dict[Formula, float] = {}
-    if findings := verdict.findings:
+    if findings := outcome.findings:
         merits = _merits(findings.chosen, findings.losses)
         shares = {f.formula: merits[f.formula] or 1e-300 for f in plan.features if f.source != KEPT}
         gains = {f: findings.gain * (share / sum(shares.values())) for f, share in shares.items()}
-    rows = [
-        (
-            *(each.name, str(each.formula), each.description, inputs(each.formula), each.unit),
-            *(each.interpretability, gains.get(each.formula, 0.0), each.source),
-        )
-        for each in plan.features
-    ]
-    table = pd.DataFrame(rows, columns=list(FEATURE_FIELDS))
+    features = plan.features
+    table = pd.DataFrame(
+        {
+            "name": [each.name for each in features],
+            "formula": [str(each.formula) for each in features],
+            "description": [each.description for each in features],
+            "inputs": [inputs(each.formula) for each in features],
+            "unit": None,
+            "interpretability": [each.interpretability for each in features],
+            "search_gain": [gains.get(each.formula, 0.0) for each in features],
+            "source": [each.source for each in features],
+        },
+        dtype=None if features else object,
+    )
     # pandas would make an unknown unit NaN beside known ones, and None otherwise.
     return table.assign(unit=pd.Series([each.unit for each in plan.features], dtype=object))
 
 
-def _column_table(setup: Setup) -> pd.DataFrame:
-    meanings = setup.problem.space.understanding.meanings
+def _column_table(search: Prepared) -> pd.DataFrame:
+    meanings = search.problem.space.understanding.meanings
     rows = [
         (
             spec.name,
@@ -180,15 +214,15 @@ def _column_table(setup: Setup) -> pd.DataFrame:
             meanings[spec.name].unit,
             spec.note,
         )
-        for spec in setup.schema.specs
+        for spec in search.task.schema.specs
     ]
     return pd.DataFrame(rows, columns=["name", "kind", "concept", "unit", "note"], dtype=object)
 
 
 def _importance_table(
-    verdict: SearchOutcome, features: dict[Formula, Feature], refused: bool
+    outcome: SearchOutcome, features: dict[Formula, Feature], refused: bool
 ) -> pd.DataFrame:
-    findings = verdict.findings
+    findings = outcome.findings
     shares = (findings.baseline if refused else findings.chosen).importance if findings else {}
     rows = [
         (
@@ -201,20 +235,48 @@ def _importance_table(
     return pd.DataFrame(rows, columns=["name", "generated", "share"])
 
 
-def _notes(setup: Setup, verdict: SearchOutcome, cut_short: bool) -> Iterator[str]:
-    rows, own = len(setup.rows), setup.problem.model.user_settings
+def _profiled_class(data: Dataset) -> int:
+    """The second of two classes, or the commonest of several."""
+    return 1 if data.class_count == 2 else int(data.truth.sum(axis=0).argmax())
+
+
+def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
+    """The target against a feature, small enough to keep for a report."""
+    inner = folds.cross_fitting(data) if uses_target(formula) else []
+    values = training_values(*data.for_formula(formula), inner)
+    is_present = pd.notna(values)
+    values, y = pd.Series(values[is_present]), data.truth[is_present, _profiled_class(data)]
+    is_text = values.dtype.kind != "f"
+    if is_text:
+        bands = values.where(values.isin(values.value_counts().index[:_BANDS]))
+    elif values.nunique() <= _BANDS:
+        bands = values
+    else:
+        bands = np.ceil(values.rank(pct=True) * min(_BANDS, max(len(values) // 25, 3)))
+    codes, labels = pd.factorize(bands, sort=True)
+    rows = []
+    for code, label in enumerate(labels):
+        middle = label if is_text else np.median(values.to_numpy()[codes == code])
+        own = y[codes == code]
+        rows.append((middle, len(own), own.mean(), own.std() / np.sqrt(max(len(own) - 1, 1))))
+    return pd.DataFrame(rows, columns=["value", "rows", "mean", "error"])
+
+
+def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterator[str]:
+    task, own = search.task, search.problem.model.user_settings
+    rows = len(task.rows)
     if cut_short:
         yield (
-            f"The time limit of {setup.settings.time_limit:g} s ended the search early. With a "
+            f"The time limit of {task.settings.time_limit:g} s ended the search early. With a "
             "higher time_limit it may find more, and check that better."
         )
-    if setup.sampled_from:
-        yield f"Fitted on a sample of {rows:,} of the {setup.sampled_from:,} rows."
-    elif setup.problem.effort.rows <= verdict.searched_rows < rows:
-        yield f"Searched a sample of {verdict.searched_rows:,} of the {rows:,} rows."
-    if setup.copies > _FEW_COPIES * rows:
-        yield f"{setup.copies:,} rows repeat another, and no split divided such copies."
-    if not setup.others and (entity := entity_over_time(setup.problem.data)):
+    if task.sampled_from:
+        yield f"Fitted on a sample of {rows:,} of the {task.sampled_from:,} rows."
+    elif search.problem.effort.rows <= outcome.searched_rows < rows:
+        yield f"Searched a sample of {outcome.searched_rows:,} of the {rows:,} rows."
+    if task.duplicates > _FEW_COPIES * rows:
+        yield f"{task.duplicates:,} rows repeat another, and no split divided such copies."
+    if not task.links and (entity := entity_over_time(search.problem.data)):
         yield (
             f"Each {entity!r} has rows at several times. To draw on its earlier ones, which often "
             f"helps most, pass past=Past(by={entity!r}) (--by)."
@@ -226,10 +288,10 @@ def _notes(setup: Setup, verdict: SearchOutcome, cut_short: bool) -> Iterator[st
         )
 
 
-def _cautions(
-    setup: Setup, verdict: SearchOutcome, kept: FeatureSet, monitor: Monitor, strategy: str
+def _warnings(
+    search: Prepared, outcome: SearchOutcome, kept: FeatureSet, monitor: Monitor, strategy: str
 ) -> Iterator[str]:
-    if findings := verdict.findings:
-        problem = replace(setup.problem, data=setup.problem.data.without(findings.hidden))
+    if findings := outcome.findings:
+        problem = replace(search.problem, data=search.problem.data.without(findings.hidden))
         yield from unsearched(problem.space, findings, strategy)
-        yield from undeclared(problem, kept, monitor, grouped=setup.grouped)
+        yield from undeclared(problem, kept, monitor, grouped=search.task.groups is not None)

@@ -1,39 +1,34 @@
-"""Checking a plan on new labelled rows."""
+"""Check a plan on new labelled rows."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from featwright.api.checking import compare, training_share
-from featwright.api.copies import with_copies_together
-from featwright.api.inputs import (
-    judges_of,
-    labelled_rows,
-    name_of,
-    seed_of,
-    task_of,
-    times_by_position,
-)
-from featwright.api.later_rows import is_one_hot, tables_for, task_of_plan, time_column, times_in
-from featwright.api.lazy import in_memory
 from featwright.api.plan import Plan
-from featwright.api.run import MIN_ROWS
-from featwright.api.settings import check_cv
-from featwright.api.target import read_groups, read_target, read_weights
-from featwright.engines.numpy import Batch, frame_of, windows_of
-from featwright.errors import InputError, LeakWarning, check_choice, warn_caller
+from featwright.api.settings import TaskSettings
+from featwright.api.task import MIN_ROWS, Task
+from featwright.engines.numpy import Batch
+from featwright.errors import InputError, LeakWarning, warn_caller
+from featwright.formulas import Split
 from featwright.formulas.window import PAST
 from featwright.kinds import Indices
 from featwright.plan.drift import Drift
+from featwright.plan.training import ALL_TRAINING_ROWS
 from featwright.plan.value import result_kind
 from featwright.report.evaluation import Evaluation
 from featwright.results import Validation
+from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
+from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
+from featwright.search.validation import Comparison, measure_gain
 
+_FOLDS = 4
 # From this share of training rows, the figures flatter the plan enough to warn of it.
 _MANY_TRAINING_ROWS = 0.1
 _TOO_SHORT = "These rows span too little time to be split by it, so they were split at random."
@@ -70,61 +65,32 @@ def evaluate(
     if not isinstance(plan, Plan):
         advice = " Pass its plan_." if hasattr(plan, "fit") else " Open a file with Plan.load."
         raise InputError(f"evaluate takes a Plan, and not a {type(plan).__name__}.{advice}")
-    check_choice("task", task, ("auto", "classification", "regression"))
-    check_cv(cv)
-    seed, as_given = seed_of(random_state), (X, y)
-    X, y, groups, sample_weight, sampled_from = in_memory(X, y, groups, sample_weight, seed)
-    model, scoring = _judged_by(plan, model, scoring)
-    frame, task = frame_of(X), task_of_plan(plan) if task == "auto" else task
-    target, labels = read_target(y, len(frame), task_of(task, model, scoring), name_of(y))
-    target = replace(target, weights=read_weights(sample_weight, len(frame)))
-
-    opened = tables_for(
-        plan.links, tables, (frame, y), plan.target_name, as_given if sampled_from else None
+    settings = TaskSettings(
+        model=model, task=task, scoring=scoring, cv=cv, time=time, random_state=random_state
     )
-    batch = Batch(plan, frame, windows_of(plan, frame, opened))
-    times = times_in(frame, time_column(time, plan, plan.schema, frame))
-    times = times_by_position(cv, len(frame)) if times is None else times
-    columns = batch.read(_columns(plan, frame))
-    data = Dataset(
-        columns, plan.schema.kinds, target, labels, read_groups(groups, len(frame)), times
+    given = Task(
+        settings, X, y, groups, sample_weight, tables=tables, plans=[plan], job="evaluation"
     )
-    rows = labelled_rows(data, "evaluation")
-    if len(rows) < MIN_ROWS:
-        raise InputError(f"evaluate needs {MIN_ROWS} rows with a target, and has {len(rows)}.")
-    data = data.take(rows) if plan.links else with_copies_together(data.take(rows))[0]
-    judge, metric = judges_of(data, plan.schema, model, scoring, seed)
-
-    data = _with_features(data, batch, rows)
-    folds = Folds(cv, seed, plan.links.horizon if plan.links else 0.0)
+    if len(given.rows) < MIN_ROWS:
+        raise InputError(
+            f"evaluate needs {MIN_ROWS} rows with a target, and has {len(given.rows)}."
+        )
+    batch = Batch(plan, given.table, given.columns | given.windows(plan.windows))
+    data, folds = _with_features(given.data, batch, given.rows), given.folds
     mixing = []
     if time is None and data.times is not None and not folds.can_split(data, np.arange(len(data))):
         data, mixing = replace(data, times=None), [_TOO_SHORT]
-    whole, each = compare(plan, data, judge, metric, folds, n_jobs)
+    whole, each = _compare(plan, data, given, n_jobs)
     cautions = [*_leaks(batch), *_lack_of_past(plan, tables)]
     return Evaluation(
         **asdict(whole),
-        target=plan.target_name or name_of(y) or "target",
-        model=judge.name,
+        target=given.target_name or "target",
+        model=given.model.name,
         features=_feature_table(batch, each),
         dropped=plan.dropped,
         cautions=tuple(cautions),
-        notes=(*mixing, *_notes(plan, frame)),
+        notes=(*mixing, *_notes(plan, given.table)),
     )
-
-
-def _judged_by(plan: Plan, model: Any, scoring: Any) -> tuple[Any, Any]:
-    training = plan.training
-    if model is None:
-        model = (training and training.model) or ("linear" if is_one_hot(plan) else "lightgbm")
-    return model, training.scoring if scoring is None and training else scoring
-
-
-def _columns(plan: Plan, frame: pd.DataFrame) -> list[str]:
-    """The baseline has the dropped columns too, if the table still does."""
-    shown = [spec.name for spec in plan.schema if spec.is_shown]
-    gone = set(plan.dropped).difference(plan.schema.present(plan.dropped, frame.columns))
-    return [name for name in shown if name not in gone]
 
 
 def _with_features(data: Dataset, batch: Batch, rows: Indices) -> Dataset:
@@ -135,12 +101,56 @@ def _with_features(data: Dataset, batch: Batch, rows: Indices) -> Dataset:
     return replace(data, columns={**data.columns, **values}, kinds={**data.kinds, **kinds})
 
 
+def _compare(
+    plan: Plan, data: Dataset, task: Task[TaskSettings], n_jobs: int | None
+) -> tuple[Validation, dict[str, Validation]]:
+    """The plan against the columns alone, and against itself without each feature."""
+    model, metric, folds = task.model, task.metric, task.folds
+    names, splits = plan.output_names("new"), _splits(data, folds)
+    whole = FeatureSet(dropped=frozenset(plan.dropped).intersection(data.columns))
+    bare = FeatureSet(dropped=frozenset(names))
+    less = {name: FeatureSet(dropped=whole.dropped | {name}) for name in names}
+    sets = list(dict.fromkeys([whole, bare, *less.values()]))
+    by_fold = []
+    # As in a search, the result must not depend on the machine, nor a model change the filters.
+    with threadpool_limits(1, user_api="blas"), warnings.catch_warnings(record=True):
+        for split in splits:
+            scorer = Scorer(data, [split], model, metric, folds, n_jobs)
+            # A few at a time, since each holds a matrix of its own.
+            trials = [t for at in range(0, len(sets), _FOLDS) for t in scorer(sets[at:][:_FOLDS])]
+            by_fold.append({trial.feature_set: trial.predictions for trial in trials})
+
+    def against(other: FeatureSet) -> Validation:
+        pairs = zip(splits, by_fold, strict=True)
+        compared = [Comparison(test, each[other], each[whole]) for (_, test), each in pairs]
+        return measure_gain(data, metric, folds, compared)
+
+    return against(bare), {name: against(less[name]) for name in names}
+
+
+def _splits(data: Dataset, folds: Folds) -> Sequence[Split]:
+    """The latest first. Unless the user chose them, they stop once the rows are evidence enough."""
+    splits = [
+        (fit, test[folds.some(len(test), MAX_ROWS)]) for fit, test in folds.split(data, _FOLDS)
+    ]
+    splits.reverse()
+    if folds.cv is not None or data.times is not None:
+        return splits
+    tested = np.cumsum([len(test) for _, test in splits])
+    return splits[: int(np.searchsorted(tested, thresholds.LARGE_TABLE)) + 1]
+
+
 def _feature_table(batch: Batch, gains: Mapping[str, Validation]) -> pd.DataFrame:
     plan = batch.plan
-    histograms = plan.training.histograms if plan.training else {}
+    histograms = plan.training.histograms
     rows = [
         (
-            *(name, str(feature.formula), gain.gain, gain.low, gain.high, gain.error_cut),
+            name,
+            str(feature.formula),
+            gain.gain,
+            gain.low,
+            gain.high,
+            gain.error_cut,
             histograms[name].drift(batch.values[name]) if name in histograms else np.nan,
         )
         for feature, (name, gain) in zip(plan.features, gains.items(), strict=True)
@@ -150,10 +160,10 @@ def _feature_table(batch: Batch, gains: Mapping[str, Validation]) -> pd.DataFram
 
 
 def _leaks(batch: Batch) -> list[str]:
-    share = training_share(batch)
+    share = batch.training_share()
     if share < _MANY_TRAINING_ROWS:
         return []
-    which = "These are the" if share >= 0.9 else f"About {share:.0%} of these are"
+    which = "These are the" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     message = (
         f"{which} training rows, which the plan was fitted on, so the gain looks better than it "
         "is. Evaluate it on new rows."
@@ -163,7 +173,7 @@ def _leaks(batch: Batch) -> list[str]:
 
 
 def _lack_of_past(plan: Plan, tables: Mapping[str, Any] | None) -> list[str]:
-    if PAST in (tables or {}) or all(window.table != PAST for window in plan.windows):
+    if PAST in (tables or {}) or not plan.reads_past:
         return []
     message = (
         "The features saw no past before the first of these rows. Give the rows so far, these "
@@ -174,8 +184,12 @@ def _lack_of_past(plan: Plan, tables: Mapping[str, Any] | None) -> list[str]:
 
 
 def _notes(plan: Plan, frame: pd.DataFrame) -> list[str]:
-    drift, known = Drift(plan), plan.training.histograms if plan.training else {}
+    drift, known = Drift(plan), plan.training.histograms
     drift.add(frame)
     unknown = [feature.name for feature in plan.features if feature.name not in known]
-    lacking = f"The drift of {', '.join(unknown)} is not known until the plan is refitted."
-    return [lacking] * bool(unknown) + drift.notes()
+    if not unknown:
+        return drift.notes()
+    return [
+        f"The drift of {', '.join(unknown)} is not known until the plan is refitted.",
+        *drift.notes(),
+    ]

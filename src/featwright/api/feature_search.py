@@ -2,41 +2,45 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from sklearn.utils import Tags
+from threadpoolctl import threadpool_limits
 
+import featwright
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
-from featwright.api.lazy import is_lazy
 from featwright.api.plan import Plan
-from featwright.api.progress import progress_bar
-from featwright.api.run import best_so_far, resolve_strategy, run
-from featwright.api.settings import Settings, as_list
-from featwright.api.setup import Setup, prepare
+from featwright.api.preparation import prepare
+from featwright.api.settings import Settings, TaskSettings, as_list
+from featwright.api.task import MIN_ROWS, Task
 from featwright.api.transformer import PlanTransformer
-from featwright.data import as_frame
-from featwright.data.frames import with_index
 from featwright.data.related import Past, Related
-from featwright.engines.chunked import Table
-from featwright.engines.dask import DaskSource
-from featwright.engines.numpy import windows_of
-from featwright.errors import LeakWarning, warn_caller
+from featwright.errors import LeakWarning, check_choice, warn_caller
 from featwright.formulas import Operator
 from featwright.formulas.window import PAST
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan.editing import Given
 from featwright.plan.value import Output
 from featwright.results import Result
+from featwright.search.default import DefaultSearch
 from featwright.search.monitor import Monitor
-from featwright.search.validation import SearchOutcome
+from featwright.search.problem import Findings, Problem, Strategy
+from featwright.search.validation import SearchOutcome, search_and_validate
 
 if TYPE_CHECKING:
     from featwright.report.html import Report
+
+# The papers' strategies go by their public names, so that the default search loads none of them.
+_PAPERS = {"fetch": "Fetch", "smart": "Smart", "random": "RandomSearch"}
 
 
 class FeatureSearch(PlanTransformer):
@@ -92,16 +96,6 @@ class FeatureSearch(PlanTransformer):
         plan_: Everything that `transform` needs, and nothing of the search.
         agent_: The trained agent of "fetch" or "smart"; otherwise None.
     """
-
-    # For searches that were pickled before these existed.
-    past: Past | None = None
-    related: Sequence[Related] | None = None
-    dictionary: Dictionary | None = None
-    keep: Given | None = None
-    ignore: Sequence[str] | None = None
-    _history: Table | DaskSource | None = (
-        None  # the rows for `past`, and nothing to do with history_
-    )
 
     def __init__(
         self,
@@ -175,10 +169,7 @@ class FeatureSearch(PlanTransformer):
 
     def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
         """Search, and transform the training rows with target means and scores cross-fitted."""
-        setup = self._fit(X, y, groups, sample_weight)
-        if is_lazy(X):
-            return self._lazy_training_table(X)
-        return setup.training_table(self.plan_, X)
+        return self._training_table(self._fit(X, y, groups, sample_weight))
 
     def importance(self, X: Any, y: Any, tables: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """SHAP importance of the columns and the features, to the model trained on these rows.
@@ -189,11 +180,14 @@ class FeatureSearch(PlanTransformer):
             `name`, `generated` (a feature, not a column), `importance` (the mean absolute SHAP
             value) and its `share` of the total, most important first. A dropped column has 0.
         """
-        result = self._fitted()
-        table = self._named(X)
-        frame = with_index(as_frame(table), table)
-        windows = windows_of(result.plan, frame, self._tables(frame, tables))
-        return importance(self.plan_, self._model, frame, windows, y, classify=bool(result.classes))
+        plan, table = self._fitted_plan(), self._named(X)
+        settings = TaskSettings(
+            model=self.model, scoring=self.scoring, random_state=self.random_state
+        )
+        tables = self._tables_for(table, tables)
+        return importance(
+            plan, Task(settings, table, y, tables=tables, plans=[plan], job="importance")
+        )
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
@@ -204,37 +198,39 @@ class FeatureSearch(PlanTransformer):
             report.save(path)
         return report
 
-    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Setup:
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Task[Settings]:
         started = time.time()
         settings = Settings(**self.get_params(deep=False))
-        strategy = resolve_strategy(self.strategy)
-        with progress_bar(self.verbose) as show:
-            setup = prepare(settings, X, y, groups, sample_weight)
+        strategy = _strategy_of(self.strategy)
+        with _progress_bar(self.verbose) as show:
+            search = prepare(settings, X, y, groups, sample_weight)
             deadline = started + (self.time_limit or math.inf)
             monitor = Monitor(deadline, show, started, settings.max_features)
             interruption = None
             try:
-                verdict = run(strategy, setup.problem, monitor, validate=self.validate)
+                outcome = run(strategy, search.problem, monitor, validate=self.validate)
             except KeyboardInterrupt as error:
-                verdict, interruption = best_so_far(setup.problem, monitor), error
+                outcome, interruption = _best_so_far(search.problem, monitor), error
             result = conclude(
-                setup, verdict, monitor, strategy.name, interrupted=bool(interruption)
+                search, outcome, monitor, strategy.name, interrupted=bool(interruption)
             )
-        self._store(result, setup, verdict, X)
+        task = search.task
+        tables = {each.name: each.table for each in as_list(self.related)}
+        if self.past:
+            tables[PAST] = task.tables[PAST]
+        self._hold(cast(Plan, result.plan), task, tables)
+        self._publish(result)
+        self.agent_ = outcome.findings.agent if outcome.findings else None
         if interruption:
             raise interruption
-        for caution in self.result_.cautions:
+        for caution in result.cautions:
             warn_caller(caution)
-        for leak in self.result_.leaks:
+        for leak in result.leaks:
             warn_caller(leak, LeakWarning)
-        return setup
+        return task
 
-    def _store(self, result: Result, setup: Setup, verdict: SearchOutcome, X: Any) -> None:
+    def _publish(self, result: Result) -> None:
         self.result_ = result
-        self.agent_ = verdict.findings.agent if verdict.findings else None
-        self._model = setup.problem.model
-        self._history = setup.others.tables.get(PAST) if setup.others else None
-        self._hold(cast(Plan, result.plan), X, setup.names)
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
         self.validation_ = result.validation
@@ -242,9 +238,14 @@ class FeatureSearch(PlanTransformer):
         self.history_ = result.history
         self.tradeoff_ = result.tradeoff
 
-    def _own_tables(self) -> dict[str, Any]:
-        related = {each.name: each.table for each in as_list(self.related)}
-        return related | ({PAST: self._history} if self._history else {})
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"result_": self.result_.plain()} if "result_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if fields := vars(self).get("result_"):
+            self.result_ = Result.from_plain(fields)
 
     def _fitted(self) -> Result:
         self._fitted_plan()
@@ -263,3 +264,48 @@ class FeatureSearch(PlanTransformer):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _strategy_of(strategy: Any) -> Strategy:
+    if isinstance(strategy, Strategy) and not isinstance(strategy, type):
+        return strategy
+    check_choice("strategy", strategy, ["auto", *_PAPERS])
+    return DefaultSearch() if strategy == "auto" else getattr(featwright, _PAPERS[strategy])()
+
+
+def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: bool) -> SearchOutcome:
+    if len(problem.data) < MIN_ROWS:
+        message = f"A search needs {MIN_ROWS} rows and has {len(problem.data)}: nothing is added."
+        warn_caller(message)
+        return SearchOutcome(None, None, 0)
+    # The matrices are small, and threaded sums would make the plan depend on the machine.
+    # Models change the warning filters, which threads share: those are restored here, unheard.
+    with threadpool_limits(1, user_api="blas"), warnings.catch_warnings(record=True):
+        if validate:
+            return search_and_validate(strategy, problem, monitor)
+        sampled = problem.sampled()
+        return SearchOutcome(strategy.search(sampled, monitor), None, len(sampled.data))
+
+
+def _best_so_far(problem: Problem, monitor: Monitor) -> SearchOutcome:
+    """What an interrupted search had reached."""
+    trials = monitor.leaders
+    findings = Findings(trials[0], trials[-1], tuple(trials)) if trials else None
+    return SearchOutcome(findings, None, min(len(problem.data), problem.effort.rows))
+
+
+@contextmanager
+def _progress_bar(verbose: int | str) -> Iterator[Callable[[str, float], None]]:
+    """Yields a function of the stage and the share done. Logs get a line for each stage."""
+    console = Console(stderr=True)
+    live = console.is_terminal or console.is_jupyter
+    if not live or not verbose:
+        logged = bool(verbose) and verbose != "auto"
+        yield (
+            lambda stage, _: console.print(stage, markup=False, highlight=False) if logged else None
+        )
+        return
+    columns = TextColumn("{task.description:<22}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading the columns", total=1.0)
+        yield lambda stage, done: bar.update(task, description=stage, completed=min(done, 0.99))

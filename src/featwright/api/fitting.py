@@ -1,35 +1,89 @@
-"""Making a plan from training rows."""
+"""Fit features on a task's rows, which makes a plan. A search and a refit both end here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from featwright.api.plan import Plan
+from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows
-from featwright.engines.numpy import Batch, frame_of
+from featwright.data.sources import main_source
+from featwright.engines.numpy import Batch
+from featwright.errors import InputError
 from featwright.formulas import (
     Call,
     Evaluator,
     Formula,
+    Operator,
     Split,
     Target,
     calls,
     cross_fit,
+    describe,
     evaluate,
     inputs,
     kind_of,
     take_rows,
     uses_target,
     windows_in,
+    with_own,
 )
+from featwright.formulas.operators.text import strongest_words
 from featwright.kinds import Columns, Kind, Values
-from featwright.plan.editing import trimmed, with_names
+from featwright.knowledge import Understanding
+from featwright.knowledge.features.facts import fitted
+from featwright.plan.editing import Written, check_name, listed, trimmed, with_names, with_written
 from featwright.plan.encoding import Encoding
 from featwright.plan.training import Fingerprint, Histogram, Range, Training, extent_of
-from featwright.plan.value import Feature, Output, Status, check_features, checked_output
+from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, checked_output
+
+_SCORES, _WORDS_SHOWN = ("text_score", "class_score"), 5
+_STRONGEST_WORDS = re.compile(" It (?:rises|falls) most with “")
+
+
+def plan_for(
+    task: Task[Any],
+    features: Sequence[Feature],
+    target: Target | None,
+    *,
+    output: Output,
+    one_hot: bool,
+    status: Status,
+) -> Plan:
+    """The plan of these features, fitted on all of the task's rows."""
+    formulas = [feature.formula for feature in features]
+    windows = task.windows(windows_in(formulas))
+    read = task.read(name for each in formulas for name in inputs(each) if name not in windows)
+    plan = fit_plan(
+        task.schema,
+        task.columns | read | windows,
+        target,
+        features,
+        dropped=task.plan.dropped if task.plan else (),
+        output=output,
+        one_hot=one_hot,
+        bounded=one_hot,
+        status=status,
+        target_name=task.target_name,
+        links=task.links,
+        time=task.time.name if task.time else None,
+        model=task.settings.model,
+        scoring=task.settings.scoring,
+    )
+    return replace(plan, features=tuple(_with_strongest_words(f, plan) for f in plan.features))
+
+
+def training_table(task: Task[Any], plan: Plan, output: Output | None = None) -> Any:
+    """What `plan.transform` gives for the task's rows, but with target means cross-fitted."""
+    known = task.columns | task.windows(plan.windows)
+    if not any(uses_target(feature.formula) for feature in plan.features):
+        return cross_fitted(plan, task.X, None, (), output, known)
+    return cross_fitted(plan, task.X, task.target, task.cross_fitting(), output, known)
 
 
 def fit_plan(
@@ -75,7 +129,7 @@ def fit_plan(
         for name, values in usable.items()
     }
     states: dict[Call, Any] = {}
-    fitted, histograms = [], {}
+    final, histograms = [], {}
     counted = target.weights > 0 if target and target.weights is not None else slice(None)
     for feature in features:
         states |= _states(feature.formula, columns, target, states)
@@ -86,14 +140,16 @@ def fit_plan(
         may_bound = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(
             feature.formula
         )
-        fitted.append(_within_range(feature, values[counted]) if bounded and may_bound else feature)
+        if bounded and may_bound:
+            feature = _within_range(feature, values[counted])
+        final.append(feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
     own = {n: values for n, values in columns.items() if n in schema and not schema[n].in_index}
     shown = {name: values for name, values in usable.items() if name in own}
     fingerprint = Fingerprint.of(shown or own) if own else None
     return Plan(
         schema=schema,
-        features=tuple(fitted),
+        features=tuple(final),
         dropped=tuple(dropped),
         output=checked_output(output),
         status=status,
@@ -102,7 +158,6 @@ def fit_plan(
         states=states,
         encodings=encodings,
         extents={name: extent for name, extent in extents.items() if extent},
-        fingerprint=fingerprint if any(uses_target(each.formula) for each in features) else None,
         links=links and links.needed_by(windows_in(each.formula for each in features)),
         training=Training(
             classes=target.classes if target else None,
@@ -134,13 +189,13 @@ def cross_fitted(
     target: Target | None,
     splits: Iterable[Split],
     output: Output | None = None,
-    windows: Columns | None = None,
+    known: Columns | None = None,
 ) -> Any:
     """`plan.transform` for the training table: no row's features have seen its own target.
 
     `splits` are row positions in X. A row with a blank target is in none, and has nothing to leak.
     """
-    batch, folds = Batch(plan, frame_of(X), windows or {}), list(splits)
+    batch, folds = Batch(plan, main_source(X).frame, known or {}), list(splits)
     for feature in plan.features:
         if target and uses_target(feature.formula):
             blank = np.isnan(target.values)
@@ -171,3 +226,96 @@ def _within_range(feature: Feature, values: Values) -> Feature:
     if not isinstance(extent, Range):
         return feature
     return replace(feature, bounds=(extent.low, extent.high))
+
+
+def _with_strongest_words(feature: Feature, plan: Plan) -> Feature:
+    """A score's sentence goes on to name the words that move it most."""
+    formula = feature.formula
+    if not (isinstance(formula, Call) and formula.operator.name in _SCORES):
+        return feature
+    sides = strongest_words(plan.states[formula], _WORDS_SHOWN)
+    said = [
+        f" It {verb} most with {', '.join(f'“{word}”' for word in words)}."
+        for verb, words in zip(("rises", "falls"), sides, strict=True)
+        if words
+    ]
+    return replace(feature, description=feature.description + "".join(said))
+
+
+def sentence_of(formula: Formula, task: Task[Any], classes: Sequence[str]) -> str:
+    """Describe a formula, calling the target by its name."""
+    sentence = describe(formula, task.schema.names)
+    if not (isinstance(formula, Call) and formula.operator.name in ("target_mean", "text_score")):
+        return sentence
+    name = task.target_name or "target"
+    if formula.operator.name == "text_score":
+        suggested = f"chance of {name} = {classes[1]}" if len(classes) == 2 else name
+        return sentence.replace("target", suggested, 1)
+    usual = f"share with {name} = {classes[1]}" if len(classes) == 2 else f"usual {name}"
+    return sentence.replace("usual target", usual, 1)
+
+
+def with_target_named(feature: Feature, task: Task[Any], classes: Sequence[str]) -> Feature:
+    """A feature that was only written down has a sentence that says "target"."""
+    if feature.description != describe(feature.formula, task.schema.names):
+        return feature
+    return replace(feature, description=sentence_of(feature.formula, task, classes))
+
+
+def plans_in(given: Any) -> list[PlanValue]:
+    return [each for each in listed(given) if isinstance(each, PlanValue)]
+
+
+def given_features(
+    given: Any,
+    schema: Schema,
+    links: Links | None,
+    operators: Iterable[str | Operator] | None,
+    understanding: Callable[[], Understanding],
+) -> list[Feature]:
+    """Those of any plans, with nothing that they learnt, and then the written ones.
+
+    Args:
+        understanding: What the graph knows of the table. Only a fact or a holiday asks for it.
+    """
+    plans = plans_in(given)
+    written = [each for each in listed(given) if isinstance(each, Written)]
+    planned = _of_plans(plans, schema, links)
+    features = with_written(planned, written, schema, links, with_own(operators))
+    old = {call: state for plan in plans for call, state in plan.states.items()}
+
+    @cache
+    def fresh() -> dict[Call, Call]:
+        return {call: call for each in understanding().inferred for call in calls(each.formula)}
+
+    return [replace(each, formula=_with_facts(each.formula, fresh, old)) for each in features]
+
+
+def _of_plans(plans: Sequence[PlanValue], schema: Schema, links: Links | None) -> list[Feature]:
+    features: dict[Formula, Feature] = {}
+    for feature in (each for plan in plans for each in plan.features):
+        if feature.formula in features:
+            continue
+        check_name(feature.name, [*schema.names, *(each.name for each in features.values())])
+        try:
+            kind_of(feature.formula, with_windows(schema, [feature.formula], links).kinds)
+        except InputError as error:
+            raise InputError(f"The feature {feature.name!r} cannot be made. {error}") from None
+        sentence = _STRONGEST_WORDS.split(feature.description)[0]
+        features[feature.formula] = replace(feature, description=sentence, bounds=None)
+    return list(features.values())
+
+
+def _with_facts(
+    formula: Formula, fresh: Callable[[], Mapping[Call, Call]], old: Mapping[Call, Any]
+) -> Formula:
+    """No row teaches a fact. It comes from the graph, or failing that from the old plan."""
+    if not isinstance(formula, Call):
+        return formula
+    args = tuple(_with_facts(arg, fresh, old) for arg in formula.args)
+    if formula.operator.family == "fact":
+        if formula in fresh():
+            return fresh()[formula]
+        if formula in old:
+            return fitted(formula.operator.name, old[formula], *args)
+    return Call(formula.operator, args)

@@ -1,17 +1,24 @@
 """Given formulas, as a scikit-learn transformer that searches for nothing."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from featwright.api.lazy import is_lazy
-from featwright.api.refitting import Recipe, Refit, refit
+from featwright.api.fitting import given_features, plan_for, plans_in, with_target_named
+from featwright.api.settings import TaskSettings, as_list
+from featwright.api.task import Task
 from featwright.api.transformer import PlanTransformer
+from featwright.data import Schema
 from featwright.data.related import Past, Related
-from featwright.formulas import Operator
-from featwright.plan.editing import Given
-from featwright.plan.value import Output
+from featwright.errors import InputError
+from featwright.formulas import Operator, Target, uses_target
+from featwright.knowledge import Understanding, understand
+from featwright.plan.editing import Given, check_name, trimmed
+from featwright.plan.value import Feature, Output, checked_output
+from featwright.search.models.model import wants_one_hot
 
 
 class Formulas(PlanTransformer):
@@ -83,7 +90,7 @@ class Formulas(PlanTransformer):
         Args:
             tables: The other tables by name. By default, "past" is X with y.
         """
-        self._fit(X, y, groups, sample_weight, tables)
+        self.fit_task(X, y, groups, sample_weight, tables)
         return self
 
     def fit_transform(
@@ -95,14 +102,67 @@ class Formulas(PlanTransformer):
         tables: Mapping[str, Any] | None = None,
     ) -> Any:
         """Fit, and transform the training rows with target means and scores cross-fitted."""
-        fitted = self._fit(X, y, groups, sample_weight, tables)
-        return self._lazy_training_table(X) if is_lazy(X) else fitted.training_table(X)
+        return self._training_table(self.fit_task(X, y, groups, sample_weight, tables))
 
-    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any, tables: Any) -> Refit:
-        fitted = refit(Recipe(**self.get_params(deep=False)), X, y, groups, sample_weight, tables)
-        self._hold(fitted.plan, X, fitted.names)
-        self._fitted_with = fitted.tables
-        return fitted
+    def fit_task(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, tables: Any = None
+    ) -> Task[TaskSettings]:
+        """What `fit` does. It gives the task, from which the training rows can be cross-fitted."""
+        checked_output(self.output or "numeric")
+        settings = TaskSettings(
+            model=self.model,
+            task=self.task,
+            time=self.time,
+            past=self.past,
+            related=self.related,
+            columns=self.columns,
+            random_state=self.random_state,
+        )
+        plans = plans_in(self.formulas)
+        if self.columns and plans:
+            raise InputError("A plan reads each column as it always has, so it takes no columns=.")
+        task = Task(
+            settings, X, y, groups, sample_weight, tables=tables, plans=plans, job="target means"
+        )
+        features, model, old = self._features(task), task.settings.model, task.plan
+        target = _target_for(features, task)
+        classes = target.classes if target else ()
+        plan = plan_for(
+            task,
+            [with_target_named(feature, task, classes) for feature in features],
+            target,
+            output=self.output or (old.output if old else "numeric"),
+            one_hot=model is not None and wants_one_hot(model),
+            status="refitted" if old else "not validated",
+        )
+        self._hold(trimmed(plan, plan.status), task, task.tables)
+        return task
 
-    def _own_tables(self) -> dict[str, Any]:
-        return dict(self._fitted_with)
+    def _features(self, task: Task[TaskSettings]) -> list[Feature]:
+        schema, links = task.schema, task.links
+
+        def understanding() -> Understanding:
+            return understand(Schema(tuple(schema[name] for name in task.columns)), task.columns)
+
+        operators = as_list(self.operators)
+        try:
+            features = given_features(self.formulas, schema, links, operators, understanding)
+        except InputError as error:
+            if not task.is_array:
+                raise
+            array = f"X is an array of {len(task.names)} feature(s), which are named from x0 on."
+            raise InputError(f"{array} {error}") from None
+        for feature in features:
+            check_name(feature.name, [task.target_name or ""])
+        return features
+
+
+def _target_for(features: Sequence[Feature], task: Task[TaskSettings]) -> Target | None:
+    """Where no feature learns from the target, it only helps to fill blanks, so any y will do."""
+    if learners := [feature.name for feature in features if uses_target(feature.formula)]:
+        if task.y is None:
+            raise InputError(f"{learners[0]!r} is learnt from the target, so fit needs y.")
+        return task.target
+    with suppress(InputError), warnings.catch_warnings(action="ignore"):
+        return task.target
+    return None

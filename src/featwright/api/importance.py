@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from featwright.api.plan import Plan
-from featwright.api.run import MIN_ROWS
-from featwright.api.target import read_target
+from featwright.api.task import MIN_ROWS, Task
 from featwright.errors import InputError, import_extra
 from featwright.formulas import Column, Target
-from featwright.kinds import Columns, Floats
+from featwright.kinds import Floats
 from featwright.search.dataset import Dataset, Matrices
 from featwright.search.folds import Folds
 from featwright.search.models.model import Model, library_of
@@ -27,15 +26,13 @@ _ROWS_FOR_OTHERS = 50
 _BACKGROUND_ROWS = 8
 
 
-def importance(
-    plan: Plan, model: Model, frame: pd.DataFrame, windows: Columns, y: Any, *, classify: bool
-) -> pd.DataFrame:
+def importance(plan: Plan, task: Task[Any]) -> pd.DataFrame:
     """Fit the model and the features' state on three quarters of the rows, and explain the rest.
 
     So a target mean earns nothing by having seen the target of the rows that are explained.
     """
-    folds = Folds()
-    data = folds.sample(_dataset(plan, frame, windows, y, classify), _MAX_ROWS)
+    folds, model = Folds(), task.model
+    data = folds.sample(_dataset(plan, task), _MAX_ROWS)
     columns = [spec.name for spec in plan.schema if spec.is_shown]
     members = {name: Column(name) for name in columns if name not in plan.dropped}
     features = {feature.name: feature.formula for feature in plan.features}
@@ -51,14 +48,13 @@ def importance(
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def _dataset(plan: Plan, frame: pd.DataFrame, windows: Columns, y: Any, classify: bool) -> Dataset:
-    target, _ = read_target(y, len(frame), "classification" if classify else "regression")
-    kept = [spec.name for spec in plan.schema if spec.is_shown and spec.name not in plan.dropped]
-    columns = plan.schema.values(frame, list(dict.fromkeys([*kept, *plan.read_columns])))
-    rows = np.flatnonzero(~np.isnan(target.values))
-    if len(rows) < MIN_ROWS:
-        raise InputError(f"importance needs {MIN_ROWS} rows with a target, and has {len(rows)}.")
-    return Dataset({**columns, **windows}, plan.leaves.kinds, target).take(rows)
+def _dataset(plan: Plan, task: Task[Any]) -> Dataset:
+    if len(task.rows) < MIN_ROWS:
+        raise InputError(
+            f"importance needs {MIN_ROWS} rows with a target, and has {len(task.rows)}."
+        )
+    columns = task.columns | task.read(plan.read_columns) | task.windows(plan.windows)
+    return Dataset(columns, plan.leaves.kinds, task.target).take(task.rows)
 
 
 def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) -> Sequence[float]:

@@ -1,27 +1,23 @@
 """The plan: everything that `transform` needs, and nothing of the search."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
-from functools import cached_property
 from os import PathLike
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
-from featwright.engines.numpy import transformed
-from featwright.engines.partitions import lazily
-from featwright.engines.row import RowProgram
+from featwright.data.sources import open_sources
+from featwright.engines import engine_for
+from featwright.engines.row import RowEngine
 from featwright.formulas import Operator
-from featwright.plan import editing
-from featwright.plan import storage as loading
-from featwright.plan import storage as saving
+from featwright.pickling import Public
+from featwright.plan import editing, storage
 from featwright.plan.editing import Given
 from featwright.plan.value import Output, PlanValue, checked_output
-from featwright.report import notebook as display
+from featwright.report import notebook
 
 Tables: TypeAlias = Mapping[str, Any] | None
 
 
-class Plan(PlanValue):
+class Plan(Public, PlanValue):
     """Features with their fitted state. A row's features never depend on the rows beside it.
 
     Attributes:
@@ -32,7 +28,7 @@ class Plan(PlanValue):
         status: Whether the search was checked on untouched rows, or the plan has changed since.
         summary: The figures of that check.
         links: How the other tables link, if any feature draws on other rows.
-        training: What `evaluate` compares new rows with. The first release's plans have none.
+        training: How it was fitted, and what `evaluate` compares new rows with.
     """
 
     def transform(self, X: Any, output: Output | None = None, *, tables: Tables = None) -> Any:
@@ -47,11 +43,8 @@ class Plan(PlanValue):
             tables: The other tables by name, each a frame or a file. "past" is the earlier rows,
                 with their target.
         """
-        chosen = checked_output(output or self.output)
-        dask = sys.modules.get("dask.dataframe")
-        if dask and isinstance(X, dask.DataFrame):
-            return lazily(self, X, chosen, tables)
-        return transformed(self, X, chosen, tables)
+        engine = engine_for(open_sources(self.links, tables), X)
+        return engine.transform(self, X, checked_output(output or self.output))
 
     def transform_row(
         self, row: Mapping[str, Any], output: Output | None = None, *, tables: Tables = None
@@ -60,7 +53,8 @@ class Plan(PlanValue):
 
         A blank is NaN among numbers, None among text and NaT among dates.
         """
-        return self._row_program(row, checked_output(output or self.output), tables)
+        engine = RowEngine(open_sources(self.links, tables))
+        return engine.transform(self, row, checked_output(output or self.output))
 
     def to_sql(
         self,
@@ -116,28 +110,31 @@ class Plan(PlanValue):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the plan as JSON. The file is whole or untouched, whatever happens."""
-        saving.write(self, path)
+        storage.write(self, path)
 
     @classmethod
     def load(cls, path: str | PathLike[str], operators: Iterable[Operator] | None = None) -> "Plan":
         """Read a saved plan. `operators` supplies any of the user's own that it names."""
-        return loading.read(cls, path, operators)
-
-    @cached_property
-    def _row_program(self) -> RowProgram:
-        return RowProgram(self)
+        return storage.read(cls, path, operators)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return storage.to_pickle(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(storage.from_pickle(state)))
+
+    def __deepcopy__(self, _: object) -> Self:
+        """A plan never changes, so scikit-learn's `clone` can share it."""
+        return self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Plan) and saving.to_json(self) == saving.to_json(other)
+        return isinstance(other, Plan) and storage.to_json(self) == storage.to_json(other)
 
     def __hash__(self) -> int:
         return hash(tuple(feature.formula for feature in self.features))
 
     def __repr__(self) -> str:
-        return display.as_text(self)
+        return notebook.as_text(self)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        return notebook.as_html(self)

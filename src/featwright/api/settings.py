@@ -1,9 +1,9 @@
 """The user's settings, checked once so that every mistake is named before any work is done."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
@@ -14,15 +14,47 @@ from featwright.plan.value import checked_output
 from featwright.search.problem import EFFORTS
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The parameters of `FeatureSearch`, which documents them."""
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings:
+    """Those that say what is predicted and how that is measured. `FeatureSearch` documents them."""
 
-    model: Any
-    task: Any
-    scoring: Any
-    cv: Any
-    time: Any
+    model: Any = None
+    task: Any = "auto"
+    scoring: Any = None
+    cv: Any = None
+    time: Any = None
+    past: Past | None = None
+    related: Any = None
+    columns: Mapping[Any, Mapping[str, str]] | None = None
+    ignore: Any = None
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, ("auto", "classification", "regression"))
+        if isinstance(self.time, list | tuple):
+            raise InputError(f"time takes the name of one column, not {self.time!r}.")
+        if not isinstance(self.past, Past | None):
+            raise InputError(f"past must be a Past(by=...), not {str(self.past)[:60]!r}.")
+        are_related = all(isinstance(each, Related) for each in as_list(self.related))
+        if isinstance(self.related, Mapping) or not are_related:
+            raise InputError("related must be a list of Related(name, table, on=...).")
+        _check_cv(self.cv)
+        _check_columns(self.columns)
+
+    def renamed(self, name_of: Callable[[Any], Any]) -> Self:
+        """With `name_of` applied wherever a column is named."""
+        return replace(
+            self,
+            time=name_of(self.time),
+            columns={name_of(column): hint for column, hint in (self.columns or {}).items()},
+            ignore=list(map(name_of, as_list(self.ignore))),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(TaskSettings):
+    """All the parameters of `FeatureSearch`."""
+
     strategy: Any
     effort: str
     time_limit: float | None
@@ -31,7 +63,6 @@ class Settings:
     interpretability: float
     knowledge: Any
     reasoner: str
-    columns: Mapping[Any, Mapping[str, str]] | None
     exclude: Any
     operators: Any
     formulas: Any
@@ -39,16 +70,12 @@ class Settings:
     validate: bool
     output: Any
     n_jobs: int | None
-    random_state: Any
     verbose: Any
-    past: Past | None = None
-    related: Any = None
-    dictionary: Any = None
-    keep: Any = None
-    ignore: Any = None
+    dictionary: Any
+    keep: Any
 
     def __post_init__(self) -> None:
-        check_choice("task", self.task, ("auto", "classification", "regression"))
+        super().__post_init__()
         check_choice("effort", self.effort, EFFORTS)
         checked_output(self.output)
         check_choice("reasoner", self.reasoner, ("builtin", "hermit"))
@@ -64,9 +91,6 @@ class Settings:
             raise InputError(f"validate must be True or False, not {self.validate!r}.")
         if not isinstance(self.verbose, Integral | np.bool_) and self.verbose != "auto":
             raise InputError(f"verbose must be 'auto', 0 or 1, not {self.verbose!r}.")
-        check_other_rows(self.time, self.past, self.related)
-        check_cv(self.cv)
-        check_columns(self.columns)
 
     @property
     def ontologies(self) -> Any:
@@ -74,39 +98,19 @@ class Settings:
         is_switch = isinstance(self.knowledge, bool | np.bool_)
         return bool(self.knowledge) if is_switch else as_list(self.knowledge)
 
-    def with_positions_named(self, names: Sequence[str]) -> "Settings":
-        """For an array, whose columns may be given by position."""
-
-        def named(column: Any) -> Any:
-            is_position = isinstance(column, Integral) and 0 <= int(column) < len(names)
-            return names[column] if is_position else column
-
+    def renamed(self, name_of: Callable[[Any], Any]) -> Self:
         drop, dictionary = self.drop, self.dictionary
         if isinstance(dictionary, Mapping):
-            dictionary = {named(column): text for column, text in dictionary.items()}
+            dictionary = {name_of(column): text for column, text in dictionary.items()}
         return replace(
-            self,
-            time=named(self.time),
-            columns={named(column): hint for column, hint in (self.columns or {}).items()},
+            super().renamed(name_of),
             dictionary=dictionary,
-            exclude=list(map(named, as_list(self.exclude))),
-            ignore=list(map(named, as_list(self.ignore))),
-            drop=drop if isinstance(drop, bool | np.bool_) else list(map(named, as_list(drop))),
+            exclude=list(map(name_of, as_list(self.exclude))),
+            drop=drop if isinstance(drop, bool | np.bool_) else list(map(name_of, as_list(drop))),
         )
 
 
-def check_other_rows(time: Any, past: Any, related: Any) -> None:
-    if isinstance(time, list | tuple):
-        raise InputError(f"time takes the name of one column, not {time!r}.")
-    if not isinstance(past, Past | None):
-        raise InputError(f"past must be a Past(by=...), not {str(past)[:60]!r}.")
-    if isinstance(related, Mapping) or not all(
-        isinstance(each, Related) for each in as_list(related)
-    ):
-        raise InputError("related must be a list of Related(name, table, on=...).")
-
-
-def check_cv(cv: Any) -> None:
+def _check_cv(cv: Any) -> None:
     if isinstance(cv, Real):
         check_count("cv", cv, least=2)
     elif cv is not None and (
@@ -118,7 +122,7 @@ def check_cv(cv: Any) -> None:
         )
 
 
-def check_columns(columns: Any) -> None:
+def _check_columns(columns: Any) -> None:
     hints = {} if columns is None else columns
     if not (isinstance(hints, Mapping) and all(isinstance(h, Mapping) for h in hints.values())):
         raise InputError('columns must look like {"zip": {"kind": "category"}}.')

@@ -16,7 +16,7 @@ from featwright.errors import InputError, warn_caller
 from featwright.formulas import Target, group_codes
 from featwright.kinds import Floats, Indices, Values
 
-Task: TypeAlias = Literal["auto", "classification", "regression"]
+TaskKind: TypeAlias = Literal["auto", "classification", "regression"]
 
 MAX_GUESSED_CLASSES = 10
 MAX_CLASSES = 200
@@ -37,7 +37,7 @@ _COUNT_WORDS = {
 
 
 def read_target(
-    y: Any, rows: int, task: Task, name: str | None = None
+    y: Any, rows: int, task: TaskKind, name: str | None = None
 ) -> tuple[Target, Values | None]:
     """The target, with NaN where it is blank, and its class labels if it has any."""
     if y is None:
@@ -112,7 +112,7 @@ def _has_padded_codes(series: pd.Series) -> bool:
     return any(isinstance(cell, str) and re.fullmatch(r"0\d+", cell.strip()) for cell in cells)
 
 
-def _guess_task(numbers: Floats, words: pd.Series, name: str) -> Task:
+def _guess_task(numbers: Floats, words: pd.Series, name: str) -> TaskKind:
     levels, counts = np.unique_counts(numbers[~np.isnan(numbers)])
     if len(levels) > MAX_GUESSED_CLASSES and len(words) < len(numbers) / 2:
         return "regression"

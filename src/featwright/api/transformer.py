@@ -1,6 +1,7 @@
 """What every scikit-learn transformer that holds a plan does alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,27 +9,35 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from featwright.api.labels import output_names_for
-from featwright.api.lazy import is_lazy
+from featwright.api.fitting import training_table
 from featwright.api.plan import Plan
+from featwright.api.task import Task
 from featwright.data import as_frame, like_input
-from featwright.data.sources.frame import FrameSource
-from featwright.engines.numpy import frame_of
-from featwright.engines.opening import check_names, warn_if_stale
-from featwright.errors import FeatwrightError, InputError
-from featwright.formulas import uses_target
+from featwright.data.links import Links
+from featwright.data.sources import Source, check_tables, main_source, open_source
+from featwright.data.sources.dask import is_lazy
+from featwright.errors import FeatwrightError, InputError, warn_caller
+from featwright.formulas import (
+    Column,
+    Formula,
+    abbreviated,
+    suggest_name,
+    unique_names,
+    uses_target,
+)
 from featwright.formulas.window import PAST
 from featwright.kinds import Values
+from featwright.migrations import pickles
+from featwright.pickling import Public
+from featwright.plan.value import KEPT
 
 
 class UnfittedError(FeatwrightError, NotFittedError):
     """A transformer was used before `fit`."""
 
 
-class PlanTransformer(TransformerMixin, BaseEstimator):
+class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     plan_: Plan
-    # The columns at fit. Older pickles lack this, and their plans know every column.
-    _names: Sequence[str] = ()
 
     def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Any:
         """The kept columns and the features, in the kind of table that X is.
@@ -38,29 +47,26 @@ class PlanTransformer(TransformerMixin, BaseEstimator):
                 rows so far, with their target under the name that y had.
         """
         plan, table = self._fitted_plan(), self._named(X)
-        result = plan.transform(table, tables=self._tables(table, tables))
+        result = plan.transform(table, tables=self._tables_for(table, tables))
         return result if table is X else like_input(result, X)
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
         """The columns of what `transform` gives."""
-        plan, names = self._fitted_plan(), self._columns_at_fit()
+        plan, names = self._fitted_plan(), self._names
         given = names if input_features is None else list(input_features)
         if hasattr(self, "feature_names_in_") and given != names:
             raise InputError("input_features is not equal to feature_names_in_.")
         if len(given) != len(names):
             raise InputError(f"input_features should have length equal to {len(names)}.")
-        return np.array(output_names_for(plan, dict(zip(names, given, strict=True))), dtype=object)
+        return np.array(_output_names_for(plan, dict(zip(names, given, strict=True))), dtype=object)
 
-    def _own_tables(self) -> dict[str, Any]:
-        """The other tables that it was fitted with."""
-        raise NotImplementedError
-
-    def _hold(self, plan: Plan, X: Any, names: Sequence[str]) -> None:
-        self.plan_, self._names = plan, names
-        self.n_features_in_ = len(names)
-        self._by_position = not hasattr(X, "columns")
-        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = np.array(names, dtype=object)
+    def _hold(self, plan: Plan, task: Task[Any], tables: Mapping[str, Any]) -> None:
+        """Keep what `transform` needs: the plan, the columns at fit and the other tables."""
+        self.plan_, self._names, self._tables = plan, task.names, dict(tables)
+        self.n_features_in_ = len(task.names)
+        self._by_position = task.is_array
+        if not task.is_array and all(isinstance(name, str) for name in task.X.columns):
+            self.feature_names_in_ = np.array(task.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
@@ -69,30 +75,23 @@ class PlanTransformer(TransformerMixin, BaseEstimator):
             raise UnfittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return self.plan_
 
-    def _columns_at_fit(self) -> list[str]:
-        return list(self._names or self.plan_.schema.given)
-
-    def _lazy_training_table(self, X: Any) -> Any:
+    def _training_table(self, task: Task[Any]) -> Any:
+        if not is_lazy(task.X):
+            return training_table(task, self.plan_)
         if leaky := [each.name for each in self.plan_.features if uses_target(each.formula)]:
             raise InputError(
                 f"{', '.join(leaky)} must be cross-fitted on training rows, which cannot be done "
                 "lazily. The plan is fitted: call transform on other rows. Or pass X.compute(), "
                 "or do without target means and text scores."
             )
-        return self.transform(X)
+        return self.transform(task.X)
 
-    def _tables(self, X: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
-        own = self._own_tables()
-        check_names(given, own)
-        links, history = self.plan_.links, own.get(PAST)
-        if (
-            isinstance(history, FrameSource)
-            and PAST not in (given or {})
-            and links
-            and not is_lazy(X)
-        ):
-            warn_if_stale(links, history, frame_of(X))
-        return {**own, **(given or {})}
+    def _tables_for(self, X: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
+        check_tables(given, self._tables)
+        links = self.plan_.links
+        if links and links.has_past and PAST not in (given or {}) and not is_lazy(X):
+            _warn_if_stale(links, self._tables[PAST], X)
+        return {**self._tables, **(given or {})}
 
     def _named(self, X: Any) -> Any:
         """X itself where its columns go by name, and otherwise a frame with the fitted names."""
@@ -104,9 +103,61 @@ class PlanTransformer(TransformerMixin, BaseEstimator):
                 f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return frame.set_axis(self._columns_at_fit(), axis=1)
+        return frame.set_axis(self._names, axis=1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**super().__getstate__(), pickles.VERSION_KEY: pickles.VERSION}
+        if hasattr(self, "_tables"):
+            tables = self._tables.items()
+            state["_tables"] = {n: e.table if isinstance(e, Source) else e for n, e in tables}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A parameter that is newer than the pickle has its default.
+        parameters = inspect.signature(type(self)).parameters.values()
+        defaults = {
+            each.name: each.default for each in parameters if each.default is not each.empty
+        }
+        super().__setstate__(defaults | pickles.transformer_state(state))
+        if PAST in getattr(self, "_tables", ()):
+            self._tables[PAST] = open_source(PAST, self._tables[PAST])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _warn_if_stale(links: Links, past: Source, X: Any) -> None:
+    """Warn if, by the last of these rows, more of the past should have been known."""
+    rows = main_source(X)
+    if links.time is None or past.place != "memory" or not len(rows):
+        return
+    moments = np.unique(past.sample.values(links.time))
+    moments = moments[~np.isnan(moments)]
+    asked = np.fmax.reduce(rows.values(links.time))
+    step = float(np.median(np.diff(moments))) if len(moments) > 1 else 0.0
+    if asked - moments[-1] > max(links.horizon, step) + step / 2:
+        warn_caller(
+            "Some of these rows come well after the last that the search was fitted on, so their "
+            "features lack the past in between. Give the rows so far, with their target, as "
+            'transform(X, tables={"past": rows}).'
+        )
+
+
+def _output_names_for(plan: Plan, renamed: Mapping[str, str]) -> list[str]:
+    """The plan's outputs, had its columns been called as `renamed` says. An array has no names."""
+    if all(old == new for old, new in renamed.items()):
+        return plan.output_names()
+    columns: dict[Formula, str] = {Column(old): str(new) for old, new in renamed.items()}
+    wanted = {
+        each.name: suggest_name(abbreviated(each.formula, columns), columns.values())
+        for each in plan.features
+        if each.name == suggest_name(each.formula, renamed) or each.source not in ("user", KEPT)
+    }
+    for block in plan.blocks if plan.output == "numeric" else ():
+        stem = wanted.get(block.source) or renamed.get(block.source)
+        if stem and block.encoding.one_hot:
+            wanted |= {name: name.replace(block.source, stem, 1) for name in block.names}
+    made = dict(zip(wanted, unique_names(wanted.values(), columns.values()), strict=True))
+    return [made.get(name) or renamed.get(name, name) for name in plan.output_names()]

@@ -295,14 +295,14 @@ def search_table(
 
 def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
     """What `fit_transform` gives, but for any plan of the search, and with blanks left blank."""
+    from featwright.api.fitting import training_table
     from featwright.api.settings import Settings
-    from featwright.api.setup import prepare
+    from featwright.api.task import Task
     from featwright.formulas import uses_target
 
     if not plan.links and not any(uses_target(feature.formula) for feature in plan.features):
         return plan.transform(data[0], "new")
-    setup = prepare(Settings(**search.get_params(deep=False)), *data)
-    return setup.training_table(plan, data[0], "new")
+    return training_table(Task(Settings(**search.get_params(deep=False)), *data), plan, "new")
 
 
 def write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:

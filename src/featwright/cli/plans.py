@@ -188,8 +188,8 @@ def refit(
 
     check_outputs([output], features_out, files_read(plan, file, past, related, operators))
 
-    from featwright.api.refitting import Recipe
-    from featwright.api.refitting import refit as fit_again
+    from featwright.api.fitting import training_table
+    from featwright.api.formulas import Formulas
     from featwright.cli.fit import write_features
     from featwright.cli.later_table import read_later_table
     from featwright.report.terminal import print_plan
@@ -197,7 +197,7 @@ def refit(
     loaded = options.load_plan(plan, operators)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
-    recipe = Recipe(
+    formulas = Formulas(
         [loaded, *(add or ())],
         time=time,
         # An added window may read a column that the plan has not needed so far.
@@ -205,9 +205,9 @@ def refit(
         operators=options.own_operators(operators),
         random_state=seed,
     )
-    fitted = fit_again(recipe, later.X, later.y, **later.arguments)
-    fitted.plan.save(output)
-    print_plan(fitted.plan, results())
+    task = formulas.fit_task(later.X, later.y, **later.arguments)
+    formulas.plan_.save(output)
+    print_plan(formulas.plan_, results())
     tell(f"Wrote the plan to {output}")
     if features_out:
-        write_features(features_out, later.table, fitted.training_table(later.X, "new"))
+        write_features(features_out, later.table, training_table(task, formulas.plan_, "new"))

@@ -12,8 +12,7 @@ from featwright.data.files import ReadOptions
 from featwright.data.keys import key_codes
 from featwright.data.links import Links
 from featwright.data.related import Related
-from featwright.data.sources.parquet import ParquetSource
-from featwright.engines.opening import open_table, open_tables
+from featwright.data.sources import open_source, open_sources
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.window import PAST
 
@@ -53,7 +52,7 @@ def opened_files(links: Links, files: Mapping[str, Path], main: ReadOptions) -> 
         if link.name not in files:
             how = "--past FILE" if link.name == PAST else "a section of the file for --related"
             raise InputError(f"The features need the table {link.name!r}. Give it as {how}.")
-    return open_tables(links, files, ReadOptions(decimal=main.decimal, dayfirst=main.dayfirst))
+    return open_sources(links, files, ReadOptions(decimal=main.decimal, dayfirst=main.dayfirst))
 
 
 def _related(name: str, section: Any, path: Path) -> Related:
@@ -80,7 +79,7 @@ def draft_related(folder: Path, main: str | None) -> str:
         raise InputError(f"{folder} has {len(files)} tables, and linking needs two.")
     if main is None or Path(main).name not in files:
         raise InputError(f"Say which table has the target with --main: {', '.join(files)}.")
-    frames = {name: _frame(name, path) for name, path in files.items()}
+    frames = {name: open_source(name, path).sample.frame for name, path in files.items()}
     linked = [Path(main).name]
     sections = [f"# Drafted for {_toml_string(linked[0])}. Check each key and each time."]
     for parent in linked:
@@ -103,11 +102,6 @@ def draft_related(folder: Path, main: str | None) -> str:
         if name not in linked
     )
     return "\n\n".join(sections)
-
-
-def _frame(name: str, path: Path) -> pd.DataFrame:
-    table = open_table(name, path)
-    return (table.head if isinstance(table, ParquetSource) else table).frame
 
 
 def _children(

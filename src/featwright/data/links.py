@@ -60,7 +60,8 @@ class Link:
 
 @dataclass(frozen=True)
 class Links:
-    """
+    """All the other tables, each after its parent.
+
     Attributes:
         time: How the main table's time is read.
         horizon: In the past, a row is known this long after its time. 0 is any time after.
@@ -69,6 +70,10 @@ class Links:
     tables: tuple[Link, ...]
     time: ColumnSpec | None = None
     horizon: float = 0.0
+
+    @property
+    def has_past(self) -> bool:
+        return any(link.name == PAST for link in self.tables)
 
     def link(self, name: str) -> Link:
         links = {link.name: link for link in self.tables}

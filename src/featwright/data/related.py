@@ -1,10 +1,10 @@
-"""How a user names the other rows that features may draw on."""
+"""How a user names the past and the related tables, and linking those to the main table."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,23 @@ from featwright.data import ColumnSpec, Schema
 from featwright.data.keys import key_codes, spelt_keys
 from featwright.data.links import Key, Link, Links
 from featwright.data.names import find_name
-from featwright.data.sources.frame import FrameSource
+from featwright.data.sources import open_source
+from featwright.data.sources.base import FrameSource, Source, finest_key
 from featwright.errors import InputError, LeakWarning, did_you_mean, warn_caller
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST, Span
 from featwright.kinds import Kind
+from featwright.pickling import Public
+
+# It warns if less than this share of the keys match, on whichever side has fewer of them.
+_FEW_MATCHES = 0.1
+# Kinds are guessed from this many rows.
+_SAMPLE_ROWS = 200_000
+_MAIN_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Past:
+class Past(Public):
     """Draw on the table's own earlier rows. It needs `time`.
 
     >>> Past(by=[["store", "brand"], "store"], horizon="7D").entities
@@ -69,7 +77,7 @@ class Past:
 
 
 @dataclass(frozen=True, eq=False)
-class Related:
+class Related(Public):
     """Another table to draw on. One with a row for each key is looked up; any other is aggregated.
 
     Attributes:
@@ -124,13 +132,92 @@ def _names(value: Any) -> tuple[str, ...]:
     return tuple(map(str, _listed(value)))
 
 
-# It warns if less than this share of the keys match, on whichever side has fewer of them.
-_FEW_MATCHES = 0.1
-# Kinds are guessed from this many rows.
-_SAMPLE_ROWS = 200_000
+class History(NamedTuple):
+    """The main table with its target, as its own past.
+
+    Attributes:
+        source: All of it, wherever it is.
+        rows: The rows that the fit has in memory.
+        afterwards: Its columns that no main row knows of itself, the target first.
+    """
+
+    source: Source
+    rows: FrameSource
+    afterwards: Schema
 
 
-def in_order(related: Sequence[Related]) -> list[Related]:
+@dataclass(frozen=True)
+class LinkedTables:
+    """The tables that a user named, opened and linked.
+
+    Attributes:
+        main: Enough main rows to learn the tables' kinds and rhythm from.
+        samples: Each table in memory. Of one on disk or on a cluster, the rows of some main rows.
+        entities: The sets of columns whose past counts.
+        afterwards: The past's columns that no main row knows of itself, the target first.
+    """
+
+    links: Links
+    sources: Mapping[str, Source]
+    main: FrameSource
+    samples: Mapping[str, FrameSource]
+    entities: Sequence[tuple[str, ...]]
+    afterwards: Sequence[str]
+
+
+def link_tables(
+    main: FrameSource,
+    schema: Schema,
+    time: ColumnSpec | None,
+    past: tuple[Past, History] | None,
+    related: Sequence[Related],
+) -> LinkedTables:
+    """Every mistake in the settings is named here, before a search."""
+    related = _in_order(related)
+    some = main.take(np.sort(np.random.default_rng(0).permutation(len(main))[:_MAIN_ROWS]))
+    sources = {each.name: open_source(each.name, each.table) for each in related}
+    samples = _samples(related, some, sources)
+    links, entities, afterwards = Links((), time), [], []
+    if past:
+        setting, history = past
+        specs = [*(spec for spec in schema if not spec.source), *history.afterwards]
+        link = _link_past(setting, history.rows, specs, time)
+        links = Links((link,), time, setting.gap.length if setting.gap else 0.0)
+        entities = [tuple(_column(main, name) for name in each) for each in setting.entities]
+        afterwards = history.afterwards.names
+        sources[PAST], samples[PAST] = history.source, _whole_entities(history, entities)
+    for each in related:
+        links = replace(links, tables=(*links.tables, _link_related(each, main, samples, links)))
+    return LinkedTables(links, sources, some, samples, entities, afterwards)
+
+
+def _samples(
+    related: Sequence[Related], main: FrameSource, sources: Mapping[str, Source]
+) -> dict[str, FrameSource]:
+    samples = {name: source.sample for name, source in sources.items()}
+    if all(source.place == "memory" for source in sources.values()):
+        return samples
+    near: dict[str | None, FrameSource] = {None: main}
+    for each in related:
+        near[each.name] = sources[each.name].under(near[each.parent], each.keys)
+        # With no row in common, the first rows at least show what its keys look like.
+        if sources[each.name].place != "memory" and len(near[each.name]):
+            samples[each.name] = near[each.name]
+    return samples
+
+
+def _whole_entities(history: History, entities: Sequence[tuple[str, ...]]) -> FrameSource:
+    """A sample of rows has gaps that the history lacks, so the rhythm is learnt from these."""
+    source, rows = history.source, history.rows
+    if source.place == "memory" or not entities:
+        return source.sample
+    name, _ = finest_key(rows, [(name, name) for entity in entities for name in entity])
+    keys = rows.column(name).drop_duplicates()
+    count = len(keys) // source.table.npartitions + 1
+    return source.matching(name, keys.sample(count, replace=True, random_state=0))
+
+
+def _in_order(related: Sequence[Related]) -> list[Related]:
     """Each table after its parent."""
     by_name = {each.name: each for each in related}
     if len(by_name) < len(related):
@@ -147,7 +234,7 @@ def in_order(related: Sequence[Related]) -> list[Related]:
     return sorted(related, key=lambda each: depth(each.name))
 
 
-def link_past(
+def _link_past(
     past: Past, rows: FrameSource, specs: Sequence[ColumnSpec], time: ColumnSpec | None
 ) -> Link:
     if time is None:
@@ -160,7 +247,7 @@ def link_past(
     return Link(PAST, None, keys, time.name, False, tuple(specs))
 
 
-def link_related(
+def _link_related(
     related: Related, main: FrameSource, tables: Mapping[str, FrameSource], links: Links
 ) -> Link:
     """`links` has the main table's time, and the tables above this one."""

@@ -1,102 +1,78 @@
-"""Windows over tables that do not fit in memory, a portion of the entities at a time."""
+"""The engine for tables that do not fit in memory: one partition of the entities at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TypeAlias
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from featwright.data.keys import key_codes
 from featwright.data.links import Link, Links
-from featwright.data.sources.frame import FrameSource
-from featwright.data.sources.parquet import ParquetSource
+from featwright.data.sources.base import FrameSource, finest_key
+from featwright.engines.numpy import NumpyEngine
 from featwright.engines.windows import window_values
 from featwright.formulas import Window
 from featwright.kinds import Values
 
-Table: TypeAlias = FrameSource | ParquetSource
-# A table's rows for each portion, by its number.
-_Portions: TypeAlias = Callable[[int], FrameSource]
+# A table's rows in each partition, by its number.
+_Fetch: TypeAlias = Callable[[int], FrameSource]
+Partitions = TypeVar("Partitions")
 
-# The rows of one stored table that are in memory at once, if its keys are of even size.
-_PORTION_ROWS = 2_000_000
-
-
-def values_over(
-    windows: Iterable[Window], links: Links, main: FrameSource, tables: Mapping[str, Table]
-) -> dict[str, Values]:
-    """Each window's values for the main rows, under its text."""
-    result: dict[str, Values] = {}
-    for branch, some in links.branches(windows):
-        loaded = {
-            e.name: table for e in branch.tables if isinstance(table := tables[e.name], FrameSource)
-        }
-        if len(loaded) == len(branch.tables):
-            result |= window_values(some, branch, main, loaded)
-        else:
-            with TemporaryDirectory(prefix="featwright-") as folder:
-                result |= _by_portions(some, branch, main, tables, Path(folder))
-    return result
+# The rows of one table on disk that are in memory at once, if its keys are of even size.
+_PARTITION_ROWS = 2_000_000
 
 
-def _by_portions(
-    windows: Sequence[Window],
-    links: Links,
-    main: FrameSource,
-    tables: Mapping[str, Table],
-    folder: Path,
-) -> dict[str, Values]:
-    top = links.tables[0]
-    theirs, ours = finest_key(main, top.pairs)
-    first, owners = tables[top.name], main.column(theirs)
-    share = first.count(ours, owners) / first.size if isinstance(first, ParquetSource) else 1.0
-    largest = max(
-        t.size for link in links.tables if isinstance(t := tables[link.name], ParquetSource)
-    )
-    count = int(share * largest // _PORTION_ROWS) + 1
-    numbers = pd.factorize(owners)[0] % count
-    places = [np.flatnonzero(numbers == number) for number in range(count)]
-    portions: dict[str | None, _Portions] = {None: lambda number: main.take(places[number])}
-    for place, link in enumerate(links.tables):
-        wanted = portions[link.parent], count, links.columns_of(link)
-        portions[link.name] = _divided(tables[link.name], link, *wanted, folder / str(place))
-    result: dict[str, Values] = {}
-    for number, rows in enumerate(places):
-        near = {link.name: portions[link.name](number) for link in links.tables}
-        for name, values in window_values(windows, links, main.take(rows), near).items():
-            result.setdefault(name, np.empty(len(main), values.dtype))[rows] = values
-    return result
+def partition_tables(
+    links: Links, main: Partitions, split: Callable[[Link, Partitions, list[str]], Partitions]
+) -> dict[str, Partitions]:
+    """Partition each table as its parent is, so that a partition has all rows of its entities.
+
+    Args:
+        main: The main table's partitions.
+        split: From a table's link, its parent's partitions and its columns, to its partitions.
+    """
+    tables: dict[str, Partitions] = {}
+    for link in links.tables:
+        parent = tables[link.parent] if link.parent else main
+        tables[link.name] = split(link, parent, links.columns_of(link))
+    return tables
 
 
-def _divided(
-    table: Table, link: Link, parent: _Portions, count: int, columns: Sequence[str], folder: Path
-) -> _Portions:
-    if isinstance(table, FrameSource) or count == 1:
-        return lambda number: rows_under(parent(number), link.pairs, table, columns)
-    theirs, ours = finest_key(parent(0), link.pairs)
-    keys = (parent(number).column(theirs) for number in range(count))
-    return table.divided(ours, keys, columns, folder)
+class ChunkedEngine(NumpyEngine):
+    """The main rows are in memory, and other tables may be on disk."""
 
+    def _branch_values(
+        self, windows: Sequence[Window], links: Links, main: FrameSource
+    ) -> dict[str, Values]:
+        if all(self.tables[link.name].place == "memory" for link in links.tables):
+            return super()._branch_values(windows, links, main)
+        places = self._deal(links, main)
+        result: dict[str, Values] = {}
+        with TemporaryDirectory(prefix="featwright-") as folder:
 
-def finest_key(parent: FrameSource, keys: Sequence[tuple[str, str]]) -> tuple[str, str]:
-    """Of the pairs of columns in a key, the one that divides the rows best."""
-    if len(keys) == 1:
-        return keys[0]
-    return max(keys, key=lambda pair: parent.column(pair[0]).nunique())
+            def split(link: Link, parent: _Fetch, columns: list[str]) -> _Fetch:
+                table = self.tables[link.name]
+                if table.place == "memory" or len(places) == 1:
+                    return lambda number: table.under(parent(number), link.pairs, columns)
+                theirs, ours = finest_key(parent(0), link.pairs)
+                keys = (parent(number).column(theirs) for number in range(len(places)))
+                return table.partitioned(ours, keys, columns, Path(mkdtemp(dir=folder)))
 
+            tables = partition_tables(links, lambda number: main.take(places[number]), split)
+            for number, rows in enumerate(places):
+                near = {name: fetch(number) for name, fetch in tables.items()}
+                for name, values in window_values(windows, links, main.take(rows), near).items():
+                    result.setdefault(name, np.empty(len(main), values.dtype))[rows] = values
+        return result
 
-def rows_under(
-    parent: FrameSource,
-    keys: Sequence[tuple[str, str]],
-    table: Table,
-    columns: Sequence[str] | None = None,
-) -> FrameSource:
-    """At least those rows of a table that belong to these of its parent."""
-    theirs, ours = finest_key(parent, keys)
-    if isinstance(table, ParquetSource):
-        return table.matching(ours, parent.column(theirs), columns)
-    pair, sizes = ([parent.column(theirs)], [table.column(ours)]), (len(parent), len(table))
-    parents, children = key_codes(*pair, ["digits"], sizes)
-    return table.take(np.flatnonzero(np.isin(children, parents)))
+    def _deal(self, links: Links, main: FrameSource) -> list[np.ndarray]:
+        """The positions of the main rows in each partition. An entity's rows are in one."""
+        sources = [self.tables[link.name] for link in links.tables]
+        theirs, ours = finest_key(main, links.tables[0].pairs)
+        entities = main.column(theirs)
+        share = sources[0].count(ours, entities) / max(sources[0].size, 1)
+        largest = max(source.size for source in sources if source.place == "disk")
+        count = int(share * largest // _PARTITION_ROWS) + 1
+        numbers = pd.factorize(entities)[0] % count
+        return [np.flatnonzero(numbers == number) for number in range(count)]

@@ -1,8 +1,8 @@
-"""Windows over Dask tables. Each entity's rows meet on one worker, and none on the client."""
+"""The engine for Dask tables. Each entity's rows meet on one worker, and none on the client."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,156 +10,127 @@ import pandas as pd
 
 from featwright.data.keys import spelt_keys
 from featwright.data.links import Link, Links, kind_of_window
-from featwright.data.sources.frame import MAIN, FrameSource
-from featwright.engines.chunked import Table, finest_key, rows_under, values_over
+from featwright.data.sources.base import MAIN, FrameSource, finest_key
+from featwright.data.sources.dask import Lazy, is_lazy, partition_rows
+from featwright.engines.chunked import ChunkedEngine, partition_tables
+from featwright.engines.numpy import transform_with
 from featwright.engines.windows import window_values
 from featwright.formulas import Window
 from featwright.kinds import Kind, Values
+from featwright.plan.value import Output, PlanValue
 
-# Dask is optional, and has no types for these.
 Delayed: TypeAlias = Any
-Lazy: TypeAlias = Any
 
-_KEY, _PORTION, _PART, _ROW = (f"featwright_{each}" for each in ("key", "portion", "part", "row"))
+# Columns that travel with the rows: their key, where they go, and where they came from.
+_KEY, _PARTITION = "featwright_key", "featwright_partition"
+_ORIGIN, _ROW = "featwright_origin", "featwright_row"
 
 
-@dataclass(frozen=True, eq=False)
-class DaskSource:
-    """A Dask DataFrame. `label` names it in messages."""
+class DaskEngine(ChunkedEngine):
+    """The main table, any other table, or both may be Dask DataFrames."""
 
-    frame: Lazy
-    label: str
-
-    @cached_property
-    def head(self) -> FrameSource:
-        return _rows(self.frame.get_partition(0).compute()[:10_000], self.label)
-
-    @cached_property
-    def empty(self) -> FrameSource:
-        from dask.dataframe.dispatch import make_meta
-
-        return _rows(make_meta(self.frame), self.label)
-
-    def under(self, parent: FrameSource, keys: Sequence[tuple[str, str]]) -> FrameSource:
-        """In memory, at least those rows that belong to these of its parent."""
-        from dask.base import compute
+    def windows(
+        self, windows: Sequence[Window], links: Links, main: FrameSource
+    ) -> dict[str, Values]:
         from dask.delayed import delayed
 
-        owners = delayed(
-            FrameSource(pd.DataFrame({name: parent.column(name) for name, _ in keys}), MAIN)
-        )
-        parts = (delayed(_rows)(part, self.label) for part in self.frame.to_delayed())
-        found = compute(*(delayed(rows_under)(owners, keys, part) for part in parts))
-        return _rows(pd.concat(each.frame for each in found), self.label)
+        [values] = self._lazy_windows(windows, links, [delayed(main.frame)], main.header.frame)
+        return values.compute()
 
+    def transform(self, plan: PlanValue, main: Any, output: Output) -> Any:
+        """A Dask DataFrame gives another, and nothing is computed yet."""
+        from dask.dataframe import from_delayed
+        from dask.dataframe.dispatch import make_meta
+        from dask.delayed import delayed
 
-def values_anywhere(
-    windows: Sequence[Window],
-    links: Links,
-    main: FrameSource,
-    tables: Mapping[str, Table | DaskSource],
-) -> dict[str, Values]:
-    """Each window's values for main rows that are in memory, wherever the other tables are."""
-    near = {name: table for name, table in tables.items() if not isinstance(table, DaskSource)}
-    if len(near) == len(tables):
-        return values_over(windows, links, main, near)
-    from dask.delayed import delayed
+        if not is_lazy(main):
+            return super().transform(plan, main, output)
+        headers = {n: each.header for n, each in self.tables.items() if each.place == "cluster"}
+        local, empty = ChunkedEngine({**self.tables, **headers}), make_meta(main)
+        meta = local.transform(plan, empty, output)
+        if not (headers and plan.links):
+            return main.map_partitions(partial(local.transform, plan, output=output), meta=meta)
+        parts, on_part = main.to_delayed(), delayed(partial(transform_with, plan, output=output))
+        windows = self._lazy_windows(plan.windows, plan.links, parts, empty)
+        return from_delayed(list(map(on_part, parts, windows)), meta=meta, verify_meta=False)
 
-    [values] = spread_values(windows, links, [delayed(main.frame)], main.frame[:0], tables)
-    return values.compute()
+    def _lazy_windows(
+        self, windows: Sequence[Window], links: Links, parts: Sequence[Delayed], empty: pd.DataFrame
+    ) -> list[Delayed]:
+        """The windows' values for each part of the main table, whose columns `empty` has."""
+        from dask.delayed import delayed
 
+        branches = [
+            self._lazy_branch(some, branch, parts, empty)
+            for branch, some in links.branches(windows)
+        ]
+        return [delayed(_in_order)([each[part] for each in branches]) for part in range(len(parts))]
 
-def spread_values(
-    windows: Sequence[Window],
-    links: Links,
-    parts: Sequence[Delayed],
-    empty: pd.DataFrame,
-    tables: Mapping[str, Table | DaskSource],
-) -> list[Delayed]:
-    """For each part of the main table, the values of the windows by their text. None is computed.
+    def _lazy_branch(
+        self, windows: Sequence[Window], links: Links, parts: Sequence[Delayed], empty: pd.DataFrame
+    ) -> list[Delayed]:
+        from dask.delayed import delayed
 
-    Args:
-        empty: The main table's columns, with no rows.
-    """
-    from dask.delayed import delayed
+        top, sources = links.tables[0], [self.tables[link.name] for link in links.tables]
+        sizes = [each.table.npartitions for each in sources if each.place == "cluster"]
+        count = max([len(parts), *sizes]) if top.keys else 1
+        key = self._partition_key(top)[0] if top.keys else None
+        columns = list(dict.fromkeys(name for each in windows for name in links.main_columns(each)))
+        deal = partial(_dealt, columns=columns, key=key, count=count)
+        dealt = [delayed(deal)(part, place=place) for place, part in enumerate(parts)]
+        shuffled = _shuffled(_lazy(dealt, deal(empty, place=0)), _PARTITION, count)
+        main = [delayed(partition_rows)(each, MAIN) for each in shuffled]
+        tables = partition_tables(links, main, self._split)
+        job = delayed(_Job(tuple(windows), links), traverse=False)
+        results = [
+            job.run(rows, {name: each[number] for name, each in tables.items()})
+            for number, rows in enumerate(main)
+        ]
+        kinds = {each.name: kind_of_window(each, links) for each in windows}
+        types = {name: object if kind is Kind.CATEGORY else float for name, kind in kinds.items()}
+        shape = {name: np.empty(0, t) for name, t in (types | {_ORIGIN: int, _ROW: int}).items()}
+        return _shuffled(_lazy(results, pd.DataFrame(shape)), _ORIGIN, len(parts))
 
-    branches = [
-        _of_branch(some, branch, parts, empty, tables) for branch, some in links.branches(windows)
-    ]
-    return [delayed(_in_order)([each[part] for each in branches]) for part in range(len(parts))]
+    def _partition_key(self, link: Link) -> tuple[str, str]:
+        if len(link.keys) == 1:
+            return link.pairs[0]
+        ours, theirs = finest_key(self.tables[link.name].sample, [p[::-1] for p in link.pairs])
+        return theirs, ours
 
+    def _split(self, link: Link, parents: list[Delayed], columns: list[str]) -> list[Delayed]:
+        """For each partition of its parent, at least the table's rows that belong there."""
+        from dask.delayed import delayed
 
-def _of_branch(
-    windows: Sequence[Window],
-    links: Links,
-    parts: Sequence[Delayed],
-    empty: pd.DataFrame,
-    tables: Mapping[str, Table | DaskSource],
-) -> list[Delayed]:
-    from dask.delayed import delayed
-
-    top, given = links.tables[0], [tables[link.name] for link in links.tables]
-    sizes = [each.frame.npartitions for each in given if isinstance(each, DaskSource)]
-    count = max([len(parts), *sizes]) if top.keys else 1
-    key = _dividing_key(tables[top.name], top)[0] if top.keys else None
-    columns = list(dict.fromkeys(name for each in windows for name in links.main_columns(each)))
-    dealt = [delayed(_dealt)(part, columns, key, count, place) for place, part in enumerate(parts)]
-    main = _shuffled(_lazy(dealt, _dealt(empty, columns, key, count, 0)), _PORTION, count)
-    portions: dict[str | None, list[Delayed]] = {None: [delayed(_rows)(e, MAIN) for e in main]}
-    for link, table in zip(links.tables, given, strict=True):
-        portions[link.name] = _divided(table, link, portions[link.parent], links.columns_of(link))
-    job = delayed(_Job(tuple(windows), links), traverse=False)
-    results = [
-        job.run(portions[None][number], [portions[link.name][number] for link in links.tables])
-        for number in range(count)
-    ]
-    kinds = {each.name: kind_of_window(each, links) for each in windows}
-    types = {name: object if kind is Kind.CATEGORY else float for name, kind in kinds.items()}
-    shape = {name: np.empty(0, each) for name, each in (types | {_PART: int, _ROW: int}).items()}
-    return _shuffled(_lazy(results, pd.DataFrame(shape)), _PART, len(parts))
+        source = self.tables[link.name]
+        if source.place != "cluster":
+            whole = delayed(source, traverse=False)
+            return [whole.under(e, link.pairs, columns) if link.keys else whole for e in parents]
+        header = source.header
+        rows = source.table[list(dict.fromkeys(header.column(name).name for name in columns))]
+        if not link.keys:
+            return [delayed(partition_rows)(delayed(pd.concat)(rows.to_delayed()), source.label)]
+        theirs, ours = self._partition_key(link)
+        wanted = [delayed(_wanted)(each, theirs, number) for number, each in enumerate(parents)]
+        keys = _lazy(wanted, _wanted(header, ours, 0))
+        spelt = rows[header.column(ours).name].map_partitions(_spelt, meta=(_KEY, "string"))
+        found = rows.assign(**{_KEY: spelt}).merge(keys, on=_KEY)
+        shuffled = _shuffled(found, _PARTITION, len(parents))
+        return [delayed(partition_rows)(each, source.label) for each in shuffled]
 
 
 @dataclass(frozen=True)
 class _Job:
+    """What a worker does with one partition."""
+
     windows: tuple[Window, ...]
     links: Links
 
-    def run(self, main: FrameSource, tables: Sequence[FrameSource]) -> pd.DataFrame:
-        named = {link.name: rows for link, rows in zip(self.links.tables, tables, strict=True)}
-        values = window_values(self.windows, self.links, main, named)
+    def run(self, main: FrameSource, tables: dict[str, FrameSource]) -> pd.DataFrame:
+        values = window_values(self.windows, self.links, main, tables)
         columns = {
             w.name: pd.Series(each := values[w.name], dtype=each.dtype) for w in self.windows
         }
-        return pd.DataFrame(columns | {name: main.frame[name] for name in (_PART, _ROW)})
-
-
-def _dividing_key(table: Table | DaskSource, link: Link) -> tuple[str, str]:
-    if len(link.keys) == 1:
-        return link.pairs[0]
-    sample = table if isinstance(table, FrameSource) else table.head
-    ours, theirs = finest_key(sample, [pair[::-1] for pair in link.pairs])
-    return theirs, ours
-
-
-def _divided(
-    table: Table | DaskSource, link: Link, parents: Sequence[Delayed], columns: Sequence[str]
-) -> list[Delayed]:
-    """For each portion of its parent, at least the table's rows that belong there."""
-    from dask.delayed import delayed
-
-    if not isinstance(table, DaskSource):
-        whole = delayed(table, traverse=False)
-        under = delayed(rows_under)
-        return [under(each, link.pairs, whole, columns) if link.keys else whole for each in parents]
-    rows = table.frame[list(dict.fromkeys(table.empty.column(name).name for name in columns))]
-    if not link.keys:
-        return [delayed(_rows)(delayed(pd.concat)(rows.to_delayed()), table.label)]
-    theirs, ours = _dividing_key(table, link)
-    wanted = [delayed(_wanted)(each, theirs, number) for number, each in enumerate(parents)]
-    keys = _lazy(wanted, _wanted(table.empty, ours, 0))
-    spelt = rows[table.empty.column(ours).name].map_partitions(_spelt, meta=(_KEY, "string"))
-    found = _shuffled(rows.assign(**{_KEY: spelt}).merge(keys, on=_KEY), _PORTION, len(parents))
-    return [delayed(_rows)(each, table.label) for each in found]
+        return pd.DataFrame(columns | {name: main.frame[name] for name in (_ORIGIN, _ROW)})
 
 
 def _spelt(cells: pd.Series) -> pd.Series:
@@ -168,18 +139,18 @@ def _spelt(cells: pd.Series) -> pd.Series:
     return pd.Series(np.append(texts, [None])[positions], cells.index, "string", _KEY)
 
 
-def _wanted(parent: FrameSource, key: str, portion: int) -> pd.DataFrame:
+def _wanted(parent: FrameSource, key: str, partition: int) -> pd.DataFrame:
     keys = _spelt(parent.column(key)).dropna().drop_duplicates()
-    return keys.to_frame().assign(**{_PORTION: portion})
+    return keys.to_frame().assign(**{_PARTITION: partition})
 
 
 def _dealt(
     part: pd.DataFrame, columns: Sequence[str], key: str | None, count: int, place: int
 ) -> pd.DataFrame:
-    """The main rows, each with its entity's portion and with the place to return its values to."""
-    main = _rows(part, MAIN)
+    """The main rows, each with its entity's partition and the place to return its values to."""
+    main = partition_rows(part, MAIN)
     owners = pd.util.hash_pandas_object(_spelt(main.column(key)), index=False) if key else 0
-    tags = {_PORTION: owners % count, _PART: place, _ROW: np.arange(len(main))}
+    tags = {_PARTITION: owners % count, _ORIGIN: place, _ROW: np.arange(len(main))}
     tagged = pd.DataFrame({name: main.column(name) for name in columns} | tags)
     return tagged.astype(dict.fromkeys(tags, int))
 
@@ -192,10 +163,6 @@ def _in_order(results: Iterable[pd.DataFrame]) -> dict[str, Values]:
         for frame in results
         for name, cells in frame.sort_values(_ROW).drop(columns=_ROW).items()
     }
-
-
-def _rows(frame: pd.DataFrame, label: str) -> FrameSource:
-    return FrameSource(frame.rename(columns=str).reset_index(drop=True), label)
 
 
 def _lazy(parts: Sequence[Delayed], empty: pd.DataFrame) -> Lazy:

@@ -1,58 +1,69 @@
-"""Applying a plan to a table."""
+"""The engine for tables in memory, on which the other engines but SQL build."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featwright.data import as_frame, like_input
+from featwright.data import like_input
 from featwright.data.cells.reading import as_series, spell
-from featwright.data.frames import with_index, with_text_names
-from featwright.data.sources.frame import MAIN, FrameSource
-from featwright.engines.dask import values_anywhere
-from featwright.engines.opening import open_tables
+from featwright.data.links import Links
+from featwright.data.sources import FrameSource, Source, main_source
+from featwright.engines.base import Engine
+from featwright.engines.windows import window_values
 from featwright.errors import LeakWarning, warn_caller
-from featwright.formulas import LARGEST, Call, calls, evaluate, inputs, uses_target
+from featwright.formulas import LARGEST, Call, Window, calls, evaluate, inputs, uses_target
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.encoding import Encoding
-from featwright.plan.training import Levels
+from featwright.plan.training import ALL_TRAINING_ROWS, Levels, has_same_ranges
 from featwright.plan.value import Feature, Output, PlanValue, result_kind
 
-
-def frame_of(X: Any) -> pd.DataFrame:
-    has_no_rows = isinstance(X, pd.DataFrame) and len(X) == 0
-    return with_index(with_text_names(X).reset_index(drop=True) if has_no_rows else as_frame(X), X)
+# The categories of values that training did not have. CatBoost refuses a missing one.
+OTHER, BLANK = "(other)", "(blank)"
 
 
-def windows_of(plan: PlanValue, frame: pd.DataFrame, tables: Mapping[str, Any] | None) -> Columns:
-    """The values of the plan's windows for these rows."""
-    if plan.links is None:
-        return {}
-    opened = open_tables(plan.links, tables)
-    return values_anywhere(plan.windows, plan.links, FrameSource(frame, MAIN), opened)
+class NumpyEngine(Engine[Source]):
+    """Every table is in memory."""
+
+    def windows(
+        self, windows: Sequence[Window], links: Links, main: FrameSource
+    ) -> dict[str, Values]:
+        result: dict[str, Values] = {}
+        for branch, some in links.branches(windows):
+            result |= self._branch_values(some, branch, main)
+        return result
+
+    def transform(self, plan: PlanValue, main: Any, output: Output) -> Any:
+        """In the kind of table that `main` is: pandas, polars or an array."""
+        windows = self.windows(plan.windows, plan.links, main_source(main)) if plan.links else {}
+        return transform_with(plan, main, windows, output)
+
+    def _branch_values(
+        self, windows: Sequence[Window], links: Links, main: FrameSource
+    ) -> dict[str, Values]:
+        """For windows that reach the main table by one key."""
+        tables = {link.name: self.tables[link.name].sample for link in links.tables}
+        return window_values(windows, links, main, tables)
 
 
-def transformed(
-    plan: PlanValue,
-    X: Any,
-    output: Output,
-    tables: Mapping[str, Any] | None,
-    windows: Columns | None = None,
-) -> Any:
-    """For a table in memory. Its `windows` are computed from `tables`, unless they are given."""
-    frame = frame_of(X)
-    batch = Batch(plan, frame, windows or windows_of(plan, frame, tables))
+def transform_with(plan: PlanValue, X: Any, windows: Columns, output: Output) -> Any:
+    """The plan's output for rows in memory, whose windows are computed already."""
+    batch = Batch(plan, main_source(X).frame, windows)
     batch.warn_if_training_rows()
     return batch.like(X, output)
 
 
 class Batch:
-    """Some rows under a plan. `values` holds the windows, the features, and the columns read."""
+    """A plan's features for some rows, given their `known` windows and any columns already read.
 
-    def __init__(self, plan: PlanValue, frame: pd.DataFrame, windows: Columns) -> None:
+    Attributes:
+        values: The windows, the features, and the columns read so far.
+    """
+
+    def __init__(self, plan: PlanValue, frame: pd.DataFrame, known: Columns) -> None:
         self.plan, self.frame = plan, frame
-        self.values: dict[str, Values] = dict(windows)
+        self.values: dict[str, Values] = dict(known)
         for feature in plan.features:
             columns = self.read(inputs(feature.formula))
             computed = evaluate(feature.formula, columns, plan.states)
@@ -77,13 +88,19 @@ class Batch:
         """The result in the kind of table that X is."""
         return like_input(self.result(output), X, categories=output == "categorical")
 
+    def training_share(self) -> float:
+        """About how many of these rows the plan was fitted on."""
+        plan, fingerprint = self.plan, self.plan.training.fingerprint
+        if fingerprint is None:
+            values = self.read(plan.schema.present(plan.extents, self.frame.columns))
+            return float(has_same_ranges(values, plan.extents))
+        present = plan.schema.present(fingerprint.columns, self.frame.columns)
+        is_whole = len(present) == len(fingerprint.columns)
+        return fingerprint.share_of(self.read(present)) if is_whole else 0.0
+
     def warn_if_training_rows(self) -> None:
-        fingerprint = self.plan.fingerprint
-        if fingerprint is None or self.frame.empty:
-            return
-        present = self.plan.schema.present(fingerprint.columns, self.frame.columns)
-        if len(present) == len(fingerprint.columns) and fingerprint.matches(self.read(present)):
-            leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
+        leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
+        if leaky and not self.frame.empty and self.training_share() >= ALL_TRAINING_ROWS:
             warn_caller(
                 f"These are the rows that the plan was fitted on, so each row's own target is in "
                 f"{', '.join(leaky)}, and a model trained on them will look better than it is. "
@@ -142,10 +159,6 @@ def warn_of_unknown_years(feature: Feature, columns: Columns, states: Mapping[Ca
                 "places and years that it was fitted on, and of ten years more."
             )
             return
-
-
-# CatBoost refuses a missing category, so these are categories too.
-OTHER, BLANK = "(other)", "(blank)"
 
 
 def categorical_column(plan: PlanValue, name: str, values: Values) -> pd.Series:

@@ -1,7 +1,7 @@
-"""Applying a plan to one row. At that size overhead is the whole cost, so it is paid once."""
+"""The engine for one row. At that size overhead is the whole cost, so it is paid once a plan."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,14 +10,17 @@ import pandas as pd
 
 from featwright.data import ColumnSpec
 from featwright.data.cells.reading import DATE_TYPES
+from featwright.data.links import Links
+from featwright.data.sources import FrameSource, Source
+from featwright.engines import engine_for
+from featwright.engines.base import Engine
 from featwright.engines.numpy import (
     categorical_column,
     holiday_calls,
     warn_of_unknown_years,
-    windows_of,
 )
 from featwright.errors import InputError
-from featwright.formulas import LARGEST, Call, Column, Constant, Formula
+from featwright.formulas import LARGEST, Call, Column, Constant, Formula, Window
 from featwright.formulas.evaluation import blame
 from featwright.kinds import Kind, Values
 from featwright.plan.encoding import UNSEEN
@@ -26,7 +29,25 @@ from featwright.plan.value import Output, PlanValue, result_kind
 _PLAIN = (float, int, np.float64, np.int64)
 
 
-class _Step(NamedTuple):
+class RowEngine(Engine[Source]):
+    """The main table is one row: a dictionary of cells, or a row of a pandas frame."""
+
+    def windows(
+        self, windows: Sequence[Window], links: Links, main: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        values = engine_for(self.tables).windows(windows, links, FrameSource(pd.DataFrame([main])))
+        return {each.name: values[each.name].item() for each in windows}
+
+    def transform(self, plan: PlanValue, main: Mapping[str, Any], output: Output) -> dict[str, Any]:
+        if _Program not in plan.compiled:
+            plan.compiled[_Program] = _Program(plan)
+        program: _Program = plan.compiled[_Program]
+        cells = program.cells_of(main)
+        windows = self.windows(plan.windows, plan.links, cells) if plan.links else {}
+        return program.run(cells, windows, output)
+
+
+class _Instruction(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[int, ...]
     result: int
@@ -34,7 +55,7 @@ class _Step(NamedTuple):
     call: Call
 
 
-class RowProgram:
+class _Program:
     """The features as a flat list of steps, which read and write numbered places."""
 
     def __init__(self, plan: PlanValue) -> None:
@@ -44,13 +65,11 @@ class RowProgram:
         leaves = [*map(Column, plan.read_columns), *plan.windows]
         self._start: list[Any] = [None] * len(leaves)
         self._places: dict[Formula, int] = {leaf: place for place, leaf in enumerate(leaves)}
-        self._steps: list[_Step] = []
+        self._steps: list[_Instruction] = []
         self._results = [self._place(feature.formula) for feature in plan.features]
         self._with_holidays = [f for f in plan.features if holiday_calls(f)]
 
-    def __call__(
-        self, row: Mapping[str, Any], output: Output, tables: Mapping[str, Any] | None
-    ) -> dict[str, Any]:
+    def cells_of(self, row: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(row, Mapping | pd.Series):
             raise InputError(
                 f"A row is a dictionary from column names to cells, not a {type(row).__name__}."
@@ -58,10 +77,10 @@ class RowProgram:
         cells = {str(name): cell for name, cell in row.items()}
         if len(self._indexed) == 1 and isinstance(row, pd.Series) and row.name is not None:
             cells.setdefault(self._indexed[0], _date_in_label(row.name))
-        values = {name: self._read(cells, name) for name in self._plan.read_columns}
-        if self._plan.links:
-            windows = windows_of(self._plan, pd.DataFrame([cells]), tables)
-            values |= {each.name: windows[each.name].item() for each in self._plan.windows}
+        return cells
+
+    def run(self, cells: dict[str, Any], windows: dict[str, Any], output: Output) -> dict[str, Any]:
+        values = {name: self._read(cells, name) for name in self._plan.read_columns} | windows
         values |= self._features(list(values.values()))
         for feature in self._with_holidays:
             if pd.isna(values[feature.name]):
@@ -87,7 +106,7 @@ class RowProgram:
             ]
             result = self._places[formula] = self._hold(None)
             is_text = operator.output is Kind.CATEGORY
-            step = _Step(operator.function, (*state, *arguments), result, is_text, formula)
+            step = _Instruction(operator.function, (*state, *arguments), result, is_text, formula)
             self._steps.append(step)
         return self._places[formula]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from featwright.data.keys import key_codes, pairs
 from featwright.data.links import Key, Link, Links
-from featwright.data.sources.frame import FrameSource
+from featwright.data.sources.base import FrameSource
 from featwright.errors import InputError, warn_caller
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.operators.logic import comparable

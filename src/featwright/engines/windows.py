@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.data.links import Links
-from featwright.data.sources.frame import FrameSource
+from featwright.data.sources.base import FrameSource
 from featwright.engines.timeline import Scope, Timeline
 from featwright.formulas.evaluation import finite
 from featwright.formulas.window import Field, Window

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, Self, TypeAlias
 
 from featwright.errors import InputError
 from featwright.kinds import Kind
+from featwright.pickling import Public
 
 # "same": the inputs share one unit and the result has it. "first": the unit of the first input.
 # "power": the first input's unit raised to `Operator.exponent`, or else to the second input.
@@ -47,7 +48,7 @@ _ACCEPTED = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Operator:
+class Operator(Public):
     """One way to make a feature. Two operators of one name are the same operator.
 
     >>> import numpy as np
@@ -115,6 +116,13 @@ class Operator:
     def slots(self, count: int) -> tuple[Slot, ...]:
         """What each of `count` inputs accepts."""
         return self.inputs + self.inputs[-1:] * (count - len(self.inputs))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"inputs": tuple(map(str, self.inputs)), "output": str(self.output)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Operator) and other.name == self.name

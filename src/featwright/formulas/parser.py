@@ -31,6 +31,8 @@ from featwright.formulas.window import (
 )
 
 MAX_LENGTH = 20_000
+# A plan spells out each feature that a formula names, so what it saves may be far longer.
+MAX_SAVED_LENGTH = 1_000_000
 MAX_DEPTH = 60
 
 _TOKEN = re.compile(
@@ -55,6 +57,8 @@ def parse(
     text: str,
     operators: Mapping[str, Operator] = OPERATORS,
     names: Mapping[str, Formula] | None = None,
+    *,
+    max_length: int = MAX_LENGTH,
 ) -> Formula:
     """Read a formula. A column whose name is not one word goes in backticks.
 
@@ -65,8 +69,8 @@ def parse(
     """
     if not isinstance(text, str):
         raise InputError(f"A formula is text, such as 'a / b', and {text!r} is not.")
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"A formula may have {MAX_LENGTH:,} characters; this has {len(text):,}.")
+    if len(text) > max_length:
+        raise InputError(f"A formula may have {max_length:,} characters; this has {len(text):,}.")
     return _Parser(text, operators, names).formula()
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from featwright import pickling
 from featwright.atomic_write import atomic_path
 from featwright.errors import InputError
 from featwright.migrations.agents import upgrade_agent
@@ -110,3 +111,6 @@ class SavableNetwork(ABC):
     def to_bytes(self) -> bytes:
         """The content of that file."""
         return self.to_file().to_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.agent, (self.to_bytes(),)

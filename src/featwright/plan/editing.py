@@ -1,4 +1,4 @@
-"""Formulas that a user gives: as text, by name, or as the features of a plan."""
+"""Reading the formulas that a user writes, and editing a plan's features."""
 
 import math
 import re
@@ -22,11 +22,11 @@ from featwright.formulas import (
     parse,
     suggest_name,
     unique_names,
-    uses_target,
     windows_in,
     with_own,
 )
 from featwright.formulas.operators.dates import in_local_time
+from featwright.formulas.parser import MAX_SAVED_LENGTH
 from featwright.plan.encoding import Encoding
 from featwright.plan.value import Feature, PlanValue, Status, is_text
 
@@ -79,7 +79,14 @@ def read_formula(
     kind_of(formula, with_windows(schema, [formula], links).kinds)
     if not isinstance(formula, Call | Window) or not inputs(formula):
         raise InputError(f"The formula {text!r} must apply an operator to at least one column.")
-    return in_local_time(formula, {spec.name: spec.zone for spec in schema if spec.zone})
+    formula = in_local_time(formula, {spec.name: spec.zone for spec in schema if spec.zone})
+    try:
+        parse(str(formula), operators, max_length=MAX_SAVED_LENGTH)
+    except InputError as error:
+        raise InputError(
+            f"With the features that it names spelt out, {text!r} is too much to save. {error}"
+        ) from None
+    return formula
 
 
 def with_written(
@@ -160,7 +167,7 @@ def with_names(plan: P, names: Mapping[str, str]) -> P:
         plan,
         features=tuple(replace(by_name[old], name=new) for old, new in names.items()),
         encodings=rekeyed(plan.encodings),
-        training=training and replace(training, histograms=rekeyed(training.histograms)),
+        training=replace(training, histograms=rekeyed(training.histograms)),
     )
 
 
@@ -173,7 +180,6 @@ def trimmed(plan: P, status: Status) -> P:
         status=status,
         summary={},
         states={call: state for call, state in plan.states.items() if call in needed},
-        fingerprint=plan.fingerprint if any(map(uses_target, formulas)) else None,
         links=plan.links and plan.links.needed_by(windows_in(formulas)),
     )
     read = {*plan.inputs, plan.links and plan.links.time and plan.links.time.name}

@@ -1,11 +1,11 @@
-"""A plan as JSON."""
+"""Write a plan as JSON, and read one back with every field checked."""
 
 import json
 import math
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from types import NoneType
@@ -29,30 +29,27 @@ from featwright.formulas import (
     parse,
     with_own,
 )
+from featwright.formulas.parser import MAX_SAVED_LENGTH
 from featwright.kinds import Kind, Values
-from featwright.migrations.schema import upgraded_schema
+from featwright.migrations.pickles import plan_state
+from featwright.migrations.plans import upgrade_plan
 from featwright.plan.encoding import Encoding
 from featwright.plan.training import Extent, Fingerprint, Histogram, Levels, Range, Training
-from featwright.plan.value import STALE, Feature, Output, PlanValue, Status, check_features, is_text
+from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, is_text
 
-# A plan that needs nothing of format 2 is still written as 1, which every release reads.
-FORMAT = 2
-_OPERATORS_OF_FORMAT_1 = """
-    above abs abs_diff add and at_least at_most bearing below bin cell class_rate cos count cross
-    cube cycle_cos cycle_sin date day day_of_year days_between differs divide exp fact fill
-    first_word group_deviation group_mean group_ratio group_spread group_sum haversine hinge hour
-    inverse is_holiday is_missing is_rush_hour is_weekend log max mean min month multiply not
-    one_hot or power prefix sin sqrt square subtract target_mean time_of_day weekday year
-"""
+FORMAT = 3
 MAX_BYTES = 256 * 2**20
+MAX_FEATURES = 10_000
 _LINE_WIDTH = 100
+
+P = TypeVar("P", bound=PlanValue)
 
 
 def to_json(plan: PlanValue) -> dict[str, Any]:
     """What people look for comes first."""
     used = operator_names(feature.formula for feature in plan.features)
     return {
-        "featwright_plan": 1 if _fits_format_1(plan, used) else FORMAT,
+        "featwright_plan": FORMAT,
         "target": plan.target_name,
         "status": plan.status,
         "summary": plain(plan.summary),
@@ -62,28 +59,20 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "own_operators": sorted(used - set(OPERATORS)),
         "schema": plan.schema.to_json(),
         **({"links": _links_json(plan.links)} if plan.links else {}),
-        "encodings": {name: _encoding_json(encoding) for name, encoding in plan.encodings.items()},
+        "encodings": {name: plain(vars(each)) for name, each in plan.encodings.items()},
         "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
         "states": {str(call): _state_json(call, state) for call, state in plan.states.items()},
-        "fingerprint": plan.fingerprint and plain(asdict(plan.fingerprint)),
-        # A reader of format 1 passes over this.
-        **({"training": plain(asdict(plan.training))} if plan.training else {}),
+        "training": plain(asdict(plan.training)),
     }
 
 
-def _fits_format_1(plan: PlanValue, operators: set[str]) -> bool:
-    return not (
-        plan.links
-        or plan.status in STALE
-        or plan.output == "categorical"
-        or (operators & OPERATORS.keys()).difference(_OPERATORS_OF_FORMAT_1.split())
-        or any(spec.reading.notation or spec.in_index for spec in plan.schema)
-        or any(encoding.spells_signs for encoding in plan.encodings.values())
-    )
-
-
-def _encoding_json(encoding: Encoding) -> dict[str, Any]:
-    return plain({k: v for k, v in vars(encoding).items() if v or k != "spells_signs"})
+def to_pickle(plan: PlanValue) -> dict[str, Any]:
+    """The JSON, with what only a pickle can hold: the user's operators and their states."""
+    used = [call for feature in plan.features for call in calls(feature.formula)]
+    own = [call for call in used if call.operator.name not in OPERATORS]
+    data = to_json(replace(plan, states={c: s for c, s in plan.states.items() if c not in own}))
+    data["states"] |= {str(c): {"value": plan.states[c]} for c in own if c in plan.states}
+    return {"plan": data, "operators": list(dict.fromkeys(call.operator for call in own))}
 
 
 def plain(value: Any) -> Any:
@@ -152,11 +141,6 @@ def _dumps(value: Any, indent: str = "") -> str:
     return line
 
 
-P = TypeVar("P", bound=PlanValue)
-
-MAX_FEATURES = 10_000
-
-
 def read(cls: type[P], path: str | PathLike[str], operators: Iterable[Operator] | None) -> P:
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -180,11 +164,16 @@ def from_json(
     known = with_own(operators)
     _check_usable(data, known, name)
     try:
-        plan = cls(**_fields(data, known))
+        plan = cls(**_fields(upgrade_plan(data), known))
         _try_out(plan)
     except InputError as error:
         raise InputError(f"{name} is damaged. {error}") from error
     return plan
+
+
+def from_pickle(state: dict[str, Any]) -> PlanValue:
+    state = plan_state(state, built_in=OPERATORS)
+    return from_json(PlanValue, state["plan"], state["operators"], "The pickled plan")
 
 
 def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
@@ -207,7 +196,7 @@ def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
 
 
 def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
-    schema = Schema.from_json(upgraded_schema(_get(data, "schema", dict)))
+    schema = Schema.from_json(_get(data, "schema", dict))
     features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
     links = _links(_get(data, "links", dict), schema) if "links" in data else None
     leaves = with_windows(schema, (feature.formula for feature in features), links)
@@ -228,10 +217,7 @@ def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str
         "states": {call: _state(_get(states, str(call), dict), call, leaves) for call in fitted},
         "encodings": {n: _encoding(_get(encodings, n, dict), text) for n, text in texts.items()},
         "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
-        "fingerprint": _fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
-        "training": _training(_get(data, "training", dict), schema, texts)
-        if "training" in data
-        else None,
+        "training": _training(_get(data, "training", dict), schema, texts),
     }
 
 
@@ -286,7 +272,7 @@ def _link(data: dict[str, Any]) -> Link:
         keys=tuple(keys),
         time=_get(data, "time", str, NoneType),
         is_lookup=_get(data, "is_lookup", bool),
-        columns=Schema.from_json(upgraded_schema(data)).specs,
+        columns=Schema.from_json(data).specs,
     )
 
 
@@ -295,7 +281,7 @@ def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature
     _require(bounds is None or (len(bounds) == 2 and bounds[0] <= bounds[1]), "bounds")
     return Feature(
         name=_get(data, "name", str),
-        formula=parse(_get(data, "formula", str), operators),
+        formula=parse(_get(data, "formula", str), operators, max_length=MAX_SAVED_LENGTH),
         description=_get(data, "description", str),
         unit=_get(data, "unit", str, NoneType),
         interpretability=_get(data, "interpretability", float),
@@ -335,7 +321,7 @@ def _encoding(data: dict[str, Any], text: bool) -> Encoding:
     levels = tuple(_list(data, "levels", str)) if text else _get(data, "levels", NoneType)
     one_hot = _get(data, "one_hot", bool)
     _require(len(set(levels)) == len(levels) if text else not one_hot, "levels")
-    spells_signs = "spells_signs" in data and _get(data, "spells_signs", bool)
+    spells_signs = _get(data, "spells_signs", bool)
     return Encoding(float(_get(data, "fill", float)), levels, one_hot, spells_signs)
 
 

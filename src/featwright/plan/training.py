@@ -1,4 +1,4 @@
-"""What each column covered in training."""
+"""What a plan remembers of its training rows, to tell whether later rows are like them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,12 @@ from numpy.typing import NDArray
 from featwright.kinds import Columns, Kind, Values
 
 MAX_LEVELS = 50_000
+# From this share of training rows, a table counts as the training table.
+ALL_TRAINING_ROWS = 0.9
+_COLUMNS, _HEAD_ROWS, _SKETCH_SIZE, _LEAST_MATCHES = 8, 20, 64, 5
+_BANDS, _MOST_LEVELS, _MOST_ROWS = 10, 20, 50_000
+# A category of fewer rows than this may be somebody's name, and says little of drift.
+_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -43,15 +49,17 @@ def extent_of(values: Values, kind: Kind) -> Extent | None:
     return None if np.isnan(low) else Range(low, high)
 
 
-_COLUMNS = 8
-_HEAD_ROWS = 20
-_SKETCH_SIZE = 64
-_LEAST_MATCHES = 5
+def has_same_ranges(columns: Columns, extents: Mapping[str, Extent]) -> bool:
+    """Whether these look like the training rows. Whole numbers may be just the ends of a scale."""
+    ranges = {name: each for name in columns if isinstance(each := extents[name], Range)}
+    is_telling = any(each.low % 1 and each.high % 1 for each in ranges.values())
+    return is_telling and all(extent_of(columns[n], Kind.NUMBER) == ranges[n] for n in ranges)
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """
+    """Hashes that recognise the training rows.
+
     Attributes:
         columns: The most varied columns. A row's hash covers these.
         head: The hashes of the first rows, in order.
@@ -71,9 +79,6 @@ class Fingerprint:
         distinct = np.sort(pd.unique(hashes))
         lowest = distinct[: _SKETCH_SIZE if len(distinct) >= 0.9 * len(hashes) else 0]
         return cls(names, tuple(hashes[:_HEAD_ROWS].tolist()), tuple(lowest.tolist()))
-
-    def matches(self, columns: Columns) -> bool:
-        return self.share_of(columns) >= 0.9
 
     def share_of(self, columns: Columns) -> float:
         """About how many of these rows are training rows; 0 where too few are known to tell."""
@@ -99,14 +104,10 @@ def _comparable(values: Values) -> pd.Series:
     return pd.Series(np.nan_to_num(values.clip(-1e38, 1e38), nan=3e38).astype(np.float32) + 0)
 
 
-_BANDS, _MOST_LEVELS, _MOST_ROWS = 10, 20, 50_000
-# A category of fewer rows than this may be somebody's name, and says little of drift.
-_FEWEST_ROWS = 5
-
-
 @dataclass(frozen=True)
 class Histogram:
-    """
+    """How one feature's values were spread in training.
+
     Attributes:
         bands: The top of each band of numbers, or the commonest categories.
         counts: The rows in each, then all other rows that have a value, and then the blank ones.
@@ -139,7 +140,8 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Training:
-    """
+    """How a plan was fitted. A refit and an evaluation take their defaults from this.
+
     Attributes:
         classes: The target's: none in regression, and None where there was no target.
         time: The column that ordered the rows.

@@ -1,4 +1,4 @@
-"""One feature of a plan."""
+"""A plan and its features as plain values, which every engine reads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from featwright.errors import InputError, check_choice
 from featwright.formulas import Call, Column, Formula, States, Window, inputs, kind_of, windows_in
 from featwright.kinds import Kind, Values
 from featwright.plan.encoding import Block, Encoding, numeric_blocks
-from featwright.plan.training import Extent, Fingerprint, Training
+from featwright.plan.training import Extent, Training
 
 Output: TypeAlias = Literal["numeric", "table", "new", "categorical"]
 Status: TypeAlias = Literal["validated", "not validated", "interrupted", "edited", "refitted"]
@@ -96,9 +96,13 @@ class PlanValue:
     states: States
     encodings: Mapping[str, Encoding]
     extents: Mapping[str, Extent]
-    fingerprint: Fingerprint | None
+    training: Training
     links: Links | None = None
-    training: Training | None = None
+
+    @cached_property
+    def compiled(self) -> dict[type, Any]:
+        """What engines have made of it, by its class, so that they do that work once."""
+        return {}
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -111,6 +115,10 @@ class PlanValue:
     @cached_property
     def windows(self) -> tuple[Window, ...]:
         return tuple(windows_in(feature.formula for feature in self.features))
+
+    @property
+    def reads_past(self) -> bool:
+        return self.links is not None and self.links.has_past
 
     @cached_property
     def leaves(self) -> Schema:

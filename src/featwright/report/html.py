@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from featwright import __version__
 from featwright.atomic_write import atomic_path
+from featwright.pickling import Public
 from featwright.report import charts, contents, decomposition, wording
 from featwright.report.svg import drawing, inline
 from featwright.report.wording import verdict_on
@@ -34,7 +35,7 @@ _TEMPLATES.filters.update(
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Public):
     """A page that a notebook displays. `html` is its whole text."""
 
     html: str = field(repr=False)

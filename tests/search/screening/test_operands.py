@@ -6,8 +6,8 @@ import pytest
 from search.planted import formulas
 
 from featwright import FeatureSearch
+from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
 from featwright.formulas import Column, parse
 from featwright.search.monitor import Monitor
 from featwright.search.screening.cache import FormulaCache

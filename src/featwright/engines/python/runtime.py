@@ -10,7 +10,7 @@ import pandas as pd
 from featwright.data.cells.reading import Form, Reading
 from featwright.data.frames import with_index, with_text_names
 from featwright.data.links import Links
-from featwright.data.sources.frame import FrameSource
+from featwright.data.sources.base import FrameSource
 from featwright.engines.windows import window_values
 from featwright.formulas.evaluation import finite
 from featwright.formulas.window import Window

@@ -15,6 +15,7 @@ from featwright.papers.fetch.environment import EpisodeTable, FetchEnvironment
 from featwright.papers.fetch.policy import Policy, shipped_policy
 from featwright.papers.fetch.ppo import Experience, PPOLearner, ReturnBaseline
 from featwright.papers.fetch.state import State, padded
+from featwright.pickling import Public
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem
 
@@ -29,7 +30,7 @@ _GREATEST_EFFECT = 4.0
 
 
 @dataclass(frozen=True)
-class Fetch:
+class Fetch(Public):
     """FETCH: a policy reads the table, acts on every column, and learns from the scores by PPO.
 
     Attributes:
@@ -99,7 +100,7 @@ class Fetch:
 
 
 @dataclass(frozen=True)
-class RandomSearch:
+class RandomSearch(Public):
     """FETCH's baseline: the same environment, with every valid action drawn blindly.
 
     Attributes:

@@ -13,9 +13,9 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from featwright.api.feature_search import FeatureSearch
-from featwright.api.run import MIN_ROWS
+from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.api.setup import prepare
+from featwright.api.task import MIN_ROWS
 from featwright.data import read_table
 from featwright.errors import FeatwrightWarning, InputError, did_you_mean
 from featwright.kinds import Floats, Indices, Values

@@ -17,6 +17,7 @@ from featwright.papers.smart.feature_agent import (
     shipped_agent,
 )
 from featwright.papers.weights import AGENT, WeightsFile
+from featwright.pickling import Public
 from featwright.search import thresholds
 from featwright.search.default import on_strongest_columns
 from featwright.search.monitor import Monitor, OutOfTime
@@ -29,7 +30,7 @@ _MOST_GATHERED = 12
 
 
 @dataclass(frozen=True)
-class Smart:
+class Smart(Public):
     """SMART's search, for `FeatureSearch(strategy=Smart(...))`. It needs the `train` extra.
 
     Attributes:

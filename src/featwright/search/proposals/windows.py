@@ -1,6 +1,6 @@
 """The windows that a search screens: what a practitioner would try, over the data's own spans."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
@@ -8,14 +8,16 @@ from itertools import chain, zip_longest
 import numpy as np
 import pandas as pd
 
-from featwright.data import ColumnSpec
-from featwright.data.links import Link, Links
-from featwright.data.sources.frame import FrameSource
+from featwright.data import ColumnSpec, Schema
+from featwright.data.links import Link, kind_of_window
+from featwright.data.related import LinkedTables
 from featwright.engines.timeline import Scope
-from featwright.formulas import Column, Formula, call
+from featwright.formulas import OPERATORS, Column, Formula, call
 from featwright.formulas.operators.dates import DAY
-from featwright.formulas.window import PAST, Condition, Field, Span, Window
+from featwright.formulas.window import PAST, STATISTICS, Condition, Field, Span, Window
 from featwright.kinds import Floats, Kind
+from featwright.knowledge import Understanding, understand
+from featwright.knowledge.mapping.dictionary import descriptions_of
 
 
 @dataclass(frozen=True)
@@ -38,39 +40,60 @@ _COMMON = 0.02
 # With fewer windows than this, there is room to try more spans.
 _FEW_WINDOWS = 80
 _UNDATED = Rhythm(None, (), ())
+_ROWS_TO_UNDERSTAND = 1000
+# The graph's classes whose values cannot be added up, beyond those that its rules forbid.
+_LEVELS = {"Rate", "Ratio", "Temperature", "UnitPrice", "Age", "Year", "Coordinate"}
 
 
-@dataclass(frozen=True)
 class Survey:
-    """What proposing windows has to go on.
+    """Looks at the linked tables, to propose windows over them and say what those mean."""
 
-    Attributes:
-        afterwards: The past's columns that are known only afterwards, the target first.
-        is_flow: Whether it makes sense to add a column up.
-    """
-
-    links: Links
-    main: FrameSource
-    tables: Mapping[str, FrameSource]
-    entities: Sequence[tuple[str, ...]]
-    afterwards: Sequence[str]
-    is_flow: Callable[[Field], bool]
+    def __init__(self, linked: LinkedTables, knowledge: bool | list[str]) -> None:
+        self.linked, self.links, self._knowledge = linked, linked.links, knowledge
+        self._known: dict[str, Understanding] = {}
 
     def candidates(self, most: int) -> list[Formula]:
         """Windows, and a few formulas of them. Each table has a turn, and offers its best first."""
         offers: list[Iterator[Formula]] = []
         for link in self.links.tables:
             if link.name == PAST:
-                offers += (self._of_past(link, entity) for entity in self.entities or [()])
+                offers += (self._of_past(link, entity) for entity in self.linked.entities or [()])
             else:
                 offers.append(self._of_related(link))
         usual = list(dict.fromkeys(_in_turn(offers)))
         finer = _between_spans(usual) if len(usual) < _FEW_WINDOWS else ()
         return list(dict.fromkeys([*usual, *finer]))[:most]
 
+    def explained(self, understanding: Understanding, windows: Iterable[Window]) -> Understanding:
+        """With each window's kind, and the unit and meaning that it keeps from its column."""
+        for_each = {}
+        for window in windows:
+            keeps = window.column is not None and STATISTICS[window.statistic].keeps_unit
+            source = (self._understood(window.table), Column(str(window.column))) if keeps else None
+            for_each[window] = kind_of_window(window, self.links), source
+        is_date = self.links.time is not None and self.links.time.kind is Kind.DATE
+        return understanding.with_windows(for_each, "day" if is_date else None)
+
+    def _is_flow(self, field: Field) -> bool:
+        known, column = self._understood(field.table), Column(field.column)
+        is_level = not _LEVELS.isdisjoint(known.concepts(column))
+        return not is_level and bool(known.mask(OPERATORS["group_sum"], [column], [column])[0, 0])
+
+    def _understood(self, table: str) -> Understanding:
+        if table not in self._known:
+            schema = Schema(self.links.link(table).columns)
+            sample = self.linked.samples[table].frame.iloc[:_ROWS_TO_UNDERSTAND]
+            self._known[table] = understand(
+                schema,
+                schema.values(sample),
+                knowledge=self._knowledge,
+                descriptions=descriptions_of(sample),
+            )
+        return self._known[table]
+
     def _scope(self, window: Window) -> tuple[Scope, Rhythm]:
-        links = self.links
-        scope = Scope(links, links.path_of(window), links.keys_of(window), self.main, self.tables)
+        links, main, samples = self.links, self.linked.main, self.linked.samples
+        scope = Scope(links, links.path_of(window), links.keys_of(window), main, samples)
         times, owners = scope.timeline.times, scope.owners
         if not (links.time and links.is_dated(window) and len(times)):
             return scope, _UNDATED
@@ -81,7 +104,7 @@ class Survey:
     def _of_past(self, link: Link, entity: tuple[str, ...]) -> Iterator[Formula]:
         of = partial(Window, table=PAST, by=entity)
         scope, rhythm = self._scope(of("count_of"))
-        target, *outcomes = map(link.spec, self.afterwards)
+        target, *outcomes = map(link.spec, self.linked.afterwards)
         for mean in _means(of, target, scope):
             yield from _over_time(mean, rhythm)
             yield from _lags(mean, rhythm, self.links.horizon)
@@ -92,7 +115,9 @@ class Survey:
         for spec in outcomes:
             for mean in _means(of, spec, scope):
                 yield from _over_time(mean, rhythm)
-        known = [s for s in link.columns if s.name not in (*self.afterwards, link.time, *entity)]
+        known = [
+            s for s in link.columns if s.name not in (*self.linked.afterwards, link.time, *entity)
+        ]
         moving = [s for s in known if s.kind in (Kind.NUMBER, Kind.BOOLEAN) and _moves(s, scope)]
         for spec in moving[:_MAX_OTHER_COLUMNS]:
             usual = of("mean_of", column=spec.name, within=_middle(rhythm))
@@ -145,7 +170,7 @@ class Survey:
             yield from (call("divide", total, above) for total in (rows, *totals))
 
     def _adds_up(self, mean: Window) -> bool:
-        return mean.column is None or self.is_flow(Field(mean.table, mean.column))
+        return mean.column is None or self._is_flow(Field(mean.table, mean.column))
 
     def _shapes(self, mean: Window, rhythm: Rhythm) -> Iterator[Window]:
         for span in dict.fromkeys([None, _middle(rhythm)]):

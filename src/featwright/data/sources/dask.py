@@ -1,19 +1,66 @@
-"""Fitting on a Dask DataFrame, by bringing a sample of its rows into memory."""
+"""A Dask DataFrame as a source, and the sample of one that a fit works on. Dask is optional."""
 
 import sys
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from featwright.data.sources.base import SAMPLE_ROWS, FrameSource, Source
 from featwright.errors import InputError
 from featwright.kinds import Indices
 
-SAMPLE_ROWS = 200_000
+# A Dask DataFrame or Series. Dask has no types for these.
+Lazy: TypeAlias = Any
+
+# The most rows of a Dask table that a fit brings into memory.
+FITTED_ROWS = 200_000
 
 
-class Given(NamedTuple):
-    """What `fit` was given, in memory, and the rows that there were before any sampling."""
+def is_lazy(table: Any) -> bool:
+    dask = sys.modules.get("dask.dataframe")
+    return dask is not None and isinstance(table, dask.DataFrame | dask.Series)
+
+
+class DaskSource(Source):
+    """`table` is a Dask DataFrame."""
+
+    place = "cluster"
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def sample(self) -> FrameSource:
+        return partition_rows(self.table.get_partition(0).compute()[:SAMPLE_ROWS], self.label)
+
+    @cached_property
+    def header(self) -> FrameSource:
+        from dask.dataframe.dispatch import make_meta
+
+        return partition_rows(make_meta(self.table), self.label)
+
+    def matching(
+        self, key: str, wanted: pd.Series, columns: Sequence[str] | None = None
+    ) -> FrameSource:
+        from dask.base import compute
+        from dask.delayed import delayed
+
+        cells = delayed(wanted)
+        parts = (delayed(partition_rows)(part, self.label) for part in self.table.to_delayed())
+        found = compute(*(part.matching(key, cells) for part in parts))
+        return partition_rows(pd.concat(each.frame for each in found), self.label)
+
+
+def partition_rows(partition: pd.DataFrame, label: str) -> FrameSource:
+    return FrameSource(partition.rename(columns=str).reset_index(drop=True), label)
+
+
+class InMemory(NamedTuple):
+    """What `fit` was given, and the number of rows that there were if these are only some."""
 
     X: Any
     y: Any
@@ -22,16 +69,11 @@ class Given(NamedTuple):
     sampled_from: int | None = None
 
 
-def is_lazy(table: Any) -> bool:
-    dask = sys.modules.get("dask.dataframe")
-    return dask is not None and isinstance(table, dask.DataFrame | dask.Series)
-
-
-def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Given:
+def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> InMemory:
     """Rows pair by position and keep their order, so partitions never change the sample."""
     beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
     if not is_lazy(X):
-        return Given(X, *(each.compute() if is_lazy(each) else each for each in beside.values()))
+        return InMemory(X, *(each.compute() if is_lazy(each) else each for each in beside.values()))
     from dask.base import compute
     from dask.delayed import delayed
 
@@ -39,7 +81,7 @@ def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Giv
     lazy = {name: each.to_delayed() for name, each in given.items() if is_lazy(each)}
     (lengths,) = compute({name: list(map(delayed(len), lazy[name])) for name in lazy})
     total = sum(lengths["X"])
-    rows = np.sort(np.random.default_rng(seed).choice(total, min(total, SAMPLE_ROWS), False))
+    rows = np.sort(np.random.default_rng(seed).choice(total, min(total, FITTED_ROWS), False))
     for name, each in given.items():
         # None and a column's name are left for the usual messages.
         if each is not None and not isinstance(each, str):
@@ -49,7 +91,7 @@ def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Giv
             given[name] = each if name in lazy else _take(each, rows)
     (parts,) = compute({name: _picks(lazy[name], lengths[name], rows) for name in lazy})
     given |= {name: pd.concat(each) for name, each in parts.items()}
-    return Given(**given, sampled_from=total if total > len(rows) else None)
+    return InMemory(**given, sampled_from=total if total > len(rows) else None)
 
 
 def with_target(X: Any, y: Any, name: str) -> Any:

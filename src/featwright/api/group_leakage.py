@@ -1,4 +1,4 @@
-"""Finding the columns that say whose a row is, where one person or thing has many rows."""
+"""Find the columns that say whose a row is. Rows of one owner leak into each other's folds."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,19 +1,15 @@
-"""Which columns are worth reading as words or as lists, and what their words turn out to say."""
+"""Find the columns that are worth reading as words, and those that hold lists."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from featwright.api.plan import Plan
-from featwright.formulas import Call
-from featwright.formulas.operators.text import enclosed, strongest_words
+from featwright.formulas.operators.text import enclosed
 from featwright.formulas.words import as_words, has_no_spaces
 from featwright.kinds import Columns, Kind, Values
-from featwright.plan.value import Feature
 
 _SEPARATORS = ("|", ";", ",", "/", "+")
 _ROWS, _CELLS = 20_000, 300
@@ -21,8 +17,6 @@ _ROWS, _CELLS = 20_000, 300
 _MANY_SPELLINGS = 40
 _MOST_WORDED = 12
 _WORD = re.compile(r"[^\W\d_]{3}")
-_STRONGEST = re.compile(" It (?:rises|falls) most with “")
-_SCORES, _WORDS_SHOWN = ("text_score", "class_score"), 5
 
 
 def worded_columns(
@@ -74,27 +68,3 @@ def _are_lists(cells: list[str], separator: str) -> bool:
     first, later = {items[0] for items in lists if items}, {i for each in longer for i in each[1:]}
     recurring = sum(counts[item] for item in first & later if counts[item] > 1)
     return recurring > 0.3 * counts.total()
-
-
-def with_strongest_words(plan: Plan) -> Plan:
-    """A score's sentence goes on to name the words that move it most."""
-
-    def explained(feature: Feature) -> Feature:
-        formula = feature.formula
-        if not (isinstance(formula, Call) and formula.operator.name in _SCORES):
-            return feature
-        sides = zip(
-            ("rises", "falls"), strongest_words(plan.states[formula], _WORDS_SHOWN), strict=True
-        )
-        said = [
-            f" It {verb} most with {', '.join(f'“{word}”' for word in words)}."
-            for verb, words in sides
-            if words
-        ]
-        return replace(feature, description=feature.description + "".join(said))
-
-    return replace(plan, features=tuple(map(explained, plan.features)))
-
-
-def without_strongest_words(feature: Feature) -> Feature:
-    return replace(feature, description=_STRONGEST.split(feature.description)[0])

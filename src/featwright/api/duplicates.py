@@ -1,4 +1,4 @@
-"""Rows that are copies of each other. One in the fit and one in the test would be a free answer."""
+"""Find duplicate rows. One in the fit and one in the test would be a free answer."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ _VARIED = 0.05
 _FEWEST_GROUPS = 10
 
 
-def with_copies_together(data: Dataset) -> tuple[Dataset, int]:
+def with_duplicates_grouped(data: Dataset) -> tuple[Dataset, int]:
     """The rows, with groups that hold each row's copies; and how many rows are copies."""
     copies = _copy_codes(data)
     if copies is None:

@@ -1,4 +1,4 @@
-"""What the user must be told about a search as a whole, since only they can put it right."""
+"""Warnings about a search as a whole, which only the user can put right."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.api.owners import likely_owners
+from featwright.api.group_leakage import likely_owners
 from featwright.data.names import words
 from featwright.formulas import operator_names
 from featwright.kinds import Floats, Indices, Kind
@@ -36,11 +36,16 @@ def unsearched(space: Space, findings: Findings, strategy: str) -> Iterator[str]
         return
     used = findings.searched | operator_names(space.formulas)
     if idle := [repr(label) for label, names in space.asked.items() if names.isdisjoint(used)]:
+        advice = "To judge a formula that uses it, give that in formulas=."
+        if any(
+            space.operators[n].family == "fact"
+            for n in space.operators.keys() & space.requested - used
+        ):
+            advice += " A fact or a holiday needs a column of places: name its concept in columns=."
         yield (
             f"Nothing could be tried with {', '.join(idle)} of the operators asked for. Either no "
             f"column suits it under the graph's rules, or strategy={strategy!r} cannot choose its "
-            "inputs. To judge a formula that uses it, give that in formulas=. A fact or a holiday "
-            "instead needs a column of places, whose concept you can name in columns=."
+            f"inputs. {advice}"
         )
 
 

@@ -1,0 +1,185 @@
+"""From a task and the search's settings, to the problem that a strategy searches."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from featwright.api.fitting import given_features
+from featwright.api.settings import Settings, as_list
+from featwright.api.task import Task
+from featwright.data import Schema
+from featwright.data.links import kind_of_window
+from featwright.data.related import LinkedTables
+from featwright.errors import InputError, warn_caller
+from featwright.formulas import (
+    Formula,
+    asked_for,
+    canonical,
+    choose,
+    inputs,
+    parse,
+    windows_in,
+    with_own,
+)
+from featwright.formulas.corpus import Corpus
+from featwright.formulas.window import PAST
+from featwright.kinds import Kind
+from featwright.knowledge import understand
+from featwright.knowledge.mapping.dictionary import descriptions_of
+from featwright.plan.editing import Written, listed, read_formula
+from featwright.plan.value import Feature
+from featwright.search.models.user_settings import UserSettings
+from featwright.search.problem import EFFORTS, Problem, Space
+from featwright.search.proposals.windows import Survey
+from featwright.search.text_columns import list_columns, worded_columns
+
+# With windows, validation has this many times the rows that one search looks at.
+_ROWS_WITH_WINDOWS = 3
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A search that is ready to run.
+
+    Attributes:
+        kept: The features that the user said to keep.
+        corpora: While these live, no text is divided into words twice.
+    """
+
+    task: Task[Settings]
+    problem: Problem
+    kept: tuple[Feature, ...]
+    corpora: tuple[Corpus, ...]
+
+
+def prepare(
+    settings: Settings, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
+) -> Prepared:
+    task = Task(settings, X, y, groups, sample_weight)
+    settings = task.settings
+    _check_none_ignored(task)
+    data, model, metric = task.data, task.model, task.metric
+    space = _space_of(task)
+    known, operators = space.understanding, as_list(settings.operators)
+    kept = given_features(settings.keep, task.schema, task.links, operators, lambda: known)
+    data = replace(data, kept=tuple(feature.formula for feature in kept))
+    space = _within_constraints(space, data.kept, model.user_settings)
+    effort = EFFORTS[settings.effort]
+    problem = Problem(data, space, model, metric, task.folds, effort, settings.n_jobs)
+    if task.linked:
+        problem = _with_windows(problem, task, task.linked)
+    corpora = tuple(Corpus(task.columns[name]) for name in space.text_columns)
+    return Prepared(task, problem, tuple(kept), corpora)
+
+
+def _check_none_ignored(task: Task[Settings]) -> None:
+    settings, ignored = task.settings, task.ignored
+    if not ignored:
+        return
+    operators = with_own(as_list(settings.operators))
+    formulas = [parse(text, operators) for text in as_list(settings.formulas)]
+    for given in listed(settings.keep):
+        if isinstance(given, Written):
+            formulas.append(parse(given.text, operators))
+        else:
+            formulas += (feature.formula for feature in given.features)
+    for formula in formulas:
+        if used := [name for name in inputs(formula) if name in ignored]:
+            raise InputError(f"The formula {str(formula)!r} uses {used[0]!r}, which is ignored.")
+
+
+def _space_of(task: Task[Settings]) -> Space:
+    settings, schema, columns = task.settings, task.schema, task.columns
+    hints = {schema[name].name: hint for name, hint in task.hints.items()}
+    excluded = _with_parts(schema, [*task.without_ignored(as_list(settings.exclude)), *task.hidden])
+    if isinstance(settings.drop, bool | np.bool_):
+        droppable = frozenset(schema.names if settings.drop else ()) - excluded
+    else:
+        droppable = _with_parts(schema, task.without_ignored(as_list(settings.drop)))
+    if settings.dictionary is not None and settings.ontologies is False:
+        warn_caller("The dictionary is not used, since knowledge is off.")
+    understanding = understand(
+        schema,
+        columns,
+        knowledge=settings.ontologies,
+        overrides=hints,
+        descriptions=descriptions_of(task.table, settings.dictionary),
+        rules=settings.interpretability > 0,
+        reasoner=settings.reasoner,
+    )
+    operators = with_own(as_list(settings.operators))
+    formulas = [
+        canonical(read_formula(text, schema, task.links, operators))
+        for text in as_list(settings.formulas)
+    ]
+    choices = ["all"] if settings.operators is None else as_list(settings.operators)
+    # Whoever allows the hour of a date means its local hour.
+    implied = choose(["in_zone"] if understanding.zones else [])
+    unread = excluded | {name for name, hint in hints.items() if hint.get("kind") == Kind.ID}
+    return Space(
+        understanding,
+        operators=choose(choices) | implied,
+        asked=asked_for(choices),
+        excluded=excluded,
+        droppable=droppable,
+        formulas=tuple(dict.fromkeys(formulas)),
+        text_columns=worded_columns(columns, schema.kinds, unread),
+        lists=list_columns(columns, unread),
+        max_features=settings.max_features,
+        max_order=settings.max_order,
+        interpretability=settings.interpretability,
+    )
+
+
+def _with_parts(schema: Schema, names: Iterable[Any]) -> frozenset[str]:
+    """These columns by their exact names, and any that are read from their cells."""
+    exact = {schema[str(name)].name for name in names}
+    return frozenset(spec.name for spec in schema if exact & {spec.name, spec.source})
+
+
+def _within_constraints(space: Space, kept: Sequence[Formula], own: UserSettings) -> Space:
+    """Through a feature of a constrained column, the model could turn against its constraint."""
+    for formula in (*kept, *space.formulas):
+        if banned := space.excluded.intersection(inputs(formula)):
+            raise InputError(
+                f"The formula {str(formula)!r} uses {min(banned)!r}, which is excluded."
+            )
+        if constrained := own.constrained.intersection(inputs(formula)):
+            raise InputError(
+                f"The formula {str(formula)!r} uses {min(constrained)!r}, and could undo the "
+                "model's monotone constraint on it. Remove one of the two."
+            )
+    droppable = frozenset() if own.by_position else space.droppable - own.constrained - own.declared
+    there = set(map(canonical, kept))
+    return replace(
+        space,
+        excluded=space.excluded | own.constrained,
+        droppable=droppable,
+        formulas=tuple(formula for formula in space.formulas if formula not in there),
+    )
+
+
+def _with_windows(problem: Problem, task: Task[Settings], linked: LinkedTables) -> Problem:
+    """On a sample of the rows, each with the values of every window that the search may try."""
+    data, space, effort = problem.data, problem.space, problem.effort
+    some = problem.folds.some(len(data), _ROWS_WITH_WINDOWS * effort.rows)
+
+    def is_allowed(formula: Formula) -> bool:
+        own = (f.column for w in windows_in([formula]) for f in w.fields if f.table == PAST)
+        return space.may_use(formula) and space.excluded.isdisjoint(own)
+
+    survey = Survey(linked, task.settings.ontologies)
+    offered = tuple(filter(is_allowed, survey.candidates(effort.windows)))
+    windows = windows_in([*offered, *space.formulas, *data.kept])
+    values, data = task.windows(windows, task.rows[some]), data.take(some)
+    data = replace(
+        data,
+        columns={**data.columns, **values},
+        kinds={**data.kinds, **{w.name: kind_of_window(w, linked.links) for w in windows}},
+        windows={window.name: window for window in windows},
+    )
+    understanding = survey.explained(space.understanding, windows)
+    space = replace(space, understanding=understanding, windows=offered)
+    return replace(problem, data=data, space=space)

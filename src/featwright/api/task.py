@@ -1,0 +1,438 @@
+"""What is predicted, from which rows. A search, a refit and an evaluation each start from this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from numbers import Integral
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils import check_random_state
+
+from featwright.api.duplicates import with_duplicates_grouped
+from featwright.api.settings import TaskSettings, as_list
+from featwright.api.target import TaskKind, one_column, read_groups, read_target, read_weights
+from featwright.data import ColumnSpec, Schema, as_frame
+from featwright.data.frames import holds_dates, index_levels, with_index
+from featwright.data.links import Links
+from featwright.data.names import find_name, fold, names_a_date
+from featwright.data.places import with_places
+from featwright.data.related import History, LinkedTables, link_tables
+from featwright.data.sources import FrameSource, Source, check_tables, open_sources
+from featwright.data.sources.dask import DaskSource, in_memory, with_target
+from featwright.engines import engine_for
+from featwright.errors import InputError, warn_caller
+from featwright.formulas import Split, Target, Window
+from featwright.formulas.window import PAST
+from featwright.kinds import Floats, Indices, Kind, Values
+from featwright.plan.value import PlanValue
+from featwright.search.dataset import Dataset
+from featwright.search.folds import Folds
+from featwright.search.metrics import Metric, power_of_scoring, resolve_metric, task_of_scoring
+from featwright.search.models.model import Model, resolve_model, task_of_model
+
+S = TypeVar("S", bound=TaskSettings)
+
+# The fewest rows with a target that a model is scored on.
+MIN_ROWS = 20
+_MAX_DOUBTS = 5
+
+
+class Task(Generic[S]):
+    """The main table with its target, time, groups and weights, and the tables that link to it.
+
+    Each part is read and checked when it is first needed, so a refit asks for no target that none
+    of its formulas learns from.
+
+    Args:
+        tables: Other tables by name, for the plans or in place of those in the settings.
+        plans: They bring their links. The first also says how the columns are read, and fills in
+            the settings that were not given.
+        job: What messages call the work.
+
+    Attributes:
+        names: All of X's columns.
+        table: X in memory, with the levels of its index that matter as columns.
+        groups: A code for each row, where the user gave groups.
+        sampled_from: The rows of a Dask table, where `table` has only some.
+    """
+
+    def __init__(
+        self,
+        settings: S,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        tables: Mapping[str, Any] | None = None,
+        plans: Sequence[PlanValue] = (),
+        job: str = "search",
+    ) -> None:
+        self.seed, self.X, self._whole_y = _seed_of(settings.random_state), X, y
+        X, self.y, groups, sample_weight, self.sampled_from = in_memory(
+            X, y, groups, sample_weight, self.seed
+        )
+        frame = as_frame(X)
+        self.names: list[str] = list(frame.columns)
+        self.groups = read_groups(groups, len(frame))
+        self.weights = read_weights(sample_weight, len(frame))
+        self.is_array = not hasattr(X, "columns")
+        self._plans, self.plan, self._job = plans, next(iter(plans), None), job
+        settings = settings.renamed(self._named_by_position) if self.is_array else settings
+        self.settings = _with_defaults_of(self.plan, settings) if self.plan else settings
+        self.table = with_index(frame, X) if plans else _with_dated_index(frame, X, settings.time)
+        check_tables(tables)
+        self._tables = dict(tables or {})
+        self._columns: dict[str, Values] = {}
+        self._windows: dict[str, Values] = {}
+
+    def _named_by_position(self, column: Any) -> Any:
+        is_position = isinstance(column, Integral) and 0 <= int(column) < len(self.names)
+        return self.names[column] if is_position else column
+
+    # The columns
+
+    @cached_property
+    def ignored(self) -> list[str]:
+        """The columns that neither the features nor the model may see."""
+        names = list(dict.fromkeys(map(self._column, as_list(self.settings.ignore))))
+        if len(names) == len(self.table.columns):
+            raise InputError("ignore names every column, so nothing is left to search.")
+        return names
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The ignored columns that stay out of sight, as the time or as a key to other rows."""
+        settings = self.settings
+        needed = [name for each in settings.past.entities for name in each] if settings.past else []
+        for related in as_list(settings.related):
+            needed += (theirs for theirs, _ in related.keys if related.parent is None)
+        if settings.time is not None:
+            needed.append(settings.time)
+        return [name for name in self.ignored if fold(name) in map(fold, needed)]
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        """The columns that, like the target, are known only afterwards."""
+        past = self.settings.past
+        return list(map(self._column, past.outcome_names)) if past else []
+
+    @cached_property
+    def source(self) -> FrameSource:
+        """The main table, without the ignored columns that nothing needs."""
+        gone = set(self.ignored).difference(self.hidden, self.outcomes)
+        return FrameSource(self.table.drop(columns=list(gone)))
+
+    def without_ignored(self, names: Iterable[Any]) -> list[Any]:
+        """A setting may speak of an ignored column, to no effect."""
+        gone = {fold(name) for name in self.ignored if name not in self.hidden}
+        return [name for name in names if fold(name) not in gone]
+
+    @cached_property
+    def hints(self) -> dict[str, Mapping[str, str]]:
+        """What the user says of the columns that the schema has."""
+        given = self.settings.columns or {}
+        return {str(n): given[n] for n in self.without_ignored(given) if n not in self.outcomes}
+
+    @cached_property
+    def schema(self) -> Schema:
+        if self.plan:
+            return self.plan.schema
+        indexed = [name for name in self.table.columns if name not in self.names]
+        unseen = dict.fromkeys(indexed, "the index") | dict.fromkeys(self.hidden, "ignored")
+        return _infer_schema(self.source.frame.drop(columns=self.outcomes), self.hints, unseen)
+
+    @cached_property
+    def columns(self) -> dict[str, Values]:
+        """All that the table has. It must have those that the model is given."""
+        schema, dropped = self.schema, self.plan.dropped if self.plan else ()
+        present = set(schema.present(schema.names, self.table.columns))
+        return self.read(
+            spec.name
+            for spec in schema
+            if spec.name in present or (spec.is_shown and spec.name not in dropped)
+        )
+
+    def read(self, names: Iterable[str]) -> dict[str, Values]:
+        wanted = list(names)
+        unread = [name for name in wanted if name not in self._columns]
+        self._columns |= self.schema.values(self.source.frame, unread)
+        return {name: self._columns[name] for name in wanted}
+
+    def _column(self, name: Any) -> str:
+        return find_name(str(name), list(self.table.columns))
+
+    # The target and the time
+
+    @cached_property
+    def target_name(self) -> str | None:
+        # A plan's windows over the past read the target under the name that it had then.
+        if self.plan and (self.plan.target_name or self.plan.reads_past):
+            return self.plan.target_name
+        y = self.y
+        name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
+        return None if name is None else str(name)
+
+    @cached_property
+    def _target_and_labels(self) -> tuple[Target, Values | None]:
+        return read_target(self.y, len(self.table), _kind_of(self.settings), self.target_name)
+
+    @cached_property
+    def target(self) -> Target:
+        """For every row, with NaN where it is blank."""
+        return replace(self._target_and_labels[0], weights=self.weights)
+
+    @cached_property
+    def time(self) -> ColumnSpec | None:
+        """The column that orders the rows. It need not be one that a plan reads."""
+        time, schema = self.settings.time, self.schema
+        if time is None and self.plan:
+            time = self.plan.training.time
+            if time and not schema.present([time], self.table.columns):
+                warn_caller(
+                    f"The plan's rows were ordered by {time!r}, which this table lacks, so earlier "
+                    "and later rows are mixed."
+                )
+                return None
+        if time is None:
+            return None
+        name = self._column(time)
+        known = (spec for spec in schema if not spec.source and schema.present([spec.name], [name]))
+        return next(known, None) or Schema.infer(self.table[[name]])[name]
+
+    @cached_property
+    def times(self) -> Floats | None:
+        if (time := self.time) is None:
+            by_position = isinstance(self.settings.cv, TimeSeriesSplit)
+            return np.arange(float(len(self.table))) if by_position else None
+        if not time.numeric or time.kind in (Kind.EMPTY, Kind.CONSTANT):
+            raise InputError(
+                "time needs dates or numbers that order the rows, "
+                f"but {time.name!r} is {time.kind}."
+            )
+        is_read = time.name in self.schema
+        return self.read([time.name])[time.name] if is_read else self.source.values(time)
+
+    # The rows that can be learnt from, and how they are split and scored
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The positions of the rows that have a target, a time and a weight."""
+        target, job = self.target, self._job
+        usable = np.ones(len(self.table), dtype=bool)
+        for what, values in (("target", target.values), ("time", self.times)):
+            if values is not None and (blank := np.isnan(values)).any():
+                warn_caller(
+                    f"{blank.sum():,} rows have a blank {what}, and are left out of the {job}."
+                    if blank.sum() > 1
+                    else f"1 row has a blank {what}, and is left out of the {job}."
+                )
+                usable &= ~blank
+        if target.weights is not None:
+            usable &= target.weights > 0
+        if not usable.any():
+            raise InputError(
+                f"No row is left for the {job}: each has a blank target or time, or no weight."
+            )
+        if not np.ptp(target.values[usable]):
+            raise InputError(
+                "The target has one class or value only on the rows that have a weight and a time: "
+                "there is nothing to learn."
+            )
+        return np.flatnonzero(usable)
+
+    @cached_property
+    def _data_and_duplicates(self) -> tuple[Dataset, int]:
+        data = Dataset(
+            target=self.target,
+            labels=self._target_and_labels[1],
+            columns=self.columns,
+            kinds=self.schema.kinds,
+            times=self.times,
+            groups=self.groups,
+            stands_for=len(self.table),
+            unseen=frozenset(spec.name for spec in self.schema if spec.in_index),
+        )
+        data = data if len(self.rows) == len(data) else data.take(self.rows)
+        # Rows that look alike differ in what other rows say about them.
+        return (data, 0) if self.links else with_duplicates_grouped(data)
+
+    @property
+    def data(self) -> Dataset:
+        """Those `rows`. A row and its duplicates are one group."""
+        return self._data_and_duplicates[0]
+
+    @property
+    def duplicates(self) -> int:
+        """How many of them repeat an earlier one."""
+        return self._data_and_duplicates[1]
+
+    @cached_property
+    def folds(self) -> Folds:
+        return Folds(self.settings.cv, self.seed, self.links.horizon if self.links else 0.0)
+
+    def cross_fitting(self) -> list[Split]:
+        """The splits that cross-fit target means, as positions in the whole table."""
+        rows = self.rows
+        return [(rows[fit], rows[test]) for fit, test in self.folds.cross_fitting(self.data)]
+
+    @cached_property
+    def model(self) -> Model:
+        # A model's own settings may give a value for each column, and count only the table's own.
+        data, settings = self.data, self.settings
+        names = [name for name in self.schema.given if name in data.columns]
+        own = replace(data.only(names), kinds={name: data.kinds[name] for name in names})
+        model = resolve_model(settings.model, own, self.seed, power_of_scoring(settings.scoring))
+        if self.weights is not None and not model.takes_weights:
+            warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
+        return model
+
+    @cached_property
+    def metric(self) -> Metric:
+        probabilities = self.model.gives_probabilities
+        return resolve_metric(self.settings.scoring, self.data, probabilities=probabilities)
+
+    # The other rows
+
+    @cached_property
+    def linked(self) -> LinkedTables | None:
+        """The tables that the settings name."""
+        past, related = self.settings.past, as_list(self.settings.related)
+        if not past and not related:
+            return None
+        history = (past, self._history()) if past else None
+        return link_tables(self.source, self.schema, self.time, history, related)
+
+    @cached_property
+    def links(self) -> Links | None:
+        """Those of the plans and of the settings together."""
+        each = [holder.links for holder in (*self._plans, self.linked) if holder and holder.links]
+        links = reduce(Links.joined_with, each) if each else None
+        if links and self.linked:
+            check_tables(self._tables, [link.name for link in links.tables])
+        return links
+
+    @property
+    def tables(self) -> dict[str, Any]:
+        """The other tables by name. Those that a window has read are opened."""
+        return {**(self.linked.sources if self.linked else {}), **self._tables}
+
+    def windows(self, windows: Sequence[Window], rows: Indices | None = None) -> dict[str, Values]:
+        """Their values for all main rows or for some, from the whole history in either case."""
+        if rows is not None:
+            return self._compute(windows, self.source.take(rows))
+        self._windows |= self._compute(
+            [w for w in windows if w.name not in self._windows], self.source
+        )
+        return {each.name: self._windows[each.name] for each in windows}
+
+    def _compute(self, windows: Sequence[Window], main: FrameSource) -> dict[str, Values]:
+        if not (self.links and (links := self.links.needed_by(windows))):
+            return {}
+        if links.has_past and PAST not in self.tables:
+            if self.y is None:
+                raise InputError(
+                    'The features draw on earlier rows. Give y, or tables={"past": ...}.'
+                )
+            self._tables[PAST] = self._own_past()[0]
+        sources = open_sources(links, self.tables)
+        self._tables |= sources
+        return engine_for(sources).windows(windows, links, main)
+
+    def _own_past(self) -> tuple[Source, FrameSource]:
+        """The table with its target as one more column: all of it, and the rows in memory."""
+        frame, name, label = self.source.frame, self.target_name or "target", f"Table {PAST!r}"
+        if name in frame.columns:
+            raise InputError(
+                f"The past holds the target as {name!r}, but X has a column of that name."
+            )
+        cells = one_column(self.y, len(frame), "y")
+        rows = FrameSource(frame.assign(**{name: cells.to_numpy()}), label)
+        if self.sampled_from:
+            return DaskSource(with_target(self.X, self._whole_y, name), label), rows
+        return rows, rows
+
+    def _history(self) -> History:
+        if self.y is None:
+            raise InputError("past= needs y, since the earlier rows hold their target.")
+        source, rows = self._own_past()
+        name = self.target_name or "target"
+        cells = rows.column(name)
+        is_flag = cells.dtype.kind in "biuf" and cells.dropna().isin([0, 1]).all()
+        kind = "boolean" if is_flag else "category" if self.target.classes else "number"
+        return History(source, rows, Schema.infer(rows.frame[[name, *self.outcomes]], {name: kind}))
+
+
+def _with_defaults_of(plan: PlanValue, settings: S) -> S:
+    training, task = plan.training, settings.task
+    if task == "auto" and training.classes is not None:
+        task = "classification" if training.classes else "regression"
+    usual = training.model or ("linear" if training.one_hot else "lightgbm")
+    return replace(
+        settings,
+        task=task,
+        model=usual if settings.model is None else settings.model,
+        scoring=training.scoring if settings.scoring is None else settings.scoring,
+    )
+
+
+def _kind_of(settings: TaskSettings) -> TaskKind:
+    of_model: Any = None if settings.model is None else task_of_model(settings.model)
+    if settings.task == "auto":
+        kind: Any = of_model or task_of_scoring(settings.scoring) or "auto"
+        return kind
+    if of_model not in (None, settings.task):
+        raise InputError(f"task is {settings.task!r}, but the model is one for {of_model}.")
+    return settings.task
+
+
+def _seed_of(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**31:
+        return int(random_state)
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError as error:
+        raise InputError(f"random_state={random_state!r} cannot be a seed: {error}") from error
+
+
+def _with_dated_index(frame: pd.DataFrame, X: Any, time: Any) -> pd.DataFrame:
+    """With the levels of X's index that hold dates, or that `time` names, as columns."""
+    taken = set(map(fold, frame.columns))
+    names = [
+        name
+        for name, level in index_levels(X).items()
+        if fold(name) not in taken
+        and (holds_dates(level) or fold(name) == fold(time) or _spells_dates(name, level))
+    ]
+    return with_index(frame, X)[[*frame.columns, *names]] if names else frame
+
+
+def _spells_dates(name: str, level: pd.Index) -> bool:
+    if not names_a_date(name):
+        return False
+    return Schema.infer(pd.DataFrame({name: level[:1000]}))[name].form == "date"
+
+
+def _infer_schema(
+    frame: pd.DataFrame, hints: Mapping[str, Mapping[str, str]], unseen: Mapping[str, str]
+) -> Schema:
+    """`unseen` has the columns that no output holds, each with the reason."""
+    kinds = {name: hint["kind"] for name, hint in hints.items() if "kind" in hint}
+    schema = Schema.infer(frame, kinds)
+    schema = with_places(schema, frame, [*unseen, *(schema[name].name for name in kinds)])
+    doubts = [f"In column {spec.name!r}, {spec.doubt}." for spec in schema if spec.doubt]
+    for doubt in doubts[:_MAX_DOUBTS]:
+        warn_caller(doubt)
+    if more := [spec.name for spec in schema if spec.doubt][_MAX_DOUBTS:]:
+        warn_caller(f"The reading of these columns is in doubt too: {', '.join(map(repr, more))}.")
+    return Schema(
+        tuple(
+            replace(spec, in_index=True, note="; ".join(filter(None, [spec.note, why])))
+            if (why := unseen.get(spec.name))
+            else spec
+            for spec in schema
+        )
+    )

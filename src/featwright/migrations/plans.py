@@ -1,0 +1,79 @@
+"""Bring the JSON of a saved plan to today's format. Damage is left for the reader to name."""
+
+from typing import Any
+
+from featwright.errors import InputError
+
+
+def upgrade_plan(data: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 only added to format 1, so one step serves both."""
+    return _from_format_2(data) if data["featwright_plan"] <= 2 else data
+
+
+def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
+    plan: dict[str, Any] = data | {"featwright_plan": 3}
+    if isinstance(plan.get("schema"), dict):
+        plan["schema"] = _with_fields_in_columns(plan["schema"])
+    if isinstance(links := plan.get("links"), dict):
+        plan["links"] = links | {
+            "tables": list(map(_with_fields_in_columns, _objects(links, "tables")))
+        }
+    encodings = _objects(plan, "encodings")
+    if isinstance(plan.get("encodings"), dict):
+        plan["encodings"] = {
+            name: {"spells_signs": False} | each for name, each in plan["encodings"].items()
+        }
+    # The first release kept no record of its training, and a fingerprint only beside target means.
+    is_bounded = any(feature.get("bounds") for feature in _objects(plan, "features"))
+    inferred: dict[str, Any] = {
+        "classes": None,
+        "time": None,
+        "model": None,
+        "scoring": None,
+        "one_hot": is_bounded or any(encoding.get("one_hot") for encoding in encodings),
+        "fingerprint": plan.pop("fingerprint", None),
+        "histograms": {},
+    }
+    return {"training": inferred} | plan
+
+
+def _with_fields_in_columns(data: dict[str, Any]) -> dict[str, Any]:
+    """Move into each column what those formats listed beside the columns.
+
+    `data` is a plan's schema or one of its linked tables. Its other keys are kept.
+
+    >>> _with_fields_in_columns({"columns": [{"name": "a", "reading": {}}], "tidied": ["a"]})
+    {'columns': [{'name': 'a', 'reading': {'tidied': True}}]}
+    """
+    rest = dict(data)
+    tidied = _taken(rest, "tidied", list)
+    by_name = {"zone": _taken(rest, "zones", dict), "order": _taken(rest, "orders", dict)}
+
+    def upgraded(column: Any) -> Any:
+        if not isinstance(column, dict) or not isinstance(column.get("reading"), dict):
+            return column  # the schema's own reader names the damage
+        name = str(column.get("name"))
+        moved = {field: values[name] for field, values in by_name.items() if name in values}
+        if name in tidied:
+            moved["reading"] = column["reading"] | {"tidied": True}
+        return column | moved
+
+    if isinstance(rest.get("columns"), list):
+        rest["columns"] = [upgraded(column) for column in rest["columns"]]
+    return rest
+
+
+def _taken(data: dict[str, Any], key: str, kind: type) -> Any:
+    value = data.pop(key, kind())
+    if not isinstance(value, kind):
+        raise InputError(f"The description of the columns is damaged: see its field {key!r}.")
+    return value
+
+
+def _objects(data: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    """The items of a list, or the values of an object, each of which must be an object."""
+    held = data.get(key)
+    items = list(held.values()) if isinstance(held, dict) else held
+    if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        raise InputError(f"Its field {key!r} is absent, or holds something that it cannot.")
+    return items
