@@ -97,7 +97,7 @@ class Understanding:
     def mask(
         self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
     ) -> NDArray[np.bool_]:
-        """For each of `left` and each of `right`, whether the operator may take the two.
+        """Say, for each of `left` and each of `right`, whether the operator may take the two.
 
         An operator of one input is judged on `left` alone, and one of many on its first two.
         """
@@ -311,7 +311,7 @@ def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:
 
 
 def _measure(term: Term) -> Measure | None:
-    """The term's measure. A sure count has no dimension, so it cannot be added to metres."""
+    """Find the term's measure. A sure count has no dimension, so is never added to metres."""
     is_count = "Count" in term.classes and term.confidence >= SURE
     if term.measure and is_count and term.measure.certainty is Certainty.GUESS:
         return term.measure._replace(certainty=Certainty.DIMENSION)

@@ -18,6 +18,7 @@ from featwright.formulas import OPERATORS, Call, Lookup, call
 from featwright.formulas.naming import slug
 from featwright.kinds import Columns, Kind, Values
 from featwright.knowledge.features import gazetteer
+from featwright.knowledge.features.families import AXES
 from featwright.knowledge.features.gazetteer import Place, name_key
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.words import split
@@ -82,7 +83,7 @@ class Facts:
         trust: float,
         concept: str | None = None,
     ) -> Proposal:
-        keys = sorted(values)
+        keys, origin = sorted(values), "GeoNames" if concept else "your ontology"
         lookup = Lookup(
             (np.array(keys, dtype=self.columns[term.column].dtype),),
             np.array([values[key] for key in keys]),
@@ -93,11 +94,11 @@ class Facts:
             Kind.NUMBER,
             concept,
             self.ontology.ancestors[concept] if concept else frozenset(),
-            self.ontology.units.parse("deg") if concept in ("Latitude", "Longitude") else None,
-            trust,
-            term.words,
-            term.role,
-            f"The {name} of {term.formula}, from {'GeoNames' if concept else 'your ontology'}.",
+            measure=self.ontology.units.parse("deg") if concept in AXES else None,
+            confidence=trust,
+            words=term.words,
+            role=term.role,
+            sentence=f"The {name} of {term.formula}, from {origin}.",
         )
 
     def _of_places(self) -> Iterator[Proposal]:

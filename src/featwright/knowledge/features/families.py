@@ -22,8 +22,6 @@ RESTATEMENTS = (*SUMMARIES, "previous", "current", "planned", "actual", "start",
 PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"})
 _VAGUE = frozenset({"number", "count", "no", "amount"})
 
-Item = TypeVar("Item")
-GroupKey = TypeVar("GroupKey", bound=Hashable)
 
 _ADDITIVE = frozenset({"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size"})
 # Every two amounts are compared, so a wide table gives only this many, the best named first.
@@ -31,9 +29,12 @@ _MOST_AMOUNTS = 150
 _FEWEST_ROWS = 20
 _YEARS = (1800, 2100)
 # The share of rows in which a part may exceed its whole, through errors in the data.
-_SLIPS = 0.005
+_ERRORS = 0.005
 # A part lies within its whole by design if, paired with other rows' wholes, this share would not.
 _BY_CHANCE, _FEWEST_BY_CHANCE = 0.04, 10
+
+Item = TypeVar("Item")
+GroupKey = TypeVar("GroupKey", bound=Hashable)
 
 
 class Point(NamedTuple):
@@ -51,6 +52,13 @@ def grouped(
         if found := key(item):
             groups.setdefault(found, []).append(item)
     return groups
+
+
+def centred(values: Floats) -> Floats:
+    """Centre values and scale them to a length of 1, so that a dot product is a correlation."""
+    blank = np.isnan(values)
+    gaps = np.where(blank, 0.0, values - values[~blank].sum() / max((~blank).sum(), 1))
+    return gaps / (np.linalg.norm(gaps) or 1.0)
 
 
 def has_year(term: Term) -> bool:
@@ -152,7 +160,7 @@ class Amounts:
         self.values = values
         self._not_additive = frozenset(ontology.graph.listed("cues", "notAdditive"))
         self.present = cache(self._present)
-        self._ranks = cache(self._standard_ranks)
+        self._ranks = cache(self._centred_ranks)
 
     @cached_property
     def members(self) -> list[Term]:
@@ -193,12 +201,12 @@ class Amounts:
         return np.count_nonzero(gaps > 0) / rows if rows else 1.0
 
     def lies_within(self, part: Term, whole: Term) -> bool:
-        return self.share_above(part, whole) <= _SLIPS < self.share_above(whole, part)
+        return self.share_above(part, whole) <= _ERRORS < self.share_above(whole, part)
 
     def inside(self, whole: Term) -> list[Term]:
         """The members that lie within `whole`."""
         above = (self._table > self.values(whole.formula)).mean(axis=1)
-        likely = itertools.compress(self.members, above <= _SLIPS)
+        likely = itertools.compress(self.members, above <= _ERRORS)
         return [part for part in likely if self.lies_within(part, whole)]
 
     def is_bounded_by(self, part: Term, whole: Term) -> bool:
@@ -219,7 +227,5 @@ class Amounts:
         values = self.values(term.formula)
         return np.sort(values[~np.isnan(values)])
 
-    def _standard_ranks(self, term: Term) -> Floats:
-        ranks = pd.Series(self.values(term.formula)).rank()
-        centred = (ranks - ranks.mean()).fillna(0.0).to_numpy()
-        return centred / (np.linalg.norm(centred) or 1.0)
+    def _centred_ranks(self, term: Term) -> Floats:
+        return centred(pd.Series(self.values(term.formula)).rank().to_numpy())

@@ -7,15 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from featwright.formulas import Call, Column, Evaluator, Formula, inputs
-from featwright.kinds import Columns, Floats, Kind
+from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.binding import Binder, Binding
 from featwright.knowledge.features.column_matching import ColumnMatcher
 from featwright.knowledge.features.defined_classes import class_memberships
 from featwright.knowledge.features.facts import Facts
-from featwright.knowledge.features.families import Families, grouped
+from featwright.knowledge.features.families import Families, centred, grouped
 from featwright.knowledge.features.patterns import LATE_PATTERNS, Patterns
 from featwright.knowledge.features.public_holidays import PublicHolidays
 from featwright.knowledge.ontology.concepts import DomainFormula
@@ -82,27 +80,21 @@ class Inference:
     def _distinct(self) -> Iterator[Proposal]:
         """Drop the proposals that repeat a column or a better proposal, or only reverse one."""
         formulas: set[Formula] = set()
-        shapes = {t.formula: self._shape(t) for t in self._usable if t.kind is Kind.NUMBER}
+        numbers = (term.formula for term in self._usable if term.kind is Kind.NUMBER)
+        shapes = {column: centred(self._values(column)) for column in numbers}
         for term in sorted(self._made, key=lambda term: -term.confidence):
             formula = term.formula
             if not isinstance(formula, Call) or formulas & {formula, _reversed(formula)}:
                 continue
             formulas.add(formula)
             if term.kind is Kind.NUMBER and formula.operator.name != "fact":
-                shape, read = self._shape(term), inputs(formula)
+                shape, read = centred(self._values(formula)), inputs(formula)
                 # A feature of one column may be only that column with a better zero or unit.
                 others = shapes.keys() - {Column(read[0])} if len(read) == 1 else shapes
                 if len(shape) >= _FEWEST_ROWS and any(shape @ shapes[o] > _SAME for o in others):
                     continue
                 shapes[formula] = shape
             yield term
-
-    def _shape(self, term: Term) -> Floats:
-        """Centre the term's values, and scale them to a length of 1."""
-        values = self._values(term.formula)
-        blank = np.isnan(values)
-        centred = np.where(blank, 0.0, values - values[~blank].sum() / max((~blank).sum(), 1))
-        return centred / (np.linalg.norm(centred) or 1.0)
 
     def _reason(self, reasoner: Reasoner) -> frozenset[str]:
         """Classify the row, and add to each column the classes that follow for it."""

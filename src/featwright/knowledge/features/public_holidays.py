@@ -96,8 +96,8 @@ class PublicHolidays:
             country, most = rows.most_common(1)[0]
             is_one = most >= _ONE_COUNTRY * rows.total()
             return _Calendars({"": country}) if is_one else _Calendars(codes, term)
-        for point in points[:1]:
-            latitude, longitude = (float(np.nanmedian(self._values(term))) for term in point[:2])
+        if points:
+            latitude, longitude = (float(np.nanmedian(self._values(t))) for t in points[0][:2])
             if near := gazetteer.country_at(latitude, longitude):
                 return _Calendars({"": near})
         return None

@@ -35,7 +35,6 @@ from featwright.knowledge.terms import SURE, Term
 _SHORTEST_WORD = 3
 _PRONOUNCEABLE = re.compile(r"(?=.{5})[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+")
 
-
 Overrides = Mapping[str, Mapping[str, str]]
 
 

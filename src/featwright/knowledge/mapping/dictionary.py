@@ -1,4 +1,4 @@
-"""The user's data dictionary: what each column holds, in their own words."""
+"""Read the user's data dictionary, which says in their own words what each column holds."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike, fspath
@@ -24,12 +24,12 @@ _SHAPE = "A dictionary has a column's name and then its description in each row.
 
 
 def descriptions_of(table: pd.DataFrame, dictionary: Dictionary | None = None) -> dict[str, str]:
-    """By each column's exact name: what the dictionary says of it, or else its file's own label.
+    """Find each column's description, in the dictionary or else among its file's labels.
 
     >>> descriptions_of(pd.DataFrame({"BW": [3.1]}), {"bw": "Birth weight (kg)", "y": "Outcome"})
     {'BW': 'Birth weight (kg)'}
     """
-    columns = _Columns(table.columns)
+    columns = _ColumnFinder(table.columns)
     own = {name: label for name, label in labels_of(table).items() if name in columns.exact}
     if dictionary is None:
         return own
@@ -39,7 +39,7 @@ def descriptions_of(table: pd.DataFrame, dictionary: Dictionary | None = None) -
     return own | _matched(_given(dictionary), columns, "The dictionary")
 
 
-class _Columns:
+class _ColumnFinder:
     def __init__(self, names: Iterable[Any]) -> None:
         self.exact = dict.fromkeys(map(str, names))
         self._folded = {fold(name): name for name in reversed(self.exact)}
@@ -68,7 +68,7 @@ def _text(cell: object) -> str:
     return "" if pd.isna(cell) is True else spell(cell).replace("\xa0", " ")
 
 
-def _read(path: str, columns: _Columns, label: str) -> _Entries:
+def _read(path: str, columns: _ColumnFinder, label: str) -> _Entries:
     rows = _rows(path, label)
     places = range(len(rows[0]))
     named = [{columns.find(row[at]) for row in rows[1:] if row[at]} - {None} for at in places]
@@ -100,7 +100,7 @@ def _rows(path: str, label: str) -> list[list[str]]:
 
 
 def _titled(rows: Sequence[list[str]], others: list[int], label: str) -> tuple[int, int | None]:
-    """Among more than two columns, the header must say which has descriptions, and any units."""
+    """Find the columns of descriptions and of units by their headings."""
     for row in rows[:20]:
         nouns = {_noun(row[at]): at for at in reversed(others)}
         title = next((title for title in _TEXT_TITLES if title in nouns), None)
@@ -119,8 +119,8 @@ def _noun(title: str) -> str:
     return singular(words[-1]) if 0 < len(words) <= 2 else ""
 
 
-def _matched(entries: _Entries, columns: _Columns, label: str) -> dict[str, str]:
-    """A dictionary often describes more than the table has, such as the target."""
+def _matched(entries: _Entries, columns: _ColumnFinder, label: str) -> dict[str, str]:
+    """Match entries to the table's columns. Others, such as the target's, are passed over."""
     said: dict[str, list[str]] = {}
     for name, text in entries:
         if (column := columns.find(name)) is not None:

@@ -137,6 +137,8 @@ def read_formulas(
 ) -> Iterator[DomainFormula]:
     """Read a concept's formulas. `by_name` gives the concept that a variable stands for."""
     pattern, unit = graph.text(node, "pattern"), graph.text(node, "unit")
+    naming = graph.text(node, "naming")
+    trust = graph.number(node, "trust") or trust * (0.6 if naming else 1)
     stated = (item.partition(" ") for item in graph.listed(node, "inputUnits"))
     input_units = {name: read_unit(graph, units, node, text) for name, _, text in stated}
     for rank, text in enumerate(graph.texts(node, "formula")):
@@ -145,28 +147,28 @@ def read_formulas(
         except InputError as error:
             raise graph.error(node, f"in its formula: {error}") from None
         variables = [] if pattern else inputs(template)
-        for name in sorted({*variables, *(() if pattern else input_units)}.difference(by_name)):
-            hint = did_you_mean(name, by_name)
-            raise graph.error(node, f"its formula uses {name!r}, which is no concept.{hint}")
-        if not variables and not pattern:
-            raise graph.error(node, "its formula uses no concept")
-        for name in () if pattern else PLACEHOLDER.findall(graph.text(node, "naming")):
-            if name not in variables:
-                raise graph.error(node, f"its :naming has {{{name}}}, which its formula lacks")
+        if not pattern:
+            for name in sorted({*variables, *input_units}.difference(by_name)):
+                hint = did_you_mean(name, by_name)
+                raise graph.error(node, f"its formula uses {name!r}, which is no concept.{hint}")
+            if not variables:
+                raise graph.error(node, "its formula uses no concept")
+            for name in PLACEHOLDER.findall(naming):
+                if name not in variables:
+                    raise graph.error(node, f"its :naming has {{{name}}}, which its formula lacks")
         yield DomainFormula(
-            node,
-            template,
-            {name: by_name[name] for name in variables},
-            frozenset(map(local_name, graph.links(node, "optional"))),
-            input_units,
-            read_unit(graph, units, node, unit) if unit else None,
-            graph.text(node, "naming") or snake_name(graph, node),
-            graph.text(node, "rdfs:comment"),
-            pattern,
-            (graph.number(node, "trust") or trust * (0.6 if graph.text(node, "naming") else 1))
-            * 0.97**rank,
-            min(graph.number(node, "confidence") or 1.0, 1.0),
-            _read_bounds(graph, node),
+            concept=node,
+            template=template,
+            concepts={name: by_name[name] for name in variables},
+            optional=frozenset(map(local_name, graph.links(node, "optional"))),
+            input_units=input_units,
+            unit=read_unit(graph, units, node, unit) if unit else None,
+            name=naming or snake_name(graph, node),
+            sentence=graph.text(node, "rdfs:comment"),
+            pattern=pattern,
+            trust=trust * 0.97**rank,
+            confidence=min(graph.number(node, "confidence") or 1.0, 1.0),
+            between=_read_bounds(graph, node),
         )
 
 

@@ -33,7 +33,6 @@ _SAVE_AS = "In Protégé, choose File, Save as, and then Turtle or RDF/XML."
 _XML = re.compile(r"\s*<(\?xml|!|[\w.:-]+\s)")
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-
 _REFERENCE = re.compile(r"&([\w.:-]+);")
 _PREDEFINED = dict.fromkeys(("amp", "lt", "gt", "quot", "apos"), 1)
 _OTHER_SYNTAXES = {
