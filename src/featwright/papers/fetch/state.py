@@ -19,9 +19,9 @@ from featwright.search.screening.sketch import Sketch, apply_to_arrays, estimate
 ROLE_WIDTH, KINSHIP_WIDTH, TRAIT_WIDTH = 9, 6, 25
 # The ontology's broad classes, which the columns of any domain fall into.
 CONCEPTS = (
-    *("Quantity", "Intensive", "Extensive", "Category", "Code", "Count", "Ratio", "Rate"),
-    *("Score", "Duration", "PointInTime", "Length", "Money", "Coordinate", "Level", "Flow"),
-)
+    "Quantity", "Intensive", "Extensive", "Category", "Code", "Count", "Ratio", "Rate",
+    "Score", "Duration", "PointInTime", "Length", "Money", "Coordinate", "Level", "Flow",
+)  # fmt: skip
 FORBIDDEN = -1e9
 # JAX compiles once for each width, so states are padded to one of these.
 WIDTHS = (24, 36, 48, 72, 128)

@@ -52,10 +52,10 @@ _FINE_TUNING = 0.1
 _VIEWS = ("target", "additive", "model")
 _OF_A_VIEW = ("evidence", "margin", "share")
 _OF_A_FEATURE = (
-    *("shortlisted", "place", "rivals", "line", "echo of a column", "echo of a feature"),
-    *("least used input", "most used input", "inputs", "built on a feature", "size"),
-    *("readability", "inferred", "reads the target", "category", "levels", "blanks"),
-)
+    "shortlisted", "place", "rivals", "line", "echo of a column", "echo of a feature",
+    "least used input", "most used input", "inputs", "built on a feature", "size",
+    "readability", "inferred", "reads the target", "category", "levels", "blanks",
+)  # fmt: skip
 _OF_A_STATE = ("rows", "columns", "features", "classes", "trees", "linear", "unexplained")
 FACTS = (
     *(f"{view} {fact}" for view in _VIEWS for fact in _OF_A_VIEW),
