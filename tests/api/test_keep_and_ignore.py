@@ -4,7 +4,7 @@ import pytest
 from search.planted import formulas, quick, ratio_table, shop_table
 
 from featwright import FeatwrightError, Formulas, Past, Plan
-from featwright.report.wording import verdict_on
+from featwright.report.wording import search_verdict
 
 X, Y = ratio_table(noise=0.05)
 
@@ -15,13 +15,13 @@ def test_a_kept_formula_is_part_of_the_baseline(strategy):
     assert search.validation_.baseline == pytest.approx(0.05, abs=0.02)
     assert search.features_[["name", "source"]].iloc[0].tolist() == ["mine", "kept"]
     assert formulas(search).count("a / b") == 1
-    assert "1 kept feature" in verdict_on(search.result_).headline
+    assert "1 kept feature" in search_verdict(search.result_).headline
 
 
 def test_a_useless_formula_stays_and_takes_no_place():
     search = quick("linear", keep=["n0 * n1"], max_features=1).fit(X, Y)
     assert formulas(search) == ["n0 * n1", "a / b"]
-    assert verdict_on(search.result_).headline.startswith("1 feature cuts")
+    assert search_verdict(search.result_).headline.startswith("1 feature cuts")
     assert all("n0 * n1" in repr(plan) for plan in search.tradeoff_["plan"])
     assert "Kept by you" in search.report().html
 

@@ -3,8 +3,7 @@
 import inspect
 
 from featwright.engines.python import runtime
-from featwright.engines.python.library import Library
-from featwright.engines.python.own import numpy_name
+from featwright.engines.python.library import Library, numpy_name
 from featwright.formulas import OPERATORS
 
 

@@ -12,9 +12,9 @@ from featwright import FeatureSearch, Operator
 from featwright.errors import InputError
 from featwright.formulas import parse
 from featwright.plan.value import Feature
-from featwright.report import charts, contents, decomposition
-from featwright.report.html import render
-from featwright.report.svg import drawing, inline
+from featwright.report import charts
+from featwright.report.charts import Node, drawing, inline
+from featwright.report.html import feature_sets, feature_trees, history, render, target_profile
 from featwright.results import Edge
 
 SEARCH = ["importance", "front", "curve", "columns"]
@@ -55,8 +55,8 @@ def test_a_notebook_shows_the_report_once_the_search_is_fitted(search):
 
 
 def test_errors_are_shown_as_positive(search):
-    assert contents.history(search.result_)["score"].equals(-search.history_["score"])
-    assert [each.size for each in contents.feature_sets(search.result_) if each.kept] == [
+    assert history(search.result_)["score"].equals(-search.history_["score"])
+    assert [each.size for each in feature_sets(search.result_) if each.kept] == [
         len(search.features_)
     ]
 
@@ -80,7 +80,7 @@ def test_classes_and_an_operator_with_no_sql():
 def test_conditions_and_categories_are_plotted_by_name(search, formula, values, labels):
     bands = pd.DataFrame({"value": values, "rows": 9, "mean": [2.0, 1.0], "error": 0.1})
     feature = Feature("f", parse(formula), "", None, 1.0, "user")
-    profile = contents.profile(replace(search.result_, profiles={"f": bands}), feature)
+    profile = target_profile(replace(search.result_, profiles={"f": bands}), feature)
     assert profile.labels == labels
     with drawing():
         assert f">{labels[1]}</text>" in inline(charts.profile(profile), "f", "")
@@ -91,15 +91,15 @@ def test_a_feature_built_on_another_shows_it_by_name(search):
     features = [Feature(n, parse(text), "", None, 1.0, "user") for n, text in formulas.items()]
     steps = [Edge(column, "a / b", "divide") for column in "ab"]
     steps.append(Edge("a / b", formulas["root"], "power"))
-    ratio, root = decomposition.trees(replace(search.plan_, features=tuple(features)), steps)
+    ratio, root = feature_trees(replace(search.plan_, features=tuple(features)), steps)
     assert [part.label for part in ratio.parts[0].parts] == ["a", "b"]
     assert root.parts[0].label == "power (0.3)"
-    assert root.parts[0].parts == (decomposition.Node("ratio", "feature"),)
+    assert root.parts[0].parts == (Node("ratio", "feature"),)
 
 
 def test_a_long_sum_is_one_step(search):
     feature = Feature("total", parse("a + b + c"), "", None, 1.0, "user")
     steps = [Edge(column, "a + b", "add") for column in "ab"]
     steps += [Edge(source, "a + b + c", "add") for source in ("a + b", "c")]
-    (tree,) = decomposition.trees(replace(search.plan_, features=(feature,)), steps)
+    (tree,) = feature_trees(replace(search.plan_, features=(feature,)), steps)
     assert [part.label for part in tree.parts[0].parts] == ["a", "b", "c"]

@@ -1,6 +1,4 @@
-"""Views of what a search found: `terminal` for a console, and `html` for a page.
+"""Show what a search or an evaluation found: in a `terminal`, a `notebook` or an `html` page.
 
-`evaluation` holds the result of `evaluate`, with its own page.
-
-None is imported here, so that the command line never loads the page's plotting library.
+No module is imported here, so that the command line never loads the page's plotting library.
 """

@@ -1,4 +1,4 @@
-"""How a plan did on new rows, and that in words."""
+"""The result of `evaluate`, which shows itself as text, in a notebook and as a page."""
 
 import math
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from featwright.report.wording import (
     GainVerdict,
     State,
     counted,
+    distinguishable,
     interval_of,
     percent,
     printable,
-    told_apart,
 )
 from featwright.results import Validation
 
@@ -54,12 +54,12 @@ class Evaluation(Validation):
         return self.features.empty and not self.dropped
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
-        """As one offline HTML page, which a notebook displays. Saved if given a path."""
+        """Build one offline HTML page, which a notebook displays, and save it if given a path."""
         from featwright.report import charts
+        from featwright.report.charts import drawing, inline
         from featwright.report.html import page_of
-        from featwright.report.svg import drawing, inline
 
-        verdict = verdict_after(self)
+        verdict = evaluation_verdict(self)
         with drawing():
             gain = verdict.interval
             chart = gain and inline(charts.interval(gain), "interval", str(gain))
@@ -84,21 +84,21 @@ class Evaluation(Validation):
     def _repr_html_(self) -> str:
         title, *sentences = self._sentences()
         rows = pd.DataFrame(feature_rows(self))
-        return notebook_html(title, [*sentences, LEGEND * (not rows.empty)], rows)
+        return notebook_html(title, sentences if rows.empty else [*sentences, LEGEND], rows)
 
     def _sentences(self) -> list[str]:
-        verdict = verdict_after(self)
+        verdict = evaluation_verdict(self)
         interval = f" ({verdict.interval})" if verdict.interval else ""
-        return [verdict.headline + interval, verdict.evidence, verdict.caution, *self.cautions]
+        return [verdict.headline + interval, verdict.evidence, verdict.caveat, *self.cautions]
 
 
-def verdict_after(evaluation: Evaluation) -> GainVerdict:
-    before, after = told_apart(evaluation.baseline, evaluation.engineered)
+def evaluation_verdict(evaluation: Evaluation) -> GainVerdict:
+    before, after = distinguishable(evaluation.baseline, evaluation.engineered)
     where = f"for {evaluation.model} on {counted(evaluation.rows, 'row')}"
     if evaluation.is_empty:
         evidence = f"{evaluation.metric} is {before} {where}."
         return GainVerdict("nothing found", "The plan has no feature to check", evidence)
-    cut, caution = percent(evaluation.error_cut), ""
+    cut, caveat = percent(evaluation.error_cut), ""
     state: State = "improved"
     headline = f"The plan cuts the error by {cut}"
     if not evaluation.kept:
@@ -107,12 +107,13 @@ def verdict_after(evaluation: Evaluation) -> GainVerdict:
             headline = f"No clear gain: the cut in error of {cut} could be luck"
     elif evaluation.low <= 0:
         state, headline = "probable", f"The plan probably cuts the error by {cut}"
-        caution = "The interval still includes no gain."
+        caveat = "The interval still includes no gain."
     evidence = f"{evaluation.metric} is {before} without the plan and {after} with it, {where}."
-    return GainVerdict(state, headline, evidence, interval_of(evaluation), caution)
+    return GainVerdict(state, headline, evidence, interval_of(evaluation), caveat)
 
 
 def feature_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    """Word what each feature adds and how far it has drifted, as the rows of a table."""
     rows = []
     for each in evaluation.features.to_dict("records"):
         scale = each["error_cut"] / each["gain"] if each["gain"] else 0.0

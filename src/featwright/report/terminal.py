@@ -1,4 +1,4 @@
-"""A result, a plan or an evaluation on a console. All is `Text`, so none is read as markup."""
+"""Print a result, a plan or an evaluation. Users' words go in as `Text`, never as markup."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,16 +8,16 @@ from rich.text import Text
 
 from featwright.data.kind_guessing import PREFIX
 from featwright.plan.value import Feature, PlanValue
-from featwright.report.evaluation import Evaluation, feature_rows, verdict_after
+from featwright.report.evaluation import Evaluation, evaluation_verdict, feature_rows
 from featwright.report.wording import (
     GainVerdict,
     State,
     counted,
     number,
+    plan_verdict,
     printable,
     saved_validation,
-    verdict_of,
-    verdict_on,
+    search_verdict,
 )
 from featwright.results import Result
 
@@ -33,9 +33,9 @@ _MOST_NAMES = 12
 
 
 def print_result(result: Result, console: Console) -> None:
-    """The verdict, any leak, the features, and then what else the search has to say."""
+    """Print the verdict, any leak, the features, and then what else the search has to say."""
     plan = result.plan
-    verdict = verdict_on(result)
+    verdict = search_verdict(result)
     _print(
         console,
         _verdict(verdict),
@@ -43,9 +43,9 @@ def print_result(result: Result, console: Console) -> None:
         _features(plan.features, console.width),
         _labelled(
             [
-                ("Nearest miss", _some(result.nearest_miss, _MOST_MISSES, "\n")),
-                ("Dropped", _some(plan.dropped, _MOST_NAMES)),
-                ("Set aside", _some(_set_aside(plan), _MOST_NAMES, "\n")),
+                ("Nearest miss", _listed(result.nearest_miss, _MOST_MISSES, "\n")),
+                ("Dropped", _listed(plan.dropped, _MOST_NAMES)),
+                ("Set aside", _listed(_set_aside(plan), _MOST_NAMES, "\n")),
                 *(("Note", printable(note)) for note in result.notes),
                 ("Searched", printable(_effort(result))),
             ]
@@ -54,45 +54,44 @@ def print_result(result: Result, console: Console) -> None:
 
 
 def print_plan(plan: PlanValue, console: Console) -> None:
-    """The verdict that a saved plan carries, its features, and the columns that they need."""
+    """Print the verdict that a saved plan carries, its features, and the columns that they need."""
+    tables = [link.name for link in plan.links.tables] if plan.links else []
     _print(
         console,
-        _verdict(verdict_of(plan, saved_validation(plan))),
+        _verdict(plan_verdict(plan, saved_validation(plan))),
         _features(plan.features, console.width),
         _labelled(
             [
                 ("Target", printable(plan.target_name or "")),
-                ("Reads", _some(plan.inputs, len(plan.inputs))),
-                ("Tables", ", ".join(map(printable, _tables(plan)))),
-                ("Dropped", _some(plan.dropped, len(plan.dropped))),
+                ("Reads", _listed(plan.inputs)),
+                ("Tables", _listed(tables)),
+                ("Dropped", _listed(plan.dropped)),
             ]
         ),
     )
 
 
 def print_evaluation(evaluation: Evaluation, console: Console) -> None:
-    """The verdict, what each feature adds, and what has changed since training."""
+    """Print the verdict, what each feature adds, and what has changed since training."""
     rows = feature_rows(evaluation)
     table = Table(*next(iter(rows), ()), box=None, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row.values()))
-    notes = [("Note", _some(evaluation.notes, _MOST_NAMES, "\n"))]
-    _print(console, _verdict(verdict_after(evaluation)), table if rows else None, _labelled(notes))
+    notes = [("Note", _listed(evaluation.notes, _MOST_NAMES, "\n"))]
+    _print(
+        console, _verdict(evaluation_verdict(evaluation)), table if rows else None, _labelled(notes)
+    )
 
 
 def _set_aside(plan: PlanValue) -> list[str]:
-    """A line for each reason, which ends with any setting that would bring the column in."""
+    """List the columns that were set aside, with a line for each reason."""
     by_reason: dict[str, list[str]] = {}
     for spec in plan.schema:
         if spec.note.startswith(PREFIX) and spec.name not in plan.inputs:
             by_reason.setdefault(spec.note.removeprefix(PREFIX), []).append(spec.name)
-    return [f"{_some(names, _MOST_NAMES)}: {reason}" for reason, names in by_reason.items()]
-
-
-def _tables(plan: PlanValue) -> list[str]:
-    return [link.name for link in plan.links.tables] if plan.links else []
+    return [f"{_listed(names, _MOST_NAMES)}: {reason}" for reason, names in by_reason.items()]
 
 
 def _print(console: Console, *parts: RenderableType | None) -> None:
@@ -109,7 +108,7 @@ def _verdict(verdict: GainVerdict) -> Group:
     headline = Text.assemble((verdict.headline, f"bold {_COLOURS[verdict.state]}"))
     if verdict.interval:
         headline.append(f" ({verdict.interval})")
-    lines = filter(None, [printable(verdict.evidence), verdict.caution])
+    lines = filter(None, [printable(verdict.evidence), verdict.caveat])
     return Group(headline, *map(Text, lines))
 
 
@@ -118,18 +117,14 @@ def _features(features: Sequence[Feature], width: int) -> Table | None:
     for rank, feature in enumerate(features, 1):
         formula = printable(str(feature.formula))
         gap = " " if len(f"99. {feature.name} = {formula}") <= width else "\n"
+        unit = f" [{feature.unit}]" if feature.unit else ""
         lines = Text.assemble(
             (printable(feature.name), "bold cyan"),
             f"{gap}= {formula}\n",
-            (printable(_sentence(feature)), "dim"),
+            (printable(feature.description + unit), "dim"),
         )
         table.add_row(Text(f"{rank:>2}."), lines)
     return table if features else None
-
-
-def _sentence(feature: Feature) -> str:
-    unit = f" [{feature.unit}]" if feature.unit else ""
-    return feature.description + unit
 
 
 def _labelled(rows: Iterable[tuple[str, str]], style: str = "bold") -> Table | None:
@@ -147,9 +142,11 @@ def _two_columns(label_style: str, gap: int) -> Table:
     return table
 
 
-def _some(names: Sequence[str], most: int, between: str = ", ") -> str:
-    rest = [f"and {len(names) - most:,} more"] if len(names) > most else []
-    return between.join([*map(printable, names[:most]), *rest])
+def _listed(names: Sequence[str], most: int | None = None, between: str = ", ") -> str:
+    shown = [printable(name) for name in names[:most]]
+    if len(shown) < len(names):
+        shown.append(f"and {len(names) - len(shown):,} more")
+    return between.join(shown)
 
 
 def _effort(result: Result) -> str:

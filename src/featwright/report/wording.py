@@ -12,15 +12,16 @@ _OUT_OF_TIME = "the time limit ended the search early"
 
 
 def counted(count: int, noun: str) -> str:
-    """
+    """Write a count with its noun.
+
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def number(value: float, digits: int = 3) -> str:
-    """At least this many significant digits, and no exponent at everyday sizes.
+    """Write a number to at least this many significant digits, with no exponent at everyday sizes.
 
     >>> number(48213.7), number(0.031415), number(-2.5), number(3e-9)
     ('48,214', '0.0314', '-2.50', '3e-09')
@@ -31,10 +32,10 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.{places}f}"
 
 
-def told_apart(first: float, second: float) -> tuple[str, str]:
-    """Two numbers, with the digits that it takes to see how they differ.
+def distinguishable(first: float, second: float) -> tuple[str, str]:
+    """Write two numbers with enough digits to show how they differ.
 
-    >>> told_apart(0.99712, 0.99748)
+    >>> distinguishable(0.99712, 0.99748)
     ('0.9971', '0.9975')
     """
     pairs = [(number(first, digits), number(second, digits)) for digits in range(3, 8)]
@@ -42,7 +43,8 @@ def told_apart(first: float, second: float) -> tuple[str, str]:
 
 
 def percent(share: float) -> str:
-    """
+    """Write a share as a percentage.
+
     >>> percent(0.1234), percent(-0.0004), percent(0)
     ('12.3%', '-0.04%', '0.0%')
     """
@@ -50,7 +52,7 @@ def percent(share: float) -> str:
 
 
 def printable(text: str) -> str:
-    r"""Control characters spelled out, so that a name can neither steer a terminal nor hide.
+    r"""Spell out control characters, so that a name can neither steer a terminal nor hide.
 
     >>> print(printable("a\x1b[2Jb\nc"))
     a\x1b[2Jb c
@@ -60,7 +62,7 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut from the middle, since long names tend to differ at their ends.
+    """Cut a text in the middle, since long names tend to differ at their ends.
 
     >>> shortened("median_income_per_household", 16)
     'median_i…usehold'
@@ -82,17 +84,24 @@ class Interval:
 
 @dataclass(frozen=True)
 class GainVerdict:
-    """`caution` is for a gain that barely passed, and is otherwise empty."""
+    """Whether a plan helps, in words. Only a gain that barely passed has a `caveat`."""
 
     state: State
     headline: str
     evidence: str
     interval: Interval | None = None
-    caution: str = ""
+    caveat: str = ""
+
+
+def interval_of(validation: Validation) -> Interval | None:
+    if not validation.gain or not math.isfinite(validation.high - validation.low):
+        return None
+    scale = validation.error_cut / validation.gain
+    return Interval(validation.low * scale, validation.error_cut, validation.high * scale)
 
 
 def saved_validation(plan: PlanValue) -> Validation | None:
-    """The validation that a plan carries. JSON holds an endless interval as nulls."""
+    """Read the validation that a plan carries. JSON holds an endless interval as nulls."""
     figures = {each.name: plan.summary.get(each.name) for each in fields(Validation)}
     figures["cut_short"] = figures["cut_short"] is True
     ends = {"low": -math.inf, "high": math.inf}
@@ -100,14 +109,14 @@ def saved_validation(plan: PlanValue) -> Validation | None:
     return None if None in figures.values() else Validation(**figures)  # type: ignore[arg-type]
 
 
-def verdict_on(result: Result) -> GainVerdict:
+def search_verdict(result: Result) -> GainVerdict:
     near_miss = bool(result.nearest_miss)
-    return verdict_of(
+    return plan_verdict(
         result.plan, result.validation, near_miss=near_miss, cut_short=result.cut_short
     )
 
 
-def verdict_of(
+def plan_verdict(
     plan: PlanValue,
     validation: Validation | None,
     *,
@@ -118,7 +127,7 @@ def verdict_of(
         headline = f"{counted(len(plan.features), 'feature')}, {plan.status}"
         return GainVerdict("not validated", headline, STALE[plan.status])
     if validation is None:
-        return _unchecked(plan, cut_short)
+        return _not_validated(plan, cut_short)
     if validation.kept:
         return _improved(plan, validation)
     if validation.gain or near_miss:
@@ -133,7 +142,7 @@ def verdict_of(
 
 
 def _count_kept(plan: PlanValue) -> int:
-    """The features that the search was told to keep, and did not find."""
+    """Count the features that the search was told to keep, and did not find."""
     return sum(feature.source == KEPT for feature in plan.features)
 
 
@@ -142,7 +151,7 @@ def _beside_kept(plan: PlanValue, preposition: str) -> str:
     return f" {preposition} your {counted(count, 'kept feature')}" if count else ""
 
 
-def _unchecked(plan: PlanValue, cut_short: bool) -> GainVerdict:
+def _not_validated(plan: PlanValue, cut_short: bool) -> GainVerdict:
     stopped = plan.status == "interrupted"
     count = len(plan.features) - _count_kept(plan)
     if not count and not plan.dropped:
@@ -191,13 +200,6 @@ def _refused(plan: PlanValue, validation: Validation) -> GainVerdict:
 
 
 def _before_and_after(validation: Validation) -> str:
-    before, after = told_apart(validation.baseline, validation.engineered)
+    before, after = distinguishable(validation.baseline, validation.engineered)
     rows = counted(validation.rows, "row")
     return f"{validation.metric} went from {before} to {after} on {rows} that the search never saw"
-
-
-def interval_of(validation: Validation) -> Interval | None:
-    if not validation.gain or not math.isfinite(validation.high - validation.low):
-        return None
-    scale = validation.error_cut / validation.gain
-    return Interval(validation.low * scale, validation.error_cut, validation.high * scale)

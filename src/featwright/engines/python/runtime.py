@@ -1,4 +1,4 @@
-"""What every exported module does around its formulas. This source is copied into it."""
+"""Read the input and assemble the output of an exported module, which gets a copy of this code."""
 
 import warnings
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from featwright.kinds import Values
 def read_columns(
     table: pd.DataFrame, columns: Mapping[str, tuple[str, Form, Reading]]
 ) -> dict[str, Values]:
-    """Each column as floats or as text, read from its source's cells as it was in training."""
+    """Read each column as floats or as text, just as it was read in training."""
     table = flattened(table)
     if absent := [source for source, _, _ in columns.values() if source not in table.columns]:
         raise ValueError(f"The table has no column {absent[0]!r}.")
@@ -37,7 +37,7 @@ def read_columns(
 def read_windows(
     table: pd.DataFrame, tables: Mapping[str, pd.DataFrame], windows: list[Window], links: Links
 ) -> dict[str, Values]:
-    """What the other tables say about each row."""
+    """Compute each window from the other tables."""
     if absent := [link.name for link in links.tables if link.name not in tables]:
         raise ValueError(f"The features need the table {absent[0]!r} in tables.")
     others = {
