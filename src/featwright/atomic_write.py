@@ -1,4 +1,4 @@
-"""Where files are written. Each appears whole or not at all, and never in the place of an input."""
+"""Write files safely: each appears whole or not at all, and never in the place of an input."""
 
 import os
 import shutil
@@ -18,7 +18,7 @@ _PREFIX = ".featwright-"
 
 
 def check_output(path: Path | None, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any long work, what cannot be written or is also read. None is stdout."""
+    """Refuse an output that cannot be written or is also an input. None is standard output."""
     if path is not None:
         path = path.expanduser()
         if path.is_dir():
@@ -35,7 +35,7 @@ def check_output(path: Path | None, inputs: Iterable[str | Path] = ()) -> None:
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A draft that is moved to `path` if all goes well.
+    """Yield a temporary path to write to, and move that file to `path` if all goes well.
 
     It lies in the same folder, and so gets that folder's rights. A temporary folder would give it
     the owner's alone.
@@ -62,7 +62,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def temporary_folder(within: Path | None = None) -> Iterator[Path]:
-    """By default within the system's own."""
+    """Make a folder that is removed afterwards, by default within the system's temporary one."""
     with ExitStack() if within else blamed_on_temporary_folder():
         folder = tempfile.TemporaryDirectory(dir=within, prefix=_PREFIX)
     with folder as name:
@@ -71,6 +71,7 @@ def temporary_folder(within: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def blamed_on_temporary_folder(*others: type[Exception]) -> Iterator[None]:
+    """Report an OSError, or one of `others`, as a fault of the system's temporary folder."""
     failures: tuple[type[Exception], ...] = (OSError, *others)
     try:
         yield
@@ -82,7 +83,7 @@ def blamed_on_temporary_folder(*others: type[Exception]) -> Iterator[None]:
 
 
 def reason_of(error: Exception) -> str:
-    """The system's own words. DuckDB gives them after a draft's name, at times within JSON.
+    """Extract the system's reason for a failure. DuckDB gives it last, at times within JSON.
 
     >>> reason_of(Exception('IO Error: {"message":"Could not write a: Disk full","errno":"28"}'))
     'Disk full'
@@ -92,7 +93,7 @@ def reason_of(error: Exception) -> str:
 
 
 def _identity(file: Any) -> tuple[int, int] | None:
-    """The same for a regular file under any name, and for a stream that is open on it."""
+    """Identify a regular file, alike under any name and for a stream that is open on it."""
     with suppress(OSError, ValueError, AttributeError):
         status = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
         return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
@@ -100,5 +101,5 @@ def _identity(file: Any) -> tuple[int, int] | None:
 
 
 def _is_device(path: Path) -> bool:
-    """Such as /dev/null or a named pipe, which must be written to and never replaced."""
+    """Whether it is a device or a pipe, such as /dev/null, to be written to and never replaced."""
     return path.exists() and not path.is_file()

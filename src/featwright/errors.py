@@ -1,4 +1,4 @@
-"""What Featwright raises and warns of, and the helpers that word those messages."""
+"""Featwright's errors and warnings, and the helpers that check settings and word messages."""
 
 import difflib
 import importlib
@@ -34,7 +34,7 @@ class LeakWarning(FeatwrightWarning):
 
 
 def warn_caller(message: str, category: type[Warning] = FeatwrightWarning) -> None:
-    """A warning that points at the user's own line, however deep in the library it arises."""
+    """Give a warning that points at the user's own line, however deep in the library it arises."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         frame, level = frame.f_back, level + 1
@@ -42,7 +42,7 @@ def warn_caller(message: str, category: type[Warning] = FeatwrightWarning) -> No
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing where no choice is near.
+    """Suggest the nearest choice in a sentence to append to an error, or nothing if none is near.
 
     >>> did_you_mean("prise", ["price", "shop"])
     " Did you mean 'price'?"

@@ -28,20 +28,25 @@ _CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], " ")
 FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
+class OutputError(FeatwrightError):
+    """Standard output failed. It is no OSError, which typer and rich would end the program for."""
+
+
 def results() -> "Console":
+    """Make the console that results are printed on."""
     from rich.console import Console
 
     return Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
 
 
 def literal(text: object, style: str = "") -> "Text":
-    """A user's text, which neither rich nor the terminal may take for an instruction."""
+    """Wrap a user's text, so that neither rich nor the terminal takes it for an instruction."""
     from rich.text import Text
 
     return Text("" if text is None else str(text).translate(_CONTROLS), style)
 
 
-def complain(label: str, message: str, style: str) -> None:
+def _print_labelled(label: str, message: str, style: str) -> None:
     from rich.console import Console
 
     line = literal(f"{label}: ", style).append_text(literal(message, "not bold default"))
@@ -49,10 +54,11 @@ def complain(label: str, message: str, style: str) -> None:
 
 
 def warn(message: str) -> None:
-    complain("Warning", message, "bold yellow")
+    _print_labelled("Warning", message, "bold yellow")
 
 
 def tell(message: str) -> None:
+    """Print a line of progress."""
     print(message, file=sys.stderr)
 
 
@@ -61,7 +67,7 @@ def print_json(data: Any) -> None:
 
 
 def _strict(data: Any) -> Any:
-    """JSON has no NaN, and knows nothing of NumPy."""
+    """Replace what JSON cannot hold: NaN, infinities and NumPy's scalars."""
     if isinstance(data, dict):
         return {key: _strict(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
@@ -86,16 +92,12 @@ def plain_warnings() -> Iterator[None]:
 
 
 def write_any_character() -> None:
-    """Results are UTF-8 in every locale, so that a column's name cannot stop a command."""
+    """Write results as UTF-8 in every locale, so that a column's name cannot stop a command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-class OutputError(FeatwrightError):
-    """Not an OSError, since typer and rich would each end the program for one in their own way."""
-
-
-class _Stream:
+class _GuardedStream:
     """A standard stream. Once a write fails, all later ones go nowhere."""
 
     def __init__(self, stream: Any, is_needed: bool) -> None:
@@ -103,7 +105,7 @@ class _Stream:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._stream, name)
-        return _Stream(found, self._is_needed) if name == "buffer" else found
+        return _GuardedStream(found, self._is_needed) if name == "buffer" else found
 
     def write(self, content: Any) -> int:
         with self._guarded():
@@ -129,19 +131,20 @@ class _Stream:
 
 @contextmanager
 def ending_in_one_line() -> Iterator[None]:
-    """Turn each such ending into one line and an exit status. A failing stderr stops no work."""
-    messages: Any = _Stream(sys.stderr or io.StringIO(), is_needed=False)
+    """Turn a mistake, Ctrl-C, a full disk or a closed pipe into one line and an exit status."""
+    # A failing stderr stops no work.
+    messages: Any = _GuardedStream(sys.stderr or io.StringIO(), is_needed=False)
     with redirect_stderr(messages), _noting_ctrl_c() as pressed:
         try:
-            with _results():
+            with _guarded_stdout():
                 yield
         except BaseException as error:
-            _end(error, bool(pressed))
+            _exit(error, bool(pressed))
 
 
 @contextmanager
-def _results() -> Iterator[None]:
-    results: Any = _Stream(sys.stdout or io.StringIO(), is_needed=True)
+def _guarded_stdout() -> Iterator[None]:
+    results: Any = _GuardedStream(sys.stdout or io.StringIO(), is_needed=True)
     with redirect_stdout(results):
         try:
             yield
@@ -151,7 +154,7 @@ def _results() -> Iterator[None]:
 
 @contextmanager
 def _noting_ctrl_c() -> Iterator[list[int]]:
-    """A library that is interrupted often raises an error of its own, with some other cause."""
+    """Record Ctrl-C, since an interrupted library often raises some other error of its own."""
     pressed: list[int] = []
 
     def note(number: int, _: Any) -> NoReturn:
@@ -169,7 +172,7 @@ def _noting_ctrl_c() -> Iterator[list[int]]:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _end(error: BaseException, was_interrupted: bool) -> NoReturn:
+def _exit(error: BaseException, was_interrupted: bool) -> NoReturn:
     if isinstance(error, SystemExit) and error.code != INTERRUPTED:
         raise error
     if was_interrupted or isinstance(error, KeyboardInterrupt | SystemExit):
@@ -181,5 +184,5 @@ def _end(error: BaseException, was_interrupted: bool) -> NoReturn:
     if not isinstance(error, FeatwrightError | MemoryError | OSError):
         raise error
     is_memory = isinstance(error, MemoryError)
-    complain("Error", "There is not enough memory." if is_memory else str(error), "bold red")
+    _print_labelled("Error", "There is not enough memory." if is_memory else str(error), "bold red")
     raise SystemExit(FAILED) from None

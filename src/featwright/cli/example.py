@@ -1,4 +1,4 @@
-"""featwright example"""
+"""featwright example: write the tutorial's tables."""
 
 import gzip
 from importlib.resources import files
@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from featwright.atomic_write import atomic_path
 from featwright.errors import InputError
 
 _TABLES = ("flights.csv", "weather.csv")
@@ -16,8 +17,6 @@ def example(
     folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path(),
 ) -> None:
     """Write the tutorial's two tables: flights from New York, and the weather there."""
-    from featwright.atomic_write import atomic_path
-
     folder = folder.expanduser()
     paths = [folder / name for name in _TABLES]
     if taken := [str(path) for path in paths if path.exists()]:

@@ -12,7 +12,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from featwright.atomic_write import check_output
 from featwright.cli import options
 from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import literal, print_json, results, tell, warn
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
     from featwright.formulas import Operator
     from featwright.results import Result
 
-SEARCH = "The search"
+_SEARCH = "The search"
 
 
 def _column(panel: str | None, text: str, *names: str) -> Any:
@@ -84,33 +83,34 @@ def fit(
     ] = None,
     outcome: Annotated[Many, _column(OTHER_ROWS, "Known only afterwards, like the target.")] = None,
     related: options.RelatedFile = None,
-    strategy: Annotated[str | None, _name(SEARCH, "auto, fetch, smart or random.")] = None,
+    strategy: Annotated[str | None, _name(_SEARCH, "auto, fetch, smart or random.")] = None,
     policy: Annotated[
         Path | None,
-        option(SEARCH, "Start fetch or smart from this agent, or 'shipped'.", metavar="FILE"),
+        option(_SEARCH, "Start fetch or smart from this agent, or 'shipped'.", metavar="FILE"),
     ] = None,
-    effort: Annotated[str | None, _name(SEARCH, "quick, normal or thorough.")] = None,
+    effort: Annotated[str | None, _name(_SEARCH, "quick, normal or thorough.")] = None,
     time_limit: Annotated[
-        float | None, option(SEARCH, "Return the best found by then.", metavar="SECONDS")
+        float | None, option(_SEARCH, "Return the best found by then.", metavar="SECONDS")
     ] = None,
     max_features: Annotated[
-        int | None, option(SEARCH, "A ceiling; the search chooses the number.", metavar="N")
+        int | None, option(_SEARCH, "A ceiling; the search chooses the number.", metavar="N")
     ] = None,
     max_order: Annotated[
-        int | None, option(SEARCH, "Rounds of building features on features.", metavar="N")
+        int | None, option(_SEARCH, "Rounds of building features on features.", metavar="N")
     ] = None,
     interpretability: Annotated[
-        float | None, option(SEARCH, "The weight of readability, 0 to 1.", metavar="WEIGHT")
+        float | None, option(_SEARCH, "The weight of readability, 0 to 1.", metavar="WEIGHT")
     ] = None,
-    formula: Annotated[Many, option(SEARCH, "Judge your own formula too.", metavar="TEXT")] = None,
+    formula: Annotated[Many, option(_SEARCH, "Judge your own formula too.", metavar="TEXT")] = None,
     keep: Annotated[
-        Many, option(SEARCH, "Always keep this formula, or a plan's features.", metavar="TEXT|PLAN")
+        Many,
+        option(_SEARCH, "Always keep this formula, or a plan's features.", metavar="TEXT|PLAN"),
     ] = None,
-    allow: Annotated[Many, _name(SEARCH, "Use only these operators or families.")] = None,
-    ban: Annotated[Many, _name(SEARCH, "Never use these operators or families.")] = None,
+    allow: Annotated[Many, _name(_SEARCH, "Use only these operators or families.")] = None,
+    ban: Annotated[Many, _name(_SEARCH, "Never use these operators or families.")] = None,
     operators: options.Operators = None,
-    drop: Annotated[bool, option(SEARCH, "Drop columns where that is shown to help.")] = True,
-    droppable: Annotated[Many, _column(SEARCH, "Only these columns may be dropped.")] = None,
+    drop: Annotated[bool, option(_SEARCH, "Drop columns where that is shown to help.")] = True,
+    droppable: Annotated[Many, _column(_SEARCH, "Only these columns may be dropped.")] = None,
     ignore: Annotated[Many, _column(COLUMNS, "Leave out altogether, such as a leak.")] = None,
     exclude: Annotated[Many, _column(COLUMNS, "No feature may use it; the model sees it.")] = None,
     kind: options.Kinds = None,
@@ -141,8 +141,8 @@ def fit(
     others = read_related(related) if related else []
     read = [*(knowledge or ()), *operator_files(operators)]
     read += filter(None, [policy, related, dictionary])
-    read += (plans := [item for item in keep or () if item.lower().endswith(".json")])
-    outputs.check(inputs=[file, *read, *(each.table for each in others)])
+    plans = [item for item in keep or () if item.lower().endswith(".json")]
+    outputs.check(inputs=[file, *read, *plans, *(each.table for each in others)])
 
     from featwright.data.read import read_file
 
@@ -150,17 +150,16 @@ def fit(
     table = read_file(file, reading)
     roles = Roles.of(table, target, groups, weights, ignore)
     said = options.descriptions(table, dictionary, no_knowledge)
+    uses_past = past or by or horizon or outcome
     settings = {
         "model": model,
         "task": task,
         "scoring": scoring,
         "cv": cv,
         "time": time and roles.input(options.column_name(time, table)),
-        "past": roles.past(table, by, horizon, outcome)
-        if past or by or horizon or outcome
-        else None,
+        "past": roles.past(table, by, horizon, outcome) if uses_past else None,
         "related": others or None,
-        "strategy": strategy_setting(strategy, policy),
+        "strategy": _strategy_setting(strategy, policy),
         "effort": effort,
         "time_limit": time_limit,
         "max_features": max_features,
@@ -171,7 +170,7 @@ def fit(
         "reasoner": reasoner,
         "columns": roles.hints(options.column_hints(table, kind=kind, concept=concept, unit=unit)),
         "exclude": [n for n in options.column_names(exclude, table) if n in roles.inputs],
-        "operators": allowed_operators(allow, ban, options.own_operators(operators)),
+        "operators": _operators_setting(allow, ban, options.own_operators(operators)),
         "formulas": formula,
         "keep": [options.load_plan(Path(k), operators) if k in plans else k for k in keep or ()],
         "ignore": roles.ignored,
@@ -182,7 +181,7 @@ def fit(
         "verbose": verbose,
     }
     with cluster(scheduler):
-        search_table(table, roles, {k: v for k, v in settings.items() if v is not None}, outputs)
+        _search(table, roles, {k: v for k, v in settings.items() if v is not None}, outputs)
 
 
 @dataclass(frozen=True)
@@ -221,7 +220,7 @@ class Roles:
         return name
 
     def past(self, table: pd.DataFrame, by: Many, horizon: str | None, outcomes: Many) -> Past:
-        """Each item of `by` is one entity, of one column or several with commas between."""
+        """Build the `past` setting. An item of `by` may be several columns with commas between."""
         from featwright.data.related import Past
 
         entities = [[*map(self.input, column_names([item], table))] for item in by or ()]
@@ -236,7 +235,7 @@ class Roles:
         return {name: said for name, said in by_column.items() if name in self.inputs}
 
 
-def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Any] | None:
+def _operators_setting(allow: Many, ban: Many, own: list[Operator]) -> list[Any] | None:
     from featwright.formulas import Banned
 
     if not (allow or ban or own):
@@ -250,7 +249,7 @@ def allowed_operators(allow: Many, ban: Many, own: list[Operator]) -> list[Any] 
     return [*(named(allow) or ["all"]), *own, *map(Banned, named(ban))]
 
 
-def strategy_setting(name: str | None, policy: Path | None) -> Any:
+def _strategy_setting(name: str | None, policy: Path | None) -> Any:
     if policy is None:
         return name
     from featwright import Fetch, Smart
@@ -261,9 +260,7 @@ def strategy_setting(name: str | None, policy: Path | None) -> Any:
     return Fetch(policy=start) if name == "fetch" else Smart(policy=start)
 
 
-def search_table(
-    table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs
-) -> None:
+def _search(table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs) -> None:
     from featwright.api.feature_search import FeatureSearch
 
     search = FeatureSearch(**settings)
@@ -294,7 +291,7 @@ def search_table(
 
 
 def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
-    """What `fit_transform` gives, but for any plan of the search, and with blanks left blank."""
+    """Compute what `fit_transform` would, for any plan of the search, with blanks left blank."""
     from featwright.api.fitting import training_table
     from featwright.api.settings import Settings
     from featwright.api.task import Task
@@ -316,23 +313,10 @@ def write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> N
     tell(f"Wrote the table and its features to {path}")
 
 
-def check_outputs(
-    files: Iterable[Path | None], table: Path | None, inputs: Iterable[str | Path]
-) -> None:
-    """Before the work, so that its minutes are not lost to a mistyped path."""
-    from featwright.data.files.writing import check_table_format
-
-    paths, read = [path for path in (*files, table) if path], list(inputs)
-    for path in (None, *paths):  # None is standard output
-        check_output(path, read)
-    if table:
-        check_table_format(table)
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("The plan, the features and the report each need a file of their own.")
-
-
 @dataclass(frozen=True)
 class Outputs:
+    """What a search is asked to save and print."""
+
     plan: Path | None
     features: Path | None
     report: Path | None
@@ -341,12 +325,12 @@ class Outputs:
     pick: int | None
 
     def check(self, inputs: Iterable[str | Path]) -> None:
-        check_outputs([self.plan, self.report], self.features, inputs)
+        options.check_outputs([self.plan, self.report], self.features, inputs)
         if self.pick is not None and self.pick < 1:
             raise InputError("--pick counts the rows of --tradeoff from 1.")
 
     def write_plan(self, result: Result, plan: Plan, *others: Callable[[], None]) -> None:
-        """And then the `others`. A search took too long to lose, so no failure stops the rest."""
+        """Save and print the plan, and then call the `others`. No failure stops the rest."""
         errors = []
         for write in (lambda: self._save(plan), lambda: self._print(result, plan), *others):
             try:
@@ -406,7 +390,7 @@ class Outputs:
         for row in _tradeoff_rows(result, picked):
             drops = [f"without {name}" for name in row["dropped"]]
             table.add_row(
-                f"{row['row']}{' *' * row['picked']}",
+                f"{row['row']} *" if row["picked"] else str(row["row"]),
                 f"{row['score']:.5g}",
                 f"{row['interpretability']:.2f}",
                 literal(", ".join(row["features"] + drops) or "none"),

@@ -1,8 +1,8 @@
-"""Options that several commands share, and what they turn into."""
+"""The options that several commands share, and how their text becomes settings, plans and paths."""
 
 import importlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from featwright.atomic_write import check_output
 from featwright.errors import InputError, import_extra
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ def read_options(
 
 
 def column_name(name: str, table: "pd.DataFrame") -> str:
-    """A column by its name, in any case or spacing; in a file with no header, by position too."""
+    """Find a column by its name, in any case or spacing, or by position if there is no header."""
     from featwright.data.names import find_name
 
     names = list(table.columns)
@@ -135,7 +136,7 @@ def column_name(name: str, table: "pd.DataFrame") -> str:
 
 
 def column_names(items: Many, table: "pd.DataFrame") -> list[str]:
-    """Each item is one name, or several with commas between."""
+    """Find the columns that some items name. An item may hold several, with commas between."""
     from featwright.data.names import fold
 
     whole = set(map(fold, table.columns))
@@ -144,7 +145,7 @@ def column_names(items: Many, table: "pd.DataFrame") -> list[str]:
 
 
 def column_hints(table: "pd.DataFrame", **given: Many) -> dict[str, dict[str, str]]:
-    """The `columns` parameter of `FeatureSearch`, from items such as zip=category."""
+    """Build the `columns` parameter of `FeatureSearch` from items such as zip=category."""
     hints: dict[str, dict[str, str]] = {}
     for key, items in given.items():
         for item in items or ():
@@ -215,7 +216,7 @@ def _import(name: str) -> ModuleType:
 def files_read(
     plan: Path, file: str, past: Path | None, related: Path | None, operators: list[str] | None
 ) -> list[str | Path]:
-    """All that `apply`, `evaluate` or `refit` may read."""
+    """List all that `apply`, `evaluate` or `refit` may read, so that none is written over."""
     from featwright.cli.related import other_files
 
     others = [*other_files(past, related).values(), *filter(None, [related])]
@@ -223,13 +224,28 @@ def files_read(
 
 
 def operator_files(modules: list[str] | None) -> Iterator[str]:
-    """Where each item of --operators may be: a file, or a module here or on Python's path."""
+    """List where each item of --operators may be: a file, or a module here or on Python's path."""
     for name in modules or ():
         stem = name.replace(".", "/")
         yield from (name, f"{stem}.py", f"{stem}/__init__.py")
         if name.isidentifier():  # finding a dotted name would import its package
             with suppress(ValueError):
                 yield from filter(None, [getattr(find_spec(name), "origin", None)])
+
+
+def check_outputs(
+    files: Iterable[Path | None], table: Path | None, inputs: Iterable[str | Path]
+) -> None:
+    """Check the paths to write before the work, so that its minutes are not lost to a typo."""
+    from featwright.data.files.writing import check_table_format
+
+    paths, read = [path for path in (*files, table) if path], list(inputs)
+    for path in (None, *paths):  # None is standard output
+        check_output(path, read)
+    if table:
+        check_table_format(table)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("The plan, the features and the report each need a file of their own.")
 
 
 @contextmanager

@@ -1,18 +1,19 @@
 """The commands that work on a saved plan: show, edit, export, evaluate and refit."""
 
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from featwright.atomic_write import atomic_path, check_output
 from featwright.cli import options
 from featwright.cli.console import print_json, results, tell
+from featwright.cli.fit import write_features
 from featwright.cli.options import OUT, Many, files_read, operator_files, option
 from featwright.errors import InputError
 
-GAIN_IS_GONE = 3
+_GAIN_IS_GONE = 3
 _LANGUAGES = "python, duckdb, sqlite, postgres, spark, bigquery or snowflake."
 
 
@@ -33,7 +34,6 @@ def edit(
     operators: options.Operators = None,
 ) -> None:
     """Remove, rename or add features in a copy of a plan."""
-    from featwright.atomic_write import check_output
     from featwright.report.terminal import print_plan
 
     if not (remove or rename or add or restore):
@@ -44,10 +44,10 @@ def edit(
     loaded = options.load_plan(plan, operators)
     pairs = (item.rpartition("=") for item in rename or ())
     edited = loaded.edit(
-        remove=_each(remove, loaded.output_names("new")),
+        remove=_split_names(remove, loaded.output_names("new")),
         rename={old.strip(): new.strip() for old, _, new in pairs},
         add=add or (),
-        restore=_each(restore, loaded.schema.names),
+        restore=_split_names(restore, loaded.schema.names),
         operators=options.own_operators(operators),
     )
     edited.save(output)
@@ -55,8 +55,8 @@ def edit(
     tell(f"Wrote the plan to {output}")
 
 
-def _each(items: Many, known: list[str]) -> list[str]:
-    """An item is one name, or several with commas between."""
+def _split_names(items: Many, known: list[str]) -> list[str]:
+    """Split each item at its commas, unless the whole of it is a known name."""
     lists = ([item] if item in known else map(str.strip, item.split(",")) for item in items or ())
     return [name for names in lists for name in names]
 
@@ -66,7 +66,7 @@ def export(
     to: Annotated[str, option(None, _LANGUAGES, metavar="DIALECT")],
     table: Annotated[str, option(None, "The table that the SQL reads.", metavar="NAME")] = "data",
     tables: Annotated[
-        options.Many,
+        Many,
         option(None, "What the database calls another table: orders=shop.orders.", metavar="A=B"),
     ] = None,
     select: Annotated[
@@ -74,7 +74,7 @@ def export(
         option(None, "For SQL: table, numeric (the model's input) or new.", metavar="OUTPUT"),
     ] = "table",
     key: Annotated[
-        options.Many, option(None, "A column to select beside numeric or new.", metavar="COL")
+        Many, option(None, "A column to select beside numeric or new.", metavar="COL")
     ] = None,
     output: Annotated[
         Path | None, option(None, "Write here, not to stdout.", "--output", "-o", metavar="FILE")
@@ -82,20 +82,19 @@ def export(
     operators: options.Operators = None,
 ) -> None:
     """Turn a plan into SQL, or into a plain Python module."""
-    from featwright.atomic_write import atomic_path, check_output
-
     output = None if output == Path("-") else output
     check_output(output, [plan, *operator_files(operators)])
     loaded = options.load_plan(plan, operators)
     if unnamed := [item for item in tables or () if "=" not in item]:
         raise InputError(f"--tables takes NAME=NAME_IN_THE_DATABASE, not {unnamed[0]!r}.")
     names = dict(item.split("=", 1) for item in tables or ())
-    is_python = to.lower() == "python"
-    if is_python and (key or select != "table"):
+    if to.lower() != "python":
+        chosen: Any = select
+        code = loaded.to_sql(table, to.lower(), tables=names, output=chosen, keys=key or ())
+    elif key or select != "table":
         raise InputError("--select and --key are for SQL, and not for --to python.")
-    chosen: Any = select
-    sql = partial(loaded.to_sql, table, to.lower(), tables=names, output=chosen, keys=key or ())
-    code = loaded.to_python() if is_python else sql()
+    else:
+        code = loaded.to_python()
     if output is None:
         print(code.rstrip("\n"))
         return
@@ -108,7 +107,7 @@ def evaluate(
     file: options.File,
     target: options.Target = None,
     check: Annotated[
-        bool, option(None, f"Exit with status {GAIN_IS_GONE} if no clear gain is left.", "--check")
+        bool, option(None, f"Exit with status {_GAIN_IS_GONE} if no clear gain is left.", "--check")
     ] = False,
     as_json: options.AsJson = False,
     report: options.ReportFile = None,
@@ -133,9 +132,7 @@ def evaluate(
     missing: options.Missing = None,
 ) -> None:
     """Check on new labelled rows whether a plan's features still help."""
-    from featwright.cli.fit import check_outputs
-
-    check_outputs([report], None, files_read(plan, file, past, related, operators))
+    options.check_outputs([report], None, files_read(plan, file, past, related, operators))
 
     from featwright.api import evaluation
     from featwright.cli.later_table import read_later_table
@@ -157,7 +154,7 @@ def evaluate(
     else:
         print_evaluation(result, results())
     if check and not (result.kept or result.is_empty):
-        raise typer.Exit(GAIN_IS_GONE)
+        raise typer.Exit(_GAIN_IS_GONE)
 
 
 def refit(
@@ -183,14 +180,12 @@ def refit(
     missing: options.Missing = None,
 ) -> None:
     """Learn a plan's features again from other rows, with no search."""
-    from featwright.cli.fit import check_outputs
     from featwright.cli.related import read_related
 
-    check_outputs([output], features_out, files_read(plan, file, past, related, operators))
+    options.check_outputs([output], features_out, files_read(plan, file, past, related, operators))
 
     from featwright.api.fitting import training_table
     from featwright.api.formulas import Formulas
-    from featwright.cli.fit import write_features
     from featwright.cli.later_table import read_later_table
     from featwright.report.terminal import print_plan
 

@@ -1,4 +1,4 @@
-"""The TOML file that names related tables: reading one, and drafting one from a folder."""
+"""Read the TOML file that names related tables, and draft one from a folder."""
 
 import json
 import tomllib
@@ -27,7 +27,7 @@ _FEWEST_KEYS, _MATCHING = 10, 0.5
 
 
 def read_related(path: Path) -> list[Related]:
-    """Its files are found from its own folder."""
+    """Read the related tables' settings. Their paths are relative to the TOML file's folder."""
     try:
         sections = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -47,7 +47,7 @@ def other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
 
 
 def opened_files(links: Links, files: Mapping[str, Path], main: ReadOptions) -> dict[str, Any]:
-    """The past is spelt as the main file is."""
+    """Open the tables that a plan links to. The past is read with the main file's notation."""
     for link in links.tables:
         if link.name not in files:
             how = "--past FILE" if link.name == PAST else "a section of the file for --related"
@@ -69,7 +69,7 @@ def _related(name: str, section: Any, path: Path) -> Related:
 
 
 def draft_related(folder: Path, main: str | None) -> str:
-    """Links the folder's tables outwards from the main one, by the columns that they share."""
+    """Draft a TOML file that links a folder's tables outwards from the main one, by shared keys."""
     files = {
         path.name: path
         for path in sorted(folder.iterdir())

@@ -1,4 +1,9 @@
-"""The language that every part speaks: operators, formulas, and how to compute them."""
+"""The formula language: its trees and their text, its operators and windows, and their values.
+
+A `tree` is read from text by the `parser`, put in standard form by `canonical`, worded by `naming`
+and computed by `evaluation`. Each step of a tree is an `operator` record from `operators/`, and
+each leaf is a column, a constant or a `window`.
+"""
 
 from featwright.formulas.canonical import canonical
 from featwright.formulas.evaluation import (

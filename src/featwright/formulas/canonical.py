@@ -1,4 +1,7 @@
-"""One spelling for formulas that differ only in order or grouping."""
+"""Put formulas in a standard form, in which the order and grouping of terms do not matter.
+
+The sums and products that a search fits are built here too, in that form and with round constants.
+"""
 
 import math
 from collections import defaultdict
@@ -17,7 +20,7 @@ _POWERS = {Constant(2): "square", Constant(3): "cube", Constant(0.5): "sqrt"}
 
 
 def canonical(formula: Formula) -> Formula:
-    """The standard form. It is missing on exactly the rows where the original is.
+    """Return the standard form, which is missing on exactly the rows where the original is.
 
     >>> from featwright.formulas import parse
     >>> print(canonical(parse("c - (d - b * a)")))
@@ -47,24 +50,27 @@ def _order(formula: Formula) -> tuple[bool, int, str]:
 
 
 def terms(formula: Formula) -> tuple[list[Formula], list[Formula]]:
-    """What a sum adds, and what it subtracts."""
+    """Split a sum into what it adds and what it subtracts."""
     if not (isinstance(formula, Call) and is_call_to(formula, "add", "subtract")):
         return [formula], []
     added, taken = terms(formula.args[0])
-    more_added, more_taken = terms(formula.args[1])[:: 1 if is_call_to(formula, "add") else -1]
+    more_added, more_taken = terms(formula.args[1])
+    if is_call_to(formula, "subtract"):
+        return added + more_taken, taken + more_added
     return added + more_added, taken + more_taken
 
 
 def _sum(formula: Call) -> Formula:
-    added, taken = (sorted(side, key=_order) for side in _merged(*terms(formula)))
+    added, taken = (sorted(side, key=_order) for side in _merged_like_terms(formula))
     return reduce(partial(call, "subtract"), taken, reduce(partial(call, "add"), added))
 
 
-def _merged(added: list[Formula], taken: list[Formula]) -> tuple[list[Formula], list[Formula]]:
-    """Like terms as one: a - 0.4 * a is 0.6 * a. Those that cancel stay, as they may be blank."""
+def _merged_like_terms(formula: Call) -> tuple[list[Formula], list[Formula]]:
+    """Merge like terms: a - 0.4 * a is 0.6 * a. Those that cancel stay, as they may be blank."""
+    added, taken = terms(formula)
     alike: dict[Formula, list[tuple[int, Formula, Decimal]]] = defaultdict(list)
     for sign, term in [*((1, term) for term in added), *((-1, term) for term in taken)]:
-        weight, rest = _weighted(term)
+        weight, rest = _split_weight(term)
         alike[rest].append((sign, term, sign * weight))
     sides: dict[int, list[Formula]] = {1: [], -1: []}
     for rest, group in alike.items():
@@ -78,8 +84,8 @@ def _merged(added: list[Formula], taken: list[Formula]) -> tuple[list[Formula], 
     return (sides[1], sides[-1]) if sides[1] else (added, taken)
 
 
-def _weighted(term: Formula) -> tuple[Decimal, Formula]:
-    """In decimals, so that 1 - 0.39 is 0.61 to the last digit."""
+def _split_weight(term: Formula) -> tuple[Decimal, Formula]:
+    """Split off a term's weight, as a decimal so that 1 - 0.39 is 0.61 to the last digit."""
     match term:
         case Call(args=(Constant(float(weight)), rest)) if is_call_to(term, "multiply"):
             return Decimal(repr(weight)), rest
@@ -93,7 +99,7 @@ def _is_scalable(formula: Formula) -> bool:
 
 
 def _factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
-    """What a product multiplies by, and what it divides by."""
+    """Split a product into what it multiplies by and what it divides by."""
     if not (isinstance(formula, Call) and is_call_to(formula, "multiply", "divide")):
         return [formula], []
     above, below = _factors(formula.args[0])
@@ -102,11 +108,6 @@ def _factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
         return above + more_above, below + more_below
     # a / (b / c) is missing where c is 0 and a * c / b is not, so that divisor stays whole.
     return above, below + ([formula.args[1]] if more_below else more_above)
-
-
-def cancels(formula: Formula) -> bool:
-    """Whether it adds and subtracts, or multiplies and divides by, one and the same thing."""
-    return any(not set(one).isdisjoint(other) for one, other in (terms(formula), _factors(formula)))
 
 
 def _multiplied(factors: list[Formula]) -> Formula:
@@ -129,8 +130,13 @@ def _product(formula: Call) -> Formula:
     return reduce(partial(call, "divide"), divisors + whole, _multiplied(above))
 
 
+def cancels(formula: Formula) -> bool:
+    """Whether it adds and subtracts, or multiplies and divides by, one and the same thing."""
+    return any(not set(one).isdisjoint(other) for one, other in (terms(formula), _factors(formula)))
+
+
 def is_fitted(formula: Formula) -> bool:
-    """Weights on top of weights cannot be read, so such a formula is never weighted again."""
+    """Whether a formula has a constant. It is then never weighted again, to stay readable."""
     return any(isinstance(part, Constant) for part in walk(formula))
 
 
@@ -139,7 +145,7 @@ def rounded(number: float, digits: int = 2) -> float:
 
 
 def weighted_sum(parts: Sequence[Formula], weights: Sequence[float]) -> Formula:
-    """Scaled so that the first weight is 1, with the others to two digits."""
+    """Build a sum, scaled so that its first weight is 1, with the others to two digits."""
     result = parts[0]
     for term, weight in zip(parts[1:], weights[1:], strict=True):
         factor = rounded(abs(weight / weights[0]))
@@ -149,7 +155,7 @@ def weighted_sum(parts: Sequence[Formula], weights: Sequence[float]) -> Formula:
 
 
 def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> Formula:
-    """Scaled so that the first exponent is 1, with the others to one decimal.
+    """Build a product of powers, scaled so that its first exponent is 1, to one decimal.
 
     Of two factors, the exponent is rounded to a half: a / b must not come out as a^0.8 / b.
     """
@@ -164,7 +170,7 @@ def power_product(factors: Sequence[Formula], exponents: Sequence[float]) -> For
 
 
 def rounded_edges(edges: Floats, spread: float) -> list[float]:
-    """In order, and to a hundredth of the spread however far they lie from 0.
+    """Sort the edges of bins, and round them to a hundredth of the spread.
 
     >>> rounded_edges(np.array([1003.14159, 1001.2345]), spread=2)
     [1001.23, 1003.14]

@@ -14,7 +14,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from featwright.formulas import words
-from featwright.formulas.words import terms_in
 from featwright.kinds import Floats, Indices, Values
 
 # A term in fewer rows may be somebody's name, and never reaches a plan.
@@ -31,10 +30,12 @@ _LOCK = threading.Lock()
 
 
 class TermIndex:
-    """Most terms are rare, so all are counted by their hashes and only the common ones named.
+    """Records which texts have which terms, for the terms that are not rare.
+
+    Most terms are rare, so all are counted by their hashes, and only the common ones are named.
 
     Args:
-        texts: Folded.
+        texts: The distinct texts, already folded.
         copies: How many rows have each text.
 
     Attributes:
@@ -45,7 +46,7 @@ class TermIndex:
     def __init__(self, texts: Sequence[str], copies: Indices) -> None:
         from scipy.sparse import csr_array
 
-        hashes = [np.fromiter(map(hash, terms_in(text)), np.int64) for text in texts]
+        hashes = [np.fromiter(map(hash, words.terms_in(text)), np.int64) for text in texts]
         common = _common(hashes, copies)
         columns, sizes = _places(hashes, common)
         del hashes
@@ -56,7 +57,7 @@ class TermIndex:
             {
                 term
                 for row in np.unique(example)
-                for term in terms_in(texts[row])
+                for term in words.terms_in(texts[row])
                 if hash(term) in wanted
             }
         )
@@ -68,7 +69,7 @@ class TermIndex:
         self.matrix.sort_indices()
 
     def vector(self, weights: Mapping[str, float]) -> Floats | None:
-        """A weight for each term, unless some of those given are not among them."""
+        """Arrange weights in the order of `terms`, or return None if one is not among those."""
         if not self._places.keys() >= weights.keys():
             return None
         vector = np.zeros(len(self.terms))
@@ -77,6 +78,7 @@ class TermIndex:
 
 
 def _common(hashes: Sequence[_Hashes], copies: Indices) -> pd.Index:
+    """Find the hashes that occur in at least `FEWEST_ROWS` rows."""
     times = copies.clip(max=FEWEST_ROWS).tolist()
     seen = np.concatenate([each for each, n in zip(hashes, times, strict=True) for _ in range(n)])
     seen.sort()
@@ -86,7 +88,7 @@ def _common(hashes: Sequence[_Hashes], copies: Indices) -> pd.Index:
 
 
 def _places(hashes: Sequence[_Hashes], common: pd.Index) -> tuple[NDArray[np.int32], Indices]:
-    """The place among `common` of each text's terms in turn, and how many each text has."""
+    """Return the place among `common` of each text's terms in turn, and how many each text has."""
     places, sizes = [], []
     for start in range(0, len(hashes), _TEXTS_AT_ONCE):
         some = hashes[start : start + _TEXTS_AT_ONCE]
@@ -98,7 +100,7 @@ def _places(hashes: Sequence[_Hashes], common: pd.Index) -> tuple[NDArray[np.int
 
 
 class Corpus:
-    """Each distinct text of a column, with the blank last."""
+    """The distinct texts of a column, with the blank last, and what has been computed of them."""
 
     def __init__(self, cells: Values) -> None:
         codes, texts = pd.factorize(np.array(words.as_text(cells), dtype=object))
@@ -115,7 +117,7 @@ class Corpus:
 
     @cached_property
     def lengths(self) -> Floats:
-        """Of each folded text, and NaN for the blank."""
+        """The length of each folded text, and NaN for the blank."""
         return np.array([*map(len, self.folded[:-1]), np.nan])
 
     @cached_property
@@ -134,7 +136,7 @@ class Corpus:
         return bool((copies <= self._copies).all())
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Every formula that holds a score fits it again, and mostly to the same rows."""
+        """Cache a result. Each formula with a score fits it again, mostly to the same rows."""
         if (value := self._memory.get(key)) is None:
             value = compute()
         with _LOCK:
@@ -145,7 +147,7 @@ class Corpus:
         return value
 
     def totals(self, weights: Mapping[str, float], rows: Indices) -> Floats | None:
-        """The weight of each text's terms, unless the index lacks some of those."""
+        """Add up the weights of each text's terms, or return None if the index lacks a term."""
         # The weights are kept too, so that no other object can take their id.
         _, vector, totals = self.remembered(
             id(weights),
@@ -168,7 +170,7 @@ class CorpusRows(NamedTuple):
 
     @classmethod
     def of(cls, cells: Values) -> "CorpusRows":
-        """In a corpus that was made from these rows, or from more."""
+        """Find the cells in a corpus that covers them, or make a new one."""
         if (found := _known(cells)) and found.corpus.covers(found.rows):
             return found
         corpus = Corpus(cells)

@@ -1,4 +1,4 @@
-"""Computing formulas, and fitting the state that some of them need."""
+"""Compute formulas with NumPy, and fit the state that some of them need."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -111,7 +111,7 @@ class Evaluator:
 
 
 def blame(call: Call, error: Exception) -> NoReturn:
-    """Raise, for whatever an operator raised, an error that says where."""
+    """Raise an error that says in which call an operator failed."""
     if isinstance(error, FeatwrightError | MemoryError):
         raise error
     raise InputError(
@@ -120,14 +120,14 @@ def blame(call: Call, error: Exception) -> NoReturn:
 
 
 def finite(values: Any) -> Floats:
-    """Floats, with a blank for any that is infinite or too large."""
+    """Convert to floats, with a blank for any that is infinite or too large."""
     numbers = np.asarray(values, dtype=np.float64)
     too_large = np.abs(numbers) > LARGEST
     return np.where(too_large, np.nan, numbers) if np.count_nonzero(too_large) else numbers
 
 
 def evaluate(formula: Formula, columns: Columns, states: States | None = None) -> Values:
-    """A formula's values. Undefined results, such as x / 0, are missing."""
+    """Compute a formula. Undefined results, such as x / 0, are missing."""
     return Evaluator(columns, states)(formula)
 
 
@@ -137,6 +137,7 @@ def fit_states(
     target: Target | None = None,
     stands_for: int | None = None,
 ) -> dict[Call, Any]:
+    """Learn from these rows the state of every call that needs one."""
     evaluator = Evaluator(columns, stands_for=stands_for)
     for formula in formulas:
         evaluator.fit(formula, target)
@@ -154,7 +155,7 @@ def cross_fit(
     splits: Iterable[Split],
     stands_for: int | None = None,
 ) -> Values:
-    """A formula's values on training rows, each from state fitted without that row's target.
+    """Compute a formula on training rows, each from state fitted without that row's target.
 
     A row that no split holds out, such as the earliest in time order, is missing.
     """
@@ -162,7 +163,7 @@ def cross_fit(
     is_text = isinstance(formula, Call) and formula.operator.output is Kind.CATEGORY
     result = np.full(len(target.values), None if is_text else np.nan)
     for fitted_on, held_out in splits:
-        rows = take_rows(columns, fitted_on, names), target.take(fitted_on)
-        states = fit_states([formula], *rows, stands_for or len(result))
+        training = take_rows(columns, fitted_on, names)
+        states = fit_states([formula], training, target.take(fitted_on), stands_for or len(result))
         result[held_out] = evaluate(formula, take_rows(columns, held_out, names), states)
     return result

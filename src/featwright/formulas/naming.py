@@ -1,4 +1,4 @@
-"""A formula's name, which machines accept and people can read."""
+"""Name and describe each feature."""
 
 import itertools
 import re
@@ -17,7 +17,7 @@ from featwright.formulas.tree import (
     is_call_to,
     precedence,
 )
-from featwright.formulas.window import PAST, STATISTICS, Condition, Span, Window, windows_in
+from featwright.formulas.window import PAST, STATISTICS, Span, Window, windows_in
 from featwright.kinds import Kind
 
 # PostgreSQL cuts longer names; this leaves room for a number that makes one unique.
@@ -30,10 +30,21 @@ _SIGN_WORDS = {
 # A hyphen within words, as in x-ray or 2-10, and the dollar sign of an amount tell nothing apart.
 _SIGN = re.compile(r"[<>]=?|[≤≥+#*]|\$(?!\d)|(?<![^\W_])[-−](?! )|(?<! )[-−](?![^\W_])")
 _NOUNS = {"multiply": "product", "divide": "ratio"}
+_COMPARISON_WORDS = {
+    "==": "is",
+    "!=": "is not",
+    ">": "is above",
+    ">=": "is at least",
+    "<": "is below",
+    "<=": "is at most",
+}
+_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+# A unit such as " (kg)" helps a reader, and anything much longer buries the name.
+_LONGEST_REMARK = 10
 
 
 def suggest_name(formula: Formula, columns: Iterable[str] = ()) -> str:
-    """A readable name, which tells its inputs from the table's other `columns`.
+    """Make a readable name, which tells a formula's inputs from the table's other `columns`.
 
     Where the whole formula is too long, columns go by their first words, and then its parts by
     their first columns.
@@ -42,16 +53,49 @@ def suggest_name(formula: Formula, columns: Iterable[str] = ()) -> str:
     >>> suggest_name(parse("total_bedrooms * housing_median_age / (median_income * population)"))
     'total_bedrooms_etc_per_median_income_etc'
     """
-    bare = without_remarks([*columns, *inputs(formula)])
+    bare = _without_remarks([*columns, *inputs(formula)])
     labels = {name: slug(bare[name]) or "column" for name in inputs(formula)}
     labels |= {each.name: slug(window_label(each)) for each in windows_in([formula])}
     if not isinstance(formula, Call):
         return _label(formula, labels)
-    names = list(_longest_first(formula, labels))
+    names = list(_names_longest_first(formula, labels))
     return next(filter(_fits, names), names[-1])
 
 
-def _longest_first(call: Call, labels: Mapping[str, str]) -> Iterator[str]:
+def unique_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Make names that models and databases accept, and that differ from `taken` in any case."""
+    used = {form for name in taken for form in (name.casefold(), slug(name))}
+    names = []
+    for name in wanted:
+        stem = slug(name) or "feature"
+        stem = f"f_{stem}" if stem[0].isdigit() else stem
+        stem = stem.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").rstrip("_")
+        numbered = (f"{stem}_{number}" for number in itertools.count(2))
+        names.append(next(n for n in itertools.chain([stem], numbered) if n.casefold() not in used))
+        used.add(names[-1].casefold())
+    return names
+
+
+def slug(text: str) -> str:
+    """Reduce a text to lower-case letters, digits and underscores, of any script."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", text))
+    return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
+
+
+def spelt_signs(text: str) -> str:
+    """Put words for the signs that a name would lose.
+
+    >>> slug(spelt_signs("A-")), slug(spelt_signs("<30")), slug(spelt_signs("2-10"))
+    ('a_minus', 'under_30', '2_10')
+    """
+    return _SIGN.sub(lambda sign: f" {_SIGN_WORDS[sign[0]]} ", text)
+
+
+def _fits(name: str) -> bool:
+    return len(name.encode()) <= _MAX_NAME_BYTES
+
+
+def _names_longest_first(call: Call, labels: Mapping[str, str]) -> Iterator[str]:
     whole = _label(call, labels)
     if whole in labels.values():
         whole = f"scaled_{whole}" if _is_scaled(call) else f"{whole}_{call.operator.name}"
@@ -61,7 +105,7 @@ def _longest_first(call: Call, labels: Mapping[str, str]) -> Iterator[str]:
         if len(set(cut.values())) == len(cut):
             yield _label(call, cut)
     if not is_call_to(call, *_SUMS):
-        yield _filled(call, [_abridged(arg, labels) for arg in call.args])
+        yield _filled_label(call, [_abridged(arg, labels) for arg in call.args])
     noun = _NOUNS.get(call.operator.name, call.operator.name) if depth(call) == 1 else "feature"
     lead = _kind_of_sum(call) if is_call_to(call, *_SUMS) else noun
     columns = list(labels.values())
@@ -91,18 +135,19 @@ def _label(formula: Formula, labels: Mapping[str, str], inner: bool = False) -> 
         parts[1] = "_".join(["product", *(_label(each, labels, inner=True) for each in factors)])
     elif is_call_to(formula, "divide") and is_call_to(formula.args[1], "divide"):
         parts[1] = f"ratio_{parts[1]}"
-    return _filled(formula, parts)
+    return _filled_label(formula, parts)
 
 
 def _sum_label(call: Call, labels: Mapping[str, str], inner: bool) -> str:
-    """A name has no brackets, so a sum within a formula starts with a word that groups it."""
+    """Name a sum. A name has no brackets, so an inner sum starts with a word that groups it."""
     kind = _kind_of_sum(call)
     if kind == "weighted_sum" and len(terms := _terms(call)) > 2:
         return f"{'' if inner else 'weighted_sum_'}{_label(terms[0][1], labels, inner=True)}_etc"
     if kind == "weighted_sum" or (inner and kind != "net"):
         return "_".join([kind, *(_label(term, labels, inner=True) for _, term in _terms(call))])
     signed = [f"{sign}_{_label(term, labels, inner=True)}" for sign, term in _terms(call)]
-    return "net_" * inner + "_".join(signed).removeprefix("plus_")
+    label = "_".join(signed).removeprefix("plus_")
+    return f"net_{label}" if inner else label
 
 
 def _kind_of_sum(call: Call) -> str:
@@ -125,11 +170,11 @@ def _factors(formula: Formula) -> list[Formula]:
     return [] if isinstance(formula, Constant) else [formula]
 
 
-def _filled(call: Call, parts: list[str]) -> str:
+def _filled_label(call: Call, parts: list[str]) -> str:
     template = call.operator.label or f"{call.operator.name}_{{rest}}"
     if callable(template):
         return template(*parts)
-    return template.format(*parts, rest="_".join(unplaced(template, parts)))
+    return template.format(*parts, rest="_".join(_unplaced(template, parts)))
 
 
 def _is_scaled(formula: Formula) -> bool:
@@ -137,41 +182,35 @@ def _is_scaled(formula: Formula) -> bool:
     return is_call_to(formula, "multiply") and isinstance(first, Constant)
 
 
-def slug(text: str) -> str:
-    """Lower-case letters, digits and underscores, of any script."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", text))
-    return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
+def window_label(window: Window) -> str:
+    """Sum up a window in a few words, for a name or a chart.
 
-
-def spelt_signs(text: str) -> str:
-    """With words for the signs that a name would lose.
-
-    >>> slug(spelt_signs("A-")), slug(spelt_signs("<30")), slug(spelt_signs("2-10"))
-    ('a_minus', 'under_30', '2_10')
+    >>> window_label(Window("sum_of", "lines", "amount", within=Span(30, "D")))
+    'total lines amount 30d'
     """
-    return _SIGN.sub(lambda sign: f" {_SIGN_WORDS[sign[0]]} ", text)
+    is_lag = window.ago and window.statistic == "mean_of"
+    lead = "" if is_lag else "recent" if window.half_life else STATISTICS[window.statistic].label
+    table = "" if window.table == PAST and window.column else window.table
+    words = [lead, table, window.column or ""]
+    if where := window.where:
+        sign = "" if where.sign == "==" else _COMPARISON_WORDS[where.sign].removeprefix("is ")
+        words += [where.field.column, sign, str(Constant(where.value)).replace("-", "minus ")]
+    words += [_short(span) for span in window.spans]
+    if window.ago:
+        words.append("ago")
+    if window.last:
+        words.append(f"last {window.last}")
+    if window.by:
+        words += ["by", *window.by]
+    return " ".join(filter(None, words))
 
 
-def _fits(name: str) -> bool:
-    return len(name.encode()) <= _MAX_NAME_BYTES
-
-
-def unique_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
-    """Names that models and databases accept, and that differ from `taken` in any letter case."""
-    used = {form for name in taken for form in (name.casefold(), slug(name))}
-    names = []
-    for name in wanted:
-        stem = slug(name) or "feature"
-        stem = f"f_{stem}" if stem[0].isdigit() else stem
-        stem = stem.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").rstrip("_")
-        numbered = (f"{stem}_{number}" for number in itertools.count(2))
-        names.append(next(n for n in itertools.chain([stem], numbered) if n.casefold() not in used))
-        used.add(names[-1].casefold())
-    return names
+def _short(span: Span) -> str:
+    return f"{Constant(span.amount)}{'mo' if span.unit == 'M' else span.unit.lower()}"
 
 
 def describe(formula: Formula, columns: Iterable[str] = ()) -> str:
-    """A plain sentence, which tells its inputs from the table's other `columns`.
+    """Write a plain sentence, which tells a formula's inputs from the table's other `columns`.
 
     >>> from featwright.formulas import parse
     >>> describe(parse("weight / square(height)"))
@@ -188,23 +227,23 @@ def describe(formula: Formula, columns: Iterable[str] = ()) -> str:
 def _phrase(formula: Formula, titles: Mapping[str, str]) -> str:
     match formula:
         case Window():
-            return window_phrase(formula)
+            return _window_phrase(formula)
         case Column(name):
             return " ".join(titles[name].split())
         case Constant():
             return str(formula)
-    parts = [_input(formula, position, titles) for position in range(len(formula.args))]
+    parts = [_input_phrase(formula, position, titles) for position in range(len(formula.args))]
     wording = formula.operator.wording
     if not wording:
         return f"the {formula.operator.name.replace('_', ' ')} of {listed(parts)}"
-    rest = unplaced(wording, parts)
+    rest = _unplaced(wording, parts)
     if "the same {rest}" in wording:
         rest = [part.removeprefix("the ") for part in rest]
     return wording.format(*parts, rest=listed(rest))
 
 
-def _input(parent: Call, position: int, titles: Mapping[str, str]) -> str:
-    """An input's phrase, in brackets where its end would otherwise be in doubt."""
+def _input_phrase(parent: Call, position: int, titles: Mapping[str, str]) -> str:
+    """Word one input of a call, in brackets where its end would otherwise be in doubt."""
     arg, slot = parent.args[position], parent.operator.slots(len(parent.args))[position]
     phrase, is_last = _phrase(arg, titles), position == len(parent.args) - 1
     if not isinstance(arg, Call):
@@ -221,54 +260,10 @@ def _input(parent: Call, position: int, titles: Mapping[str, str]) -> str:
     return f"({phrase})" if in_doubt else phrase
 
 
-def _is_condition(formula: Formula) -> bool:
-    return isinstance(formula, Call) and formula.operator.output is Kind.BOOLEAN
+def _window_phrase(window: Window) -> str:
+    """Word a window for a sentence.
 
-
-def unplaced(template: str, parts: list[str]) -> list[str]:
-    """The parts that a template leaves to its `{rest}`."""
-    return [part for position, part in enumerate(parts) if f"{{{position}}}" not in template]
-
-
-def listed(parts: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-_SIGNS = {
-    "==": "is",
-    "!=": "is not",
-    ">": "is above",
-    ">=": "is at least",
-    "<": "is below",
-    "<=": "is at most",
-}
-
-
-def window_label(window: Window) -> str:
-    """
-    >>> window_label(Window("sum_of", "lines", "amount", within=Span(30, "D")))
-    'total lines amount 30d'
-    """
-    is_lag = window.ago and window.statistic == "mean_of"
-    lead = "" if is_lag else "recent" if window.half_life else STATISTICS[window.statistic].label
-    table = "" if window.table == PAST and window.column else window.table
-    words = [lead, table, window.column or ""]
-    if where := window.where:
-        sign = "" if where.sign == "==" else _SIGNS[where.sign].removeprefix("is ")
-        words += [where.field.column, sign, str(Constant(where.value)).replace("-", "minus ")]
-    words += [_short(span) for span in window.spans]
-    words += ["ago"] * bool(window.ago) + [f"last {window.last}"] * bool(window.last)
-    return " ".join(filter(None, [*words, *(["by", *window.by] if window.by else [])]))
-
-
-def _short(span: Span) -> str:
-    return f"{Constant(span.amount)}{'mo' if span.unit == 'M' else span.unit.lower()}"
-
-
-def window_phrase(window: Window) -> str:
-    """
-    >>> window_phrase(Window("sum_of", "lines", "amount", within=Span(30, "D")))
+    >>> _window_phrase(Window("sum_of", "lines", "amount", within=Span(30, "D")))
     'the total amount of its lines in the 30 days before'
     """
     count = f"last {window.last} " if window.last else ""
@@ -280,26 +275,44 @@ def window_phrase(window: Window) -> str:
         rows += f" in the {window.within.phrase} before"
     if window.ago:
         rows += f" {window.ago.phrase} before"
-    if window.where:
-        rows += f" where {_condition(window.where)}"
+    if where := window.where:
+        sign = _COMPARISON_WORDS[where.sign]
+        rows += f" where {where.field.column} {sign} {Constant(where.value)}"
     if window.half_life:
         rows += f", with a weight that halves every {window.half_life.phrase}"
     return STATISTICS[window.statistic].wording.format(x=window.column, rows=rows)
 
 
-def _condition(condition: Condition) -> str:
-    return f"{condition.field.column} {_SIGNS[condition.sign]} {Constant(condition.value)}"
+def _is_condition(formula: Formula) -> bool:
+    return isinstance(formula, Call) and formula.operator.output is Kind.BOOLEAN
 
 
-_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-# A unit such as " (kg)" helps a reader, and anything much longer buries the name.
-_LONGEST_REMARK = 10
+def _unplaced(template: str, parts: list[str]) -> list[str]:
+    """List the parts that a template leaves to its `{rest}`."""
+    return [part for position, part in enumerate(parts) if f"{{{position}}}" not in template]
 
 
-def without_remarks(names: Iterable[str]) -> dict[str, str]:
-    """A name stays whole where its remark is all that it has, or all that tells it from another.
+def listed(parts: Sequence[str]) -> str:
+    """Join phrases as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
-    >>> list(without_remarks(["Age (day)", "Temp (in)", "Temp (out)", "(%)"]).values())
+
+def titles(names: Iterable[str]) -> dict[str, str]:
+    """Choose what to call each column in a sentence or a chart.
+
+    >>> list(titles(["Age (day)", "Water (kg in a m^3 mixture)"]).values())
+    ['Age (day)', 'Water']
+    """
+    return {
+        name: bare if len(name.strip()) - len(bare) > _LONGEST_REMARK else name
+        for name, bare in _without_remarks(names).items()
+    }
+
+
+def _without_remarks(names: Iterable[str]) -> dict[str, str]:
+    """Drop each name's remark in brackets, unless that leaves it empty or like another name.
+
+    >>> list(_without_remarks(["Age (day)", "Temp (in)", "Temp (out)", "(%)"]).values())
     ['Age', 'Temp (in)', 'Temp (out)', '(%)']
     """
     bare = {name: " ".join(_REMARK.sub(" ", name).split()) for name in names}
@@ -307,16 +320,4 @@ def without_remarks(names: Iterable[str]) -> dict[str, str]:
     return {
         name: text if uses[text.casefold()] == 1 and any(map(str.isalnum, text)) else name
         for name, text in bare.items()
-    }
-
-
-def titles(names: Iterable[str]) -> dict[str, str]:
-    """What to call each column in a sentence or a chart.
-
-    >>> list(titles(["Age (day)", "Water (kg in a m^3 mixture)"]).values())
-    ['Age (day)', 'Water']
-    """
-    return {
-        name: bare if len(name.strip()) - len(bare) > _LONGEST_REMARK else name
-        for name, bare in without_remarks(names).items()
     }

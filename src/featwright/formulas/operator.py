@@ -1,4 +1,4 @@
-"""The record that says everything about one operator."""
+"""The `Operator` record, and the types that its inputs and its SQL are written in."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -114,7 +114,7 @@ class Operator(Public):
             ) from error
 
     def slots(self, count: int) -> tuple[Slot, ...]:
-        """What each of `count` inputs accepts."""
+        """List what each of `count` inputs accepts."""
         return self.inputs + self.inputs[-1:] * (count - len(self.inputs))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -135,21 +135,21 @@ class Operator(Public):
 
 
 class TextSteps(Protocol):
-    """Helper columns, for work on text that one expression would repeat or that dialects differ on.
+    """Adds helper columns to a query, for work on text that is long or that dialects differ on.
 
-    Each gives the name of its column, which an operator's SQL may then use like an input.
+    Each method gives the name of its column, which an operator's SQL may use like an input.
     """
 
     def step(self, duckdb_sql: str) -> "SqlInput": ...
 
     def translated(self, text: str, old: str, new: str) -> "SqlInput":
-        """Each character of `old` becomes that of `new`, or goes where `new` has ended."""
+        """Replace each character of `old` by that of `new`, or remove it where `new` has ended."""
 
     def distinct_words(self, text: str) -> "SqlInput":
-        """How many different parts its spaces divide it into."""
+        """Count the different parts that spaces divide a text into."""
 
     def weight_of_terms(self, text: str, weights: Mapping[str, float]) -> "SqlInput":
-        """The total weight of those terms that occur in it."""
+        """Add up the weights of the terms that occur in a text."""
 
 
 class SqlInput(str):
@@ -172,7 +172,8 @@ class SqlInput(str):
 
     @classmethod
     def of(cls, value: float | str) -> Self:
-        """
+        """Write a constant.
+
         >>> print(SqlInput.of("it's"), SqlInput.of(-0.1))
         'it''s' (-0.1e0)
         """
@@ -180,13 +181,13 @@ class SqlInput(str):
             return cls("'" + value.replace("'", "''") + "'", True, value)
         return cls(f"({sql_number(value)})" if value < 0 else sql_number(value), False, value)
 
-    def among(self, steps: TextSteps) -> Self:
+    def with_steps(self, steps: TextSteps) -> Self:
         self.steps = steps
         return self
 
 
 def sql_number(value: float) -> str:
-    """With an exponent, since 0.1 alone is a decimal and 100000 * 100000 overflows an integer."""
+    """Write a float with an exponent. Without one, 0.1 is a decimal and integers can overflow."""
     if not math.isfinite(value):
         return "NULL"
     text = repr(float(value)).removesuffix(".0")

@@ -1,4 +1,4 @@
-"""From a formula's text to its tree."""
+"""Parse a formula's text into its tree. An error reprints the text and marks the token."""
 
 import json
 import math
@@ -83,12 +83,12 @@ def _tokens(text: str) -> list[_Token]:
     return [*tokens, _Token("end", "", len(text))]
 
 
-def _unticked(column: _Token) -> str:
+def _without_backticks(column: _Token) -> str:
     return column.text[1:-1].replace("``", "`")
 
 
 class _Parser:
-    """Precedence climbing."""
+    """Parses one formula by precedence climbing."""
 
     def __init__(
         self, text: str, operators: Mapping[str, Operator], names: Mapping[str, Formula] | None
@@ -103,16 +103,16 @@ class _Parser:
         if self.tokens[-1].kind != "end":
             hint = "a column whose name is not one word goes in backticks"
             self._fail(self.tokens[-1], f"Expected an operator or the end ({hint})")
-        self._limit(depth(result))
+        self._check_depth(depth(result))
         return result
 
     def _expression(self, level: int, nesting: int) -> Formula:
-        self._limit(nesting)
+        self._check_depth(nesting)
         left = self._operand(nesting)
         while (sign := self.tokens[-1].text) != "not" and PRECEDENCE.get(sign, 0) > level:
             self.tokens.pop()
             left = call(_BY_SYMBOL[sign], left, self._expression(PRECEDENCE[sign], nesting + 1))
-            self._limit(depth(left))
+            self._check_depth(depth(left))
         return left
 
     def _operand(self, nesting: int) -> Formula:
@@ -136,7 +136,7 @@ class _Parser:
             case "text":
                 return Constant(self._unquoted(token))
             case "column":
-                return self._named(token, _unticked(token))
+                return self._named(token, _without_backticks(token))
             case "word" if self._is_statistic(token.text) and self._accept("("):
                 return self._window(token)
             case "word" if self._accept("("):
@@ -150,7 +150,7 @@ class _Parser:
         return inside
 
     def _is_statistic(self, word: str) -> bool:
-        """An operator of the user's own goes before a window's statistic of that name."""
+        """Whether a word names a window's statistic, and no operator of the user's own."""
         return word in STATISTICS and word not in self.operators
 
     def _named(self, token: _Token, name: str) -> Formula:
@@ -176,7 +176,7 @@ class _Parser:
         return Call(operator, tuple(args))
 
     def _window(self, statistic: _Token) -> Window:
-        """`mean_of(orders.amount, where=orders.status == "paid", within="30D")`"""
+        """Parse a window such as `mean_of(orders.amount, within="30D")`, after its bracket."""
         table = self._name()
         column = self._name() if self._accept(".") else None
         options: dict[str, Any] = {}
@@ -234,7 +234,7 @@ class _Parser:
         token = self.tokens.pop()
         if token.kind not in ("word", "column"):
             self._fail(token, "Expected the name of a table or a column")
-        return token.text if token.kind == "word" else _unticked(token)
+        return token.text if token.kind == "word" else _without_backticks(token)
 
     def _number(self, token: _Token) -> float:
         if not math.isfinite(number := float(token.text)):
@@ -257,7 +257,7 @@ class _Parser:
         if not self._accept(")"):
             self._fail(self.tokens[-1], "Expected a closing bracket")
 
-    def _limit(self, nesting: int) -> None:
+    def _check_depth(self, nesting: int) -> None:
         if nesting > MAX_DEPTH:
             self._fail(self.tokens[-1], f"A formula may nest {MAX_DEPTH} deep, and this is deeper")
 

@@ -1,4 +1,4 @@
-"""Formulas as expression trees, and their text."""
+"""Formulas as expression trees: their nodes, their text, and questions about their shape."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -24,6 +24,8 @@ TIGHTEST = 7
 
 @dataclass(frozen=True)
 class Column:
+    """A leaf that reads one column of the table."""
+
     name: str
 
     def __str__(self) -> str:
@@ -38,6 +40,8 @@ def _quoted(name: str) -> str:
 
 @dataclass(frozen=True)
 class Constant:
+    """A number or a text that is written into a formula."""
+
     value: float | str
 
     def __post_init__(self) -> None:
@@ -108,7 +112,7 @@ def _bracketed(formula: Formula, level: int) -> str:
 
 
 def walk(formula: Formula) -> tuple[Formula, ...]:
-    """Every part of a formula, inputs before the call that takes them."""
+    """List every part of a formula, with inputs before the call that takes them."""
     return (*formula.below, formula) if isinstance(formula, Call) else (formula,)
 
 
@@ -125,12 +129,12 @@ def operator_names(formulas: Iterable[Formula]) -> set[str]:
 
 
 def inputs(formula: Formula) -> list[str]:
-    """The columns that a formula reads, each once, in order of appearance."""
+    """List the columns that a formula reads, each once, in order of appearance."""
     return list(dict.fromkeys(part.name for part in walk(formula) if isinstance(part, Column)))
 
 
 def abbreviated(formula: Formula, names: Mapping[Formula, str]) -> Formula:
-    """For naming and wording: each inner part that has a name stands as a column of that name."""
+    """Replace each inner part that has a name by a column of that name, for naming and wording."""
     if not isinstance(formula, Call):
         return formula
     args = (Column(names[arg]) if arg in names else abbreviated(arg, names) for arg in formula.args)
@@ -142,7 +146,7 @@ def depth(formula: Formula) -> int:
 
 
 def size(formula: Formula) -> int:
-    """How much there is to read: its columns, constants and operators."""
+    """Count a formula's columns, constants and operators."""
     return len(formula.below) + 1 if isinstance(formula, Call) else 1
 
 
@@ -151,7 +155,7 @@ def uses_target(formula: Formula) -> bool:
 
 
 def kind_of(formula: Formula, kinds: Mapping[str, Kind]) -> Kind:
-    """The kind of a formula's values; an error where a column is absent or of the wrong kind."""
+    """Find the kind of a formula's values. An absent column or a wrong kind is an error."""
     match formula:
         case Constant(value):
             return Kind.CATEGORY if isinstance(value, str) else Kind.NUMBER

@@ -1,4 +1,4 @@
-"""How text divides into words, in a way that every SQL dialect can repeat.
+"""Divide text into words and terms, in a way that every SQL dialect can repeat.
 
 A text is *folded* to its words in lower case, with one space before and after each. A *term* is
 then a plain substring of that, so looking for one needs no regular expression and no locale.
@@ -32,14 +32,14 @@ _STEM = 5
 
 
 def as_text(key: Values) -> list[str | None]:
-    """Numbers are codes here, so they are rounded down to whole ones."""
+    """Spell keys as text. Numbers are codes here, so they are rounded down to whole ones."""
     if key.dtype == object:
         return key.tolist()
     return [str(int(code // 1)) if abs(code) < 1e15 else None for code in key.tolist()]
 
 
 def constant_text(constant: str | float) -> str:
-    """A constant where text is wanted: 10115 is "10115", and not "10115.0"."""
+    """Spell a constant as text: 10115 is "10115", and not "10115.0"."""
     return constant if isinstance(constant, str) else repr(constant).removesuffix(".0")
 
 
@@ -49,7 +49,8 @@ def text_sql(key: SqlInput) -> str:
 
 
 def as_words(text: str) -> str:
-    """
+    """Fold one text.
+
     >>> as_words("Bird-strike,  ÉTÉ!")
     ' bird strike été '
     """
@@ -69,7 +70,7 @@ def fold_sql(text: SqlInput) -> SqlInput:
 
 
 def terms_in(text: str) -> set[str]:
-    """A folded text's words, pairs of words and stems; and characters, where words have no spaces.
+    """Find a folded text's words, pairs of words and stems, and characters in unspaced scripts.
 
     >>> sorted(terms_in(as_words("Engine off")))
     [' engin', ' engine ', ' engine off ', ' off ']
@@ -85,7 +86,7 @@ def terms_in(text: str) -> set[str]:
 
 
 def word_weights(weights: Mapping[str, float], cells: Values) -> tuple[Floats, Floats]:
-    """The total weight of each text's terms, and its folded length, which is NaN for a blank."""
+    """Return the total weight of each text's terms, and its folded length, or NaN for a blank."""
 
     @cache
     def measured(cell: str | None) -> tuple[float, float]:
@@ -105,7 +106,7 @@ def has_no_spaces(text: str) -> bool:
 
 
 def as_term(phrase: str) -> str:
-    """What a folded text holds where it has these whole words. A final * takes any ending.
+    """Turn a phrase of whole words into the term to look for. A final * takes any ending.
 
     >>> as_term("Bird strike"), as_term("engin*"), as_term("美味")
     (' bird strike ', ' engin', '美味')
@@ -117,5 +118,6 @@ def as_term(phrase: str) -> str:
 
 
 def as_phrase(term: str) -> str:
-    """A term as people read it, and as `as_term` takes it."""
-    return term.strip(" ") + "*" * (term.startswith(" ") and not term.endswith(" "))
+    """Turn a term into the phrase that people read, and that `as_term` takes."""
+    is_stem = term.startswith(" ") and not term.endswith(" ")
+    return term.strip(" ") + ("*" if is_stem else "")

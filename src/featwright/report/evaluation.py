@@ -22,7 +22,7 @@ from featwright.results import Validation
 if TYPE_CHECKING:
     from featwright.report.html import Report
 
-LEGEND = (
+_LEGEND = (
     "A feature adds the cut in error that is lost without it alone, so two that say the same add "
     "little each. Drift is the population stability index against the training rows."
 )
@@ -70,7 +70,7 @@ class Evaluation(Validation):
             chart=chart,
             rows=feature_rows(self),
             formulas=self.features["formula"].tolist(),
-            legend=LEGEND,
+            legend=_LEGEND,
         )
         if path is not None:
             report.save(path)
@@ -84,7 +84,7 @@ class Evaluation(Validation):
     def _repr_html_(self) -> str:
         title, *sentences = self._sentences()
         rows = pd.DataFrame(feature_rows(self))
-        return notebook_html(title, sentences if rows.empty else [*sentences, LEGEND], rows)
+        return notebook_html(title, sentences if rows.empty else [*sentences, _LEGEND], rows)
 
     def _sentences(self) -> list[str]:
         verdict = evaluation_verdict(self)

@@ -64,7 +64,7 @@ class Expressions:
 
     def value(self, formula: Formula) -> SqlInput:
         if isinstance(formula, Constant):
-            return SqlInput.of(formula.value).among(self.steps)
+            return SqlInput.of(formula.value).with_steps(self.steps)
         if formula not in self._written:
             if isinstance(formula, Call):
                 name = self._call(formula)
@@ -73,7 +73,7 @@ class Expressions:
             else:
                 name = read_column(self._schema[formula.name], self.steps)
             written = SqlInput(name, is_text(formula, self._schema))
-            self._written[formula] = written.among(self.steps)
+            self._written[formula] = written.with_steps(self.steps)
         return self._written[formula]
 
     def filled_number(self, source: Feature | Column, encoding: Encoding) -> str:

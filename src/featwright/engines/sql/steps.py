@@ -92,7 +92,7 @@ class Steps:
         return self._text_step(" + ".join(parts) or "0e0")
 
     def _text_step(self, sql: str) -> SqlInput:
-        return SqlInput(self.add(sql), is_text=True).among(self)
+        return SqlInput(self.add(sql), is_text=True).with_steps(self)
 
 
 def select_list(items: list[str], indent: int) -> str:

@@ -1,4 +1,8 @@
-"""The registry of built-in operators."""
+"""The registry of built-in operators, and the choice among them that `operators=` makes.
+
+To add an operator, add one `Operator` record to `OPERATORS` in the module for its kind of input.
+Parsing, naming, SQL and exported Python all follow from the record.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +28,7 @@ def call(operator: str | Operator, *args: Formula | float | str) -> Call:
 
 
 def with_own(operators: Iterable[str | Operator] | None) -> dict[str, Operator]:
-    """The built-in operators and the user's own, by name."""
+    """Return the built-in operators and the user's own, by name."""
     known = dict(OPERATORS)
     for operator in operators or ():
         if isinstance(operator, Operator):
@@ -36,7 +40,7 @@ def with_own(operators: Iterable[str | Operator] | None) -> dict[str, Operator]:
 
 @dataclass(frozen=True)
 class Banned:
-    """In `operators=`, takes some away from the rest: the command line's --ban."""
+    """An item of `operators=` that takes some away from the rest, as --ban does."""
 
     choice: str | Operator
 
@@ -45,7 +49,7 @@ Choice: TypeAlias = str | Operator | Banned
 
 
 def choose(choices: Sequence[Choice]) -> dict[str, Operator]:
-    """The operators that `operators=` allows: names, signs, families, "all" or records."""
+    """Find the operators that `operators=` allows, by names, signs, families, "all" or records."""
     known = with_own(each for each in choices if not isinstance(each, Banned))
     allowed = {name for each in choices if not isinstance(each, Banned) for name in _names(each)}
     banned = {name for each in choices if isinstance(each, Banned) for name in _names(each.choice)}
@@ -53,7 +57,7 @@ def choose(choices: Sequence[Choice]) -> dict[str, Operator]:
 
 
 def asked_for(choices: Sequence[Choice]) -> dict[str, frozenset[str]]:
-    """Each operator or family that the choices single out, with its allowed operators.
+    """Map each operator or family that the choices single out to its allowed operators.
 
     >>> asked_for(["all", "/", "target", Banned("class_rate")])
     {'/': frozenset({'divide'}), 'target': frozenset({'target_mean'})}

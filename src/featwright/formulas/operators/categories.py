@@ -50,7 +50,7 @@ def _lookup(keys: tuple[Values, ...], codes: Indices, values: Floats, default: f
 
 
 def _totals(x: Floats, codes: Indices) -> tuple[Values, Values]:
-    """Each group's sum and its number of values that are not blank."""
+    """Return each group's sum, and its number of values that are not blank."""
     present = ~np.isnan(x)
     return np.bincount(codes, np.where(present, x, 0.0)), np.bincount(codes, present)
 
@@ -79,7 +79,7 @@ def _fit_count(*keys: Values) -> Lookup:
 
 
 def _shrunk_means(y: Floats, weights: Floats | None, keys: tuple[Values, ...]) -> Lookup:
-    """Group means, pulled to the overall mean by as much as chance could explain them."""
+    """Fit group means, pulled to the overall mean by as much as chance could explain them."""
     codes = group_codes(keys)
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
     prior = np.average(y, weights=weights)

@@ -82,7 +82,7 @@ def days_between(start: Floats, end: Floats) -> Floats:
 
 @lru_cache(maxsize=32)
 def clock_changes(zone: str) -> tuple[Floats, Floats]:
-    """When the zone's clocks change, and the seconds that they lead UTC before and after each."""
+    """Find when a zone's clocks change, and the seconds that they lead UTC between changes."""
     if fixed := re.fullmatch(r"([-+])(\d\d):(\d\d)", str(zone)):
         lead = int(fixed[2]) * 3600.0 + int(fixed[3]) * 60
         return np.empty(0), np.array([-lead if fixed[1] == "-" else lead])
@@ -112,7 +112,7 @@ def in_zone(date: Floats, zone: str) -> Floats:
 
 
 def _in_zone_sql(date: SqlInput, zone: SqlInput) -> str:
-    """The changes are written out, since SQLite knows no zones and others may know older rules."""
+    """Write out the clock changes, since SQLite knows no zones and others may know older rules."""
     offset = _offset_sql(date, *clock_changes(str(zone.value)))
     return f"MAKE_TIMESTAMP(CAST(ROUND((EPOCH({date}) + {offset}) * 1e6) AS BIGINT))"
 

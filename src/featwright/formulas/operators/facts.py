@@ -1,4 +1,4 @@
-"""Facts from the knowledge graph, frozen into the plan as fitted state.
+"""Operators that look up facts and holidays, which the knowledge graph freezes into the plan.
 
 The graph proposes these operators with a `fit` of its own; the one here can only refuse.
 """
@@ -29,7 +29,7 @@ def fact(facts: Lookup, entity: Values, _: str) -> Floats:
 
 
 def is_holiday(holidays: Mapping[str, Any], date: Floats, _: str) -> Floats:
-    """`holidays` has the "days" that are holidays from "first" to "last", as days since 1970."""
+    """Flag holidays. The state lists their "days" from "first" to "last", as days since 1970."""
     days = np.floor(date / DAY)
     covered = (days >= holidays["first"]) & (days <= holidays["last"])
     return np.where(covered, np.isin(days, np.asarray(holidays["days"], float)), np.nan)
@@ -43,7 +43,7 @@ def _is_holiday_sql(holidays: Mapping[str, Any], date: str, _: str) -> str:
 
 
 def is_local_holiday(calendars: Sequence[Mapping[str, Any]], date: Floats, place: Values) -> Floats:
-    """Each calendar is as for `is_holiday`, with the "places" that keep it."""
+    """Flag holidays by place. Each calendar is as for `is_holiday`, and lists its "places"."""
     flags = np.full(len(date), np.nan)
     for holidays in calendars:
         here = pd.Series(place, dtype=place.dtype).isin(holidays["places"]).to_numpy()

@@ -1,4 +1,4 @@
-"""Conditions. Each is 1 or 0, and missing where an input is."""
+"""Operators that give a condition, which is 1 or 0, and missing where an input is."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,7 @@ _condition = partial(Operator, output=Kind.BOOLEAN, unit="none", family="logic")
 
 
 def comparable(value: float | str, to_text: bool) -> float | str:
-    """Whether a column is held as text is not for a formula to know: `zip == 10115` suits both."""
+    """Convert a constant to a column's type, so that `zip == 10115` suits text and numbers."""
     if to_text:
         return constant_text(value)
     answers = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}

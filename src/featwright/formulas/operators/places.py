@@ -1,4 +1,4 @@
-"""Distance and direction between two points given as latitude and longitude, in degrees."""
+"""Operators on two points of latitude and longitude, in degrees: distance and direction."""
 
 from functools import partial
 
@@ -30,7 +30,7 @@ def _route(measure: str, lat1: str, lon1: str, lat2: str, lon2: str) -> str:
 
 
 def _place(lat: str, lon: str) -> str:
-    """What the labels of a point's two coordinates share, as `pickup_lat` and `pickup_lon` do."""
+    """Name a point by what its coordinates' labels share, as `pickup_lat` and `pickup_lon` do."""
     if lat.removeprefix("minus_").replace("_", "").isdigit():
         return "landmark"
     return "_".join(word for word in lat.split("_") if word in lon.split("_")) or "location"

@@ -35,7 +35,7 @@ _WRAPPING = "[]{}'\""
 MOST_TERMS = 4000
 # A text's weights are divided by the root of its length plus this, so a long one is not extreme.
 _PADDING = 8
-# In the weight of typical rows.
+# The ridge penalty, as a number of typical rows.
 _RIDGE = 3.0
 _MOST_STEPS = 30
 # A score is fitted on a sample of the rows where they hold more characters than this.
@@ -162,7 +162,7 @@ def _overlap_sql(first: SqlInput, second: SqlInput) -> str:
 
 
 def enclosed(cell: str, separator: str) -> str:
-    """A list with its separator, and no space, on both sides of each item.
+    """Rewrite a list with its separator, and no space, on both sides of each item.
 
     >>> enclosed("['Drama', 'Film Noir']", ",")
     ',Drama,Film Noir,'
@@ -204,14 +204,14 @@ def _has_item_sql(text: SqlInput, item: SqlInput, separator: SqlInput) -> str:
 
 
 def _fit_text_score(text: Values, *, target: Target) -> dict[str, Any]:
-    return _fitted(text, target.values, target.weights)
+    return _fit_score(text, target.values, target.weights)
 
 
 def _fit_class_score(label: str | float, text: Values, *, target: Target) -> dict[str, Any]:
-    return _fitted(text, is_of_class(label, target, "class_score"), target.weights)
+    return _fit_score(text, is_of_class(label, target, "class_score"), target.weights)
 
 
-def _fitted(text: Values, y: Floats, weights: Floats | None) -> dict[str, Any]:
+def _fit_score(text: Values, y: Floats, weights: Floats | None) -> dict[str, Any]:
     texts = CorpusRows.of(text)
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
     key = hashlib.sha256(np.concatenate([texts.rows, y, weights]).tobytes()).digest()
@@ -219,7 +219,10 @@ def _fitted(text: Values, y: Floats, weights: Floats | None) -> dict[str, Any]:
 
 
 def _regression(texts: CorpusRows, y: Floats, weights: Floats) -> dict[str, Any]:
-    """`base` is the mean target, and `words` has each term's weight, the most telling first."""
+    """Fit a score: a ridge regression of the target on the terms that each text has.
+
+    In the result, `base` is the mean target, and `words` has each term's weight, strongest first.
+    """
     from scipy.sparse.linalg import lsqr
 
     index, lengths = texts.corpus.index, texts.corpus.lengths[texts.rows]
@@ -263,19 +266,20 @@ def _score_sql(state: Mapping[str, Any], *inputs: SqlInput) -> str:
 
 
 def strongest_words(state: Mapping[str, Any], count: int) -> tuple[list[str], list[str]]:
-    """Those that raise the score most, and those that lower it most, without near repeats."""
-    sides: tuple[list[str], list[str]] = [], []
+    """List the words that raise a score most and those that lower it most, with no near repeats."""
+    raising: list[str] = []
+    lowering: list[str] = []
     words = state["words"]
     for term, weight in words.items():
-        side, phrase = sides[weight < 0], as_phrase(term)
+        side, phrase = lowering if weight < 0 else raising, as_phrase(term)
         if phrase.endswith("*"):
             phrase = as_phrase(next((w for w in words if w.startswith(term) and w != term), term))
         stem = phrase.removesuffix("*")
         if weight and len(side) < count and not any(stem in w or w in stem for w in side):
             side.append(phrase)
-        if min(map(len, sides)) == count:
+        if len(raising) == len(lowering) == count:
             break
-    return sides
+    return raising, lowering
 
 
 _of_text = partial(
