@@ -1,4 +1,4 @@
-"""edit, refit and evaluate, and the manual's page about them."""
+"""The commands that work on a saved plan, and the manual's page about them."""
 
 import json
 import re
@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from featwright import Formulas, Past, Plan, Related
+from featwright.engines.sql.dialects import DIALECTS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "after-the-search.md").read_text()
@@ -122,3 +123,8 @@ def test_a_mistake_is_named_and_nothing_is_written(run, saved, command, message)
     result = run(*shlex.split(command))
     assert (result.code, message in result.err) == (2, True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_the_help_of_export_names_every_dialect(run):
+    shown = run("export", "--help").out
+    assert [name for name in DIALECTS if name not in shown] == []
