@@ -1,9 +1,7 @@
 """Pickles that outlive the package's layout: they name a class only as `featwright` does."""
 
-import importlib
+from pkgutil import resolve_name
 from typing import Any, SupportsIndex
-
-import featwright
 
 
 class Public:
@@ -20,10 +18,10 @@ class Public:
 
 def new(name: str) -> Any:
     """An instance of a public class, which awaits its state."""
-    cls = getattr(featwright, name)
+    cls = resolve_name(f"featwright:{name}")
     return cls.__new__(cls)
 
 
 def agent(content: bytes) -> Any:
     """A policy or an agent, from the content of its file."""
-    return importlib.import_module("featwright.papers").agent_from_bytes(content)
+    return resolve_name("featwright.papers:agent_from_bytes")(content)

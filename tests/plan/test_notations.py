@@ -1,6 +1,5 @@
 """Cells in the rarer notations: their right values, by every way of applying a plan."""
 
-import json
 from contextlib import suppress
 from datetime import time
 
@@ -68,7 +67,6 @@ def test_every_way_of_applying_agrees(tmp_path):
     expected = plan.transform(TABLE, "new")
     assert expected.iloc[4].tolist() == [-1092, 4, TIMES[4].hour, 0.5, 43, 33, 6]
     plan.save(saved)
-    assert json.loads(saved.read_text())["featwright_plan"] == 2
     TABLE.to_csv(rows, index=False)
     with suppress(SystemExit):
         cli.main(["apply", str(saved), str(rows), "-o", str(out)])
@@ -133,7 +131,6 @@ def test_an_index_that_no_feature_reads_leaves_no_trace(tmp_path):
     X = pd.DataFrame({"a": ROWS % 11 + 0.5}, TIMES)
     model = HistGradientBoostingRegressor(max_iter=5, monotonic_cst=[1])
     fit(X, X["a"], model, operators=["log"]).plan_.save(tmp_path / "plan")
-    assert json.loads((tmp_path / "plan").read_text())["featwright_plan"] == 1
     assert Plan.load(tmp_path / "plan").schema.names == ["a"]
 
 

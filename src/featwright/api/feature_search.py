@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
@@ -15,7 +16,6 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from sklearn.utils import Tags
 from threadpoolctl import threadpool_limits
 
-import featwright
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
 from featwright.api.plan import Plan
@@ -40,7 +40,11 @@ if TYPE_CHECKING:
     from featwright.report.html import Report
 
 # The papers' strategies go by their public names, so that the default search loads none of them.
-_PAPERS = {"fetch": "Fetch", "smart": "Smart", "random": "RandomSearch"}
+_PAPERS = {
+    "fetch": "featwright:Fetch",
+    "smart": "featwright:Smart",
+    "random": "featwright:RandomSearch",
+}
 
 
 class FeatureSearch(PlanTransformer):
@@ -270,7 +274,7 @@ def _strategy_of(strategy: Any) -> Strategy:
     if isinstance(strategy, Strategy) and not isinstance(strategy, type):
         return strategy
     check_choice("strategy", strategy, ["auto", *_PAPERS])
-    return DefaultSearch() if strategy == "auto" else getattr(featwright, _PAPERS[strategy])()
+    return DefaultSearch() if strategy == "auto" else resolve_name(_PAPERS[strategy])()
 
 
 def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: bool) -> SearchOutcome:

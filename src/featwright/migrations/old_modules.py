@@ -6,37 +6,34 @@ inner class, so nothing here runs unless one is opened.
 """
 
 import importlib
+import re
 import sys
+from abc import ABC
 from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-import featwright
 from featwright import pickling
 
-_MODULES = {
+# Packages that are gone, with all that was below them.
+_PACKAGES = re.compile(
+    r"featwright\.(agents|relations|scoring|tables|search\.(fetch|smart|strategies))(\..+)?"
+)
+# The other modules that those pickles name. Each is gone, or may have lost some names.
+_MODULES = [
     f"featwright.{name}"
     for name in """
-        agents agents.dqn_network agents.feature_network agents.policy encoding estimator
-        formulas.corpus formulas.operator formulas.operators.arithmetic
-        formulas.operators.categories formulas.operators.dates formulas.operators.facts
-        formulas.operators.groups formulas.operators.logic formulas.operators.places
-        formulas.operators.scores formulas.operators.text formulas.operators.unary
-        formulas.operators.zones formulas.sql formulas.window formulas.words
-        knowledge.facts knowledge.features.facts
-        plan.drift plan.extents plan.feature plan.fingerprint plan.plan plan.training
-        refit relations relations.links relations.rows relations.settings relations.spreading
-        relations.stored report.page results scoring scoring.booster scoring.models
-        scoring.named_models scoring.own_settings
-        search.fetch search.fetch.strategies search.smart search.smart.strategy
-        search.strategies search.strategies.fetch search.strategies.fetch.strategy
-        search.strategies.smart search.strategies.smart.strategy
-        tables tables.cells tables.cells.reading tables.column_spec tables.reading tables.schema
-        tables.spec
+        encoding estimator refit results report.page knowledge.facts knowledge.features.facts
+        plan.drift plan.extents plan.feature plan.fingerprint plan.plan formulas.corpus formulas.sql
+        formulas.operators.arithmetic formulas.operators.categories formulas.operators.dates
+        formulas.operators.facts formulas.operators.groups formulas.operators.logic
+        formulas.operators.places formulas.operators.scores formulas.operators.text
+        formulas.operators.unary formulas.operators.zones
     """.split()  # noqa: SIM905
-}
+]
 _PUBLIC = {
     "FeatureSearch",
     "Fetch",
@@ -67,7 +64,7 @@ class Relic:
         return relic
 
 
-class _Agent:
+class _Agent(ABC):  # noqa: B024  # its class can only change to one with the same base
     """Turns into today's agent once it has its weights, since a user may hold one on its own."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -83,7 +80,7 @@ def _stand_in(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
     if name in _PUBLIC:
-        return getattr(featwright, name)
+        return resolve_name(f"featwright:{name}")
     return type(name, (_Agent if name in _AGENTS else Relic,), {})
 
 
@@ -93,14 +90,14 @@ class _Finder(MetaPathFinder, Loader):
     has_loaded = False
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=True) if name in _MODULES else None
+        is_old = name in _MODULES or _PACKAGES.fullmatch(name)
+        return ModuleSpec(name, self, is_package=True) if is_old else None
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = _stand_in
         if not self.has_loaded:
             self.has_loaded = True
-            # The modules that still exist may have lost names too.
-            for name in sorted(_MODULES):
+            for name in _MODULES:
                 vars(importlib.import_module(name))["__getattr__"] = _stand_in
 
 

@@ -1,0 +1,49 @@
+"""A search, a refit and an evaluation read one table in one way."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featwright import Formulas, Past
+from featwright.api.settings import TaskSettings
+from featwright.api.task import Task
+from featwright.errors import InputError
+
+DAYS = pd.date_range("2024-01-01", periods=120)
+X = pd.DataFrame([(shop, day) for day in DAYS for shop in "abcd"], columns=["shop", "day"])
+Y = pd.Series(np.random.default_rng(0).normal(50, size=len(X)), name="sales")
+SETTINGS = {"time": "day", "past": Past(by="shop", horizon="30D")}
+LATEST = {"latest": "last_of(past.sales, by=shop)"}
+
+
+def test_a_plan_gives_the_task_that_its_settings_gave():
+    first = Task(TaskSettings(**SETTINGS), X, Y)
+    plan = Formulas(LATEST, **SETTINGS).fit(X, Y).plan_
+    again = Task(TaskSettings(), X, Y, plans=[plan])
+    assert again.folds == first.folds and first.folds.gap == 30 * 86_400
+    np.testing.assert_array_equal(again.times, first.times)
+    pair = [task.windows(plan.windows)[LATEST["latest"]] for task in (first, again)]
+    np.testing.assert_array_equal(*pair)
+
+
+def test_formulas_with_no_window_still_wait_for_the_horizon():
+    today = pd.Timestamp("2024-03-31")
+    unknown = X["day"].between(today - pd.Timedelta("29D"), today)
+    formulas = Formulas({"usual": "target_mean(shop)"}, **SETTINGS)
+    before, after = (formulas.fit_transform(X, y)["usual"] for y in (Y, Y + 1000 * unknown))
+    assert before[X["day"] == today].notna().all()
+    np.testing.assert_array_equal(before[X["day"] == today], after[X["day"] == today])
+
+
+def test_a_refit_reads_the_past_under_the_name_that_the_plan_has():
+    formulas = {"latest": "last_of(past.target, by=shop)"}
+    fitted = Formulas(formulas, **SETTINGS).fit(X, Y.to_numpy())
+    refitted = Formulas(fitted.plan_).fit(X, Y)
+    pd.testing.assert_frame_equal(refitted.transform(X), fitted.transform(X))
+
+
+def test_only_what_is_asked_for_is_read():
+    task = Task(TaskSettings(), X, None)
+    assert list(task.columns) == ["shop", "day"]
+    with pytest.raises(InputError, match="y is None"):
+        _ = task.target

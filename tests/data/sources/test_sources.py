@@ -1,0 +1,52 @@
+"""Every source answers the same questions alike."""
+
+import pandas as pd
+import pytest
+
+from featwright.data.sources import FrameSource, open_source, parquet
+from featwright.engines import engine_for
+
+ORDERS = pd.DataFrame({"customer": [7, 8, 7, 9, 10, 8], "amount": [1.0, 2, 3, 4, 5, 6]})
+WANTED = pd.Series(["007", "9", "11"])
+ENGINES = {"memory": "NumpyEngine", "disk": "ChunkedEngine", "cluster": "DaskEngine"}
+
+
+@pytest.fixture(params=ENGINES)
+def source(request, tmp_path, monkeypatch):
+    table = ORDERS
+    if request.param == "disk":
+        monkeypatch.setattr(parquet, "LARGE_FILE", 1)
+        ORDERS.to_parquet(table := tmp_path / "orders.parquet")
+    elif request.param == "cluster":
+        table = pytest.importorskip("dask.dataframe").from_pandas(ORDERS, npartitions=2)
+    opened = open_source("orders", table)
+    assert opened.place == request.param
+    return opened
+
+
+def amounts(rows):
+    return sorted(rows.column("amount"))
+
+
+def test_its_columns_size_and_sample(source):
+    assert source.size == 6
+    assert source.header.frame.dtypes.to_dict() == ORDERS.dtypes.to_dict()
+    assert len(source.header) == 0
+    pd.testing.assert_frame_equal(source.sample.frame, ORDERS[: max(len(source.sample), 1)])
+
+
+def test_its_rows_by_key_however_that_is_spelt(source):
+    assert amounts(source.matching("customer", WANTED)) == [1, 3, 4]
+    assert source.count("customer", WANTED) == 3
+    parent = FrameSource(pd.DataFrame({"id": [8]}))
+    assert amounts(source.under(parent, [("id", "customer")])) == [2, 6]
+
+
+def test_its_partitions(source, tmp_path):
+    keys = [pd.Series([7, 10]), pd.Series([8]), pd.Series([12])]
+    fetch = source.partitioned("customer", keys, ["customer", "amount"], tmp_path / "parts")
+    assert [amounts(fetch(number)) for number in range(3)] == [[1, 3, 5], [2, 6], []]
+
+
+def test_its_engine(source):
+    assert type(engine_for({"orders": source})).__name__ == ENGINES[source.place]
