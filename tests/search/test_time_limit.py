@@ -1,6 +1,8 @@
 """A time limit holds, and says that it did. The clock here counts work, not seconds."""
 
 import itertools
+import sys
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,8 +21,9 @@ from featwright.search.screening.cache import FormulaCache
 def clock(monkeypatch):
     """A surrogate's fit takes 0.1 s, a finished one 1 s, and each step of screening a little."""
     clock = SimpleNamespace(now=0.0, widths=[])
-    for module in ("estimator", "fit.conclusion", "search.monitor", "search.validation"):
-        monkeypatch.setattr(f"featwright.{module}.time", SimpleNamespace(time=lambda: clock.now))
+    for name, module in list(sys.modules.items()):
+        if name.startswith("featwright.") and vars(module).get("time") is time:
+            monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
 
     def slowed(owner, name, seconds):
         function = getattr(owner, name)
