@@ -77,7 +77,14 @@ def sample(kept, table="visits", *, target="spend", tables=None, given_as=None):
     new, _ = TABLES[table](40, seed=1)
     new = given_as(new) if given_as else new
     values = kept.transform(new, tables=tables)
-    return dict(kept=kept, table=table, target=target, new=new, tables=tables, values=values)
+    return {
+        "kept": kept,
+        "table": table,
+        "target": target,
+        "new": new,
+        "tables": tables,
+        "values": values,
+    }
 
 
 def searches():
@@ -94,6 +101,7 @@ def searches():
         columns={"visit_id": {"kind": "id"}},
         operators=["all", *OWN],
     )
+    quick("tree", strategy=Smart(episodes=1, policy="shipped"), ignore=["country"])
     numbers = ["a", "b"]
     return {
         "default": sample(FeatureSearch().fit(X, y)),
@@ -141,11 +149,15 @@ def given_formulas():
     write_large_orders("orders.parquet")
     orders = Related("orders", "orders.parquet", on="customer", time="ordered_at")
     on_disk = Formulas(WINDOWS[:2], time="as_of", related=[orders])
+    lazy = dd.from_pandas(shop_tables()["orders"], npartitions=2)
+    orders = Related("orders", lazy, on="customer", time="ordered_at")
+    on_dask = Formulas(WINDOWS[:2], time="as_of", related=[orders])
     return {
         "formulas": sample(plain.fit(*visits())),
         "formulas_of_plan": sample(Formulas([plain.plan_, "count(city)"]).fit(*visits())),
         "formulas_linked": sample(linked.fit(X, y), "customers"),
         "formulas_on_disk": sample(on_disk.fit(X, y), "customers"),
+        "formulas_on_dask": sample(on_dask.fit(X, y), "customers"),
     }
 
 

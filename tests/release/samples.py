@@ -18,7 +18,7 @@ def each(*patterns):
     found = [sorted(HERE.glob(f"*/{pattern}.gz")) for pattern in patterns]
     assert all(found), f"One of {patterns} matches no sample."
     paths = [path for some in found for path in some]
-    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{name_of(p)}")
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
 
 
 def name_of(path):
@@ -29,7 +29,8 @@ def load(path):
     """The pickled sample of that name, with what `record.py` leaves out where it is the usual."""
     with gzip.open(path.with_name(f"{name_of(path)}.pickle.gz")) as file:
         sample = pickle.load(file)  # noqa: S301
-    return SimpleNamespace(**{"table": "visits", "target": "spend", "tables": None} | sample)
+    target = "labels" if name_of(path) == "classes" else "spend"
+    return SimpleNamespace(**{"table": "visits", "target": target, "tables": None} | sample)
 
 
 def unpacked(path, folder):

@@ -167,12 +167,15 @@ def test_each_plan_of_a_tradeoff_gives_the_same_values(sample):
 
 @each("agent_*.pickle")
 def test_an_agent_searches_as_its_saved_file_does(path, sample, tmp_path):
+    X, y = visits()
+
     def curve_from(policy):
-        strategy = Smart(episodes=1, policy=policy)
         if name_of(path) == "agent_fetch":
             strategy = Fetch(epochs=1, workers=2, policy=policy)
+        else:
+            strategy = Smart(episodes=1, policy=policy)
         search = FeatureSearch("linear", strategy=strategy, effort="quick", validate=False)
-        return list(search.fit(*visits()).history_["score"])
+        return list(search.fit(X[["a", "b", "city"]], y).history_["score"])
 
     pickled_again(sample.kept).save(tmp_path / "again.safetensors")
     released = unpacked(path.with_name(f"{name_of(path)}.safetensors.gz"), tmp_path)

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working. Anything may be added; nothing may go."""
+"""A program that follows a release's manual keeps working. Things may be added, but none may go."""
 
 import json
 from pathlib import Path
@@ -19,29 +19,34 @@ def released(request):
     return json.loads(request.param.read_text())
 
 
-@pytest.mark.parametrize("part", ["bases", "attributes", "json"])
+def assert_holds(new, old, name):
+    assert {key: new.get(key) for key in old} == old, name
+
+
+@pytest.mark.parametrize("part", ["names", "attributes", "columns", "keys"])
 def test_every_name_is_still_there(released, today, part):
-    lost = {name: set(old) - set(today[part][name]) for name, old in released[part].items()}
-    assert lost == {name: set() for name in released[part]}
+    for name, old in released[part].items():
+        assert set(old) <= set(today[part][name]), name
 
 
 def test_every_operator_keeps_its_family_and_sign(released, today):
-    assert {name: today["operators"][name] for name in released["operators"]} == (
-        released["operators"]
-    )
+    assert_holds(today["operators"], released["operators"], "operators")
 
 
 def test_every_call_takes_what_it_took(released, today):
     for name, old in released["calls"].items():
         new = today["calls"][name]
-        positional = [each for each in old if each["kind"] == "POSITIONAL_OR_KEYWORD"]
-        assert new[: len(positional)] == positional, name
-        assert [each for each in old if each not in new] == [], name
-        assert [each for each in new if each not in old and "default" not in each] == [], name
+        assert new["order"][: len(old["order"])] == old["order"], name
+        assert set(old["keywords"]) <= set(new["keywords"]), name
+        assert set(new["required"]) <= set(old["required"]), name
+        assert_holds(new["defaults"], old["defaults"], name)
 
 
-def test_every_command_takes_the_flags_that_it_took(released, today):
+def test_every_command_takes_what_it_took(released, today):
     for name, old in released["commands"].items():
         new = today["commands"][name]
-        assert {flag: new.get(flag) for flag in old} == old, name
-        assert [flag for flag in new.keys() - old.keys() if new[flag]["required"]] == [], name
+        assert new["arguments"] >= old["arguments"], name
+        assert new["required_arguments"] <= old["required_arguments"], name
+        assert set(new["required"]) <= set(old["required"]), name
+        assert_holds(new["flags"], old["flags"], name)
+        assert_holds(new["defaults"], old["defaults"], name)
