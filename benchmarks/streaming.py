@@ -29,7 +29,7 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
 
     from featwright.api.fitting import fit_plan
     from featwright.data import Schema
-    from featwright.data.files.writing import Columns, write_table
+    from featwright.data.files.writing import narrowed, write_table
     from featwright.formulas import Target, parse
     from featwright.plan.value import Feature
 
@@ -55,7 +55,7 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
     features = [Feature(f"f{i}", parse(f), "", None, 1, "user") for i, f in enumerate(FORMULAS)]
     target = Target(rng.normal(size=len(training)))
     fit_plan(schema, schema.values(training), target, features).save(folder / "plan.json")
-    write_table(blocks(rows), folder / f"in.{suffix}", Columns(types={"day": "DATE"}))
+    write_table(map(narrowed, blocks(rows)), folder / f"in.{suffix}")
 
 
 def measure(folder: Path, suffix: str) -> tuple[float, float]:

@@ -95,19 +95,19 @@ def test_a_plan_that_does_not_fit_on_its_disk_is_saved_elsewhere(run, monkeypatc
 
 
 @only_posix
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet", None])
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_a_full_disk_is_named_and_the_old_file_stays(name, run):
     import resource
 
-    Path(name or "other").write_text("old")
+    Path(name).write_text("old")
     before, limits = files(), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
     try:
-        done = run(*APPLY, *(["-o", name] if name else []))
+        done = run(*APPLY, "-o", name)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (done.code, done.err.count("\n")) == (2, 1)
-    assert f"{name or 'temporary folder'} cannot be written: File too large." in done.err
+    assert f"{name} cannot be written: File too large." in done.err
     assert files() == before
 
 

@@ -15,7 +15,7 @@ import pytest
 READER = """
 import json, resource, sys
 from pathlib import Path
-import duckdb, python_calamine, scipy.io
+import pyreadstat, python_calamine
 from featwright import FeatwrightError, read_table
 
 pages = int(Path("/proc/self/statm").read_text().split()[0])
@@ -92,8 +92,8 @@ FILES = {
         lambda: stata(pd.DataFrame({"a": ["a" * 50_000] * 4000}), convert_strl=["a"]),
         "unpacks to",
     ),
-    "labels.arff": (
-        lambda: f"@relation r\n@attribute k {{a,{'b' * 300_000}}}\n@data\n" + "a\n" * 50_000,
+    "wide.arff": (
+        lambda: "@relation r\n" + "@attribute k real\n" * 15_000 + "@data\n" + "1\n" * 50_000,
         "the limit",
     ),
     "repeats.ods": (ods(9000, "a"), "spans 1,000,000 rows and 9,000"),

@@ -88,14 +88,6 @@ FORMS = {
 }
 
 
-def test_a_sas_table():
-    table = read_table(Path(__file__).with_name("shops.sas7bdat"))
-    assert table.to_dict("list") == {
-        "weight": [n / 4 for n in range(50)],
-        "shop": ["ab", "cd"] * 25,
-    }
-
-
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.filterwarnings("ignore:.*under the header")
 def test_every_form_gives_the_same_table(form, save):
@@ -105,6 +97,13 @@ def test_every_form_gives_the_same_table(form, save):
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
     assert_frame_equal(read_table("-"), EXPECTED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("header", ["code", "#", "°C", '"é"'])
+def test_text_that_looks_garbled_is_decoded_by_what_fits(header, encoding, save):
+    table = read_table(save(f"{header},n\nÂÃ©,1\n±µ°,2\n".encode(encoding)))
+    assert table.to_dict("list") == {header.strip('"'): ["ÂÃ©", "±µ°"], "n": [1, 2]}
 
 
 def test_floats_keep_every_digit(save):

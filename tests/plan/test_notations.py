@@ -12,7 +12,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from featwright import FeatureSearch, FeatwrightWarning, Plan, cli, read_table
 from featwright.api.target import read_target
 from featwright.data import Schema, as_frame
-from featwright.errors import InputError
 
 ROWS = np.arange(300)
 NOISE = np.random.default_rng(0).normal(0, 0.1, 300)
@@ -166,12 +165,13 @@ def test_a_column_that_is_set_aside_names_its_setting():
         assert "--kind half=number" in fit(X, X["a"]).columns_["note"][1]
 
 
-def test_files_of_statistical_packages(tmp_path):
-    path = tmp_path / "table"
-    pd.DataFrame({"wood": pd.Categorical(["oak", "elm"])}).to_stata(path, write_index=False)
-    assert read_table(path)["wood"].tolist() == ["oak", "elm"]
-    path.write_text("@relation r\n@attribute k {1,2}\n@attribute x real\n@data\n2,0.5\n1,3\n")
-    assert read_table(path).to_dict("list") == {"k": ["2", "1"], "x": [0.5, 3]}
-    path.write_bytes(b"$FL2@(#) SPSS DATA FILE\0")
-    with pytest.raises(InputError, match="SPSS"):
-        read_table(path)
+@pytest.mark.parametrize("fitted_on_text", [False, True])
+def test_lists_as_numpy_prints_them(fitted_on_text):
+    lists = [["red", "sky blue"], ["it's"], ["sky blue", *map(str, range(30))], []]
+    printed = pd.DataFrame({"tags": [str(np.array(items, dtype=object)) for items in lists]})
+    X = printed if fitted_on_text else pd.DataFrame({"tags": lists})
+    plan = make_plan(X, ['item_count(tags, ",")', 'has_item(tags, "sky blue", ",")'])
+    expected = plan.transform(pd.DataFrame({"tags": lists}), "new")
+    assert expected.to_numpy().tolist() == [[2, 1], [1, 0], [31, 1], [0, 0]]
+    assert_same_features(plan, plan.transform(printed, "new"), expected)
+    assert_same_features(plan, run_exported(plan)["features"](printed), expected)

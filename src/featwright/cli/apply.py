@@ -1,4 +1,4 @@
-"""featwright apply"""
+"""The command `apply`: stream a file through a plan, and write it with the features."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,11 +10,10 @@ from featwright.cli.options import files_read, option
 from featwright.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from featwright.api.plan import Plan
     from featwright.data.files import TableFile
-    from featwright.data.later_file import LaterFile
+    from featwright.data.files.writing import Block
+    from featwright.data.read import TableReader
     from featwright.plan.drift import Drift
 
 _MAX_DRIFT_NOTES = 10
@@ -42,9 +41,9 @@ def apply(
     from featwright.atomic_write import check_output
     from featwright.cli.related import opened_files, other_files
     from featwright.data.files import open_file
-    from featwright.data.files.writing import Columns, check_table_format, write_table
-    from featwright.data.later_file import LaterFile, for_plan
-    from featwright.data.provenance import warn_of
+    from featwright.data.files.parquet import Parquet
+    from featwright.data.files.writing import check_table_format, write_table
+    from featwright.data.read import TableReader
     from featwright.plan.drift import Drift
 
     output = None if output == Path("-") else output
@@ -55,19 +54,22 @@ def apply(
     made, drift = loaded.output_names("new"), Drift(loaded)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     tables = opened_files(loaded.links, other_files(past, related), reading) if loaded.links else {}
-    with open_file(file, for_plan(reading, loaded.schema, untouched=True)) as source:
-        later = LaterFile(source, reading, loaded.schema, source.blocks())
-        check_names_are_free(made, later.columns)
-        used = _used(loaded, later)
-        forms = {
-            name: later.findings[name].form if name in used else None for name in later.columns
-        }
-        columns = Columns(made, source.types, source.titles, {} if source.types else forms)
-        write_table(_with_features(source, later, loaded, drift, tables), output, columns)
-    warn_of(source.label, source.doubts, later.findings)
+    with open_file(file, reading.for_plan(loaded.schema.names, untouched=True)) as opened:
+        reader = TableReader(opened, reading, loaded.schema, opened.blocks())
+        check_names_are_free(made, reader.columns)
+        used = _used(loaded, reader)
+        forms = {n: reader.findings[n].form if n in used else None for n in reader.columns}
+        write_table(
+            _with_features(opened, reader, loaded, drift, tables),
+            output,
+            made=made,
+            titles=opened.titles,
+            untyped=None if isinstance(opened, Parquet) else forms,
+        )
+    reader.warn()
     _warn_of_drift(drift.notes())
     if output:
-        tell(f"Wrote {later.rows:,} rows with {len(made)} new columns to {output}")
+        tell(f"Wrote {reader.rows:,} rows with {len(made)} new columns to {output}")
 
 
 def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> None:
@@ -79,27 +81,26 @@ def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> Non
         )
 
 
-def _used(plan: "Plan", later: "LaterFile") -> set[str]:
+def _used(plan: "Plan", reader: "TableReader") -> set[str]:
     """The file's columns that a feature reads or that the model is given."""
     shown = (name for name in plan.kept_columns(plan.output) if plan.schema[name].kind.usable)
     wanted = {*plan.inputs, *shown}
-    return {name for name, spec in later.specs.items() if spec.name in wanted}
+    return {name for name, spec in reader.specs.items() if spec.name in wanted}
 
 
 def _with_features(
-    source: "TableFile", later: "LaterFile", plan: "Plan", drift: "Drift", tables: dict[str, Any]
-) -> "Iterator[pd.DataFrame]":
-    import pandas as pd
-
-    used = _used(plan, later)
-    for rows in filter(len, source.blocks()):
-        block = rows.reindex(columns=later.columns).reset_index(drop=True)
-        values = later.values(block)
-        typed = later.typed(block, values)
+    file: "TableFile", reader: "TableReader", plan: "Plan", drift: "Drift", tables: dict[str, Any]
+) -> "Iterator[Block]":
+    """Each block's own columns, in the file's types or else as text, and then its features."""
+    used = _used(plan, reader)
+    for rows, as_saved in file.typed_blocks():
+        if not len(rows):
+            continue
+        block = rows.reindex(columns=reader.columns).reset_index(drop=True)
+        typed = reader.read(block)
         features = plan.transform(typed, "new", tables=tables)
         drift.add(typed)
-        own = block if source.types else later.written(block, values, used)
-        yield pd.concat([own, features], axis=1)
+        yield {**(as_saved or reader.as_text(block, typed, used)), **features}
 
 
 def _warn_of_drift(notes: list[str]) -> None:

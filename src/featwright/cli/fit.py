@@ -303,13 +303,11 @@ def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.Dat
 
 
 def write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
-    import pandas as pd
 
-    from featwright.data.files.writing import Columns, narrow_types, write_table
+    from featwright.data.files.writing import narrowed, write_table
 
     check_names_are_free(features.columns, table.columns)
-    whole = pd.concat([table, features], axis=1)
-    write_table([whole], path, Columns(list(features.columns), narrow_types(table)))
+    write_table([{**narrowed(table), **features}], path, made=list(features.columns))
     tell(f"Wrote the table and its features to {path}")
 
 

@@ -1,4 +1,4 @@
-"""One column as it was understood at fit, frozen so that new rows are read as the old were."""
+"""One column of a schema, frozen at fit so that new rows are read as the old were."""
 
 import re
 from collections.abc import Iterable
@@ -20,6 +20,8 @@ _EITHER_ORDER = re.compile(r"\s*0?([1-9]|1[0-2])([-/.])(?!0?\1\2)0?([1-9]|1[0-2]
 
 @dataclass(frozen=True)
 class ColumnSpec:
+    """A column's name, its kind, and how its cells are read."""
+
     name: str
     kind: Kind
     note: str = ""

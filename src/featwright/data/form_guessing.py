@@ -1,9 +1,12 @@
-"""What the cells of a column of text turn out to be: numbers, dates, booleans or just text."""
+"""Guess how a column's cells are written: their form, their notation and their time zone.
+
+The *form* is number, date, boolean or text. A *notation* is a rarer way to write one of those.
+"""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
 from statistics import median
@@ -21,6 +24,7 @@ from featwright.data.cells.dates import (
     parse_loose_date,
 )
 from featwright.data.cells.notations import (
+    DURATIONS,
     PLAIN,
     decoded,
     parse_number,
@@ -29,6 +33,7 @@ from featwright.data.cells.notations import (
 )
 from featwright.data.cells.reading import (
     DATE_TYPES,
+    EXACT_INTEGERS,
     NUMBER_TYPES,
     TRUTHS,
     Form,
@@ -38,7 +43,6 @@ from featwright.data.cells.reading import (
 )
 from featwright.data.limits import MAX_CODE_WIDTH
 from featwright.data.names import names_a_date, names_a_label, names_a_moment, words
-from featwright.data.provenance import Finding
 
 # Each distinct cell that is not blank, and how many rows hold it.
 Tally: TypeAlias = dict[Any, int]
@@ -50,10 +54,105 @@ MAIN_UNIT_SHARE = 0.9
 _LABEL = re.compile(r"0\d+|\d{16,}|\+\d{9,}")  # a postcode, a card number, a phone number
 _ZONE = re.compile(r":\d\d(\.\d+)?\s*(Z|UTC|GMT|[-+]\d\d:?\d\d)$")
 _YEAR_1700, _YEAR_1973, _YEAR_1995, _YEAR_2040, _YEAR_2200 = -8.52e9, 1e8, 7.9e8, 2.2e9, 7.26e9
+# The field of a reading that says which of two ways a cell of this form is read.
+CONVENTIONS: dict[Form, str] = {"number": "decimal", "date": "dayfirst"}
+# A file is plainly spelt one way only if this many different cells can be read only so.
+PLAIN_CELLS = 3
+_NOTATION_NOTES = {
+    "duration": "durations or times of day, in seconds",
+    "duration in minutes": "durations in seconds, with 12:30 as minutes and seconds",
+    "limit": "a result such as <0.5 counts as its limit",
+    "bytes": "written as bytes",
+    "year first": "year first",
+    "unix s": "Unix times in seconds",
+    "unix ms": "Unix times in milliseconds",
+    "unix us": "Unix times in microseconds",
+    "unix ns": "Unix times in nanoseconds",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How a column's cells are read, and what the user should be told of that."""
+
+    form: Form
+    reading: Reading
+    doubt: str = ""
+    """A cell that could as well be read another way, where nothing settles it."""
+    strays: int = 0
+    """How many cells cannot be read in this form."""
+    stray: str = ""
+    """The first of them, or for text, a cell that keeps it from being numbers or dates."""
+    zoned: bool = False
+    zone: str = ""
+    """The zone that the times were in, before they were converted to UTC."""
+
+    @property
+    def note(self) -> str:
+        return "; ".join(filter(None, [*self._spelling(), *self.warnings]))
+
+    @property
+    def warnings(self) -> list[str]:
+        """The part of the note that nobody should miss."""
+        if self.form == "text" and self.stray:
+            return [
+                f"cells such as {self.stray!r} keep it as text: correct them, or if they mean "
+                "a blank, give them to --missing"
+            ]
+        strays = f"{self.strays:,} of its cells, such as {self.stray!r}, hold no {self.form}"
+        doubts = [self._doubt()] if self.doubt else []
+        if not self.strays:
+            return doubts
+        is_other = (
+            self.form in CONVENTIONS and getattr(self._other, self.form)(self.stray) is not None
+        )
+        advice = f": if the file is spelt so throughout, {self._advice()}" if is_other else ""
+        return [*doubts, f"{strays} and count as blank{advice}"]
+
+    def _spelling(self) -> list[str]:
+        reading, settled = self.reading, not self.doubt
+        notes = [f"{', '.join(reading.missing)} read as blank"] if reading.missing else []
+        notes.append(_NOTATION_NOTES.get(reading.notation, ""))
+        if self.form == "number" and reading.units and reading.notation not in DURATIONS:
+            main, *others = map(repr, reading.units)
+            rare = f" (a few with {', '.join(others)}, not converted)" if others else ""
+            notes.append(f"written with {main}{rare}")
+        if self.form == "number" and settled and reading.decimal == ",":
+            notes.append("decimal commas")
+        if self.form == "date" and settled and reading.dayfirst is not None:
+            notes.append("day first" if reading.dayfirst else "month first")
+        if self.zoned:
+            notes.append("times with a zone are converted to UTC")
+        if reading.width > 1:
+            notes.append("codes with leading zeros")
+        return notes
+
+    def _doubt(self) -> str:
+        if self.reading.notation == "year first":
+            return (
+                f"{self.doubt} is ambiguous and was read year first: to change that, use "
+                "--dayfirst or --monthfirst (in read_table, dayfirst=True or False)"
+            )
+        taken = "day first" if self.reading.dayfirst else "month first"
+        if self.form == "number":
+            taken = f"as {spell(self.reading.number(self.doubt))}"
+        return f"{self.doubt} is ambiguous and was read {taken}: to change that, {self._advice()}"
+
+    @property
+    def _other(self) -> Reading:
+        mark = "." if self.reading.decimal == "," else ","
+        return replace(self.reading, decimal=mark, dayfirst=not self.reading.dayfirst)
+
+    def _advice(self) -> str:
+        other = self._other
+        if self.form == "number":
+            return f"use --decimal {other.decimal!r} (in read_table, decimal={other.decimal!r})"
+        flag = "--dayfirst" if other.dayfirst else "--monthfirst"
+        return f"use {flag} (in read_table, dayfirst={other.dayfirst})"
 
 
 def tally(column: pd.Series, reading: Reading) -> tuple[Tally, set[str]]:
-    """The cells that hold something, and the spellings of blank among the others."""
+    """Count the cells that hold something, and gather the spellings of blank among the rest."""
     positions, cells = distinct(column)
     counts = np.bincount(positions + 1, minlength=len(cells) + 1)[1:].tolist()
     filled: Tally = {}
@@ -68,7 +167,7 @@ def tally(column: pd.Series, reading: Reading) -> tuple[Tally, set[str]]:
 
 
 def survey(cells: Tally, name: str, hint: Reading) -> Finding:
-    """The form that fits the cells. The hint settles whatever they leave open."""
+    """Find the form that fits the cells. The hint settles whatever they leave open."""
     if all(isinstance(cell, bool | np.bool_) or spell(cell).casefold() in TRUTHS for cell in cells):
         return Finding("boolean" if cells else "text", hint)
     if all(isinstance(cell, timedelta) for cell in cells):
@@ -82,6 +181,17 @@ def survey(cells: Tally, name: str, hint: Reading) -> Finding:
         if finding and _is_near_miss(finding, cells):
             stray = finding.stray
     return replace(as_text(cells, hint), stray=stray)
+
+
+def has_long_integers(column: pd.Series) -> bool:
+    """Whether its cells are all whole numbers, and a float would lose the last digits of some."""
+    held_as = pd.api.types.infer_dtype(column)
+    if held_as not in ("integer", "decimal"):
+        return False
+    filled = column.dropna()
+    if filled.empty or -EXACT_INTEGERS < filled.min() <= filled.max() < EXACT_INTEGERS:
+        return False
+    return held_as == "integer" or all(cell == cell.to_integral_value() for cell in filled)
 
 
 def as_plain_numbers(column: pd.Series, hint: Reading) -> Finding | None:
@@ -232,7 +342,7 @@ _HOUR_WORDS = {"hhmm", "hour", "hours", "hrs"}
 
 
 def find_notation(cells: Tally, name: str, hint: Reading, usual: Finding) -> Finding | None:
-    """A better reading than `usual`, which is what the survey found."""
+    """Find a notation that reads the cells better than `usual`, which the survey found."""
     if usual.form == "date" and (found := _year_first(cells, hint)):
         return found
     # pandas writes whole days as "1 days", which no person does.
@@ -247,7 +357,7 @@ def find_notation(cells: Tally, name: str, hint: Reading, usual: Finding) -> Fin
 
 
 def notation_for(form: Form, cells: Tally, name: str, hint: Reading, missed: int) -> Finding | None:
-    """For a column whose form the user gave, and where the usual rules leave `missed` cells."""
+    """Find a notation of the form that the user gave, if the usual rules miss some cells."""
     if form == "date" and (found := _year_first(cells, hint)):
         return found
     fitting = (each for each in _candidates(cells, name, hint, asked=True) if each.form == form)
@@ -402,7 +512,7 @@ _POPULOUS = (
 
 
 def zone_of(column: pd.Series, reading: Reading) -> str:
-    """A name such as "Asia/Tokyo", an offset such as "+09:00", or nothing for UTC and for none."""
+    """Find the column's zone: "Asia/Tokyo", "+09:00", or nothing for UTC and for no zone."""
     if column.dtype.kind == "M":
         zone = getattr(next(iter(column.dropna().iloc[:1]), None), "tzinfo", None)
         name = _name_of(zone) if zone else ""

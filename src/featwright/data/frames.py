@@ -1,4 +1,4 @@
-"""From the user's container to a pandas frame, and back."""
+"""Convert the user's table to a pandas frame, and a result back to the user's container."""
 
 import sys
 from typing import Any
@@ -32,7 +32,7 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
-    """A name of two levels becomes one, such as "('load', 'max')"."""
+    """Make every name text. One of two levels becomes one, such as "('load', 'max')"."""
     renamed = table.copy(deep=False)
     renamed.columns = pd.Index([str(name) for name in table.columns])
     return renamed
@@ -49,7 +49,7 @@ def with_index(frame: pd.DataFrame, X: Any) -> pd.DataFrame:
 
 
 def index_levels(X: Any) -> dict[str, pd.Index]:
-    """Dates with no name are called "index", as pandas calls them."""
+    """The levels of an index that have a name or dates. One with no name is called "index"."""
     if not isinstance(X, pd.DataFrame):
         return {}
     levels = (X.index.get_level_values(place) for place in range(X.index.nlevels))
@@ -134,7 +134,7 @@ def _from_array(X: Any) -> pd.DataFrame:
 
 
 def _column(series: nw.Series[Any]) -> Any:
-    """One column at a time through NumPy, since a whole frame converts only through pyarrow."""
+    """Convert one column, keeping its order, its zone and every digit of its keys."""
     dtype = series.dtype
     if isinstance(dtype, nw.Enum):
         return pd.Categorical(series.to_list(), list(dtype.categories), ordered=True)

@@ -1,4 +1,4 @@
-"""Deciding each column's kind from its cells and its name."""
+"""Guess each column's kind and its categories' order, and say why any column is set aside."""
 
 import math
 import re
@@ -13,7 +13,12 @@ import pandas as pd
 
 from featwright.data import names
 from featwright.data.cells.dates import parse_duration
-from featwright.data.cells.notations import parse_number, parse_pair, without_limit_sign
+from featwright.data.cells.notations import (
+    parse_number,
+    parse_pair,
+    printed_array,
+    without_limit_sign,
+)
 from featwright.data.cells.reading import (
     EXACT_INTEGERS,
     Form,
@@ -25,19 +30,20 @@ from featwright.data.cells.reading import (
 from featwright.data.column_spec import ColumnSpec
 from featwright.data.form_guessing import (
     SEVERAL,
+    Finding,
     Tally,
     as_dates,
     as_numbers,
     as_text,
     find_notation,
+    has_long_integers,
     notation_for,
     survey,
     tally,
     unix_notation,
     zone_of,
 )
-from featwright.data.names import names_a_label
-from featwright.data.provenance import Finding
+from featwright.data.provenance import Origin
 from featwright.errors import InputError
 from featwright.kinds import Floats, Kind
 
@@ -46,8 +52,8 @@ PROSE_WORDS, PROSE_SHARE = 5, 0.5
 _MISSING_CODE = re.compile(r"(?:-99|-?9{3,6})(?:\.9+)?|-9\.99+|-999\.25|-200")
 
 
-def infer_column(column: pd.Series, known: Finding | None, kind: Kind | None) -> ColumnSpec:
-    """`known` is what a file's reader found, and `kind` is the user's own choice."""
+def infer_column(column: pd.Series, known: Origin | None, kind: Kind | None) -> ColumnSpec:
+    """Describe a column. `known` says how its file was read, and `kind` is the user's choice."""
     name, hint = str(column.name), known.reading if known else Reading()
     spec = _guess(name, column, hint) if kind is None else _obey(name, column, hint, kind)
     spec = replace(spec, reading=replace(spec.reading, tidied=not spec.numeric))
@@ -236,11 +242,9 @@ _INTERVAL = re.compile(r"[(\[][-+.\w]+, [-+.\w]+[)\]]")
 
 def has_long_keys(name: str, column: pd.Series) -> bool:
     """Whether it holds whole numbers that label things, and that no float holds exactly."""
-    if column.dtype.kind not in "iu" and pd.api.types.infer_dtype(column) != "integer":
+    if not has_long_integers(column):
         return False
     filled = column.dropna()
-    if filled.empty or max(int(filled.max()), -int(filled.min())) < EXACT_INTEGERS:
-        return False
     keys = filled.unique().tolist()
     are_merged = len({float(str(key)) for key in keys}) < len(keys)
     is_named = names.names_an_id(name) or names.names_a_code(name)
@@ -249,7 +253,8 @@ def has_long_keys(name: str, column: pd.Series) -> bool:
 
 def holds_lists(column: pd.Series) -> bool:
     some = column.dropna().iloc[:20] if column.dtype.kind == "O" else ()
-    return any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in some)
+    containers = (list, tuple, set, frozenset, np.ndarray)
+    return any(isinstance(cell, containers) or len(printed_array(cell)) > 1 for cell in some)
 
 
 def may_be_float32_keys(column: pd.Series) -> bool:
@@ -267,7 +272,7 @@ def _is_float32(dtype: object) -> bool:
 
 
 def with_one_spelling(spec: ColumnSpec, column: pd.Series) -> ColumnSpec:
-    """For the categories that pandas spells otherwise in another batch, or in a file."""
+    """Fix one spelling for categories that pandas spells otherwise in another batch or a file."""
     is_declared = isinstance(column.dtype, pd.CategoricalDtype)
     if _is_float32(column.cat.categories.dtype if is_declared else column.dtype):
         return replace(spec, reading=replace(spec.reading, notation="float32"))
@@ -373,7 +378,8 @@ _CLOCK_WITHIN = re.compile(r"(?<![\w:])\d+:[0-5]\d(?::[0-5]\d)?(?![\w:])")
 
 
 def aside_note(name: str, reason: Reason, kind: str | None = None) -> str:
-    """
+    """Say why a column is set aside, and which setting would give it to the model.
+
     >>> print(aside_note("no", "row number"))  # doctest: +ELLIPSIS
     set aside: a running row number; to give it to the model, pass columns={'no': {'kind': ...
     """
@@ -385,11 +391,11 @@ def aside_note(name: str, reason: Reason, kind: str | None = None) -> str:
 
 
 def lookalike(name: str, cells: Tally) -> tuple[str | None, str]:
-    """For text whose cells look like values: the kind that could read them, and a warning."""
+    """For text whose cells look like values, give the kind that could read them and a warning."""
     some = [spell(cell) for cell in islice(cells, 200)]
     looks = [_look(text) for text in some]
     for what, kind in (("dates", "date"), ("durations", "number"), ("numbers", "number")):
-        if 2 * looks.count(what) > len(some) and not names_a_label(name):
+        if 2 * looks.count(what) > len(some) and not names.names_a_label(name):
             return kind, (
                 f"it is set aside, though cells such as {some[looks.index(what)]!r} look like "
                 f"{what}: write them all in one usual way, or pass {_setting(name, kind)} to have "

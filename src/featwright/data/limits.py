@@ -29,7 +29,7 @@ def check_length(place: str, characters: int) -> None:
 
 
 def check_extent(label: str, shape: Sequence[int], size: int, packed: bool) -> None:
-    """A blank cell takes no room in a file of `size` bytes, but it does in memory."""
+    """Refuse too many cells for a file of `size` bytes: blanks take room in memory alone."""
     check_width(shape[1])
     limit = max(ALLOWED_CELLS, size * (_CELLS_A_PACKED_BYTE if packed else _CELLS_A_BYTE))
     if shape[0] * shape[1] > limit:
@@ -40,8 +40,12 @@ def check_extent(label: str, shape: Sequence[int], size: int, packed: bool) -> N
         )
 
 
+def unpacked_limit(size: int) -> int:
+    return max(ALLOWED_BYTES, size * _BYTES_A_PACKED_BYTE)
+
+
 def check_unpacked(label: str, unpacked: int, size: int) -> None:
-    limit = max(ALLOWED_BYTES, size * _BYTES_A_PACKED_BYTE)
+    limit = unpacked_limit(size)
     if unpacked > limit:
         raise InputError(
             f"{label} unpacks to more than {limit >> 20:,} MiB, which is the limit for a file of "

@@ -1,4 +1,4 @@
-"""Columns with two coordinates in each cell, which are read as a latitude and a longitude."""
+"""Find columns with two coordinates in each cell, and read them as a latitude and a longitude."""
 
 import re
 from collections.abc import Container
@@ -25,7 +25,7 @@ _LONGITUDE_FIRST = re.compile(r"(lon|lng).*lat", re.IGNORECASE)
 
 
 def with_places(schema: Schema, frame: pd.DataFrame, given: Container[str]) -> Schema:
-    """With two more columns for each that holds places, unless it is `given` a kind by name."""
+    """Add two columns for each that holds places, unless it was `given` a kind by name."""
     own: list[ColumnSpec] = []
     parts: list[ColumnSpec] = []
     for spec in schema:

@@ -1,6 +1,12 @@
-"""Reading a whole file into a typed table."""
+"""Read a file against a schema. `read_table` and every command take this route.
 
-from collections.abc import Mapping
+A file gives its cells as they were saved. The columns that a plan's schema has are read as it
+says, and the others as their own cells show.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike, fspath
 from typing import Any, Protocol
@@ -8,16 +14,40 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from featwright.data.ambiguities import examine, settle
-from featwright.data.cells.reading import Form, are_integers, as_series
-from featwright.data.files import ReadOptions, open_file
+from featwright.data.cells.notations import bare_floats
+from featwright.data.cells.reading import (
+    WEAK_BLANKS,
+    Form,
+    Reading,
+    are_integers,
+    as_series,
+    distinct,
+    is_plain_number,
+    spell,
+)
+from featwright.data.column_spec import ColumnSpec
+from featwright.data.conventions import Evidence, settle
+from featwright.data.files import ReadOptions, TableFile, open_file
 from featwright.data.files.table_file import Codes, Header
-from featwright.data.form_guessing import unless_utc
-from featwright.data.later_file import LaterFile, for_plan
-from featwright.data.provenance import attach, warn_of
+from featwright.data.files.writing import ISO_TIME
+from featwright.data.form_guessing import (
+    CONVENTIONS,
+    Finding,
+    as_plain_numbers,
+    find_notation,
+    has_long_integers,
+    survey,
+    tally,
+    unless_utc,
+    zone_of,
+)
+from featwright.data.names import find_name, fold, names_a_date
+from featwright.data.provenance import attach
 from featwright.data.schema import Schema
-from featwright.errors import InputError
-from featwright.kinds import Values
+from featwright.errors import InputError, warn_caller
+from featwright.kinds import Kind, Values
+
+_MAX_WARNINGS = 5
 
 
 class Fitted(Protocol):
@@ -41,8 +71,9 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a file as people save them, into a table of numbers, dates, booleans and text.
 
-    It reads CSV and TSV (also gzipped), Parquet, JSON Lines, xlsx, xls, Stata, SAS and ARFF.
-    Where a file can be read in two ways, a `FeatwrightWarning` says which was taken.
+    It reads CSV and TSV (also gzipped), Parquet, JSON Lines, xlsx, xls, ods and ARFF. With the
+    extra `stats`, it also reads the files of Stata, SAS and SPSS. Where a file can be read in two
+    ways, a `FeatwrightWarning` says which was taken.
 
     Parameters
     ----------
@@ -66,34 +97,221 @@ def read_table(
 
 
 def read_file(path: str, options: ReadOptions, schema: Schema | None = None) -> pd.DataFrame:
-    """The columns that `schema` has are read as it says, and the others as their cells show."""
-    with open_file(path, options if schema is None else for_plan(options, schema)) as source:
-        saved = source.whole()
-    later = LaterFile(source, options, schema or Schema(()), [saved])
-    values = later.values(saved)
-    new = [name for name in later.columns if name not in values]
-    found = settle({name: examine(saved[name], source, options) for name in new}, source, options)
-    for name, each in found.items():
-        is_nominal = name in source.nominal and each.form != "date"
-        form: Form = "text" if is_nominal else each.form
-        values[name] = replace(each.reading, tidied=True).column(saved[name], form)[0]
-    found |= {name: replace(each, planned=True) for name, each in later.findings.items()}
-    for name in source.zones.keys() & found.keys():
-        found[name] = replace(found[name], zone=unless_utc(source.zones[name]))
-    columns = {name: _typed(values.pop(name), found[name].form) for name in later.columns}
-    table = pd.DataFrame(columns, copy=False)
-    for name in source.nominal.intersection(new):
-        table[name] = table[name].astype("category")
-    attach(table, found, source.notes + source.doubts, source.labels)
-    warn_of(source.label, source.doubts, found)
+    """Read a whole file: the columns of `schema` as it says, and the others as their cells show."""
+    with open_file(path, options if schema is None else options.for_plan(schema.names)) as file:
+        cells = file.whole()
+    reader = TableReader(file, options, schema or Schema(()), [cells])
+    reader.infer_other_columns(cells)
+    table = reader.read(cells)
+    attach(table, file, reader.findings, planned=reader.specs)
+    reader.warn()
     return table
 
 
-def _typed(values: Values, form: Form) -> pd.Series:
-    if values.dtype == object:
-        return as_series(values, "text")
+class TableReader:
+    """Decide how each column of a file is read, and then read any block of its rows in that way.
+
+    Attributes:
+        columns: All of the file's, but for those with neither a name nor a cell.
+        rows: How many rows the file has.
+        specs: The schema's columns that the file has, by the file's names for them.
+        findings: How each column is read, and the cells so far that could not be.
+    """
+
+    def __init__(
+        self, file: TableFile, options: ReadOptions, schema: Schema, blocks: Iterable[pd.DataFrame]
+    ) -> None:
+        self._file, self._options = file, options
+        self.rows, self._empty_rows = 0, 0
+        self._evidence: dict[str, Evidence] = {}
+        # The other kinds say nothing of how cells are spelt.
+        specs = [s for s in schema if not s.source and s.kind not in (Kind.EMPTY, Kind.CONSTANT)]
+        self.columns = self._scan(blocks, specs)
+        if not self.rows or not self.columns:
+            raise InputError(f"{file.label} has no rows of data.")
+        if self._empty_rows and schema.specs and len(self.columns) > 1:
+            file.doubts.append(f"{self._empty_rows:,} of the rows are empty, and are kept")
+        for name in filter(None, options.missing):
+            find_name(name, self.columns)
+        self.specs: dict[str, ColumnSpec] = {}
+        present = dict.fromkeys(self.columns)
+        for spec in specs:
+            with suppress(InputError):
+                self.specs[schema.locate(spec.name, present)] = spec
+        self.findings = self._as_at_fit()
+
+    def infer_other_columns(self, cells: pd.DataFrame) -> None:
+        """Find how to read the columns that the schema lacks, from all the file's cells."""
+        others = [name for name in self.columns if name not in self.specs]
+        found = {name: self._infer(cells[name]) for name in others}
+        self.findings = settle(found, self._options, self._file.separator) | self.findings
+
+    def read(self, block: pd.DataFrame) -> pd.DataFrame:
+        """Turn a block's cells into values. A column with no finding stays as it was saved."""
+        columns = {
+            name: self._typed(block[name]) if name in self.findings else block[name]
+            for name in self.columns
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def as_text(
+        self, block: pd.DataFrame, typed: pd.DataFrame, used: Collection[str]
+    ) -> dict[str, pd.Series]:
+        """Give each cell as it was saved, but spell the `used` numbers and dates plainly."""
+        columns = {}
+        for name, column in block.items():
+            found = self.findings[name] if name in used else None
+            if found and found.form in CONVENTIONS and not found.reading.notation:
+                columns[name] = _spelt_plainly(column, typed[name], found)
+            elif column.dtype == np.float32:  # 1.1, and not 1.100000023841858
+                columns[name] = column.astype(str).astype(float).map(spell, na_action="ignore")
+            elif column.dtype != object or pd.api.types.infer_dtype(column) != "string":
+                columns[name] = column.astype(object).map(_as_saved, na_action="ignore")
+            else:
+                columns[name] = column
+        return columns
+
+    def warn(self) -> None:
+        """Warn of each guess, and of the cells that could not be read."""
+        messages = self._file.doubts + [
+            f"in column {name!r}, {warning}"
+            for name, found in self.findings.items()
+            for warning in found.warnings
+        ]
+        if len(messages) > _MAX_WARNINGS:
+            more = len(messages) - _MAX_WARNINGS + 1
+            messages[_MAX_WARNINGS - 1 :] = [f"there are {more} more such notes"]
+        for message in messages:
+            warn_caller(f"{self._file.label}: {message}.")
+
+    def _scan(self, blocks: Iterable[pd.DataFrame], specs: list[ColumnSpec]) -> list[str]:
+        """Count the rows, gather the evidence of how they are spelt, and list the columns."""
+        by_name = {fold(spec.name): spec for spec in specs} | {spec.name: spec for spec in specs}
+        is_kept: dict[str, bool] = {}
+        for block in blocks:
+            self.rows += len(block)
+            self._empty_rows += block[block.iloc[:, :1].isna().all(axis=1)].isna().all(axis=1).sum()
+            for name in block.columns:
+                is_named = name not in self._file.unnamed
+                is_kept[name] = is_kept.get(name) or is_named or _is_filled(block[name])
+                spec = by_name and (by_name.get(name) or by_name.get(fold(name)))
+                if spec and spec.form in CONVENTIONS:
+                    evidence = Evidence(spec.form, self._with_codes(name, spec.reading))
+                    self._evidence.setdefault(name, evidence).add(block[name])
+        return [name for name, kept in is_kept.items() if kept]
+
+    def _as_at_fit(self) -> dict[str, Finding]:
+        evidence = {name: self._evidence[name] for name in self.specs if name in self._evidence}
+        telling = [each for each in evidence.values() if each.counts]
+        findings = {}
+        for name, spec in self.specs.items():
+            if name in evidence:
+                found = evidence[name].finding(telling, self._options, self._file.separator)
+            else:
+                found = Finding(spec.form, self._with_codes(name, spec.reading))
+            findings[name] = replace(found, zone=unless_utc(self._file.zones.get(name, "")))
+        return findings
+
+    def _infer(self, column: pd.Series) -> Finding:
+        name, file = str(column.name), self._file
+        hint = self._with_codes(name, Reading())
+        found = _at_a_glance(column, hint, was_text=bool(file.separator))
+        found = found or _from_cells(column, hint, self._options)
+        if found.form == "text":
+            return found
+        is_key = found.form == "number" and fold(name) in map(fold, self._options.keys)
+        if is_key or (name in file.nominal and found.form != "date"):
+            return Finding("text", hint)
+        if name in file.zones:
+            found = replace(found, zone=unless_utc(file.zones[name]))
+        elif found.form == "date" and (found.zoned or column.dtype.kind == "O"):
+            found = replace(found, zone=zone_of(column, found.reading))
+        return replace(found, strays=0, stray="")  # they are counted as the cells are read
+
+    def _with_codes(self, name: str, reading: Reading) -> Reading:
+        codes = dict.fromkeys([*reading.missing, *self._options.codes_for(name)])
+        return replace(reading, missing=tuple(codes))
+
+    def _typed(self, column: pd.Series) -> pd.Series:
+        name = str(column.name)
+        found = self.findings[name]
+        # A file's text is always tidied, even for a plan that tidies none.
+        values, unread = replace(found.reading, tidied=True).column(column, found.form)
+        if unread:
+            count = max(len(unread), int(column.isin(unread).sum()))
+            stray = found.stray or spell(unread[0])[:40]
+            self.findings[name] = replace(found, strays=found.strays + count, stray=stray)
+        typed = _in_narrowest_dtype(values, found.form)
+        is_declared = name in self._file.nominal and name not in self.specs
+        return typed.astype("category") if is_declared else typed
+
+
+def _at_a_glance(column: pd.Series, hint: Reading, was_text: bool) -> Finding | None:
+    """Find the form of a column that the file has typed, or that holds only bare numbers."""
+    kind = column.dtype.kind
+    if kind == "M":
+        return Finding("date", hint, zoned=column.dt.tz is not None)
+    if has_long_integers(column):
+        return Finding("text", hint)
+    if kind == "f" and was_text and (column.round() - column).abs().max() > 0:
+        return Finding("number", replace(hint, decimal="."))  # pandas parses no other mark
+    if is_plain_number(column):
+        return Finding("boolean" if kind == "b" else "number", hint)
+    return None if names_a_date(str(column.name)) else as_plain_numbers(column, hint)
+
+
+def _from_cells(column: pd.Series, hint: Reading, options: ReadOptions) -> Finding:
+    name, (cells, blanks) = str(column.name), tally(column, hint)
+    if not cells:
+        return Finding("number", hint)
+    finding = survey(cells, name, hint)
+    chosen = replace(hint, decimal=options.decimal, dayfirst=options.dayfirst)
+    if find_notation(cells, name, chosen, finding):
+        # Only a plan says how such cells are read, so they stay as they were saved.
+        return Finding("text", chosen)
+    if finding.form != "text":
+        return finding
+    # NA among US and EU is a place, and None among other words may well be an answer.
+    initials = all(isinstance(c, str) and len(c) in (2, 3, 4) and c.isupper() for c in cells)
+    kept = {b for b in blanks if b.casefold() in WEAK_BLANKS or (b == "NA" and initials)}
+    words = tuple(sorted(kept - {*hint.missing}))
+    return replace(finding, reading=replace(finding.reading, words=words))
+
+
+def _in_narrowest_dtype(values: Values, form: Form) -> pd.Series:
     if form == "boolean":
         return pd.Series(values).astype("boolean" if np.isnan(values).any() else bool)
     if form == "number" and are_integers(values):
         return pd.Series(values.astype(np.int64))
     return as_series(values, form)
+
+
+def _is_filled(column: pd.Series) -> bool:
+    return any(map(spell, column.dropna()))
+
+
+def _as_saved(cell: Any) -> str:
+    return cell if isinstance(cell, str) else spell(cell)
+
+
+def _spelt_plainly(column: pd.Series, typed: pd.Series, found: Finding) -> pd.Series:
+    """A cell that is already plain stays as it is, and so does one that cannot be read."""
+    reading, (positions, cells) = found.reading, distinct(column)
+    if found.form == "number":
+        has_point = reading.decimal != ","
+        if has_point and not reading.missing and bare_floats(cells) is not None:
+            return column
+        plain = re.compile(r"-?\d+(\.\d+)?" if has_point else r"-?\d+")
+    else:
+        plain = re.compile(ISO_TIME)
+    row_of_cell = np.zeros(len(cells) + 1, np.intp)
+    row_of_cell[positions] = np.arange(len(column))
+    values = typed.array[row_of_cell[:-1]]
+    texts: list[str | None] = []
+    for place, (cell, is_blank) in enumerate(zip(cells, values.isna(), strict=True)):
+        if is_blank:
+            texts.append(_as_saved(cell) if getattr(reading, found.form)(cell) is None else None)
+        else:
+            is_plain = isinstance(cell, str) and plain.fullmatch(cell)
+            texts.append(cell if is_plain else spell(values[place]))
+    return pd.Series(np.array([*texts, None], dtype=object)[positions], dtype=object)

@@ -1,4 +1,4 @@
-"""The columns of a table as they were understood at fit."""
+"""The schema: each column of a table, with its kind and how its cells are read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -12,14 +12,15 @@ from featwright.data.column_spec import ColumnSpec
 from featwright.data.kind_guessing import infer_column
 from featwright.data.limits import check_width
 from featwright.data.names import find_name
-from featwright.data.provenance import findings_of
+from featwright.data.provenance import origins_of
 from featwright.errors import InputError, did_you_mean
 from featwright.kinds import Kind, Values
 
 
 @dataclass(frozen=True)
 class Schema:
-    """
+    """The columns of a table as they were at fit. Later rows are read against it.
+
     >>> schema = Schema.infer(pd.DataFrame({"engine": ["1248 CC", "998 CC", None]}))
     >>> schema["engine"].unit, schema.values(pd.DataFrame({"Engine ": ["1498 CC"]}))
     ('CC', {'engine': array([1498.])})
@@ -30,7 +31,7 @@ class Schema:
     @classmethod
     def infer(cls, frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> "Schema":
         """Guess the kind of each column, but for those in `kinds`."""
-        names, known = list(frame.columns), findings_of(frame)
+        names, known = list(frame.columns), origins_of(frame)
         chosen = {find_name(name, names): _kind(name, kind) for name, kind in (kinds or {}).items()}
         return cls(tuple(infer_column(frame[n], known.get(n), chosen.get(n)) for n in names))
 
@@ -105,11 +106,11 @@ class Schema:
     def _pairs(
         self, frame: pd.DataFrame, names: Iterable[str] | None
     ) -> Iterator[tuple[ColumnSpec, pd.Series]]:
-        findings = findings_of(frame)
+        origins = origins_of(frame)
         for spec in self.specs if names is None else (self[name] for name in names):
             name = self.locate(spec.name, frame.columns)
-            found = findings.get(name)
-            yield spec, found.reconcile(frame[name], spec) if found else frame[name]
+            origin = origins.get(name)
+            yield spec, origin.checked(frame[name], spec) if origin else frame[name]
 
 
 def _kind(name: str, kind: str) -> Kind:

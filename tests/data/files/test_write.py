@@ -1,14 +1,16 @@
-import subprocess
-import sys
+from datetime import time
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
 from featwright.atomic_write import check_output
 from featwright.data import read_table
-from featwright.data.files.writing import Columns, narrow_types, write_table
+from featwright.data.files.writing import narrowed, write_table
 from featwright.errors import InputError
 
 TABLE = pd.DataFrame(
@@ -24,20 +26,22 @@ TABLE = pd.DataFrame(
 
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.csv.gz", "t [1].PARQUET"])
 def test_blocks_are_read_back_as_the_whole_table(name, tmp_path):
-    write_table([TABLE[:1], TABLE[1:]], tmp_path / name, Columns(types=narrow_types(TABLE)))
+    columns = narrowed(TABLE).items()
+    blocks = [{name: cells[rows] for name, cells in columns} for rows in (slice(1), slice(1, 3))]
+    write_table(blocks, tmp_path / name)
     assert_frame_equal(read_table(tmp_path / name), TABLE, check_exact=True)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_csv_has_points_and_iso_dates(capsys):
     table = TABLE[["n", "x", "day"]][:2]
-    write_table([table], None, Columns(types=narrow_types(table)))
+    write_table([narrowed(table)], None)
     assert capsys.readouterr().out == "n,x,day\n1,0.30000000000000004,2024-01-02\n,-1e-300,\n"
 
 
 def test_nothing_made_starts_a_formula_and_the_users_own_cells_are_unchanged(capsys):
     table = pd.DataFrame({"own": ["=A1"], "@pair": ["=A1|x"], "gap": [-1.5]})
-    write_table([table], None, Columns(made=["@pair", "gap"]))
+    write_table([table], None, made=["@pair", "gap"])
     assert capsys.readouterr().out == "own,'@pair,gap\n=A1,'=A1|x,-1.5\n"
 
 
@@ -60,19 +64,48 @@ def test_an_input_is_recognised_under_another_name(tmp_path):
         check_output(tmp_path / "link.csv", [tmp_path / "in.csv"])
 
 
-WITHOUT_PYARROW = """
-import sys
-sys.modules["pyarrow"] = None
-from pathlib import Path
-import polars as pl
-from featwright.data import as_frame, like_input, read_table
-from featwright.data.files.writing import write_table
+def test_csv_spells_every_type_of_parquet(capsys):
+    columns = {
+        "whole": pa.array([12345678901234.0, None]),
+        "short": pa.array([1.1, np.inf], pa.float32()),
+        "at": pa.array([0, 1500], pa.timestamp("ms", "Asia/Tokyo")),
+        "clock": pa.array([time(10), time(0, 0, 1, 500000)]),
+        "paid": pa.array([Decimal(0), None], pa.decimal128(20, 8)),
+        "tags": pa.array([["a", "b"], []]),
+        "note": pa.array(["", None]),
+    }
+    write_table([columns], None)
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        '12345678901234.0,1.1,1970-01-01 00:00:00+00,10:00:00,0.00000000,"[""a"", ""b""]",""',
+        ",inf,1970-01-01 00:00:01.5+00,00:00:01.5,,[],",
+    ]
 
-X = pl.DataFrame({"shop": ["a", None], "price": [None, 2.5]})
-write_table([as_frame(X)], Path("t.parquet"))
-assert like_input(read_table("t.parquet"), X).equals(X)
-"""
+
+@pytest.mark.parametrize(
+    ("cells", "form", "expected"),
+    [
+        (["1", None, "-2"], None, pa.int64()),
+        (["1", "2.5", "3.0"], None, pa.float64()),
+        (["1", "1.10"], None, pa.string()),
+        (["1", " 1.10"], "number", pa.float64()),
+        (["1", "007"], None, pa.string()),
+        (["1", "2"], "text", pa.string()),
+        (["2024-01-02", None], None, pa.date32()),
+        (["2024-01-02", "2024-01-02T03:04:05.25"], "date", pa.timestamp("us")),
+        (["TRUE", "false"], None, pa.bool_()),
+        (["true", "0"], None, pa.string()),
+        ([None], "number", pa.float64()),
+        ([None], None, pa.string()),
+    ],
+)
+def test_parquet_types_text_only_where_no_cell_of_any_block_changes(
+    cells, form, expected, tmp_path
+):
+    blocks = (pd.DataFrame({"c": [cell]}) for cell in cells)
+    write_table(blocks, tmp_path / "t.parquet", untyped={"c": form})
+    assert pq.read_schema(tmp_path / "t.parquet").field("c").type == expected
 
 
-def test_parquet_and_polars_need_no_pyarrow(tmp_path):
-    subprocess.run([sys.executable, "-c", WITHOUT_PYARROW], cwd=tmp_path, check=True)
+def test_parquet_keeps_names_that_differ_only_in_case(tmp_path):
+    write_table([pd.DataFrame({"t": [1], "T": [2]})], tmp_path / "t.parquet")
+    assert pq.read_schema(tmp_path / "t.parquet").names == ["t", "T"]

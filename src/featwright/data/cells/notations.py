@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,250.5 or 1.250,5, with a currency, a percent sign or a unit."""
+"""Parse numbers as people write them, and the rarer notations: places, limits, bytes and lists."""
 
 import json
 import re
@@ -134,6 +134,12 @@ WHOLE_EDGES = ((".0,", ","), (".0]", "]"), (".0)", ")"))
 # Multiplying by this and subtracting leaves the 24 leading bits of a float (Veltkamp's split).
 FLOAT32_SPLIT = 2.0**29 + 1
 _UNDETECTED = re.compile(r"<\s*(?:lod|loq|lloq|m?dl)|bdl|not detected", re.IGNORECASE)
+_ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})"""
+_PRINTED_ITEM = (
+    rf"""'(?:[^'\\]|{_ESCAPE})*'|"(?:[^"\\]|{_ESCAPE})*"|None|nan"""
+    r"|-?[0-9]{1,20}(?:\.[0-9]*)?(?:e[-+][0-9]+)?"
+)
+_PRINTED_ARRAY = re.compile(rf"\[\s*(?:{_PRINTED_ITEM})(?:\s+(?:{_PRINTED_ITEM}))*\s*\]")
 _PRINTED_BYTES = re.compile(r"b'([^'\\]*)'|bytearray\(b'([^'\\]*)'\)")
 
 
@@ -154,13 +160,34 @@ def decoded(cell: Any) -> Any:
     return "".join(printed.groups("")) if printed else cell
 
 
+def printed_array(cell: Any) -> list[Any]:
+    """The items of an array as NumPy prints it, with no commas; none for any other cell.
+
+    >>> printed_array("['red' 'sky blue']"), printed_array("[1.  2.5]"), printed_array("[1, 2]")
+    (['red', 'sky blue'], [1.0, 2.5], [])
+    """
+    if not (isinstance(cell, str) and _PRINTED_ARRAY.fullmatch(cell)):
+        return []
+    return [_printed_item(item) for item in re.findall(_PRINTED_ITEM, cell)]
+
+
+def _printed_item(item: str) -> Any:
+    if item[0] in "'\"":
+        return item[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+    if item == "None":
+        return None
+    return int(item) if item.lstrip("-").isdigit() else float(item)
+
+
 def as_list(cell: Any) -> Any:
-    """Python, NumPy, Arrow and JSON each hold a list in their own way, and print it so."""
+    """A Python list, whether the cell holds or prints one as NumPy, Arrow or JSON does."""
     if isinstance(cell, str) and cell.startswith('["'):
         try:
             return json.loads(cell)
         except (ValueError, RecursionError):
             return cell
+    if items := printed_array(cell):
+        return items
     if isinstance(cell, set | frozenset):
         return sorted(cell, key=str)
     if isinstance(cell, np.ndarray):

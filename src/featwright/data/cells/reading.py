@@ -1,4 +1,4 @@
-"""How the cells of one column become values. Each cell is read alone, whatever its batch."""
+"""Turn the cells of one column into values. Each cell is read alone, whatever its batch."""
 
 import math
 from collections.abc import Callable
@@ -56,7 +56,7 @@ _TEXT_DTYPE = pd.Series([""]).dtype
 
 @dataclass(frozen=True)
 class Reading:
-    """The choices that a cell alone cannot settle."""
+    """How a column's cells are read: the choices that a cell alone cannot settle."""
 
     decimal: str | None = None
     """The decimal mark, "." or ","; None where nothing showed it."""
@@ -141,7 +141,8 @@ class Reading:
     def text(self, cell: Any) -> str | None:
         if self.is_blank(cell):
             return None
-        number = self.number(cell) if self.numbered and not str(cell).isdigit() else None
+        is_digits = str(cell).isdigit() or (isinstance(cell, Decimal) and _is_long_key(cell))
+        number = self.number(cell) if self.numbered and not is_digits else None
         if self.notation == "float32" and number is not None and abs(number) < 1e38:
             number = float(str(np.float32(number)))
         if self.notation == "date" and (moment := self.date(cell)) is not None:
@@ -213,11 +214,18 @@ def spell(cell: Any) -> str:
     """A cell as text, the same whether a program held it as 5, 5.0 or "5"."""
     if isinstance(cell, str):
         return cell.strip()
+    if isinstance(cell, Decimal) and _is_long_key(cell):
+        return str(int(cell))
     if isinstance(cell, float | np.floating | Decimal):
         return repr(float(cell)).removesuffix(".0")
     if isinstance(cell, datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def _is_long_key(cell: Decimal) -> bool:
+    """Databases hold keys as decimals of up to 76 digits, and a float keeps only 15 of them."""
+    return 15 <= cell.adjusted() < 76 and cell == cell.to_integral_value()
 
 
 def is_plain_number(column: pd.Series) -> bool:

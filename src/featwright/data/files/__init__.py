@@ -1,4 +1,4 @@
-"""The formats of file. Each gives its rows in blocks, with the cells still as they were saved."""
+"""Open a file in any format. A new format is a `TableFile`, and a line in `_open`."""
 
 import gzip
 import shutil
@@ -28,7 +28,7 @@ def open_file(path: str | Path, options: ReadOptions) -> Iterator[TableFile]:
     label = "Standard input" if str(path) == STDIN else str(path)
     with ExitStack() as stack:
         try:
-            source = _open(_seekable(path, stack), label, options)
+            file = _open(_seekable(path, stack), label, options)
         except FileNotFoundError as error:
             raise InputError(f"There is no file {label}.") from error
         except IsADirectoryError as error:
@@ -37,7 +37,7 @@ def open_file(path: str | Path, options: ReadOptions) -> Iterator[TableFile]:
             raise InputError(f"{label} is a damaged gzip file: {error}.") from error
         except OSError as error:
             raise InputError(f"{label} cannot be read: {error.strerror}.") from error
-        yield source
+        yield file
 
 
 def _seekable(path: str | Path, stack: ExitStack) -> Path:
@@ -63,7 +63,7 @@ def _open(path: Path, label: str, options: ReadOptions) -> TableFile:
     if options.sheet is not None:
         raise InputError(f"{label} is no workbook, so it has no sheet {options.sheet!r}.")
     if magic == b"PAR1":
-        return Parquet(path, label, options.untouched)
+        return Parquet(path, label, keeps_row_labels=options.untouched)
     if package := package_of(head):
         return Statistical(path, label, package, options.encoding)
     text = TextFile(path, label, gzipped=magic[:2] == b"\x1f\x8b", encoding=options.encoding)

@@ -1,4 +1,4 @@
-"""CSV and its relatives. pandas parses the rows block by block."""
+"""Read CSV and its relatives: find the separator and the quoting, and let pandas parse the rows."""
 
 import csv
 import re
@@ -36,8 +36,8 @@ class Delimited(TableFile):
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         super().__init__(text.label)
         self._text, self._options = text, options
-        self._dialect = find_dialect(text.head, options.separator, options.known or ())
-        self.separator = self._dialect["delimiter"]
+        self._format = _find_format(text.head, options.separator, options.known or ())
+        self.separator = self._format["delimiter"]
         grid, line_numbers = self._head_rows()
         text.check_extent(max(map(len, grid)))
         layout = find_layout(grid, options, self)
@@ -60,9 +60,9 @@ class Delimited(TableFile):
     def _head_rows(self) -> tuple[list[list[str]], list[int]]:
         """The first rows, and how many lines lie above each."""
         lines = self._text.head
-        if self._dialect["delimiter"] == " ":
+        if self._format["delimiter"] == " ":
             lines = [line.replace("\t", " ").strip() for line in lines]
-        reader = csv.reader(lines, **self._dialect)
+        reader = csv.reader(lines, **self._format)
         rows = [(row, reader.line_num) for row in reader]
         return [row for row, _ in rows], [0, *(line for _, line in rows)]
 
@@ -90,7 +90,7 @@ class Delimited(TableFile):
         named_so = names_a_code(name) or names_a_date(name)
         like_codes = len(widths) == 1 and (named_so or widths <= {3, 4, 5})
         whole = not any("." in cell for cell in filled)
-        return whole and not like_codes and self._dialect["delimiter"] == ","
+        return whole and not like_codes and self._format["delimiter"] == ","
 
     def _parsed(self) -> Iterator[pd.DataFrame]:
         # One column more than the table has shows a row that is too long, which pandas may cut.
@@ -104,7 +104,7 @@ class Delimited(TableFile):
                 if len(overflow):
                     raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
                 rows = block.iloc[:, :named].set_axis(self._names, axis=1)
-                if self._text.has_quotes or self._dialect["quotechar"] != '"':
+                if self._text.has_quotes or self._format["quotechar"] != '"':
                     self._check_cells_of_several_lines(block.drop(columns=list(self._plain)))
                 yield drop_empty_rows(rows) if self._options.known is None else rows
 
@@ -122,10 +122,10 @@ class Delimited(TableFile):
         plain = self._plain
         # The first column keeps its NA as text, which tells a row of them from an empty row.
         blanks = {at: _USUAL_BLANKS if at and at in plain else [""] for at in range(width)}
-        spaced = self._dialect["delimiter"] == " "
+        spaced = self._format["delimiter"] == " "
         return {
-            **self._dialect,
-            "delimiter": r"\s+" if spaced else self._dialect["delimiter"],
+            **self._format,
+            "delimiter": r"\s+" if spaced else self._format["delimiter"],
             "header": None,
             "names": range(width),
             "index_col": False,
@@ -159,12 +159,12 @@ class Delimited(TableFile):
     def _ragged(self, place: str) -> InputError:
         return InputError(
             f"{self.label}: {place} has more cells than the {len(self._names)} columns. Put quotes "
-            f"around cells that hold {self._dialect['delimiter']!r}, or give another --separator."
+            f"around cells that hold {self._format['delimiter']!r}, or give another --separator."
         )
 
 
-# In the keywords that the csv module and pandas share.
-Dialect: TypeAlias = dict[str, Any]
+# How a file parts and quotes its cells, in the keywords that the csv module and pandas share.
+CsvFormat: TypeAlias = dict[str, Any]
 
 # Cells hold commas far more often than the others, so those win a tie.
 _SEPARATORS = ";\t|,"
@@ -172,8 +172,13 @@ _SAMPLE_LINES = 500
 _ONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(r"[^,\n]+(?:\n+-?\d+(?:,\d+)?)+\n*")
 
 
-def find_dialect(head: list[str], separator: str | None, known: Container[str]) -> Dialect:
-    """`known` are the folded names of a plan's columns, which the right separator sets apart."""
+def _find_format(head: list[str], separator: str | None, known: Container[str]) -> CsvFormat:
+    """Parse the first lines with each separator and quoting, and take the evenest rows.
+
+    The sniffers of DuckDB and of the csv module take decimal commas for separators and apostrophes
+    for quotes, and CleverCSV splits a lone column at its spaces. `known` are the folded names of a
+    plan's columns, which the right separator sets apart.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, head))))
     stated = re.fullmatch(r'"?sep=([^"\n])"?\n', head[0])
     lines = [line for line in head[bool(stated) :] if line.strip()][:_SAMPLE_LINES] or head
@@ -189,7 +194,7 @@ def find_dialect(head: list[str], separator: str | None, known: Container[str]) 
     return best
 
 
-def _ways(gap: str, sample: str) -> Iterator[Dialect]:
+def _ways(gap: str, sample: str) -> Iterator[CsvFormat]:
     """The standard way comes first."""
     spaces = [True] if gap == " " else [False, True] if f'{gap} "' in sample else [False]
     escapes = [None, "\\"] if '\\"' in sample and gap != "\\" else [None]
@@ -199,7 +204,7 @@ def _ways(gap: str, sample: str) -> Iterator[Dialect]:
         yield dict(zip(keywords, way, strict=True))
 
 
-def _merit(lines: list[str], way: Dialect, known: Container[str]) -> tuple[float, ...]:
+def _merit(lines: list[str], way: CsvFormat, known: Container[str]) -> tuple[float, ...]:
     rows = list(csv.reader(lines, **way))
     if way["quotechar"] == "'" and len(rows) < len(lines):
         return (-1,)  # an apostrophe opened a cell, and a later line's closed it
@@ -219,7 +224,7 @@ def _merit(lines: list[str], way: Dialect, known: Container[str]) -> tuple[float
     )
 
 
-def _is_well_formed(lines: list[str], way: Dialect) -> bool:
+def _is_well_formed(lines: list[str], way: CsvFormat) -> bool:
     try:
         return bool(list(csv.reader(lines, strict=True, **way)))
     except csv.Error:

@@ -1,4 +1,4 @@
-"""Finding the table within a grid: below any title, under its header, above any total."""
+"""Find the table within a grid: below any title, under its header, above any total."""
 
 import re
 from collections.abc import Sequence
@@ -34,29 +34,29 @@ class Layout:
     """The first row of data, counting from 0."""
 
 
-def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, source: TableFile) -> Layout:
-    """Tells the source what was decided."""
+def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, file: TableFile) -> Layout:
+    """Find the header and the first row of data, and note on the file what was decided."""
     header, width = options.header, max(map(len, grid))
     check_width(width)
     wanted = header if isinstance(header, int) else 0
     rows = [[*map(spell, row), *[""] * (width - len(row))] for row in grid[: HEAD_ROWS + wanted]]
     if wanted > len(rows):
-        raise InputError(f"{source.label} has no row {header} to take as its header.")
+        raise InputError(f"{file.label} has no row {header} to take as its header.")
     if not any(map(any, rows)):
-        raise InputError(f"{source.label} has no table in its first {len(rows)} rows.")
+        raise InputError(f"{file.label} has no table in its first {len(rows)} rows.")
     if header == "auto" and options.known and (place := _known_header(rows, options.known)):
         at, start = place
     elif header == "auto":
         at, start = _find_header(rows)
-        _explain(at, start, rows, source)
+        _explain(at, start, rows, file)
     else:
         at, start = wanted - 1 if wanted else None, wanted
     titles = [""] * width if at is None else rows[at]
     blank = "x{}" if at is None else "Unnamed: {}"
     names = unique_names(title or blank.format(i) for i, title in enumerate(titles))
-    source.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
+    file.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
     saved = () if at is None else zip(names, grid[at], strict=False)
-    source.titles = {name: title for name, title in saved if isinstance(title, str)}
+    file.titles = {name: title for name, title in saved if isinstance(title, str)}
     return Layout(names, at, start)
 
 
@@ -148,19 +148,19 @@ def _mostly_values(cells: Sequence[str]) -> bool:
     return bool(filled) and sum(map(_is_value, filled)) > 0.6 * len(filled)
 
 
-def _explain(at: int | None, start: int, rows: list[Row], source: TableFile) -> None:
+def _explain(at: int | None, start: int, rows: list[Row], file: TableFile) -> None:
     if at is None:
-        source.doubts.append(
+        file.doubts.append(
             f"row {start + 1} looks like data, so the columns are named x0, x1 and so on: "
             f"if it is the header, use --header {start + 1}"
         )
     elif start > at + 1:
-        source.doubts.append(
+        file.doubts.append(
             f"the words under the header, in row {at + 2}, are left out: "
             f"if they are data, use --header {at + 1}"
         )
     if at and any(map(any, rows[:at])):
-        source.notes.append(f"the header is row {at + 1}, and what is above it is left out")
+        file.notes.append(f"the header is row {at + 1}, and what is above it is left out")
 
 
 def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
@@ -176,7 +176,7 @@ def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
     return block.drop(index=block.index[empty])
 
 
-def drop_footer(rows: pd.DataFrame, source: TableFile, options: ReadOptions) -> pd.DataFrame:
+def drop_footer(rows: pd.DataFrame, file: TableFile, options: ReadOptions) -> pd.DataFrame:
     """Leave out a total and any remarks at the end. For a plan, only warn of them."""
     block, is_kept = rows, options.known is not None
     for _ in range(min(FOOTER_ROWS, len(block) - 2)):
@@ -191,7 +191,7 @@ def drop_footer(rows: pd.DataFrame, source: TableFile, options: ReadOptions) -> 
             break
         fate = "is kept as a row of data" if is_kept else "is left out"
         doubt = f"the row {label[:40]!r} below the table {fate}"
-        if doubt not in source.doubts:
-            source.doubts.append(doubt)
+        if doubt not in file.doubts:
+            file.doubts.append(doubt)
         block = block.iloc[:-1]
     return rows if is_kept else block

@@ -1,110 +1,156 @@
-"""Parquet, through DuckDB, so that pyarrow is not needed."""
+"""Read Parquet with pyarrow, a block of rows at a time."""
 
-import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from decimal import Decimal
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from featwright.data.files.arrow_schema import units_and_zones
-from featwright.data.files.engine import connect, exact_path, first_line, quoted
 from featwright.data.files.table_file import TableFile, block_rows
 from featwright.data.limits import check_extent, check_length, check_unpacked, check_width
 from featwright.data.names import unique_names
 from featwright.errors import InputError
 
-_ROWS = "SELECT * FROM read_parquet(?, hive_partitioning = false)"
-_NAMES = "SELECT name FROM parquet_schema(?)"
-_ARROW = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'ARROW:schema'"
-_SIZES = """
-    SELECT
-        (SELECT num_rows FROM parquet_file_metadata($1)),
-        sum(total_uncompressed_size + 16 * (num_values::HUGEINT - row_group_num_rows)) -- in lists
-    FROM parquet_metadata($1)
-"""
 # A cell that repeats is saved once, so a row of this much text may take no room in the file.
 _USUAL_ROW_BYTES = 1000
-_LENGTHS = {"VARCHAR": "strlen", "BLOB": "octet_length"}
+_BYTES_A_LIST_ITEM = 16
 _EXACT_DIGITS = 15
-_VECTOR_ROWS = 2048
 _PANDAS_INDEX = "__index_level_"
+# Types that many of Arrow's functions lack, each with an equal that they have.
+_PLAINER = {
+    pa.string_view(): pa.large_string(),
+    pa.binary_view(): pa.large_binary(),
+    pa.float16(): pa.float32(),
+}
+_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
+_MEASURED = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 class Parquet(TableFile):
-    def __init__(self, path: Path, label: str, untouched: bool) -> None:
+    """An index that pandas saved with no name is kept if it holds dates, or text that is wanted."""
+
+    def __init__(self, path: Path, label: str, keeps_row_labels: bool) -> None:
         super().__init__(label)
-        self._path = path
-        with self._database() as database:
-            columns = database.execute(f"DESCRIBE {_ROWS}", [exact_path(path)]).fetchall()
-            saved = set(database.execute(_NAMES, [exact_path(path)]).fetchall())
-            arrow = database.execute(_ARROW, [exact_path(path)]).fetchone()
-            check_width(len(columns))
-            self._rows = self._checked_rows(database, [column[:2] for column in columns])
-        kept = ("TIMESTAMP", "DATE", *["VARCHAR"] * untouched)
-        kinds = {
-            name: kind
-            for name, kind, *_ in columns
-            if not name.startswith(_PANDAS_INDEX) or kind.startswith(kept)
-        }
-        # DuckDB ignores case, and so calls the second of t and T "T_1".
-        names = {name: name if (name,) in saved else name.rsplit("_", 1)[0] for name in kinds}
-        shown = ("index" if name.startswith(_PANDAS_INDEX) else name for name in names.values())
-        self._names = dict(zip(kinds, unique_names(shown), strict=True))
-        units, zones = units_and_zones(arrow[0], label) if arrow else ({}, {})
-        self._units = {n: units[names[n]] for n in kinds if names[n] in units}
-        self.zones = {self._names[n]: zones[names[n]] for n in kinds if names[n] in zones}
-        # Written out again, they are seconds: Parquet's own intervals cannot be negative.
-        kinds |= dict.fromkeys(self._units, "DOUBLE")
-        self.types = {self._names[name]: kind for name, kind in kinds.items()}
-        # DuckDB gives a decimal as a float, which would lose the last digits of a long one.
-        digits = {name: re.fullmatch(r"DECIMAL\((\d+),\d+\)", kind) for name, kind in kinds.items()}
-        self._long = [name for name, n in digits.items() if n and int(n[1]) > _EXACT_DIGITS]
+        self._path, self._size = path, path.stat().st_size
+        with self._open() as file:
+            self._metadata, fields = file.metadata, list(file.schema_arrow)
+            check_width(len(fields))
+            self._packed = self._check_chunks()
+            self._intervals = {c.path for c in file.schema if c.converted_type == "INTERVAL"}
+            kept = {
+                place: field
+                for place, field in enumerate(fields)
+                if not field.name.startswith(_PANDAS_INDEX)
+                or _holds_dates(field.type)
+                or (keeps_row_labels and field.type in _TEXTS)
+            }
+            shown = ("index" if f.name.startswith(_PANDAS_INDEX) else f.name for f in kept.values())
+            self._places = dict(zip(unique_names(shown), kept, strict=True))
+            for name, place in self._places.items():
+                if zone := getattr(fields[place].type, "tz", None):
+                    self.zones[name] = zone
 
     def whole(self) -> pd.DataFrame:
-        check_extent(self.label, (self._rows, len(self.types)), self._path.stat().st_size, True)
+        check_extent(self.label, (self._metadata.num_rows, len(self._places)), self._size, True)
         return super().whole()
 
     def blocks(self) -> Iterator[pd.DataFrame]:
-        vectors = max(1, block_rows(len(self.types)) // _VECTOR_ROWS)
-        with self._database() as database:
-            texts = ", ".join(f"{quoted(name)}::VARCHAR AS {quoted(name)}" for name in self._long)
-            query = _ROWS.replace("*", f"* REPLACE ({texts})") if texts else _ROWS
-            rows = database.execute(query, [exact_path(self._path)])
-            while len(block := rows.fetch_df_chunk(vectors)):
-                for name in self._long:
-                    block[name] = block[name].astype(object).map(Decimal, na_action="ignore")
-                for name, unit in self._units.items():
-                    block[name] = pd.to_timedelta(block[name], unit)
-                yield block[list(self._names)].rename(columns=self._names)
+        return (cells for cells, _ in self.typed_blocks())
 
-    def _checked_rows(self, database: Any, columns: list[tuple[str, str]]) -> int:
-        path, size = [exact_path(self._path)], self._path.stat().st_size
-        rows, unpacked = database.execute(_SIZES, path).fetchone()
-        check_unpacked(self.label, (unpacked or 0) - rows * _USUAL_ROW_BYTES, size)
-        lengths = [
-            f"coalesce({_LENGTHS[kind]}({quoted(name)}), 0)"
-            for name, kind in columns
-            if kind in _LENGTHS
-        ]
-        if lengths:
-            measures = ", ".join(f"max({each}), sum({each})" for each in lengths)
-            found = database.execute(_ROWS.replace("*", measures), path).fetchone()
-            check_length(f"A cell of {self.label}", max(each or 0 for each in found[::2]))
-            text = sum(each or 0 for each in found[1::2])
-            check_unpacked(self.label, text - rows * _USUAL_ROW_BYTES, size)
-        return rows
+    def typed_blocks(self) -> Iterator[tuple[pd.DataFrame, dict[str, pa.Array]]]:
+        text_bytes = -self._metadata.num_rows * _USUAL_ROW_BYTES
+        with self._open(read_dictionary=self._packed) as file:
+            for batch in file.iter_batches(block_rows(len(self._places)), use_threads=False):
+                batch.validate(full=True)
+                columns = {}
+                for name, place in self._places.items():
+                    column = batch.column(place)
+                    text_bytes += self._checked_text_bytes(column)
+                    check_unpacked(self.label, text_bytes, self._size)
+                    columns[name] = (
+                        _durations(column) if name in self._intervals else _plain(column)
+                    )
+                cells = {name: as_cells(column) for name, column in columns.items()}
+                yield pd.DataFrame(cells, copy=False), columns
+
+    def _check_chunks(self) -> list[str]:
+        """Check the sizes that the file states, and name the columns that save each text once."""
+        unpacked = -self._metadata.num_rows * _USUAL_ROW_BYTES
+        packed, unpackable = set(), set()
+        for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
+            for chunk in map(group.column, range(group.num_columns)):
+                list_items = chunk.num_values - group.num_rows
+                unpacked += chunk.total_uncompressed_size + _BYTES_A_LIST_ITEM * list_items
+                if any("DELTA" in encoding for encoding in chunk.encodings):
+                    unpackable.add(chunk.path_in_schema)
+                elif chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
+                    packed.add(chunk.path_in_schema)
+        check_unpacked(self.label, unpacked, self._size)
+        top_level = (column.name for column in self._metadata.schema if column.name == column.path)
+        return [name for name in top_level if name in packed - unpackable]
+
+    def _checked_text_bytes(self, column: pa.Array) -> int:
+        """Measure a column's text before each repeated cell is given a copy of its own."""
+        is_packed = pa.types.is_dictionary(column.type)
+        texts = _plain(column.dictionary if is_packed else column)
+        if texts.type not in _MEASURED:
+            return 0
+        lengths = pc.binary_length(texts)
+        check_length(f"A cell of {self.label}", pc.max(lengths).as_py() or 0)
+        return pc.sum(lengths.take(column.indices) if is_packed else lengths).as_py() or 0
 
     @contextmanager
-    def _database(self) -> Iterator[Any]:
-        import duckdb
-
+    def _open(self, **options: Any) -> Iterator[pq.ParquetFile]:
         try:
-            with connect() as database:
-                yield database
-        except (duckdb.Error, UnicodeError, OverflowError, pd.errors.OutOfBoundsTimedelta) as error:
-            raise InputError(
-                f"{self.label} is a damaged Parquet file: {first_line(error)}"
-            ) from error
+            with pa.OSFile(str(self._path)) as stream:
+                yield pq.ParquetFile(
+                    stream, pre_buffer=False, coerce_int96_timestamp_unit="us", **options
+                )
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"{self.label} is a damaged Parquet file: {reason}") from error
+
+
+def as_cells(column: pa.Array) -> pd.Series:
+    """Convert a column to pandas, with every digit of its keys."""
+    kind = column.type
+    if pa.types.is_decimal(kind) and kind.precision - kind.scale <= _EXACT_DIGITS:
+        return column.cast(pa.string()).cast(pa.float64()).to_pandas()  # a direct cast is inexact
+    if pa.types.is_boolean(kind) and column.null_count:
+        return pd.Series(column.to_pylist(), dtype="boolean")
+    if pa.types.is_integer(kind) and column.null_count:
+        numbers = column.fill_null(0).to_numpy(zero_copy_only=False)
+        blank = column.is_null().to_numpy(zero_copy_only=False)
+        return pd.Series(pd.arrays.IntegerArray(numbers, blank))
+    if pa.types.is_primitive(kind) or kind in _TEXTS:
+        return column.to_pandas(date_as_object=False)
+    return pd.Series(column.to_pylist(), dtype=object)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return _plain(column.dictionary).take(column.indices)
+    is_rare = not isinstance(column.type, pa.BaseExtensionType) and column.type in _PLAINER
+    return column.cast(_PLAINER[column.type]) if is_rare else column
+
+
+def _holds_dates(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+
+
+def _durations(intervals: pa.Array) -> pa.Array:
+    """Read Parquet's own intervals, which pyarrow gives as bytes. A month counts as 30 days."""
+
+    def duration(cell: bytes) -> timedelta:
+        months, days, milliseconds = struct.unpack("<3I", cell)
+        return timedelta(days=30 * months + days, milliseconds=milliseconds)
+
+    return pa.array([cell and duration(cell) for cell in intervals.to_pylist()], pa.duration("us"))

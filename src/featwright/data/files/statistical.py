@@ -1,115 +1,132 @@
-"""The files of Stata, SAS and SPSS. pandas reads the first two."""
+"""Read the files of Stata, SAS and SPSS with pyreadstat."""
 
-import io
+import codecs
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from featwright.data.files.table_file import TableFile
-from featwright.data.limits import (
-    ALLOWED_BYTES,
-    check_extent,
-    check_length,
-    check_unpacked,
-    check_width,
-)
-from featwright.errors import InputError
+from featwright.data.files.table_file import TableFile, with_dtypes
+from featwright.data.limits import check_extent, check_length, check_unpacked, unpacked_limit
+from featwright.errors import InputError, import_extra
+
+
+class Package(NamedTuple):
+    """A format: what it is called, how its files start, and pyreadstat's function for it."""
+
+    name: str
+    signature: bytes
+    reader: str
+
 
 HEAD_BYTES = 512
-_SIGNATURES = {
+_DAMAGE = (ValueError, OverflowError, LookupError, TypeError)
+_PACKAGES = (
     # Before Stata 13 there is no tag, but a version, a byte order and a 1.
-    "Stata": re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01"),
-    "SAS": re.compile(rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf"),
-    "SAS transport": re.compile(rb"HEADER RECORD\*{7}LIB"),
-    "SAS catalogue": re.compile(rb"\0{12}\xc2\xea\x81\x63|\*\*COMPRESSED\*\*"),
-    "SPSS": re.compile(rb"\$FL[23]@\(#\)|.{40}ASCII SPSS PORT FILE", re.DOTALL),
-}
-_ADVICE = {
-    "SPSS": "Save it as CSV or as a Stata file, or load it with pandas.read_spss.",
-    "SAS catalogue": "Give the table's own .sas7bdat or .xpt file.",
-}
+    Package("Stata", rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", "read_dta"),
+    Package("SAS", rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf", "read_sas7bdat"),
+    Package("SAS transport", rb"HEADER RECORD\*{7}LIB", "read_xport"),
+    Package("SAS catalogue", rb"\0{12}\xc2\xea\x81\x63|\*\*COMPRESSED\*\*", ""),
+    Package("SPSS", rb"\$FL[23]@\(#\)", "read_sav"),
+    Package("SPSS portable", rb"(?s).{40}ASCII SPSS PORT FILE", "read_por"),
+)
+# pyreadstat knows only the commonest of the formats that mark a number as a date.
+_SAS_TIME = re.compile(r"DATETIME|DATEAMPM|DT|MDYAMPM|NLDATM|[BE]8601(D[NTXZ]|LX)")
+_SAS_DATE = re.compile(
+    r"DATE|DAY|DDMMYY|DOWNAME|JUL|MINGUO|MMDDYY|MMYY|MON(NAME|TH|YY)|NENGO|NLDATE|QTR|WEEK|"
+    r"WORDDAT|YEAR|YY|[BE]8601DA"
+)
+_STATA_DATE = re.compile(r"%-?(?:t([cdwmqhy])|d)")
+_STATA_MONTHS = {"m": 1, "q": 3, "h": 6}
 
 
-def package_of(head: bytes) -> str | None:
-    return next((name for name, start in _SIGNATURES.items() if start.match(head)), None)
+def package_of(head: bytes) -> Package | None:
+    return next((each for each in _PACKAGES if re.match(each.signature, head)), None)
 
 
 class Statistical(TableFile):
-    def __init__(self, path: Path, label: str, package: str, encoding: str | None) -> None:
+    """Value labels become categories, and variable labels become descriptions."""
+
+    def __init__(self, path: Path, label: str, package: Package, encoding: str | None) -> None:
         super().__init__(label)
-        if package in _ADVICE:
+        if not package.reader:
             raise InputError(
-                f"{label} is a file of {package}, which is not read. {_ADVICE[package]}"
+                f"{label} is a file of {package.name}, which is not read. "
+                "Give the table's own .sas7bdat or .xpt file."
             )
-        # Reading from a file makes room for any length that a damaged header claims.
-        content = path.read_bytes()
+        library = import_extra("pyreadstat", "stats")
+        read = partial(getattr(library, package.reader), str(path))
+        # A transport file does not state its encoding.
+        if encoding := encoding or ("cp1252" if package.name == "SAS transport" else None):
+            read = partial(read, encoding=codecs.lookup(encoding).name)
         try:
-            table, self.labels = (
-                _read_stata(content, label)
-                if package == "Stata"
-                else _read_sas(content, label, package, encoding)
-            )
-        except (InputError, MemoryError):
+            table, about = self._read(read, path, package)
+        except InputError:
             raise
-        except Exception as error:  # pandas checks little, so damage shows as any error at all
-            reason = str(error) or "it is damaged"
+        except (library.ReadstatError, library.PyreadstatError, *_DAMAGE) as error:
             raise InputError(
-                f"{label} is a {package} file that cannot be read ({reason}). Save it as CSV."
+                f"{label} is a {package.name} file that cannot be read ({error}). If it is whole, "
+                "name the encoding of its text, as in --encoding cp1252, or save it as CSV."
             ) from error
-        if table.columns.has_duplicates:
-            raise InputError(f"{label} is a {package} file whose names repeat. Save it as CSV.")
-        check_width(table.shape[1])
-        labelled = table.select_dtypes("category").columns
-        self.nominal = {name for name in labelled if _is_all_labels(table[name])}
-        self._table = table.astype(dict.fromkeys(labelled, object))
+        self.labels = {name: text for name, text in about.column_names_to_labels.items() if text}
+        for name, labels in about.variable_value_labels.items():
+            # An amount may have labels for a few codes alone, such as 99 for "refused".
+            cells = table[name].astype(object)
+            table[name] = cells.where(~cells.isin(labels), cells.map(labels))
+            if pd.api.types.infer_dtype(table[name]) == "string":
+                self.nominal.add(name)
+        self._table = with_dtypes(table)
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         yield self._table
 
+    def _read(self, read: Callable[..., Any], path: Path, package: Package) -> tuple[Any, Any]:
+        about, size = read(metadataonly=True)[1], path.stat().st_size
+        rows, formats = about.number_rows or 0, about.original_variable_types
+        check_extent(self.label, (rows, about.number_columns), size, package.name == "SPSS")
+        if package.name != "Stata":
+            named = {each for each in formats.values() if each and package.name.startswith("SAS")}
+            times = set(filter(_SAS_TIME.match, named))
+            dates = list(filter(_SAS_DATE.match, named - times))
+            return read(extra_datetime_formats=list(times), extra_date_formats=dates)
+        read = partial(read, disable_datetime_conversion=True)
+        self._check_shared_text(read, path, about)
+        table, about = read()
+        for name, saved_as in about.readstat_variable_types.items():
+            if saved_as != "string" and (date := _STATA_DATE.match(formats[name] or "")):
+                table[name] = _stata_dates(table[name].astype(float), unit=date[1] or "d")
+            elif saved_as == "float":
+                table[name] = table[name].astype(np.float32)
+        return table, about
 
-def _read_stata(content: bytes, label: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The table, and the label of each of its variables."""
-    if b"<strls>GSO" in content:
-        _check_shared_text(content, label)
-    with pd.read_stata(io.BytesIO(content), iterator=True) as reader:
-        return reader.read(), reader.variable_labels()
-
-
-def _check_shared_text(content: bytes, label: str) -> None:
-    """Stata saves a long text once, and pandas copies it into each cell that holds it."""
-    reader: Any
-    with pd.read_stata(io.BytesIO(content), iterator=True, convert_categoricals=False) as reader:
-        copied = reader.read(1).memory_usage(deep=True).sum()
-        longest = max(map(len, reader.GSO.values()))
-        check_length(f"A cell of {label}", longest)
-        with suppress(StopIteration):
-            while True:
-                copied += reader.read(ALLOWED_BYTES // (longest + 1)).memory_usage(deep=True).sum()
-                check_unpacked(label, copied, len(content))
-
-
-def _read_sas(
-    content: bytes, label: str, package: str, encoding: str | None
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    reader: Any
-    file = io.BytesIO(content)
-    if package == "SAS":
-        coding = encoding or "infer"
-        with pd.read_sas(file, format="sas7bdat", encoding=coding, iterator=True) as reader:
-            check_extent(label, (reader.row_count, len(reader.columns)), len(content), False)
-            return reader.read(), {column.name: column.label for column in reader.columns}
-    coding = encoding or "cp1252"
-    with pd.read_sas(file, format="xport", encoding=coding, iterator=True) as reader:
-        labels = (field["label"].decode(coding, "replace") for field in reader.fields)
-        # pandas gives this format's zero as the least number that the format can hold.
-        table = reader.read().replace(16.0**-65, 0.0)
-        return table, dict(zip(table.columns, labels, strict=True))
+    def _check_shared_text(self, read: Callable[..., Any], path: Path, about: Any) -> None:
+        """Stata saves a long text once, and each cell that holds it is read as a copy."""
+        content = path.read_bytes()
+        shared = content.partition(b"<strls>GSO")[2]
+        if not shared:
+            return
+        longest = max(map(len, shared.split(b"\0")))
+        check_length(f"A cell of {self.label}", longest)
+        step = max(1, unpacked_limit(len(content)) // (longest * about.number_columns + 1))
+        copied = 0
+        for start in range(0, about.number_rows, step) if step < about.number_rows else ():
+            copied += read(row_offset=start, row_limit=step)[0].memory_usage(deep=True).sum()
+            check_unpacked(self.label, copied, len(content))
 
 
-def _is_all_labels(column: pd.Series) -> bool:
-    """An amount may have labels for a few codes alone, such as 99 for "refused"."""
-    return all(isinstance(level, str) for level in column.cat.categories)
+def _stata_dates(counts: pd.Series, unit: str) -> pd.Series:
+    """Convert Stata's counts from 1960. pyreadstat leaves weeks and longer periods as numbers."""
+    whole = counts.fillna(0).to_numpy().astype(np.int64)
+    if unit in "cd":
+        dates = np.datetime64("1960-01-01") + whole.astype("m8[ms]" if unit == "c" else "m8[D]")
+    elif unit == "w":
+        dates = np.datetime64("1960") + whole // 52 + (whole % 52).astype("m8[W]").astype("m8[D]")
+    elif unit == "y":
+        dates = np.datetime64("1960") + (whole - 1960)
+    else:
+        dates = np.datetime64("1960-01") + whole * _STATA_MONTHS[unit]
+    return pd.Series(dates.astype("M8[us]")).where(counts.notna())

@@ -1,11 +1,12 @@
-"""What every format of file has in common."""
+"""The interface of a file format, and the options for reading one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from featwright.data.cells.reading import EXACT_INTEGERS, spell
 from featwright.data.names import fold
@@ -36,6 +37,11 @@ class ReadOptions:
     untouched: bool = False
     """Whether the other columns too must keep their cells as they were saved."""
 
+    def for_plan(self, names: Iterable[str], untouched: bool = False) -> "ReadOptions":
+        """The options for a file that should hold a plan's columns, which have these names."""
+        known = frozenset(map(fold, [*names, *self.keys]))
+        return replace(self, known=known, untouched=untouched)
+
     def codes_for(self, name: str) -> list[str]:
         given = [c for key, c in self.missing.items() if key is None or fold(key) == fold(name)]
         lists = (c if isinstance(c, Iterable) and not isinstance(c, str) else [c] for c in given)
@@ -48,6 +54,12 @@ class ReadOptions:
             raise InputError(
                 f"The separator is one character, such as ';', not {self.separator!r}."
             )
+        try:
+            "".encode(self.encoding or "utf-8")  # this also refuses a codec such as base64
+        except LookupError as error:
+            raise InputError(
+                f"There is no encoding {self.encoding!r}. Try cp1252 or utf-8."
+            ) from error
         if self.header not in ("auto", None) and (type(self.header) is not int or self.header < 1):
             raise InputError(
                 "The header is 'auto', None, or the number of its row counting from 1, "
@@ -56,6 +68,8 @@ class ReadOptions:
 
 
 class TableFile(ABC):
+    """An open file. Each format is a subclass, which gives the cells as they were saved."""
+
     def __init__(self, label: str) -> None:
         self.label = label
         self.notes: list[str] = []
@@ -64,8 +78,6 @@ class TableFile(ABC):
         """The same, for decisions that call for a warning."""
         self.unnamed: set[str] = set()
         """Columns with nothing in the header, which are left out if they prove empty."""
-        self.types: dict[str, str] = {}
-        """The DuckDB type of each column, where the file states it."""
         self.titles: dict[str, str] = {}
         """Each column's name as it was saved, which may be padded, repeated or empty."""
         self.zones: dict[str, str] = {}
@@ -81,13 +93,17 @@ class TableFile(ABC):
     def blocks(self) -> Iterator[pd.DataFrame]:
         """All the rows, in order. It can be called again."""
 
+    def typed_blocks(self) -> Iterator[tuple[pd.DataFrame, dict[str, pa.Array]]]:
+        """Each block, and its columns in the file's own types if the format has such types."""
+        return ((block, {}) for block in self.blocks())
+
     def whole(self) -> pd.DataFrame:
         blocks = [block for block in self.blocks() if len(block)]
         return pd.concat(blocks, ignore_index=True) if blocks else pd.DataFrame()
 
 
 def with_dtypes(cells: pd.DataFrame) -> pd.DataFrame:
-    """Beside a blank, long keys would become floats and lose their last digits."""
+    """Infer dtypes, except where long keys beside a blank would lose digits as floats."""
     typed = cells.infer_objects()
     for name, column in typed.select_dtypes("float").items():
         if (column.abs() >= EXACT_INTEGERS).any():

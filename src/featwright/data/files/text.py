@@ -1,4 +1,4 @@
-"""A file of text, plain or gzipped."""
+"""Decode a file of text, plain or gzipped, and read one that holds JSON Lines."""
 
 import codecs
 import gzip
@@ -28,11 +28,7 @@ _PIECE = 2**20
 class TextFile:
     def __init__(self, path: Path, label: str, gzipped: bool, encoding: str | None) -> None:
         self.path, self.label, self.gzipped = path, label, gzipped
-        try:
-            codec = codecs.lookup(encoding or self._detect_encoding()).name
-            "".encode(codec)  # refuses a codec such as base64
-        except LookupError as error:
-            raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-8.") from error
+        codec = codecs.lookup(encoding or self._detect_encoding()).name
         self.encoding = "utf-8-sig" if codec == "utf-8" else codec
         self._size = path.stat().st_size
         self._lines, self.has_quotes = self._measure()
@@ -68,12 +64,18 @@ class TextFile:
         if len(data) == _ENCODING_SAMPLE_BYTES:
             cut = data.rfind(b"\n")
             data = data[: cut + cut % 2]  # never within a character, in UTF-16 either
-        # Codes and symbols look like garbled prose, so no text is refused for its looks.
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=99)
-        fitting = [name for match in matches for name in match.could_be_from_charset]
-        if not fitting:
+        # Codes and symbols look like garbled prose, so one byte alone is judged by its looks.
+        match = from_bytes(
+            data,
+            steps=1,
+            chunk_size=1,
+            threshold=99,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        ).best()
+        if match is None:
             raise self._not_text()
-        return min(fitting, key=_ENCODINGS.index)
+        return match.encoding
 
     def _not_text(self) -> InputError:
         return InputError(
@@ -116,6 +118,8 @@ _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
 class JsonLines(TableFile):
+    """One object a line, its keys being the columns."""
+
     def __init__(self, text: TextFile) -> None:
         super().__init__(text.label)
         self._text = text

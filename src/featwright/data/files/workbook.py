@@ -1,4 +1,4 @@
-"""One sheet of an xlsx, xls or ods workbook."""
+"""Read one sheet of an xlsx, xls or ods workbook with calamine, after checking its size."""
 
 import re
 import zlib
@@ -24,7 +24,7 @@ class Workbook(TableFile):
 
         super().__init__(label)
         try:
-            check_sheets(path, label)
+            _check_sheets(path, label)
             with path.open("rb") as file:
                 grid = self._read_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
         except BaseException as error:
@@ -89,7 +89,8 @@ _SHARED = re.compile(rb"""\bt=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 _COPIES = re.compile(rb"""-repeated=["'](\d{1,18})""")
 
 
-def check_sheets(path: Path, label: str) -> None:
+def _check_sheets(path: Path, label: str) -> None:
+    """Refuse a sheet that reaches too far. calamine makes room for it before it can be asked."""
     if not is_zipfile(path):
         return  # xls has 65,536 rows of 256 cells at most
     size = path.stat().st_size

@@ -1,62 +1,36 @@
-"""Writing CSV and Parquet, block by block. A file appears whole or not at all."""
+"""Write CSV and Parquet, block by block. A file appears whole or not at all."""
 
 import csv
 import gzip
 import io
-import shutil
+import json
 import sys
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from featwright.atomic_write import (
-    atomic_path,
-    blamed_on_temporary_folder,
-    reason_of,
-    temporary_folder,
-)
+from featwright.atomic_write import atomic_path, temporary_folder
 from featwright.data.cells.reading import Form, are_integers
-from featwright.data.files.engine import connect, exact_path, first_line, quoted
-from featwright.errors import InputError, warn_caller
+from featwright.errors import InputError
+
+Block: TypeAlias = pd.DataFrame | Mapping[str, pd.Series | pa.Array]
 
 ISO_TIME = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?"
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_TYPES = {"b": "BOOLEAN", "i": "BIGINT", "u": "UBIGINT", "f": "DOUBLE", "M": "TIMESTAMP"}
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".zip", ".feather")
-# When a column of text `c` can take each type without a cell changing.
-_LOSSLESS = {
-    "BIGINT": "TRY_CAST({c} AS BIGINT)::VARCHAR = {c}",
-    "DOUBLE": "TRY_CAST({c} AS DOUBLE)::VARCHAR IN ({c}, {c} || '.0')",
-    "DATE": "TRY_CAST({c} AS DATE)::VARCHAR = {c}",
-    "TIMESTAMP": f"regexp_full_match({{c}}, '{ISO_TIME}') AND TRY_CAST({{c}} AS TIMESTAMP) NOTNULL",
-    "BOOLEAN": "lower({c}) IN ('true', 'false')",
-}
-# The type that a column of each form takes if it has no cell to test.
-_IF_EMPTY = {("number", "DOUBLE"), ("date", "TIMESTAMP")}
-_OF_NUMBERS = {"BIGINT": _LOSSLESS["BIGINT"], "DOUBLE": "TRY_CAST({c} AS DOUBLE) NOTNULL"}
-
-
-@dataclass(frozen=True)
-class Columns:
-    """What a table's dtypes do not say of its columns.
-
-    Attributes:
-        made: In CSV, their names and their text are kept from starting a spreadsheet's formula.
-        types: DuckDB's types.
-        titles: What the header of a CSV file calls them.
-        untyped: Those that are text only because a file was, each with its form if that is known.
-            Parquet gives them another type where that loses nothing.
-    """
-
-    made: Collection[str] = ()
-    types: Mapping[str, str] = field(default_factory=dict)
-    titles: Mapping[str, str] = field(default_factory=dict)
-    untyped: Mapping[str, Form | None] = field(default_factory=dict)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_TEXT, _TIME = pa.large_string(), pa.timestamp("us")
+# The types that a column of text may take in Parquet, best first, by its form if that is known.
+_ANY_TYPE = (pa.int64(), pa.float64(), pa.date32(), _TIME, pa.bool_())
+_TYPES_OF_FORM = {"number": _ANY_TYPE[:2], "text": ()}
+_TYPE_IF_EMPTY = {"number": pa.float64(), "date": _TIME}
 
 
 def check_table_format(path: Path) -> None:
@@ -65,115 +39,190 @@ def check_table_format(path: Path) -> None:
 
 
 def write_table(
-    blocks: Iterable[pd.DataFrame], path: Path | None, columns: Columns | None = None
+    blocks: Iterable[Block],
+    path: Path | None,
+    *,
+    made: Collection[str] = (),
+    titles: Mapping[str, str] | None = None,
+    untyped: Mapping[str, Form | None] | None = None,
 ) -> None:
-    """Write Parquet or CSV, as the name says; with no path, CSV to standard output."""
-    import duckdb
+    """Write Parquet or CSV, as the name says; with no path, CSV to standard output.
 
-    try:
-        with connect() as database:
-            writer = _Writer(database, columns or Columns())
-            if path is None:
-                with temporary_folder() as scratch, blamed_on_temporary_folder(duckdb.IOException):
-                    writer.csv(blocks, sys.stdout.buffer, scratch, ",")
-                return
-            check_table_format(path)
-            with atomic_path(path) as draft, temporary_folder(draft.parent) as scratch:
-                writer.file(blocks, draft, scratch, path.name.lower())
-    except duckdb.Error as error:
-        reason = reason_of(error) if isinstance(error, duckdb.IOException) else first_line(error)
-        raise InputError(f"{path or 'The table'} cannot be written: {reason}.") from error
+    Args:
+        made: The features. In CSV, neither their names nor their text start a spreadsheet formula.
+        titles: What the header of a CSV file calls some of the columns.
+        untyped: The columns that are text only because a file was, each with its form if that is
+            known. Parquet gives them another type where that changes no cell.
+    """
+    tables = (_as_arrow(block, untyped or ()) for block in blocks)
+    if path is None:
+        _write_csv(tables, sys.stdout.buffer, ",", made, titles or {})
+        return
+    check_table_format(path)
+    name = path.name.lower()
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        if name.endswith(_PARQUET):
+            with temporary_folder(draft.parent) as scratch:
+                _write_parquet(_typed(tables, untyped, scratch) if untyped else tables, file)
+            return
+        is_packed = name.endswith(".gz")
+        sink: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_packed else file
+        with sink:
+            _write_csv(tables, sink, "\t" if ".tsv" in name[-7:] else ",", made, titles or {})
 
 
-def narrow_types(table: pd.DataFrame) -> dict[str, str]:
-    """The `types` that write a whole table's 12.0 as 12, and its midnights as plain dates."""
-    types = {}
+def narrowed(table: pd.DataFrame) -> dict[str, pd.Series | pa.Array]:
+    """Type a whole table's columns so that 12.0 is written as 12, and a midnight as a date."""
+    columns = dict(table.items())
     for name, column in table.items():
         filled = column.dropna()
         if column.dtype.kind == "M" and (filled == filled.dt.normalize()).all():
-            types[name] = "DATE"
+            columns[name] = pa.array(column).cast(pa.date32())
         elif column.dtype.kind == "f" and len(filled) and are_integers(filled.to_numpy()):
-            types[name] = "BIGINT"
-    return types
+            columns[name] = pa.array(column).cast(pa.int64())
+    return columns
 
 
-class _Writer:
-    def __init__(self, database: Any, columns: Columns) -> None:
-        self._database, self._columns, self._types = database, columns, dict(columns.types)
+def _as_arrow(block: Block, texts: Collection[str]) -> pa.Table:
+    """Give each column a type that does not depend on this block's cells. Durations are seconds."""
+    columns = {}
+    for name, column in block.items():
+        if isinstance(column, pd.Series) and (name in texts or column.dtype.kind == "O"):
+            column = pa.array(column.astype(object), pa.string(), from_pandas=True)
+        elif isinstance(column, pd.Series):
+            column = pa.array(column)
+        if pa.types.is_duration(column.type):
+            column = pa.array(column.to_pandas().dt.total_seconds())
+        columns[name] = column
+    return pa.table(columns)
 
-    def file(self, blocks: Iterable[pd.DataFrame], draft: Path, scratch: Path, name: str) -> None:
-        if name.endswith(_PARQUET):
-            self.parquet(blocks, draft, scratch)
-            return
-        with draft.open("wb") as file:
-            is_packed = name.endswith(".gz")
-            sink: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_packed else file
-            with sink:
-                self.csv(blocks, sink, scratch, "\t" if ".tsv" in name[-7:] else ",")
 
-    def csv(self, blocks: Iterable[pd.DataFrame], sink: IO[bytes], scratch: Path, gap: str) -> None:
-        part = scratch / "part.csv"
-        for number, block in enumerate(blocks):
-            if number == 0:
-                header = io.StringIO()
-                made, titles = self._columns.made, self._columns.titles
-                names = [_defuse(n) if n in made else titles.get(n, n) for n in block.columns]
-                csv.writer(header, delimiter=gap, lineterminator="\n").writerow(names)
-                sink.write(header.getvalue().encode())
-            self._rows(block, defuse=True).write_csv(str(part), header=False, sep=gap)
-            with part.open("rb") as file:
-                shutil.copyfileobj(file, sink)
-        sink.flush()
+def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
+    first = next(tables)
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
-    def parquet(self, blocks: Iterable[pd.DataFrame], draft: Path, scratch: Path) -> None:
-        """DuckDB cannot append to a Parquet file, so each block is a part, and they are joined."""
-        parts, names = [], []
-        for number, block in enumerate(blocks):
-            part, names = scratch / f"part{number}", list(block.columns)
-            self._rows(block, defuse=False).write_parquet(str(part))
-            parts.append(exact_path(part))
-        if len({name.lower() for name in names}) < len(names):
-            message = "Of two names that differ only in case, the second ends in _1 in Parquet."
-            warn_caller(message)
-        joined = self._database.read_parquet(parts, hive_partitioning=False)
-        renamed = (
-            f"CAST(c{at} AS {kind}) AS {quoted(name)}"
-            for at, (name, kind) in enumerate(self._final_types(joined, names).items())
-        )
-        size = max(2048, 2_000_000 // len(names))
-        joined.project(", ".join(renamed)).write_parquet(str(draft), row_group_size=size)
 
-    def _final_types(self, joined: Any, names: list[str]) -> dict[str, str]:
-        untyped, types = self._columns.untyped, {name: self._types[name] for name in names}
-        tests = {
-            (name, kind): f"bool_and(coalesce({test.replace('{c}', f'c{at}')}, false)) "
-            f"FILTER (c{at} NOTNULL)"
-            for at, name in enumerate(names)
-            if untyped.get(name, "text") != "text"
-            for kind, test in (_OF_NUMBERS if untyped[name] == "number" else _LOSSLESS).items()
+def _typed(
+    tables: Iterator[pa.Table], untyped: Mapping[str, Form | None], scratch: Path
+) -> Iterator[pa.Table]:
+    """Give the `untyped` columns their types. The rows wait on disk until all have been seen."""
+    possible = {name: _TYPES_OF_FORM.get(form or "", _ANY_TYPE) for name, form in untyped.items()}
+    filled: set[str] = set()
+
+    def tested(table: pa.Table) -> pa.Table:
+        for name, form in untyped.items():
+            if len(cells := table[name].drop_null()):
+                filled.add(name)
+                possible[name] = tuple(kind for kind in possible[name] if _fits(cells, kind, form))
+        return table
+
+    with (scratch / "rows").open("w+b") as file:
+        _write_parquet(map(tested, tables), file)
+        types = {
+            name: next(iter(possible[name]), None)
+            if name in filled
+            else _TYPE_IF_EMPTY.get(form or "")
+            for name, form in untyped.items()
         }
-        passed = joined.aggregate(", ".join(tests.values())).fetchall()[0] if tests else ()
-        for (name, kind), holds in reversed(list(zip(tests, passed, strict=True))):
-            if holds or (holds is None and (untyped[name], kind) in _IF_EMPTY):
-                types[name] = kind
-        return types
-
-    def _rows(self, block: pd.DataFrame, defuse: bool) -> Any:
-        columns, casts = {}, []
-        for at, (name, column) in enumerate(block.items()):
-            kind = self._types.setdefault(name, _TYPES.get(column.dtype.kind, "VARCHAR"))
-            if column.dtype.kind == "m" and kind == "DOUBLE":
-                column = column.dt.total_seconds()
-            if column.dtype.kind == "O":
-                column = column.astype(object).where(column.notna(), None)
-            if kind.startswith("DECIMAL") and column.dtype == object:
-                column = column.map("{:f}".format, na_action="ignore").astype(object)
-            if defuse and name in self._columns.made and kind == "VARCHAR":
-                column = column.map(_defuse, na_action="ignore").astype(object)
-            columns[f"c{at}"] = column
-            casts.append(f"CAST(c{at} AS {kind}) AS c{at}")
-        return self._database.from_df(pd.DataFrame(columns, copy=False)).project(", ".join(casts))
+        saved = pq.ParquetFile(file)
+        for group in range(saved.num_row_groups):
+            table = saved.read_row_group(group, use_threads=False)
+            columns = dict(zip(table.column_names, table.columns, strict=True))
+            typed = {name: _parsed(columns[name], kind) for name, kind in types.items() if kind}
+            yield pa.table(columns | typed)
 
 
-def _defuse(text: str) -> str:
-    return f"'{text}" if str(text).startswith(_FORMULA_STARTS) else text
+def _parsed(texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(texts).cast(kind)
+
+
+def _fits(texts: pa.ChunkedArray, kind: pa.DataType, form: Form | None) -> bool:
+    """Whether the texts can take this type without a cell changing."""
+    try:
+        _parsed(texts[:100], kind)  # Arrow is slow to refuse many cells
+        values = _parsed(texts, kind).combine_chunks()
+    except pa.ArrowInvalid:
+        return False
+    if kind == pa.float64() and form == "number":
+        return True
+    if kind == _TIME:
+        is_same = pc.match_substring_regex(texts, f"^{ISO_TIME}$")
+    elif kind == pa.bool_():
+        is_same = pc.equal(_spelt(values), pc.utf8_lower(texts))
+    else:
+        spelt = _spelt(values)
+        whole = pc.replace_substring_regex(spelt, r"\.0$", "") if kind == pa.float64() else spelt
+        is_same = pc.or_(pc.equal(spelt, texts), pc.equal(whole, texts))
+    return pc.all(is_same).as_py()
+
+
+def _write_csv(
+    tables: Iterable[pa.Table],
+    sink: IO[bytes],
+    separator: str,
+    made: Collection[str],
+    titles: Mapping[str, str],
+) -> None:
+    """pyarrow's own writer would quote every cell of text, and pandas' is several times slower."""
+    for number, table in enumerate(tables):
+        if number == 0:
+            header = io.StringIO()
+            names = [_defused(n) if n in made else titles.get(n, n) for n in table.column_names]
+            csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
+            sink.write(header.getvalue().encode())
+        fields = [
+            _csv_field(column.combine_chunks(), separator, defuse=name in made)
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        ]
+        lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, _TEXT))
+        sink.write("\n".join([*lines.to_pylist(), ""]).encode())
+    sink.flush()
+
+
+def _csv_field(column: pa.Array, separator: str, defuse: bool) -> pa.Array:
+    texts = _spelt(column)
+    if not pa.types.is_primitive(column.type):
+        if defuse:
+            texts = pa.array([text and _defused(text) for text in texts.to_pylist()], _TEXT)
+        needs_quotes = pc.match_substring_regex(texts, f'^$|["\r\n{separator}]')
+        if needs_quotes.true_count:
+            quoted = _wrapped('"', pc.replace_substring(texts, '"', '""'), '"')
+            texts = pc.if_else(needs_quotes, quoted, texts)
+    return texts.fill_null("")
+
+
+def _spelt(column: pa.Array) -> pa.Array:
+    """Spell a column's cells: numbers with every digit, times in ISO and in UTC, lists as JSON."""
+    kind = column.type
+    if pa.types.is_floating(kind):
+        is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e16))
+        whole = column.cast(pa.int64(), safe=False).cast(_TEXT)
+        return pc.if_else(is_whole, _wrapped("", whole, ".0"), column.cast(_TEXT))
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        zone = getattr(kind, "tz", None)
+        texts = (column.cast(pa.timestamp(kind.unit)) if zone else column).cast(_TEXT)
+        if kind.unit != "s":
+            texts = pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), ".")
+        return _wrapped("", texts, "+00") if zone else texts
+    if pa.types.is_primitive(kind) or kind in (pa.string(), _TEXT):
+        return column.cast(_TEXT)
+    cells = column.to_pylist()
+    if pa.types.is_decimal(kind):
+        return pa.array([None if cell is None else f"{cell:f}" for cell in cells], _TEXT)
+    return pa.array([None if cell is None else _spelt_object(cell) for cell in cells], _TEXT)
+
+
+def _spelt_object(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=_spelt_object)
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+
+
+def _wrapped(before: str, texts: pa.Array, after: str) -> pa.Array:
+    return pc.binary_join_element_wise(pa.scalar(before, _TEXT), pa.scalar(after, _TEXT), texts)
+
+
+def _defused(text: str) -> str:
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text

@@ -1,7 +1,10 @@
-"""Whether a later file plainly has another decimal mark, or order of dates, than the plan."""
+"""Decide a file's conventions: its decimal mark, and its order of day and month.
+
+`settle` does so for columns that are read on their own, and `Evidence` for the columns of a plan.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,7 +13,7 @@ import pandas as pd
 
 from featwright.data.cells.reading import Form, Reading, distinct
 from featwright.data.files import ReadOptions
-from featwright.data.provenance import CHOICES, PLAIN_CELLS, Finding
+from featwright.data.form_guessing import CONVENTIONS, PLAIN_CELLS, Finding
 
 # The cells that show one way must also outnumber those of the other way by this factor.
 _PLAIN_LEAD = 10
@@ -20,8 +23,43 @@ _WAYS: dict[Form, tuple[Any, Any]] = {"number": (".", ","), "date": (False, True
 _GOES_WITH = {("number", ","): ".", ("number", ";"): ",", ("date", ";"): True}
 
 
-class Proofs:
-    """How many of a column's cells only one way reads, and a cell that the two read differently."""
+def settle(
+    findings: Mapping[str, Finding], options: ReadOptions, separator: str
+) -> dict[str, Finding]:
+    """For each column in doubt, ask the user's option and then the file's other columns."""
+    sure = [found for found in findings.values() if not found.doubt]
+    proven = {
+        form: _agreed(getattr(found.reading, choice) for found in sure if found.form == form)
+        for form, choice in CONVENTIONS.items()
+    }
+    settled = dict(findings)
+    for name, found in findings.items():
+        if not found.doubt:
+            continue
+        choice = CONVENTIONS[found.form]
+        told = getattr(options, choice)
+        answer: Any = proven[found.form] if told is None else told
+        if answer is not None:
+            found = replace(found, doubt="")
+        elif separator == ";" or proven["number"] == ",":  # saved where days lead too
+            answer = True if found.form == "date" else "," if "," in found.doubt else "."
+        if answer is not None:
+            settled[name] = replace(found, reading=replace(found.reading, **{choice: answer}))
+    return settled
+
+
+def _agreed(answers: Iterable[Any]) -> Any:
+    given = set(answers) - {None}
+    return given.pop() if len(given) == 1 else None
+
+
+class Evidence:
+    """Whether a column of a later file is spelt as it was at fit.
+
+    Attributes:
+        counts: For each of the two conventions, how many cells only it can read.
+        either: A cell that both can read, to different values.
+    """
 
     def __init__(self, form: Form, reading: Reading) -> None:
         self.form, self.reading = form, reading
@@ -46,13 +84,15 @@ class Proofs:
             if self._has_enough():
                 return
 
-    def finding(self, others: Iterable["Proofs"], options: ReadOptions, separator: str) -> Finding:
-        """The user's choice or else the plan's, unless the file is plainly spelt otherwise.
+    def finding(
+        self, others: Iterable["Evidence"], options: ReadOptions, separator: str
+    ) -> Finding:
+        """Take the user's choice or else the plan's, unless the file is plainly spelt otherwise.
 
-        Where both made the same choice, it always holds. `others` are the proofs of all the
+        Where both made the same choice, it always holds. `others` is the evidence of all the
         plan's columns. No other column has a say.
         """
-        told, fitted = (getattr(each, CHOICES[self.form]) for each in (options, self.reading))
+        told, fitted = (getattr(each, CONVENTIONS[self.form]) for each in (options, self.reading))
         hinted = _GOES_WITH.get((self.form, separator)) if told is None else None
         own = next(way for way in (told, fitted, self._guess(separator)) if way is not None)
         other = _WAYS[self.form][own == _WAYS[self.form][0]]
@@ -83,7 +123,7 @@ class Proofs:
         return "," if separator == ";" and "," in self.either else "."
 
     def _as(self, way: Any) -> Reading:
-        return replace(self.reading, **{CHOICES[self.form]: way})
+        return replace(self.reading, **{CONVENTIONS[self.form]: way})
 
     def _may_tell(self, cell: Any) -> bool:
         if not isinstance(cell, str):
