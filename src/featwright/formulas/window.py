@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -73,6 +74,8 @@ class Statistic(NamedTuple):
         return self.gives in ("cell", "column's unit")
 
 
+_of_numbers = partial(Statistic, takes="number", gives="column's unit")
+_time_since = partial(Statistic, takes="rows", gives="time", needs_time=True)
 _STATISTICS = (
     Statistic(
         "value_of",
@@ -109,61 +112,33 @@ _STATISTICS = (
         sql="COUNT(DISTINCT {x})",
         empty=0.0,
     ),
-    Statistic(
-        "sum_of",
-        takes="number",
-        gives="column's unit",
-        wording="the total {x} of {rows}",
-        label="total",
-        sql="SUM({x})",
-        empty=0.0,
+    _of_numbers(
+        "sum_of", wording="the total {x} of {rows}", label="total", sql="SUM({x})", empty=0.0
     ),
-    Statistic(
+    _of_numbers(
         "mean_of",
-        takes="number",
-        gives="column's unit",
         wording="the mean {x} of {rows}",
         label="mean",
         sql="AVG({x})",
         takes_half_life=True,
     ),
-    Statistic(
-        "min_of",
-        takes="number",
-        gives="column's unit",
-        wording="the lowest {x} of {rows}",
-        label="min",
-        sql="MIN({x})",
-    ),
-    Statistic(
-        "max_of",
-        takes="number",
-        gives="column's unit",
-        wording="the highest {x} of {rows}",
-        label="max",
-        sql="MAX({x})",
-    ),
-    Statistic(
+    _of_numbers("min_of", wording="the lowest {x} of {rows}", label="min", sql="MIN({x})"),
+    _of_numbers("max_of", wording="the highest {x} of {rows}", label="max", sql="MAX({x})"),
+    _of_numbers(
         "spread_of",
-        takes="number",
-        gives="column's unit",
         wording="the standard deviation of {x} among {rows}",
         label="spread",
         sql="SQRT(AVG({dx} * {dx}))",
     ),
-    Statistic(
+    _of_numbers(
         "first_of",
-        takes="number",
-        gives="column's unit",
         wording="the first {x} of {rows}",
         label="first",
         sql="AVG({f})",
         needs_time=True,
     ),
-    Statistic(
+    _of_numbers(
         "last_of",
-        takes="number",
-        gives="column's unit",
         wording="the latest {x} of {rows}",
         label="last",
         sql="AVG({x})",
@@ -179,23 +154,17 @@ _STATISTICS = (
         sql="CASE WHEN MAX({t}) > MIN({t}) THEN {unit} * SUM({dx} * {dt}) / SUM({dt} * {dt}) END",
         needs_time=True,
     ),
-    Statistic(
+    _time_since(
         "since_first",
-        takes="rows",
-        gives="time",
         wording="the time since the first of {rows}",
         label="since_first",
         sql="(cutoff - MIN({t})) / {unit}",
-        needs_time=True,
     ),
-    Statistic(
+    _time_since(
         "since_last",
-        takes="rows",
-        gives="time",
         wording="the time since the latest of {rows}",
         label="since_last",
         sql="(cutoff - MAX({t})) / {unit}",
-        needs_time=True,
     ),
 )
 STATISTICS: Mapping[str, Statistic] = MappingProxyType({each.name: each for each in _STATISTICS})
