@@ -15,7 +15,7 @@ from plan.support import assert_same_features, run_exported
 from featwright import FeatwrightWarning, Plan
 from featwright.data.sources import parquet
 from featwright.engines import chunked
-from featwright.engines.sql import SqlEngine
+from featwright.engines.sql import SqlEngine, SqlTable
 from featwright.formulas import parse
 from featwright.formulas.window import STATISTICS
 
@@ -156,9 +156,9 @@ def test_sql_for_windows_alone_equals_transform(plan, dialect, request):
     run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7)
     for name, table in others.items():
         run("SELECT 1", table, f"our {name}")
-    engine = SqlEngine(dialect, {name: f"our {name}" for name in others})
+    engine = SqlEngine({name: f"our {name}" for name in others}, dialect)
     windows = [parse(text) for text in WINDOWS]
-    query = engine.windows(plan.links, plan.schema, windows, "main rows", keys=["row"])
+    query = engine.windows(windows, plan.links, SqlTable("main rows", plan.schema, ["row"]))
     found = run(query, main, "main rows").sort_values("row", ignore_index=True)
     assert list(found) == ["row", *(f"window_{place}" for place in range(len(windows)))]
     alone = shop_plan(WINDOWS)

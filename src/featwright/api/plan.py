@@ -76,10 +76,12 @@ class Plan(Public, PlanValue):
                 the model's input, as `transform` gives it; "new" for the features alone.
             keys: Columns that come first and untouched in those last two, to tell the rows apart.
         """
-        from featwright.engines.sql import SqlEngine
+        from featwright.engines.sql import SqlEngine, SqlTable
 
         named = [keys] if isinstance(keys, str) else list(keys)
-        return SqlEngine(dialect, tables or {}).transform(self, table, output, named)
+        return SqlEngine(tables or {}, dialect).transform(
+            self, SqlTable(table, self.schema, named), output
+        )
 
     def to_python(self) -> str:
         """A module with `transform(table)` and `features(table)`, on just pandas and NumPy."""

@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 from featwright import __version__
 from featwright.atomic_write import atomic_path
 from featwright.data.links import Links
-from featwright.engines.sql import SqlEngine
+from featwright.engines.sql import SqlEngine, SqlTable
 from featwright.engines.sql.dialects import DIALECTS
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import Column, Constant, calls, titles
@@ -261,7 +261,7 @@ def _query(plan: PlanValue, dialect: str) -> Query:
     try:
         # An export's warnings concern no reader of the report, and the query has its own errors.
         with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
-            sql = SqlEngine(dialect, tables={}).transform(plan, "my_table", "table", keys=())
+            sql = SqlEngine({}, dialect).transform(plan, SqlTable("my_table", plan.schema), "table")
     except InputError as error:
         return Query(dialect, obstacle=str(error))
     if len(sql) > _LONGEST_SQL:

@@ -231,3 +231,10 @@ def test_what_cannot_be_searched_is_named(settings, named):
 )
 def test_nothing_is_said_where_all_that_was_asked_for_was_tried(settings):
     assert quick(**settings).fit(*ratio_table()).result_.cautions == ()
+
+
+def test_a_constant_column_of_text_is_no_operand():
+    X, y = ratio_table()
+    hypot = Operator("hypot", np.hypot, inputs=("number", "number"))
+    search = quick(operators=["divide", hypot]).fit(X.assign(country="France"), y)
+    assert "country" not in search.plan_.inputs and len(search.features_)

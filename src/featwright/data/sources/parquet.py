@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from featwright.data.files.engine import connect, exact_path, first_line, quoted
 from featwright.data.keys import spelt_keys
 from featwright.data.sources.base import SAMPLE_ROWS, FrameSource, Source
+from featwright.data.sources.duckdb import connect, exact_path, first_line, quoted
 from featwright.errors import InputError
 
 # A file of more rows than this is never loaded whole.

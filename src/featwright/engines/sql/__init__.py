@@ -6,10 +6,11 @@ All three build on `steps`, in one of the `dialects`.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows
+from featwright.engines.base import Engine
 from featwright.engines.sql.columns import needed_type
 from featwright.engines.sql.dialects import MAX_QUERY, Translator, find_dialect
 from featwright.engines.sql.expressions import Expressions
@@ -17,28 +18,42 @@ from featwright.engines.sql.steps import select_list
 from featwright.engines.sql.windows import window_joins
 from featwright.errors import InputError, check_choice, did_you_mean, warn_caller
 from featwright.formulas import Column, Lookup, States, Window, windows_in
-from featwright.plan.value import PlanValue
+from featwright.plan.value import Output, PlanValue
 
 # Each column of a query by its name, with the function that writes it.
 _Outputs: TypeAlias = Mapping[str, Callable[[Expressions], str]]
 
 
-class SqlEngine:
+class SqlTable(NamedTuple):
+    """The main table in the database.
+
+    Attributes:
+        schema: How its columns are read.
+        keys: Columns that come first and untouched in a result, to tell its rows apart.
+    """
+
+    name: str
+    schema: Schema
+    keys: Sequence[str] = ()
+
+
+class SqlEngine(Engine[str]):
     """Writes queries in one dialect. It runs none of them.
 
     Args:
-        dialect: A name among `DIALECTS`.
         tables: What the database calls each other table. By default that is its name here, and
             the past is the main table itself.
+        dialect: A name among `DIALECTS`.
     """
 
-    def __init__(self, dialect: str, tables: Mapping[str, str]) -> None:
+    def __init__(self, tables: Mapping[str, str], dialect: str) -> None:
         if not (isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())):
             raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
-        self.dialect, self.tables = find_dialect(dialect), tables
+        super().__init__(tables)
+        self.dialect = find_dialect(dialect)
         self._translator = Translator(self.dialect)
 
-    def transform(self, plan: PlanValue, table: str, output: str, keys: Sequence[str]) -> str:
+    def transform(self, plan: PlanValue, main: SqlTable, output: Output) -> str:
         """Write the query that applies a plan to a table. `Plan.to_sql` explains the arguments."""
         check_choice("For SQL, output", output, ("table", "numeric", "new"))
         outputs: _Outputs
@@ -51,10 +66,10 @@ class SqlEngine:
                 raise InputError(
                     f"The plan has no feature, so output={output!r} would select nothing."
                 )
-            outputs = _after_keys(keys, outputs)
+            outputs = _after_keys(main.keys, outputs)
         query = self._select(
             outputs,
-            table,
+            main.name,
             plan.leaves,
             plan.links,
             plan.windows,
@@ -66,28 +81,26 @@ class SqlEngine:
         self._warn_of_length(plan, query)
         return query
 
-    def windows(
-        self,
-        links: Links,
-        schema: Schema,
-        windows: Sequence[Window],
-        table: str,
-        keys: Sequence[str],
-    ) -> str:
+    def windows(self, windows: Sequence[Window], links: Links, main: SqlTable) -> str:
         """Write the query for some windows alone, with a row for each of the table's.
 
-        The `keys` come first. The windows follow in the order given, as `window_0`, `window_1` and
+        The keys come first. The windows follow in the order given, as `window_0`, `window_1` and
         so on, since a database may refuse a window's text as a name, or cut it short.
         """
         if not windows:
             raise InputError("There is no window to compute. Give at least one.")
-        leaves = with_windows(schema, windows, links)
+        leaves = with_windows(main.schema, windows, links)
         outputs = {
             f"window_{place}": partial(Expressions.value, formula=window)
             for place, window in enumerate(windows)
         }
         return self._select(
-            _after_keys(keys, outputs), table, leaves, links, windows_in(windows), states={}
+            _after_keys(main.keys, outputs),
+            main.name,
+            leaves,
+            links,
+            windows_in(windows),
+            states={},
         )
 
     def _select(

@@ -439,7 +439,9 @@ def _applications(operator: Operator, context: ProposalContext) -> Iterator[Form
     if operator.family == "fact":
         return  # only the graph can say what it looks up
     singles = [key.parts[0] for key in context.keys if len(key.parts) == 1]
-    anything = [*context.pool.formulas, *cache.data.row_columns]
+    # Any slot accepts a constant column, but it says nothing, and it may be text.
+    columns = (each for each in cache.data.row_columns if cache.kind(each) is not Kind.CONSTANT)
+    anything = [*context.pool.formulas, *columns]
     most = int(_MAX_COMBINATIONS ** (1 / len(operator.inputs)))
 
     def fitting(slot: Slot) -> list[Formula]:
