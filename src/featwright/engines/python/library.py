@@ -7,6 +7,7 @@ import ast
 import importlib
 import inspect
 import sys
+from collections.abc import Iterator
 from functools import cache
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, NoReturn
@@ -32,7 +33,7 @@ class Library:
 
     def __init__(self) -> None:
         self.imports: set[str] = set()
-        self.definitions: list[str] = []
+        self._copied: dict[str, _Definition] = {}
         self._homes: dict[str, str] = {}
 
     def include(self, module: str, name: str) -> str:
@@ -48,10 +49,26 @@ class Library:
             for used in _names_used(node):
                 if used in _definitions(module):
                     self.include(module, used)
-            self.definitions.append(text)
+            self._copied |= dict.fromkeys(_names_bound(node), _Definition(node, text))
         elif self._homes[name] != module:
             raise RuntimeError(f"{module} and {self._homes[name]} both define {name}.")
         return name
+
+    @property
+    def definitions(self) -> list[str]:
+        """Their source. Where two use each other, the one that a signature names comes first."""
+        ordered: dict[ast.stmt, str] = {}
+
+        def place(definition: _Definition) -> None:
+            for name in _names_needed_to_define(definition.node):
+                needed = self._copied.get(name, definition)
+                if needed != definition and needed.node not in ordered:
+                    place(needed)
+            ordered.setdefault(definition.node, definition.text)
+
+        for definition in self._copied.values():
+            place(definition)
+        return list(ordered.values())
 
 
 @cache
@@ -208,3 +225,12 @@ def _names_used(node: ast.AST) -> list[str]:
     own |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
     shadowed = own if isinstance(node, ast.FunctionDef | ast.Lambda) else set()
     return list(dict.fromkeys(name.id for name in names if name.id not in shadowed))
+
+
+def _names_needed_to_define(node: ast.AST) -> Iterator[str]:
+    """Yield the names that a statement reads as it runs, which leaves out functions' bodies."""
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+        yield node.id
+    for part in ast.iter_child_nodes(node):
+        if not (isinstance(node, ast.FunctionDef) and part in node.body):
+            yield from _names_needed_to_define(part)
