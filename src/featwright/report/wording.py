@@ -159,7 +159,7 @@ def _not_validated(plan: PlanValue, cut_short: bool) -> GainVerdict:
         why = "the search was interrupted" if stopped else why
         headline = f"Nothing added{_beside_kept(plan, 'to')}: {why}"
         return GainVerdict("nothing found", headline, "The columns stay as they are.")
-    is_given = plan.training is not None and all(each.source == "user" for each in plan.features)
+    is_given = all(each.source == "user" for each in plan.features)
     found = counted(count, "feature") + (" given" if is_given else " found")
     dropped = counted(len(plan.dropped), "column") + " dropped"
     why = "The search was interrupted, so this" if stopped else "This"
