@@ -20,7 +20,7 @@ _KEYS = ("file", "on", "time", "parent")
 _EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
 _SUFFIXES = {
     *(".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".xlsx", ".xls", ".ods"),
-    *(".dta", ".sas7bdat", ".xpt", ".arff"),
+    *(".dta", ".sas7bdat", ".xpt", ".sav", ".arff"),
 }
 # A column that two tables share is a key if it has this many values, and this share of them match.
 _FEWEST_KEYS, _MATCHING = 10, 0.5

@@ -57,6 +57,8 @@ def test_long_keys_that_a_frame_holds_as_decimals_stay_apart():
         ("DATE '2024-01-02'", pd.Timestamp("2024-01-02")),
         ("TIMESTAMPTZ '2024-01-02 03:00:00+02'", pd.Timestamp("2024-01-02 01:00")),
         ("['a', 'b']", "['a', 'b']"),
+        ("MAP {'a': 1}", "{'a': 1}"),
+        (r"'a\xFF'::BLOB", r"a\xff"),
     ],
 )
 def test_the_types_that_a_database_writes_to_parquet(cell, expected, path):

@@ -106,6 +106,11 @@ def test_parquet_types_text_only_where_no_cell_of_any_block_changes(
     assert pq.read_schema(tmp_path / "t.parquet").field("c").type == expected
 
 
+def test_csv_spells_a_time_with_no_end_as_databases_do(capsys):
+    write_table([{"until": pa.array([2**63 - 1, 1 - 2**63], pa.timestamp("us"))}], None)
+    assert capsys.readouterr().out == "until\ninfinity\n-infinity\n"
+
+
 def test_parquet_keeps_names_that_differ_only_in_case(tmp_path):
     write_table([pd.DataFrame({"t": [1], "T": [2]})], tmp_path / "t.parquet")
     assert pq.read_schema(tmp_path / "t.parquet").names == ["t", "T"]

@@ -130,9 +130,14 @@ def as_cells(column: pa.Array) -> pd.Series:
         numbers = column.fill_null(0).to_numpy(zero_copy_only=False)
         blank = column.is_null().to_numpy(zero_copy_only=False)
         return pd.Series(pd.arrays.IntegerArray(numbers, blank))
+    if pa.types.is_date(kind):
+        return column.cast(pa.timestamp("us")).to_pandas()
     if pa.types.is_primitive(kind) or kind in _TEXTS:
-        return column.to_pandas(date_as_object=False)
-    return pd.Series(column.to_pylist(), dtype=object)
+        return column.to_pandas()
+    cells = column.to_pylist(maps_as_pydicts="lossy")
+    # With escapes, two keys of raw bytes never become the same text.
+    texts = (c.decode(errors="backslashreplace") if isinstance(c, bytes) else c for c in cells)
+    return pd.Series(list(texts), dtype=object)
 
 
 def _plain(column: pa.Array) -> pa.Array:

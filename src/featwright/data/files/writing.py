@@ -26,6 +26,7 @@ ISO_TIME = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?"
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".zip", ".feather")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_CSV_CELLS_AT_ONCE = 250_000
 _TEXT, _TIME = pa.large_string(), pa.timestamp("us")
 # The types that a column of text may take in Parquet, best first, by its form if that is known.
 _ANY_TYPE = (pa.int64(), pa.float64(), pa.date32(), _TIME, pa.bool_())
@@ -172,12 +173,13 @@ def _write_csv(
             names = [_defused(n) if n in made else titles.get(n, n) for n in table.column_names]
             csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
             sink.write(header.getvalue().encode())
-        fields = [
-            _csv_field(column.combine_chunks(), separator, defuse=name in made)
-            for name, column in zip(table.column_names, table.columns, strict=True)
-        ]
-        lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, _TEXT))
-        sink.write("\n".join([*lines.to_pylist(), ""]).encode())
+        for rows in table.to_batches(_CSV_CELLS_AT_ONCE // table.num_columns + 1):
+            fields = [
+                _csv_field(column, separator, defuse=name in made)
+                for name, column in zip(rows.column_names, rows.columns, strict=True)
+            ]
+            lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, _TEXT))
+            sink.write("\n".join([*lines.to_pylist(), ""]).encode())
     sink.flush()
 
 
@@ -205,7 +207,8 @@ def _spelt(column: pa.Array) -> pa.Array:
         texts = (column.cast(pa.timestamp(kind.unit)) if zone else column).cast(_TEXT)
         if kind.unit != "s":
             texts = pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), ".")
-        return _wrapped("", texts, "+00") if zone else texts
+        texts = _wrapped("", texts, "+00") if zone else texts
+        return pc.replace_substring_regex(texts, r"^<value out of range: (-?).*", r"\1infinity")
     if pa.types.is_primitive(kind) or kind in (pa.string(), _TEXT):
         return column.cast(_TEXT)
     cells = column.to_pylist()
