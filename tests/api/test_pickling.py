@@ -100,3 +100,8 @@ def test_whatever_fits_can_be_opened_again():
     assert pickled_again(plan) == plan
     with pytest.raises(ValueError, match="too much to save"):
         chained(18).fit(X)
+
+
+def test_an_old_path_gives_nothing_that_no_pickle_names():
+    with pytest.raises(ImportError):
+        from featwright.tables import read_table  # noqa: F401

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featwright import Formulas, Past
+from featwright import FeatureSearch, Formulas, Past, Related
 from featwright.api.settings import TaskSettings
 from featwright.api.task import Task
 from featwright.errors import InputError
@@ -47,3 +47,28 @@ def test_only_what_is_asked_for_is_read():
     assert list(task.columns) == ["shop", "day"]
     with pytest.raises(InputError, match="y is None"):
         _ = task.target
+
+
+def test_a_refit_names_no_model_that_nobody_chose():
+    plan = Formulas(["count(shop)"]).fit(X, Y).plan_
+    assert Formulas(plan).fit(X, Y).plan_.training.model is None
+
+
+def test_a_search_reads_the_related_tables_that_it_is_given_later():
+    def related(amount):
+        return [Related("shops", pd.DataFrame({"shop": [*"abcd"], "area": amount}), on="shop")]
+
+    keep = {"area": "value_of(shops.area)"}
+    search = FeatureSearch("linear", related=related([1.0, 2, 3, 4]), keep=keep, max_features=0)
+    search.fit(X, Y).set_params(related=related([4.0, 3, 2, 1]))
+    assert search.transform(X[:4])["area"].tolist() == [4, 3, 2, 1]
+
+
+def test_importance_is_that_of_the_fitted_model_and_needs_no_time():
+    rows = X.assign(x=np.arange(len(X)) % 7)
+    search = FeatureSearch(
+        "lightgbm", task="regression", time="day", ignore=["day"], max_features=0
+    )
+    expected = search.fit(rows, rows["x"]).importance(rows, rows["x"])
+    found = search.set_params(model="tree").importance(rows.drop(columns="day"), rows["x"])
+    pd.testing.assert_frame_equal(found, expected)

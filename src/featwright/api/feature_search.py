@@ -184,14 +184,13 @@ class FeatureSearch(PlanTransformer):
             `name`, `generated` (a feature, not a column), `importance` (the mean absolute SHAP
             value) and its `share` of the total, most important first. A dropped column has 0.
         """
-        plan, table = self._fitted_plan(), self._named(X)
+        result, table = self._fitted(), self._named(X)
+        model, scoring = self._scored_by
+        kind = "classification" if result.classes else "regression"
         settings = TaskSettings(
-            model=self.model, scoring=self.scoring, random_state=self.random_state
+            model=model, task=kind, scoring=scoring, random_state=self.random_state
         )
-        tables = self._tables_for(table, tables)
-        return importance(
-            plan, Task(settings, table, y, tables=tables, plans=[plan], job="importance")
-        )
+        return importance(self.plan_, settings, table, y, self._tables_for(table, tables))
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
@@ -219,10 +218,8 @@ class FeatureSearch(PlanTransformer):
                 search, outcome, monitor, strategy.name, interrupted=bool(interruption)
             )
         task = search.task
-        tables = {each.name: each.table for each in as_list(self.related)}
-        if self.past:
-            tables[PAST] = task.tables[PAST]
-        self._hold(cast(Plan, result.plan), task, tables)
+        self._hold(cast(Plan, result.plan), task, {PAST: task.tables[PAST]} if self.past else {})
+        self._scored_by = self.model, self.scoring
         self._publish(result)
         self.agent_ = outcome.findings.agent if outcome.findings else None
         if interruption:
@@ -232,6 +229,9 @@ class FeatureSearch(PlanTransformer):
         for leak in result.leaks:
             warn_caller(leak, LeakWarning)
         return task
+
+    def _own_tables(self) -> dict[str, Any]:
+        return {each.name: each.table for each in as_list(self.related)} | self._tables
 
     def _publish(self, result: Result) -> None:
         self.result_ = result

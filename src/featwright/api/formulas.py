@@ -90,7 +90,7 @@ class Formulas(PlanTransformer):
         Args:
             tables: The other tables by name. By default, "past" is X with y.
         """
-        self.fit_task(X, y, groups, sample_weight, tables)
+        self._fit(X, y, groups, sample_weight, tables)
         return self
 
     def fit_transform(
@@ -102,12 +102,9 @@ class Formulas(PlanTransformer):
         tables: Mapping[str, Any] | None = None,
     ) -> Any:
         """Fit, and transform the training rows with target means and scores cross-fitted."""
-        return self._training_table(self.fit_task(X, y, groups, sample_weight, tables))
+        return self._training_table(self._fit(X, y, groups, sample_weight, tables))
 
-    def fit_task(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, tables: Any = None
-    ) -> Task[TaskSettings]:
-        """What `fit` does. It gives the task, from which the training rows can be cross-fitted."""
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any, tables: Any) -> Task[Any]:
         checked_output(self.output or "numeric")
         settings = TaskSettings(
             model=self.model,
@@ -124,7 +121,10 @@ class Formulas(PlanTransformer):
         task = Task(
             settings, X, y, groups, sample_weight, tables=tables, plans=plans, job="target means"
         )
-        features, model, old = self._features(task), task.settings.model, task.plan
+        features, old = self._features(task), task.plan
+        one_hot = (
+            bool(old and old.training.one_hot) if self.model is None else wants_one_hot(self.model)
+        )
         target = _target_for(features, task)
         classes = target.classes if target else ()
         plan = plan_for(
@@ -132,7 +132,7 @@ class Formulas(PlanTransformer):
             [with_target_named(feature, task, classes) for feature in features],
             target,
             output=self.output or (old.output if old else "numeric"),
-            one_hot=model is not None and wants_one_hot(model),
+            one_hot=one_hot,
             status="refitted" if old else "not validated",
         )
         self._hold(trimmed(plan, plan.status), task, task.tables)
@@ -155,6 +155,18 @@ class Formulas(PlanTransformer):
         for feature in features:
             check_name(feature.name, [task.target_name or ""])
         return features
+
+
+def refit(
+    formulas: Formulas,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    sample_weight: Any = None,
+    tables: Any = None,
+) -> Task[Any]:
+    """Fit the transformer, and give the task, from which any output can be cross-fitted."""
+    return formulas._fit(X, y, groups, sample_weight, tables)
 
 
 def _target_for(features: Sequence[Feature], task: Task[TaskSettings]) -> Target | None:

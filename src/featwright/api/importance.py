@@ -1,13 +1,15 @@
 """SHAP importance of the columns against the features, as in SMART's Figure 4."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featwright.api.plan import Plan
+from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
 from featwright.errors import InputError, import_extra
 from featwright.formulas import Column, Target
@@ -26,11 +28,15 @@ _ROWS_FOR_OTHERS = 50
 _BACKGROUND_ROWS = 8
 
 
-def importance(plan: Plan, task: Task[Any]) -> pd.DataFrame:
+def importance(
+    plan: Plan, settings: TaskSettings, X: Any, y: Any, tables: Mapping[str, Any]
+) -> pd.DataFrame:
     """Fit the model and the features' state on three quarters of the rows, and explain the rest.
 
     So a target mean earns nothing by having seen the target of the rows that are explained.
     """
+    in_any_order = replace(plan, training=replace(plan.training, time=None))
+    task = Task(settings, X, y, tables=tables, plans=[in_any_order], job="importance")
     folds, model = Folds(), task.model
     data = folds.sample(_dataset(plan, task), _MAX_ROWS)
     columns = [spec.name for spec in plan.schema if spec.is_shown]

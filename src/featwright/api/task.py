@@ -127,7 +127,7 @@ class Task(Generic[S]):
         return FrameSource(self.table.drop(columns=list(gone)))
 
     def without_ignored(self, names: Iterable[Any]) -> list[Any]:
-        """A setting may speak of an ignored column, to no effect."""
+        """Leave out the ignored columns, which other settings may still name."""
         gone = {fold(name) for name in self.ignored if name not in self.hidden}
         return [name for name in names if fold(name) not in gone]
 
@@ -147,7 +147,7 @@ class Task(Generic[S]):
 
     @cached_property
     def columns(self) -> dict[str, Values]:
-        """All that the table has. It must have those that the model is given."""
+        """The values of each column of the schema that X has. The model's own must be there."""
         schema, dropped = self.schema, self.plan.dropped if self.plan else ()
         present = set(schema.present(schema.names, self.table.columns))
         return self.read(
@@ -262,7 +262,7 @@ class Task(Generic[S]):
 
     @property
     def data(self) -> Dataset:
-        """Those `rows`. A row and its duplicates are one group."""
+        """The columns and target of the usable `rows`. A row and its duplicates are one group."""
         return self._data_and_duplicates[0]
 
     @property
@@ -285,7 +285,10 @@ class Task(Generic[S]):
         data, settings = self.data, self.settings
         names = [name for name in self.schema.given if name in data.columns]
         own = replace(data.only(names), kinds={name: data.kinds[name] for name in names})
-        model = resolve_model(settings.model, own, self.seed, power_of_scoring(settings.scoring))
+        chosen = settings.model
+        if chosen is None and self.plan:  # it was judged by an estimator, which no plan holds
+            chosen = "linear" if self.plan.training.one_hot else "lightgbm"
+        model = resolve_model(chosen, own, self.seed, power_of_scoring(settings.scoring))
         if self.weights is not None and not model.takes_weights:
             warn_caller(f"{model.name} takes no sample weights, so they weigh only the scores.")
         return model
@@ -308,7 +311,7 @@ class Task(Generic[S]):
 
     @cached_property
     def links(self) -> Links | None:
-        """Those of the plans and of the settings together."""
+        """How all the other tables link, whether a plan or a setting names them."""
         each = [holder.links for holder in (*self._plans, self.linked) if holder and holder.links]
         links = reduce(Links.joined_with, each) if each else None
         if links and self.linked:
@@ -370,11 +373,10 @@ def _with_defaults_of(plan: PlanValue, settings: S) -> S:
     training, task = plan.training, settings.task
     if task == "auto" and training.classes is not None:
         task = "classification" if training.classes else "regression"
-    usual = training.model or ("linear" if training.one_hot else "lightgbm")
     return replace(
         settings,
         task=task,
-        model=usual if settings.model is None else settings.model,
+        model=training.model if settings.model is None else settings.model,
         scoring=training.scoring if settings.scoring is None else settings.scoring,
     )
 

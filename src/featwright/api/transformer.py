@@ -86,12 +86,16 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
             )
         return self.transform(task.X)
 
+    def _own_tables(self) -> dict[str, Any]:
+        return self._tables
+
     def _tables_for(self, X: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
-        check_tables(given, self._tables)
+        own = self._own_tables()
+        check_tables(given, own)
         links = self.plan_.links
         if links and links.has_past and PAST not in (given or {}) and not is_lazy(X):
-            _warn_if_stale(links, self._tables[PAST], X)
-        return {**self._tables, **(given or {})}
+            _warn_if_stale(links, own[PAST], X)
+        return {**own, **(given or {})}
 
     def _named(self, X: Any) -> Any:
         """X itself where its columns go by name, and otherwise a frame with the fitted names."""

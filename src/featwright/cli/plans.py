@@ -186,6 +186,7 @@ def refit(
 
     from featwright.api.fitting import training_table
     from featwright.api.formulas import Formulas
+    from featwright.api.formulas import refit as fit_again
     from featwright.cli.later_table import read_later_table
     from featwright.report.terminal import print_plan
 
@@ -200,7 +201,7 @@ def refit(
         operators=options.own_operators(operators),
         random_state=seed,
     )
-    task = formulas.fit_task(later.X, later.y, **later.arguments)
+    task = fit_again(formulas, later.X, later.y, **later.arguments)
     formulas.plan_.save(output)
     print_plan(formulas.plan_, results())
     tell(f"Wrote the plan to {output}")

@@ -207,14 +207,14 @@ def _samples(
 
 
 def _whole_entities(history: History, entities: Sequence[tuple[str, ...]]) -> FrameSource:
-    """A sample of rows has gaps that the history lacks, so the rhythm is learnt from these."""
+    """Fetch all rows of a few entities, since a sample of rows hides how far apart they are."""
     source, rows = history.source, history.rows
     if source.place == "memory" or not entities:
         return source.sample
     name, _ = finest_key(rows, [(name, name) for entity in entities for name in entity])
     keys = rows.column(name).drop_duplicates()
-    count = len(keys) // source.table.npartitions + 1
-    return source.matching(name, keys.sample(count, replace=True, random_state=0))
+    count = min(len(keys) * _SAMPLE_ROWS // source.size + 1, len(keys))
+    return source.matching(name, keys.sample(count, random_state=0))
 
 
 def _in_order(related: Sequence[Related]) -> list[Related]:

@@ -64,7 +64,7 @@ class Timeline:
         end = np.maximum(start, end)
         if not len(self.stamps):
             return start, end
-        if count := (1 if window.statistic == "last_of" else window.last):
+        if count := window.latest_rows:
             earliest = np.maximum(end - count, start).clip(max=len(self.stamps) - 1)
             start = np.where(start < end, self._ties[0][earliest], start)
         if window.statistic == "first_of":

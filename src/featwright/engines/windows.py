@@ -104,6 +104,8 @@ def _statistic(
     if name == "trend_of":
         _, squares, _, joint = reduced([times, nothing, x, nothing], merged_trend, start, end)
         return joint / squares * unit
+    if name not in ("value_of", "since_first", "since_last"):
+        raise NotImplementedError(f"Nothing here computes the statistic {name}.")
     row = np.where(start < end, end - 1 if name == "since_last" else start, -1)
     if name == "value_of":
         return np.append(x, None if x.dtype == object else np.nan)[row]  # type: ignore[arg-type]

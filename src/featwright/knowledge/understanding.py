@@ -11,6 +11,7 @@ from featwright.data import ColumnSpec, Schema
 from featwright.errors import InputError
 from featwright.formulas import Column, Formula, Lookup, Operator, Window, suggest_name, take_rows
 from featwright.formulas.operators.dates import in_local_time
+from featwright.formulas.window import STATISTICS
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.features.facts import fitted
 from featwright.knowledge.features.inference import Inference
@@ -118,7 +119,7 @@ class Understanding:
             if source:
                 known[window] = source[0]._signatures.of(source[1])._replace(kind=kind)
             else:
-                is_time = window.statistic.startswith("since_")
+                is_time = STATISTICS[window.statistic].gives == "time"
                 known[window] = Signature(kind, measure=elapsed if is_time else None)
         signatures = replace(self._signatures, known=known)
         decomposition = Decomposition(self._decomposition.known, Sense(signatures, about))

@@ -1,15 +1,15 @@
-"""Let Python find what the pickles of dd36df5 and c3b02c3 name: modules that have since gone.
+"""Let Python find what the pickles of dd36df5 and c3b02c3 name, as `pickled_names.json` lists it.
 
 A public class is found as today's, which upgrades its own state through `pickles`. Any other name
 that is gone gives a `Relic`. Every such pickle names a module that is gone before it names an
 inner class, so nothing here runs unless one is opened.
 """
 
-import importlib
-import re
+import json
 import sys
 from abc import ABC
-from functools import cache
+from functools import cache, partial
+from importlib import import_module, resources
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
@@ -18,22 +18,6 @@ from typing import Any
 
 from featwright import pickling
 
-# Packages that are gone, with all that was below them.
-_PACKAGES = re.compile(
-    r"featwright\.(agents|relations|scoring|tables|search\.(fetch|smart|strategies))(\..+)?"
-)
-# The other modules that those pickles name. Each is gone, or may have lost some names.
-_MODULES = [
-    f"featwright.{name}"
-    for name in """
-        encoding estimator refit results report.page knowledge.facts knowledge.features.facts
-        plan.drift plan.extents plan.feature plan.fingerprint plan.plan formulas.corpus formulas.sql
-        formulas.operators.arithmetic formulas.operators.categories formulas.operators.dates
-        formulas.operators.facts formulas.operators.groups formulas.operators.logic
-        formulas.operators.places formulas.operators.scores formulas.operators.text
-        formulas.operators.unary formulas.operators.zones
-    """.split()  # noqa: SIM905
-]
 _PUBLIC = {
     "FeatureSearch",
     "Fetch",
@@ -76,9 +60,14 @@ class _Agent(ABC):  # noqa: B024  # its class can only change to one with the sa
 
 
 @cache
-def _stand_in(name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
+def _pickled_names() -> dict[str, list[str]]:
+    return json.loads((resources.files(__package__) / "pickled_names.json").read_bytes())
+
+
+@cache
+def _stand_in(module: str, name: str) -> Any:
+    if name not in _pickled_names()[module]:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
     if name in _PUBLIC:
         return resolve_name(f"featwright:{name}")
     return type(name, (_Agent if name in _AGENTS else Relic,), {})
@@ -90,15 +79,23 @@ class _Finder(MetaPathFinder, Loader):
     has_loaded = False
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-        is_old = name in _MODULES or _PACKAGES.fullmatch(name)
+        is_ours = name.startswith("featwright.")
+        is_old = is_ours and any(f"{each}.".startswith(f"{name}.") for each in _pickled_names())
         return ModuleSpec(name, self, is_package=True) if is_old else None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = _stand_in
+        if module.__name__ in _pickled_names():
+            vars(module)["__getattr__"] = partial(_stand_in, module.__name__)
         if not self.has_loaded:
             self.has_loaded = True
-            for name in _MODULES:
-                vars(importlib.import_module(name))["__getattr__"] = _stand_in
+            # The modules that still exist may have lost names too.
+            for name in filter(_is_light, _pickled_names()):
+                vars(import_module(name))["__getattr__"] = partial(_stand_in, name)
+
+
+def _is_light(module: str) -> bool:
+    """Opening a plan must not load the report's libraries."""
+    return not module.startswith("featwright.report")
 
 
 def serve_old_modules() -> None:

@@ -21,14 +21,13 @@ def transformer_state(state: dict[str, Any]) -> dict[str, Any]:
     if state.pop(VERSION_KEY, None) or "plan_" not in state:
         return state
     state.setdefault("_names", state["plan_"].schema.given)
-    related = state.get("related") or ()
-    related = related if isinstance(related, Collection) else [related]
-    held = {each.name: each.table for each in related} | state.pop("_fitted_with", {})
+    held = dict(state.pop("_fitted_with", {}))
     if (history := state.pop("_history", None)) is not None:
         held["past"] = history
     state["_tables"] = {name: _table(each) for name, each in held.items()}
     if result := state.get("result_"):
         del state["_model"]
+        state["_scored_by"] = state["model"], state["scoring"]
         edges = tuple(edge.made_from for edge in result.decomposition)
         state["result_"] = vars(result) | {"decomposition": edges}
     return state

@@ -20,7 +20,7 @@ class Drift:
     def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
         # New rows are expected to be later, and to have keys of their own.
-        time = plan.training.time if plan.training else None
+        time = plan.training.time
         keys = {spec.name for spec in plan.schema if spec.in_index}.difference(plan.read_columns)
         self._watched = [name for name in plan.extents if name != time and name not in keys]
         self._rows = 0

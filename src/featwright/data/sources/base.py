@@ -25,7 +25,7 @@ class Source(ABC):
 
     Attributes:
         place: Where its rows are, which decides the engine that computes windows over them.
-        table: What it was opened from, and can be opened from again.
+        table: What it was opened from. A fitted estimator pickles this, and opens it again.
         label: What messages call it.
     """
 
@@ -72,7 +72,7 @@ class Source(ABC):
         pairs: Sequence[tuple[str, str]],
         columns: Sequence[str] | None = None,
     ) -> "FrameSource":
-        """At least the rows that belong to these of its parent, by pairs of key columns."""
+        """The rows whose key is in these rows of the parent table, and perhaps a few more."""
         theirs, ours = finest_key(parent, pairs)
         return self.matching(ours, parent.column(theirs), columns)
 
