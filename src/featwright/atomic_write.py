@@ -83,13 +83,8 @@ def blamed_on_temporary_folder(*others: type[Exception]) -> Iterator[None]:
 
 
 def reason_of(error: Exception) -> str:
-    """Extract the system's reason for a failure. DuckDB gives it last, at times within JSON.
-
-    >>> reason_of(Exception('IO Error: {"message":"Could not write a: Disk full","errno":"28"}'))
-    'Disk full'
-    """
-    last_part = str(error).partition("\n")[0].rpartition(": ")[2]
-    return getattr(error, "strerror", None) or last_part.partition('"')[0]
+    """The system's reason for a failure, such as "No space left on device"."""
+    return getattr(error, "strerror", None) or str(error).partition("\n")[0]
 
 
 def _identity(file: Any) -> tuple[int, int] | None:
