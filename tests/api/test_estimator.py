@@ -137,10 +137,10 @@ def test_fits_on_threads_leave_the_warning_filters_as_they_were():
 
 
 def test_two_unguarded_scripts_at_once_give_that_plan_and_leave_no_files(tmp_path):
-    here = Path(__file__).parent
+    tests = Path(__file__).parents[1]
     script = (
-        f"import sys; sys.path.insert(0, {str(here)!r})\n"
-        "from test_estimator import mixed_table, quick\n"
+        f"import sys; sys.path.insert(0, {str(tests)!r})\n"
+        "from api.test_estimator import mixed_table, quick\n"
         "print(quick(n_jobs=2).fit(*mixed_table()).plan_)"
     )
     tmp_path.chmod(0o555)

@@ -52,7 +52,10 @@ def test_a_score_of_text_does_not_drift_on_like_rows():
     assert evaluate(plan, *rows(1), "linear").features["drift"].item() < 0.1
 
 
-@pytest.mark.parametrize("plan", [PLAN, replace(PLAN, training=None)], ids=["new", "released"])
+UNMARKED = replace(PLAN, training=replace(PLAN.training, fingerprint=None))
+
+
+@pytest.mark.parametrize("plan", [PLAN, UNMARKED], ids=["by its fingerprint", "by its ranges"])
 def test_it_warns_of_the_training_rows(plan):
     X, y = OLD
     with pytest.warns(LeakWarning, match="These are the training rows"):

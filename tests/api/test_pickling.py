@@ -94,12 +94,13 @@ def chained(count):
     return Formulas({"f0": "a + b"} | later)
 
 
-def test_whatever_fits_can_be_opened_again():
+def test_whatever_fits_can_be_opened_again(monkeypatch):
+    monkeypatch.setattr("featwright.plan.editing.MAX_SAVED_LENGTH", 50_000)
     X, _ = visits(20)
     plan = chained(12).fit(X).plan_
     assert pickled_again(plan) == plan
     with pytest.raises(ValueError, match="too much to save"):
-        chained(18).fit(X)
+        chained(13).fit(X)
 
 
 def test_an_old_path_gives_nothing_that_no_pickle_names():

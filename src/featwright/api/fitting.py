@@ -288,7 +288,7 @@ def given_features(
     def fresh() -> dict[Call, Call]:
         return {call: call for each in understanding().inferred for call in calls(each.formula)}
 
-    return [replace(each, formula=_with_facts(each.formula, fresh, old)) for each in features]
+    return [replace(each, formula=with_facts(each.formula, fresh, old)) for each in features]
 
 
 def _of_plans(plans: Sequence[PlanValue], schema: Schema, links: Links | None) -> list[Feature]:
@@ -306,13 +306,13 @@ def _of_plans(plans: Sequence[PlanValue], schema: Schema, links: Links | None) -
     return list(features.values())
 
 
-def _with_facts(
+def with_facts(
     formula: Formula, fresh: Callable[[], Mapping[Call, Call]], old: Mapping[Call, Any]
 ) -> Formula:
     """No row teaches a fact. It comes from the graph, or failing that from the old plan."""
     if not isinstance(formula, Call):
         return formula
-    args = tuple(_with_facts(arg, fresh, old) for arg in formula.args)
+    args = tuple(with_facts(arg, fresh, old) for arg in formula.args)
     if formula.operator.family == "fact":
         if formula in fresh():
             return fresh()[formula]

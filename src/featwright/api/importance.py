@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featwright.api.fitting import with_facts
 from featwright.api.plan import Plan
 from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
@@ -41,7 +42,7 @@ def importance(
     data = folds.sample(_dataset(plan, task), _MAX_ROWS)
     columns = [spec.name for spec in plan.schema if spec.is_shown]
     members = {name: Column(name) for name in columns if name not in plan.dropped}
-    features = {feature.name: feature.formula for feature in plan.features}
+    features = {each.name: with_facts(each.formula, dict, plan.states) for each in plan.features}
     fold = Fold(data, folds.k_fold(data, 4)[0], model, folds)
     matrices = fold.matrices([*members.values(), *features.values()])
     sizes = _mean_sizes(model, matrices, fold.train.target, len(members) + len(features))
