@@ -75,6 +75,7 @@ class Result:
         leaks: The text of each leak warning.
         cautions: The text of each other warning about the search as a whole.
         cut_short: Whether `time_limit` ended the search early.
+        split: How the rows were split for validation, and why.
         notes: Anything else that the user should know.
     """
 
@@ -101,6 +102,7 @@ class Result:
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     cut_short: bool = False
+    split: str = ""
 
     def plain(self) -> dict[str, Any]:
         """Its fields, as a pickle holds them."""

@@ -20,7 +20,7 @@ def test_a_plan_gives_the_task_that_its_settings_gave():
     first = Task(TaskSettings(**SETTINGS), X, Y)
     plan = Formulas(LATEST, **SETTINGS).fit(X, Y).plan_
     again = Task(TaskSettings(), X, Y, plans=[plan])
-    assert again.folds == first.folds and first.folds.gap == 30 * 86_400
+    assert again.folds == first.folds and first.folds.timing.gap == 30 * 86_400
     np.testing.assert_array_equal(again.times, first.times)
     pair = [task.windows(plan.windows)[LATEST["latest"]] for task in (first, again)]
     np.testing.assert_array_equal(*pair)

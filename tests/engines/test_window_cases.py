@@ -6,6 +6,7 @@ import pytest
 from engines.shop import plan_of
 
 from featwright import FeatwrightError, FeatwrightWarning, Past, Related
+from featwright.data.timing import read_duration
 
 NAN = np.nan
 
@@ -141,4 +142,4 @@ def test_a_horizon_with_no_number_is_refused(horizon):
 
 @pytest.mark.parametrize("horizon", [0, 0.0, "0D", " 0 days", pd.Timedelta(0), None])
 def test_a_horizon_of_zero_is_the_default(horizon):
-    assert Past(horizon=horizon).gap is None
+    assert read_duration(horizon, "horizon") is None

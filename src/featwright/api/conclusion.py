@@ -64,10 +64,12 @@ def conclude(
         task,
         list(features.values()),
         task.target,
+        task.splitting,
         output=task.settings.output,
         one_hot=problem.model.one_hot,
         status=status,
     )
+    everything = replace(everything, dropped=tuple(search.withheld))
     plan = _select(everything, features, own if refused else own + found, kept, status)
     cautions = () if interrupted else tuple(_warnings(search, outcome, kept, monitor, strategy))
     validation = validation and replace(validation, cut_short=monitor.cut_short)
@@ -116,6 +118,7 @@ def conclude(
         notes=tuple(_notes(search, outcome, monitor.cut_short)),
         cautions=cautions,
         cut_short=monitor.cut_short,
+        split=task.splitting.sentence,
         seconds=time.time() - monitor.started,
     )
 
@@ -175,7 +178,7 @@ def _select(
     feature_set: FeatureSet,
     status: Status,
 ) -> Plan:
-    dropped = [name for name in plan.schema.names if name in feature_set.dropped]
+    dropped = [name for name in plan.schema.names if name in {*plan.dropped, *feature_set.dropped}]
     return select_features(plan, [features[formula].name for formula in formulas], dropped, status)
 
 
@@ -265,6 +268,8 @@ def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
 def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterator[str]:
     task, own = search.task, search.problem.model.user_settings
     rows = len(task.rows)
+    for name, why in search.withheld.items():
+        yield f"The model is not given {name!r}: {why}."
     if cut_short:
         yield (
             f"The time limit of {task.settings.time_limit:g} s ended the search early. With a "
@@ -274,8 +279,9 @@ def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterato
         yield f"Fitted on a sample of {rows:,} of the {task.sampled_from:,} rows."
     elif search.problem.effort.rows <= outcome.searched_rows < rows:
         yield f"Searched a sample of {outcome.searched_rows:,} of the {rows:,} rows."
-    if task.duplicates > _FEW_COPIES * rows:
-        yield f"{task.duplicates:,} rows repeat another, and no split divided such copies."
+    if task.splitting.duplicates > _FEW_COPIES * rows:
+        count = task.splitting.duplicates
+        yield f"{count:,} rows repeat another, and no split divided such copies."
     if not task.links and (entity := entity_over_time(search.problem.data)):
         yield (
             f"Each {entity!r} has rows at several times. To draw on its earlier ones, which often "

@@ -10,8 +10,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from featwright.api.plan import Plan
+from featwright.api.raw_time import clocks
 from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
+from featwright.data.timing import Duration
 from featwright.engines.numpy import Batch
 from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.formulas import Split
@@ -49,6 +51,9 @@ def evaluate(
     tables: Mapping[str, Any] | None = None,
     n_jobs: int | None = None,
     random_state: int | np.random.RandomState | None = 0,
+    label_span: Duration | None = None,
+    horizon: Duration | None = None,
+    split: Literal["auto", "random"] | None = None,
 ) -> Evaluation:
     """Whether a plan's features still help, on rows that it was not fitted on.
 
@@ -60,13 +65,24 @@ def evaluate(
             is by default the plan's own.
         groups: Rows of one group are never split between a fit and its test.
         time: The column that orders the rows. No model is fitted on rows later than its test.
-        tables: The other tables by name. "past" is the rows so far, these too, with their target.
+        tables: The other tables by name. "past" is the earlier rows with their target, to which
+            these are added.
+        label_span: Like `horizon` and `split`, it is as in `FeatureSearch`, and by default the
+            plan's own.
     """
     if not isinstance(plan, Plan):
         advice = " Pass its plan_." if hasattr(plan, "fit") else " Open a file with Plan.load."
         raise InputError(f"evaluate takes a Plan, and not a {type(plan).__name__}.{advice}")
     settings = TaskSettings(
-        model=model, task=task, scoring=scoring, cv=cv, time=time, random_state=random_state
+        model=model,
+        task=task,
+        scoring=scoring,
+        cv=cv,
+        time=time,
+        label_span=label_span,
+        horizon=horizon,
+        split=split,
+        random_state=random_state,
     )
     given = Task(
         settings, X, y, groups, sample_weight, tables=tables, plans=[plan], job="evaluation"
@@ -88,6 +104,7 @@ def evaluate(
         model=given.model.name,
         features=_feature_table(batch, each),
         dropped=plan.dropped,
+        split=given.splitting.sentence,
         cautions=tuple(cautions),
         notes=(*mixing, *_notes(plan, given.table)),
     )
@@ -108,7 +125,8 @@ def _compare(
     model, metric, folds = task.model, task.metric, task.folds
     names, splits = plan.output_names("new"), _splits(data, folds)
     whole = FeatureSet(dropped=frozenset(plan.dropped).intersection(data.columns))
-    bare = FeatureSet(dropped=frozenset(names))
+    # No forecast should be given the raw time, so doing without it is no gain of the plan's.
+    bare = FeatureSet(dropped=frozenset(names) | whole.dropped.intersection(clocks(data)))
     less = {name: FeatureSet(dropped=whole.dropped | {name}) for name in names}
     sets = list(dict.fromkeys([whole, bare, *less.values()]))
     by_fold = []
@@ -176,8 +194,8 @@ def _lack_of_past(plan: Plan, tables: Mapping[str, Any] | None) -> list[str]:
     if PAST in (tables or {}) or not plan.reads_past:
         return []
     message = (
-        "The features saw no past before the first of these rows. Give the rows so far, these "
-        'too, as tables={"past": rows} (--past).'
+        "The features saw no past before the first of these rows. Give the earlier rows as "
+        'tables={"past": rows} (--past).'
     )
     warn_caller(message)
     return [message]

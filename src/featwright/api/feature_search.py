@@ -24,6 +24,7 @@ from featwright.api.settings import Settings, TaskSettings, as_list
 from featwright.api.task import MIN_ROWS, Task
 from featwright.api.transformer import PlanTransformer
 from featwright.data.related import Past, Related
+from featwright.data.timing import Duration
 from featwright.errors import LeakWarning, check_choice, warn_caller
 from featwright.formulas import Operator
 from featwright.formulas.window import PAST
@@ -88,11 +89,18 @@ class FeatureSearch(PlanTransformer):
         keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
             baseline, so the gain is what the search adds to them, and `max_features` counts none.
         ignore: Columns that neither the features nor the model see, and that no output holds.
+        label_span: How long after a row's time its target is known, such as "60D". No fit, target
+            mean or window uses a target before then.
+        horizon: How long before its time a row is predicted. Past targets, outcomes and related
+            rows are all cut there.
+        split: "auto" validates in time, or by owner, where a trial finds that this matters.
+            "random" never does. `time` and `groups` overrule both.
 
     Attributes:
         features_: A DataFrame of the features, best first.
         dropped_: The columns removed.
         validation_: The gain on untouched rows, with its 90% interval; None if not validated.
+        split_: A sentence on how the rows were split, and why.
         columns_: A DataFrame of how each column was understood.
         history_: A DataFrame of the best score against evaluations and seconds.
         tradeoff_: A DataFrame of the feature sets that no other beats on score, interpretability
@@ -132,6 +140,9 @@ class FeatureSearch(PlanTransformer):
         dictionary: Dictionary | None = None,
         keep: Given | None = None,
         ignore: Sequence[str] | None = None,
+        label_span: Duration | None = None,
+        horizon: Duration | None = None,
+        split: Literal["auto", "random"] = "auto",
     ) -> None:
         self.model = model
         self.task = task
@@ -161,6 +172,9 @@ class FeatureSearch(PlanTransformer):
         self.dictionary = dictionary
         self.keep = keep
         self.ignore = ignore
+        self.label_span = label_span
+        self.horizon = horizon
+        self.split = split
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for features. Rows of one group are never split between a fit and its test.
@@ -238,6 +252,7 @@ class FeatureSearch(PlanTransformer):
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
         self.validation_ = result.validation
+        self.split_ = result.split
         self.columns_ = result.columns
         self.history_ = result.history
         self.tradeoff_ = result.tradeoff
@@ -249,7 +264,7 @@ class FeatureSearch(PlanTransformer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if fields := vars(self).get("result_"):
-            self.result_ = Result.from_plain(fields)
+            self._publish(Result.from_plain(fields))
 
     def _fitted(self) -> Result:
         self._fitted_plan()

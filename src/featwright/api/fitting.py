@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from featwright.api.plan import Plan
+from featwright.api.splitting import Splitting
 from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows
 from featwright.data.sources import main_source
+from featwright.data.timing import NO_DELAY, Timing
 from featwright.engines.numpy import Batch
 from featwright.errors import InputError
 from featwright.formulas import (
@@ -50,12 +52,17 @@ def plan_for(
     task: Task[Any],
     features: Sequence[Feature],
     target: Target | None,
+    splitting: Splitting | None,
     *,
     output: Output,
     one_hot: bool,
     status: Status,
 ) -> Plan:
-    """The plan of these features, fitted on all of the task's rows."""
+    """The plan of these features, fitted on all of the task's rows.
+
+    Args:
+        splitting: For the plan to remember, where the rows were split at all.
+    """
     formulas = [feature.formula for feature in features]
     windows = task.windows(windows_in(formulas))
     read = task.read(name for each in formulas for name in inputs(each) if name not in windows)
@@ -71,7 +78,10 @@ def plan_for(
         status=status,
         target_name=task.target_name,
         links=task.links,
-        time=task.time.name if task.time else None,
+        time=splitting.time if splitting else task.time.name if task.time else None,
+        timing=splitting.timing if splitting else task.timing,
+        split=task.settings.split or "auto",
+        owners=splitting.owners if splitting else task.plan.training.owners if task.plan else (),
         model=task.settings.model,
         scoring=task.settings.scoring,
     )
@@ -101,6 +111,9 @@ def fit_plan(
     summary: Mapping[str, Any] | None = None,
     links: Links | None = None,
     time: str | None = None,
+    timing: Timing | None = None,
+    split: str = "auto",
+    owners: Sequence[str] = (),
     model: Any = None,
     scoring: Any = None,
 ) -> Plan:
@@ -116,9 +129,10 @@ def fit_plan(
         time: The column that orders the rows.
         model: What judged the features. Like `scoring`, it is remembered only if it is a name.
     """
+    timing = timing or (links.timing if links else NO_DELAY)
     leaves = with_windows(schema, (feature.formula for feature in features), links)
     check_features(features, leaves)
-    kinds = leaves.kinds
+    kinds, windows = leaves.kinds, windows_in(each.formula for each in features)
     usable = {
         spec.name: columns[spec.name]
         for spec in schema
@@ -158,10 +172,13 @@ def fit_plan(
         states=states,
         encodings=encodings,
         extents={name: extent for name, extent in extents.items() if extent},
-        links=links and links.needed_by(windows_in(each.formula for each in features)),
+        links=links and replace(links, timing=timing).needed_by(windows),
         training=Training(
             classes=target.classes if target else None,
             time=time,
+            timing=timing,
+            split=split,
+            owners=tuple(owners),
             model=model if isinstance(model, str) else None,
             scoring=scoring if isinstance(scoring, str) else None,
             one_hot=one_hot,

@@ -13,6 +13,7 @@ from featwright.api.task import Task
 from featwright.api.transformer import PlanTransformer
 from featwright.data import Schema
 from featwright.data.related import Past, Related
+from featwright.data.timing import Duration
 from featwright.errors import InputError
 from featwright.formulas import Operator, Target, uses_target
 from featwright.knowledge import Understanding, understand
@@ -47,6 +48,9 @@ class Formulas(PlanTransformer):
         operators: Your own `Operator` records, if a written formula uses them.
         output: "numeric", "table", "new" or "categorical", as in `FeatureSearch`.
         random_state: The seed of the folds that cross-fit.
+        label_span: How long after a row's time its target is known, as in `FeatureSearch`.
+        horizon: How long before its time a row is predicted.
+        split: "auto" or "random": how the rows are split to cross-fit.
 
     Attributes:
         plan_: The fitted formulas, with every export.
@@ -65,6 +69,9 @@ class Formulas(PlanTransformer):
         operators: Sequence[Operator] | None = None,
         output: Output | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        label_span: Duration | None = None,
+        horizon: Duration | None = None,
+        split: Literal["auto", "random"] | None = None,
     ) -> None:
         self.formulas = formulas
         self.model = model
@@ -76,6 +83,9 @@ class Formulas(PlanTransformer):
         self.operators = operators
         self.output = output
         self.random_state = random_state
+        self.label_span = label_span
+        self.horizon = horizon
+        self.split = split
 
     def fit(
         self,
@@ -110,6 +120,9 @@ class Formulas(PlanTransformer):
             model=self.model,
             task=self.task,
             time=self.time,
+            label_span=self.label_span,
+            horizon=self.horizon,
+            split=self.split,
             past=self.past,
             related=self.related,
             columns=self.columns,
@@ -131,6 +144,7 @@ class Formulas(PlanTransformer):
             task,
             [with_target_named(feature, task, classes) for feature in features],
             target,
+            task.splitting if any(uses_target(each.formula) for each in features) else None,
             output=self.output or (old.output if old else "numeric"),
             one_hot=one_hot,
             status="refitted" if old else "not validated",

@@ -1,30 +1,33 @@
 """From a task and the search's settings, to the problem that a strategy searches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from featwright.api.fitting import given_features
+from featwright.api.raw_time import unhelpful_times
 from featwright.api.settings import Settings, as_list
 from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.links import kind_of_window
 from featwright.data.related import LinkedTables
+from featwright.data.timing import as_span
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import (
     Formula,
     asked_for,
     canonical,
     choose,
+    group_codes,
     inputs,
     parse,
     windows_in,
     with_own,
 )
 from featwright.formulas.corpus import Corpus
-from featwright.formulas.window import PAST
+from featwright.formulas.window import PAST, Span
 from featwright.kinds import Kind
 from featwright.knowledge import understand
 from featwright.knowledge.mapping.dictionary import descriptions_of
@@ -37,6 +40,7 @@ from featwright.search.text_columns import list_columns, worded_columns
 
 # With windows, validation has this many times the rows that one search looks at.
 _ROWS_WITH_WINDOWS = 3
+_RAW_TIME = "it was not shown to help on later rows, though features may still read it"
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,15 @@ class Prepared:
 
     Attributes:
         kept: The features that the user said to keep.
+        withheld: The columns that the model is not given, in the baseline or in the plan, each
+            with a sentence that says why.
         corpora: While these live, no text is divided into words twice.
     """
 
     task: Task[Settings]
     problem: Problem
     kept: tuple[Feature, ...]
+    withheld: Mapping[str, str]
     corpora: tuple[Corpus, ...]
 
 
@@ -60,6 +67,7 @@ def prepare(
     task = Task(settings, X, y, groups, sample_weight)
     settings = task.settings
     _check_none_ignored(task)
+    _check_timing_is_stated(task)
     data, model, metric = task.data, task.model, task.metric
     space = _space_of(task)
     known, operators = space.understanding, as_list(settings.operators)
@@ -68,10 +76,40 @@ def prepare(
     space = _within_constraints(space, data.kept, model.user_settings)
     effort = EFFORTS[settings.effort]
     problem = Problem(data, space, model, metric, task.folds, effort, settings.n_jobs)
+    withheld = dict.fromkeys(unhelpful_times(problem), _RAW_TIME)
+    problem = replace(problem, data=replace(data, unseen=data.unseen.union(withheld)))
     if task.linked:
         problem = _with_windows(problem, task, task.linked)
     corpora = tuple(Corpus(task.columns[name]) for name in space.text_columns)
-    return Prepared(task, problem, tuple(kept), corpora)
+    return Prepared(task, problem, tuple(kept), withheld, corpora)
+
+
+def _check_timing_is_stated(task: Task[Settings]) -> None:
+    """No data shows when a target became known, and a search of the past would exploit a guess."""
+    if not task.settings.past or task.settings.states_timing or not task.linked:
+        return
+    step = _usual_step(task)
+    usual = f"Your rows are usually {step.phrase} apart. " if step else ""
+    example = step or '"7D"'
+    raise InputError(
+        f"A search of the past must know when a row's target becomes known. {usual}If it is known "
+        f"by the next row, pass label_span={example} (--label-span); if it covers the next 30 "
+        'days, "30D"; if it is known at once, 0. To predict each row some time ahead, pass '
+        "horizon= (--horizon)."
+    )
+
+
+def _usual_step(task: Task[Settings]) -> Span | None:
+    """The median gap between one entity's rows."""
+    assert task.linked and task.time and task.times is not None
+    keys = [task.table[name].to_numpy() for name in next(iter(task.linked.entities), ())]
+    owners = group_codes(keys) if keys else np.zeros(len(task.times), np.intp)
+    order = np.lexsort((task.times, owners))
+    gaps = np.diff(task.times[order])[np.diff(owners[order]) == 0]
+    if not (gaps > 0).any():
+        return None
+    usual = np.quantile(gaps[gaps > 0], 0.5, method="lower")
+    return as_span(float(usual), is_date=task.time.kind is Kind.DATE)
 
 
 def _check_none_ignored(task: Task[Settings]) -> None:

@@ -9,7 +9,12 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from featwright.data.related import Past, Related
+from featwright.data.timing import Duration, Timing, read_duration
+from featwright.data import ColumnSpec
+from featwright.formulas.window import Span
+from featwright.kinds import Kind
 from featwright.errors import InputError, check_choice, check_count, check_share
+from featwright.plan.training import SPLITS
 from featwright.plan.value import checked_output
 from featwright.search.problem import EFFORTS
 
@@ -23,6 +28,9 @@ class TaskSettings:
     scoring: Any = None
     cv: Any = None
     time: Any = None
+    label_span: Duration | None = None
+    horizon: Duration | None = None
+    split: str | None = None
     past: Past | None = None
     related: Any = None
     columns: Mapping[Any, Mapping[str, str]] | None = None
@@ -31,6 +39,10 @@ class TaskSettings:
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, ("auto", "classification", "regression"))
+        if self.split is not None:
+            check_choice("split", self.split, SPLITS)
+        read_duration(self.label_span, "label_span")
+        read_duration(self.horizon, "horizon")
         if isinstance(self.time, list | tuple):
             raise InputError(f"time takes the name of one column, not {self.time!r}.")
         if not isinstance(self.past, Past | None):
@@ -40,6 +52,24 @@ class TaskSettings:
             raise InputError("related must be a list of Related(name, table, on=...).")
         _check_cv(self.cv)
         _check_columns(self.columns)
+
+    @property
+    def states_timing(self) -> bool:
+        """Whether the user said anything of when a target is known, even that it is at once."""
+        given = self.label_span, self.horizon, self.past.horizon if self.past else None
+        return any(each is not None for each in given)
+
+    def timing(self, time: ColumnSpec | None, remembered: Timing | None) -> Timing:
+        """What these settings say, and otherwise what a plan `remembered`."""
+        given = {"label_span": self.label_span, "horizon": self.horizon}
+        if self.past:
+            # Alone, the past's horizon could mean either, and this reading cannot leak.
+            is_alone = self.label_span is None and self.horizon is None
+            given["horizon" if is_alone else "past_age"] = self.past.horizon
+        spans: dict[str, Any] = {n: read_duration(v, n) for n, v in given.items() if v is not None}
+        for name, span in spans.items():
+            _check_span("horizon" if name == "past_age" else name, span, time)
+        return replace(remembered or Timing(zone=time.zone if time else ""), **spans)
 
     def renamed(self, name_of: Callable[[Any], Any]) -> Self:
         """With `name_of` applied wherever a column is named."""
@@ -108,6 +138,16 @@ class Settings(TaskSettings):
             exclude=list(map(name_of, as_list(self.exclude))),
             drop=drop if isinstance(drop, bool | np.bool_) else list(map(name_of, as_list(drop))),
         )
+
+
+def _check_span(setting: str, span: Span | None, time: ColumnSpec | None) -> None:
+    if span is None:
+        return
+    if time is None:
+        raise InputError(f"{setting} needs time=, the column that says when each row is.")
+    if bool(span.unit) != (time.kind is Kind.DATE):
+        wanted = 'have a unit, as in "7D"' if time.kind is Kind.DATE else "be a plain number"
+        raise InputError(f"{time.name!r} is a {time.kind}, so the {setting} must {wanted}.")
 
 
 def _check_cv(cv: Any) -> None:

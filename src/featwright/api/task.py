@@ -11,21 +11,24 @@ import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
-from featwright.api.duplicates import with_duplicates_grouped
+from featwright.api.group_leakage import entity_over_time
+from featwright.api.label_span import with_inferred_gap
 from featwright.api.settings import TaskSettings, as_list
+from featwright.api.splitting import Splitting, with_hidden_structure
 from featwright.api.target import TaskKind, one_column, read_groups, read_target, read_weights
 from featwright.data import ColumnSpec, Schema, as_frame
 from featwright.data.frames import holds_dates, index_levels, with_index
 from featwright.data.links import Links
 from featwright.data.names import find_name, fold, names_a_date
 from featwright.data.places import with_places
-from featwright.data.related import History, LinkedTables, link_tables
+from featwright.data.related import History, LinkedTables, link_tables, with_later_rows
 from featwright.data.sources import FrameSource, Source, check_tables, open_sources
 from featwright.data.sources.dask import DaskSource, in_memory, with_target
+from featwright.data.timing import Timing, read_duration
 from featwright.engines import engine_for
 from featwright.errors import InputError, warn_caller
-from featwright.formulas import Split, Target, Window
-from featwright.formulas.window import PAST
+from featwright.formulas import Split, Target, Window, group_codes
+from featwright.formulas.window import PAST, Span
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.plan.value import PlanValue
 from featwright.search.dataset import Dataset
@@ -87,6 +90,7 @@ class Task(Generic[S]):
         check_tables(tables)
         self._tables = dict(tables or {})
         self._columns: dict[str, Values] = {}
+        self._has_own_past = False
         self._windows: dict[str, Values] = {}
 
     def _named_by_position(self, column: Any) -> Any:
@@ -143,7 +147,14 @@ class Task(Generic[S]):
             return self.plan.schema
         indexed = [name for name in self.table.columns if name not in self.names]
         unseen = dict.fromkeys(indexed, "the index") | dict.fromkeys(self.hidden, "ignored")
-        return _infer_schema(self.source.frame.drop(columns=self.outcomes), self.hints, unseen)
+        frame, hints = self.source.frame.drop(columns=self.outcomes), self.hints
+        schema = _infer_schema(frame, hints, unseen)
+        time = None if self.settings.time is None else self._column(self.settings.time)
+        if time is None or time not in schema or schema[time].kind is not Kind.CONSTANT:
+            return schema
+        # One cut-off for all rows is still a time, and later rows will have another.
+        kind = "number" if frame[time].dtype.kind in "iuf" else "date"
+        return _infer_schema(frame, {**hints, time: {"kind": kind}}, unseen)
 
     @cached_property
     def columns(self) -> dict[str, Values]:
@@ -216,6 +227,12 @@ class Task(Generic[S]):
         is_read = time.name in self.schema
         return self.read([time.name])[time.name] if is_read else self.source.values(time)
 
+    @cached_property
+    def timing(self) -> Timing:
+        """What is known when, by the settings and otherwise by the plans."""
+        remembered = (plan.training.timing for plan in self._plans)
+        return self.settings.timing(self.time, max(remembered, key=lambda t: t.gap, default=None))
+
     # The rows that can be learnt from, and how they are split and scored
 
     @cached_property
@@ -245,7 +262,7 @@ class Task(Generic[S]):
         return np.flatnonzero(usable)
 
     @cached_property
-    def _data_and_duplicates(self) -> tuple[Dataset, int]:
+    def _labelled(self) -> Dataset:
         data = Dataset(
             target=self.target,
             labels=self._target_and_labels[1],
@@ -256,23 +273,57 @@ class Task(Generic[S]):
             stands_for=len(self.table),
             unseen=frozenset(spec.name for spec in self.schema if spec.in_index),
         )
-        data = data if len(self.rows) == len(data) else data.take(self.rows)
-        # Rows that look alike differ in what other rows say about them.
-        return (data, 0) if self.links else with_duplicates_grouped(data)
+        return data if len(self.rows) == len(data) else data.take(self.rows)
+
+    @cached_property
+    def splitting(self) -> Splitting:
+        """How those `rows` are split: as the user said, and as their own structure demands."""
+        data, time, settings = self._labelled, self.time, self.settings
+        given = Splitting(data, time.name if time else None, self.timing)
+        if time and data.times is not None and not np.ptp(data.times):
+            given = replace(given, data=replace(data, times=None))
+            given = given.because(f"every row has the same {time.name!r}")
+        if data.groups is not None:
+            given = given.because("each of your groups was kept whole")
+        found = with_hidden_structure(given, has_other_rows=self.links is not None)
+        if found.data.times is None:
+            return found
+        found = found.because(*found.timing.clauses)
+        # Windows over the past have read targets already, by the timing that was given.
+        is_settled = settings.states_timing or self.plan or (self.links and self.links.has_past)
+        if is_settled or found.time is None:
+            return found
+        is_date = (time or self.schema[found.time]).kind is Kind.DATE
+        folds = Folds(settings.cv, self.seed)
+        return with_inferred_gap(found, self._entities(found.data), folds, is_date=is_date)
+
+    def _entities(self, data: Dataset) -> dict[str, Indices]:
+        """Codes for the keys to related tables, and for any column with a row at many times."""
+        related = (each for each in as_list(self.settings.related) if each.parent is None)
+        keys = [[self._column(theirs) for theirs, _ in each.keys] for each in related]
+        ignored = {
+            n: self.table[n].to_numpy()[self.rows] for n in self.ignored if n != self.settings.time
+        }
+        seen = replace(
+            data,
+            columns={**data.columns, **ignored},
+            kinds={**data.kinds, **dict.fromkeys(ignored, Kind.ID)},
+        )
+        if name := entity_over_time(seen):
+            keys.append([self.schema[name].cells_from if name in self.schema else name])
+        return {
+            ", ".join(key): group_codes([self.table[name].to_numpy()[self.rows] for name in key])
+            for key in keys
+        }
 
     @property
     def data(self) -> Dataset:
-        """The columns and target of the usable `rows`. A row and its duplicates are one group."""
-        return self._data_and_duplicates[0]
-
-    @property
-    def duplicates(self) -> int:
-        """How many of them repeat an earlier one."""
-        return self._data_and_duplicates[1]
+        """The columns and target of the usable `rows`, with the times and groups of the split."""
+        return self.splitting.data
 
     @cached_property
     def folds(self) -> Folds:
-        return Folds(self.settings.cv, self.seed, self.links.horizon if self.links else 0.0)
+        return Folds(self.settings.cv, self.seed, self.splitting.timing)
 
     def cross_fitting(self) -> list[Split]:
         """The splits that cross-fit target means, as positions in the whole table."""
@@ -282,7 +333,7 @@ class Task(Generic[S]):
     @cached_property
     def model(self) -> Model:
         # A model's own settings may give a value for each column, and count only the table's own.
-        data, settings = self.data, self.settings
+        data, settings = self._labelled, self.settings
         names = [name for name in self.schema.given if name in data.columns]
         own = replace(data.only(names), kinds={name: data.kinds[name] for name in names})
         chosen = settings.model
@@ -296,7 +347,7 @@ class Task(Generic[S]):
     @cached_property
     def metric(self) -> Metric:
         probabilities = self.model.gives_probabilities
-        return resolve_metric(self.settings.scoring, self.data, probabilities=probabilities)
+        return resolve_metric(self.settings.scoring, self._labelled, probabilities=probabilities)
 
     # The other rows
 
@@ -307,7 +358,7 @@ class Task(Generic[S]):
         if not past and not related:
             return None
         history = (past, self._history()) if past else None
-        return link_tables(self.source, self.schema, self.time, history, related)
+        return link_tables(self.source, self.schema, self.time, self.timing, history, related)
 
     @cached_property
     def links(self) -> Links | None:
@@ -316,7 +367,7 @@ class Task(Generic[S]):
         links = reduce(Links.joined_with, each) if each else None
         if links and self.linked:
             check_tables(self._tables, [link.name for link in links.tables])
-        return links
+        return links and replace(links, timing=self.timing)
 
     @property
     def tables(self) -> dict[str, Any]:
@@ -335,15 +386,29 @@ class Task(Generic[S]):
     def _compute(self, windows: Sequence[Window], main: FrameSource) -> dict[str, Values]:
         if not (self.links and (links := self.links.needed_by(windows))):
             return {}
-        if links.has_past and PAST not in self.tables:
+        if links.has_past and not self._has_own_past:
+            self._tables[PAST], self._has_own_past = self._whole_past(links), True
+        sources = open_sources(links, self.tables)
+        self._tables |= sources
+        return engine_for(sources).windows(windows, links, main)
+
+    def _whole_past(self, links: Links) -> Source:
+        """The task's own rows, after those of any past that was given which they do not repeat."""
+        if PAST not in self._tables:
             if self.y is None:
                 raise InputError(
                     'The features draw on earlier rows. Give y, or tables={"past": ...}.'
                 )
-            self._tables[PAST] = self._own_past()[0]
-        sources = open_sources(links, self.tables)
-        self._tables |= sources
-        return engine_for(sources).windows(windows, links, main)
+            return (
+                self.linked.sources[PAST]
+                if self.linked and self.settings.past
+                else self._own_past()[0]
+            )
+        past = links.link(PAST)
+        given = open_sources(replace(links, tables=(past,)), self._tables)[PAST]
+        if self.y is None:
+            return given
+        return with_later_rows(given, self._own_past()[0], past)
 
     def _own_past(self) -> tuple[Source, FrameSource]:
         """The table with its target as one more column: all of it, and the rows in memory."""
@@ -376,6 +441,7 @@ def _with_defaults_of(plan: PlanValue, settings: S) -> S:
     return replace(
         settings,
         task=task,
+        split=settings.split or training.split,
         model=training.model if settings.model is None else settings.model,
         scoring=training.scoring if settings.scoring is None else settings.scoring,
     )

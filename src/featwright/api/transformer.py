@@ -141,7 +141,7 @@ def _warn_if_stale(links: Links, past: Source, X: Any) -> None:
     moments = moments[~np.isnan(moments)]
     asked = np.fmax.reduce(rows.values(links.time))
     step = float(np.median(np.diff(moments))) if len(moments) > 1 else 0.0
-    if asked - moments[-1] > max(links.horizon, step) + step / 2:
+    if asked - moments[-1] > max(links.timing.gap, step) + step / 2:
         warn_caller(
             "Some of these rows come well after the last that the search was fitted on, so their "
             "features lack the past in between. Give the rows so far, with their target, as "

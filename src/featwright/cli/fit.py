@@ -70,6 +70,9 @@ def fit(
     cv: options.Cv = None,
     groups: options.Groups = None,
     time: options.Time = None,
+    label_span: options.LabelSpan = None,
+    horizon: options.Horizon = None,
+    split: options.Split = None,
     weights: options.Weights = None,
     validate: Annotated[bool, option(JUDGE, "Check the search on untouched rows.")] = True,
     past: Annotated[
@@ -77,9 +80,6 @@ def fit(
     ] = False,
     by: Annotated[
         Many, _column(OTHER_ROWS, "Whose past counts: store, or store,brand. Implies --past.")
-    ] = None,
-    horizon: Annotated[
-        str | None, option(OTHER_ROWS, "How long until a row is known: 7D.", metavar="SPAN")
     ] = None,
     outcome: Annotated[Many, _column(OTHER_ROWS, "Known only afterwards, like the target.")] = None,
     related: options.RelatedFile = None,
@@ -150,14 +150,17 @@ def fit(
     table = read_file(file, reading)
     roles = Roles.of(table, target, groups, weights, ignore)
     said = options.descriptions(table, dictionary, no_knowledge)
-    uses_past = past or by or horizon or outcome
+    uses_past = past or by or outcome
     settings = {
         "model": model,
         "task": task,
         "scoring": scoring,
         "cv": cv,
         "time": time and roles.input(options.column_name(time, table)),
-        "past": roles.past(table, by, horizon, outcome) if uses_past else None,
+        "label_span": label_span,
+        "horizon": horizon,
+        "split": split,
+        "past": roles.past(table, by, outcome) if uses_past else None,
         "related": others or None,
         "strategy": _strategy_setting(strategy, policy),
         "effort": effort,
@@ -219,12 +222,12 @@ class Roles:
             )
         return name
 
-    def past(self, table: pd.DataFrame, by: Many, horizon: str | None, outcomes: Many) -> Past:
+    def past(self, table: pd.DataFrame, by: Many, outcomes: Many) -> Past:
         """Build the `past` setting. An item of `by` may be several columns with commas between."""
         from featwright.data.related import Past
 
         entities = [[*map(self.input, column_names([item], table))] for item in by or ()]
-        return Past(entities, horizon, [*map(self.input, column_names(outcomes, table))])
+        return Past(entities, outcomes=[*map(self.input, column_names(outcomes, table))])
 
     def hints(self, hints: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
         if "kind" in hints.get(self.target, {}):
@@ -431,5 +434,6 @@ def _as_json(result: Result, plan: Plan) -> dict[str, Any]:
         "columns": result.columns.to_dict("records"),
         "leaks": result.leaks,
         "cautions": result.cautions,
+        "split": result.split,
         "notes": result.notes,
     }

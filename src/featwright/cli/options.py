@@ -85,6 +85,15 @@ Scoring = Annotated[str | None, option(JUDGE, "A scikit-learn scorer, or 1-rae."
 Cv = Annotated[int | None, option(JUDGE, "The number of folds.", metavar="N")]
 Groups = Annotated[str | None, option(JUDGE, "Rows of one group are never split.", metavar="COL")]
 Time = Annotated[str | None, option(JUDGE, "Never fit on rows later than the test.", metavar="COL")]
+LabelSpan = Annotated[
+    str | None, option(JUDGE, "How long after its time a target is known: 60D.", metavar="SPAN")
+]
+Horizon = Annotated[
+    str | None, option(JUDGE, "How long before its time a row is predicted: 28D.", metavar="SPAN")
+]
+Split = Annotated[
+    str | None, option(JUDGE, "auto, or random: never in time or by owner.", metavar="HOW")
+]
 Weights = Annotated[str | None, option(JUDGE, "The weight of each row.", metavar="COL")]
 Jobs = Annotated[int, option(RUN, "Threads; -1 is every core.", "--n-jobs", "-j", metavar="N")]
 Seed = Annotated[

@@ -117,6 +117,9 @@ def evaluate(
     cv: options.Cv = None,
     groups: options.Groups = None,
     time: options.Time = None,
+    label_span: options.LabelSpan = None,
+    horizon: options.Horizon = None,
+    split: options.Split = None,
     weights: options.Weights = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
@@ -142,6 +145,7 @@ def evaluate(
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
     settings: dict[str, Any] = {"task": task or "auto", "scoring": scoring, "cv": cv, "time": time}
+    settings |= {"label_span": label_span, "horizon": horizon, "split": split}
     settings |= {"n_jobs": n_jobs, "random_state": seed}
     result = evaluation.evaluate(loaded, later.X, later.y, model, **settings | later.arguments)
     if report:
@@ -166,6 +170,9 @@ def refit(
     target: options.Target = None,
     groups: options.Groups = None,
     time: options.Time = None,
+    label_span: options.LabelSpan = None,
+    horizon: options.Horizon = None,
+    split: options.Split = None,
     weights: options.Weights = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
@@ -196,6 +203,9 @@ def refit(
     formulas = Formulas(
         [loaded, *(add or ())],
         time=time,
+        label_span=label_span,
+        horizon=horizon,
+        split=split,  # type: ignore[arg-type]
         # An added window may read a column that the plan has not needed so far.
         related=read_related(related) if add and related else None,
         operators=options.own_operators(operators),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from featwright.data import ColumnSpec, Schema
+from featwright.data.timing import NO_DELAY, Timing
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Formula, windows_in
 from featwright.formulas.window import PAST, STATISTICS, Window
@@ -64,12 +65,12 @@ class Links:
 
     Attributes:
         time: How the main table's time is read.
-        horizon: In the past, a row is known this long after its time. 0 is any time after.
+        timing: Which of their rows a main row may know.
     """
 
     tables: tuple[Link, ...]
     time: ColumnSpec | None = None
-    horizon: float = 0.0
+    timing: Timing = NO_DELAY
 
     @property
     def has_past(self) -> bool:
@@ -139,9 +140,7 @@ class Links:
                 columns=tuple(specs.values()),
                 keys=tuple(keys.values()) if link.name == PAST else own.keys,
             )
-        # The longer horizon is the one that cannot leak.
-        horizon = max(self.horizon, other.horizon)
-        return Links(tuple(tables.values()), self.time or other.time, horizon)
+        return Links(tuple(tables.values()), self.time or other.time, self.timing)
 
     def needed_by(self, windows: Iterable[Window]) -> "Links | None":
         """Without the tables and columns that none of these windows reads."""

@@ -1,9 +1,7 @@
 """How a user names the past and the related tables, and linking those to the main table."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +10,13 @@ import pandas as pd
 from featwright.data import ColumnSpec, Schema
 from featwright.data.keys import key_codes, spelt_keys
 from featwright.data.links import Key, Link, Links
-from featwright.data.names import find_name
+from featwright.data.names import find_name, fold
 from featwright.data.sources import open_source
 from featwright.data.sources.base import FrameSource, Source, finest_key
+from featwright.data.sources.dask import followed_by
+from featwright.data.timing import Duration, Timing, read_duration
 from featwright.errors import InputError, LeakWarning, did_you_mean, warn_caller
-from featwright.formulas.operators.dates import DAY
-from featwright.formulas.window import PAST, Span
+from featwright.formulas.window import PAST
 from featwright.kinds import Kind
 from featwright.pickling import Public
 
@@ -38,24 +37,20 @@ class Past(Public):
     Attributes:
         by: The entities whose past counts. Each item is a column or a list of columns. With none,
             the table is one series.
-        horizon: An earlier row is known once its time is at most this row's time less this, such
-            as "7D". By default, any strictly earlier row is known.
+        horizon: Alone, it is the search's `horizon`. Beside that or `label_span`, it says how old
+            an earlier row's target must at least be.
         outcomes: Columns that, like the target, are known only afterwards. Their past is used, the
             model never sees them, and new rows need not have them.
     """
 
     by: str | Sequence[str | Sequence[str]] = ()
-    horizon: str | float | timedelta | None = None
+    horizon: Duration | None = None
     outcomes: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if any(not entity for entity in self.entities):
             raise InputError(f"Past's by has an empty list of columns: {self.by!r}.")
-        if (gap := self.gap) and not gap.is_exact:
-            raise InputError(
-                f"horizon={self.horizon!r} has no fixed length. Give the shortest that it can be, "
-                'in days: "28D" for a month, or "365D" for a year.'
-            )
+        read_duration(self.horizon, "Past's horizon")
 
     @property
     def entities(self) -> tuple[tuple[str, ...], ...]:
@@ -64,16 +59,6 @@ class Past(Public):
     @property
     def outcome_names(self) -> tuple[str, ...]:
         return _names(self.outcomes)
-
-    @property
-    def gap(self) -> Span | None:
-        """The horizon. One of 0 is the default, since a row of the same moment is never known."""
-        horizon = self.horizon
-        if isinstance(horizon, timedelta | np.timedelta64):
-            seconds = pd.Timedelta(horizon).total_seconds()
-            horizon = f"{seconds}s" if seconds % DAY else f"{seconds / DAY}D"
-        is_zero = re.fullmatch(r"\s*0+\.?0*\s*[A-Za-z]*\s*", str(horizon))
-        return None if horizon is None or is_zero else Span.read(horizon)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +154,7 @@ def link_tables(
     main: FrameSource,
     schema: Schema,
     time: ColumnSpec | None,
+    timing: Timing,
     past: tuple[Past, History] | None,
     related: Sequence[Related],
 ) -> LinkedTables:
@@ -177,18 +163,40 @@ def link_tables(
     some = main.take(np.sort(np.random.default_rng(0).permutation(len(main))[:_MAIN_ROWS]))
     sources = {each.name: open_source(each.name, each.table) for each in related}
     samples = _samples(related, some, sources)
-    links, entities, afterwards = Links((), time), [], []
+    links, entities, afterwards = Links((), time, timing), [], []
     if past:
         setting, history = past
         specs = [*(spec for spec in schema if not spec.source), *history.afterwards]
         link = _link_past(setting, history.rows, specs, time)
-        links = Links((link,), time, setting.gap.length if setting.gap else 0.0)
+        links = replace(links, tables=(link,))
         entities = [tuple(_column(main, name) for name in each) for each in setting.entities]
         afterwards = history.afterwards.names
         sources[PAST], samples[PAST] = history.source, _whole_entities(history, entities)
     for each in related:
         links = replace(links, tables=(*links.tables, _link_related(each, main, samples, links)))
     return LinkedTables(links, sources, some, samples, entities, afterwards)
+
+
+def with_later_rows(past: Source, own: Source, link: Link) -> Source:
+    """A past that was given, and then those of the table's own rows that it lacks."""
+    time = link.spec(str(link.time))
+    if "cluster" in (past.place, own.place):
+        return followed_by(past, own, time)
+    old, new = past.sample, own.sample
+    sides = (
+        [pd.Series(rows.values(time)), *(rows.column(key.ours) for key in link.keys)]
+        for rows in (old, new)
+    )
+    forms = ["number", *(key.form for key in link.keys)]
+    known, asked = key_codes(next(sides), next(sides), forms, (len(old), len(new)))
+    # A row with a blank key matches none, and is new only if it comes after them all.
+    is_later = new.values(time) > np.fmax.reduce(old.values(time), initial=-np.inf)
+    lacking = np.where(asked < 0, is_later, ~np.isin(asked, known))
+    if not lacking.any():
+        return past
+    names = {fold(name): name for name in old.frame.columns}
+    added = new.frame[lacking].rename(columns=lambda name: names.get(fold(name), name))
+    return FrameSource(pd.concat([old.frame, added], ignore_index=True), past.label)
 
 
 def _samples(
@@ -239,9 +247,6 @@ def _link_past(
 ) -> Link:
     if time is None:
         raise InputError("past= needs time=, the column that says when each row is.")
-    if (gap := past.gap) and bool(gap.unit) != (time.kind is Kind.DATE):
-        wanted = 'have a unit, as in "7D"' if time.kind is Kind.DATE else "be a plain number"
-        raise InputError(f"{time.name!r} is a {time.kind}, so the horizon must {wanted}.")
     names = dict.fromkeys(_column(rows, name) for entity in past.entities for name in entity)
     keys = tuple(Key(name, name, _form(rows.column(name), rows.column(name))) for name in names)
     return Link(PAST, None, keys, time.name, False, tuple(specs))

@@ -135,7 +135,7 @@ class Scope:
         order = np.argsort(stamps, kind="stable")
         self._rows = {name: rows[known[order]] for name, rows in self._rows.items()}
         self.owners = owners[known[order]]
-        horizon = links.horizon if path[0].name == PAST else 0.0
+        horizon = links.timing.gap if path[0].name == PAST else 0.0
         self.timeline = Timeline(clock, stamps[order], times[known[order]], horizon)
         self.time_unit = DAY if links.time and links.time.kind is Kind.DATE else 1.0
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from featwright.errors import InputError
 
+_DAY = 86_400
+
 
 def upgrade_plan(data: dict[str, Any]) -> dict[str, Any]:
     """Format 2 only added to format 1, so one step serves both."""
@@ -34,7 +36,26 @@ def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
         "fingerprint": plan.pop("fingerprint", None),
         "histograms": {},
     }
-    return {"training": inferred} | plan
+    training = plan.get("training", inferred)
+    if isinstance(training, dict):
+        training = {"timing": _timing(data), "split": "auto", "owners": []} | training
+    return plan | {"training": training}
+
+
+def _timing(plan: dict[str, Any]) -> dict[str, Any]:
+    """Only the past had a horizon, in seconds, and every span had a fixed length."""
+    links, age = plan.get("links"), None
+    if isinstance(links, dict) and (horizon := links.get("horizon")) != 0:
+        if not isinstance(horizon, int | float):
+            raise InputError("Its field 'horizon' is absent, or holds something that it cannot.")
+        schema = plan["schema"] if isinstance(plan.get("schema"), dict) else {}
+        times = [
+            each for each in _objects(schema, "columns") if each.get("name") == links.get("time")
+        ]
+        age = repr(horizon)
+        if times and times[0].get("kind") == "date":
+            age = f"{horizon!r}s" if horizon % _DAY else f"{horizon // _DAY}D"
+    return {"label_span": None, "horizon": None, "past_age": age, "zone": "", "calendar": False}
 
 
 def _with_fields_in_columns(data: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ import numpy as np
 from featwright.atomic_write import atomic_path
 from featwright.data import Schema
 from featwright.data.links import KEY_FORMS, Key, Link, Links, with_windows
+from featwright.data.timing import Timing, read_duration
 from featwright.errors import InputError
 from featwright.formulas import (
     OPERATORS,
@@ -30,11 +31,12 @@ from featwright.formulas import (
     with_own,
 )
 from featwright.formulas.parser import MAX_SAVED_LENGTH
+from featwright.formulas.window import Span
 from featwright.kinds import Kind, Values
 from featwright.migrations.pickles import plan_state
 from featwright.migrations.plans import upgrade_plan
 from featwright.plan.encoding import Encoding
-from featwright.plan.training import Extent, Fingerprint, Histogram, Levels, Range, Training
+from featwright.plan.training import SPLITS, Extent, Fingerprint, Histogram, Levels, Range, Training
 from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, is_text
 
 FORMAT = 3
@@ -62,7 +64,7 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "encodings": {name: plain(vars(each)) for name, each in plan.encodings.items()},
         "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
         "states": {str(call): _state_json(call, state) for call, state in plan.states.items()},
-        "training": plain(asdict(plan.training)),
+        "training": plain(asdict(plan.training) | {"timing": _timing_json(plan.training.timing)}),
     }
 
 
@@ -90,12 +92,19 @@ def _feature_json(feature: Feature) -> dict[str, Any]:
     return plain(vars(feature) | {"formula": str(feature.formula)})
 
 
+def _timing_json(timing: Timing) -> dict[str, Any]:
+    return {
+        name: f"{value.amount!r}{value.unit}" if isinstance(value, Span) else value
+        for name, value in vars(timing).items()
+    }
+
+
 def _links_json(links: Links) -> dict[str, Any]:
     tables = [
         vars(link) | {"keys": [key._asdict() for key in link.keys]} | Schema(link.columns).to_json()
         for link in links.tables
     ]
-    return {"time": links.time and links.time.name, "horizon": links.horizon, "tables": tables}
+    return {"time": links.time and links.time.name, "tables": tables}
 
 
 def _state_json(call: Call, state: Any) -> dict[str, Any]:
@@ -198,7 +207,9 @@ def _check_usable(data: Any, known: Mapping[str, Operator], name: str) -> None:
 def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str, Any]:
     schema = Schema.from_json(_get(data, "schema", dict))
     features = tuple(_feature(item, operators) for item in _list(data, "features", dict))
-    links = _links(_get(data, "links", dict), schema) if "links" in data else None
+    training = _get(data, "training", dict)
+    timing = _timing(_get(training, "timing", dict))
+    links = _links(_get(data, "links", dict), schema, timing) if "links" in data else None
     leaves = with_windows(schema, (feature.formula for feature in features), links)
     check_features(features, leaves)
     texts = {spec.name: not spec.numeric for spec in schema if spec.kind.usable}
@@ -217,16 +228,31 @@ def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str
         "states": {call: _state(_get(states, str(call), dict), call, leaves) for call in fitted},
         "encodings": {n: _encoding(_get(encodings, n, dict), text) for n, text in texts.items()},
         "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
-        "training": _training(_get(data, "training", dict), schema, texts),
+        "training": _training(training, timing, schema, texts),
     }
 
 
-def _training(data: dict[str, Any], schema: Schema, texts: Mapping[str, bool]) -> Training:
+def _timing(data: dict[str, Any]) -> Timing:
+    label_span, horizon, past_age = (
+        read_duration(_get(data, name, str, NoneType), name)
+        for name in ("label_span", "horizon", "past_age")
+    )
+    return Timing(
+        label_span, horizon, past_age, _get(data, "zone", str), _get(data, "calendar", bool)
+    )
+
+
+def _training(
+    data: dict[str, Any], timing: Timing, schema: Schema, texts: Mapping[str, bool]
+) -> Training:
     classes = _get(data, "classes", list, NoneType) and _list(data, "classes", str)
     histograms = _get(data, "histograms", dict)
     return Training(
         classes=None if classes is None else tuple(classes),
         time=_get(data, "time", str, NoneType),
+        timing=timing,
+        split=_choice(data, "split", SPLITS),
+        owners=tuple(_list(data, "owners", str)),
         model=_get(data, "model", str, NoneType),
         scoring=_get(data, "scoring", str, NoneType),
         one_hot=_get(data, "one_hot", bool),
@@ -247,9 +273,9 @@ def _histogram(data: dict[str, Any], text: bool) -> Histogram:
     return Histogram(tuple(bands), tuple(counts))
 
 
-def _links(data: dict[str, Any], schema: Schema) -> Links:
-    time, horizon = _get(data, "time", str, NoneType), float(_get(data, "horizon", float))
-    _require(horizon >= 0 and (time is None or (time in schema and schema[time].numeric)), "time")
+def _links(data: dict[str, Any], schema: Schema, timing: Timing) -> Links:
+    time = _get(data, "time", str, NoneType)
+    _require(time is None or (time in schema and schema[time].numeric), "time")
     tables: dict[str, Link] = {}
     for item in _list(data, "tables", dict):
         link = _link(item)
@@ -258,7 +284,7 @@ def _links(data: dict[str, Any], schema: Schema) -> Links:
         _require(bool(link.parent) or all(key.theirs in schema for key in link.keys), "keys")
         _require(link.time is None or (time is not None and link.spec(link.time).numeric), "time")
         tables[link.name] = link
-    return Links(tuple(tables.values()), None if time is None else schema[time], horizon)
+    return Links(tuple(tables.values()), None if time is None else schema[time], timing)
 
 
 def _link(data: dict[str, Any]) -> Link:

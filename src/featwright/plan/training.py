@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from featwright.data.timing import Timing
 from featwright.kinds import Columns, Kind, Values
 
+SPLITS = ("auto", "random")
 MAX_LEVELS = 50_000
 # From this share of training rows, a table counts as the training table.
 ALL_TRAINING_ROWS = 0.9
@@ -145,6 +147,9 @@ class Training:
     Attributes:
         classes: The target's: none in regression, and None where there was no target.
         time: The column that ordered the rows.
+        timing: What was known when.
+        split: The setting of that name.
+        owners: The columns that were found to say whose a row is.
         model: The name of the model that judged the features, unless it was the user's own.
         scoring: Likewise the metric's, if one was chosen.
         one_hot: Whether the numeric output is for a model that is not made of trees.
@@ -153,6 +158,9 @@ class Training:
 
     classes: tuple[str, ...] | None
     time: str | None
+    timing: Timing
+    split: str
+    owners: tuple[str, ...]
     model: str | None
     scoring: str | None
     one_hot: bool

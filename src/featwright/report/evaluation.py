@@ -38,6 +38,7 @@ class Evaluation(Validation):
         features: A row for each: its `name` and `formula`; the `gain` that is lost without it, with
             `low`, `high` and `error_cut`; and its `drift`, where 0.1 is moderate and 0.25 large.
         cautions: The text of each warning.
+        split: How the rows were split, and why.
         notes: How the columns differ from those of training.
     """
 
@@ -47,6 +48,7 @@ class Evaluation(Validation):
     dropped: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    split: str = ""
 
     @property
     def is_empty(self) -> bool:

@@ -46,6 +46,7 @@ def print_result(result: Result, console: Console) -> None:
                 ("Nearest miss", _listed(result.nearest_miss, _MOST_MISSES, "\n")),
                 ("Dropped", _listed(plan.dropped, _MOST_NAMES)),
                 ("Set aside", _listed(_set_aside(plan), _MOST_NAMES, "\n")),
+                ("Split", printable(result.split)),
                 *(("Note", printable(note)) for note in result.notes),
                 ("Searched", printable(_effort(result))),
             ]
@@ -79,7 +80,7 @@ def print_evaluation(evaluation: Evaluation, console: Console) -> None:
         column.overflow = "fold"
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row.values()))
-    notes = [("Note", _listed(evaluation.notes, _MOST_NAMES, "\n"))]
+    notes = [("Split", printable(evaluation.split)), ("Note", _listed(evaluation.notes, _MOST_NAMES, "\n"))]
     _print(
         console, _verdict(evaluation_verdict(evaluation)), table if rows else None, _labelled(notes)
     )

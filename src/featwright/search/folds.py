@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featwright.data.timing import NO_DELAY, Timing
 from featwright.errors import InputError
 from featwright.formulas import Split, group_codes
 from featwright.kinds import Floats, Indices
@@ -19,12 +20,12 @@ _FEWEST_SPANS = 8
 class Folds:
     """Divides any subset of the rows. `cv` is the user's: None, a number or a splitter.
 
-    `gap` is how long after its time a row's target becomes known, and so may be fitted on.
+    `timing` says which targets are known by the time that a test begins, and so may be fitted on.
     """
 
     cv: Any = None
     seed: int = 0
-    gap: float = 0.0
+    timing: Timing = NO_DELAY
 
     @property
     def has_splitter(self) -> bool:
@@ -131,17 +132,18 @@ class Folds:
             )
         if not (splits := _with_rows(self._with_gap(splits, data))):
             raise InputError(
-                "The horizon is too long for this history: no row is known by the time that the "
-                "latest rows begin. Give more history, or a shorter horizon."
+                "The label span and the horizon are too long for this history: no target is known "
+                "by the time that the latest rows are predicted. Give more history."
             )
         return splits
 
     def _with_gap(self, splits: list[Split], data: Dataset) -> list[Split]:
-        if not self.gap or (times := data.times) is None:
+        if not self.timing.gap or (times := data.times) is None:
             return splits
+        starts = np.array([times[test].min(initial=times.max()) for _, test in splits])
+        ends = self.timing.latest_target(starts)
         return [
-            (fit[times[fit] + self.gap <= times[test].min(initial=np.inf)], test)
-            for fit, test in splits
+            (fit[times[fit] <= end], test) for (fit, test), end in zip(splits, ends, strict=True)
         ]
 
     def _forward_masks(self, data: Dataset, blocks: Indices, block: int) -> tuple[Any, Any]:

@@ -70,6 +70,9 @@ IDLE_COLUMNS = 0.3
 # The standard errors by which dropping columns must help.
 EVIDENCE_TO_DROP = 1.5
 
+# The standard errors by which the raw time must help on later rows, for the model to be given it.
+EVIDENCE_FOR_TIME = 2.0
+
 # Validating
 
 # The share of a fold's time that is left for scoring what its search found.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from featwright.data.column_spec import ColumnSpec
 from featwright.data.sources.base import SAMPLE_ROWS, FrameSource, Source
 from featwright.errors import InputError
 from featwright.kinds import Indices
@@ -57,6 +58,22 @@ class DaskSource(Source):
 
 def partition_rows(partition: pd.DataFrame, label: str) -> FrameSource:
     return FrameSource(partition.rename(columns=str).reset_index(drop=True), label)
+
+
+def followed_by(first: Source, second: Source, time: ColumnSpec) -> Source:
+    """The first table, and the rows of the second from after it ends. Either is a Dask table."""
+    from dask.dataframe import concat, from_pandas
+
+    def times(rows: pd.DataFrame) -> pd.Series:
+        return pd.Series(partition_rows(rows, first.label).values(time), rows.index)
+
+    old, new = (
+        each.table if each.place == "cluster" else from_pandas(each.table, npartitions=1)
+        for each in (first, second)
+    )
+    end = old.map_partitions(times, meta=(None, float)).max().compute()
+    later = new[new.map_partitions(times, meta=(None, float)) > end]
+    return DaskSource(concat([old, later]), first.label) if len(later) else first
 
 
 class InMemory(NamedTuple):

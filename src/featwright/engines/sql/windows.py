@@ -93,7 +93,7 @@ class _WindowJoin:
             sql += f"JOIN {self._table(depth, link)} AS r{depth} ON {on or '1 = 1'}\n"
         if not self._times:
             return sql
-        horizon = self._links.horizon if self._path[0].name == PAST else 0
+        horizon = self._links.timing.gap if self._path[0].name == PAST else 0
         before = f"<= m.cutoff - {sql_number(horizon)}" if horizon else "< m.cutoff"
         return f"{sql}WHERE " + " AND ".join(f"{time} {before}" for time in self._times)
 

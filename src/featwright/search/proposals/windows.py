@@ -107,7 +107,7 @@ class Survey:
         target, *outcomes = map(link.spec, self.linked.afterwards)
         for mean in _means(of, target, scope):
             yield from _over_time(mean, rhythm)
-            yield from _lags(mean, rhythm, self.links.horizon)
+            yield from _lags(mean, rhythm, self.links.timing.gap)
         if not rhythm.step or len(rhythm.spans) < 3:
             yield from _activity(of, rhythm)
         if target.kind is Kind.NUMBER:

@@ -1,0 +1,45 @@
+"""Decide how a task's rows are split, so that a gain on held-out rows holds on new ones."""
+
+from dataclasses import dataclass, replace
+
+from featwright.api.duplicates import with_duplicates_grouped
+from featwright.data.timing import Timing
+from featwright.search.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How the rows are divided between a fit and its test, in every fold and every cross-fit.
+
+    Attributes:
+        data: The rows, with the `times` and `groups` that the folds keep to.
+        time: The column that those times are from.
+        timing: The gap that a split in time leaves.
+        owners: The columns that were found to say whose a row is.
+        duplicates: How many rows repeat an earlier one.
+        reasons: Why the rows are split so, each as a clause of the `sentence`.
+    """
+
+    data: Dataset
+    time: str | None
+    timing: Timing
+    owners: tuple[str, ...] = ()
+    duplicates: int = 0
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def sentence(self) -> str:
+        """How the rows were split and why, in one line."""
+        how = "At random"
+        if self.data.times is not None:
+            how = f"In time, by {self.time!r}" if self.time else "In the order of the rows"
+        return "; ".join([how, *self.reasons]) + "."
+
+    def because(self, *reasons: str) -> "Splitting":
+        return replace(self, reasons=(*self.reasons, *reasons))
+
+
+def with_hidden_structure(given: Splitting, *, has_other_rows: bool) -> Splitting:
+    """Keep duplicates together. With other rows, those that look alike differ in their windows."""
+    data, duplicates = (given.data, 0) if has_other_rows else with_duplicates_grouped(given.data)
+    return replace(given, data=data, duplicates=duplicates)
