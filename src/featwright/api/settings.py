@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
+from featwright.data import ColumnSpec
 from featwright.data.related import Past, Related
 from featwright.data.timing import Duration, Timing, read_duration
-from featwright.data import ColumnSpec
+from featwright.errors import InputError, check_choice, check_count, check_share
 from featwright.formulas.window import Span
 from featwright.kinds import Kind
-from featwright.errors import InputError, check_choice, check_count, check_share
 from featwright.plan.training import SPLITS
 from featwright.plan.value import checked_output
 from featwright.search.problem import EFFORTS

@@ -24,11 +24,11 @@ from featwright.data.places import with_places
 from featwright.data.related import History, LinkedTables, link_tables, with_later_rows
 from featwright.data.sources import FrameSource, Source, check_tables, open_sources
 from featwright.data.sources.dask import DaskSource, in_memory, with_target
-from featwright.data.timing import Timing, read_duration
+from featwright.data.timing import Timing
 from featwright.engines import engine_for
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import Split, Target, Window, group_codes
-from featwright.formulas.window import PAST, Span
+from featwright.formulas.window import PAST
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.plan.value import PlanValue
 from featwright.search.dataset import Dataset

@@ -48,7 +48,9 @@ class Timing:
         """Say what it holds, for a summary."""
         said = []
         if self.horizon:
-            ahead = f"each row is predicted {self.horizon.phrase} ahead, and other rows are cut there"
+            ahead = (
+                f"each row is predicted {self.horizon.phrase} ahead, and other rows are cut there"
+            )
             advice = " (if the target merely takes that long to be known, give label_span instead)"
             said.append(ahead if self.label_span else ahead + advice)
         if self.label_span:

@@ -80,7 +80,10 @@ def print_evaluation(evaluation: Evaluation, console: Console) -> None:
         column.overflow = "fold"
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row.values()))
-    notes = [("Split", printable(evaluation.split)), ("Note", _listed(evaluation.notes, _MOST_NAMES, "\n"))]
+    notes = [
+        ("Split", printable(evaluation.split)),
+        ("Note", _listed(evaluation.notes, _MOST_NAMES, "\n")),
+    ]
     _print(
         console, _verdict(evaluation_verdict(evaluation)), table if rows else None, _labelled(notes)
     )
