@@ -17,6 +17,7 @@ from featwright.api.settings import TaskSettings, as_list
 from featwright.api.splitting import Splitting, with_hidden_structure
 from featwright.api.target import TaskKind, one_column, read_groups, read_target, read_weights
 from featwright.data import ColumnSpec, Schema, as_frame
+from featwright.data.form_guessing import are_months
 from featwright.data.frames import holds_dates, index_levels, with_index
 from featwright.data.links import Links
 from featwright.data.names import find_name, fold, names_a_date
@@ -41,6 +42,8 @@ S = TypeVar("S", bound=TaskSettings)
 # The fewest rows with a target that a model is scored on.
 MIN_ROWS = 20
 _MAX_DOUBTS = 5
+# A number this large spells a date, as 20240131 and Unix times do.
+_LEAST_DATE = 19_000_000
 
 
 class Task(Generic[S]):
@@ -148,13 +151,11 @@ class Task(Generic[S]):
         indexed = [name for name in self.table.columns if name not in self.names]
         unseen = dict.fromkeys(indexed, "the index") | dict.fromkeys(self.hidden, "ignored")
         frame, hints = self.source.frame.drop(columns=self.outcomes), self.hints
-        schema = _infer_schema(frame, hints, unseen)
-        time = None if self.settings.time is None else self._column(self.settings.time)
-        if time is None or time not in schema or schema[time].kind is not Kind.CONSTANT:
-            return schema
-        # One cut-off for all rows is still a time, and later rows will have another.
-        kind = "number" if frame[time].dtype.kind in "iuf" else "date"
-        return _infer_schema(frame, {**hints, time: {"kind": kind}}, unseen)
+        if self.settings.time is not None and (time := self._column(self.settings.time)) in frame:
+            is_said = any("kind" in hint and fold(n) == fold(time) for n, hint in hints.items())
+            if not is_said and (kind := _kind_of_time(frame[[time]])):
+                hints = {**hints, time: {"kind": kind}}
+        return _infer_schema(frame, hints, unseen)
 
     @cached_property
     def columns(self) -> dict[str, Values]:
@@ -476,6 +477,19 @@ def _with_dated_index(frame: pd.DataFrame, X: Any, time: Any) -> pd.DataFrame:
         and (holds_dates(level) or fold(name) == fold(time) or _spells_dates(name, level))
     ]
     return with_index(frame, X)[[*frame.columns, *names]] if names else frame
+
+
+def _kind_of_time(column: pd.DataFrame) -> str | None:
+    """The kind of a column that the user calls the time, where a guess would miss it."""
+    (spec,) = Schema.infer(column)
+    cells = column[spec.name]
+    if spec.kind in (Kind.NUMBER, Kind.CONSTANT):
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        if cells.dtype.kind != "M" and are_months(numbers, spec.name):
+            return "date"
+    if spec.kind is Kind.CONSTANT:  # one cut-off for all rows, and later rows will have another
+        return "number" if cells.dtype.kind in "iuf" and cells.max() < _LEAST_DATE else "date"
+    return None
 
 
 def _spells_dates(name: str, level: pd.Index) -> bool:

@@ -24,6 +24,8 @@ _SUFFIXES = {
 }
 # A column that two tables share is a key if it has this many values, and this share of them match.
 _FEWEST_KEYS, _MATCHING = 10, 0.5
+# An event's time differs within this share of the keys, and is blank on less than the second.
+_VARYING, _OFTEN_BLANK = 0.05, 0.05
 
 
 def read_related(path: Path) -> list[Related]:
@@ -85,7 +87,7 @@ def draft_related(folder: Path, main: str | None) -> str:
     for parent in linked:
         for name, key in _children(parent, frames, linked):
             linked.append(name)
-            dates = [column for column in frames[name] if frames[name][column].dtype.kind == "M"]
+            dates = _event_dates(frames[name], key)
             settings = {
                 "file": name,
                 "on": key,
@@ -95,13 +97,30 @@ def draft_related(folder: Path, main: str | None) -> str:
             lines = (
                 f"{setting} = {_toml_string(value)}" for setting, value in settings.items() if value
             )
-            sections.append("\n".join([f"[{_toml_key(_stem(name))}]", *lines]))
+            others = [f"# Or is its time {_toml_string(each)}?" for each in dates[1:]]
+            sections.append("\n".join([f"[{_toml_key(_stem(name))}]", *lines, *others]))
     sections += (
         f"# {_toml_string(name)} shares no key with the others."
         for name in files
         if name not in linked
     )
     return "\n\n".join(sections)
+
+
+def _event_dates(frame: pd.DataFrame, key: str) -> list[str]:
+    """The dates that could say when a row became known, the likeliest first.
+
+    One that is the same on all of a key's rows, such as a customer's first day, dates the key.
+    Of the rest, the time is seldom blank.
+    """
+    dates = [name for name in frame if frame[name].dtype.kind == "M" and name != key]
+    repeated = frame[frame.duplicated(key, keep=False)]
+    if len(repeated):
+        varies = repeated.groupby(key)[dates].nunique().gt(1).mean()
+        dates = [name for name in dates if varies[name] > _VARYING]
+    else:  # a row for each key is dated by its own first day, and by nothing that follows later
+        dates = [name for name in dates if frame[name].notna().mean() > 0.5]
+    return sorted(dates, key=lambda name: frame[name].isna().mean() > _OFTEN_BLANK)
 
 
 def _children(

@@ -26,6 +26,7 @@ from featwright.data.cells.dates import (
 from featwright.data.cells.notations import (
     DURATIONS,
     PLAIN,
+    YEAR_MONTH,
     decoded,
     parse_number,
     unit_key,
@@ -43,6 +44,7 @@ from featwright.data.cells.reading import (
 )
 from featwright.data.limits import MAX_CODE_WIDTH
 from featwright.data.names import names_a_date, names_a_label, names_a_moment, words
+from featwright.kinds import Floats
 
 # Each distinct cell that is not blank, and how many rows hold it.
 Tally: TypeAlias = dict[Any, int]
@@ -376,7 +378,7 @@ def unix_notation(low: float, high: float, sure: bool) -> str:
 
 def _candidates(cells: Tally, name: str, hint: Reading, asked: bool) -> Iterator[Finding]:
     """Where the user `asked` for a kind, the finders need less proof."""
-    for finder in (_bytes, _durations, _limits, _unix_times, _loose_dates):
+    for finder in (_bytes, _durations, _limits, _months, _unix_times, _loose_dates):
         if found := finder(cells, name, hint, asked):
             yield found
 
@@ -452,6 +454,23 @@ def _limits(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | No
         return None
     found = as_numbers(_respelt(cells, bare, hint), hint)
     return found and _with_notation(found, "limit")
+
+
+def are_months(values: Floats, name: str) -> bool:
+    """Whether these numbers are months written as 202311. Weeks and quarters are written so too."""
+    years, months = np.divmod(values[~np.isnan(values)], 100)
+    is_valid = (years >= 1900) & (years <= 2100) & np.isin(months, range(1, 13))
+    return bool(len(months) and is_valid.all()) and {"week", "quarter"}.isdisjoint(words(name))
+
+
+def _months(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | None:
+    if not asked:
+        return None
+    numbers = [number[0] for cell in cells if (number := parse_number(spell(cell)))]
+    reading = replace(hint, notation=YEAR_MONTH)
+    return (
+        _checked(Finding("date", reading), cells) if are_months(np.array(numbers), name) else None
+    )
 
 
 def _unix_times(cells: Tally, name: str, hint: Reading, asked: bool) -> Finding | None:

@@ -14,6 +14,7 @@ import pandas as pd
 from featwright.data import names
 from featwright.data.cells.dates import parse_duration
 from featwright.data.cells.notations import (
+    YEAR_MONTH,
     parse_number,
     parse_pair,
     printed_array,
@@ -32,6 +33,7 @@ from featwright.data.form_guessing import (
     SEVERAL,
     Finding,
     Tally,
+    are_months,
     as_dates,
     as_numbers,
     as_text,
@@ -161,6 +163,9 @@ def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSp
         return replace(spec, kind=Kind.ID, note=aside_note(name, "row number"))
     if names.names_an_id(name) and len(pd.unique(values)) >= ID_SHARE * len(values):
         return replace(spec, kind=Kind.ID, note=aside_note(name, "row id"), numeric=exact)
+    if names.names_a_period(name) and are_months(values, name):
+        reading = replace(spec.reading, notation=YEAR_MONTH)
+        return replace(spec, kind=Kind.DATE, note="months written as YYYYMM", reading=reading)
     if names.names_a_date(name) and values.min() > 19000000 and high < 22000000:
         if all(spec.reading.date(value) is not None for value in pd.unique(values)):
             return replace(spec, kind=Kind.DATE, note="dates written as YYYYMMDD")

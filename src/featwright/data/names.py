@@ -17,6 +17,7 @@ _CODE_WORDS = {"code", "fips", "plz", "postal", "postcode", "sku", "zip", "zipco
 _AMOUNT_WORDS = {"avg", "count", "lines", "mean", "n", "num", "of", "per", "sum", "total"}
 _LABEL_WORDS = {"article", "model", "part", "ref", "serial", "ver", "version"} | _CODE_WORDS
 _DATE_WORDS = {"date", "datum", "day", "dob", "dt", "fecha", "month", "time", "timestamp"}
+_PERIOD_WORDS = {"cohort", "period", "vintage", "yearmonth", "ym", "yyyymm"}
 _MOMENT_WORDS = {
     *("at", "created", "datetime", "epoch", "modified", "published", "ts", "unix", "unixtime"),
     *("updated", "utc", "when"),
@@ -100,6 +101,11 @@ def names_a_code(name: str) -> bool:
 
 def names_a_date(name: str) -> bool:
     return not _DATE_WORDS.isdisjoint(words(name))
+
+
+def names_a_period(name: str) -> bool:
+    """Whether numbers such as 202311 are months here."""
+    return not (_DATE_WORDS | _PERIOD_WORDS).isdisjoint(words(name))
 
 
 def names_a_moment(name: str) -> bool:

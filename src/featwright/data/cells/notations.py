@@ -125,9 +125,10 @@ _Numbers = TypeVar("_Numbers", float, Floats)
 
 DURATIONS = ("duration", "duration in minutes")
 LOOSE_DATES = ("loose date", "year first")
+YEAR_MONTH = "year and month"
 NOTATIONS = (
     *(*DURATIONS, "limit", "bytes", "float32", *PAIR_PARTS),
-    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list", "date"),
+    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list", "date", YEAR_MONTH),
 )
 LIMIT_SIGNS = "<>=≤≥ "
 WHOLE_EDGES = ((".0,", ","), (".0]", "]"), (".0)", ")"))

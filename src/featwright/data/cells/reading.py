@@ -25,6 +25,7 @@ from featwright.data.cells.notations import (
     LOOSE_DATES,
     PAIR_PARTS,
     PLAIN,
+    YEAR_MONTH,
     as_list,
     bare_floats,
     decoded,
@@ -133,6 +134,8 @@ class Reading:
         if self.notation in UNIX_SCALES and (count := parse_number(text)):
             moment = count[0] / UNIX_SCALES[self.notation]
             return round(moment * 1e6) / 1e6 if abs(moment) < UNIX_LIMIT else None
+        if self.notation == YEAR_MONTH and len(text) == 6 and text.isdigit():
+            return parse_date(f"{text[:4]}-{text[4:]}")
         if self.notation in LOOSE_DATES:
             return parse_loose_date(text, self.dayfirst, self.notation == "year first")
         seconds = parse_date(text, self.dayfirst)

@@ -12,6 +12,7 @@ from featwright.data.cells.notations import (
     LOOSE_DATES,
     PAIR_PARTS,
     WHOLE_EDGES,
+    YEAR_MONTH,
 )
 from featwright.data.cells.reading import BLANKS
 from featwright.data.links import Key
@@ -187,20 +188,32 @@ def _timestamp(x: str, spec: ColumnSpec, translator: Translator) -> str:
     """Read a date. Text must be in ISO order, since a database silently guesses at 03/04/2024."""
     dialect, text = translator.dialect, translator.cast(x, "TEXT")
     is_unix, codes = spec.reading.notation in UNIX_SCALES, spec.reading.missing
-    wanted = "Unix times, dates or ISO text" if is_unix else "dates or ISO text"
+    is_month = spec.reading.notation == YEAR_MONTH
+    digits = "Unix times, " if is_unix else "months such as 202311, " if is_month else ""
+    wanted = f"{digits}dates or ISO text"
     failure = translator.failure(x, spec.cells_from, wanted, dialect.timestamp)
     # No database lets a column of numbers be cast to a date, even in a branch never taken.
-    date = dialect.date.format(x=text if is_unix else x)
+    date = dialect.date.format(x=text if digits else x)
     # Some databases pass over a zone's name, or the PM after a time.
     is_wordless = _has_only(f"REPLACE({text}, 'UTC', '')", f"{_DIGITS}-:.+ TZ", translator)
     cases = []
     if codes:
         cases.append(f"WHEN {text} IN ({translator.literals(codes)}) THEN NULL")
-    if dialect.is_moment and not is_unix:
+    if dialect.is_moment and not digits:
         cases.append(f"WHEN {dialect.is_moment.format(x=x)} THEN CAST({x} AS TIMESTAMP)")
     cases.append(
         f"WHEN {text} LIKE '____-__-__%' AND {is_wordless} THEN COALESCE({date}, {failure})"
     )
+    if is_month:
+        # A column of floats gives 202311.0 as its text.
+        first = translator.translate(
+            "SUBSTR(_fw_x, 1, 4) || '-' || SUBSTR(_fw_x, 5, 2) || '-01'", x=text
+        )
+        is_spelt = f"({text} LIKE '______' OR {text} LIKE '______.0')"
+        is_spelt += f" AND {_has_only(text, f'{_DIGITS}.', translator)}"
+        cases.append(
+            f"WHEN {is_spelt} THEN COALESCE({dialect.date.format(x=f'({first})')}, {failure})"
+        )
     if is_unix:
         cases.append(_unix_case(text, UNIX_SCALES[spec.reading.notation], failure, translator))
     return f"CASE {' '.join(cases)} WHEN {text} <> '' THEN {failure} END"
