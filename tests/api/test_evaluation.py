@@ -107,7 +107,7 @@ def test_rows_of_one_moment_are_split_at_random():
     plan = Formulas(["a / b"], time="month").fit(X.assign(month=X.index % 6 + 0.5), y).plan_
     result = evaluate(plan, new.assign(month=7.5), later, "linear")
     assert (result.kept, result.rows) == (True, 400)
-    assert "split at random" in result.notes[0]
+    assert result.split.startswith("At random; every row has the same")
     assert "month" not in " ".join(result.notes)
 
 

@@ -11,6 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from featwright import Plan
+from featwright.cli.related import draft_related
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "other-rows.md").read_text()
@@ -87,3 +88,15 @@ def test_a_mistake_in_the_toml_file_is_named(run, shop, text, message):
     result = run(*FIT, "--related", "related.toml")
     assert result.code == 2
     assert message in result.err
+
+
+def test_a_date_that_dates_the_key_is_not_drafted_as_the_time(tmp_path):
+    customers = np.arange(60) % 12
+    since = pd.Timestamp("2022") + pd.to_timedelta(customers, "D")
+    at = pd.Timestamp("2024") + pd.to_timedelta(np.arange(60), "D")
+    dates = {"since": since, "returned_at": at.where(customers % 2 == 0), "ordered_at": at}
+    pd.DataFrame({"customer": customers, **dates}).to_csv(tmp_path / "orders.csv", index=False)
+    pd.DataFrame({"customer": range(12), "y": 1.5}).to_csv(tmp_path / "main.csv", index=False)
+    draft = draft_related(tmp_path, "main.csv")
+    assert tomllib.loads(draft)["orders"]["time"] == "ordered_at"
+    assert '# Or is its time "returned_at"?' in draft and "since" not in draft

@@ -268,8 +268,6 @@ def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
 def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterator[str]:
     task, own = search.task, search.problem.model.user_settings
     rows = len(task.rows)
-    for name, why in search.withheld.items():
-        yield f"The model is not given {name!r}: {why}."
     if cut_short:
         yield (
             f"The time limit of {task.settings.time_limit:g} s ended the search early. With a "
@@ -287,6 +285,8 @@ def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterato
             f"Each {entity!r} has rows at several times. To draw on its earlier ones, which often "
             f"helps most, pass past=Past(by={entity!r}) (--by)."
         )
+    for name, why in search.withheld.items():
+        yield f"The model is not given {name!r}: {why}."
     if own.constrained:
         yield (
             f"No feature uses {', '.join(map(repr, sorted(own.constrained)))}, so the model's "

@@ -68,7 +68,7 @@ def prepare(
     settings = task.settings
     _check_none_ignored(task)
     _check_timing_is_stated(task)
-    data, model, metric = task.data, task.model, task.metric
+    model, metric, data = task.model, task.metric, task.data
     space = _space_of(task)
     known, operators = space.understanding, as_list(settings.operators)
     kept = given_features(settings.keep, task.schema, task.links, operators, lambda: known)

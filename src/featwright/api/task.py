@@ -255,11 +255,6 @@ class Task(Generic[S]):
             raise InputError(
                 f"No row is left for the {job}: each has a blank target or time, or no weight."
             )
-        if not np.ptp(target.values[usable]):
-            raise InputError(
-                "The target has one class or value only on the rows that have a weight and a time: "
-                "there is nothing to learn."
-            )
         return np.flatnonzero(usable)
 
     @cached_property
@@ -333,6 +328,11 @@ class Task(Generic[S]):
 
     @cached_property
     def model(self) -> Model:
+        if not np.ptp(self.target.values[self.rows]):
+            raise InputError(
+                "The target has one class or value only on the rows that have a weight and a time: "
+                "there is nothing to learn."
+            )
         # A model's own settings may give a value for each column, and count only the table's own.
         data, settings = self._labelled, self.settings
         names = [name for name in self.schema.given if name in data.columns]

@@ -132,7 +132,7 @@ class Folds:
             )
         if not (splits := _with_rows(self._with_gap(splits, data))):
             raise InputError(
-                "The label span and the horizon are too long for this history: no target is known "
+                "The label span or the horizon is too long for this history: no target is known "
                 "by the time that the latest rows are predicted. Give more history."
             )
         return splits
