@@ -9,9 +9,9 @@ import pandas as pd
 
 from featwright.api.diagnostics import undeclared, unsearched
 from featwright.api.fitting import plan_for, select_features, sentence_of, with_target_named
-from featwright.api.group_leakage import entity_over_time
 from featwright.api.plan import Plan
 from featwright.api.preparation import Prepared
+from featwright.api.splitting.group_leakage import entity_over_time
 from featwright.formulas import (
     Formula,
     abbreviated,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.api.group_leakage import likely_owners
+from featwright.api.splitting.group_leakage import likely_owners
 from featwright.data.names import words
 from featwright.formulas import operator_names
 from featwright.kinds import Floats, Indices, Kind

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from featwright.api.plan import Plan
-from featwright.api.splitting import Splitting
+from featwright.api.splitting.value import Splitting
 from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows

@@ -11,10 +11,9 @@ import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
-from featwright.api.group_leakage import entity_over_time
-from featwright.api.label_span import with_inferred_gap
 from featwright.api.settings import TaskSettings, as_list
-from featwright.api.splitting import Splitting, with_hidden_structure
+from featwright.api.splitting.choice import SplitChooser
+from featwright.api.splitting.value import Splitting
 from featwright.api.target import TaskKind, one_column, read_groups, read_target, read_weights
 from featwright.data import ColumnSpec, Schema, as_frame
 from featwright.data.form_guessing import are_months
@@ -28,7 +27,7 @@ from featwright.data.sources.dask import DaskSource, in_memory, with_target
 from featwright.data.timing import Timing
 from featwright.engines import engine_for
 from featwright.errors import InputError, warn_caller
-from featwright.formulas import Split, Target, Window, group_codes
+from featwright.formulas import Split, Target, Window
 from featwright.formulas.window import PAST
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.plan.value import PlanValue
@@ -274,43 +273,19 @@ class Task(Generic[S]):
     @cached_property
     def splitting(self) -> Splitting:
         """How those `rows` are split: as the user said, and as their own structure demands."""
-        data, time, settings = self._labelled, self.time, self.settings
-        given = Splitting(data, time.name if time else None, self.timing)
-        if time and data.times is not None and not np.ptp(data.times):
-            given = replace(given, data=replace(data, times=None))
-            given = given.because(f"every row has the same {time.name!r}")
-        if data.groups is not None:
-            given = given.because("each of your groups was kept whole")
-        found = with_hidden_structure(given, has_other_rows=self.links is not None)
-        if found.data.times is None:
-            return found
-        found = found.because(*found.timing.clauses)
-        # Windows over the past have read targets already, by the timing that was given.
-        is_settled = settings.states_timing or self.plan or (self.links and self.links.has_past)
-        if is_settled or found.time is None:
-            return found
-        is_date = (time or self.schema[found.time]).kind is Kind.DATE
-        folds = Folds(settings.cv, self.seed)
-        return with_inferred_gap(found, self._entities(found.data), folds, is_date=is_date)
-
-    def _entities(self, data: Dataset) -> dict[str, Indices]:
-        """Codes for the keys to related tables, and for any column with a row at many times."""
-        related = (each for each in as_list(self.settings.related) if each.parent is None)
-        keys = [[self._column(theirs) for theirs, _ in each.keys] for each in related]
-        ignored = {
-            n: self.table[n].to_numpy()[self.rows] for n in self.ignored if n != self.settings.time
-        }
-        seen = replace(
-            data,
-            columns={**data.columns, **ignored},
-            kinds={**data.kinds, **dict.fromkeys(ignored, Kind.ID)},
-        )
-        if name := entity_over_time(seen):
-            keys.append([self.schema[name].cells_from if name in self.schema else name])
-        return {
-            ", ".join(key): group_codes([self.table[name].to_numpy()[self.rows] for name in key])
-            for key in keys
-        }
+        return SplitChooser(
+            data=self._labelled,
+            table=self.table,
+            rows=self.rows,
+            ignored=self.ignored,
+            schema=self.schema,
+            settings=self.settings,
+            time=self.time,
+            timing=self.timing,
+            links=self.links,
+            remembered=self.plan.training if self.plan else None,
+            seed=self.seed,
+        ).choose()
 
     @property
     def data(self) -> Dataset:

@@ -1,8 +1,7 @@
-"""Decide how a task's rows are split, so that a gain on held-out rows holds on new ones."""
+"""Hold how a task's rows are split, and say why."""
 
 from dataclasses import dataclass, replace
 
-from featwright.api.duplicates import with_duplicates_grouped
 from featwright.data.timing import Timing
 from featwright.search.dataset import Dataset
 
@@ -37,9 +36,3 @@ class Splitting:
 
     def because(self, *reasons: str) -> "Splitting":
         return replace(self, reasons=(*self.reasons, *reasons))
-
-
-def with_hidden_structure(given: Splitting, *, has_other_rows: bool) -> Splitting:
-    """Keep duplicates together. With other rows, those that look alike differ in their windows."""
-    data, duplicates = (given.data, 0) if has_other_rows else with_duplicates_grouped(given.data)
-    return replace(given, data=data, duplicates=duplicates)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from featwright.api.splitting import Splitting
+from featwright.api.splitting.value import Splitting
 from featwright.data.timing import as_span
 from featwright.kinds import Floats, Indices
 from featwright.search.dataset import Dataset
