@@ -85,6 +85,33 @@ def test_the_training_table_gets_one_warning(run, plan, sales_file):
     assert run("apply", "plan.json", sales_file).err.count("--features-out") == 1
 
 
+@pytest.mark.parametrize("timing", [[], ["--time", "day", "--label-span", "30D"]])
+def test_training_rows_with_their_target_are_cross_fitted(
+    run, plan, sales_file, timing, monkeypatch
+):
+    refit = ["--target", "sales", "-o", "new.json", "--features-out", "crossed.csv", *timing]
+    assert run("refit", "plan.json", sales_file, *refit).code == 0
+    monkeypatch.setattr(source, "BLOCK_CELLS", 1)
+    done = run("apply", "new.json", sales_file)
+    assert "usual is cross-fitted" in done.err
+    assert "Warning" not in done.err
+    assert_frame_equal(done.table[list(FORMULAS)], pd.read_csv("crossed.csv")[list(FORMULAS)])
+
+
+def test_only_training_rows_with_their_target_are_cross_fitted(run, plan, sales, sales_file):
+    run("refit", "plan.json", sales_file, "--target", "sales", "-o", "new.json")
+    own = plan.transform(sales[:3], "new")["usual"]
+    for table, warns in [
+        (sales.assign(area=sales["area"] + 0.001), False),
+        (sales.drop(columns="sales"), True),
+        (sales.assign(sales=np.nan), True),
+    ]:
+        table.to_csv("rows.csv", index=False)
+        done = run("apply", "new.json", "rows.csv")
+        assert ("own target" in done.err) == warns
+        assert done.table["usual"][:3].tolist() == pytest.approx(own.tolist())
+
+
 def test_parquet_keeps_its_types(run, plan, sales):
     extras = {"paid": Decimal("1.10"), "tags": [["a"], [], None], "big": 2**62 + 1}
     later = sales[:3].assign(**extras, at=pd.Timestamp("2024-01-01", tz="UTC"))

@@ -156,8 +156,12 @@ def test_cross_fitted_values_have_not_seen_their_own_target():
     first, second = np.arange(10, 100), np.arange(100, 200)
     splits = [(first, second), (second, first)]
     plan = make_plan(TRAIN, ["target_mean(shop)"], y)
-    before = cross_fitted(plan, TRAIN, Target(y), splits, "new")["f0"]
-    after = cross_fitted(plan, TRAIN, Target(y + 50 * (np.arange(200) == 150)), splits, "new")["f0"]
+    before, after = (
+        pd.Series(
+            cross_fitted(plan, plan.schema.values(TRAIN), target, splits)["target_mean(shop)"]
+        )
+        for target in (Target(y), Target(y + 50 * (np.arange(200) == 150)))
+    )
     assert before[second].equals(after[second])
     assert (before[first] != after[first]).all()
     with warnings.catch_warnings(action="ignore"):

@@ -154,13 +154,14 @@ def test_a_pair_of_text_columns_is_crossed():
     assert FeatureSearch(drop=False).fit(X, y).features_["inputs"][0] == ["u", "v"]
 
 
-def test_target_means_are_cross_fitted_and_transform_warns_on_the_training_table():
+def test_target_means_are_cross_fitted_and_the_plan_warns_on_the_training_table():
     X, y = shop_table()
     search = quick("linear", output="new", operators=["target_mean"])
     crossed = search.fit_transform(X, y)["target_by_shop"]
     with pytest.warns(LeakWarning, match="--features-out"):
-        leaky = search.transform(X)["target_by_shop"]
+        leaky = search.plan_.transform(X)["target_by_shop"]
     assert crossed.groupby(X["shop"]).nunique().min() > 1
+    assert search.transform(X)["target_by_shop"].equals(crossed)
     assert crossed.corr(y) < leaky.corr(y)
 
 

@@ -20,7 +20,7 @@ from featwright.formulas import Split
 from featwright.formulas.window import PAST
 from featwright.kinds import Indices
 from featwright.plan.drift import Drift
-from featwright.plan.training import ALL_TRAINING_ROWS
+from featwright.plan.training import ALL_TRAINING_ROWS, MANY_TRAINING_ROWS
 from featwright.plan.value import result_kind
 from featwright.report.evaluation import Evaluation
 from featwright.results import Validation
@@ -31,8 +31,6 @@ from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
 from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
-# From this share of training rows, the figures flatter the plan enough to warn of it.
-_MANY_TRAINING_ROWS = 0.1
 _TOO_SHORT = "These rows span too little time to be split by it, so they were split at random."
 
 
@@ -179,7 +177,7 @@ def _feature_table(batch: Batch, gains: Mapping[str, Validation]) -> pd.DataFram
 
 def _leaks(batch: Batch) -> list[str]:
     share = batch.training_share()
-    if share < _MANY_TRAINING_ROWS:
+    if share < MANY_TRAINING_ROWS:
         return []
     which = "These are the" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     message = (

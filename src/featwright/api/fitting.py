@@ -63,12 +63,9 @@ def plan_for(
     Args:
         splitting: For the plan to remember, where the rows were split at all.
     """
-    formulas = [feature.formula for feature in features]
-    windows = task.windows(windows_in(formulas))
-    read = task.read(name for each in formulas for name in inputs(each) if name not in windows)
     plan = fit_plan(
         task.schema,
-        task.columns | read | windows,
+        task.columns | _inputs_of(task, [feature.formula for feature in features]),
         target,
         features,
         dropped=task.plan.dropped if task.plan else (),
@@ -88,12 +85,37 @@ def plan_for(
     return replace(plan, features=tuple(_with_strongest_words(f, plan) for f in plan.features))
 
 
-def training_table(task: Task[Any], plan: Plan, output: Output | None = None) -> Any:
-    """What `plan.transform` gives for the task's rows, but with target means cross-fitted."""
-    known = task.columns | task.windows(plan.windows)
-    if not any(uses_target(feature.formula) for feature in plan.features):
-        return cross_fitted(plan, task.X, None, (), output, known)
-    return cross_fitted(plan, task.X, task.target, task.cross_fitting(), output, known)
+def training_table(
+    task: Task[Any],
+    plan: Plan,
+    output: Output | None = None,
+    learnt: Mapping[str, Values] | None = None,
+) -> Any:
+    """What `plan.transform` gives for the task's rows, but with target means cross-fitted.
+
+    Args:
+        learnt: What `cross_fitted_features` gives, if that is at hand.
+    """
+    learnt = cross_fitted_features(task, plan) if learnt is None else learnt
+    batch = Batch(plan, main_source(task.X).frame, task.columns | task.windows(plan.windows))
+    batch.values |= {
+        f.name: learnt[str(f.formula)] for f in plan.features if uses_target(f.formula)
+    }
+    return batch.like(task.X, checked_output(output or plan.output))
+
+
+def cross_fitted_features(task: Task[Any], plan: Plan) -> dict[str, Values]:
+    """The task's values of each feature that learns from the target, by its formula."""
+    formulas = [each.formula for each in plan.features if uses_target(each.formula)]
+    if not formulas:
+        return {}
+    return cross_fitted(plan, _inputs_of(task, formulas), task.target, task.cross_fitting())
+
+
+def _inputs_of(task: Task[Any], formulas: Sequence[Formula]) -> dict[str, Values]:
+    windows = task.windows(windows_in(formulas))
+    names = (name for each in formulas for name in inputs(each) if name not in windows)
+    return task.read(names) | windows
 
 
 def fit_plan(
@@ -201,25 +223,21 @@ def select_features(
 
 
 def cross_fitted(
-    plan: Plan,
-    X: Any,
-    target: Target | None,
-    splits: Iterable[Split],
-    output: Output | None = None,
-    known: Columns | None = None,
-) -> Any:
-    """`plan.transform` for the training table: no row's features have seen its own target.
+    plan: Plan, columns: Columns, target: Target, splits: Sequence[Split]
+) -> dict[str, Values]:
+    """The features that learn from the target, by formula. No row's value has seen its own.
 
-    `splits` are row positions in X. A row with a blank target is in none, and has nothing to leak.
+    A row with a blank target is in no split, and has nothing to leak.
     """
-    batch, folds = Batch(plan, main_source(X).frame, known or {}), list(splits)
+    blank, result = np.flatnonzero(np.isnan(target.values)), {}
     for feature in plan.features:
-        if target and uses_target(feature.formula):
-            blank = np.isnan(target.values)
-            columns = batch.read(inputs(feature.formula))
-            values = feature.clipped(cross_fit(feature.formula, columns, target, folds))
-            batch.values[feature.name] = np.where(blank, batch.values[feature.name], values)
-    return batch.like(X, checked_output(output or plan.output))
+        if uses_target(formula := feature.formula):
+            values = cross_fit(formula, columns, target, splits)
+            if len(blank):
+                unlabelled = take_rows(columns, blank, inputs(formula))
+                values[blank] = evaluate(formula, unlabelled, plan.states)
+            result[str(formula)] = feature.clipped(values)
+    return result
 
 
 def _states(

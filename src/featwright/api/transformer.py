@@ -9,13 +9,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from featwright.api.fitting import training_table
+from featwright.api.fitting import cross_fitted_features, training_table
 from featwright.api.plan import Plan
 from featwright.api.task import Task
+from featwright.api.training_rows import TrainingRows
 from featwright.data import as_frame, like_input
 from featwright.data.links import Links
-from featwright.data.sources import Source, check_tables, main_source, open_source
+from featwright.data.sources import Source, check_tables, main_source, open_source, open_sources
 from featwright.data.sources.dask import is_lazy
+from featwright.engines import engine_for
+from featwright.engines.numpy import Batch
 from featwright.errors import FeatwrightError, InputError, warn_caller
 from featwright.formulas import (
     Column,
@@ -38,16 +41,25 @@ class UnfittedError(FeatwrightError, NotFittedError):
 
 class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     plan_: Plan
+    _training_rows: TrainingRows | None = None
 
     def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Any:
         """The kept columns and the features, in the kind of table that X is.
+
+        A row that it was fitted on gets the values that `fit_transform` gave it.
 
         Args:
             tables: Other tables by name, in place of those that it was fitted with. "past" is the
                 rows so far, with their target under the name that y had.
         """
         plan, table = self._fitted_plan(), self._named(X)
-        result = plan.transform(table, tables=self._tables_for(table, tables))
+        tables = self._tables_for(table, tables)
+        if self._training_rows is None or is_lazy(table):
+            result = plan.transform(table, tables=tables)
+        else:
+            batch = _batch_of(plan, table, tables)
+            self._training_rows.restore(batch, X)
+            result = batch.like(table, plan.output)
         return result if table is X else like_input(result, X)
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
@@ -63,6 +75,10 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     def _hold(self, plan: Plan, task: Task[Any], tables: Mapping[str, Any]) -> None:
         """Keep what `transform` needs: the plan, the columns at fit and the other tables."""
         self.plan_, self._names, self._tables = plan, task.names, dict(tables)
+        learnt = cross_fitted_features(task, plan)
+        self._training_rows = (
+            TrainingRows.of(plan, task.X, task.columns, learnt) if learnt else None
+        )
         self.n_features_in_ = len(task.names)
         self._by_position = task.is_array
         if not task.is_array and all(isinstance(name, str) for name in task.X.columns):
@@ -77,7 +93,8 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
 
     def _training_table(self, task: Task[Any]) -> Any:
         if not is_lazy(task.X):
-            return training_table(task, self.plan_)
+            learnt = self._training_rows.values if self._training_rows else {}
+            return training_table(task, self.plan_, learnt=learnt)
         if leaky := [each.name for each in self.plan_.features if uses_target(each.formula)]:
             raise InputError(
                 f"{', '.join(leaky)} must be cross-fitted on training rows, which cannot be done "
@@ -114,6 +131,8 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         if hasattr(self, "_tables"):
             tables = self._tables.items()
             state["_tables"] = {n: e.table if isinstance(e, Source) else e for n, e in tables}
+        if self._training_rows:
+            state["_training_rows"] = self._training_rows.plain()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -123,6 +142,8 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
             each.name: each.default for each in parameters if each.default is not each.empty
         }
         super().__setstate__(defaults | pickles.transformer_state(state))
+        if fields := vars(self).get("_training_rows"):
+            self._training_rows = TrainingRows(**fields)
         if PAST in getattr(self, "_tables", ()):
             self._tables[PAST] = open_source(PAST, self._tables[PAST])
 
@@ -130,6 +151,12 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _batch_of(plan: Plan, X: Any, tables: Mapping[str, Any]) -> Batch:
+    engine, main = engine_for(open_sources(plan.links, tables)), main_source(X)
+    windows = engine.windows(plan.windows, plan.links, main) if plan.links else {}
+    return Batch(plan, main.frame, windows)
 
 
 def _warn_if_stale(links: Links, past: Source, X: Any) -> None:

@@ -10,6 +10,8 @@ from featwright.cli.options import files_read, option
 from featwright.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from featwright.api.plan import Plan
     from featwright.data.files import TableFile
     from featwright.data.files.writing import Block
@@ -40,6 +42,7 @@ def apply(
     """Write every row and column of a table, plus a plan's features."""
     from featwright.atomic_write import check_output
     from featwright.cli.related import opened_files, other_files
+    from featwright.cli.training_file import features_of_training_rows
     from featwright.data.files import open_file
     from featwright.data.files.parquet import Parquet
     from featwright.data.files.writing import check_table_format, write_table
@@ -57,10 +60,11 @@ def apply(
     with open_file(file, reading.for_plan(loaded.schema.names, untouched=True)) as opened:
         reader = TableReader(opened, reading, loaded.schema, opened.blocks())
         check_names_are_free(made, reader.columns)
+        crossed = features_of_training_rows(loaded, opened, reader, tables)
         used = _used(loaded, reader)
         forms = {n: reader.findings[n].form if n in used else None for n in reader.columns}
         write_table(
-            _with_features(opened, reader, loaded, drift, tables),
+            _with_features(opened, reader, loaded, drift, tables, crossed),
             output,
             made=made,
             titles=opened.titles,
@@ -89,16 +93,29 @@ def _used(plan: "Plan", reader: "TableReader") -> set[str]:
 
 
 def _with_features(
-    file: "TableFile", reader: "TableReader", plan: "Plan", drift: "Drift", tables: dict[str, Any]
+    file: "TableFile",
+    reader: "TableReader",
+    plan: "Plan",
+    drift: "Drift",
+    tables: dict[str, Any],
+    crossed: "pd.DataFrame | None",
 ) -> "Iterator[Block]":
-    """Each block's own columns, in the file's types or else as text, and then its features."""
-    used = _used(plan, reader)
+    """Each block's own columns, in the file's types or else as text, and then its features.
+
+    Args:
+        crossed: The features of all rows, where those had to be cross-fitted.
+    """
+    used, start = _used(plan, reader), 0
     for rows, as_saved in file.typed_blocks():
         if not len(rows):
             continue
         block = rows.reindex(columns=reader.columns).reset_index(drop=True)
         typed = reader.read(block)
-        features = plan.transform(typed, "new", tables=tables)
+        if crossed is None:
+            features = plan.transform(typed, "new", tables=tables)
+        else:
+            features = crossed.iloc[start : start + len(block)].reset_index(drop=True)
+        start += len(block)
         drift.add(typed)
         yield {**(as_saved or reader.as_text(block, typed, used)), **features}
 

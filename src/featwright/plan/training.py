@@ -15,6 +15,8 @@ SPLITS = ("auto", "random")
 MAX_LEVELS = 50_000
 # From this share of training rows, a table counts as the training table.
 ALL_TRAINING_ROWS = 0.9
+# From this share, they are too many to pass over.
+MANY_TRAINING_ROWS = 0.1
 _COLUMNS, _HEAD_ROWS, _SKETCH_SIZE, _LEAST_MATCHES = 8, 20, 64, 5
 _BANDS, _MOST_LEVELS, _MOST_ROWS = 10, 20, 50_000
 # A category of fewer rows than this may be somebody's name, and says little of drift.
