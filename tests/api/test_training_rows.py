@@ -2,6 +2,7 @@
 
 import pickle
 import pickletools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,6 @@ def test_new_rows_keep_the_plans_values_though_they_equal_training_rows(kind, se
         assert_frame_equal(formulas.transform(rows), ordinary(formulas, rows))
 
 
-@pytest.mark.filterwarnings("ignore:These are the rows")
 def test_sorted_new_rows_and_a_grid_are_not_taken_for_training_rows():
     X, new, y = sellers("coarse")
     X, new = (each.sort_values(["seller", "x"], ignore_index=True) for each in (X, new))
@@ -67,7 +67,8 @@ def test_sorted_new_rows_and_a_grid_are_not_taken_for_training_rows():
     assert_frame_equal(formulas.transform(new), ordinary(formulas, new))
     grid = X.drop_duplicates(ignore_index=True)
     formulas, _ = fitted(grid, y[: len(grid)])
-    assert_frame_equal(formulas.transform(new[::9]), ordinary(formulas, new[::9]))
+    with warnings.catch_warnings(action="ignore"):  # the plan's few hashes cannot tell
+        assert_frame_equal(formulas.transform(new[::9]), ordinary(formulas, new[::9]))
 
 
 @KINDS

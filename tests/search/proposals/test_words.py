@@ -111,7 +111,7 @@ def test_a_score_on_training_rows_is_no_better_than_on_new_ones(scored):
     new = np.corrcoef(search.transform(X)["review_score"], y)[0, 1]
     X, y = reviews()
     with pytest.warns(LeakWarning, match="review_score"):
-        seen = np.corrcoef(search.transform(X)["review_score"], y)[0, 1]
+        seen = np.corrcoef(search.plan_.transform(X)["review_score"], y)[0, 1]
     assert 0.6 < np.corrcoef(train["review_score"], y)[0, 1] < new + 0.005 < seen
 
 
