@@ -46,18 +46,29 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         with ExitStack() as stack:
             home = stack.enter_context(temporary_folder()) if is_device else target.resolve().parent
-            draft = home / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
-            stack.callback(draft.unlink, missing_ok=True)
-            yield draft
+            temporary = home / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
+            stack.callback(temporary.unlink, missing_ok=True)
+            if not is_device and target.exists():
+                _create_like(temporary, target.stat())
+            yield temporary
             if is_device:
-                with draft.open("rb") as source, target.open("wb") as sink:
+                with temporary.open("rb") as source, target.open("wb") as sink:
                     shutil.copyfileobj(source, sink)
             else:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                draft.replace(target.resolve())
+                if target.exists():  # the owner's own rights were widened, to write it
+                    temporary.chmod(temporary.stat().st_mode & (target.stat().st_mode | 0o077))
+                temporary.replace(target.resolve())
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}.") from error
+
+
+def _create_like(path: Path, old: os.stat_result) -> None:
+    """Make an empty file that nobody can read who cannot read the old one."""
+    path.touch(0o600, exist_ok=False)
+    with suppress(OSError, AttributeError):  # not ours to give, or Windows
+        os.chown(path, -1, old.st_gid)
+    shares_group = path.stat().st_gid == old.st_gid
+    path.chmod((old.st_mode & (0o777 if shares_group else 0o707)) | 0o600)
 
 
 @contextmanager

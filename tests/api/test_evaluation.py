@@ -10,6 +10,7 @@ from search.planted import quick, ratio_table, shop_table
 from sklearn.linear_model import LogisticRegression
 
 from featwright import FeatwrightError, FeatwrightWarning, Formulas, LeakWarning, Past, evaluate
+from featwright.plan.training import Range
 
 OLD, NEW = ratio_table(seed=0), ratio_table(seed=1)
 PLAN = Formulas({"ratio": "a / b", "idle": "n0 * n1"}, model="linear").fit(*OLD).plan_
@@ -52,7 +53,11 @@ def test_a_score_of_text_does_not_drift_on_like_rows():
     assert evaluate(plan, *rows(1), "linear").features["drift"].item() < 0.1
 
 
-UNMARKED = replace(PLAN, training=replace(PLAN.training, fingerprint=None))
+UNMARKED = replace(
+    PLAN,
+    training=replace(PLAN.training, fingerprint=None),
+    extents={name: Range(OLD[0][name].min(), OLD[0][name].max()) for name in "ab"},
+)
 
 
 @pytest.mark.parametrize("plan", [PLAN, UNMARKED], ids=["by its fingerprint", "by its ranges"])
@@ -86,7 +91,7 @@ def test_groups_keep_the_baseline_from_learning_each_shop():
 
 
 def test_dropped_columns_are_in_the_baseline_alone():
-    result = evaluate(replace(PLAN, dropped=("a", "b")).edit(remove="ratio", restore="a"), *NEW)
+    result = evaluate(replace(PLAN.edit(remove="ratio"), dropped=("b",)), *NEW)
     assert result.engineered > 1.5 * result.baseline
 
 

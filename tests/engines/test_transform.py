@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from plan.support import SHOP_FORMULAS, make_plan, shops
 
-from featwright import FeatwrightWarning, LeakWarning, read_table
+from featwright import LeakWarning, read_table
 from featwright.api.fitting import cross_fitted, select_features
 from featwright.errors import InputError
 from featwright.formulas import Target
@@ -127,9 +127,8 @@ def test_dask_is_lazy_and_equal(plan, output):
 
 
 def test_a_column_with_a_features_name_is_not_replaced_silently(plan):
-    with pytest.warns(FeatwrightWarning, match="already has 'unit_price'"):
-        result = plan.transform(NEW.assign(unit_price=0), "table")
-    assert result.equals(plan.transform(NEW, "table"))
+    with pytest.raises(InputError, match="already has a column 'unit_price'"):
+        plan.transform(NEW.assign(unit_price=0), "table")
     with pytest.raises(InputError, match="'items' is already in use"):
         make_plan(TRAIN, {"items": "log(price)"})
 

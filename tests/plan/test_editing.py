@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from plan.support import SHOP_FORMULAS, make_plan, shops
 
-from featwright import FeatwrightError, FeatwrightWarning, Plan
+from featwright import FeatwrightError, Plan
 
 TABLE, Y = shops()
 PLAN = make_plan(TABLE, SHOP_FORMULAS, Y, status="validated", summary={"gain": 1.0}, output="table")
@@ -31,10 +31,18 @@ def test_what_stays_keeps_its_values_and_the_validation_goes(tmp_path):
 
 def test_a_dropped_column_can_come_back():
     plan = replace(PLAN, dropped=("items",))
-    with pytest.warns(FeatwrightWarning, match="drops 'items', which no feature now reads"):
-        plan.edit(remove="unit_price")
-    restored = plan.edit(remove="unit_price", restore="items")
-    assert_frame_equal(restored.transform(TABLE), PLAN.transform(TABLE).drop(columns="unit_price"))
+    assert_frame_equal(plan.edit(restore="items").transform(TABLE), PLAN.transform(TABLE))
+    unasked = plan.edit(remove="unit_price")  # the only feature that read it
+    assert_frame_equal(unasked.transform(TABLE), PLAN.transform(TABLE).drop(columns="unit_price"))
+
+
+def test_a_blank_in_an_added_feature_is_its_value_for_the_usual_row():
+    numeric = replace(PLAN, output="numeric")
+    plan = numeric.edit(add={"both": "price * items"})
+    blank = plan.transform(TABLE[:1].assign(price=float("nan")))["both"].item()
+    assert blank == PLAN.encodings["price"].fill * PLAN.encodings["items"].fill > 0
+    with pytest.raises(FeatwrightError, match="must be learnt from rows"):
+        numeric.edit(add="price / (items - items)")
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_bands_keep_their_order_and_features_use_it():
 
 
 def test_signs_tell_names_apart():
-    plan = make_plan(pd.DataFrame({"blood": ["A+", "A-"]}), [], one_hot=True)
+    plan = make_plan(pd.DataFrame({"blood": ["A+", "A-"] * 5}), [], one_hot=True)
     assert plan.output_names() == ["blood_a_plus", "blood_a_minus"]
 
 

@@ -20,6 +20,8 @@ from featwright.formulas import (
     unique_names,
     uses_target,
 )
+from featwright.formulas.lookup import FEWEST_ROWS
+from featwright.plan.anonymity import blurred
 from featwright.plan.value import KEPT, Feature, Status
 from featwright.results import Edge, Result
 from featwright.search.dataset import Dataset
@@ -167,6 +169,7 @@ def _described(
             understanding.unit(formula),
             understanding.interpretability(formula),
             "user" if formula in space.formulas else source,
+            as_written=formula in space.formulas,
         )
     return features
 
@@ -261,8 +264,12 @@ def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
     for code, label in enumerate(labels):
         middle = label if is_text else np.median(values.to_numpy()[codes == code])
         own = y[codes == code]
-        rows.append((middle, len(own), own.mean(), own.std() / np.sqrt(max(len(own) - 1, 1))))
-    return pd.DataFrame(rows, columns=["value", "rows", "mean", "error"])
+        if len(own) >= FEWEST_ROWS:
+            rows.append((middle, len(own), own.mean(), own.std() / np.sqrt(len(own) - 1)))
+    table = pd.DataFrame(rows, columns=["value", "rows", "mean", "error"])
+    if is_text:
+        return table
+    return table.assign(value=blurred(table["value"].to_numpy(float), values.to_numpy()))
 
 
 def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterator[str]:

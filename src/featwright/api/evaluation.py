@@ -1,13 +1,11 @@
 """Check a plan on new labelled rows."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from featwright.api.plan import Plan
 from featwright.api.raw_time import clocks
@@ -18,6 +16,7 @@ from featwright.engines.numpy import Batch
 from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.formulas import Split
 from featwright.formulas.window import PAST
+from featwright.global_state import one_blas_thread, thread_warnings
 from featwright.kinds import Indices
 from featwright.plan.drift import Drift
 from featwright.plan.training import ALL_TRAINING_ROWS, MANY_TRAINING_ROWS
@@ -128,8 +127,7 @@ def _compare(
     less = {name: FeatureSet(dropped=whole.dropped | {name}) for name in names}
     sets = list(dict.fromkeys([whole, bare, *less.values()]))
     by_fold = []
-    # As in a search, the result must not depend on the machine, nor a model change the filters.
-    with threadpool_limits(1, user_api="blas"), warnings.catch_warnings(record=True):
+    with one_blas_thread, thread_warnings("ignore"):
         for split in splits:
             scorer = Scorer(data, [split], model, metric, folds, n_jobs)
             # A few at a time, since each holds a matrix of its own.

@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -14,7 +13,6 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from sklearn.utils import Tags
-from threadpoolctl import threadpool_limits
 
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
@@ -28,6 +26,7 @@ from featwright.data.timing import Duration
 from featwright.errors import LeakWarning, check_choice, warn_caller
 from featwright.formulas import Operator
 from featwright.formulas.window import PAST
+from featwright.global_state import one_blas_thread, thread_warnings
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan.editing import Given
 from featwright.plan.value import Output
@@ -297,9 +296,7 @@ def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: boo
         message = f"A search needs {MIN_ROWS} rows and has {len(problem.data)}: nothing is added."
         warn_caller(message)
         return SearchOutcome(None, None, 0)
-    # The matrices are small, and threaded sums would make the plan depend on the machine.
-    # Models change the warning filters, which threads share: those are restored here, unheard.
-    with threadpool_limits(1, user_api="blas"), warnings.catch_warnings(record=True):
+    with one_blas_thread, thread_warnings("ignore"):
         if validate:
             return search_and_validate(strategy, problem, monitor)
         sampled = problem.sampled()

@@ -39,9 +39,10 @@ from featwright.formulas.operators.text import strongest_words
 from featwright.kinds import Columns, Kind, Values
 from featwright.knowledge import Understanding
 from featwright.knowledge.features.facts import fitted
+from featwright.plan.anonymity import blurred_range
 from featwright.plan.editing import Written, check_name, listed, trimmed, with_names, with_written
 from featwright.plan.encoding import Encoding
-from featwright.plan.training import Fingerprint, Histogram, Range, Training, extent_of
+from featwright.plan.training import Fingerprint, Histogram, Training, extent_of
 from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, checked_output
 
 _SCORES, _WORDS_SHOWN = ("text_score", "class_score"), 5
@@ -165,10 +166,12 @@ def fit_plan(
         for name, values in usable.items()
     }
     states: dict[Call, Any] = {}
+    # Where a written feature and a found one share a lookup, the written one's needs come first.
+    for feature in sorted(features, key=lambda each: not each.as_written):
+        states |= _states(feature, columns, target, states)
     final, histograms = [], {}
     counted = target.weights > 0 if target and target.weights is not None else slice(None)
     for feature in features:
-        states |= _states(feature.formula, columns, target, states)
         values = feature.clipped(evaluate(feature.formula, columns, states))
         encodings[feature.name] = Encoding.fit(values, one_hot=one_hot, target=target)
         histograms[feature.name] = Histogram.of(values)
@@ -232,7 +235,7 @@ def cross_fitted(
     blank, result = np.flatnonzero(np.isnan(target.values)), {}
     for feature in plan.features:
         if uses_target(formula := feature.formula):
-            values = cross_fit(formula, columns, target, splits)
+            values = cross_fit(formula, columns, target, splits, pools_rare=not feature.as_written)
             if len(blank):
                 unlabelled = take_rows(columns, blank, inputs(formula))
                 values[blank] = evaluate(formula, unlabelled, plan.states)
@@ -241,14 +244,17 @@ def cross_fitted(
 
 
 def _states(
-    formula: Formula, columns: Columns, target: Target | None, known: Mapping[Call, Any]
+    feature: Feature, columns: Columns, target: Target | None, known: Mapping[Call, Any]
 ) -> dict[Call, Any]:
     """State comes from every row, or where it uses the target, from every row that has one."""
-    everywhere = Evaluator(columns, known)
-    for call in calls(formula):
+    pools = not feature.as_written
+    everywhere = Evaluator(columns, known, pools_rare=pools)
+    for call in calls(feature.formula):
         if call.operator.uses_target and target is not None:
             rows = np.flatnonzero(~np.isnan(target.values))
-            labelled = Evaluator(take_rows(columns, rows, inputs(call)), everywhere.states)
+            labelled = Evaluator(
+                take_rows(columns, rows, inputs(call)), everywhere.states, pools_rare=pools
+            )
             labelled.fit(call, target.take(rows))
             everywhere.states |= labelled.states
         else:
@@ -257,10 +263,12 @@ def _states(
 
 
 def _within_range(feature: Feature, values: Values) -> Feature:
-    extent = extent_of(values, Kind.NUMBER)
-    if not isinstance(extent, Range):
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if np.isnan(low):
         return feature
-    return replace(feature, bounds=(extent.low, extent.high))
+    return replace(
+        feature, bounds=(low, high) if feature.as_written else blurred_range(values, steps=40)
+    )
 
 
 def _with_strongest_words(feature: Feature, plan: Plan) -> Feature:

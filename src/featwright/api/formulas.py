@@ -1,6 +1,5 @@
 """Given formulas, as a scikit-learn transformer that searches for nothing."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Self
@@ -16,6 +15,7 @@ from featwright.data.related import Past, Related
 from featwright.data.timing import Duration
 from featwright.errors import InputError
 from featwright.formulas import Operator, Target, uses_target
+from featwright.global_state import thread_warnings
 from featwright.knowledge import Understanding, understand
 from featwright.plan.editing import Given, check_name, trimmed
 from featwright.plan.value import Feature, Output, checked_output
@@ -189,6 +189,6 @@ def _target_for(features: Sequence[Feature], task: Task[TaskSettings]) -> Target
         if task.y is None:
             raise InputError(f"{learners[0]!r} is learnt from the target, so fit needs y.")
         return task.target
-    with suppress(InputError), warnings.catch_warnings(action="ignore"):
+    with suppress(InputError), thread_warnings("ignore"):
         return task.target
     return None

@@ -1,6 +1,6 @@
 """SHAP importance of the columns against the features, as in SMART's Figure 4."""
 
-import warnings
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
 from featwright.errors import InputError, import_extra
 from featwright.formulas import Column, Target
+from featwright.global_state import thread_warnings
 from featwright.kinds import Floats
 from featwright.search.dataset import Dataset, Matrices
 from featwright.search.folds import Folds
@@ -27,6 +28,7 @@ _ROWS_FOR_TREES = 500
 # Without a tree to walk, each row explained costs some thousand predictions.
 _ROWS_FOR_OTHERS = 50
 _BACKGROUND_ROWS = 8
+_GLOBAL_GENERATOR = threading.Lock()
 
 
 def importance(
@@ -61,15 +63,15 @@ def _dataset(plan: Plan, task: Task[Any]) -> Dataset:
             f"importance needs {MIN_ROWS} rows with a target, and has {len(task.rows)}."
         )
     columns = task.columns | task.read(plan.read_columns) | task.windows(plan.windows)
-    return Dataset(columns, plan.leaves.kinds, task.target).take(task.rows)
+    written = frozenset(each.formula for each in plan.features if each.as_written)
+    return Dataset(columns, plan.leaves.kinds, task.target, as_written=written).take(task.rows)
 
 
 def _mean_sizes(model: Model, matrices: Matrices, target: Target, members: int) -> Sequence[float]:
     """The mean absolute SHAP value of each member, over rows and classes."""
     if not np.ptp(target.values) or not matrices.owners:
         return [0.0] * members
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with thread_warnings("ignore"):
         unit = TargetScale.of(target, model)
         trained = train(model, matrices, unit.applied(target))
         values = _shap_values(trained, matrices, target) * (1 if model.power else unit.size)
@@ -102,11 +104,12 @@ def _by_kernel(
     background = np.random.default_rng(0).permutation(fitted)[:_BACKGROUND_ROWS]
     background += np.nan_to_num(fitted.mean(axis=0) - background.mean(axis=0))
     # shap draws from NumPy's global generator, which is the user's to keep.
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(0)  # noqa: NPY002
-    try:
-        explainer = shap.KernelExplainer(lambda X: predict(trained, X, target), background)
-        samples = 2 * rows.shape[1] + 64
-        return explainer.shap_values(rows, nsamples=samples, l1_reg=False, silent=True)
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+    with _GLOBAL_GENERATOR:
+        state = np.random.get_state()  # noqa: NPY002
+        np.random.seed(0)  # noqa: NPY002
+        try:
+            explainer = shap.KernelExplainer(lambda X: predict(trained, X, target), background)
+            samples = 2 * rows.shape[1] + 64
+            return explainer.shap_values(rows, nsamples=samples, l1_reg=False, silent=True)
+        finally:
+            np.random.set_state(state)  # noqa: NPY002

@@ -72,7 +72,8 @@ def prepare(
     space = _space_of(task)
     known, operators = space.understanding, as_list(settings.operators)
     kept = given_features(settings.keep, task.schema, task.links, operators, lambda: known)
-    data = replace(data, kept=tuple(feature.formula for feature in kept))
+    written = frozenset([*space.formulas, *(each.formula for each in kept if each.as_written)])
+    data = replace(data, kept=tuple(feature.formula for feature in kept), as_written=written)
     space = _within_constraints(space, data.kept, model.user_settings)
     effort = EFFORTS[settings.effort]
     problem = Problem(data, space, model, metric, task.folds, effort, settings.n_jobs)

@@ -44,6 +44,8 @@ def read_target(
         raise InputError("This requires y to be passed, but the target y is None.")
     series = one_column(y, rows, "y")
     is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _is_categorical(y)
+    if series.dtype == object and any(isinstance(cell, tuple | list) for cell in series.head(100)):
+        raise InputError("The target holds several values for each row. Search on one at a time.")
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     if series.dtype.kind in "Mc":
@@ -187,6 +189,12 @@ def one_column(values: Any, rows: int, what: str) -> pd.Series:
     if not isinstance(values, pd.Series):
         values = unmasked(values)
         array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if array.dtype.names:
+            raise InputError(
+                f"{what} has the fields {', '.join(array.dtype.names)}, as a survival target does, "
+                "and must hold one value for each row. Search on one field, or on whether the "
+                "event came within a set time."
+            )
         if array.ndim == 2 and array.shape[1] == 1:
             if isinstance(values, np.ndarray) and what == "y":
                 message = "A column-vector y was passed when a 1d array was expected."

@@ -30,6 +30,7 @@ from featwright.errors import InputError, warn_caller
 from featwright.formulas import Split, Target, Window
 from featwright.formulas.window import PAST
 from featwright.kinds import Floats, Indices, Kind, Values
+from featwright.plan.anonymity import without_rare_cells
 from featwright.plan.value import PlanValue
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
@@ -154,7 +155,8 @@ class Task(Generic[S]):
             is_said = any("kind" in hint and fold(n) == fold(time) for n, hint in hints.items())
             if not is_said and (kind := _kind_of_time(frame[[time]])):
                 hints = {**hints, time: {"kind": kind}}
-        return _infer_schema(frame, hints, unseen)
+        specs = _infer_schema(frame, hints, unseen)
+        return Schema(tuple(without_rare_cells(spec, frame[spec.cells_from]) for spec in specs))
 
     @cached_property
     def columns(self) -> dict[str, Values]:

@@ -12,7 +12,7 @@ from featwright.data.links import Links
 from featwright.data.sources import FrameSource, Source, main_source
 from featwright.engines.base import Engine
 from featwright.engines.windows import window_values
-from featwright.errors import LeakWarning, warn_caller
+from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.formulas import LARGEST, Call, Window, calls, evaluate, inputs, uses_target
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.encoding import Encoding
@@ -77,8 +77,8 @@ class Batch:
         return {name: self.values[name] for name in wanted}
 
     def result(self, output: Output) -> pd.DataFrame:
-        if output != "new":
-            self._warn_of_taken_names()
+        if output == "table":
+            self._check_names_are_free()
         if output == "categorical":
             columns = self.read(self.plan.output_names(output)).items()
             return pd.DataFrame({n: categorical_column(self.plan, n, v) for n, v in columns})
@@ -108,12 +108,11 @@ class Batch:
                 LeakWarning,
             )
 
-    def _warn_of_taken_names(self) -> None:
-        taken = [f.name for f in self.plan.features if f.name in self.frame.columns]
-        if taken:
-            warn_caller(
-                f"The table already has {', '.join(map(repr, taken))}. The result holds the "
-                "plan's feature of that name, computed afresh, and not the table's column."
+    def _check_names_are_free(self) -> None:
+        if taken := [f.name for f in self.plan.features if f.name in self.frame.columns]:
+            raise InputError(
+                f"The table already has a column {taken[0]!r}, which is also a feature of the "
+                "plan. Has the plan been applied to it before? Remove or rename that column."
             )
 
     def _numeric(self) -> pd.DataFrame:

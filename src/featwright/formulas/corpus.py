@@ -14,10 +14,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from featwright.formulas import words
+from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats, Indices, Values
 
-# A term in fewer rows may be somebody's name, and never reaches a plan.
-FEWEST_ROWS = 5
 _TEXTS_AT_ONCE = 1000
 _ROWS_AT_ONCE = 5000
 _MOST_REMEMBERED = 128

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from featwright.errors import FeatwrightError, InputError
+from featwright.formulas.lookup import FEWEST_ROWS, Lookup, without_rare_keys
 from featwright.formulas.tree import Call, Column, Constant, Formula, calls, inputs
 from featwright.kinds import Columns, Floats, Indices, Kind, Values
 
@@ -41,12 +42,18 @@ class Evaluator:
     Args:
         stands_for: How many rows these were taken from. Counts and totals are scaled up to that
             many, so that a formula means on some rows what it will mean on all.
+        pools_rare: Whether a lookup leaves out the keys that fewer than five of those rows have.
     """
 
     def __init__(
-        self, columns: Columns, states: States | None = None, stands_for: int | None = None
+        self,
+        columns: Columns,
+        states: States | None = None,
+        stands_for: int | None = None,
+        *,
+        pools_rare: bool = False,
     ) -> None:
-        self.columns, self._stands_for = columns, stands_for
+        self.columns, self._stands_for, self._pools_rare = columns, stands_for, pools_rare
         self.states: dict[Call, Any] = dict(states or {})
         self._computed: dict[Formula, Values] = {}
 
@@ -66,9 +73,21 @@ class Evaluator:
                         state = fit(*arguments, **extra)
                     except Exception as error:
                         blame(call, error)
+                    if self._pools_rare:
+                        state = self._pooled(state, call)
                     if call.operator.grows and self._stands_for:
                         state = replace(state, values=state.values * self._stands_for / self._rows)
                     self.states[call] = state
+
+    def _pooled(self, state: Any, call: Call) -> Any:
+        if not (isinstance(state, Lookup) and len(state.keys) == len(call.keys)):
+            return state
+        fewest = FEWEST_ROWS * self._rows / (self._stands_for or self._rows)
+        return (
+            without_rare_keys(state, list(map(self._values, call.keys)), fewest)
+            if fewest > 1
+            else state
+        )
 
     @cached_property
     def _rows(self) -> int:
@@ -136,9 +155,11 @@ def fit_states(
     columns: Columns,
     target: Target | None = None,
     stands_for: int | None = None,
+    *,
+    pools_rare: bool = False,
 ) -> dict[Call, Any]:
     """Learn from these rows the state of every call that needs one."""
-    evaluator = Evaluator(columns, stands_for=stands_for)
+    evaluator = Evaluator(columns, stands_for=stands_for, pools_rare=pools_rare)
     for formula in formulas:
         evaluator.fit(formula, target)
     return evaluator.states
@@ -154,6 +175,8 @@ def cross_fit(
     target: Target,
     splits: Iterable[Split],
     stands_for: int | None = None,
+    *,
+    pools_rare: bool = False,
 ) -> Values:
     """Compute a formula on training rows, each from state fitted without that row's target.
 
@@ -164,6 +187,12 @@ def cross_fit(
     result = np.full(len(target.values), None if is_text else np.nan)
     for fitted_on, held_out in splits:
         training = take_rows(columns, fitted_on, names)
-        states = fit_states([formula], training, target.take(fitted_on), stands_for or len(result))
+        states = fit_states(
+            [formula],
+            training,
+            target.take(fitted_on),
+            stands_for or len(result),
+            pools_rare=pools_rare,
+        )
         result[held_out] = evaluate(formula, take_rows(columns, held_out, names), states)
     return result

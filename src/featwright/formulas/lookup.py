@@ -10,6 +10,9 @@ import pandas as pd
 
 from featwright.kinds import Floats, Indices, Values
 
+# A value of fewer training rows than this may be somebody's own, so no search stores it.
+FEWEST_ROWS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
@@ -35,6 +38,14 @@ class Lookup:
         by_code = np.full(codes.max(initial=0) + 1, self.default)
         by_code[codes[:known]] = self.values
         return by_code[codes[known:]]
+
+
+def without_rare_keys(lookup: Lookup, keys: Sequence[Values], fewest: float) -> Lookup:
+    """Leave out the entries that fewer of these rows have, which then get the default."""
+    size = len(lookup.values)
+    places = Lookup(lookup.keys, np.arange(float(size)), size)(*keys).astype(np.intp)
+    kept = np.bincount(places, minlength=size + 1)[:size] >= fewest
+    return Lookup(tuple(key[kept] for key in lookup.keys), lookup.values[kept], lookup.default)
 
 
 def group_codes(keys: Sequence[Values]) -> Indices:

@@ -25,8 +25,16 @@ def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
         plan["encodings"] = {
             name: {"spells_signs": False} | each for name, each in plan["encodings"].items()
         }
+    if _objects(plan, "extents") and isinstance(plan["extents"], dict):
+        plan["extents"] = {
+            name: {"rare": 0.0} | each if "known" in each else each
+            for name, each in plan["extents"].items()
+        }
+    # A kept feature may have come from a search, so only these are surely the user's own.
+    features = _objects(plan, "features")
+    plan["features"] = [{"as_written": each.get("source") == "user"} | each for each in features]
     # The first release kept no record of its training, and a fingerprint only beside target means.
-    is_bounded = any(feature.get("bounds") for feature in _objects(plan, "features"))
+    is_bounded = any(feature.get("bounds") for feature in features)
     inferred: dict[str, Any] = {
         "classes": None,
         "time": None,

@@ -40,7 +40,17 @@ class Drift:
 
     def notes(self) -> list[str]:
         """A sentence for each column that has drifted, the worst first."""
-        return [self._note(name, count) for name, count in self._strangers.most_common()]
+        return [
+            self._note(name, count)
+            for name, count in self._strangers.most_common()
+            if self._is_news(name, count)
+        ]
+
+    def _is_news(self, name: str, count: int) -> bool:
+        """A plan does not know its rare categories, and about as many are to be expected again."""
+        extent = self._plan.extents[name]
+        expected = extent.rare * self._rows if isinstance(extent, Levels) else 0.0
+        return count > 1.5 * expected + 3 * expected**0.5
 
     def _keep_examples(self, name: str, strangers: Values) -> None:
         found = [*self._examples.get(name, []), *pd.unique(strangers).tolist()]
@@ -54,7 +64,8 @@ class Drift:
         shown = [_shown(example, spec) for example in self._examples[name]]
         lead = f"Column {name!r}: {count:,} of {self._rows:,} rows"
         if isinstance(extent, Levels):
-            return f"{lead} hold a category unseen in training, such as {', '.join(shown)}."
+            how = "unseen or rare" if extent.rare else "unseen"
+            return f"{lead} hold a category {how} in training, such as {', '.join(shown)}."
         return (
             f"{lead} are outside the training range of {_shown(extent.low, spec)} to "
             f"{_shown(extent.high, spec)}, such as {' and '.join(shown)}."

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
+
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows
-from featwright.errors import InputError, did_you_mean, warn_caller
+from featwright.errors import InputError, did_you_mean
 from featwright.formulas import (
     Call,
     Column,
@@ -17,6 +19,7 @@ from featwright.formulas import (
     Window,
     calls,
     describe,
+    evaluate,
     inputs,
     kind_of,
     parse,
@@ -27,7 +30,9 @@ from featwright.formulas import (
 )
 from featwright.formulas.operators.dates import in_local_time
 from featwright.formulas.parser import MAX_SAVED_LENGTH
+from featwright.formulas.window import STATISTICS
 from featwright.plan.encoding import Encoding
+from featwright.plan.training import Range
 from featwright.plan.value import Feature, PlanValue, Status, is_text
 
 _One: TypeAlias = str | Mapping[str, str] | PlanValue
@@ -111,7 +116,7 @@ def with_written(
         check_name(name, taken)
         readability = math.prod(call.operator.interpretability for call in calls(formula))
         sentence = describe(formula, schema.names)
-        result.append(Feature(name, formula, sentence, None, readability, "user"))
+        result.append(Feature(name, formula, sentence, None, readability, "user", as_written=True))
     return result
 
 
@@ -143,8 +148,10 @@ def edited(
     if there := [name for name in back if name not in plan.dropped]:
         raise InputError(f"The plan does not drop {there[0]!r}, so it cannot be restored.")
     changed = _added(with_names(plan, staying), written, operators)
-    changed = replace(changed, dropped=tuple(name for name in plan.dropped if name not in back))
-    _warn_of_lost_columns(plan, changed)
+    # A search drops a column once a feature says all that it did, but the raw time for itself.
+    read_before = set(plan.inputs) - set(changed.inputs) - {plan.training.time}
+    dropped = tuple(name for name in plan.dropped if name not in {*back, *read_before})
+    changed = replace(changed, dropped=dropped)
     return trimmed(changed, "edited")
 
 
@@ -196,15 +203,6 @@ def _names(given: Any) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
 
 
-def _warn_of_lost_columns(before: PlanValue, after: PlanValue) -> None:
-    """A search drops a column once a feature says all that it did."""
-    if lost := [n for n in after.dropped if n in before.inputs and n not in after.inputs]:
-        warn_caller(
-            f"The plan drops {', '.join(map(repr, lost))}, which no feature now reads, so the "
-            "model learns nothing from there. To give a column back, use restore= (--restore)."
-        )
-
-
 def _check_known(plan: PlanValue, names: Iterable[Any]) -> None:
     known = [feature.name for feature in plan.features]
     for name in names:
@@ -221,13 +219,32 @@ def _added(plan: P, given: list[Any], operators: Iterable[Operator] | None) -> P
     for feature in new:
         check_name(feature.name, [plan.target_name or ""])
         _check_needs_no_rows(feature, plan)
-    if new and plan.output == "numeric":
-        warn_caller(
-            f"With no rows to learn from, a blank in {', '.join(repr(f.name) for f in new)} "
-            "becomes 0 in the numeric output. Refit the plan to learn a better value."
-        )
-    encodings = {**plan.encodings, **{feature.name: Encoding(0.0) for feature in new}}
+    encodings = {**plan.encodings, **{each.name: Encoding(_usual(each, plan)) for each in new}}
     return replace(plan, features=tuple(features), encodings=encodings)
+
+
+def _usual(feature: Feature, plan: PlanValue) -> float:
+    """What a blank becomes, with no rows to learn from: the value for the usual row."""
+    windows = windows_in([feature.formula])
+    row = {each.name: np.array([STATISTICS[each.statistic].empty]) for each in windows}
+    for name in inputs(feature.formula):
+        encoding, extent = plan.encodings.get(name, Encoding(np.nan)), plan.extents.get(name)
+        if name in row:
+            continue
+        if not plan.schema[name].numeric:
+            row[name] = np.array([next(iter(encoding.levels or ()), "")], dtype=object)
+        elif isinstance(extent, Range) and extent.excludes(np.array(encoding.fill)):
+            row[name] = np.array([(extent.low + extent.high) / 2])  # its fill marks the blanks
+        else:
+            row[name] = np.array([encoding.fill])
+    value = float(evaluate(feature.formula, row, plan.states)[0])
+    if math.isnan(value) and plan.output == "numeric":
+        raise InputError(
+            f"What a blank in {feature.formula} becomes must be learnt from rows, so add it in a "
+            f"refit: Formulas([plan, {str(feature.formula)!r}]).fit(X, y), or "
+            "`featwright refit --add`."
+        )
+    return 0.0 if math.isnan(value) else value
 
 
 def _check_needs_no_rows(feature: Feature, plan: PlanValue) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from featwright.formulas import LARGEST, Target, unique_names
 from featwright.formulas.naming import slug, spelt_signs
 from featwright.kinds import Floats, Values
+from featwright.plan.anonymity import common
 
 MAX_ONE_HOT = 30
 UNSEEN = -1.0
@@ -27,7 +28,8 @@ class Encoding:
         fill: What a blank becomes. For a number, the median, or a value below all the others where
             the median would lose what a blank says. For a category, the code after the last, or -1
             if training had no blank.
-        levels: A category's known values, in their order or else sorted. None for numbers.
+        levels: A category's values, in their order or else sorted, but for rare ones. None for
+            numbers.
         one_hot: One output for each level, and not one of codes.
         spells_signs: Those outputs' names have words for signs, which alone tell A+ from A-.
     """
@@ -50,13 +52,11 @@ class Encoding:
         if values.dtype != object:
             return cls(_fill(values, None if one_hot else target))
         if one_hot:
-            counts = pd.Series(values, dtype=object).value_counts(sort=False).sort_index()
-            levels = tuple(counts.nlargest(MAX_ONE_HOT).sort_index().index)
+            levels = tuple(common(values).nlargest(MAX_ONE_HOT).sort_index().index)
             plain, spelt = set(map(slug, levels)), {slug(spelt_signs(each)) for each in levels}
             return cls(UNSEEN, levels, one_hot, spells_signs=len(spelt) > len(plain))
-        codes, present = pd.factorize(values)
-        levels = tuple(dict.fromkeys([*order, *sorted(present)]))
-        return cls(float(len(levels)) if (codes < 0).any() else UNSEEN, levels)
+        levels = tuple(dict.fromkeys([*order, *common(values).index]))
+        return cls(float(len(levels)) if pd.isna(values).any() else UNSEEN, levels)
 
     def __call__(self, values: Values, *, keep_blanks: bool = False) -> Floats:
         """A matrix with a row for each value. `keep_blanks` leaves NaN for what has no number."""

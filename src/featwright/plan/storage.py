@@ -313,6 +313,7 @@ def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature
         interpretability=_get(data, "interpretability", float),
         source=_get(data, "source", str),
         bounds=(float(bounds[0]), float(bounds[1])) if bounds else None,
+        as_written=_get(data, "as_written", bool),
     )
 
 
@@ -354,7 +355,8 @@ def _encoding(data: dict[str, Any], text: bool) -> Encoding:
 def _extent(data: dict[str, Any], name: str, schema: Schema) -> Extent:
     _require(name in schema and schema[name].kind.usable, "extents")
     if schema[name].kind is Kind.CATEGORY:
-        return Levels(tuple(_list(data, "known", float if schema[name].numeric else str)))
+        known = _list(data, "known", float if schema[name].numeric else str)
+        return Levels(tuple(known), float(_get(data, "rare", float)))
     low, high = (float(_get(data, key, float)) for key in ("low", "high"))
     _require(schema[name].kind is not Kind.DATE or max(abs(low), abs(high)) < 2**63, "extents")
     return Range(low, high)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from featwright.data.timing import Timing
 from featwright.kinds import Columns, Kind, Values
+from featwright.plan.anonymity import blurred, blurred_range, common
 
 SPLITS = ("auto", "random")
 MAX_LEVELS = 50_000
@@ -19,8 +20,6 @@ ALL_TRAINING_ROWS = 0.9
 MANY_TRAINING_ROWS = 0.1
 _COLUMNS, _HEAD_ROWS, _SKETCH_SIZE, _LEAST_MATCHES = 8, 20, 64, 5
 _BANDS, _MOST_LEVELS, _MOST_ROWS = 10, 20, 50_000
-# A category of fewer rows than this may be somebody's name, and says little of drift.
-_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,10 @@ class Range:
 
 @dataclass(frozen=True)
 class Levels:
+    """`rare` is the share of training rows whose category was too rare to be among the `known`."""
+
     known: tuple[str | float, ...]
+    rare: float = 0.0
 
     def excludes(self, values: Values) -> Values:
         cells = pd.Series(values, dtype=values.dtype)
@@ -47,9 +49,10 @@ Extent: TypeAlias = Range | Levels
 def extent_of(values: Values, kind: Kind) -> Extent | None:
     """What the training rows covered. None for a blank column, or too many categories to list."""
     if kind is Kind.CATEGORY:
-        levels = pd.factorize(values)[1]
-        return Levels(tuple(sorted(levels.tolist()))) if len(levels) <= MAX_LEVELS else None
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        counts = common(values)
+        rare = round(float(pd.notna(values).sum() - counts.sum()) / len(values), 3)
+        return Levels(tuple(counts.index.tolist()), rare) if len(counts) <= MAX_LEVELS else None
+    low, high = blurred_range(values, steps=4)
     return None if np.isnan(low) else Range(low, high)
 
 
@@ -57,7 +60,10 @@ def has_same_ranges(columns: Columns, extents: Mapping[str, Extent]) -> bool:
     """Whether these look like the training rows. Whole numbers may be just the ends of a scale."""
     ranges = {name: each for name in columns if isinstance(each := extents[name], Range)}
     is_telling = any(each.low % 1 and each.high % 1 for each in ranges.values())
-    return is_telling and all(extent_of(columns[n], Kind.NUMBER) == ranges[n] for n in ranges)
+    return is_telling and all(
+        Range(np.fmin.reduce(columns[name]), np.fmax.reduce(columns[name])) == each
+        for name, each in ranges.items()
+    )
 
 
 @dataclass(frozen=True)
@@ -171,8 +177,7 @@ class Training:
 
 
 def _commonest(values: Values) -> tuple[str, ...]:
-    counts = pd.Series(values, dtype=object).value_counts()
-    return tuple(sorted(counts[counts >= _FEWEST_ROWS].index[:_MOST_LEVELS]))
+    return tuple(sorted(common(values).nlargest(_MOST_LEVELS).index))
 
 
 def _tops(values: Values) -> tuple[float, ...]:
@@ -182,7 +187,7 @@ def _tops(values: Values) -> tuple[float, ...]:
         deciles = ordered[np.arange(1, _BANDS) * len(ordered) // _BANDS]
         # A flag that is nearly always set needs a band below its top.
         tops = np.unique(np.minimum(deciles, tops[-2]))
-    return tuple(tops.tolist())
+    return tuple(np.unique(blurred(tops, ordered)).tolist())
 
 
 def _counts(bands: tuple[float, ...] | tuple[str, ...], values: Values) -> Values:

@@ -36,6 +36,7 @@ class Feature:
         interpretability: From 0 to 1, how easily a reader follows it.
         source: What proposed it.
         bounds: The least and the most that it may be. Values beyond are clipped.
+        as_written: Whether the user wrote it, so that its lookups keep even the rarest keys.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Feature:
     interpretability: float
     source: str
     bounds: tuple[float, float] | None = None
+    as_written: bool = False
 
     def clipped(self, values: Values) -> Values:
         if self.bounds is None:

@@ -6,7 +6,6 @@ Call each chart's function, and `inline`, within `drawing()`.
 import io
 import threading
 import unicodedata
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, Formatter, MaxNLocator
 
+from featwright.global_state import thread_warnings
 from featwright.kinds import Values
 from featwright.report.wording import Interval, number, percent, printable, shortened
 
@@ -119,9 +119,12 @@ class Node:
 @contextmanager
 def drawing() -> Iterator[None]:
     """Apply the report's style, and put the user's back afterwards."""
-    with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The browser draws the text, in fonts that have the glyphs.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    # Matplotlib warns of glyphs that it lacks, but the browser draws the text in its own fonts.
+    with (
+        _DRAWING,
+        matplotlib.style.context(["default", _STYLE]),
+        thread_warnings("ignore", UserWarning),
+    ):
         yield
 
 

@@ -3,7 +3,6 @@
 Its numbers are computed here, `charts` draws them, and the files in `templates/` lay them out.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -21,6 +20,7 @@ from featwright.engines.sql.dialects import DIALECTS
 from featwright.errors import FeatwrightWarning, InputError
 from featwright.formulas import Column, Constant, calls, titles
 from featwright.formulas.naming import window_label
+from featwright.global_state import thread_warnings
 from featwright.kinds import Kind
 from featwright.pickling import Public
 from featwright.plan.value import KEPT, Feature, PlanValue, result_kind
@@ -260,7 +260,7 @@ def _table_tree(links: Links, parent: str | None = None) -> Node:
 def _query(plan: PlanValue, dialect: str) -> Query:
     try:
         # An export's warnings concern no reader of the report, and the query has its own errors.
-        with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
+        with thread_warnings("ignore", FeatwrightWarning):
             sql = SqlEngine({}, dialect).transform(plan, SqlTable("my_table", plan.schema), "table")
     except InputError as error:
         return Query(dialect, obstacle=str(error))

@@ -39,6 +39,8 @@ class Dataset:
         windows: Those whose values are carried among `columns`, each under its text.
         unseen: Columns that features may read, but that the model is not given.
         kept: Formulas that the model is always given, so that the baseline has them too.
+        as_written: The user's own formulas, whose lookups keep every key.
+        pools_rare: Whether lookups leave out rare keys. `for_formula` sets it for one formula.
     """
 
     columns: Columns
@@ -51,6 +53,8 @@ class Dataset:
     windows: Mapping[str, Window] = field(default_factory=dict)
     unseen: frozenset[str] = frozenset()
     kept: tuple[Formula, ...] = ()
+    as_written: frozenset[Formula] = frozenset()
+    pools_rare: bool = True
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -90,7 +94,8 @@ class Dataset:
     def for_formula(self, formula: Formula) -> tuple[Formula, "Dataset"]:
         """Rewrite a formula with `KeyCoder`, and narrow the data to the columns that it reads."""
         coded = self._coder(formula)
-        return coded, replace(self, columns={n: self._coder.columns[n] for n in inputs(coded)})
+        columns = {name: self._coder.columns[name] for name in inputs(coded)}
+        return coded, replace(self, columns=columns, pools_rare=formula not in self.as_written)
 
     @cached_property
     def _coder(self) -> "KeyCoder":

@@ -8,6 +8,7 @@ misses edits to others.
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
@@ -43,7 +44,7 @@ def on_threads(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
     running: deque[Future[Result]] = deque()
     try:
         for task in tasks:
-            running.append(pool.submit(task))
+            running.append(pool.submit(copy_context().run, task))
             # A task holds its matrices, so few are made ahead.
             if len(running) > 2 * threads:
                 results.append(running.popleft().result())
@@ -54,7 +55,7 @@ def on_threads(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
 
 def in_background(task: Callable[[], Result]) -> Future[Result]:
     pool = ThreadPoolExecutor(1)
-    started = pool.submit(task)
+    started = pool.submit(copy_context().run, task)
     pool.shutdown(wait=False)
     return started
 

@@ -209,7 +209,7 @@ class Fold:
             return train, self._clipped(formula, test, train)
         formula, data = self._data.for_formula(formula)
         fit_on, test_on = data.take(self._rows), data.take(self._split[1])
-        fitted = Evaluator(fit_on.columns, stands_for=data.stands_for)
+        fitted = Evaluator(fit_on.columns, stands_for=data.stands_for, pools_rare=data.pools_rare)
         fitted.fit(formula, fit_on.target)
         train, test = fitted(formula), Evaluator(test_on.columns, fitted.states)(formula)
         test = self._clipped(formula, test, train)
@@ -226,8 +226,10 @@ class Fold:
 def training_values(formula: Formula, data: Dataset, inner: Sequence[Split]) -> Values:
     """Compute a formula on the rows that it is fitted on, cross-fitted if it uses the target."""
     if uses_target(formula):
-        return cross_fit(formula, data.columns, data.target, inner, data.stands_for)
-    evaluator = Evaluator(data.columns, stands_for=data.stands_for)
+        return cross_fit(
+            formula, data.columns, data.target, inner, data.stands_for, pools_rare=data.pools_rare
+        )
+    evaluator = Evaluator(data.columns, stands_for=data.stands_for, pools_rare=data.pools_rare)
     evaluator.fit(formula)
     return evaluator(formula)
 

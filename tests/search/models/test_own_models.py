@@ -191,3 +191,39 @@ def test_a_pipeline_routes_groups_and_weights_to_the_search():
         pipeline.fit(X, Y, groups=X.index % 40, sample_weight=WEIGHTS)
     alone = quick("linear").fit(X, Y, groups=X.index % 40, sample_weight=WEIGHTS)
     assert pipeline[0].validation_ == alone.validation_ != quick("linear").fit(X, Y).validation_
+
+
+@pytest.mark.parametrize(
+    ("library", "setting"), [(XGBRegressor, "feature_weights"), (LGBMRegressor, "feature_contri")]
+)
+def test_a_number_for_each_column_is_extended_to_the_features(library, setting, monkeypatch):
+    seen, usual, numbers = set(), library.fit, [2.0, 3.0, *[0.5] * (X.shape[1] - 2)]
+
+    def fit(model, rows, y, **more):
+        seen.add((rows.shape[1], tuple(model.get_params()[setting])))
+        return usual(model, rows, y, **more)
+
+    monkeypatch.setattr(library, "fit", fit)
+    model = library(n_estimators=10, n_jobs=1, **{setting: numbers})
+    quick(model, max_order=1, validate=False).fit(X, Y)
+    assert len(seen) > 1
+    assert all(given == (*numbers, *[1.0] * (width - len(numbers))) for width, given in seen)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        XGBRegressor(interaction_constraints=[[0, 1]]),
+        HistGradientBoostingRegressor(interaction_cst=[[0]]),
+    ],
+)
+def test_a_setting_that_cannot_be_extended_is_refused_by_name(model):
+    with pytest.raises(FeatwrightError, match=r"interaction_c\w+ is about the table's own columns"):
+        quick(model).fit(X, Y)
+
+
+@pytest.mark.parametrize("convert", [np.array, np.ndarray.tolist, pd.DataFrame])
+def test_a_survival_target_is_refused_clearly(convert):
+    y = np.array(list(zip(Y > 1, Y, strict=True)), dtype=[("event", "?"), ("time", "f8")])
+    with pytest.raises(FeatwrightError, match=r"one value for each row|1d array|several values"):
+        quick().fit(X, convert(y))

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import warnings
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from itertools import islice, product, zip_longest
@@ -22,6 +21,7 @@ from featwright.data.files.text import TextFile
 from featwright.data.limits import check_length
 from featwright.data.names import fold, names_a_code, names_a_date, unique_names
 from featwright.errors import InputError
+from featwright.global_state import thread_warnings
 
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
 # pandas rounds the last digit unless told not to; from 3.1 it is exact, and the option is gone.
@@ -141,7 +141,7 @@ class Delimited(TableFile):
 
     def _checked(self, step: Any, *args: Any, **options: Any) -> Any:
         try:
-            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            with thread_warnings("error", pd.errors.ParserWarning):
                 return step(*args, **options)
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             if "read(nbytes)" in str(error):  # all that pandas keeps of a Ctrl-C while it reads

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from featwright.formulas.corpus import FEWEST_ROWS, CorpusRows, folded, word_weights
+from featwright.formulas.corpus import CorpusRows, folded, word_weights
 from featwright.formulas.evaluation import Target
+from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.formulas.operator import Operator, Slot, SqlInput
 from featwright.formulas.operators.categories import is_of_class
 from featwright.formulas.words import (

@@ -4,17 +4,17 @@ A calendar is named by a code such as "DE", "GB-ENG" or "CA-ON".
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from featwright.formulas import Call
+from featwright.global_state import thread_warnings
 from featwright.kinds import Columns, Floats, Kind, Values
 from featwright.knowledge.features import gazetteer
 from featwright.knowledge.features.facts import fitted, tally_of
@@ -180,9 +180,13 @@ def _days(code: str, years: Iterable[int]) -> tuple[list[date], bool]:
     import holidays
 
     country, _, part = code.partition("-")
-    with warnings.catch_warnings(record=True, action="always") as said:
-        found = holidays.country_holidays(country, subdiv=part or None, years=years)
-    return sorted(found), any(warning.category is UserWarning for warning in said)
+    listed = partial(holidays.country_holidays, country, subdiv=part or None, years=list(years))
+    with thread_warnings("ignore"):
+        try:
+            with thread_warnings("error", UserWarning):
+                return sorted(listed()), False
+        except UserWarning:
+            return sorted(listed()), True
 
 
 @cache

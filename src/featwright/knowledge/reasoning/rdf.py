@@ -3,7 +3,6 @@
 import codecs
 import logging
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from xml.parsers import expat
 
 from featwright.errors import InputError
+from featwright.global_state import thread_warnings
 
 NAMESPACE = "urn:featwright:"
 PREFIXES = {
@@ -325,7 +325,7 @@ def _run_rdflib(document: Document, text: str, syntax: str) -> list[Any]:
     log = logging.getLogger("rdflib.term")
     log.addFilter(silenced)
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        with thread_warnings("ignore", UserWarning):
             graph = rdflib.Graph(store=Collector(), bind_namespaces="none")
             graph.parse(data=text, format=syntax, publicID="file:///ontology")
     finally:

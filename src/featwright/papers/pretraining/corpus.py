@@ -1,7 +1,6 @@
 """The tables that an agent is pre-trained on, and the problems drawn from them."""
 
 import json
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from featwright.api.settings import Settings
 from featwright.api.task import MIN_ROWS
 from featwright.data import read_table
 from featwright.errors import FeatwrightWarning, InputError, did_you_mean
+from featwright.global_state import thread_warnings
 from featwright.kinds import Floats, Indices, Values
 from featwright.search.folds import Folds
 from featwright.search.models.model import resolve_model
@@ -51,8 +51,7 @@ def read_corpus(folder: Path, manifest: Path) -> dict[str, Problem]:
     corpus = {}
     for name, entry in entries.items():
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", FeatwrightWarning)
+            with thread_warnings("ignore", FeatwrightWarning):
                 corpus[name] = _read(name, entry, (folder, manifest.parent))
         except InputError as error:
             raise InputError(f"Table {name!r} of {manifest}: {error}") from error

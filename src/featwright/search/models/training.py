@@ -1,7 +1,6 @@
 """Fit an estimator on a matrix and predict, passing things as each library wants them."""
 
 import re
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from featwright.errors import InputError
 from featwright.formulas import Target
+from featwright.global_state import thread_warnings
 from featwright.kinds import Floats
 from featwright.search.dataset import Matrices
 from featwright.search.models.model import Model, final_step, library_of, unfitted
@@ -67,8 +67,7 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
         matrices = replace(matrices, test_target=scale.applied(matrices.test_target))
         predictions, importance = model.estimator.fit_and_predict(matrices, target)
     else:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with thread_warnings("ignore"):
             trained = train(model, matrices, target)
             try:
                 predictions = predict(trained, test, target)

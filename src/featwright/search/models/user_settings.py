@@ -20,6 +20,26 @@ from featwright.kinds import Kind, Values
 _MONOTONE = ("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc")
 _CATEGORICAL = ("categorical_features", "categorical_feature", "cat_features")
 _CLASS_WEIGHT = ("class_weight", "class_weights")
+# Settings with a number for each column, and the number that leaves a feature as usual.
+_FOR_EACH_COLUMN = {
+    **dict.fromkeys(("feature_weights", "feature_contri", "feature_contrib"), 1.0),
+    **dict.fromkeys(("feature_penalty", "fc", "fp"), 1.0),
+    **dict.fromkeys(("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"), 0.0),
+    **dict.fromkeys(("first_feature_use_penalties", "per_object_feature_penalties"), 0.0),
+    "max_bin_by_feature": 255,
+}
+# Settings that name columns in a way which says nothing of where a feature would belong.
+_UNTRANSLATABLE = (
+    "interaction_constraints",
+    "interaction_cst",
+    "feature_types",
+    "ignored_features",
+    "per_float_feature_quantization",
+    "text_features",
+    "embedding_features",
+    "forcedsplits_filename",
+    "forcedbins_filename",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +49,7 @@ class UserSettings:
     Attributes:
         monotone: The direction of each constrained column.
         categorical: The columns that were declared as categories.
+        numbers: The number that each column has, such as its weight.
         class_weights: The weight of each class, in the target's order.
         by_position: Whether a setting counts columns, so that none may be dropped.
     """
@@ -37,6 +58,7 @@ class UserSettings:
     categorical: Mapping[str, Sequence[str]] = field(default_factory=dict)
     class_weights: Mapping[str, Sequence[float]] = field(default_factory=dict)
     by_position: bool = False
+    numbers: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, estimator: Any, kinds: Mapping[str, Kind], labels: Values | None) -> "UserSettings":
@@ -51,14 +73,25 @@ class UserSettings:
                 and not (isinstance(value, str) and value in ("auto", "from_dtype"))
             }
 
+        for key, value in given.items():
+            is_general = isinstance(value, str) and value in ("pairwise", "no_interactions")
+            if key.rpartition("__")[2] in _UNTRANSLATABLE and value is not None and not is_general:
+                raise InputError(
+                    f"The model's {key} is about the table's own columns, and cannot be extended "
+                    "to new features. Search with a model that lacks it, and set it afterwards."
+                )
+        numbers = named(tuple(_FOR_EACH_COLUMN))
         monotone, categorical = named(_MONOTONE), named(_CATEGORICAL)
         weights = {k: v for k, v in named(_CLASS_WEIGHT).items() if isinstance(v, Mapping)}
-        references = [each for value in (monotone | categorical).values() for each in value]
+        references = [
+            each for value in (monotone | categorical | numbers).values() for each in value
+        ]
         return cls(
             {key: _directions(key, value, kinds) for key, value in monotone.items()},
             {key: _declared(key, value, kinds) for key, value in categorical.items()},
             {} if labels is None else {k: _by_class(k, v, labels) for k, v in weights.items()},
             by_position=not all(isinstance(each, str) for each in references),
+            numbers={key: _by_column(key, value, kinds) for key, value in numbers.items()},
         )
 
     @property
@@ -79,6 +112,10 @@ class UserSettings:
         for key, directions in self.monotone.items():
             by_formula = {str(Column(name)): sign for name, sign in directions.items()}
             settings[key] = [by_formula.get(name, 0) for name in names]
+        for key, numbers in self.numbers.items():
+            by_name = {str(Column(name)): number for name, number in numbers.items()}
+            usual = _FOR_EACH_COLUMN[key.rpartition("__")[2]]
+            settings[key] = [by_name.get(name, usual) for name in names]
         for key, weights in self.class_weights.items():
             settings[key] = {place: weights[code] for place, code in enumerate(classes)}
         return settings
@@ -89,7 +126,9 @@ def _parsed(value: Any) -> Any:
     if not isinstance(value, str):
         return value
 
-    def item(text: str) -> int | str:
+    def item(text: str) -> int | float | str:
+        if re.fullmatch(r"\s*[-+]?\d*\.\d+\s*", text):
+            return float(text)
         return int(text) if re.fullmatch(r"\s*[-+]?\d+\s*", text) else text.strip()
 
     parts = [part.rpartition(":") for part in value.removeprefix("name:").strip("()[] ").split(",")]
@@ -121,12 +160,14 @@ def _one_each(key: str, values: Sequence[Any], kinds: Mapping[str, Kind]) -> dic
     )
 
 
-def _directions(key: str, value: Any, kinds: Mapping[str, Kind]) -> dict[str, int]:
+def _by_column(key: str, value: Any, kinds: Mapping[str, Kind]) -> dict[str, Any]:
     if isinstance(value, Mapping):
-        signs = {_column(key, reference, kinds): sign for reference, sign in value.items()}
-    else:
-        signs = _one_each(key, value, kinds) if len(value) else {}
-    return {name: int(sign) for name, sign in signs.items() if sign}
+        return {_column(key, reference, kinds): each for reference, each in value.items()}
+    return _one_each(key, value, kinds) if len(value) else {}
+
+
+def _directions(key: str, value: Any, kinds: Mapping[str, Kind]) -> dict[str, int]:
+    return {name: int(sign) for name, sign in _by_column(key, value, kinds).items() if sign}
 
 
 def _declared(key: str, value: Any, kinds: Mapping[str, Kind]) -> list[str]:

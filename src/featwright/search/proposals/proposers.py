@@ -17,6 +17,7 @@ import pandas as pd
 from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, operator_names
 from featwright.formulas.canonical import rounded
 from featwright.formulas.corpus import CorpusRows
+from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.formulas.operators.text import enclosed
 from featwright.formulas.words import as_phrase, as_term
 from featwright.kinds import Floats, Kind
@@ -394,8 +395,10 @@ def common_values(cache: FormulaCache, operator: str = "one_hot") -> Iterator[Fo
     data = cache.data
     categories = [each for each in data.row_columns if data.kinds[each.name] is Kind.CATEGORY]
     for column in categories[:_MAX_CATEGORIES]:
-        counts = pd.Series(cache.values(column)).value_counts(normalize=True)
-        common = counts[counts > _COMMON].index[: 1 if len(counts) == 2 else 4]
+        counts = pd.Series(cache.values(column)).value_counts()
+        common = counts[(counts > _COMMON * counts.sum()) & (counts >= FEWEST_ROWS)].index[
+            : 1 if len(counts) == 2 else 4
+        ]
         yield from (call(operator, column, value) for value in common)
 
 

@@ -35,7 +35,9 @@ class FormulaCache:
 
     def clear(self) -> None:
         self._coder = KeyCoder(self.data.columns)
-        self._evaluator = Evaluator(self._coder.columns, stands_for=self.data.stands_for)
+        self._evaluator = Evaluator(
+            self._coder.columns, stands_for=self.data.stands_for, pools_rare=True
+        )
         self._values: dict[Formula, Values] = {}
         self._last_positions, self._positions = self._positions, {}
         self._codes: dict[tuple[Formula, ...], Indices] = {}
@@ -49,7 +51,12 @@ class FormulaCache:
             coded, evaluator = self._coder(formula), self._evaluator
             if uses_target(formula):
                 values = cross_fit(
-                    coded, evaluator.columns, self.data.target, self._inner, self.data.stands_for
+                    coded,
+                    evaluator.columns,
+                    self.data.target,
+                    self._inner,
+                    self.data.stands_for,
+                    pools_rare=True,
                 )
             else:
                 evaluator.fit(coded)
