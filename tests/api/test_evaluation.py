@@ -132,3 +132,24 @@ def test_mistakes_are_named():
         evaluate(PLAN, X[:9], y[:9])
     with pytest.raises(FeatwrightError, match="'b'"):
         evaluate(PLAN, X.drop(columns="b"), y)
+
+
+def test_a_target_mean_gains_nothing_by_its_own_training_rows():
+    rng = np.random.default_rng(0)
+    X, y = (
+        pd.DataFrame({"key": rng.integers(0, 200, 400).astype(str), "x": rng.random(400)}),
+        rng.random(400),
+    )
+    plan = Formulas(["target_mean(key)"], columns={"key": {"kind": "id"}}).fit(X, y).plan_
+    with pytest.warns(LeakWarning, match="These are the training rows"):
+        assert evaluate(plan, X, y, "linear").error_cut < 0.03
+
+
+def test_a_table_without_the_plans_time_is_mixed_only_if_asked():
+    X, y = OLD
+    fitted = Formulas(["a / b"], time="month").fit(X.assign(month=X.index % 6 + 0.5), y)
+    plan = replace(fitted.plan_, dropped=("month",))
+    with pytest.raises(FeatwrightError, match="ordered by 'month', which this table lacks"):
+        evaluate(plan, *NEW, "linear")
+    assert evaluate(plan, *NEW, "linear", split="random").kept
+    assert Formulas(plan).fit(*NEW).plan_.training.time == "month"

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from featwright.api.fitting import cross_fitted
 from featwright.api.plan import Plan
 from featwright.api.raw_time import clocks
 from featwright.api.settings import TaskSettings
@@ -89,6 +90,11 @@ def evaluate(
             f"evaluate needs {MIN_ROWS} rows with a target, and has {len(given.rows)}."
         )
     batch = Batch(plan, given.table, given.columns | given.windows(plan.windows))
+    if batch.training_share() >= MANY_TRAINING_ROWS:  # their own targets are in what it learnt
+        fair = cross_fitted(plan, batch.values, given.target, given.cross_fitting())
+        batch.values |= {
+            f.name: fair[str(f.formula)] for f in plan.features if str(f.formula) in fair
+        }
     data, folds = _with_features(given.data, batch, given.rows), given.folds
     mixing = []
     if time is None and data.times is not None and not folds.can_split(data, np.arange(len(data))):
@@ -179,8 +185,8 @@ def _leaks(batch: Batch) -> list[str]:
         return []
     which = "These are the" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     message = (
-        f"{which} training rows, which the plan was fitted on, so the gain looks better than it "
-        "is. Evaluate it on new rows."
+        f"{which} training rows. Target means are cross-fitted on them, but if the features were "
+        "chosen on these rows, the gain still looks better than it is. Evaluate it on new rows."
     )
     warn_caller(message, LeakWarning)
     return [message]

@@ -64,6 +64,7 @@ def plan_for(
     Args:
         splitting: For the plan to remember, where the rows were split at all.
     """
+    remembered = task.plan.training.time if task.plan else None
     plan = fit_plan(
         task.schema,
         task.columns | _inputs_of(task, [feature.formula for feature in features]),
@@ -76,7 +77,7 @@ def plan_for(
         status=status,
         target_name=task.target_name,
         links=task.links,
-        time=splitting.time if splitting else task.time.name if task.time else None,
+        time=splitting.time if splitting else task.time.name if task.time else remembered,
         timing=splitting.timing if splitting else task.timing,
         split=task.settings.split or "auto",
         owners=splitting.owners if splitting else task.plan.training.owners if task.plan else (),

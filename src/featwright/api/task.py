@@ -86,6 +86,7 @@ class Task(Generic[S]):
         self.groups = read_groups(groups, len(frame))
         self.weights = read_weights(sample_weight, len(frame))
         self.is_array = not hasattr(X, "columns")
+        self._asks_for_random = settings.split == "random"
         self._plans, self.plan, self._job = plans, next(iter(plans), None), job
         settings = settings.renamed(self._named_by_position) if self.is_array else settings
         self.settings = _with_defaults_of(self.plan, settings) if self.plan else settings
@@ -205,10 +206,6 @@ class Task(Generic[S]):
         if time is None and self.plan:
             time = self.plan.training.time
             if time and not schema.present([time], self.table.columns):
-                warn_caller(
-                    f"The plan's rows were ordered by {time!r}, which this table lacks, so earlier "
-                    "and later rows are mixed."
-                )
                 return None
         if time is None:
             return None
@@ -219,6 +216,12 @@ class Task(Generic[S]):
     @cached_property
     def times(self) -> Floats | None:
         if (time := self.time) is None:
+            if self.plan and self.plan.training.time and not self._asks_for_random:
+                raise InputError(
+                    f"The plan's rows were ordered by {self.plan.training.time!r}, which this "
+                    'table lacks. Add that column, or pass split="random" (--split random) to let '
+                    "earlier and later rows mix."
+                )
             by_position = isinstance(self.settings.cv, TimeSeriesSplit)
             return np.arange(float(len(self.table))) if by_position else None
         if not time.numeric or time.kind in (Kind.EMPTY, Kind.CONSTANT):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.api.plan import Plan
-from featwright.cli.console import tell, warn
+from featwright.cli.console import tell
 from featwright.data.files import TableFile
 from featwright.data.names import fold
 from featwright.data.read import TableReader
@@ -40,8 +40,10 @@ def features_of_training_rows(
     try:
         features = _cross_fitted(plan, table.drop(columns=target), table[target], tables)
     except InputError as error:
-        warn(f"{which} rows that the plan was fitted on, but cross-fitting failed. {error}")
-        return None
+        raise InputError(
+            f"{which} rows that the plan was fitted on, and they cannot be cross-fitted. {error} "
+            f"To predict for them as they are, remove the column {target!r}."
+        ) from None
     tell(
         f"{which} rows that the plan was fitted on, so {learners} is cross-fitted: each row with "
         f"a {target!r} gets a value that is learnt from this file's other rows."
