@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from featwright.api.diagnostics import undeclared, unsearched
+from featwright.api.diagnostics import unsearched
 from featwright.api.fitting import plan_for, select_features, sentence_of, with_target_named
 from featwright.api.plan import Plan
 from featwright.api.preparation import Prepared
@@ -73,7 +73,7 @@ def conclude(
     )
     everything = replace(everything, dropped=tuple(search.withheld))
     plan = _select(everything, features, own if refused else own + found, kept, status)
-    cautions = () if interrupted else tuple(_warnings(search, outcome, kept, monitor, strategy))
+    cautions = tuple(unsearched(problem.space, findings, strategy)) if findings else ()
     validation = validation and replace(validation, cut_short=monitor.cut_short)
     plan = replace(plan, summary=asdict(validation) if validation else {})
     sample = problem.folds.sample(
@@ -299,12 +299,3 @@ def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterato
             f"No feature uses {', '.join(map(repr, sorted(own.constrained)))}, so the model's "
             "monotone constraints still hold. Leave the features unconstrained."
         )
-
-
-def _warnings(
-    search: Prepared, outcome: SearchOutcome, kept: FeatureSet, monitor: Monitor, strategy: str
-) -> Iterator[str]:
-    if findings := outcome.findings:
-        problem = replace(search.problem, data=search.problem.data.without(findings.hidden))
-        yield from unsearched(problem.space, findings, strategy)
-        yield from undeclared(problem, kept, monitor, grouped=search.task.groups is not None)

@@ -35,6 +35,8 @@ class Dataset:
         labels: The classes as the user wrote them, for the user's scorer. None in regression.
         groups: A code for each row; rows of one group are never split between fit and test.
         times: Each row's place in time, where that matters.
+        copies: A code that each row shares with its exact or near copies, which count as one.
+        entities: A code for whose each row is, where the folds leave a gap in time.
         stands_for: The rows that the plan will be fitted on, of which these are some.
         windows: Those whose values are carried among `columns`, each under its text.
         unseen: Columns that features may read, but that the model is not given.
@@ -55,6 +57,8 @@ class Dataset:
     kept: tuple[Formula, ...] = ()
     as_written: frozenset[Formula] = frozenset()
     pools_rare: bool = True
+    copies: Indices | None = None
+    entities: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -115,6 +119,8 @@ class Dataset:
             target=self.target.take(rows),
             groups=None if self.groups is None else self.groups[rows],
             times=None if self.times is None else self.times[rows],
+            copies=None if self.copies is None else self.copies[rows],
+            entities=None if self.entities is None else self.entities[rows],
         )
 
 

@@ -14,6 +14,8 @@ from featwright.search.dataset import Dataset
 
 _AVERAGED_BELOW = 6_000
 _FEWEST_SPANS = 8
+# Folds need more groups than this to deal.
+FEWEST_GROUPS = 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Folds:
         if data.times is None:
             masks = self._random_masks(data, count)
         else:
-            blocks = _time_blocks(data.times, count + 1)
+            blocks = time_blocks(data.times, count + 1)
             masks = [self._forward_masks(data, blocks, block) for block in range(1, count + 1)]
         splits = [(np.flatnonzero(fit), np.flatnonzero(test)) for fit, test in masks]
         return self._usable(splits, data)
@@ -51,7 +53,7 @@ class Folds:
         if data.times is None:
             masks = self._random_masks(data, 5)
         else:
-            blocks = _time_blocks(data.times, 8)
+            blocks = time_blocks(data.times, 8)
             parts = self.deal(data, 3) if data.groups is not None else np.zeros_like(blocks)
             masks = [
                 (
@@ -83,8 +85,10 @@ class Folds:
         """
         positions, distinct = pd.factorize(rows)
         data = data.only(()).take(distinct)
+        if self._overlaps(data, count):
+            data = replace(data, groups=data.entities)
         if data.times is not None and data.groups is None:
-            spans = _time_blocks(data.times, count)
+            spans = time_blocks(data.times, count)
             # A few moments give no interval. What differs between them shows between the folds.
             if len(np.unique(spans)) >= _FEWEST_SPANS:
                 return spans[positions]
@@ -96,6 +100,21 @@ class Folds:
             return bool(self.split(data.only(()).take(rows), 2))
         except InputError:
             return False
+
+    def relaxed(self, data: Dataset) -> tuple["Folds", Dataset]:
+        """Make do where the history is too short for the gap, in folds that make no claim.
+
+        Without the gap, an entity's unfinished targets are in the fit and in the test, so they
+        test on other entities. They do without the order too, if there is only one moment.
+        """
+        folds = self
+        if self.timing.gap and not self.can_split(data, np.arange(len(data))):
+            folds = replace(self, timing=NO_DELAY)
+            if data.groups is None and data.entities is not None and can_hold_out(data.entities):
+                data = replace(data, groups=data.entities)
+        if data.times is not None and not folds.can_split(data, np.arange(len(data))):
+            data = replace(data, times=None)
+        return folds, data
 
     def sample(self, data: Dataset, most: int) -> Dataset:
         """Draw at most `most` rows, and keep their order."""
@@ -119,6 +138,14 @@ class Folds:
             splits = self.k_fold(replace(data, groups=None, times=None), 5)
         several = data.times is None and len(data) < _AVERAGED_BELOW
         return [_with_every_class(split, data) for split in splits[: 3 if several else 1]]
+
+    def _overlaps(self, data: Dataset, count: int) -> bool:
+        """Whether an entity's targets overlap across so many periods that those are not apart."""
+        span, times = self.timing.label_span, data.times
+        if not span or times is None or data.entities is None or data.groups is not None:
+            return False
+        periods = len(np.unique(time_blocks(times, count)))
+        return bool(span.length * periods > 2 * np.ptp(times)) and can_hold_out(data.entities)
 
     def _random_masks(self, data: Dataset, count: int) -> list[tuple[Any, Any]]:
         parts = self.deal(data, count)
@@ -156,6 +183,12 @@ class Folds:
         return fit, test
 
 
+def can_hold_out(owners: Indices) -> bool:
+    """Whether there are enough of these owners to test on some, and none has most of the rows."""
+    sizes = np.bincount(owners)
+    return np.count_nonzero(sizes) >= 2 * FEWEST_GROUPS and 3 * int(sizes.max()) <= len(owners)
+
+
 def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:
     order = np.arange(len(data)) if data.times is None else np.argsort(data.times, kind="stable")
     groups = None if data.groups is None else data.groups[order]
@@ -188,7 +221,7 @@ def _earlier_only(split: Split, times: Floats) -> Split:
     return earlier if 4 * len(earlier) >= min(len(fit), len(test)) else earlier[:0], test
 
 
-def _time_blocks(times: Floats, count: int) -> Indices:
+def time_blocks(times: Floats, count: int) -> Indices:
     """Cut time into blocks of about equal size. Rows of one moment share a block."""
     return np.searchsorted(np.sort(times), times) * count // len(times)
 

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from featwright.data.timing import NO_DELAY
 from featwright.formulas import (
     Call,
     Formula,
@@ -187,14 +186,7 @@ class Problem:
 
     def scorer(self, folds: int) -> Scorer:
         """Make a scorer with the user's `cv`, or else this many folds."""
-        data, divider = self.data, self.folds
-        rows = np.arange(len(data))
-        # Where the history is too short, selection does without the gap, and then without the
-        # order. Validation, which makes the claim, keeps both.
-        if divider.timing.gap and not divider.can_split(data, rows):
-            divider = replace(divider, timing=NO_DELAY)
-        if data.times is not None and not np.ptp(data.times):
-            data = replace(data, times=None)
+        divider, data = self.folds.relaxed(self.data)
         if self.space.windows and data.times is not None and divider.cv is None:
             # The earliest rows have little past, and say little about what a window is worth.
             return self.scorer_on(divider.k_fold(data, 2 * folds)[-folds:])

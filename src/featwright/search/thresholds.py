@@ -102,8 +102,8 @@ AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.
 LARGE_TABLE = 10_000
 
-# Warning
+# Splitting, which comes before all of these
 
-# Drift or owners are named if, on later rows or new owners, the error rises by this share and by
-# this many standard errors.
-RISE_TO_WARN, EVIDENCE_TO_WARN = 0.08, 2.0
+# Rows are split by owner, or in time, if the error on new owners or later rows is higher by this
+# share, and by this many standard errors.
+RISE_FOR_OWNERS, RISE_FOR_DRIFT, EVIDENCE_TO_SPLIT = 0.01, 0.03, 2.5

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from featwright.formulas import group_codes
 from featwright.kinds import Indices
 from featwright.search.dataset import Dataset
+from featwright.search.folds import FEWEST_GROUPS
 
 # Equal rows are copies if columns drawn apart would give fewer such rows than this.
 _BY_CHANCE = 0.2
@@ -17,26 +18,22 @@ _BY_CHANCE = 0.2
 _PURE = 0.7
 # Unless the target has so many values that two rows share one less often than this.
 _VARIED = 0.05
-# Folds need at least this many groups to deal.
-_FEWEST_GROUPS = 10
 
 
-def with_duplicates_grouped(data: Dataset) -> tuple[Dataset, int]:
-    """The rows, with groups that hold each row's copies; and how many rows are copies."""
-    copies = _copy_codes(data)
-    if copies is None:
-        return data, 0
-    groups = copies if data.groups is None else _merged(copies, data.groups)
-    if groups.max() < _FEWEST_GROUPS:
-        return data, 0
-    count = len(data) - int(copies.max()) - 1
+def with_copies(data: Dataset, copies: Indices) -> Dataset | None:
+    """The rows with groups that hold each one's copies, unless too few groups would be left."""
+    groups = copies if data.groups is None else merged(copies, data.groups)
+    if groups.max() < FEWEST_GROUPS:
+        return None
+    if data.copies is not None:
+        copies = merged(copies, data.copies)
     # Folds never divide a moment, so copies of one moment need no groups.
     if data.times is not None and group_codes([copies, data.times]).max() == copies.max():
-        return data, count
-    return replace(data, groups=groups), count
+        return replace(data, copies=copies)
+    return replace(data, groups=groups, copies=copies)
 
 
-def _copy_codes(data: Dataset) -> Indices | None:
+def duplicates_of(data: Dataset) -> Indices | None:
     """One code for each row and its copies. Rows of a few coarse columns are equal by chance."""
     rows, alike = _equal_rows(data)
     if not len(rows):
@@ -76,7 +73,7 @@ def _shares(values: np.ndarray) -> np.ndarray:
     return np.bincount(codes)[codes] / len(codes)
 
 
-def _merged(first: Indices, second: Indices) -> Indices:
+def merged(first: Indices, second: Indices) -> Indices:
     """The smallest groups that divide no group of either."""
     count = first.max() + second.max() + 2
     links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (count, count))

@@ -19,13 +19,13 @@ from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 
 _MOST_ROWS, _MOST_LAGS, _FEWEST_PAIRS = 60_000, 40, 50
-# Targets overlap if neighbours differ by less than this share of what distant rows do.
-_ALIKE = 0.65
+# Targets overlap if neighbours differ by less than this share of what distant rows do, and by so
+# many standard errors less.
+_ALIKE, _EVIDENCE = 0.9, 3.0
 # A span beyond this share of the history cannot be told from a slow drift.
 _SURELY_A_SPAN, _PERHAPS_A_SPAN = 1 / 3, 0.85
 # A model learns fewer entities than this from their own column, so no feature gains by them.
 _MANY_ENTITIES = 100
-_FEWEST_TO_HOLD_OUT = 20
 
 
 class Overlap(NamedTuple):
@@ -36,20 +36,25 @@ class Overlap(NamedTuple):
 
 
 def with_inferred_gap(
-    given: Splitting, entities: Mapping[str, Indices], folds: Folds, *, is_date: bool
+    given: Splitting,
+    entities: Mapping[tuple[str, ...], Indices],
+    folds: Folds,
+    *,
+    is_date: bool,
+    may_hold_out: bool,
 ) -> Splitting:
     """Leave a gap as long as the targets overlap, or else test on other entities.
 
     Args:
-        entities: A code for each row, by the column or columns that say whose it is.
+        entities: A code for each row, by the columns that say whose it is.
     """
     data = given.data
-    found = {name: overlap_of(data, codes) for name, codes in entities.items()}
-    overlaps = {name: each for name, each in found.items() if each}
+    found = {key: overlap_of(data, codes) for key, codes in entities.items()}
+    overlaps = {key: each for key, each in found.items() if each}
     if not overlaps:
         return given
-    name = max(overlaps, key=lambda name: overlaps[name].span)
-    (span, history), count = overlaps[name], entities[name].max() + 1
+    key = max(overlaps, key=lambda key: overlaps[key].span)
+    (span, history), count, name = overlaps[key], entities[key].max() + 1, ", ".join(key)
     if span > _SURELY_A_SPAN * history and name in data.usable and count < _MANY_ENTITIES:
         return given
     timing = replace(given.timing, label_span=as_span(span, is_date=is_date))
@@ -60,9 +65,9 @@ def with_inferred_gap(
             f"each {name!r} keeps a like target for about {timing.label_span.phrase}, so that gap "
             f"was left: {advice}"
         )
-    if count < _FEWEST_TO_HOLD_OUT or data.groups is not None:
+    if not (may_hold_out and (owned := given.by_owner(key, entities[key]))):
         return given
-    return replace(given, data=replace(data, groups=entities[name]), owners=(name,)).because(
+    return owned.because(
         f"each {name!r} keeps a like target through most of the history, so none is in both a fit "
         f"and its test: {advice}"
     )
@@ -81,7 +86,7 @@ def overlap_of(data: Dataset, entities: Indices) -> Overlap | None:
         misfit = pairs @ (design @ [nugget, rise] - differences) ** 2
         fits.append((misfit, span, nugget + rise))
     _, span, sill = min(fits)
-    if not differences[0] < _ALIKE * sill:
+    if not differences[0] < sill * min(_ALIKE, 1 - _EVIDENCE * np.sqrt(2 / pairs[0])):
         return None
     # A step more, since the true curve bends before it is flat.
     return Overlap(float(span + 1) * step, float(lags[-1]) * step)

@@ -1,9 +1,13 @@
 """Hold how a task's rows are split, and say why."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from featwright.api.splitting.duplicates import merged
 from featwright.data.timing import Timing
+from featwright.kinds import Indices
 from featwright.search.dataset import Dataset
+from featwright.search.folds import can_hold_out
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,14 @@ class Splitting:
         if self.data.times is not None:
             how = f"In time, by {self.time!r}" if self.time else "In the order of the rows"
         return "; ".join([how, *self.reasons]) + "."
+
+    def by_owner(self, columns: Sequence[str], codes: Indices) -> "Splitting | None":
+        """Also keep each owner's rows together, unless too few owners would be left to test on."""
+        data = self.data
+        groups = codes if data.groups is None else merged(codes, data.groups)
+        if not can_hold_out(groups):
+            return None
+        return replace(self, data=replace(data, groups=groups), owners=tuple(columns))
 
     def because(self, *reasons: str) -> "Splitting":
         return replace(self, reasons=(*self.reasons, *reasons))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -12,7 +11,13 @@ from featwright.kinds import Floats, Kind, Singles
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
 from featwright.search.screening.cache import FormulaCache
-from featwright.search.screening.residuals import clip_outliers, explained, noise_floor, target_view
+from featwright.search.screening.residuals import (
+    clip_outliers,
+    design_effect,
+    explained,
+    noise_floor,
+    target_view,
+)
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
 RivalCounts = Mapping[Formula, int]
@@ -24,7 +29,7 @@ class CurvePicker:
     def __init__(self, cache: FormulaCache) -> None:
         self._cache, self._target = cache, target_view(cache.data)
         self._degrees = 2 * cache.segments * len(self._target)
-        self._floor = partial(noise_floor, self._degrees)
+        self._repeats = design_effect(self._target, cache.data)
         self._silent: dict[str, bool] = {}
 
     def pick(
@@ -92,6 +97,9 @@ class CurvePicker:
             live = [each for each in live if gains[each] > floors[each] / 2 and each not in blurred]
         return picks
 
+    def _floor(self, tried: int) -> float:
+        return (noise_floor(self._degrees, tried) + self._degrees) * self._repeats - self._degrees
+
     def _is_silent(self, name: str) -> bool:
         """Whether a column says nothing alone. What is built on such a one is mostly luck."""
         if name not in self._silent:
@@ -158,6 +166,7 @@ class LinePicker:
         raw = np.hstack([self._columns(each) for each in live])
         free = self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
         floors = np.array([noise_floor(residual.shape[1], candidates[each]) for each in live])
+        floors *= design_effect(residual.T, cache.data)
         preference = np.array([cache.space.preference_for(each) for each in live])
         residual = self.beyond(residual)
         picks: list[Formula] = []

@@ -101,6 +101,14 @@ def explained(positions: Singles, residual: Singles, *, subtract: bool = False) 
     return sum(kernel.fit_segments(positions, component, subtract) for component in residual)
 
 
+def design_effect(residual: Singles | Floats, data: Dataset) -> float:
+    """How many times over the rows count the evidence in a [component, row] residual, by copies."""
+    if data.copies is None:
+        return 1.0
+    by_original = sum(np.square(np.bincount(data.copies, each)).sum() for each in residual)
+    return max(float(by_original / (np.square(residual).sum() + 1e-300)), 1.0)
+
+
 @lru_cache(maxsize=1024)
 def noise_floor(degrees: int, tried: int) -> float:
     """The gain that about one in `tried` useless candidates reaches by chance."""

@@ -1,0 +1,94 @@
+"""Find rows that were copied with a little noise. Like duplicates, they are free answers."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from featwright.formulas import group_codes
+from featwright.formulas.lookup import first_rows
+from featwright.kinds import Floats, Indices
+from featwright.search.dataset import Dataset
+from featwright.search.folds import Folds
+
+_MOST_ROWS, _MOST_COLUMNS, _PROBES = 20_000, 60, 200
+_MOST_NEIGHBOURS, _LINKS, _AXES = 200, 8, 12
+# A row is in a clump if it has neighbours within some radius, and no more within these multiples.
+_MOATS = (1.4, 2.0, 4.0, 8.0)
+# Of rows that are scattered along a line, at most this share over the multiple are in clumps.
+_BY_CHANCE = 0.7
+
+
+def near_copies(data: Dataset, seed: int) -> Indices | None:
+    """One code for each clump of rows, if many more are in clumps than chance would put there."""
+    if len(data.usable) < 2:
+        return None
+    rng = np.random.default_rng(seed)
+    points = _as_points(data, rng)
+    distinct = group_codes([points @ rng.normal(size=points.shape[1])])
+    points = points[first_rows(distinct)]
+    radius = _radius_of_clumps(points[Folds(seed=seed).some(len(points), _MOST_ROWS)], rng)
+    return None if radius is None else _linked(points, radius)[distinct]
+
+
+def _as_points(data: Dataset, rng: np.random.Generator) -> Floats:
+    """Each column on one scale. A category's levels are put at random places."""
+    axes = []
+    for name in data.usable[:_MOST_COLUMNS]:
+        values = data.columns[name]
+        if values.dtype == object:
+            codes = group_codes([values])
+            values = rng.permutation(codes.max() + 1)[codes].astype(float)
+        known = values[np.isfinite(values)]
+        if len(known):
+            low, middle, high = np.quantile(known, [0.002, 0.5, 0.998])
+            values = np.nan_to_num(values, nan=middle).clip(low, high) - middle
+            values = values / (np.abs(values).max() or 1.0)
+            axes.append(values / (values.std() or 1.0))
+    return np.column_stack(axes or [np.zeros(len(data))])
+
+
+def _radius_of_clumps(points: Floats, rng: np.random.Generator) -> float | None:
+    """Coarse columns make clumps of their own, which remain when each column is shuffled."""
+    if len(points) < 60:
+        return None
+    distances = _to_neighbours(points, rng)
+    radii = np.geomspace(max(distances[:, 0].min(), 1e-6), distances.max() + 1e-6, 60)
+    limits = _BY_CHANCE / np.array(_MOATS)[:, None]
+    shares = _shares_in_clumps(distances, radii)
+    if (shares <= limits).all():
+        return None
+    shares -= 2 * _shares_in_clumps(_to_neighbours(rng.permuted(points, axis=0), rng), radii)
+    shares[shares <= limits] = 0
+    # Of radii that do equally well, the widest leaves out the fewest copies.
+    best = shares.max(axis=0)
+    return float(radii[best >= 0.97 * best.max()].max()) if best.any() else None
+
+
+def _to_neighbours(points: Floats, rng: np.random.Generator) -> Floats:
+    """For some of the points, the distances to their nearest others, in order."""
+    probes = points[rng.permutation(len(points))[:_PROBES]]
+    squares = np.square(points).sum(axis=1) - 2 * probes @ points.T
+    count = min(_MOST_NEIGHBOURS, len(points) // 15)
+    nearest = np.sort(np.partition(squares, count, axis=1)[:, : count + 1], axis=1)
+    return np.sqrt(nearest[:, 1:] - nearest[:, :1])
+
+
+def _shares_in_clumps(distances: Floats, radii: Floats) -> Floats:
+    """As [moat, radius], the share of rows that have neighbours, and then none for so far."""
+    within = np.array([np.searchsorted(each, radii, side="right") for each in distances])
+    beyond = np.take_along_axis(np.pad(distances, [(0, 0), (0, 1)]), within, axis=1)
+    return np.array([((within > 0) & (beyond > moat * radii)).mean(axis=0) for moat in _MOATS])
+
+
+def _linked(points: Floats, radius: float) -> Indices:
+    """Join each point to its nearest within the radius. A tree is quick on a few axes only."""
+    _, axes = np.linalg.eigh(np.cov(points.T))
+    projected = points @ axes[:, -_AXES:]
+    _, nearest = KDTree(projected).query(projected, _LINKS, eps=0.5, distance_upper_bound=radius)
+    rows, places = np.nonzero(nearest < len(points))
+    others = nearest[rows, places]
+    squares = sum(np.square(axis[rows] - axis[others]) for axis in points.T)
+    near = squares <= radius**2
+    links = coo_array((np.ones(near.sum()), (rows[near], others[near])), (len(points),) * 2)
+    return group_codes([connected_components(links, directed=False)[1]])
