@@ -90,7 +90,10 @@ def test_no_row_sees_its_own_target_its_group_or_its_future():
     X = pd.DataFrame({"owner": np.repeat([f"o{n}" for n in range(100)], 6), "day": np.arange(600)})
     y = np.repeat(rng.normal(size=100), 6)
     mean = Formulas(
-        {"mean": "target_mean(owner)"}, output="new", columns={"owner": {"kind": "category"}}
+        {"mean": "target_mean(owner)"},
+        output="new",
+        columns={"owner": {"kind": "category"}},
+        split="random",
     )
 
     def follows(**arguments):

@@ -233,7 +233,7 @@ def test_a_random_split_runs_no_trial(table, monkeypatch):
     assert data.times is None and data.groups is None
 
 
-@pytest.mark.parametrize(("table", "key"), [(drifting, "round(a)"), (visits, "patient_id")])
+@pytest.mark.parametrize(("table", "key"), [(drifting, "a > 0"), (visits, "patient_id")])
 def test_formulas_a_refit_and_an_evaluation_split_as_a_search_does(table, key, monkeypatch):
     X, y = table()
     first, formulas = splitting_of(X, y), Formulas({"usual": f"target_mean({key})"})

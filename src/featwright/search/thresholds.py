@@ -105,5 +105,6 @@ LARGE_TABLE = 10_000
 # Splitting, which comes before all of these
 
 # Rows are split by owner, or in time, if the error on new owners or later rows is higher by this
-# share, and by this many standard errors.
-RISE_FOR_OWNERS, RISE_FOR_DRIFT, EVIDENCE_TO_SPLIT = 0.01, 0.03, 2.5
+# many standard errors, and by this share. Owners that no id names are less sure, and need more.
+EVIDENCE_TO_SPLIT = 2.5
+RISE_FOR_IDS, RISE_FOR_LIKE_ROWS, RISE_FOR_DRIFT = 0.02, 0.05, 0.03

@@ -10,7 +10,12 @@ import pandas as pd
 from featwright.api.settings import TaskSettings, as_list
 from featwright.api.splitting.drift import blanks_first, likely_times
 from featwright.api.splitting.duplicates import duplicates_of, merged, with_copies
-from featwright.api.splitting.group_leakage import entity_over_time, likely_owners, owner_codes
+from featwright.api.splitting.group_leakage import (
+    entity_over_time,
+    likely_owners,
+    names_an_owner,
+    owner_codes,
+)
 from featwright.api.splitting.label_span import with_inferred_gap
 from featwright.api.splitting.near_copies import near_copies
 from featwright.api.splitting.trials import rise_on_later_rows, rise_without_fellows
@@ -19,10 +24,12 @@ from featwright.data import ColumnSpec, Schema
 from featwright.data.links import Links
 from featwright.data.names import find_name, fold
 from featwright.data.timing import NO_DELAY, Timing
+from featwright.formulas import group_codes
 from featwright.kinds import Floats, Indices, Kind
 from featwright.plan.training import Training
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds, can_hold_out
+from featwright.search.thresholds import RISE_FOR_DRIFT, RISE_FOR_IDS, RISE_FOR_LIKE_ROWS
 
 _FEWEST_ROWS = 60
 # Owners come back if this share of the latest rows are of one that has earlier rows.
@@ -129,7 +136,8 @@ class SplitChooser:
             if found.owners and merged(codes, self._codes(found.owners)).max() < codes.max():
                 continue
             owned = given.by_owner(names, codes)
-            if owned and (rise := rise_without_fellows(found.data, codes, self.seed)):
+            least = RISE_FOR_IDS if names_an_owner(names[0]) else RISE_FOR_LIKE_ROWS
+            if owned and (rise := rise_without_fellows(found.data, codes, self.seed)) > least:
                 found = owned.because(
                     f"{_rows_of(names)} stayed together, since they seem to be of one person or "
                     f"thing and the error is {_higher(rise)} on a new one: pass {_RANDOM} if new "
@@ -142,7 +150,7 @@ class SplitChooser:
         if (copies := near_copies(data, self.seed)) is None:
             return given
         grouped = with_copies(data, copies)
-        if grouped is None or not rise_without_fellows(data, copies, self.seed):
+        if grouped is None or rise_without_fellows(data, copies, self.seed) < RISE_FOR_LIKE_ROWS:
             return given
         return replace(given, data=grouped).because(
             f"near copies stayed together, since the {len(data):,} rows are only about "
@@ -162,11 +170,14 @@ class SplitChooser:
             if not Folds(seed=self.seed).can_split(data, np.arange(len(data))):
                 continue
             dated = np.flatnonzero(~np.isnan(column))
-            if not (rise := rise_on_later_rows(base.data.take(dated), times[dated], self.seed)):
+            rise = rise_on_later_rows(base.data.take(dated), times[dated], self.seed)
+            if rise < RISE_FOR_DRIFT:
                 continue
             why = f"the target drifts with {name!r}, and the error is {_higher(rise)} on later rows"
             if Folds(self.settings.cv).has_splitter:
                 return owned.because(f"your cv was followed, though {why}: pass time= (--time)")
+            if base is not given and _are_of_one_moment(data):
+                base, data = given, replace(given.data, times=times)
             found = replace(base, data=data, time=name).because(
                 f"{why}: pass {_RANDOM} if new rows are of the same period, or else time= (--time) "
                 "if another column says when they are"
@@ -238,6 +249,12 @@ def _come_back(data: Dataset, times: Floats) -> bool:
     assert data.groups is not None
     is_late = times >= np.quantile(times, 0.75)
     return bool(np.isin(data.groups[is_late], data.groups[~is_late]).mean() > _RETURNING)
+
+
+def _are_of_one_moment(data: Dataset) -> bool:
+    """Whether a split in time keeps nearly all groups whole by itself."""
+    assert data.groups is not None and data.times is not None
+    return bool(group_codes([data.groups, data.times]).max() <= 1.02 * data.groups.max())
 
 
 def _rows_of(names: Sequence[str]) -> str:

@@ -51,7 +51,7 @@ def likely_owners(data: Dataset) -> Iterator[list[str]]:
     A plain category, such as a shop, is no owner: it has no details, and new rows share it.
     """
     names = [name for name in data.columns if _SETTING_WORDS.isdisjoint(words(name))]
-    keys = [name for name in names if _names_an_owner(name) or data.kinds[name] is Kind.ID]
+    keys = [name for name in names if names_an_owner(name) or data.kinds[name] is Kind.ID]
     repeated = (n for n in keys if _could_own(owner_codes([data.columns[n]]), _REPEATED_ID))
     yield from ([name] for name in islice(repeated, _MAX_STARTS))
 
@@ -77,9 +77,9 @@ def entity_over_time(data: Dataset) -> str | None:
     if data.times is None:
         return None
     labels = (Kind.CATEGORY, Kind.ID)
-    names = [name for name in data.columns if data.kinds[name] in labels or _names_an_owner(name)]
+    names = [name for name in data.columns if data.kinds[name] in labels or names_an_owner(name)]
     moments = group_codes([data.times]).max() + 1
-    for name in sorted(names[:_MAX_COLUMNS], key=lambda name: not _names_an_owner(name)):
+    for name in sorted(names[:_MAX_COLUMNS], key=lambda name: not names_an_owner(name)):
         codes = group_codes([data.columns[name]])
         is_entity = codes.max() >= 20 or 2 * moments <= len(data) or names_an_id(name)
         is_once = group_codes([codes, data.times]).max() >= _STEADY * len(data)
@@ -88,7 +88,7 @@ def entity_over_time(data: Dataset) -> str | None:
     return None
 
 
-def _names_an_owner(name: str) -> bool:
+def names_an_owner(name: str) -> bool:
     said = set(words(name))
     return names_an_id(name) or bool(said & _OWNER_WORDS and said <= _OWNER_WORDS | _KEY_WORDS)
 

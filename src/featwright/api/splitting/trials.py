@@ -47,8 +47,7 @@ def rise_without_fellows(data: Dataset, units: Indices, seed: int) -> float:
     ]
     tested = np.concatenate([test for _, test in splits])
     centred = np.concatenate([each - each.mean(axis=0) for each in misses])
-    rise = _rise_by_shared_misses(centred, units[rows][tested])
-    return rise if rise > thresholds.RISE_FOR_OWNERS else 0.0
+    return _rise_by_shared_misses(centred, units[rows][tested])
 
 
 def rise_on_later_rows(data: Dataset, times: Floats, seed: int) -> float:
@@ -80,7 +79,7 @@ def rise_on_later_rows(data: Dataset, times: Floats, seed: int) -> float:
         misses = sample.truth[tested] - unmet
         for periods in (time_blocks(times[tested], _PERIODS), group_codes([times[tested]])):
             rise = max(rise, _rise_by_shared_misses(misses - misses.mean(axis=0), periods))
-    return rise if rise > thresholds.RISE_FOR_DRIFT else 0.0
+    return rise
 
 
 def _one_of_each_group(data: Dataset, *within: Floats) -> Indices:
