@@ -3,6 +3,7 @@
 import operator
 import warnings
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,26 +41,48 @@ WINDOWS = [
     "value_of(people.city)",
     "max_of(past.sales, by=(customer, region))",
     "count_of(past)",
+    'mean_of(past.row, by=customer, within="6D")',
+    "last_of(past.row, where=past.sales > 0)",
+    'count_of(orders, where=orders.reason == "late", within="9D")',
+    "distinct_of(orders.cancelled)",
+    'count_of(returns, within="6D")',
+    "value_of(people.left)",
+    "value_of(people.why)",
+    "value_of(people.renewal)",
+    'sum_of(visits.minutes, within="6D")',
+    'count_of(visits, ago="4D")',
+    "since_last(visits)",
+    'distinct_of(orders.amount, within="1M")',
+    'count_of(visits, ago="1M")',
+    'count_of(past, within="1Y")',
 ]
 RELATED = {
     "orders": {"on": "customer", "time": "placed"},
     "lines": {"on": "order", "parent": "orders"},
     "products": {"on": {"sku": "code"}, "parent": "lines"},
     "returns": {"on": "order", "parent": "orders", "time": "returned"},
-    "people": {"on": "customer"},
+    "people": {"on": "customer", "planned": "renewal"},
+    "visits": {"on": "customer", "time": "date"},
 }
 _SIGNS = {"==": operator.eq, "!=": operator.ne, ">": operator.gt}
 
 
-def tables(seed, rows=24):
-    """With ties, blanks, gaps, keys that match nothing, and no order."""
+def tables(seed, rows=24, zone=None):
+    """With ties, blanks, gaps, keys that match nothing, and no order.
+
+    Half of all times are at midnight, as dates with no time of day are. With a zone, they span the
+    ends of two months and a change of the clocks.
+    """
     rng = np.random.default_rng(seed)
 
     def some(values, count, blank=0.1):
         return pd.Series(rng.choice(values, count)).mask(rng.random(count) < blank)
 
     def times(count):
-        return START + some(np.arange(40) / 2, count, blank=0.05) * DAY
+        days = some(np.arange(40) / 2, count, blank=0.05)
+        if zone:
+            days = days - 5 + 21 * (days >= 8)
+        return (START + days * DAY).dt.tz_localize(zone)
 
     customers, numbers = ["ann", "bob", "cy", "di", "ed"], np.arange(-3, 12) * 1.5
     main = pd.DataFrame(
@@ -74,7 +97,7 @@ def tables(seed, rows=24):
     orders = {"order": rng.permutation(60), "customer": some(customers, 60), "placed": times(60)}
     orders |= {"amount": some(numbers, 60), "status": some(["it's paid", "lost", "open"], 60)}
     lines = {"order": some(np.arange(65), 90), "sku": some(list("pqrs"), 90)}
-    return main, {
+    others = {
         "orders": pd.DataFrame(orders),
         "lines": pd.DataFrame(lines | {"quantity": some(numbers, 90)}),
         "products": pd.DataFrame(
@@ -86,6 +109,14 @@ def tables(seed, rows=24):
         ),
         "past": main,
     }
+    orders, people = others["orders"], others["people"]
+    orders["cancelled"] = times(60).mask(rng.random(60) < 0.5)
+    orders["reason"] = some(["late", "dear"], 60, blank=0).mask(orders["cancelled"].isna())
+    dates = (START + pd.Series([3, 6, 9, 12]) * DAY).dt.tz_localize(zone)
+    people["left"], people["why"] = dates.mask(dates.index == 2), ["moved", "cost", None, "cost"]
+    people["renewal"] = dates
+    visits = {"customer": some(customers, 50), "date": times(50).dt.normalize()}
+    return main, others | {"visits": pd.DataFrame(visits | {"minutes": some(numbers, 50)})}
 
 
 def plan_of(texts, X, y, **settings):
@@ -99,30 +130,63 @@ def plan_of(texts, X, y, **settings):
     return fit_plan(task.schema, columns, task.target, features, output="new", links=task.links)
 
 
-def shop_plan(texts=WINDOWS, horizon="2D"):
-    main, others = tables(0)
+def shop_plan(texts=WINDOWS, horizon="2D", zone=None, **settings):
+    main, others = tables(0, zone=zone)
     related = [Related(name, others[name], **link) for name, link in RELATED.items()]
-    past = Past(by=["customer", ["customer", "region"]], horizon=horizon)
+    past = Past(by=["customer", ["customer", "region"]])
     X, y = main.drop(columns="sales"), main["sales"]
-    return plan_of(texts, X, y, time="day", past=past, related=related)
+    return plan_of(texts, X, y, time="day", past=past, related=related, horizon=horizon, **settings)
 
 
-def slowly(plan, main, others, horizon):
+class Rules(NamedTuple):
+    """What the slow twin goes by. Lengths are in days."""
+
+    horizon: float = 0
+    label_span: float = 0
+    format_2: bool = False
+
+
+def slowly(plan, main, others, rules):
     """A plan's windows, by filtering rows one condition at a time for each main row."""
     rows = []
     for row in main.to_dict("records"):
-        known = cache(partial(_known_rows, row, others, horizon))
-        rows.append({f.name: _one_window(f.formula, row, others, known) for f in plan.features})
+        known = cache(partial(_known_rows, row, others, rules))
+        rows.append(
+            {f.name: _one_window(f.formula, row, others, rules, known) for f in plan.features}
+        )
     return pd.DataFrame(rows)
 
 
-def _one_window(window, row, others, known):
+def back(time, amount, unit="D"):
+    """Whole days go by the clock, and a month's last day goes with another's."""
+    if unit == "D":
+        return time - amount * DAY if amount % 1 else time - pd.DateOffset(days=int(amount))
+    then = time - pd.DateOffset(months=int(amount) * (12 if unit == "Y" else 1))
+    return then.replace(day=then.days_in_month) if time.is_month_end else then
+
+
+def _day_over(times):
+    """When each is known, if a midnight is a date with no time of day."""
+    ends = times.dt.normalize() + pd.DateOffset(days=1) - pd.Timedelta(microseconds=1)
+    return times.mask(times == times.dt.normalize(), ends)
+
+
+def _looked_up(column, row, people, rules):
+    person = people[people["customer"] == row["customer"]]
+    if column in ("left", "why"):
+        predicted = pd.NaT if pd.isna(row["day"]) else back(row["day"], rules.horizon)
+        person = person[_day_over(person["left"]) < predicted]
+    cell = next(iter(person[column]), np.nan)
+    return cell.tz_convert(None) if getattr(cell, "tz", None) else cell
+
+
+def _one_window(window, row, others, rules, known):
     if window.statistic == "value_of":
-        found = others["people"].set_index("customer")[window.column]
-        return found.get(row["customer"], np.nan)
+        return _looked_up(window.column, row, others["people"], rules)
     if pd.isna(row["day"]):
         return np.nan
-    rows = known(frozenset({window.table, *(field.table for field in window.fields)}), window.by)
+    named = frozenset({window.table, *(field.table for field in window.fields)})
+    rows = known(named, frozenset(field.column for field in window.fields), window.by)
     rows = rows.assign(
         x=rows[window.column] if window.column else 1.0, age=(row["day"] - rows["at"]) / DAY
     )
@@ -132,30 +196,42 @@ def _one_window(window, row, others, known):
         rows = rows.assign(x=met) if window.statistic == "share_of" else rows[met == 1]
     rows = rows.dropna(subset="x")
     if window.within:
-        rows = rows[rows["age"] <= window.within.amount]
+        rows = rows[rows["at"] >= back(row["day"], *window.within)]
     if window.ago:
-        rows = rows[(rows["age"] - window.ago.amount).between(-0.5, 0.5, inclusive="right")]
+        then, reach = back(row["day"], *window.ago), {"D": 0.5, "M": 15.2}[window.ago.unit] * DAY
+        rows = rows[rows["at"].between(then - reach, then + reach, inclusive="left")]
     if window.last:
         rows = rows[rows["age"].rank(method="min") <= window.last]
     return _statistic(window, rows["x"], rows["age"])
 
 
-def _known_rows(row, others, horizon, named, by):
+def _known_rows(row, others, rules, named, columns, by):
+    predicted = back(row["day"], rules.horizon)
+    over = (lambda times: times) if rules.format_2 else _day_over
     if "past" in named:
         rows = others["past"].assign(at=others["past"]["day"])
         for key in by:
             rows = rows[rows[key] == row[key]]
-        return rows[(rows["at"] < row["day"]) & (rows["at"] <= row["day"] - horizon)]
+        if "sales" in columns or rules.format_2:
+            rows = rows[rows["at"] <= back(predicted, rules.label_span)]
+        return rows[rows["at"] < row["day"]]
+    if "visits" in named:
+        rows = others["visits"][others["visits"]["customer"] == row["customer"]]
+        return rows.assign(at=rows["date"])[over(rows["date"]) < predicted]
     rows = others["orders"][others["orders"]["customer"] == row["customer"]]
-    rows = rows.assign(at=rows["placed"])
+    dates = ["placed", "cancelled"] if columns & {"cancelled", "reason"} else ["placed"]
     if named & {"lines", "products"}:
         rows = rows.merge(others["lines"])
     if "products" in named:
         rows = rows.merge(others["products"], left_on="sku", right_on="code")
     if "returns" in named:
         rows = rows.merge(others["returns"])
-        rows["at"] = rows[["placed", "returned"]].max(axis=1, skipna=False)
-    return rows[rows["at"] < row["day"]]
+        dates.append("returned")
+    rows = rows.dropna(subset=dates)
+    at = over(rows["placed"])
+    for name in dates:
+        at = at.mask(over(rows[name]) > at, over(rows[name]))
+    return rows.assign(at=at)[at < predicted]
 
 
 def _statistic(window, x, age):

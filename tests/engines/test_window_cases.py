@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from engines.shop import plan_of
+from engines.shop import back, plan_of
 
-from featwright import FeatwrightError, FeatwrightWarning, Past, Related
-from featwright.data.timing import read_duration
+from featwright import FeatwrightError, FeatwrightWarning, Formulas, Past, Related, read_table
+from featwright.data.timing import Timing, read_duration
+from featwright.engines.windows import distinct_counts
+from featwright.formulas.window import Span
 
 NAN = np.nan
 
@@ -71,7 +73,7 @@ def test_a_day_before_is_found_across_changes_of_the_clocks():
 def test_time_may_be_a_number():
     texts = ["sum_of(past.sales, within=3)", "mean_of(past.sales, ago=2)", "since_last(past)"]
     found = own_past(texts, [1, 2, 3, 5], [1.5, 2, 4, 8], horizon=2)
-    assert_close(found, [[0, NAN, NAN], [0, NAN, NAN], [1.5, 1.5, 2], [6, 4, 2]])
+    assert_close(found, [[0, NAN, NAN], [0, NAN, 1], [1.5, 1.5, 1], [6, 4, 2]])
 
 
 def test_zones_and_units_are_compared_as_instants():
@@ -143,3 +145,106 @@ def test_a_horizon_with_no_number_is_refused(horizon):
 @pytest.mark.parametrize("horizon", [0, 0.0, "0D", " 0 days", pd.Timedelta(0), None])
 def test_a_horizon_of_zero_is_the_default(horizon):
     assert read_duration(horizon, "horizon") is None
+
+
+def test_a_horizon_hides_the_target_but_not_the_planned_price():
+    X = pd.DataFrame({"at": pd.date_range("2024", periods=6, freq="7D"), "price": np.arange(6.0)})
+    y = pd.Series(np.arange(6) + 0.5, name="sales")
+    texts = ["last_of(past.price)", "last_of(past.sales)"]
+    plan = plan_of(texts, X, y, time="at", past=Past(), horizon="28D")
+    found = plan.transform(X, tables={"past": X.assign(sales=y)})
+    assert_close(found, np.column_stack([X["price"].shift(1), y.shift(4)]))
+
+
+def test_a_date_is_known_from_the_next_midnight():
+    main = {"key": 1, "at": dates("2024-03-08 09:00", "2024-03-08 23:59", "2024-03-09")}
+    events = {"key": 1, "at": dates("2024-03-01", "2024-03-08")}
+    assert_close(values(["count_of(events)"], main, events)[:, 0], [1, 1, 2])
+    events = {"key": 1, "at": dates("2024-03-01", "2024-03-08", "2024-03-08 08:00")}
+    assert_close(values(["count_of(events)"], main, events)[:, 0], [2, 2, 3])
+
+
+def test_midnight_is_an_hour_like_any_other_among_hourly_rows():
+    events = {"key": 1, "at": pd.date_range("2024-03-07", periods=48, freq="h")}
+    assert_close(
+        values(["count_of(events)"], {"key": 1, "at": dates("2024-03-08 01:00")}, events), [[25]]
+    )
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+@pytest.mark.parametrize("form", ["typed", "text", "csv", "parquet"])
+@pytest.mark.parametrize("zoned", [["main"], ["events"], ["main", "events"]])
+def test_a_zone_on_one_table_alone_is_refused(zone, form, zoned, tmp_path):
+    def table(name):
+        at = pd.date_range("2024-03-01 09:00", periods=20, tz=zone if name in zoned else None)
+        rows = pd.DataFrame({"key": [1, 2] * 10, "at": at.astype(str) if form == "text" else at})
+        if form in ("typed", "text"):
+            return rows
+        getattr(rows, f"to_{form}")(tmp_path / f"{name}.{form}", index=False)
+        return read_table(tmp_path / f"{name}.{form}")
+
+    related = [Related("events", table("events"), on="key", time="at")]
+    formulas = Formulas(["count_of(events)"], time="at", related=related, output="new")
+    if len(zoned) == 2:
+        assert_close(formulas.fit_transform(table("main")).iloc[:, 0], np.arange(20) // 2)
+    else:
+        with pytest.raises(FeatwrightError, match="Give both a zone"):
+            formulas.fit(table("main"))
+
+
+def test_an_undeclared_date_is_refused_unless_it_is_planned():
+    X = pd.DataFrame({"key": [1, 2], "at": dates("2024-03-01", "2024-03-02")})
+    bills = pd.DataFrame({"key": [1, 1, 2], "due": dates("2024-04-01", "2024-05-01", "2024-04-01")})
+
+    def counts(**settings):
+        related = [Related("bills", bills, on="key", **settings)]
+        formulas = Formulas(["distinct_of(bills.due)"], time="at", related=related, output="new")
+        return formulas.fit_transform(X)
+
+    with pytest.raises(FeatwrightError, match=r"time='due'.*planned=\['due'\]"):
+        counts()
+    with pytest.raises(FeatwrightError, match="no column 'dew'"):
+        counts(planned="dew")
+    assert_close(counts(planned=["due"]), [[2], [1]])
+
+
+def test_a_table_below_a_key_that_comes_with_a_date_waits_for_it():
+    X = pd.DataFrame({"key": 1, "at": dates("2024-03-01", "2024-03-09")})
+    left = dates("2024-03-05", "2024-03-06", None)
+    people = pd.DataFrame({"key": [1, 2, 3], "left": left, "reason": ["a", "b", None]})
+    reasons = pd.DataFrame({"reason": ["a", "b"], "cost": [3.5, 4.5]})
+    related = [
+        Related("people", people, on="key"),
+        Related("reasons", reasons, on="reason", parent="people"),
+    ]
+    plan = plan_of(["value_of(reasons.cost)"], X, [1.5, 2.5], time="at", related=related)
+    assert_close(plan.transform(X, tables={"people": people, "reasons": reasons}), [[NAN], [3.5]])
+
+
+def test_a_target_of_a_months_last_day_is_known_on_the_next_and_no_sooner():
+    X = pd.DataFrame({"at": pd.date_range("2023-01-01", "2023-05-31")})
+    y = pd.Series(X["at"].dt.month * 100.0 + X["at"].dt.day, name="sales")
+    plan = plan_of(["last_of(past.sales)"], X, y, time="at", past=Past(), label_span="1M")
+    found = plan.transform(X, tables={"past": X.assign(sales=y)})["f0"].set_axis(y)
+    latest = {215: 115, 228: 131, 328: 227, 330: 227, 331: 228, 430: 331, 530: 429, 531: 430}
+    assert found[list(latest)].to_dict() == latest
+
+
+def test_a_year_ago_is_twelve_months_ago():
+    times, y = pd.date_range("2021", periods=30, freq="MS"), pd.Series(np.arange(30.0))
+    texts = ['mean_of(past.sales, ago="1Y")', 'sum_of(past.sales, within="3M")']
+    expected = np.column_stack([y.shift(12), y.shift(fill_value=0).rolling(3, 1).sum()])
+    assert_close(own_past(texts, times, y), expected)
+
+
+def test_months_agree_with_pandas_for_centuries():
+    times = pd.date_range("1890", "2110", freq="61h", unit="s")
+    expected = [back(time, 13, "M").timestamp() for time in times[::7]]
+    assert_close(Timing().before(times[::7].asi8.astype(float), Span(13, "M")), expected)
+
+
+def test_ranges_that_enclose_others_have_their_distinct_counts():
+    rng = np.random.default_rng(0)
+    codes, (start, end) = rng.integers(0, 9, 40), np.sort(rng.integers(0, 41, (2, 200)), axis=0)
+    expected = [len(set(codes[since:until])) for since, until in zip(start, end, strict=True)]
+    assert_close(distinct_counts(codes, start, end), expected)

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sqlglot
-from engines.shop import DAY, START, WINDOWS, shop_plan, slowly, tables
+from engines.shop import DAY, START, WINDOWS, Rules, shop_plan, slowly, tables
 from plan.support import assert_same_features, run_exported
 
 from featwright import FeatwrightWarning, Plan
@@ -21,7 +21,8 @@ from featwright.formulas.window import STATISTICS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no time on")
 
-TIMES = {"orders": "placed", "returns": "returned", "past": "day"}
+TIMES = {"orders": "placed", "returns": "returned", "past": "day", "visits": "date"}
+ZONE = "Europe/Berlin"
 BUILT_ON = [
     "row * count_of(orders) / mean_of(orders.amount)",
     'group_mean(row, value_of(people.city)) + (value_of(people.city) == "X")',
@@ -38,10 +39,14 @@ def test_every_statistic_is_tried_here_and_prints_as_it_parses():
     assert [str(parse(text)) for text in WINDOWS] == WINDOWS
 
 
-@pytest.mark.parametrize(("seed", "horizon"), [(1, 2), (2, 0), (3, 0.5)])
-def test_each_window_equals_its_slow_twin(seed, horizon):
-    plan, (main, others) = shop_plan(horizon=horizon * DAY), tables(seed, rows=16)
-    slow = slowly(plan, main, others, horizon * DAY)
+@pytest.mark.parametrize(
+    ("seed", "rules", "zone"),
+    [(1, Rules(2), None), (2, Rules(), None), (3, Rules(0.5), None), (4, Rules(1, 2), ZONE)],
+)
+def test_each_window_equals_its_slow_twin(seed, rules, zone):
+    timing = {"label_span": rules.label_span * DAY, "horizon": rules.horizon * DAY}
+    plan, (main, others) = shop_plan(zone=zone, **timing), tables(seed, 16, zone)
+    slow = slowly(plan, main, others, rules)
     assert_same_features(plan, slow, plan.transform(main, tables=others))
 
 
@@ -53,12 +58,15 @@ def test_nothing_after_the_cut_off_moves_a_feature(plan, seed):
     expected, deleted, changed = plan.transform(rows, tables=others), dict(others), dict(others)
     for name, time in TIMES.items():
         table = others[name]
-        later = table[time] > cutoff - 2 * DAY if name == "past" else table[time] >= cutoff
+        later = table[time] >= (cutoff if name == "past" else cutoff - 2 * DAY)
         assert later.any()
         deleted[name] = table[~later]
         changed[name] = table.mask(later, strange[name].assign(**{time: cutoff}), axis=0)
         if name == "orders":  # the lines of an order stay its own
             changed[name]["order"] = table["order"]
+    changed["past"].loc[main["day"] > cutoff - 2 * DAY, "sales"] = 99.0
+    is_pending = others["orders"]["cancelled"] >= cutoff - 2 * DAY
+    changed["orders"].loc[is_pending, ["cancelled", "reason"]] = None
     for future in (deleted, changed):
         pd.testing.assert_frame_equal(
             plan.transform(rows, tables=future), expected, check_exact=True
@@ -105,7 +113,7 @@ def test_a_saved_or_pickled_plan_and_exported_python_agree(plan, tmp_path):
 def test_the_sample_of_format_2_still_opens():
     plan = Plan.load(Path(__file__).with_name("format_2.json"))
     main, others = tables(1, rows=16)
-    slow = slowly(plan, main, others, 2 * DAY)
+    slow = slowly(plan, main, others, Rules(label_span=2, format_2=True))
     assert_same_features(plan, slow, plan.transform(main, tables=others))
 
 
@@ -149,6 +157,19 @@ def test_sql_equals_transform(plan, dialect, request):
     found = run(query, main, "main rows").sort_values("row", ignore_index=True)
     assert list(found) == [*main, *plan.output_names()]
     assert_same_features(plan, found, plan.transform(main, tables=others))
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark"])
+def test_sql_and_exported_python_follow_the_calendar(dialect, request):
+    texts = [text for text in WINDOWS if "visits" in text or "1M" in text or "last_of(past" in text]
+    plan = shop_plan(texts, horizon="1D", zone=ZONE, label_span="1M")
+    run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7, 60, ZONE)
+    for name, table in others.items():
+        run("SELECT 1", table, name)
+    found = run(plan.to_sql("past", dialect), main, "past").sort_values("row", ignore_index=True)
+    expected = plan.transform(main, tables=others)
+    assert_same_features(plan, found, expected)
+    assert_same_features(plan, run_exported(plan)["features"](main, others), expected)
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])

@@ -16,7 +16,7 @@ from featwright.data.sources import open_source, open_sources
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.window import PAST
 
-_KEYS = ("file", "on", "time", "parent")
+_KEYS = ("file", "on", "time", "parent", "planned")
 _EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
 _SUFFIXES = {
     *(".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".xlsx", ".xls", ".ods"),
@@ -65,9 +65,8 @@ def _related(name: str, section: Any, path: Path) -> Related:
     if not (isinstance(section, dict) and "on" in section and isinstance(section.get("file"), str)):
         raise InputError(f"In {path}, {name!r} needs a file and a key, as in:\n{_EXAMPLE}")
     file = path.parent / Path(section["file"]).expanduser()
-    return Related(
-        name, file, section["on"], time=section.get("time"), parent=section.get("parent")
-    )
+    settings = {key: section[key] for key in section.keys() - {"file"}}
+    return Related(name, file, **settings)
 
 
 def draft_related(folder: Path, main: str | None) -> str:

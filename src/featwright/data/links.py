@@ -1,6 +1,6 @@
 """How a plan's tables link, as plain values. No row is kept here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from featwright.data import ColumnSpec, Schema
 from featwright.data.timing import NO_DELAY, Timing
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Formula, windows_in
-from featwright.formulas.window import PAST, STATISTICS, Window
+from featwright.formulas.window import PAST, STATISTICS, Field, Window
 from featwright.kinds import Kind
 
 KEY_FORMS = ("number", "text", "digits")
@@ -27,6 +27,26 @@ class Key(NamedTuple):
     form: str
 
 
+class Wait(NamedTuple):
+    """A column that is blank until a date in the same row has passed. It may be that date."""
+
+    column: str
+    date: str
+
+
+class DateOnly(NamedTuple):
+    """A column in which midnight means some time that day, so it is known when the day is over.
+
+    Attributes:
+        zone: Whose midnight that is.
+        on_every_row: Whether no row has a time of day.
+    """
+
+    column: str
+    zone: str
+    on_every_row: bool
+
+
 @dataclass(frozen=True)
 class Link:
     """One other table.
@@ -37,6 +57,8 @@ class Link:
         time: The column that says when a row became known.
         is_lookup: Whether it had one row for each key.
         columns: How its time, and the columns that windows may use, are read.
+        afterwards: The past's columns that are known only when the target is. If the time is one,
+            so is the whole row.
     """
 
     name: str
@@ -45,6 +67,9 @@ class Link:
     time: str | None
     is_lookup: bool
     columns: tuple[ColumnSpec, ...]
+    afterwards: tuple[str, ...] = ()
+    waits: tuple[Wait, ...] = ()
+    date_only: tuple[DateOnly, ...] = ()
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -57,6 +82,17 @@ class Link:
             hint = did_you_mean(column, specs)
             raise InputError(f"Table {self.name!r} has no column {column!r}.{hint}")
         return specs[column]
+
+    def with_only(self, columns: Collection[str]) -> "Link":
+        """Without what it holds of any other column, but for its time."""
+        kept = {self.time, *columns}
+        return replace(
+            self,
+            columns=tuple(spec for spec in self.columns if spec.name in kept),
+            afterwards=tuple(name for name in self.afterwards if name in kept),
+            waits=tuple(wait for wait in self.waits if kept.issuperset(wait)),
+            date_only=tuple(each for each in self.date_only if each.column in kept),
+        )
 
 
 @dataclass(frozen=True)
@@ -120,8 +156,46 @@ class Links:
             result.append((replace(self, tables=(replace(top, keys=keys), *below)), some))
         return result
 
+    def fields_of(self, window: Window) -> list[Field]:
+        """The columns that it reads, with the keys that lead down its path."""
+        below = self.path_of(window)[1:]
+        keys = (Field(str(link.parent), key.theirs) for link in below for key in link.keys)
+        return [*window.fields, *keys]
+
+    def dates_of(self, window: Window) -> tuple[Field, ...]:
+        """The times and dates that must all have passed for a row to count."""
+        read, dates = self.fields_of(window), []
+        for link in self.path_of(window):
+            awaited = (date for column, date in link.waits if (link.name, column) in read)
+            dates += [Field(link.name, name) for name in (link.time, *awaited) if name]
+        return tuple(dict.fromkeys(dates))
+
     def is_dated(self, window: Window) -> bool:
-        return any(link.time for link in self.path_of(window))
+        return bool(self.dates_of(window))
+
+    def date_only(self, date: Field) -> DateOnly | None:
+        found = (each for each in self.link(date.table).date_only if each.column == date.column)
+        return next(found, None)
+
+    def zone_of_days(self, window: Window) -> str | None:
+        """If none of its rows has a time of day, the zone in which their days end.
+
+        Such rows keep their dates, and count once the day is over. Among rows that do have times,
+        one with only a date is moved to the end of its day instead.
+        """
+        days = map(self.date_only, self.dates_of(window))
+        zones = {each.zone if each and each.on_every_row else None for each in days}
+        return zones.pop() if len(zones) == 1 else None
+
+    def awaits_target(self, window: Window) -> bool:
+        """Whether it sees an earlier row only once that row's target is known."""
+        link = self.link(window.table)
+        read = {link.time, *(field.column for field in window.fields)}
+        return bool(self.timing.gap) and not read.isdisjoint(link.afterwards)
+
+    def scope_of(self, window: Window) -> tuple[str, tuple[Key, ...], tuple[Field, ...]]:
+        """What two windows must share to be computed from one join."""
+        return self.path_of(window)[-1].name, self.keys_of(window), self.dates_of(window)
 
     def main_columns(self, window: Window) -> list[str]:
         """Those of the main table that it reads."""
@@ -139,6 +213,9 @@ class Links:
                 own,
                 columns=tuple(specs.values()),
                 keys=tuple(keys.values()) if link.name == PAST else own.keys,
+                afterwards=tuple(dict.fromkeys([*own.afterwards, *link.afterwards])),
+                waits=tuple(dict.fromkeys([*own.waits, *link.waits])),
+                date_only=tuple({e.column: e for e in (*link.date_only, *own.date_only)}.values()),
             )
         return Links(tuple(tables.values()), self.time or other.time, self.timing)
 
@@ -146,15 +223,15 @@ class Links:
         """Without the tables and columns that none of these windows reads."""
         windows = list(windows)
         used = {link.name for window in windows for link in self.path_of(window)}
-        fields = {tuple(field) for window in windows for field in window.fields}
-
-        def trimmed(link: Link) -> Link:
-            specs = [
-                s for s in link.columns if s.name == link.time or (link.name, s.name) in fields
-            ]
-            return replace(link, columns=tuple(specs))
-
-        tables = tuple(trimmed(link) for link in self.tables if link.name in used)
+        read = {field for window in windows for field in (*window.fields, *self.dates_of(window))}
+        # A key that waits for a date keeps its column, which is what says so.
+        keys = {field for window in windows for field in self.fields_of(window)}
+        read |= {f for f in keys if any(f.column == w.column for w in self.link(f.table).waits)}
+        tables = tuple(
+            link.with_only([field.column for field in read if field.table == link.name])
+            for link in self.tables
+            if link.name in used
+        )
         return replace(self, tables=tables) if tables else None
 
 

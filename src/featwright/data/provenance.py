@@ -34,6 +34,7 @@ def attach(
             "form": found.form,
             "reading": reading_to_json(found.reading),
             "zone": found.zone,
+            "zoned": found.zoned or name in file.zones,
             "note": found.note,
             "doubt": found.doubt,
             "planned": name in planned,
@@ -75,6 +76,8 @@ class Origin:
     """Whether it was read against a plan's schema, and so by no guess."""
     digest: int
     """Of the values as they were read, to tell whether the user has changed them since."""
+    zoned: bool = False
+    """Whether its times had a zone, be that UTC."""
 
     def checked(self, column: pd.Series, spec: ColumnSpec) -> pd.Series:
         """Guard a plan against a column that was read without it, and otherwise than at fit."""

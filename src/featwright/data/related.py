@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.data import ColumnSpec, Schema
+from featwright.data.dating import check_zones, find_date_only, find_waits
 from featwright.data.keys import key_codes, spelt_keys
 from featwright.data.links import Key, Link, Links
 from featwright.data.names import find_name, fold
@@ -16,6 +17,7 @@ from featwright.data.sources.base import FrameSource, Source, finest_key
 from featwright.data.sources.dask import followed_by
 from featwright.data.timing import Duration, Timing, read_duration
 from featwright.errors import InputError, LeakWarning, did_you_mean, warn_caller
+from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST
 from featwright.kinds import Kind
 from featwright.pickling import Public
@@ -70,8 +72,10 @@ class Related(Public):
         table: A pandas, polars or Dask frame, or the path of a file.
         on: The key: a column, a list of them, or `{the parent's column: this table's}`.
         time: The column that says when a row became known. A row counts only if that is strictly
-            before the main row's time. With None, a row takes its parent's time.
+            before the main row is predicted. With None, a row takes its parent's time.
         parent: The name of another related table, or None for the main one.
+        planned: Dates that are known ahead, such as a due date. Any other is blank until it has
+            passed, and so is a column that is filled on the same rows.
     """
 
     name: str
@@ -80,6 +84,7 @@ class Related(Public):
     _: KW_ONLY
     time: str | None = None
     parent: str | None = None
+    planned: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name or self.name == PAST:
@@ -102,7 +107,7 @@ class Related(Public):
         return self
 
     def __repr__(self) -> str:
-        given = {"on": self.on, "time": self.time, "parent": self.parent}
+        given = {"on": self.on, "time": self.time, "parent": self.parent, "planned": self.planned}
         settings = "".join(f", {name}={value!r}" for name, value in given.items() if value)
         return f"Related({self.name!r}, ...{settings})"
 
@@ -168,9 +173,9 @@ def link_tables(
         setting, history = past
         specs = [*(spec for spec in schema if not spec.source), *history.afterwards]
         link = _link_past(setting, history.rows, specs, time)
-        links = replace(links, tables=(link,))
-        entities = [tuple(_column(main, name) for name in each) for each in setting.entities]
         afterwards = history.afterwards.names
+        links = replace(links, tables=(replace(link, afterwards=tuple(afterwards)),))
+        entities = [tuple(_column(main, name) for name in each) for each in setting.entities]
         sources[PAST], samples[PAST] = history.source, _whole_entities(history, entities)
     for each in related:
         links = replace(links, tables=(*links.tables, _link_related(each, main, samples, links)))
@@ -265,20 +270,47 @@ def _link_related(
     )
     _check_matches(rows.label, theirs, ours, parents, children)
     step = max(len(rows) // _SAMPLE_ROWS, 1)
-    schema = Schema.infer(rows.frame.iloc[::step].reset_index(drop=True))
+    sample = rows.frame.iloc[::step].reset_index(drop=True)
     time = None if related.time is None else _column(rows, str(related.time))
-    specs = [_time_of(rows, s, links.time) if s.name == time else s for s in schema]
-    if time and links.time:
-        _check_zones(rows.label, rows.column(time), main.column(links.time.name))
+    specs = [_time_of(rows, s, links.time) if s.name == time else s for s in Schema.infer(sample)]
     is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
+    link = Link(related.name, related.parent, keys, time, is_lookup, tuple(specs))
+    planned = [_column(rows, name) for name in _names(related.planned)]
+    if links.time is None:
+        return link
+    exempt = {time, *planned, *(key.ours for key in keys)}
     is_dated = time or (related.parent and any(each.time for each in links.path(related.parent)))
-    if links.time and not is_dated and not is_lookup:
+    if not is_dated and not is_lookup:
+        dates = [s.name for s in specs if s.kind is Kind.DATE and s.name not in exempt]
+        _check_undated(rows.label, dates, planned)
+    if links.time.kind is not Kind.DATE:
+        return link
+    waits = tuple(find_waits(sample, specs, exempt))
+    dates = [name for name in dict.fromkeys([time, *(wait.date for wait in waits)]) if name]
+    first = np.fmin.reduce(main.values(links.time), initial=np.inf)
+    for spec in map(link.spec, dates):
+        # A few hours make no odds to a date that is long past, such as a birthday.
+        if spec.name == time or (rows.values(spec) > first - DAY).any():
+            check_zones(rows, spec, main, links.time)
+    days = (find_date_only(sample, link.spec(name), links.timing.zone) for name in dates)
+    return replace(link, waits=waits, date_only=tuple(filter(None, days)))
+
+
+def _check_undated(label: str, dates: Sequence[str], planned: Sequence[str]) -> None:
+    """For a table with many rows to a key, and no time of its own or of a parent's."""
+    if dates:
+        raise InputError(
+            f"{label} has no time, so rows from a main row's future would count, and it has dates "
+            f"in {', '.join(map(repr, dates))}. Name the one that says when a row became known, "
+            f"as in time={dates[0]!r}. If all its rows are known ahead, say so with "
+            f"planned={list(dates)}."
+        )
+    if not planned:
         warn_caller(
-            f"{rows.label} has no time, so all its rows count, and some may lie in a main row's "
+            f"{label} has no time, so all its rows count, and some may lie in a main row's "
             "future. If it has a column that says when a row became known, give that as its time.",
             LeakWarning,
         )
-    return Link(related.name, related.parent, keys, time, is_lookup, tuple(specs))
 
 
 def _column(rows: FrameSource, name: str) -> str:
@@ -343,12 +375,3 @@ def _time_of(rows: FrameSource, guessed: ColumnSpec, main: ColumnSpec | None) ->
         return guessed
     kind = "date" if main.kind is Kind.DATE else "number"
     return Schema.infer(rows.frame[[name]].iloc[:_SAMPLE_ROWS], {name: kind})[name]
-
-
-def _check_zones(label: str, ours: pd.Series, main: pd.Series) -> None:
-    zoned = [getattr(each.dtype, "tz", None) is not None for each in (ours, main)]
-    if zoned[0] != zoned[1] and ours.dtype.kind == main.dtype.kind == "M":
-        warn_caller(
-            f"{label} and the main table differ in having a time zone, so times without one are "
-            "taken as UTC. If they are local, rows from the future may count: give both a zone."
-        )

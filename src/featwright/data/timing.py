@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from featwright.data.calendar import from_clock, months_before, to_clock
 from featwright.errors import InputError
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import Span
@@ -59,9 +60,33 @@ class Timing:
             said.append(f"no target is used until it is {self.past_age.phrase} old")
         return said
 
-    def before(self, times: Floats, span: Span | None) -> Floats:
-        """The moments that lie this long before these."""
-        return times - span.length if span else times
+    def follows_calendar(self, span: Span) -> bool:
+        """Whether the span's length depends on when it is. Only whole days and months do."""
+        is_days = span.unit in ("D", "W") and span.length % DAY == 0
+        return self.calendar and bool(span.months or (is_days and self.zone))
+
+    def reach(self, ago: Span) -> float:
+        """How far to either side of the moment that long ago a row may lie."""
+        return (Span(1, "M") if self.calendar and ago.unit == "Y" else ago).grain / 2
+
+    def before(
+        self, times: Floats, span: Span | None, further: float = 0.0, *, in_full: bool = False
+    ) -> Floats:
+        """The moments that lie this long before these, and then `further` seconds or steps.
+
+        Args:
+            in_full: A month that begins on a month's last day lasts until the next such day.
+        """
+        if span is None:
+            return times
+        if not self.follows_calendar(span):
+            return times - (span.length + further)
+        shown = to_clock(times, self.zone)
+        if span.months:
+            shown = months_before(shown, span.months, in_full=in_full)
+        else:
+            shown = shown - span.length
+        return from_clock(shown, self.zone) - further
 
     def predicted_at(self, times: Floats) -> Floats:
         """When the rows of these times are predicted."""
@@ -72,8 +97,8 @@ class Timing:
 
         A target of that very time is known, unless there is no gap: no row knows its own moment's.
         """
-        finished = self.before(self.predicted_at(times), self.label_span)
-        return np.minimum(finished, self.before(times, self.past_age))
+        finished = self.before(self.predicted_at(times), self.label_span, in_full=True)
+        return np.minimum(finished, self.before(times, self.past_age, in_full=True))
 
 
 # Each row is predicted at its own time, and knows all that is earlier.

@@ -1,19 +1,34 @@
 """The rows that windows count, by key and time, and where each main row falls among them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from featwright.data.calendar import late_if_date_only, midnight
 from featwright.data.keys import key_codes, pairs
 from featwright.data.links import Key, Link, Links
 from featwright.data.sources.base import FrameSource
 from featwright.errors import InputError, warn_caller
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.operators.logic import comparable
-from featwright.formulas.window import PAST, Condition, Field, Window
+from featwright.formulas.window import PAST, Condition, Field, Span, Window
 from featwright.kinds import Floats, Indices, Kind, Values
+
+
+class Edge(NamedTuple):
+    """A moment that follows from each main row's time.
+
+    Attributes:
+        moments: Takes those times, and then the `arguments`.
+        inclusive: Whether a row of that very moment is before the edge.
+    """
+
+    moments: Callable[..., Floats]
+    arguments: tuple[Span | float, ...] = ()
+    inclusive: bool = False
 
 
 class Clock:
@@ -22,19 +37,48 @@ class Clock:
     def __init__(self, times: Floats, asked: Floats, keys: Indices) -> None:
         self._moments = np.unique(times)
         self.asked, self._keys = asked, keys
-        self._places: dict[tuple[float, bool], Indices] = {}
+        self._places: dict[Edge, Indices] = {}
 
     def stamps(self, keys: Indices, times: Floats) -> Indices:
         return keys * (len(self._moments) + 1) + np.searchsorted(self._moments, times)
 
-    def edge(self, back: float, *, inclusive: bool = False) -> Indices:
-        """For each main row, the first stamp that is not before its time less `back`."""
-        if (back, inclusive) not in self._places:
-            places = np.searchsorted(
-                self._moments, self.asked - back, "right" if inclusive else "left"
-            )
-            self._places[back, inclusive] = self._keys * (len(self._moments) + 1) + places
-        return self._places[back, inclusive]
+    def stamps_at(self, edge: Edge) -> Indices:
+        """For each main row, the first stamp that is not before the edge."""
+        if edge not in self._places:
+            moments = edge.moments(self.asked, *edge.arguments)
+            places = np.searchsorted(self._moments, moments, "right" if edge.inclusive else "left")
+            self._places[edge] = self._keys * (len(self._moments) + 1) + places
+        return self._places[edge]
+
+
+class Limits:
+    """The edges of the windows of one scope. `example` is any of them."""
+
+    def __init__(self, links: Links, example: Window) -> None:
+        self._links, self._timing = links, links.timing
+        self._is_cut = example.table != PAST and links.is_dated(example)
+        self._zone_of_days = links.zone_of_days(example)
+
+    def start(self, window: Window) -> Edge:
+        if ago := window.ago:
+            return Edge(self._timing.before, (ago, self._timing.reach(ago)))
+        if window.within:
+            return Edge(self._timing.before, (window.within,))
+        return Edge(np.subtract, (np.inf,))
+
+    def ends(self, window: Window) -> list[Edge]:
+        """A row must be before them all."""
+        if self._links.awaits_target(window):
+            ends = [Edge(self._timing.latest_target, inclusive=True)]
+        else:
+            ends = [Edge(self._first_unknown)]
+        if ago := window.ago:
+            ends.append(Edge(self._timing.before, (ago, -self._timing.reach(ago))))
+        return ends
+
+    def _first_unknown(self, times: Floats) -> Floats:
+        cut = self._timing.predicted_at(times) if self._is_cut else times
+        return cut if self._zone_of_days is None else midnight(cut, self._zone_of_days)
 
 
 @dataclass(frozen=True)
@@ -42,25 +86,20 @@ class Timeline:
     """
     Attributes:
         stamps: The clock's, for each row in order.
-        horizon: How long after its time a row is known. 0 is any time after.
     """
 
     clock: Clock
+    limits: Limits
     stamps: Indices
     times: Floats
-    horizon: float
 
     def only(self, kept: np.ndarray) -> "Timeline":
-        return Timeline(self.clock, self.stamps[kept], self.times[kept], self.horizon)
+        return Timeline(self.clock, self.limits, self.stamps[kept], self.times[kept])
 
     def range_of(self, window: Window) -> tuple[Indices, Indices]:
         """For each main row, where the rows that count for it start and end."""
-        start, end = self._find(np.inf), self._find(self.horizon, self.horizon > 0)
-        if window.within:
-            start = self._find(window.within.length)
-        if ago := window.ago:
-            start = self._find(ago.length + ago.grain / 2)
-            end = np.minimum(end, self._find(ago.length - ago.grain / 2))
+        start = self._find(self.limits.start(window))
+        end = reduce(np.minimum, map(self._find, self.limits.ends(window)))
         end = np.maximum(start, end)
         if not len(self.stamps):
             return start, end
@@ -79,14 +118,13 @@ class Timeline:
         return edges[run - 1], edges[run]
 
     @cached_property
-    def _found(self) -> dict[tuple[float, bool], Indices]:
+    def _found(self) -> dict[Edge, Indices]:
         return {}
 
-    def _find(self, back: float, inclusive: bool = False) -> Indices:
-        if (back, inclusive) not in self._found:
-            edges = self.clock.edge(back, inclusive=inclusive)
-            self._found[back, inclusive] = np.searchsorted(self.stamps, edges)
-        return self._found[back, inclusive]
+    def _find(self, edge: Edge) -> Indices:
+        if edge not in self._found:
+            self._found[edge] = np.searchsorted(self.stamps, self.clock.stamps_at(edge))
+        return self._found[edge]
 
 
 _COMPARE = {
@@ -100,9 +138,10 @@ _COMPARE = {
 
 
 class Scope:
-    """A row counts from the latest of its own time and those of the rows above it.
+    """A row counts from the latest of its time, those of the rows above it, and any awaited date.
 
-    Main rows are never paired with their rows: each only finds where its own begin and end.
+    Main rows are never paired with their rows: each only finds where its own begin and end. A
+    scope serves its `example`, and every window with the same `Links.scope_of`.
 
     Attributes:
         asked: The main rows that have a time, where one is needed, in order of key and time.
@@ -110,22 +149,18 @@ class Scope:
     """
 
     def __init__(
-        self,
-        links: Links,
-        path: Sequence[Link],
-        keys: Sequence[Key],
-        main: FrameSource,
-        tables: Mapping[str, FrameSource],
+        self, links: Links, example: Window, main: FrameSource, tables: Mapping[str, FrameSource]
     ) -> None:
         self._links, self._tables = links, tables
+        path, keys = links.path_of(example), links.keys_of(example)
         mains, owners = matched(main, tables[path[0].name], keys, path[0])
         wanted = np.bincount(mains + 1, minlength=owners.max(initial=0) + 2) > 0
         self._rows = {path[0].name: np.flatnonzero((owners >= 0) & wanted[owners + 1])}
         for link in path[1:]:
             self._descend(link)
-        owners, times = owners[self._rows[path[0].name]], self._times(path)
+        owners, times = owners[self._rows[path[0].name]], self._times(example)
         cutoffs = np.ones(len(main))  # undated rows are all at time 0
-        if links.time and any(link.time for link in path):
+        if links.time and links.is_dated(example):
             cutoffs = main.values(links.time)
         dated = np.flatnonzero(~np.isnan(cutoffs))
         self.asked = dated[np.lexsort((cutoffs[dated], mains[dated]))]
@@ -135,8 +170,7 @@ class Scope:
         order = np.argsort(stamps, kind="stable")
         self._rows = {name: rows[known[order]] for name, rows in self._rows.items()}
         self.owners = owners[known[order]]
-        horizon = links.timing.gap if path[0].name == PAST else 0.0
-        self.timeline = Timeline(clock, stamps[order], times[known[order]], horizon)
+        self.timeline = Timeline(clock, Limits(links, example), stamps[order], times[known[order]])
         self.time_unit = DAY if links.time and links.time.kind is Kind.DATE else 1.0
 
     def values(self, field: Field) -> Values:
@@ -156,19 +190,20 @@ class Scope:
         above, below = pairs(parents[self._rows[parent]], children)
         self._rows = {name: rows[above] for name, rows in self._rows.items()} | {link.name: below}
 
-    def _times(self, path: Sequence[Link]) -> Floats:
-        times = None
-        for link in path:
-            if link.time:
-                table = self._tables[link.name]
-                own = table.values(link.spec(link.time))
-                if blanks := int(np.isnan(own).sum()):
-                    warn_caller(
-                        f"{table.label} has no time on {blanks:,} rows, which count for nothing."
-                    )
-                own = own[self._rows[link.name]]
-                times = own if times is None else np.maximum(times, own)
-        return np.zeros(len(self._rows[path[0].name])) if times is None else times
+    def _times(self, example: Window) -> Floats:
+        links, parts = self._links, []
+        for date in links.dates_of(example):
+            link, table = links.link(date.table), self._tables[date.table]
+            own = table.values(link.spec(date.column))
+            if date.column == link.time and (blanks := int(np.isnan(own).sum())):
+                warn_caller(
+                    f"{table.label} has no time on {blanks:,} rows, which count for nothing."
+                )
+            own = own[self._rows[link.name]]
+            if (days := links.date_only(date)) and links.zone_of_days(example) is None:
+                own = late_if_date_only(own, days.zone)
+            parts.append(own)
+        return reduce(np.maximum, parts) if parts else np.zeros(len(self._rows[example.table]))
 
 
 def matched(

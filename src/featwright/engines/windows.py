@@ -26,10 +26,8 @@ def window_values(
 ) -> dict[str, Values]:
     """Each window's values for the main rows, under its text."""
     result = {}
-    for alike in _grouped(
-        windows, lambda each: (links.path_of(each)[-1].name, links.keys_of(each))
-    ):
-        scope = Scope(links, links.path_of(alike[0]), links.keys_of(alike[0]), main, tables)
+    for alike in _grouped(windows, links.scope_of):
+        scope = Scope(links, alike[0], main, tables)
         for same in _grouped(alike, _rows_counted):
             for window, values in _of_same_rows(same, scope):
                 is_text = values.dtype == object
@@ -164,17 +162,20 @@ def merged_decay(first: Parts, second: Parts, *_: object) -> Parts:
 
 
 def distinct_counts(codes: Indices, start: Indices, end: Indices) -> Floats:
-    """How many different codes each range holds. No range may lie strictly inside another."""
+    """How many different codes each range holds."""
     by_code = np.argsort(codes, kind="stable")
     repeats = np.flatnonzero(np.diff(codes[by_code]) == 0)
     filled = np.flatnonzero(end > start)
-    order = filled[np.lexsort((start[filled], end[filled]))]
-    # A row and the next with its code are both in a run of neighbouring ranges.
-    first = np.searchsorted(end[order], by_code[repeats + 1], "right")
-    last = np.maximum(np.searchsorted(start[order], by_code[repeats], "right"), first)
-    steps = np.bincount(first, minlength=len(order) + 1) - np.bincount(
-        last, minlength=len(order) + 1
-    )
+    waiting = filled[np.lexsort((start[filled], end[filled]))]
     counts = (end - start).astype(float)
-    counts[order] -= np.cumsum(steps)[:-1]
+    # A range that encloses another, as some do at the end of a month, waits for a later turn.
+    while len(waiting):
+        is_in_step = start[waiting] == np.maximum.accumulate(start[waiting])
+        order, waiting = waiting[is_in_step], waiting[~is_in_step]
+        # A row and the next with its code are both in a run of neighbouring ranges.
+        first = np.searchsorted(end[order], by_code[repeats + 1], "right")
+        last = np.maximum(np.searchsorted(start[order], by_code[repeats], "right"), first)
+        size = len(order) + 1
+        steps = np.bincount(first, minlength=size) - np.bincount(last, minlength=size)
+        counts[order] -= np.cumsum(steps)[:-1]
     return counts

@@ -202,8 +202,10 @@ class Span(NamedTuple):
         return _UNITS[self.unit][0]
 
     @property
-    def is_exact(self) -> bool:
-        return self.unit not in ("M", "Y")
+    def months(self) -> int:
+        """How many it is, if it is written in months or years and is a whole number of months."""
+        count = float(self.amount * {"M": 1, "Y": 12}.get(self.unit, 0))
+        return int(count) if count.is_integer() else 0
 
     @property
     def phrase(self) -> str:
@@ -244,7 +246,8 @@ class Window(Column):
         column: None for a statistic of rows.
         by: For the table's own past, the columns that say whose rows count.
         within: Only rows from this long before count, the start included.
-        ago: Only rows from about this long before count, to half of its unit either way.
+        ago: Only rows from about this long before count, to half of its unit either way. For a
+            year, that unit is the month.
         last: Only this many of the latest rows count, and any that tie with them.
         half_life: In a mean, a row this much older than another weighs half as much.
     """
@@ -307,8 +310,6 @@ def flaw_of(window: Window) -> str:
         return f"Only {' and '.join(means)} take half_life="
     if window.within and window.ago:
         return "Give within= or ago=, and not both"
-    if window.within and not window.within.is_exact:
-        return 'Months and years vary in length, so write within= in days, such as "92D"'
     if statistic.gives == "cell" and (window.spans or window.last or window.where):
         return f"{name} takes only a column"
     return ""

@@ -17,9 +17,7 @@ def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
     if isinstance(plan.get("schema"), dict):
         plan["schema"] = _with_fields_in_columns(plan["schema"])
     if isinstance(links := plan.get("links"), dict):
-        plan["links"] = links | {
-            "tables": list(map(_with_fields_in_columns, _objects(links, "tables")))
-        }
+        plan["links"] = links | {"tables": list(map(_link, _objects(links, "tables")))}
     encodings = _objects(plan, "encodings")
     if isinstance(plan.get("encodings"), dict):
         plan["encodings"] = {
@@ -48,6 +46,13 @@ def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
     if isinstance(training, dict):
         training = {"timing": _timing(data), "split": "auto", "owners": []} | training
     return plan | {"training": training}
+
+
+def _link(data: dict[str, Any]) -> dict[str, Any]:
+    """The horizon hid every column of the past, and any other row was known whole at its time."""
+    columns = _objects(data, "columns") if data.get("name") == "past" else []
+    known = {"afterwards": [each.get("name") for each in columns], "waits": [], "date_only": []}
+    return _with_fields_in_columns(data) | known
 
 
 def _timing(plan: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from featwright.atomic_write import atomic_path
 from featwright.data import Schema
-from featwright.data.links import KEY_FORMS, Key, Link, Links, with_windows
+from featwright.data.links import KEY_FORMS, DateOnly, Key, Link, Links, Wait, with_windows
 from featwright.data.timing import Timing, read_duration
 from featwright.errors import InputError
 from featwright.formulas import (
@@ -30,6 +30,7 @@ from featwright.formulas import (
     parse,
     with_own,
 )
+from featwright.formulas.operators.dates import clock_changes
 from featwright.formulas.parser import MAX_SAVED_LENGTH
 from featwright.formulas.window import Span
 from featwright.kinds import Kind, Values
@@ -43,6 +44,8 @@ FORMAT = 3
 MAX_BYTES = 256 * 2**20
 MAX_FEATURES = 10_000
 _LINE_WIDTH = 100
+# The fields of a link that hold named tuples.
+_RECORDS = ("keys", "waits", "date_only")
 
 P = TypeVar("P", bound=PlanValue)
 
@@ -101,10 +104,15 @@ def _timing_json(timing: Timing) -> dict[str, Any]:
 
 def _links_json(links: Links) -> dict[str, Any]:
     tables = [
-        vars(link) | {"keys": [key._asdict() for key in link.keys]} | Schema(link.columns).to_json()
+        plain(vars(link) | {name: _records(getattr(link, name)) for name in _RECORDS})
+        | Schema(link.columns).to_json()
         for link in links.tables
     ]
     return {"time": links.time and links.time.name, "tables": tables}
+
+
+def _records(records: Iterable[Any]) -> list[dict[str, Any]]:
+    return [each._asdict() for each in records]
 
 
 def _state_json(call: Call, state: Any) -> dict[str, Any]:
@@ -237,9 +245,13 @@ def _timing(data: dict[str, Any]) -> Timing:
         read_duration(_get(data, name, str, NoneType), name)
         for name in ("label_span", "horizon", "past_age")
     )
-    return Timing(
-        label_span, horizon, past_age, _get(data, "zone", str), _get(data, "calendar", bool)
-    )
+    return Timing(label_span, horizon, past_age, _zone(data), _get(data, "calendar", bool))
+
+
+def _zone(data: dict[str, Any]) -> str:
+    if zone := _get(data, "zone", str):
+        clock_changes(zone)  # it refuses one that does not exist
+    return zone
 
 
 def _training(
@@ -282,7 +294,8 @@ def _links(data: dict[str, Any], schema: Schema, timing: Timing) -> Links:
         # A parent comes first, which also rules out a ring.
         _require(link.name not in tables and link.parent in (None, *tables), "parent")
         _require(bool(link.parent) or all(key.theirs in schema for key in link.keys), "keys")
-        _require(link.time is None or (time is not None and link.spec(link.time).numeric), "time")
+        for date in filter(None, [link.time, *(wait.date for wait in link.waits)]):
+            _require(time is not None and link.spec(date).numeric, "time")
         tables[link.name] = link
     return Links(tuple(tables.values()), None if time is None else schema[time], timing)
 
@@ -299,6 +312,15 @@ def _link(data: dict[str, Any]) -> Link:
         time=_get(data, "time", str, NoneType),
         is_lookup=_get(data, "is_lookup", bool),
         columns=Schema.from_json(data).specs,
+        afterwards=tuple(_list(data, "afterwards", str)),
+        waits=tuple(
+            Wait(_get(each, "column", str), _get(each, "date", str))
+            for each in _list(data, "waits", dict)
+        ),
+        date_only=tuple(
+            DateOnly(_get(each, "column", str), _zone(each), _get(each, "on_every_row", bool))
+            for each in _list(data, "date_only", dict)
+        ),
     )
 
 

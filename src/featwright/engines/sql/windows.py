@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from featwright.data.links import Link, Links
+from featwright.engines.sql.calendar import SqlCalendar
 from featwright.engines.sql.columns import key_sql, read_column, time_sql
 from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps, select_list
-from featwright.formulas import SqlInput, sql_number
+from featwright.formulas import sql_number
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.operators.logic import comparable
-from featwright.formulas.window import PAST, STATISTICS, Field, Window
+from featwright.formulas.window import PAST, STATISTICS, Field, Span, Window
 from featwright.kinds import Kind
 
 
@@ -25,7 +26,7 @@ def window_joins(
     names = {link.name: link.name for link in links.tables} | {PAST: main, **tables}
     by_path = defaultdict(list)
     for window in windows:
-        by_path[links.path_of(window)[-1].name, links.keys_of(window)].append(window)
+        by_path[links.scope_of(window)].append(window)
     joins, values = "", {}
     for number, alike in enumerate(by_path.values(), start=1):
         alias = f"_fw_w{number}"
@@ -48,10 +49,11 @@ def _or_empty(value: str, window: Window, links: Links, translator: Translator) 
 
 
 class _WindowJoin:
-    """The join for the windows that share one path of tables and one key.
+    """The join for the windows that share one path of tables, one key and the same dates.
 
-    In its SQL, `m` has each distinct key and cut-off of the main table, and `r0`, `r1` and so on
-    are the tables of the path. The windows come out as `v0`, `v1` and so on.
+    In its SQL, `m` has each distinct key and cut-off of the main table, with the edges of the
+    windows as `e0`, `e1` and so on. `r0`, `r1` and so on are the tables of the path. The windows
+    come out as `v0`, `v1` and so on.
     """
 
     def __init__(
@@ -66,7 +68,12 @@ class _WindowJoin:
         self._path, self._keys = links.path_of(windows[0]), links.keys_of(windows[0])
         fields = dict.fromkeys(field for window in windows for field in window.fields)
         self._fields = {field: f"c{place}" for place, field in enumerate(fields)}
-        self._times = [f"r{depth}.known" for depth, link in enumerate(self._path) if link.time]
+        self._dates = {date: f"t{place}" for place, date in enumerate(links.dates_of(windows[0]))}
+        self._times = [f"r{self._depth(date)}.{name}" for date, name in self._dates.items()]
+        self._zone_of_days = links.zone_of_days(windows[0])
+        self._steps = Steps(translator)
+        self._calendar = SqlCalendar(links.timing, self._steps)
+        self._edges: dict[str, str] = {}
         # A row of the path is known once all of its parts are.
         self._known = "".join(self._times)
         if len(self._times) > 1:
@@ -80,7 +87,7 @@ class _WindowJoin:
         if self._times and self._links.time:
             asked["cutoff"] = time_sql(self._links.time, self._translator)
         distinct = f"SELECT DISTINCT {_aliased(asked)} FROM {self._translator.table(main)} AS t"
-        summary = self._summary(list(asked), f"({distinct}) AS m\n{self._earlier_rows()}")
+        summary = self._summary(list(asked), f"({distinct})")
         on = " AND ".join(f"{alias}.{name} = {sql}" for name, sql in asked.items())
         return f"\nLEFT JOIN (\n{summary}\n) AS {alias} ON {on}"
 
@@ -93,12 +100,36 @@ class _WindowJoin:
             sql += f"JOIN {self._table(depth, link)} AS r{depth} ON {on or '1 = 1'}\n"
         if not self._times:
             return sql
-        horizon = self._links.timing.gap if self._path[0].name == PAST else 0
-        before = f"<= m.cutoff - {sql_number(horizon)}" if horizon else "< m.cutoff"
-        return f"{sql}WHERE " + " AND ".join(f"{time} {before}" for time in self._times)
+        end = self._end(awaits_target=all(map(self._links.awaits_target, self._windows)))
+        return f"{sql}WHERE " + " AND ".join(f"{time} {end}" for time in self._times)
+
+    def _end(self, *, awaits_target: bool) -> str:
+        """Write the comparison that a row's time must pass for it to be known."""
+        end = self._steps.add("t.cutoff")
+        if awaits_target:
+            return f"<= {self._edge(self._calendar.latest_target(end))}"
+        if self._path[0].name != PAST:
+            end = self._calendar.predicted_at(end)
+        if self._zone_of_days is not None:
+            end = self._calendar.midnight(end, self._zone_of_days)
+        return f"< {self._edge(end)}"
+
+    def _before(self, span: Span, further: float = 0.0) -> str:
+        return self._edge(self._calendar.before(self._steps.add("t.cutoff"), span, further))
+
+    def _edge(self, step: str) -> str:
+        return "m." + self._edges.setdefault(step, f"e{len(self._edges)}")
+
+    def _with_edges(self, keys: Sequence[str], asked: str) -> str:
+        """Add to the keys and cut-offs every edge that has been asked for."""
+        if not self._edges:
+            return asked
+        columns = {key: self._steps.add(f"t.{key}") for key in keys}
+        columns |= {name: step for step, name in self._edges.items()}
+        return self._steps.subquery(_aliased(columns), f"{asked} AS t")
 
     def _table(self, depth: int, link: Link) -> str:
-        """Select a table's keys upwards (k) and downwards (d), its time, and the columns read."""
+        """Select a table's keys upwards (k) and downwards (d), its dates, and the columns read."""
         translator, steps = self._translator, Steps(self._translator)
         keys, rest = {}, {}
         for place, key in enumerate(link.keys if depth else self._keys):
@@ -106,8 +137,12 @@ class _WindowJoin:
         if depth + 1 < len(self._path):
             for place, key in enumerate(self._path[depth + 1].keys):
                 rest[f"d{place}"] = steps.add(key_sql(key.theirs, key, translator))
-        if link.time:
-            rest["known"] = steps.add(time_sql(link.spec(link.time), translator))
+        for date, name in self._dates.items():
+            if date.table == link.name:
+                rest[name] = steps.add(time_sql(link.spec(date.column), translator))
+                if (days := self._links.date_only(date)) and self._zone_of_days is None:
+                    calendar = SqlCalendar(self._links.timing, steps)
+                    rest[name] = calendar.late_if_date_only(rest[name], days.zone)
         for field, name in self._fields.items():
             if field.table == link.name:
                 rest[name] = read_column(link.spec(field.column), steps)
@@ -119,7 +154,7 @@ class _WindowJoin:
         single = [*keys, *(f"MAX({name}) AS {name}" for name in rest)]
         return f"(SELECT {', '.join(single)} FROM {table} AS u GROUP BY {', '.join(keys)})"
 
-    def _summary(self, keys: Sequence[str], source: str) -> str:
+    def _summary(self, keys: Sequence[str], asked: str) -> str:
         """Aggregate the joined rows, to one for each distinct value of `keys`."""
         partition = ", ".join(self._translator.dialect.partition.format(x=key) for key in keys)
         is_date = self._links.time is not None and self._links.time.kind is Kind.DATE
@@ -136,6 +171,8 @@ class _WindowJoin:
             result, needs = _aggregate(window, x, partition, place, DAY if is_date else 1.0)
             helpers += needs
             results.append(f"{result} AS v{place}")
+        joins = self._earlier_rows()
+        source = f"{self._with_edges(keys, asked)} AS m\n{joins}"
         rows = f"SELECT{select_list(counted, indent=4)}\nFROM {source}"
         for columns in filter(None, [latest, helpers]):
             rows = _select(["p.*", *columns], rows)
@@ -158,16 +195,21 @@ class _WindowJoin:
                 value = self._translator.as_float(value)
             else:
                 limits.append(met)
+        if self._links.awaits_target(window):
+            limits.append(f"{known} {self._end(awaits_target=True)}")
         if window.within:
-            limits.append(f"{known} >= m.cutoff - {sql_number(window.within.length)}")
+            limits.append(f"{known} >= {self._before(window.within)}")
         if ago := window.ago:
-            limits.append(f"{known} >= m.cutoff - {sql_number(ago.length + ago.grain / 2)}")
-            limits.append(f"{known} < m.cutoff - {SqlInput.of(ago.length - ago.grain / 2)}")
+            reach = self._links.timing.reach(ago)
+            limits.append(f"{known} >= {self._before(ago, reach)}")
+            limits.append(f"{known} < {self._before(ago, -reach)}")
         return f"CASE WHEN {' AND '.join(limits)} THEN {value} END" if limits else value
 
     def _field(self, field: Field) -> str:
-        depth = [link.name for link in self._path].index(field.table)
-        return f"r{depth}.{self._fields[field]}"
+        return f"r{self._depth(field)}.{self._fields[field]}"
+
+    def _depth(self, field: Field) -> int:
+        return [link.name for link in self._path].index(field.table)
 
 
 def _aggregate(

@@ -91,25 +91,32 @@ class Survey:
             )
         return self._known[table]
 
-    def _scope(self, window: Window) -> tuple[Scope, Rhythm]:
-        links, main, samples = self.links, self.linked.main, self.linked.samples
-        scope = Scope(links, links.path_of(window), links.keys_of(window), main, samples)
-        times, owners = scope.timeline.times, scope.owners
+    def _scope(self, window: Window) -> Scope:
+        return Scope(self.links, window, self.linked.main, self.linked.samples)
+
+    def _rhythm(self, window: Window, scope: Scope) -> Rhythm:
+        """Its spans reach back beyond the latest rows, which this window may not see."""
+        links, times = self.links, scope.timeline.times
         if not (links.time and links.is_dated(window) and len(times)):
-            return scope, _UNDATED
-        gaps = np.diff(times)[np.diff(owners) == 0]
+            return _UNDATED
+        hidden = links.timing.gap if links.awaits_target(window) else 0.0
+        if window.table != PAST and links.timing.horizon:
+            hidden = links.timing.horizon.length
+        gaps = np.diff(times)[np.diff(scope.owners) == 0]
         history, is_date = float(np.ptp(times)), links.time.kind is Kind.DATE
-        return scope, rhythm_of(gaps[gaps > 0], history, scope.timeline.horizon, is_date=is_date)
+        return rhythm_of(gaps[gaps > 0], history, hidden, is_date=is_date)
 
     def _of_past(self, link: Link, entity: tuple[str, ...]) -> Iterator[Formula]:
         of = partial(Window, table=PAST, by=entity)
-        scope, rhythm = self._scope(of("count_of"))
+        scope = self._scope(of("count_of"))
         target, *outcomes = map(link.spec, self.linked.afterwards)
+        rhythm = self._rhythm(of("mean_of", column=target.name), scope)
+        of_known = self._rhythm(of("count_of"), scope)
         for mean in _means(of, target, scope):
             yield from _over_time(mean, rhythm)
             yield from _lags(mean, rhythm, self.links.timing.gap)
         if not rhythm.step or len(rhythm.spans) < 3:
-            yield from _activity(of, rhythm)
+            yield from _activity(of, of_known)
         if target.kind is Kind.NUMBER:
             yield from self._shapes(of("mean_of", column=target.name), rhythm)
         for spec in outcomes:
@@ -120,7 +127,7 @@ class Survey:
         ]
         moving = [s for s in known if s.kind in (Kind.NUMBER, Kind.BOOLEAN) and _moves(s, scope)]
         for spec in moving[:_MAX_OTHER_COLUMNS]:
-            usual = of("mean_of", column=spec.name, within=_middle(rhythm))
+            usual = of("mean_of", column=spec.name, within=_middle(of_known))
             for before in (of("last_of", column=spec.name), usual):
                 yield from (before, call("subtract", Column(spec.name), before))
 
@@ -135,7 +142,8 @@ class Survey:
             yield from (of("value_of", column=spec.name) for spec in specs)
             yield from [of("since_last")] if link.time else []
             return
-        scope, rhythm = self._scope(of("count_of"))
+        scope = self._scope(of("count_of"))
+        rhythm = self._rhythm(of("count_of"), scope)
         dated, spans = rhythm is not _UNDATED, (None, *rhythm.spans)
         if not link.is_lookup:
             yield from _activity(of, rhythm) if dated else [of("count_of")]
