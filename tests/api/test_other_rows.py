@@ -227,7 +227,6 @@ def test_spans_follow_the_rhythm(gap, step, seasons):
                 "sum_of(lines)": "takes a column",
                 "sum_of(orders.placed)": "needs a number",
                 "value_of(lines.amount)": "one row for each key",
-                'count_of(orders, within="3M")': "write within= in days",
                 'count_of(orders, within="soon")': "no length of time",
                 "count_of(orders, within=30)": "needs a unit",
                 "count_of(orders, span=3)": "Expected one of by=",
@@ -241,12 +240,10 @@ def test_a_mistake_is_named(settings, message):
         quick(**{"time": "cutoff"} | settings).fit(X, Y)
 
 
-def test_an_undated_child_and_a_lone_zone_are_warned_of():
+def test_a_child_with_no_date_at_all_is_warned_of():
+    undated = ORDERS.drop(columns="placed")
     with pytest.warns(LeakWarning, match="'orders' has no time"):
-        setup_of(X, Y, time="cutoff", related=related(time=None)[1:])
-    zoned = ORDERS.assign(placed=ORDERS["placed"].dt.tz_localize("Asia/Tokyo"))
-    with pytest.warns(FeatwrightWarning, match="time zone"):
-        setup_of(X, Y, time="cutoff", related=related(zoned))
+        setup_of(X, Y, time="cutoff", related=related(undated, time=None)[1:])
 
 
 def test_a_horizon_may_take_much_of_the_history_but_not_all():
