@@ -7,7 +7,7 @@ import pytest
 from search.planted import formulas, quick
 from sklearn.base import clone
 
-from featwright import FeatwrightError, FeatwrightWarning, LeakWarning, Past, RandomSearch, Related
+from featwright import FeatwrightError, LeakWarning, Past, RandomSearch, Related
 from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
 from featwright.data.sources import dask as dask_source
@@ -81,14 +81,14 @@ def test_the_own_past_is_found_and_outcomes_stay_unseen(on_stores):
     assert "How the tables link" in search.report().html
 
 
-def test_new_rows_take_the_past_that_is_given_and_a_stale_one_is_warned_of(on_stores):
+def test_new_rows_take_the_past_that_is_given_and_a_stale_one_is_refused(on_stores):
     (search, train), (table, y) = on_stores, stores()
     new, history = table.drop(columns="margin"), {"past": table.assign(sales=y)}
     fresh = search.transform(new, tables=history)
     windows = [each.name for each in search.plan_.features if "target" not in str(each.formula)]
     pd.testing.assert_frame_equal(fresh[windows][:1250], train[windows])
     pd.testing.assert_frame_equal(search.transform(new[1250:1275]), fresh[1250:1275])
-    with pytest.warns(FeatwrightWarning, match="lack the past in between"):
+    with pytest.raises(FeatwrightError, match="'past' is stale"):
         search.transform(new[1250:])
     with pytest.raises(FeatwrightError, match=r"no table 'pats'\. Did you mean 'past'"):
         search.transform(new, tables={"pats": table})

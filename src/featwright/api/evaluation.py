@@ -52,6 +52,7 @@ def evaluate(
     label_span: Duration | None = None,
     horizon: Duration | None = None,
     split: Literal["auto", "random"] | None = None,
+    allow_stale: bool = False,
 ) -> Evaluation:
     """Whether a plan's features still help, on rows that it was not fitted on.
 
@@ -67,6 +68,7 @@ def evaluate(
             these are added.
         label_span: Like `horizon` and `split`, it is as in `FeatureSearch`, and by default the
             plan's own.
+        allow_stale: Take even a table that ended long before these rows.
     """
     if not isinstance(plan, Plan):
         advice = " Pass its plan_." if hasattr(plan, "fit") else " Open a file with Plan.load."
@@ -89,6 +91,8 @@ def evaluate(
         raise InputError(
             f"evaluate needs {MIN_ROWS} rows with a target, and has {len(given.rows)}."
         )
+    if not allow_stale:
+        given.check_feeds(plan.windows)
     batch = Batch(plan, given.table, given.columns | given.windows(plan.windows))
     if batch.training_share() >= MANY_TRAINING_ROWS:  # their own targets are in what it learnt
         fair = cross_fitted(plan, batch.values, given.target, given.cross_fitting())

@@ -203,7 +203,7 @@ class FeatureSearch(PlanTransformer):
         settings = TaskSettings(
             model=model, task=kind, scoring=scoring, random_state=self.random_state
         )
-        return importance(self.plan_, settings, table, y, self._tables_for(table, tables))
+        return importance(self.plan_, settings, table, y, self._tables_for(tables))
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """The result as one offline HTML page, which a notebook displays. Saved if given a path."""

@@ -76,7 +76,7 @@ def plan_for(
         bounded=one_hot,
         status=status,
         target_name=task.target_name,
-        links=task.links,
+        links=task.links_with_feeds(windows_in(each.formula for each in features)),
         time=splitting.time if splitting else task.time.name if task.time else remembered,
         timing=splitting.timing if splitting else task.timing,
         split=task.settings.split or "auto",

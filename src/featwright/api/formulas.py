@@ -14,7 +14,7 @@ from featwright.data import Schema
 from featwright.data.related import Past, Related
 from featwright.data.timing import Duration
 from featwright.errors import InputError
-from featwright.formulas import Operator, Target, uses_target
+from featwright.formulas import Operator, Target, uses_target, windows_in
 from featwright.global_state import thread_warnings
 from featwright.knowledge import Understanding, understand
 from featwright.plan.editing import Given, check_name, trimmed
@@ -94,13 +94,15 @@ class Formulas(PlanTransformer):
         groups: Any = None,
         sample_weight: Any = None,
         tables: Mapping[str, Any] | None = None,
+        allow_stale: bool = False,
     ) -> Self:
         """Learn what the formulas need from these rows. Only some formulas need y.
 
         Args:
             tables: The other tables by name. By default, "past" is X with y.
+            allow_stale: Refit a plan even on a table that ended long before these rows.
         """
-        self._fit(X, y, groups, sample_weight, tables)
+        self._fit(X, y, groups, sample_weight, tables, allow_stale)
         return self
 
     def fit_transform(
@@ -110,11 +112,14 @@ class Formulas(PlanTransformer):
         groups: Any = None,
         sample_weight: Any = None,
         tables: Mapping[str, Any] | None = None,
+        allow_stale: bool = False,
     ) -> Any:
         """Fit, and transform the training rows with target means and scores cross-fitted."""
-        return self._training_table(self._fit(X, y, groups, sample_weight, tables))
+        return self._training_table(self._fit(X, y, groups, sample_weight, tables, allow_stale))
 
-    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any, tables: Any) -> Task[Any]:
+    def _fit(
+        self, X: Any, y: Any, groups: Any, sample_weight: Any, tables: Any, allow_stale: bool
+    ) -> Task[Any]:
         checked_output(self.output or "numeric")
         settings = TaskSettings(
             model=self.model,
@@ -135,6 +140,8 @@ class Formulas(PlanTransformer):
             settings, X, y, groups, sample_weight, tables=tables, plans=plans, job="target means"
         )
         features, old = self._features(task), task.plan
+        if not allow_stale:
+            task.check_feeds(windows_in(each.formula for each in features))
         one_hot = (
             bool(old and old.training.one_hot) if self.model is None else wants_one_hot(self.model)
         )
@@ -178,9 +185,10 @@ def refit(
     groups: Any = None,
     sample_weight: Any = None,
     tables: Any = None,
+    allow_stale: bool = False,
 ) -> Task[Any]:
     """Fit the transformer, and give the task, from which any output can be cross-fitted."""
-    return formulas._fit(X, y, groups, sample_weight, tables)
+    return formulas._fit(X, y, groups, sample_weight, tables, allow_stale)
 
 
 def _target_for(features: Sequence[Feature], task: Task[TaskSettings]) -> Target | None:

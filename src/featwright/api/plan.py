@@ -31,7 +31,14 @@ class Plan(Public, PlanValue):
         training: How it was fitted, and what `evaluate` compares new rows with.
     """
 
-    def transform(self, X: Any, output: Output | None = None, *, tables: Tables = None) -> Any:
+    def transform(
+        self,
+        X: Any,
+        output: Output | None = None,
+        *,
+        tables: Tables = None,
+        allow_stale: bool = False,
+    ) -> Any:
         """The kept columns and then the features, in the kind of table that X is.
 
         A Dask DataFrame gives another, and nothing is computed yet.
@@ -42,18 +49,24 @@ class Plan(Public, PlanValue):
                 floats and categories, as boosters take them.
             tables: The other tables by name, each a frame or a file. "past" is the earlier rows,
                 with their target.
+            allow_stale: Take even a table that ended long before these rows.
         """
-        engine = engine_for(open_sources(self.links, tables), X)
+        engine = engine_for(open_sources(self.links, tables), X, allow_stale=allow_stale)
         return engine.transform(self, X, checked_output(output or self.output))
 
     def transform_row(
-        self, row: Mapping[str, Any], output: Output | None = None, *, tables: Tables = None
+        self,
+        row: Mapping[str, Any],
+        output: Output | None = None,
+        *,
+        tables: Tables = None,
+        allow_stale: bool = False,
     ) -> dict[str, Any]:
         """What `transform` gives for a table of this one row, fast enough to serve requests.
 
         A blank is NaN among numbers, None among text and NaT among dates.
         """
-        engine = RowEngine(open_sources(self.links, tables))
+        engine = RowEngine(open_sources(self.links, tables), allow_stale=allow_stale)
         return engine.transform(self, row, checked_output(output or self.output))
 
     def to_sql(
@@ -64,6 +77,7 @@ class Plan(Public, PlanValue):
         tables: Mapping[str, str] | None = None,
         output: Literal["table", "numeric", "new"] = "table",
         keys: str | Sequence[str] = (),
+        allow_stale: bool = False,
     ) -> str:
         """One SELECT, with a row for each of the table's.
 
@@ -75,11 +89,12 @@ class Plan(Public, PlanValue):
             output: "table" for all of the table's columns and then the features; "numeric" for
                 the model's input, as `transform` gives it; "new" for the features alone.
             keys: Columns that come first and untouched in those last two, to tell the rows apart.
+            allow_stale: Do not stop at a table that ended long before the rows of `table`.
         """
         from featwright.engines.sql import SqlEngine, SqlTable
 
         named = [keys] if isinstance(keys, str) else list(keys)
-        return SqlEngine(tables or {}, dialect).transform(
+        return SqlEngine(tables or {}, dialect, allow_stale=allow_stale).transform(
             self, SqlTable(table, self.schema, named), output
         )
 

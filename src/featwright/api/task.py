@@ -26,6 +26,7 @@ from featwright.data.sources import FrameSource, Source, check_tables, open_sour
 from featwright.data.sources.dask import DaskSource, in_memory, with_target
 from featwright.data.timing import Timing
 from featwright.engines import engine_for
+from featwright.engines.staleness import measure_feed
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import Split, Target, Window
 from featwright.formulas.window import PAST
@@ -95,6 +96,7 @@ class Task(Generic[S]):
         self._tables = dict(tables or {})
         self._columns: dict[str, Values] = {}
         self._has_own_past = False
+        self._given_past: Source | None = None
         self._windows: dict[str, Values] = {}
 
     def _named_by_position(self, column: Any) -> Any:
@@ -364,14 +366,39 @@ class Task(Generic[S]):
         )
         return {each.name: self._windows[each.name] for each in windows}
 
+    def check_feeds(self, windows: Sequence[Window]) -> None:
+        """Refuse tables that are stale for these rows, by what the plans measured at their fit."""
+        if not (self.links and (links := self.links.needed_by(windows)) and links.feeds):
+            return
+        sources = self._sources(links)
+        if self._given_past is not None:
+            engine_for({PAST: self._given_past}).check_past_leads_up_to(links, self.source)
+        engine_for(sources).check_feeds(links, self.source)
+
+    def links_with_feeds(self, windows: Sequence[Window]) -> Links | None:
+        """For a plan of these windows: with the silences that their tables have had so far."""
+        if not (self.links and (links := self.links.needed_by(windows)) and links.time):
+            return self.links
+        feeds, sources = {feed.stream: feed for feed in links.feeds}, self._sources(links)
+        samples = dict(self.linked.samples if self.linked else {})
+        samples |= {name: each.sample for name, each in sources.items() if each.place == "memory"}
+        for stream in links.streams_of(windows):
+            rows, asked = samples.get(stream.table), self.source.values(links.time)
+            if rows and (feed := measure_feed(stream, links, rows, asked)):
+                feeds[stream] = feed
+        return replace(links, feeds=tuple(feeds.values()))
+
     def _compute(self, windows: Sequence[Window], main: FrameSource) -> dict[str, Values]:
         if not (self.links and (links := self.links.needed_by(windows))):
             return {}
+        return engine_for(self._sources(links)).windows(windows, links, main)
+
+    def _sources(self, links: Links) -> dict[str, Source]:
         if links.has_past and not self._has_own_past:
             self._tables[PAST], self._has_own_past = self._whole_past(links), True
         sources = open_sources(links, self.tables)
         self._tables |= sources
-        return engine_for(sources).windows(windows, links, main)
+        return sources
 
     def _whole_past(self, links: Links) -> Source:
         """The task's own rows, after those of any past that was given which they do not repeat."""
@@ -389,6 +416,7 @@ class Task(Generic[S]):
         given = open_sources(replace(links, tables=(past,)), self._tables)[PAST]
         if self.y is None:
             return given
+        self._given_past = given
         return with_later_rows(given, self._own_past()[0], past)
 
     def _own_past(self) -> tuple[Source, FrameSource]:

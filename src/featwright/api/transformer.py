@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,20 @@ from featwright.api.plan import Plan
 from featwright.api.task import Task
 from featwright.api.training_rows import TrainingRows
 from featwright.data import as_frame, like_input
-from featwright.data.links import Links
-from featwright.data.sources import Source, check_tables, main_source, open_source, open_sources
+from featwright.data.names import fold
+from featwright.data.related import with_later_rows
+from featwright.data.sources import (
+    FrameSource,
+    Source,
+    check_tables,
+    main_source,
+    open_source,
+    open_sources,
+)
 from featwright.data.sources.dask import is_lazy
 from featwright.engines import engine_for
 from featwright.engines.numpy import Batch
-from featwright.errors import FeatwrightError, InputError, warn_caller
+from featwright.errors import FeatwrightError, InputError
 from featwright.formulas import (
     Column,
     Formula,
@@ -43,7 +52,9 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     plan_: Plan
     _training_rows: TrainingRows | None = None
 
-    def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Any:
+    def transform(
+        self, X: Any, tables: Mapping[str, Any] | None = None, allow_stale: bool = False
+    ) -> Any:
         """The kept columns and the features, in the kind of table that X is.
 
         A row that it was fitted on gets the values that `fit_transform` gave it.
@@ -51,13 +62,19 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         Args:
             tables: Other tables by name, in place of those that it was fitted with. "past" is the
                 rows so far, with their target under the name that y had.
+            allow_stale: Take even a table that ended long before these rows.
         """
         plan, table = self._fitted_plan(), self._named(X)
-        tables = self._tables_for(table, tables)
+        has_own_past = plan.reads_past and PAST not in (tables or {})
+        tables = self._tables_for(tables)
+        if has_own_past and not is_lazy(table):
+            tables[PAST] = _past_and_rows(plan, tables[PAST], table, allow_stale)
         if self._training_rows is None or is_lazy(table):
-            result = plan.transform(table, tables=tables)
+            result = plan.transform(table, tables=tables, allow_stale=allow_stale)
         else:
-            batch = _batch_of(plan, table, tables)
+            engine = engine_for(open_sources(plan.links, tables), allow_stale=allow_stale)
+            main = main_source(table)
+            batch = Batch(plan, main.frame, engine.windows_of(plan, main))
             self._training_rows.restore(batch, X)
             result = batch.like(table, plan.output)
         return result if table is X else like_input(result, X)
@@ -106,12 +123,9 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     def _own_tables(self) -> dict[str, Any]:
         return self._tables
 
-    def _tables_for(self, X: Any, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    def _tables_for(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
         own = self._own_tables()
         check_tables(given, own)
-        links = self.plan_.links
-        if links and links.has_past and PAST not in (given or {}) and not is_lazy(X):
-            _warn_if_stale(links, own[PAST], X)
         return {**own, **(given or {})}
 
     def _named(self, X: Any) -> Any:
@@ -153,27 +167,21 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _batch_of(plan: Plan, X: Any, tables: Mapping[str, Any]) -> Batch:
-    engine, main = engine_for(open_sources(plan.links, tables)), main_source(X)
-    windows = engine.windows(plan.windows, plan.links, main) if plan.links else {}
-    return Batch(plan, main.frame, windows)
+def _past_and_rows(plan: Plan, past: Source, X: Any, allow_stale: bool) -> Source:
+    """The estimator's own past, and then the rows of X if a window reads what they hold.
 
-
-def _warn_if_stale(links: Links, past: Source, X: Any) -> None:
-    """Warn if, by the last of these rows, more of the past should have been known."""
-    rows = main_source(X)
-    if links.time is None or past.place != "memory" or not len(rows):
-        return
-    moments = np.unique(past.sample.values(links.time))
-    moments = moments[~np.isnan(moments)]
-    asked = np.fmax.reduce(rows.values(links.time))
-    step = float(np.median(np.diff(moments))) if len(moments) > 1 else 0.0
-    if asked - moments[-1] > max(links.timing.gap, step) + step / 2:
-        warn_caller(
-            "Some of these rows come well after the last that the search was fitted on, so their "
-            "features lack the past in between. Give the rows so far, with their target, as "
-            'transform(X, tables={"past": rows}).'
-        )
+    Of four weeks that are predicted at once, the last may read the price planned for the third.
+    """
+    assert plan.links
+    link, rows = plan.links.link(PAST), main_source(X)
+    of_past = [each for each in plan.windows if each.table == PAST]
+    if not len(rows) or all(map(plan.links.reads_afterwards, of_past)):
+        return past
+    engine_for({PAST: past}, allow_stale=allow_stale).check_past_leads_up_to(plan.links, rows)
+    unknown = [name for name in rows.frame.columns if fold(name) in map(fold, link.afterwards)]
+    keys = tuple(key for key in link.keys if any(key.ours in each.by for each in of_past))
+    known = FrameSource(rows.frame.drop(columns=unknown))
+    return with_later_rows(past, known, replace(link, keys=keys))
 
 
 def _output_names_for(plan: Plan, renamed: Mapping[str, str]) -> list[str]:

@@ -30,6 +30,7 @@ def apply(
     ] = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
+    allow_stale: options.AllowStale = False,
     operators: options.Operators = None,
     sheet: options.Sheet = None,
     header: options.Header = "auto",
@@ -60,11 +61,11 @@ def apply(
     with open_file(file, reading.for_plan(loaded.schema.names, untouched=True)) as opened:
         reader = TableReader(opened, reading, loaded.schema, opened.blocks())
         check_names_are_free(made, reader.columns)
-        crossed = features_of_training_rows(loaded, opened, reader, tables)
+        crossed = features_of_training_rows(loaded, opened, reader, tables, allow_stale)
         used = _used(loaded, reader)
         forms = {n: reader.findings[n].form if n in used else None for n in reader.columns}
         write_table(
-            _with_features(opened, reader, loaded, drift, tables, crossed),
+            _with_features(opened, reader, loaded, drift, tables, allow_stale, crossed),
             output,
             made=made,
             titles=opened.titles,
@@ -98,6 +99,7 @@ def _with_features(
     plan: "Plan",
     drift: "Drift",
     tables: dict[str, Any],
+    allow_stale: bool,
     crossed: "pd.DataFrame | None",
 ) -> "Iterator[Block]":
     """Each block's own columns, in the file's types or else as text, and then its features.
@@ -112,7 +114,7 @@ def _with_features(
         block = rows.reindex(columns=reader.columns).reset_index(drop=True)
         typed = reader.read(block)
         if crossed is None:
-            features = plan.transform(typed, "new", tables=tables)
+            features = plan.transform(typed, "new", tables=tables, allow_stale=allow_stale)
         else:
             features = crossed.iloc[start : start + len(block)].reset_index(drop=True)
         start += len(block)

@@ -111,6 +111,9 @@ Added = Annotated[Many, option(None, "Add a formula: 'a / b', or 'name = a / b'.
 PastFile = Annotated[
     Path | None, option(OTHER_ROWS, "The rows so far, with their target.", metavar="FILE")
 ]
+AllowStale = Annotated[
+    bool, option(OTHER_ROWS, "Take a table that ended long before these rows.", "--allow-stale")
+]
 RelatedFile = Annotated[
     Path | None, option(OTHER_ROWS, "A TOML file that names related tables.", metavar="FILE")
 ]

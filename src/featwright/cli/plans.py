@@ -76,6 +76,7 @@ def export(
     key: Annotated[
         Many, option(None, "A column to select beside numeric or new.", metavar="COL")
     ] = None,
+    allow_stale: options.AllowStale = False,
     output: Annotated[
         Path | None, option(None, "Write here, not to stdout.", "--output", "-o", metavar="FILE")
     ] = None,
@@ -90,9 +91,13 @@ def export(
     names = dict(item.split("=", 1) for item in tables or ())
     if to.lower() != "python":
         chosen: Any = select
-        code = loaded.to_sql(table, to.lower(), tables=names, output=chosen, keys=key or ())
+        code = loaded.to_sql(
+            table, to.lower(), tables=names, output=chosen, keys=key or (), allow_stale=allow_stale
+        )
     elif key or select != "table":
         raise InputError("--select and --key are for SQL, and not for --to python.")
+    elif allow_stale:
+        raise InputError("--allow-stale is for SQL. The module's transform takes allow_stale=True.")
     else:
         code = loaded.to_python()
     if output is None:
@@ -123,6 +128,7 @@ def evaluate(
     weights: options.Weights = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
+    allow_stale: options.AllowStale = False,
     n_jobs: options.Jobs = -1,
     seed: options.Seed = 0,
     operators: options.Operators = None,
@@ -146,7 +152,7 @@ def evaluate(
     later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
     settings: dict[str, Any] = {"task": task or "auto", "scoring": scoring, "cv": cv, "time": time}
     settings |= {"label_span": label_span, "horizon": horizon, "split": split}
-    settings |= {"n_jobs": n_jobs, "random_state": seed}
+    settings |= {"n_jobs": n_jobs, "random_state": seed, "allow_stale": allow_stale}
     result = evaluation.evaluate(loaded, later.X, later.y, model, **settings | later.arguments)
     if report:
         result.report(report)
@@ -176,6 +182,7 @@ def refit(
     weights: options.Weights = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
+    allow_stale: options.AllowStale = False,
     seed: options.Seed = 0,
     operators: options.Operators = None,
     sheet: options.Sheet = None,
@@ -211,7 +218,7 @@ def refit(
         operators=options.own_operators(operators),
         random_state=seed,
     )
-    task = fit_again(formulas, later.X, later.y, **later.arguments)
+    task = fit_again(formulas, later.X, later.y, allow_stale=allow_stale, **later.arguments)
     formulas.plan_.save(output)
     print_plan(formulas.plan_, results())
     tell(f"Wrote the plan to {output}")

@@ -21,7 +21,7 @@ _ROWS_CHECKED = 1_000_000
 
 
 def features_of_training_rows(
-    plan: Plan, file: TableFile, reader: TableReader, tables: dict[str, Any]
+    plan: Plan, file: TableFile, reader: TableReader, tables: dict[str, Any], allow_stale: bool
 ) -> pd.DataFrame | None:
     """The features of all the file's rows, if the plan's own would give away their targets."""
     learners = ", ".join(each.name for each in plan.features if uses_target(each.formula))
@@ -38,7 +38,9 @@ def features_of_training_rows(
     table = reader.read(cells)
     which = "These are" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     try:
-        features = _cross_fitted(plan, table.drop(columns=target), table[target], tables)
+        features = _cross_fitted(
+            plan, table.drop(columns=target), table[target], tables, allow_stale
+        )
     except InputError as error:
         raise InputError(
             f"{which} rows that the plan was fitted on, and they cannot be cross-fitted. {error} "
@@ -66,7 +68,7 @@ def _training_share(plan: Plan, file: TableFile, reader: TableReader) -> float:
 
 
 def _cross_fitted(
-    plan: Plan, X: pd.DataFrame, y: pd.Series, tables: dict[str, Any]
+    plan: Plan, X: pd.DataFrame, y: pd.Series, tables: dict[str, Any], allow_stale: bool
 ) -> pd.DataFrame:
     # These load scikit-learn, which applying a plan to new rows does without.
     from featwright.api.fitting import training_table
@@ -74,4 +76,6 @@ def _cross_fitted(
     from featwright.api.task import Task
 
     task = Task(TaskSettings(), X, y, tables=tables, plans=[plan], job="target means")
+    if not allow_stale:
+        task.check_feeds(plan.windows)
     return training_table(task, plan, "new")

@@ -95,6 +95,30 @@ class Link:
         )
 
 
+class Stream(NamedTuple):
+    """The rows of a table that have a value in `column`, which go by the key `by`."""
+
+    table: str
+    by: tuple[str, ...]
+    column: str
+
+
+class Feed(NamedTuple):
+    """How steadily a stream's rows came at fit, which says when its table is stale.
+
+    Attributes:
+        silence: The longest time with no row.
+        keys: How many keys it had. Fewer keys may be silent for longer. It is 1 for a regular
+            past, in which any one key is as steady as all.
+        fewest_keys: A table with fewer is never stale, since those few may just have gone quiet.
+    """
+
+    stream: Stream
+    silence: float
+    keys: int
+    fewest_keys: int
+
+
 @dataclass(frozen=True)
 class Links:
     """All the other tables, each after its parent.
@@ -107,6 +131,7 @@ class Links:
     tables: tuple[Link, ...]
     time: ColumnSpec | None = None
     timing: Timing = NO_DELAY
+    feeds: tuple[Feed, ...] = ()
 
     @property
     def has_past(self) -> bool:
@@ -187,11 +212,27 @@ class Links:
         zones = {each.zone if each and each.on_every_row else None for each in days}
         return zones.pop() if len(zones) == 1 else None
 
-    def awaits_target(self, window: Window) -> bool:
-        """Whether it sees an earlier row only once that row's target is known."""
+    def reads_afterwards(self, window: Window) -> bool:
+        """Whether it reads the past's target, or a column that is known only with that."""
         link = self.link(window.table)
         read = {link.time, *(field.column for field in window.fields)}
-        return bool(self.timing.gap) and not read.isdisjoint(link.afterwards)
+        return not read.isdisjoint(link.afterwards)
+
+    def awaits_target(self, window: Window) -> bool:
+        """Whether it must leave out the latest rows of the past, whose target is not yet known."""
+        return bool(self.timing.gap) and self.reads_afterwards(window)
+
+    def streams_of(self, windows: Iterable[Window]) -> list[Stream]:
+        """Those that must be up to date for these windows. A lookup need not be."""
+        streams = []
+        for window in windows:
+            for link in self.path_of(window):
+                keys = link.keys if link.parent else self.keys_of(window)
+                late = [f.column for f in window.fields if f.column in link.afterwards]
+                if link.time and not link.is_lookup:
+                    by = tuple(key.ours for key in keys)
+                    streams += [Stream(link.name, by, name) for name in late or [link.time]]
+        return list(dict.fromkeys(streams))
 
     def scope_of(self, window: Window) -> tuple[str, tuple[Key, ...], tuple[Field, ...]]:
         """What two windows must share to be computed from one join."""
@@ -217,7 +258,8 @@ class Links:
                 waits=tuple(dict.fromkeys([*own.waits, *link.waits])),
                 date_only=tuple({e.column: e for e in (*link.date_only, *own.date_only)}.values()),
             )
-        return Links(tuple(tables.values()), self.time or other.time, self.timing)
+        feeds = tuple({feed.stream: feed for feed in (*other.feeds, *self.feeds)}.values())
+        return Links(tuple(tables.values()), self.time or other.time, self.timing, feeds)
 
     def needed_by(self, windows: Iterable[Window]) -> "Links | None":
         """Without the tables and columns that none of these windows reads."""
@@ -232,7 +274,9 @@ class Links:
             for link in self.tables
             if link.name in used
         )
-        return replace(self, tables=tables) if tables else None
+        streams = self.streams_of(windows)
+        feeds = tuple(feed for feed in self.feeds if feed.stream in streams)
+        return replace(self, tables=tables, feeds=feeds) if tables else None
 
 
 def with_windows(schema: Schema, formulas: Iterable[Formula], links: Links | None) -> Schema:

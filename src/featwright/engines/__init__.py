@@ -15,9 +15,12 @@ from featwright.engines.dask import DaskEngine
 from featwright.engines.numpy import NumpyEngine
 
 
-def engine_for(sources: Mapping[str, Source], main: Any = None) -> NumpyEngine:
+def engine_for(
+    sources: Mapping[str, Source], main: Any = None, *, allow_stale: bool = False
+) -> NumpyEngine:
     """The simplest engine that reaches all of these tables."""
     places = {source.place for source in sources.values()}
     if "cluster" in places or is_lazy(main):
-        return DaskEngine(sources)
-    return ChunkedEngine(sources) if "disk" in places else NumpyEngine(sources)
+        return DaskEngine(sources, allow_stale=allow_stale)
+    engine = ChunkedEngine if "disk" in places else NumpyEngine
+    return engine(sources, allow_stale=allow_stale)

@@ -19,10 +19,11 @@ class Engine(ABC, Generic[Table]):
 
     Attributes:
         tables: The past and the related tables, by name.
+        allow_stale: Whether `transform` takes a table that ended long before the main rows.
     """
 
-    def __init__(self, tables: Mapping[str, Table]) -> None:
-        self.tables = tables
+    def __init__(self, tables: Mapping[str, Table], *, allow_stale: bool = False) -> None:
+        self.tables, self.allow_stale = tables, allow_stale
 
     @abstractmethod
     def windows(self, windows: Sequence[Window], links: Links, main: Any) -> Any:

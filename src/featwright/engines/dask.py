@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from featwright.data.keys import spelt_keys
-from featwright.data.links import Link, Links, kind_of_window
+from featwright.data.links import Feed, Link, Links, kind_of_window
+from featwright.data.sources import main_source
 from featwright.data.sources.base import MAIN, FrameSource, finest_key
 from featwright.data.sources.dask import Lazy, is_lazy, partition_rows
 from featwright.engines.chunked import ChunkedEngine, partition_tables
 from featwright.engines.numpy import transform_with
+from featwright.engines.staleness import Ending, check_feed, ending_of, latest_time
 from featwright.engines.windows import window_values
 from featwright.formulas import Window
 from featwright.kinds import Kind, Values
@@ -46,13 +48,32 @@ class DaskEngine(ChunkedEngine):
         if not is_lazy(main):
             return super().transform(plan, main, output)
         headers = {n: each.header for n, each in self.tables.items() if each.place == "cluster"}
-        local, empty = ChunkedEngine({**self.tables, **headers}), make_meta(main)
+        local = ChunkedEngine({**self.tables, **headers}, allow_stale=self.allow_stale)
+        empty = make_meta(main)
         meta = local.transform(plan, empty, output)
         if not (headers and plan.links):
             return main.map_partitions(partial(local.transform, plan, output=output), meta=meta)
         parts, on_part = main.to_delayed(), delayed(partial(transform_with, plan, output=output))
         windows = self._lazy_windows(plan.windows, plan.links, parts, empty)
+        for feed in () if self.allow_stale else plan.links.feeds:
+            check = delayed(partial(_checked, feed, plan.links))
+            endings = self._lazy_endings(feed, plan.links)
+            parts = [check(endings, part) for part in parts]
         return from_delayed(list(map(on_part, parts, windows)), meta=meta, verify_meta=False)
+
+    def _endings(self, feed: Feed, links: Links) -> list[Ending]:
+        return list(self._lazy_endings(feed, links).compute())
+
+    def _lazy_endings(self, feed: Feed, links: Links) -> Delayed:
+        from dask.delayed import delayed
+
+        source = self.tables[feed.stream.table]
+        if source.place != "cluster":
+            return delayed(
+                partial(ChunkedEngine({feed.stream.table: source})._endings, feed, links)
+            )()
+        parts = (delayed(partition_rows)(part, source.label) for part in source.table.to_delayed())
+        return delayed(list)([delayed(partial(ending_of, feed, links))(rows) for rows in parts])
 
     def _lazy_windows(
         self, windows: Sequence[Window], links: Links, parts: Sequence[Delayed], empty: pd.DataFrame
@@ -131,6 +152,11 @@ class _Job:
             w.name: pd.Series(each := values[w.name], dtype=each.dtype) for w in self.windows
         }
         return pd.DataFrame(columns | {name: main.frame[name] for name in (_ORIGIN, _ROW)})
+
+
+def _checked(feed: Feed, links: Links, endings: list[Ending], part: pd.DataFrame) -> pd.DataFrame:
+    check_feed(feed, links, endings, latest_time(links, main_source(part)))
+    return part
 
 
 def _spelt(cells: pd.Series) -> pd.Series:

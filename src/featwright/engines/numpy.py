@@ -8,12 +8,14 @@ import pandas as pd
 
 from featwright.data import like_input
 from featwright.data.cells.reading import as_series, spell
-from featwright.data.links import Links
+from featwright.data.links import Feed, Links
 from featwright.data.sources import FrameSource, Source, main_source
 from featwright.engines.base import Engine
+from featwright.engines.staleness import Ending, check_feed, columns_read, ending_of, latest_time
 from featwright.engines.windows import window_values
 from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.formulas import LARGEST, Call, Window, calls, evaluate, inputs, uses_target
+from featwright.formulas.window import PAST
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.encoding import Encoding
 from featwright.plan.training import ALL_TRAINING_ROWS, Levels, has_same_ranges
@@ -36,8 +38,32 @@ class NumpyEngine(Engine[Source]):
 
     def transform(self, plan: PlanValue, main: Any, output: Output) -> Any:
         """In the kind of table that `main` is: pandas, polars or an array."""
-        windows = self.windows(plan.windows, plan.links, main_source(main)) if plan.links else {}
-        return transform_with(plan, main, windows, output)
+        return transform_with(plan, main, self.windows_of(plan, main_source(main)), output)
+
+    def windows_of(self, plan: PlanValue, main: FrameSource) -> dict[str, Values]:
+        """A plan's windows, from tables that must not be stale."""
+        if plan.links is None:
+            return {}
+        self.check_feeds(plan.links, main)
+        return self.windows(plan.windows, plan.links, main)
+
+    def check_feeds(self, links: Links, main: FrameSource) -> None:
+        """Refuse a table that ended long before the latest main row."""
+        for feed in links.feeds if len(main) and not self.allow_stale else ():
+            check_feed(feed, links, self._endings(feed, links), latest_time(links, main))
+
+    def check_past_leads_up_to(self, links: Links, main: FrameSource) -> None:
+        """For a past that the main rows are to be added to, so it need only reach their first."""
+        feeds = [feed for feed in links.feeds if feed.stream.table == PAST]
+        if self.allow_stale or not (feeds and links.time):
+            return
+        first = np.fmin.reduce(main.values(links.time), initial=np.inf)
+        for feed in feeds:
+            check_feed(feed, links, self._endings(feed, links), first)
+
+    def _endings(self, feed: Feed, links: Links) -> list[Ending]:
+        blocks = self.tables[feed.stream.table].blocks(columns_read(feed, links))
+        return [ending_of(feed, links, rows) for rows in blocks]
 
     def _branch_values(
         self, windows: Sequence[Window], links: Links, main: FrameSource

@@ -35,7 +35,10 @@ class RowEngine(Engine[Source]):
     def windows(
         self, windows: Sequence[Window], links: Links, main: Mapping[str, Any]
     ) -> dict[str, Any]:
-        values = engine_for(self.tables).windows(windows, links, FrameSource(pd.DataFrame([main])))
+        engine = engine_for(self.tables, allow_stale=self.allow_stale)
+        row = FrameSource(pd.DataFrame([main]))
+        engine.check_feeds(links, row)
+        values = engine.windows(windows, links, row)
         return {each.name: values[each.name].item() for each in windows}
 
     def transform(self, plan: PlanValue, main: Mapping[str, Any], output: Output) -> dict[str, Any]:

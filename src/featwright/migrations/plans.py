@@ -17,7 +17,7 @@ def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
     if isinstance(plan.get("schema"), dict):
         plan["schema"] = _with_fields_in_columns(plan["schema"])
     if isinstance(links := plan.get("links"), dict):
-        plan["links"] = links | {"tables": list(map(_link, _objects(links, "tables")))}
+        plan["links"] = links | {"tables": list(map(_link, _objects(links, "tables"))), "feeds": []}
     encodings = _objects(plan, "encodings")
     if isinstance(plan.get("encodings"), dict):
         plan["encodings"] = {

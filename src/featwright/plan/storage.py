@@ -15,7 +15,17 @@ import numpy as np
 
 from featwright.atomic_write import atomic_path
 from featwright.data import Schema
-from featwright.data.links import KEY_FORMS, DateOnly, Key, Link, Links, Wait, with_windows
+from featwright.data.links import (
+    KEY_FORMS,
+    DateOnly,
+    Feed,
+    Key,
+    Link,
+    Links,
+    Stream,
+    Wait,
+    with_windows,
+)
 from featwright.data.timing import Timing, read_duration
 from featwright.errors import InputError
 from featwright.formulas import (
@@ -108,7 +118,8 @@ def _links_json(links: Links) -> dict[str, Any]:
         | Schema(link.columns).to_json()
         for link in links.tables
     ]
-    return {"time": links.time and links.time.name, "tables": tables}
+    feeds = [plain(feed._asdict() | {"stream": feed.stream._asdict()}) for feed in links.feeds]
+    return {"time": links.time and links.time.name, "tables": tables, "feeds": feeds}
 
 
 def _records(records: Iterable[Any]) -> list[dict[str, Any]]:
@@ -297,7 +308,17 @@ def _links(data: dict[str, Any], schema: Schema, timing: Timing) -> Links:
         for date in filter(None, [link.time, *(wait.date for wait in link.waits)]):
             _require(time is not None and link.spec(date).numeric, "time")
         tables[link.name] = link
-    return Links(tuple(tables.values()), None if time is None else schema[time], timing)
+    feeds = tuple(_feed(item, tables) for item in _list(data, "feeds", dict))
+    return Links(tuple(tables.values()), None if time is None else schema[time], timing, feeds)
+
+
+def _feed(data: dict[str, Any], tables: Mapping[str, Link]) -> Feed:
+    stream = _get(data, "stream", dict)
+    link = tables[_choice(stream, "table", tuple(name for name in tables if tables[name].time))]
+    by, column = tuple(_list(stream, "by", str)), link.spec(_get(stream, "column", str)).name
+    keys, fewest = _get(data, "keys", int), _get(data, "fewest_keys", int)
+    _require(0 < fewest <= keys < 2**53, "keys")
+    return Feed(Stream(link.name, by, column), float(_get(data, "silence", float)), keys, fewest)
 
 
 def _link(data: dict[str, Any]) -> Link:

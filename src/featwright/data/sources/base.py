@@ -1,7 +1,7 @@
 """What every source of rows can do, and the simplest source: a data frame in memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -54,6 +54,10 @@ class Source(ABC):
         self, key: str, wanted: pd.Series, columns: Sequence[str] | None = None
     ) -> "FrameSource":
         """At least the rows whose `key` holds a wanted cell, with at least these columns."""
+
+    def blocks(self, columns: Sequence[str]) -> Iterator["FrameSource"]:
+        """All rows of a table in memory or on disk, some at a time, with at least these columns."""
+        yield self.sample
 
     def count(self, key: str, wanted: pd.Series) -> int:
         """How many rows `matching` would give."""

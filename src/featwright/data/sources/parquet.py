@@ -1,6 +1,6 @@
 """A Parquet file that stays on disk, from which DuckDB fetches the rows of some keys at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,14 @@ class ParquetSource(Source):
     @cached_property
     def sample(self) -> FrameSource:
         return FrameSource(self._query(f"SELECT * FROM {_FILE} LIMIT {SAMPLE_ROWS}"), self.label)
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[FrameSource]:
+        from pyarrow.parquet import ParquetFile
+
+        names = [str(self.sample.column(name).name) for name in columns]
+        with ParquetFile(self.table) as file:
+            for batch in file.iter_batches(LARGE_FILE, columns=names):
+                yield FrameSource(batch.to_pandas(ignore_metadata=True), self.label)
 
     def count(self, key: str, wanted: pd.Series) -> int:
         source, keys = self._joined(key, [wanted])

@@ -77,14 +77,15 @@ class _ModuleWriter:
         )
 
     def _window_parts(self) -> dict[str, str]:
-        """Write what a module needs for windows: one more argument, and how the tables link."""
+        """Write what a module needs for windows: more arguments, and how the tables link."""
         if self.plan.links is None:
             return dict.fromkeys(("takes", "gives", "windows", "links"), "")
         windows = "".join(f"\n    {self._literal(window)}," for window in self.plan.windows)
+        read = self._helper("read_windows")
         return {
-            "takes": ", tables: dict[str, pd.DataFrame]",
-            "gives": ", tables",
-            "windows": f" | {self._helper('read_windows')}(table, tables, WINDOWS, LINKS)",
+            "takes": ", tables: dict[str, pd.DataFrame], allow_stale: bool = False",
+            "gives": ", tables, allow_stale",
+            "windows": f"\n    column |= {read}(table, tables, WINDOWS, LINKS, allow_stale)",
             "links": f"WINDOWS = [{windows}\n]\nLINKS = {self._literal(self.plan.links)}\n",
         }
 

@@ -11,6 +11,7 @@ from featwright.data.cells.reading import Form, Reading
 from featwright.data.frames import with_index, with_text_names
 from featwright.data.links import Links
 from featwright.data.sources.base import FrameSource
+from featwright.engines.staleness import check_feed, ending_of, latest_time
 from featwright.engines.windows import window_values
 from featwright.formulas.evaluation import finite
 from featwright.formulas.window import Window
@@ -35,7 +36,11 @@ def read_columns(
 
 
 def read_windows(
-    table: pd.DataFrame, tables: Mapping[str, pd.DataFrame], windows: list[Window], links: Links
+    table: pd.DataFrame,
+    tables: Mapping[str, pd.DataFrame],
+    windows: list[Window],
+    links: Links,
+    allow_stale: bool,
 ) -> dict[str, Values]:
     """Compute each window from the other tables."""
     if absent := [link.name for link in links.tables if link.name not in tables]:
@@ -43,7 +48,11 @@ def read_windows(
     others = {
         name: FrameSource(flattened(each), f"Table {name!r}") for name, each in tables.items()
     }
-    return window_values(windows, links, FrameSource(flattened(table), "The table"), others)
+    main = FrameSource(flattened(table), "The table")
+    for feed in () if allow_stale else links.feeds:
+        ending = ending_of(feed, links, others[feed.stream.table])
+        check_feed(feed, links, [ending], latest_time(links, main))
+    return window_values(windows, links, main, others)
 
 
 def flattened(table: pd.DataFrame) -> pd.DataFrame:

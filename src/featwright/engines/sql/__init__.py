@@ -5,6 +5,7 @@ All three build on `steps`, in one of the `dialects`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -46,10 +47,12 @@ class SqlEngine(Engine[str]):
         dialect: A name among `DIALECTS`.
     """
 
-    def __init__(self, tables: Mapping[str, str], dialect: str) -> None:
+    def __init__(
+        self, tables: Mapping[str, str], dialect: str, *, allow_stale: bool = False
+    ) -> None:
         if not (isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())):
             raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
-        super().__init__(tables)
+        super().__init__(tables, allow_stale=allow_stale)
         self.dialect = find_dialect(dialect)
         self._translator = Translator(self.dialect)
 
@@ -117,6 +120,7 @@ class SqlEngine(Engine[str]):
         joins = ""
         values: dict[Window, str] = {}
         if links:
+            links = replace(links, feeds=()) if self.allow_stale else links
             joins, values = window_joins(links, windows, table, self.tables, translator)
         source, own, results = f"{translator.table(table)} AS t{joins}", "t.*", []
         if outputs and self.dialect.own_columns:

@@ -7,6 +7,7 @@ from featwright.data.links import Link, Links
 from featwright.engines.sql.calendar import SqlCalendar
 from featwright.engines.sql.columns import key_sql, read_column, time_sql
 from featwright.engines.sql.dialects import Translator
+from featwright.engines.sql.staleness import stale_guards
 from featwright.engines.sql.steps import Steps, select_list
 from featwright.formulas import sql_number
 from featwright.formulas.operators.dates import DAY
@@ -27,7 +28,7 @@ def window_joins(
     by_path = defaultdict(list)
     for window in windows:
         by_path[links.scope_of(window)].append(window)
-    joins, values = "", {}
+    joins, values = stale_guards(links, main, names, translator), {}
     for number, alike in enumerate(by_path.values(), start=1):
         alias = f"_fw_w{number}"
         joins += _WindowJoin(links, alike, names, translator).sql(main, alias)
