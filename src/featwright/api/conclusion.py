@@ -26,7 +26,7 @@ from featwright.plan.value import KEPT, Feature, Status
 from featwright.results import Edge, Result
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
-from featwright.search.leaks import MAX_ROWS, find_leaks, telltale_words
+from featwright.search.leaks import MAX_ROWS, doubtful_laws, telltale_words
 from featwright.search.monitor import Monitor
 from featwright.search.scorer import FeatureSet, Trial, training_values
 from featwright.search.selection import pareto_front
@@ -71,7 +71,7 @@ def conclude(
         one_hot=problem.model.one_hot,
         status=status,
     )
-    everything = replace(everything, dropped=tuple(search.withheld))
+    everything = replace(everything, dropped=search.dropped)
     plan = _select(everything, features, own if refused else own + found, kept, status)
     cautions = tuple(unsearched(problem.space, findings, strategy)) if findings else ()
     validation = validation and replace(validation, cut_short=monitor.cut_short)
@@ -114,7 +114,8 @@ def conclude(
         profiled_class=classes[_profiled_class(sample)] if classes else None,
         decomposition=tuple(Edge(*edge) for edge in edges),
         leaks=(
-            *find_leaks(sample, own + found),
+            *(leak.sentence for leak in search.leaks),
+            *doubtful_laws(sample, own + found, search.confirmed),
             *telltale_words(sample, problem.space.text_columns),
         ),
         notes=tuple(_notes(search, outcome, monitor.cut_short)),

@@ -27,6 +27,7 @@ from featwright.results import Validation
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
+from featwright.search.leaks import find_leaks
 from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
 from featwright.search.validation import Comparison, measure_gain
 
@@ -132,8 +133,9 @@ def _compare(
     model, metric, folds = task.model, task.metric, task.folds
     names, splits = plan.output_names("new"), _splits(data, folds)
     whole = FeatureSet(dropped=frozenset(plan.dropped).intersection(data.columns))
-    # No forecast should be given the raw time, so doing without it is no gain of the plan's.
-    bare = FeatureSet(dropped=frozenset(names) | whole.dropped.intersection(clocks(data)))
+    # No model should be given the raw time or a leak, so the baseline lacks them too.
+    unfit = {*clocks(data), *_dropped_leaks(plan, data, folds)}
+    bare = FeatureSet(dropped=frozenset(names) | (whole.dropped & unfit))
     less = {name: FeatureSet(dropped=whole.dropped | {name}) for name in names}
     sets = list(dict.fromkeys([whole, bare, *less.values()]))
     by_fold = []
@@ -150,6 +152,15 @@ def _compare(
         return measure_gain(data, metric, folds, compared)
 
     return against(bare), {name: against(less[name]) for name in names}
+
+
+def _dropped_leaks(plan: Plan, data: Dataset, folds: Folds) -> list[str]:
+    """The plan's dropped columns that a search of these rows would set aside."""
+    suspects = set(plan.dropped).difference(plan.inputs)
+    if suspects.isdisjoint(data.columns):
+        return []
+    leaks = find_leaks(data.without(plan.output_names("new")), folds, set(data.columns) - suspects)
+    return [name for leak in leaks for name in leak.columns]
 
 
 def _splits(data: Dataset, folds: Folds) -> Sequence[Split]:

@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
 from featwright.api.plan import Plan
-from featwright.api.preparation import prepare
+from featwright.api.preparation import Prepared, prepare, without_leaks_in
 from featwright.api.settings import Settings, TaskSettings, as_list
 from featwright.api.task import MIN_ROWS, Task
 from featwright.api.transformer import PlanTransformer
@@ -87,6 +87,7 @@ class FeatureSearch(PlanTransformer):
             units are read from the descriptions, as they are from names.
         keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
             baseline, so the gain is what the search adds to them, and `max_features` counts none.
+            A column that it reads, or merely names, is never set aside as a leak.
         ignore: Columns that neither the features nor the model see, and that no output holds.
         label_span: How long after a row's time its target is known, such as "60D". No fit, target
             mean or window uses a target before then.
@@ -225,6 +226,9 @@ class FeatureSearch(PlanTransformer):
             interruption = None
             try:
                 outcome = run(strategy, search.problem, monitor, validate=self.validate)
+                while cleaner := _without_leaks_found(search, outcome):
+                    search, monitor = cleaner, monitor.restarted()
+                    outcome = run(strategy, search.problem, monitor, validate=self.validate)
             except KeyboardInterrupt as error:
                 outcome, interruption = _best_so_far(search.problem, monitor), error
             result = conclude(
@@ -301,6 +305,11 @@ def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: boo
             return search_and_validate(strategy, problem, monitor)
         sampled = problem.sampled()
         return SearchOutcome(strategy.search(sampled, monitor), None, len(sampled.data))
+
+
+def _without_leaks_found(search: Prepared, outcome: SearchOutcome) -> Prepared | None:
+    features = outcome.findings.chosen.feature_set.features if outcome.findings else ()
+    return without_leaks_in(search, features) if features else None
 
 
 def _best_so_far(problem: Problem, monitor: Monitor) -> SearchOutcome:

@@ -31,8 +31,9 @@ from featwright.formulas.window import PAST, Span
 from featwright.kinds import Kind
 from featwright.knowledge import understand
 from featwright.knowledge.mapping.dictionary import descriptions_of
-from featwright.plan.editing import Written, listed, read_formula
+from featwright.plan.editing import Given, Written, listed, read_formula
 from featwright.plan.value import Feature
+from featwright.search.leaks import Leak, find_leaks
 from featwright.search.models.user_settings import UserSettings
 from featwright.search.problem import EFFORTS, Problem, Space
 from featwright.search.proposals.windows import Survey
@@ -52,6 +53,8 @@ class Prepared:
         withheld: The columns that the model is not given, in the baseline or in the plan, each
             with a sentence that says why.
         corpora: While these live, no text is divided into words twice.
+        confirmed: The columns that `keep` names or reads, which the user says are no leaks.
+        leaks: The columns that neither the model nor any feature is given.
     """
 
     task: Task[Settings]
@@ -59,6 +62,13 @@ class Prepared:
     kept: tuple[Feature, ...]
     withheld: Mapping[str, str]
     corpora: tuple[Corpus, ...]
+    confirmed: frozenset[str]
+    leaks: tuple[Leak, ...]
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        """The columns that every plan of the search drops."""
+        return (*self.withheld, *(name for leak in self.leaks for name in leak.columns))
 
 
 def prepare(
@@ -66,23 +76,77 @@ def prepare(
 ) -> Prepared:
     task = Task(settings, X, y, groups, sample_weight)
     settings = task.settings
-    _check_none_ignored(task)
+    keep, named = _kept_formulas_and_columns(task)
+    _check_none_ignored(task, keep)
     _check_timing_is_stated(task)
     model, metric, data = task.model, task.metric, task.data
     space = _space_of(task)
     known, operators = space.understanding, as_list(settings.operators)
-    kept = given_features(settings.keep, task.schema, task.links, operators, lambda: known)
+    kept = given_features(keep, task.schema, task.links, operators, lambda: known)
     written = frozenset([*space.formulas, *(each.formula for each in kept if each.as_written)])
     data = replace(data, kept=tuple(feature.formula for feature in kept), as_written=written)
     space = _within_constraints(space, data.kept, model.user_settings)
+    space = replace(space, droppable=space.droppable - named)
     effort = EFFORTS[settings.effort]
     problem = Problem(data, space, model, metric, task.folds, effort, settings.n_jobs)
+    confirmed = named.union(*map(inputs, data.kept))
+    leaks = find_leaks(data, task.folds, _never_leaks(task, confirmed))
+    problem = _without_leaks(problem, leaks)
     withheld = dict.fromkeys(unhelpful_times(problem), _RAW_TIME)
-    problem = replace(problem, data=replace(data, unseen=data.unseen.union(withheld)))
+    problem = _unseen(problem, withheld)
     if task.linked:
         problem = _with_windows(problem, task, task.linked)
     corpora = tuple(Corpus(task.columns[name]) for name in space.text_columns)
-    return Prepared(task, problem, tuple(kept), withheld, corpora)
+    return Prepared(task, problem, tuple(kept), withheld, corpora, confirmed, tuple(leaks))
+
+
+def without_leaks_in(search: Prepared, features: Sequence[Formula]) -> Prepared | None:
+    """The search to run instead, if the features that this one found reveal a leak."""
+    problem, protected = search.problem, _never_leaks(search.task, search.confirmed)
+    leaks = find_leaks(problem.data, problem.folds, protected, features)
+    if not leaks:
+        return None
+    return replace(search, problem=_without_leaks(problem, leaks), leaks=(*search.leaks, *leaks))
+
+
+def _never_leaks(task: Task[Settings], confirmed: frozenset[str]) -> frozenset[str]:
+    """What the user vouched for, the time, and what the model's own settings cannot do without."""
+    own = task.model.user_settings
+    if own.by_position:
+        return frozenset(task.schema.names)
+    return confirmed.union(own.constrained, own.declared, [task.time.name] if task.time else [])
+
+
+def _without_leaks(problem: Problem, leaks: Sequence[Leak]) -> Problem:
+    space, names = problem.space, frozenset(name for leak in leaks for name in leak.columns)
+    space = replace(
+        space,
+        excluded=space.excluded | names,
+        droppable=space.droppable - names,
+        formulas=tuple(each for each in space.formulas if names.isdisjoint(inputs(each))),
+        text_columns=tuple(name for name in space.text_columns if name not in names),
+    )
+    return _unseen(replace(problem, space=space), names)
+
+
+def _unseen(problem: Problem, names: Iterable[str]) -> Problem:
+    return replace(problem, data=replace(problem.data, unseen=problem.data.unseen.union(names)))
+
+
+def _kept_formulas_and_columns(task: Task[Settings]) -> tuple[list[Given], frozenset[str]]:
+    """Divide `keep` into its formulas and plans, and the columns that it merely names."""
+    formulas: list[Given] = []
+    columns = set()
+    for given in listed(task.settings.keep):
+        if not isinstance(given, Written):
+            formulas.append(given)
+        elif given.name is not None:
+            formulas.append({given.name: given.text})
+        elif (name := given.text.strip().strip("`")) in task.schema and name not in task.ignored:
+            columns.add(name)
+        else:
+            formulas.append(given.text)
+    return formulas, frozenset(columns)
 
 
 def _check_timing_is_stated(task: Task[Settings]) -> None:
@@ -113,13 +177,13 @@ def _usual_step(task: Task[Settings]) -> Span | None:
     return as_span(float(usual), is_date=task.time.kind is Kind.DATE)
 
 
-def _check_none_ignored(task: Task[Settings]) -> None:
+def _check_none_ignored(task: Task[Settings], keep: Sequence[Given]) -> None:
     settings, ignored = task.settings, task.ignored
     if not ignored:
         return
     operators = with_own(as_list(settings.operators))
     formulas = [parse(text, operators) for text in as_list(settings.formulas)]
-    for given in listed(settings.keep):
+    for given in listed(keep):
         if isinstance(given, Written):
             formulas.append(parse(given.text, operators))
         else:

@@ -104,7 +104,7 @@ def fit(
     formula: Annotated[Many, option(_SEARCH, "Judge your own formula too.", metavar="TEXT")] = None,
     keep: Annotated[
         Many,
-        option(_SEARCH, "Always keep this formula, or a plan's features.", metavar="TEXT|PLAN"),
+        option(_SEARCH, "Always keep this formula, column or plan.", metavar="TEXT|PLAN"),
     ] = None,
     allow: Annotated[Many, _name(_SEARCH, "Use only these operators or families.")] = None,
     ban: Annotated[Many, _name(_SEARCH, "Never use these operators or families.")] = None,

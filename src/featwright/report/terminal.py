@@ -33,13 +33,13 @@ _MOST_NAMES = 12
 
 
 def print_result(result: Result, console: Console) -> None:
-    """Print the verdict, any leak, the features, and then what else the search has to say."""
+    """Print any leak, the verdict, the features, and then what else the search has to say."""
     plan = result.plan
     verdict = search_verdict(result)
     _print(
         console,
-        _verdict(verdict),
         _labelled([("Leak?", printable(leak)) for leak in result.leaks], "bold red"),
+        _verdict(verdict),
         _features(plan.features, console.width),
         _labelled(
             [

@@ -3,6 +3,18 @@
 Limits that only bound the work stand beside the code that they bound, and in `problem.EFFORTS`.
 """
 
+# Setting leaks aside
+
+# A law is exact if it leaves this share of the target's variance, as rounding may. One that leaves
+# the second share only gets a warning: yesterday's price can say as much of today's.
+EXACT_LAW, NEAR_LAW = 0.0001, 0.002
+# A law holds a leak if other columns explain this share of what its innocent columns leave. Less
+# will do beside a column that gives the target all alone, which is seldom a law.
+OTHERS_BESIDE_LAW, OTHERS_BESIDE_COPY = 0.3, 0.1
+# A column of a law is innocent if it follows the target less than this share as closely as another:
+# the part of the target that other columns predict, or the part that they miss.
+SHARE_OF_CAUSES, SHARE_OF_NOISE = 0.2, 0.1
+
 # Proposing
 
 # A key gets a target mean once its groups differ by this many standard errors.
