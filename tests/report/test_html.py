@@ -24,7 +24,7 @@ FEATURES = ["features", "decomposition", *SEARCH, "sql"]
 @pytest.mark.parametrize(
     ("state", "sections"),
     [
-        ("improved", ["leaks", *FEATURES]),
+        ("improved", FEATURES),
         ("not validated", FEATURES),
         ("refused", ["nearest-miss", *SEARCH]),
         ("nothing found", SEARCH),
@@ -33,7 +33,8 @@ FEATURES = ["features", "decomposition", *SEARCH, "sql"]
 )
 def test_each_state_has_its_sections(results, state, sections):
     page = render(results[state]).html
-    assert re.findall('<section id="(.*?)"', page) == ["verdict", *sections]
+    first = ["leaks", "verdict"] if results[state].leaks else ["verdict"]
+    assert re.findall('<section id="(.*?)"', page) == [*first, *sections]
 
 
 def test_the_file_repeats_exactly_whatever_the_users_plotting_style(search, tmp_path):

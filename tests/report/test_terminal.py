@@ -26,8 +26,10 @@ def shown(printer, subject):
         ("too few rows", "Nothing added"),
     ],
 )
-def test_the_verdict_comes_first(results, state, headline):
+def test_the_verdict_comes_first_after_any_leak(results, state, headline):
     text = shown(print_result, results[state])
+    assert text.startswith("Leak?  A <leak>.\n\n") == (state == "improved")
+    text = text.removeprefix("Leak?  A <leak>.\n\n")
     assert headline in text.splitlines()[0]
     assert ("Nearest miss  a / b" in text) == (state == "refused")
     assert ("still includes no gain" in text) == (state == "probable")
