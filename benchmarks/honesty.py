@@ -1,6 +1,6 @@
 """Whether `validation_` tells the truth, on generated tables whose true gain can be measured.
 
-The true gain is that of a tuned LightGBM, trained on the table and scored on 20,000 fresh rows.
+The true gain is that of a tuned LightGBM, trained on the table and scored on 8,000 fresh rows.
 Where validation refuses, it is the gain of the features refused, which the interval describes.
 """
 
@@ -15,7 +15,7 @@ from ledger import Ledger
 
 from featwright import FeatureSearch
 
-FRESH_ROWS = 20_000
+FRESH_ROWS = 8_000
 SIGNALS = {
     "ratio": lambda x: x[0] / x[1],
     "product": lambda x: (x[0] - 3) * (x[1] - 3),
@@ -50,17 +50,11 @@ def covers(seed: int) -> dict:
     validation = search.validation_
     if not validation.kept:
         search = FeatureSearch(verbose=0, validate=False).fit(X[:rows], y[:rows])
-    train = search.fit_transform(X[:rows], y[:rows]) if _uses_target(search) else None
-    engineered = pd.concat(
-        [search.transform(X[:rows]) if train is None else train, search.transform(X[rows:])]
-    )
-    true_gain = fresh_error(X, y, rows) - fresh_error(engineered, y, rows)
+    true_gain = 0.0
+    if len(search.features_) or search.dropped_:
+        true_gain = fresh_error(X, y, rows) - fresh_error(search.transform(X), y, rows)
     interval = {name: getattr(validation, name) for name in ("gain", "low", "high", "kept")}
     return about | interval | {"true_gain": true_gain}
-
-
-def _uses_target(search: FeatureSearch) -> bool:
-    return any("target_mean" in formula for formula in search.features_["formula"])
 
 
 def passes_on_noise(seed: int) -> dict:
@@ -72,7 +66,11 @@ def passes_on_noise(seed: int) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tables", type=int, default=100)
-    seeds = range(parser.parse_args().tables)
+    parser.add_argument(
+        "--first-seed", type=int, default=1000, help="The interval was tuned on seeds below 1000."
+    )
+    arguments = parser.parse_args()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.tables)
     warnings.simplefilter("ignore")
     ledger = Ledger("honesty")
     runs = pd.DataFrame(ledger.run({"signal": s}, partial(covers, s)) for s in seeds)
@@ -80,6 +78,8 @@ def main() -> None:
     print(f"The interval holds the true gain on {held.sum()} of {len(runs)} tables")
     print(f"Features were kept on {kept.sum()}: it holds on {held[kept].sum()} of those,")
     print(f"and on {(runs['true_gain'][kept] < 0).sum()} the true gain was below 0")
+    clear = runs["true_gain"][kept & (runs["low"] > 0)]
+    print(f"It was above 0 on {len(clear)}, and so was the true gain on {(clear > 0).sum()}")
     noise = [ledger.run({"pure_noise": s}, partial(passes_on_noise, s))["kept"] for s in seeds]
     print(f"Pure noise passed on {sum(noise)} of {len(noise)} tables")
 

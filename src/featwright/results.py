@@ -18,7 +18,7 @@ class Validation(Public):
         baseline: Its value for the model on the columns alone, with any kept features.
         engineered: Its value with the search's features and drops.
         gain: The improvement, in the metric's own units. Above 0 is better.
-        low: The bottom of the gain's 90% interval.
+        low: The bottom of the gain's 90% interval, which need not be centred on the gain.
         high: The top of that interval.
         kept: Whether the evidence was enough to keep what the search found.
         error_cut: The gain as a share of the baseline's distance from a perfect score.

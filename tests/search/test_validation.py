@@ -1,6 +1,11 @@
 import numpy as np
+import pytest
+from search.planted import quick, ratio_table
 
-from featwright.search.validation import _has_signal
+from featwright.api.preparation import prepare
+from featwright.api.settings import Settings
+from featwright.results import Validation
+from featwright.search.validation import _for_all_rows, _has_signal
 
 
 def test_predictions_follow_a_target_that_one_huge_row_dominates():
@@ -16,3 +21,32 @@ def test_a_signal_in_few_rows_is_followed_and_one_huge_row_is_not():
     assert _has_signal(holiday + noise[0], holiday + 0.1 * noise[1], blocks)
     huge = 1e6 * (np.arange(600) < 1)[:, None]
     assert not _has_signal(huge + noise[0], huge + noise[1], blocks)
+
+
+def interval(gain, margin, *, model="lightgbm", rows=400, stopped_early=False):
+    """That of a search, where the folds cut an error of 1 by `gain`."""
+    problem = prepare(Settings(**quick(model).get_params(deep=False)), *ratio_table(rows)).problem
+    folds = Validation("RMSE", 1, 1 - gain, gain, gain - margin, gain + margin, gain > 0, gain, 99)
+    whole = _for_all_rows(folds, problem, stopped_early=stopped_early)
+    assert (whole.gain, whole.kept) == (folds.gain, folds.kept)
+    return whole.low, whole.high
+
+
+def test_a_search_that_found_nothing_does_not_claim_to_be_sure():
+    assert interval(0.0, 0.0) == pytest.approx((-0.01, 0.01))
+    assert interval(0.0, 0.0, rows=1600) == pytest.approx((-0.005, 0.005))
+
+
+def test_a_gain_may_shrink_for_trees_on_few_rows_but_not_for_a_line():
+    assert interval(0.2, 0.05, model="linear") == pytest.approx((0.15, 0.25))
+    assert 0 < interval(0.2, 0.05)[0] < interval(0.2, 0.05, rows=5000)[0] < 0.15
+    assert interval(0.98, 0.01)[0] > 0.95
+
+
+def test_a_gain_that_ended_validation_early_may_be_lucky():
+    assert interval(0.2, 0.05, stopped_early=True)[0] < interval(0.2, 0.05)[0]
+
+
+def test_one_searchs_loss_does_not_rule_out_anothers_gain():
+    low, high = interval(-0.1, 0.05)
+    assert low < -0.15 < 0 < high

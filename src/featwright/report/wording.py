@@ -178,7 +178,7 @@ def _improved(plan: PlanValue, validation: Validation) -> GainVerdict:
     clear = validation.low > 0
     verb = f"{'' if clear else 'probably '}{'cut' if count > 1 else 'cuts'}"
     narrowly = "It passed narrowly" if clear else "The interval still includes no gain"
-    barely = validation.low < validation.gain / 3
+    barely = validation.low < validation.gain / 10
     return GainVerdict(
         "improved" if clear else "probable",
         f"{subject} {verb} the error by {percent(validation.error_cut)}"

@@ -114,6 +114,20 @@ AMPLE_TABLE = 2_500
 # From this many rows, one hold-out is evidence enough.
 LARGE_TABLE = 10_000
 
+# The interval of a search. These decide nothing, and `benchmarks/honesty.py` measures them.
+
+# A gain that ended validation early was more often lucky than not. The interval reaches this share
+# further down.
+LUCK_OF_STOPPING = 0.25
+# A model that is fitted on all rows may learn this share of a gain by itself. On more than so many
+# rows the share falls with their root, and it is less where the features explain most of the error.
+GAIN_LEARNT, SMALL_TABLE = 0.8, 600
+# A loss is mostly one search's bad luck, and another search repeats this share of it.
+LOSS_REPEATED = 0.25
+# Where no gain is confirmed, another search may still gain or lose this share of the error, over
+# the root of the rows: 1% on 400 rows.
+UNFOUND_GAIN = 0.2
+
 # Splitting, which comes before all of these
 
 # Rows are split by owner, or in time, if the error on new owners or later rows is higher by this

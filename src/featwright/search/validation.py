@@ -69,6 +69,7 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
             results += _other_folds(strategy, problem, stage, monitor, needs)
             validation = _measure_folds(problem, results)
     monitor.cut_short |= any(each.cut_short for each in results)
+    validation = _for_all_rows(validation, problem, stopped_early=len(results) < len(splits))
     if not validation.kept:
         return SearchOutcome(results[0].findings, validation, results[0].searched_rows)
     if _gains_from_all_rows(problem, len(splits)) and monitor.has_time_for(needs):
@@ -116,6 +117,29 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     if problem.effort.name != "thorough" and (folds > 1 or found_nothing):
         return validation.gain <= 0
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
+
+
+def _for_all_rows(validation: Validation, problem: Problem, *, stopped_early: bool) -> Validation:
+    """Turn the interval of what the folds found into that of a search and a fit of all rows.
+
+    Held-out rows cannot show how those differ from the folds' own. The decision stays as it was.
+    """
+    gain, rows, metric = validation.gain, len(problem.data), problem.metric
+    below = above = validation.high - gain
+    if stopped_early and gain > 0:
+        below *= 1 + thresholds.LUCK_OF_STOPPING
+    if not validation.kept:
+        # Another search may find what these did not, even where they found nothing at all.
+        error = abs(metric.perfect - metric.shown(validation.baseline))
+        unfound = thresholds.UNFOUND_GAIN * error / math.sqrt(rows)
+        below, above = math.hypot(below, unfound), math.hypot(above, unfound)
+    low = gain - below
+    if low > 0 and problem.model.family != "linear":
+        # With more rows, a model learns part of what a feature told it. A line never does.
+        learnt = thresholds.GAIN_LEARNT * min(math.sqrt(thresholds.SMALL_TABLE / rows), 1)
+        low *= 1 - learnt * (1 - min(validation.error_cut, 1))
+    likely = gain if gain > 0 else thresholds.LOSS_REPEATED * gain
+    return replace(validation, low=low, high=likely + above)
 
 
 def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
