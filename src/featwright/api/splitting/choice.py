@@ -147,10 +147,12 @@ class SplitChooser:
 
     def _with_near_copies(self, given: Splitting) -> Splitting:
         data = given.data
-        if (copies := near_copies(data, self.seed)) is None:
+        if (clumps := near_copies(data, self.seed)) is None:
             return given
-        grouped = with_copies(data, copies)
-        if grouped is None or rise_without_fellows(data, copies, self.seed) < RISE_FOR_LIKE_ROWS:
+        copies = clumps.codes
+        if not can_hold_out(copies) or (grouped := with_copies(data, copies)) is None:
+            return given
+        if rise_without_fellows(data, copies, self.seed, clumps.cores) < RISE_FOR_LIKE_ROWS:
             return given
         return replace(given, data=grouped).because(
             f"near copies stayed together, since the {len(data):,} rows are only about "

@@ -105,9 +105,18 @@ def _details_from(start: str, data: Dataset, rates: Mapping[str, float]) -> list
     if len(rows) < _FEWEST_OWNERS:
         return None
     sample = data.take(rows)
-    codes = {name: owner_codes([values]) for name, values in sample.columns.items()}
+    alone = owner_codes([sample.columns[start]])
+    if _repeated_share(alone) < _REPEATED_DETAILS:
+        return None
     if _is_measurement(sample, start):
-        return [start] if _could_own(codes[start], _REPEATED_DETAILS, share) else None
+        return [start] if _could_own(alone, _REPEATED_DETAILS, share) else None
+    # A detail keeps a good part of the rows that agree on this column together.
+    codes = {name: owner_codes([values]) for name, values in sample.columns.items()}
+    codes = {
+        n: each
+        for n, each in codes.items()
+        if _repeated_share(group_codes([alone, each])) >= _REPEATED_DETAILS
+    }
     columns = _told_apart(start, codes, rates)
     owners = group_codes([codes[name] for name in columns])
     if not _could_own(owners, _REPEATED_DETAILS, share):
@@ -129,7 +138,7 @@ def _details_from(start: str, data: Dataset, rates: Mapping[str, float]) -> list
 def _told_apart(start: str, codes: Mapping[str, Indices], rates: Mapping[str, float]) -> list[str]:
     """Two people can share a height. A column that goes with it beyond chance tells them apart."""
     columns, owners = [start], codes[start]
-    while _repeated_share(owners) >= _REPEATED_DETAILS:
+    while True:
         finer = {name: group_codes([owners, each]) for name, each in codes.items()}
         kept = {name: _fellows(each) / _fellows(owners) for name, each in finer.items()}
         lifts = {
@@ -138,10 +147,9 @@ def _told_apart(start: str, codes: Mapping[str, Indices], rates: Mapping[str, fl
             if kept[name] < _STEADY and _repeated_share(finer[name]) >= _REPEATED_DETAILS
         }
         if max(lifts.values(), default=0) < _LIFT:
-            break
+            return columns
         columns.append(max(lifts, key=lifts.__getitem__))
         owners = finer[columns[-1]]
-    return columns
 
 
 def _fellows(codes: Indices) -> float:

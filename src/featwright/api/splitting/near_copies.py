@@ -1,9 +1,12 @@
 """Find rows that were copied with a little noise. Like duplicates, they are free answers."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.stats import rankdata
 
 from featwright.formulas import group_codes
 from featwright.formulas.lookup import first_rows
@@ -11,24 +14,55 @@ from featwright.kinds import Floats, Indices
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 
-_MOST_ROWS, _MOST_COLUMNS, _PROBES = 20_000, 60, 200
+_FEWEST_POINTS, _MOST_ROWS, _MOST_COLUMNS, _PROBES = 60, 20_000, 30, 200
 _MOST_NEIGHBOURS, _LINKS, _AXES = 200, 8, 12
 # A row is in a clump if it has neighbours within some radius, and no more within these multiples.
 _MOATS = (1.4, 2.0, 4.0, 8.0)
 # Of rows that are scattered along a line, at most this share over the multiple are in clumps.
 _BY_CHANCE = 0.7
+# Rows are crowded if their nearest neighbour is within this share of the usual distance.
+_CROWDED = 0.42
 
 
-def near_copies(data: Dataset, seed: int) -> Indices | None:
-    """One code for each clump of rows, if many more are in clumps than chance would put there."""
+class Clumps(NamedTuple):
+    """A code for each row's clump. Where clumps touch, `cores` has codes for the closest rows."""
+
+    codes: Indices
+    cores: Indices | None = None
+
+
+def near_copies(data: Dataset, seed: int) -> Clumps | None:
+    """Join the rows that are far closer to each other than chance would put them, if many are."""
     if len(data.usable) < 2:
         return None
     rng = np.random.default_rng(seed)
     points = _as_points(data, rng)
-    distinct = group_codes([points @ rng.normal(size=points.shape[1])])
-    points = points[first_rows(distinct)]
-    radius = _radius_of_clumps(points[Folds(seed=seed).some(len(points), _MOST_ROWS)], rng)
-    return None if radius is None else _linked(points, radius)[distinct]
+    originals = group_codes([points @ rng.normal(size=points.shape[1])])
+    points = points[first_rows(originals)]
+    if len(points) < _FEWEST_POINTS:
+        return None
+    sample = points[Folds(seed=seed).some(len(points), _MOST_ROWS)]
+    distances = _to_neighbours(sample, rng)
+    shuffled = _to_neighbours(rng.permuted(sample, axis=0), rng)
+    if radius := _radius_of_moats(distances, shuffled):
+        return Clumps(_linked(points, radius)[originals])
+    # Where the noise is large, clumps touch. Each row is still unusually close to another.
+    nearest = np.median(distances[:, 0])
+    if nearest > _CROWDED * np.median(shuffled[:, 0]):
+        return None
+    usual = float(np.median(_to_neighbours(_redrawn(sample, rng), rng)[:, 0]))
+    if nearest > _CROWDED * usual:
+        return None
+    return Clumps(_linked(points, usual)[originals], _linked(points, usual / 2)[originals])
+
+
+def _redrawn(points: Floats, rng: np.random.Generator) -> Floats:
+    """New points with the same columns and about the same correlations: a Gaussian copula."""
+    ranks = rankdata(points, axis=0)
+    ranks = (ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-12)
+    strengths, axes = np.linalg.eigh(ranks.T @ ranks / len(ranks))
+    drawn = rng.normal(size=points.shape) @ (axes * np.sqrt(strengths.clip(0))).T
+    return np.take_along_axis(np.sort(points, axis=0), drawn.argsort(0).argsort(0), axis=0)
 
 
 def _as_points(data: Dataset, rng: np.random.Generator) -> Floats:
@@ -48,17 +82,11 @@ def _as_points(data: Dataset, rng: np.random.Generator) -> Floats:
     return np.column_stack(axes or [np.zeros(len(data))])
 
 
-def _radius_of_clumps(points: Floats, rng: np.random.Generator) -> float | None:
-    """Coarse columns make clumps of their own, which remain when each column is shuffled."""
-    if len(points) < 60:
-        return None
-    distances = _to_neighbours(points, rng)
+def _radius_of_moats(distances: Floats, shuffled: Floats) -> float | None:
+    """Coarse columns make clumps of their own, which remain when each column is `shuffled`."""
     radii = np.geomspace(max(distances[:, 0].min(), 1e-6), distances.max() + 1e-6, 60)
     limits = _BY_CHANCE / np.array(_MOATS)[:, None]
-    shares = _shares_in_clumps(distances, radii)
-    if (shares <= limits).all():
-        return None
-    shares -= 2 * _shares_in_clumps(_to_neighbours(rng.permuted(points, axis=0), rng), radii)
+    shares = _shares_in_clumps(distances, radii) - 2 * _shares_in_clumps(shuffled, radii)
     shares[shares <= limits] = 0
     # Of radii that do equally well, the widest leaves out the fewest copies.
     best = shares.max(axis=0)
@@ -69,7 +97,7 @@ def _to_neighbours(points: Floats, rng: np.random.Generator) -> Floats:
     """For some of the points, the distances to their nearest others, in order."""
     probes = points[rng.permutation(len(points))[:_PROBES]]
     squares = np.square(points).sum(axis=1) - 2 * probes @ points.T
-    count = min(_MOST_NEIGHBOURS, len(points) // 15)
+    count = min(_MOST_NEIGHBOURS, len(points) // 20)
     nearest = np.sort(np.partition(squares, count, axis=1)[:, : count + 1], axis=1)
     return np.sqrt(nearest[:, 1:] - nearest[:, :1])
 

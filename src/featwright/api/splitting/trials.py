@@ -28,11 +28,16 @@ _LEAVES, _LEAF_ROWS, _RATE = 12, 8, 0.3
 _PERIODS = 12
 
 
-def rise_without_fellows(data: Dataset, units: Indices, seed: int) -> float:
+def rise_without_fellows(
+    data: Dataset, units: Indices, seed: int, fellows: Indices | None = None
+) -> float:
     """The share by which the error is higher on a new unit than on a known one, if that is clear.
 
     The booster predicts units that it has not met. What it misses alike on all rows of a unit is
     what a feature could learn by heart, even where the booster itself would not.
+
+    Args:
+        fellows: Codes for the rows that are compared, if those are fewer than a unit's.
     """
     rng = np.random.default_rng(seed)
     rows = _one_of_each_group(data)
@@ -47,7 +52,7 @@ def rise_without_fellows(data: Dataset, units: Indices, seed: int) -> float:
     ]
     tested = np.concatenate([test for _, test in splits])
     centred = np.concatenate([each - each.mean(axis=0) for each in misses])
-    return _rise_by_shared_misses(centred, units[rows][tested])
+    return _rise_by_shared_misses(centred, (units if fellows is None else fellows)[rows][tested])
 
 
 def rise_on_later_rows(data: Dataset, times: Floats, seed: int) -> float:
@@ -71,9 +76,11 @@ def rise_on_later_rows(data: Dataset, times: Floats, seed: int) -> float:
             return 0.0
         from_earlier.append((earlier, test))
         from_all.append((np.sort(rng.choice(np.flatnonzero(may_fit), len(earlier), False)), test))
+    tested = np.concatenate([test for _, test in from_all])
+    if data.groups is None:  # both halves have the same earlier rows
+        from_earlier = [(earlier, tested)]
     predictions = _predict(sample, from_all + from_earlier, seed)
     met, unmet = np.concatenate(predictions[:2]), np.concatenate(predictions[2:])
-    tested = np.concatenate([test for _, test in from_all])
     rise = _clear_rise(sample.take(tested), met, unmet, folds)
     if data.groups is None:
         misses = sample.truth[tested] - unmet

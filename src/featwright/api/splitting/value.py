@@ -33,7 +33,7 @@ class Splitting:
     @property
     def sentence(self) -> str:
         """How the rows were split and why, in one line."""
-        how = "At random"
+        how = "By owner" if self.owners else "At random"
         if self.data.times is not None:
             how = f"In time, by {self.time!r}" if self.time else "In the order of the rows"
         return "; ".join([how, *self.reasons]) + "."
