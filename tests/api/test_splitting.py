@@ -168,6 +168,15 @@ def test_near_copies_of_noise_stay_together_and_get_nothing():
     assert search.features_.empty and search.validation_.baseline > 0.85
 
 
+def test_near_copies_are_found_where_their_clumps_touch():
+    """Each is moved along one line, too far for empty space to be left around its copies."""
+    X, y = noise(60)
+    rows = np.repeat(np.arange(60), 30)
+    X = X.iloc[rows] + np.random.default_rng(1).normal(0, 0.25, (len(rows), 1)) * np.ones(5)
+    groups = pd.Series(splitting_of(X, y[rows]).data.groups)
+    assert groups.groupby(rows).nunique().mean() < 1.5 and groups.nunique() > 30
+
+
 def test_screening_counts_copies_once():
     data = splitting_of(*jittered()).data
     assert design_effect(target_view(data), data) == pytest.approx(5)
@@ -192,6 +201,23 @@ def test_a_target_that_drifts_is_split_in_time(order):
     search = quick(ignore=["date"] if order == "ignored" else None).fit(X, y[X.index])
     assert search.plan_.training.time == name
     assert search.split_.startswith(f"In time, by {name!r}; the target drifts")
+
+
+@pytest.mark.parametrize("table", [drifting, visits])
+def test_a_real_feature_is_still_found_under_a_stricter_split(table):
+    X, y = table()
+    rng = np.random.default_rng(5)
+    X = X.assign(u=rng.uniform(-2, 2, len(X)), v=rng.uniform(-2, 2, len(X)))
+    search = quick("linear").fit(X, y / y.std() + X["u"] * X["v"])
+    assert not search.split_.startswith("At random") and "u * v" in formulas(search)
+
+
+@silent
+def test_an_ignored_column_may_hold_anything():
+    X, y = visits()
+    cells = [[1, 2], {"a": 1}, b"\xff", None, "2020-13-45", 1.5]
+    X = X.assign(junk=cells * 200, user=[["a"], ["b"]] * 600, when=["01/02/2020", "?"] * 600)
+    assert splitting_of(X, y, ignore=["junk", "user", "when"]).owners == ("patient_id",)
 
 
 def test_sorted_rows_without_drift_are_split_at_random():

@@ -105,15 +105,17 @@ class Folds:
         """Make do where the history is too short for the gap, in folds that make no claim.
 
         Without the gap, an entity's unfinished targets are in the fit and in the test, so they
-        test on other entities. They do without the order too, if there is only one moment.
+        test on other entities. They do without the order too, if it leaves no fold.
         """
         folds = self
         if self.timing.gap and not self.can_split(data, np.arange(len(data))):
             folds = replace(self, timing=NO_DELAY)
             if data.groups is None and data.entities is not None and can_hold_out(data.entities):
                 data = replace(data, groups=data.entities)
-        if data.times is not None and not folds.can_split(data, np.arange(len(data))):
-            data = replace(data, times=None)
+        if data.times is not None:
+            is_stuck = not (self.has_splitter or folds.can_split(data, np.arange(len(data))))
+            if is_stuck or not np.ptp(data.times):
+                data = replace(data, times=None)
         return folds, data
 
     def sample(self, data: Dataset, most: int) -> Dataset:

@@ -243,7 +243,10 @@ class SplitChooser:
         return self.schema[name].cells_from if name in self.schema else name
 
     def _codes(self, names: Sequence[str]) -> Indices:
-        return owner_codes([self.table[name].to_numpy()[self.rows] for name in names])
+        read = self._with_ignored.columns
+        return owner_codes(
+            [read[n] if n in read else self.table[n].to_numpy()[self.rows] for n in names]
+        )
 
 
 def _come_back(data: Dataset, times: Floats) -> bool:

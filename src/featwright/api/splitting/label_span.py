@@ -58,7 +58,7 @@ def with_inferred_gap(
     if span > _SURELY_A_SPAN * history and name in data.usable and count < _MANY_ENTITIES:
         return given
     timing = replace(given.timing, label_span=as_span(span, is_date=is_date))
-    advice = "give label_span (--label-span) if you know better"
+    advice = "give time and label_span (--time, --label-span) if you know better"
     has_room = replace(folds, timing=timing).can_split(data, np.arange(len(data)))
     if span <= _PERHAPS_A_SPAN * history and has_room and timing.label_span:
         return replace(given, timing=timing).because(
