@@ -1,7 +1,10 @@
 """Scramble all that a row cannot know yet. On no route may any of its features move."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -195,16 +198,27 @@ def test_exported_python(worlds, plan):
     assert_unmoved(worlds, lambda world: exported(world.X, world.tables), WINDOWS)
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
-def test_sql(worlds, plan, dialect, request):
-    run = request.getfixturevalue(f"on_{dialect}")
+def on_duckdb(query, tables):
+    with duckdb.connect(config={"threads": 1}) as database:
+        for name, table in tables.items():
+            database.register(name, table)
+        return database.execute(query).df()
 
+
+def on_sqlite(query, tables):
+    with closing(sqlite3.connect(":memory:")) as database:
+        for name, table in tables.items():
+            table.to_sql(name, database, index=False)
+        return pd.read_sql(query, database)
+
+
+@pytest.mark.parametrize(("dialect", "run"), [("duckdb", on_duckdb), ("sqlite", on_sqlite)])
+def test_sql(worlds, plan, dialect, run):
     query = plan.to_sql("asked", dialect, tables={"past": "history"})
 
     def features(world):
-        for name, table in {**world.others, "history": world.main}.items():
-            run("SELECT 1", table, name)
-        return run(query, world.X[world.asked], "asked").sort_values("shop", ignore_index=True)
+        tables = {**world.others, "history": world.main, "asked": world.X[world.asked]}
+        return run(query, tables).sort_values("shop", ignore_index=True)
 
     before, after = (features(world)[list(WINDOWS)].astype(float) for world in worlds)
     pd.testing.assert_frame_equal(before, after)
