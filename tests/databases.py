@@ -38,6 +38,7 @@ def _runner(cursor, placeholder, adapt=lambda cell: cell):
             f"INSERT INTO {_quoted(table)} VALUES ({', '.join([placeholder] * frame.shape[1])})"
         )
         cursor.executemany(insert, [tuple(map(adapt, row)) for row in _rows(frame)])
+        cursor.execute(f"ANALYZE {_quoted(table)}")  # or PostgreSQL plans for millions of rows
         rows = cursor.execute(query).fetchall()
         return pd.DataFrame(rows, columns=[column[0] for column in cursor.description])
 

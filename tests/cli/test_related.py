@@ -11,7 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from featwright import Plan
-from featwright.cli.related import draft_related
+from featwright.cli.related import draft_related, read_related
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "other-rows.md").read_text()
@@ -71,6 +71,17 @@ def test_a_plan_of_the_past_asks_for_it(run):
     assert "--past FILE" in without.err
     applied = run("apply", "plan.json", "sales.csv", "--past", "sales.csv").table
     assert applied.iloc[:, 3:].corrwith(applied["sales"]).max() > 0.8
+
+    pd.read_csv("sales.csv").query("week < '2024-05'").to_csv("old.csv", index=False)
+    stale = ("apply", "plan.json", "sales.csv", "--past", "old.csv")
+    assert "--allow-stale" in run(*stale).err
+    assert len(run(*stale, "--allow-stale").table) == len(applied)
+
+
+def test_the_file_names_planned_dates(tmp_path):
+    path = tmp_path / "related.toml"
+    path.write_text('[bills]\nfile = "bills.csv"\non = "customer"\nplanned = ["due"]')
+    assert read_related(path)[0].planned == ["due"]
 
 
 @pytest.mark.parametrize(

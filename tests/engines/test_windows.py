@@ -12,7 +12,7 @@ import sqlglot
 from engines.shop import DAY, START, WINDOWS, Rules, shop_plan, slowly, tables
 from plan.support import assert_same_features, run_exported
 
-from featwright import FeatwrightWarning, Plan
+from featwright import FeatwrightWarning, Formulas, Plan
 from featwright.data.sources import parquet
 from featwright.engines import chunked
 from featwright.engines.sql import SqlEngine, SqlTable
@@ -162,14 +162,18 @@ def test_sql_equals_transform(plan, dialect, request):
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark"])
 def test_sql_and_exported_python_follow_the_calendar(dialect, request):
     texts = [text for text in WINDOWS if "visits" in text or "1M" in text or "last_of(past" in text]
-    plan = shop_plan(texts, horizon="1D", zone=ZONE, label_span="1M")
+    texts = [text for text in texts if "last=" not in text]
+    old = shop_plan(texts, horizon="1D", zone=ZONE, label_span="1M")
     run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7, 60, ZONE)
+    plan = Formulas(old).fit(main.drop(columns="sales"), main["sales"], tables=others).plan_
     for name, table in others.items():
         run("SELECT 1", table, name)
     found = run(plan.to_sql("past", dialect), main, "past").sort_values("row", ignore_index=True)
     expected = plan.transform(main, tables=others)
     assert_same_features(plan, found, expected)
     assert_same_features(plan, run_exported(plan)["features"](main, others), expected)
+    with pytest.raises(Exception, match="is stale"):
+        run(plan.to_sql("past", dialect), main.assign(day=main["day"] + 400 * DAY), "past")
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])

@@ -25,8 +25,10 @@ PATIENCE = 2.0
 _MANY_KEYS = 30
 # The moments that it takes to learn the silences of a regular series, and of any other table.
 _FEWEST_STEPS, _FEWEST_EVENTS = 3, 10
-# In a regular series no silence is many usual steps long, nor any key's much above the table's.
-_MOST_STEPS, _KEY_SILENCE = 5, 1.5
+# In a regular series, no silence is more than this many usual steps long.
+_MOST_STEPS = 5
+# Two steps are alike if they differ by less than this factor, as any two months do.
+_ALIKE = 1.5
 
 
 class Ending(NamedTuple):
@@ -57,11 +59,11 @@ def measure_feed(stream: Stream, links: Links, rows: FrameSource, asked: Floats)
     silence = float(max(gaps.max(), due - moments[-1]))
     is_last = np.diff(owners, append=-1) != 0
     of_a_key = (np.where(is_last, due, np.roll(times, -1)) - times).max()
-    is_regular = silence <= _MOST_STEPS * np.median(gaps) and of_a_key <= _KEY_SILENCE * silence
-    if is_regular and stream.table == PAST:
-        return Feed(stream, silence, keys=1, fewest_keys=1)
-    if not is_regular and len(moments) < _FEWEST_EVENTS:
+    if len(moments) < _FEWEST_EVENTS and silence > _ALIKE * gaps.min():
         return None
+    is_regular = silence <= _MOST_STEPS * np.median(gaps)
+    if is_regular and stream.table == PAST and of_a_key <= _ALIKE * silence:
+        return Feed(stream, silence, keys=1, fewest_keys=1)
     if not is_regular and links.time and links.time.kind is Kind.DATE:
         silence = max(silence, DAY / PATIENCE)  # events are often exported once a night
     keys = int(is_last.sum())
@@ -131,7 +133,7 @@ def _lacks_a_step(stream: Stream, links: Links, end: float, silence: float, aske
         return False
     if links.timing.gap and stream.column in links.link(PAST).afterwards:
         return _due(stream, links, asked) - end >= silence
-    return asked - end > 1.5 * silence  # no two months, nor days, differ in length by half
+    return asked - end > _ALIKE * silence
 
 
 def _spelt(time: float, links: Links) -> str:
