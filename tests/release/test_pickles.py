@@ -83,13 +83,22 @@ def test_a_search_clones_and_fits_again(sample):
     old = search.plan_
     assert search.fit(X, y).plan_ is not old
     assert len(search.features_)
-    assert len(search.transform(sample.new)) == len(sample.values)
+    assert len(search.transform(sample.new, allow_stale=True)) == len(sample.values)
+
+
+def upgraded(formulas):
+    """With the changelog's step for a past's horizon that was not meant to cut related tables.
+
+    The samples' new rows also run ten days beyond their past, so a new fit needs `allow_stale`.
+    """
+    return formulas.set_params(label_span=formulas.past.horizon) if formulas.past else formulas
 
 
 @each(FORMULAS)
 def test_formulas_clone_and_fit_again_to_the_same_values(sample):
     for formulas in (clone(sample.kept), sample.kept):
-        assert_same(formulas.fit(*labelled_rows(sample)).transform(sample.new), sample.values)
+        fitted = upgraded(formulas).fit(*labelled_rows(sample))
+        assert_same(fitted.transform(sample.new, allow_stale=True), sample.values)
 
 
 @each("pipeline.pickle")
@@ -117,7 +126,8 @@ def test_a_past_and_related_tables_give_the_same_windows(path, sample):
     linked = load(path.with_name("formulas_linked"))
     kept = pickled_again(sample.kept)
     formulas = Formulas(WINDOWS, time="as_of", past=kept["past"], related=kept["related"])
-    assert_same(formulas.fit(*customers()).transform(linked.new), linked.values)
+    fitted = upgraded(formulas).fit(*customers())
+    assert_same(fitted.transform(linked.new, allow_stale=True), linked.values)
 
 
 @each("unfitted.pickle")

@@ -100,7 +100,7 @@ def test_it_is_refitted_and_edited(sample):
     refitted = Formulas(plan).fit(X, y, tables=sample.tables).plan_
     assert [str(f.formula) for f in refitted.features] == [str(f.formula) for f in plan.features]
     names = plan.output_names("new")
-    found = refitted.transform(sample.new, "new", tables=sample.tables)
+    found = refitted.transform(sample.new, "new", tables=sample.tables, allow_stale=True)
     assert list(found) == names and found.notna().any().all()
     edited = plan.edit(rename={names[0]: "renamed"})
     found = edited.transform(sample.new, "new", tables=sample.tables)
