@@ -201,12 +201,12 @@ Total,,,,,2,4,,
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_unused_cells_and_every_row_pass_through_untouched(name, run, plan):
+def test_unused_cells_pass_through_untouched(name, run, plan):
     Path("later.csv").write_text(UNUSED)
-    assert "1 of the rows are empty" in run("apply", "plan.json", "later.csv", "-o", name).err
+    assert "every cell is empty" in run("apply", "plan.json", "later.csv", "-o", name).err
     as_text = {"dtype": str, "keep_default_na": False}
     written = pd.read_csv(name, **as_text) if name == "out.csv" else pd.read_parquet(name)
-    given = pd.read_csv("later.csv", **as_text)
+    given = pd.read_csv("later.csv", **as_text).iloc[[0, 2]].reset_index(drop=True)
     assert_frame_equal(written.iloc[:, :5].fillna(""), given.iloc[:, :5], check_dtype=False)
 
 

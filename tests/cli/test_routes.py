@@ -86,7 +86,7 @@ def spoil(cells, truth, rng, style):
     other = STYLES[style == STYLES[0]]
     strays = {
         "amount": [other.number(1234.5, True), "call us"],
-        "weight": ["12 lb"],
+        "weight": ["12 km"],
         "day": [pd.Timestamp("2024-12-25").strftime(other.day)],
     }
     for place, name in enumerate(cells.columns[: truth.shape[1]]):

@@ -10,8 +10,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from featwright.data import Schema, read_table
+from featwright.data.files import ReadOptions
 from featwright.data.files import table_file as source
 from featwright.data.provenance import notes_of
+from featwright.data.read import read_file
 from featwright.errors import FeatwrightWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -62,7 +64,7 @@ def workbook(*sheets, **options):
 
 
 def like(table):
-    return SimpleNamespace(schema=Schema.infer(table))
+    return SimpleNamespace(schema=Schema.infer(table), inputs=(), dropped=())
 
 
 FORMS = {
@@ -81,6 +83,8 @@ FORMS = {
     "numbered row": "X1,X2,X3,X4,X5,Y\n" + CLEAN,
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "json lines": EXPECTED.to_json(orient="records", lines=True, date_format="iso"),
+    "json list": EXPECTED.to_json(orient="records", date_format="iso"),
+    "json list over lines": EXPECTED.to_json(orient="records", date_format="iso", indent=1),
     "parquet": EXPECTED.set_axis([9, 7, 5, 4]).to_parquet(),
     "xlsx": workbook(("Data", EXPECTED), startrow=2, startcol=1),
     "xls": Path(__file__).with_name("members.xls").read_bytes(),
@@ -111,10 +115,12 @@ def test_floats_keep_every_digit(save):
     assert read_table(save("\n".join(["x", *map(repr, numbers)])))["x"].tolist() == numbers
 
 
+@pytest.mark.parametrize("for_a_plan", [False, True])
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (CLEAN + "Total,,,2188.75,26312,\n", "'Total' below the table is left out"),
+        (CLEAN + "Totaal (4),,,2188.75,26312,\n", "below the table is left out"),
         (CLEAN + "\nSource: the club\n", "'Source: the club' below the table is left out"),
         (
             CLEAN.replace("active\n", "active\n,,,$,-,\n"),
@@ -122,9 +128,56 @@ def test_floats_keep_every_digit(save):
         ),
     ],
 )
-def test_rows_that_are_no_data_are_left_out_with_a_warning(text, message, save):
+def test_rows_that_are_no_data_are_left_out_with_a_warning(text, message, for_a_plan, save):
     with pytest.warns(FeatwrightWarning, match=message):
-        assert_frame_equal(read_table(save(text)), EXPECTED)
+        table = read_table(save(text), like=like(EXPECTED) if for_a_plan else None)
+    assert_frame_equal(table, EXPECTED)
+
+
+@pytest.mark.parametrize("for_a_plan", [False, True])
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("", ",28,280\n"),
+        ("", "All shops,28,280\n"),
+        (",kg,\n", ",,\n"),
+        (",-,-\n", ""),
+        ("Where was it?,How old are you?,Would you come back?\n{id: a1},{id: q1},{id: q2}\n", ""),
+    ],
+)
+def test_sums_units_and_the_labels_of_a_survey_are_no_data(above, below, for_a_plan, save):
+    clean = pd.DataFrame({"shop": list("abababa"), "a": range(1, 8), "b": range(10, 80, 10)})
+    path = save(f"shop,a,b\n{above}{clean.to_csv(index=False, header=False)}{below}")
+    with pytest.warns(FeatwrightWarning, match="left out"):
+        assert_frame_equal(read_table(path, like=like(clean) if for_a_plan else None), clean)
+
+
+def test_a_json_list_may_be_longer_than_any_line(save):
+    table = pd.DataFrame({"a": ["x" * 1000, "y" * 1000] * 2100})
+    assert_frame_equal(read_table(save(table.to_json(orient="records"))), table)
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%m.%d.%Y"])
+@pytest.mark.parametrize(("step", "count"), [("MS", 36), ("QS", 9)])
+def test_dates_that_fit_both_orders_are_read_as_a_regular_series(spelling, step, count, save):
+    days = pd.date_range("2021-01-01", periods=count, freq=step)
+    path = save("month,n\n" + "".join(f"{day:{spelling}},1\n" for day in days))
+    assert read_table(path)["month"].tolist() == days.tolist()
+
+
+def test_categories_that_are_the_same_number_stay_apart(save):
+    path = save("a,b\n1.10,2.0\n1.1,3.0\n")
+    table = read_file(str(path), ReadOptions(categories=["A", "b"]))
+    assert table.to_dict("list") == {"a": ["1.10", "1.1"], "b": [2, 3]}
+
+
+def test_a_plans_column_that_mostly_cannot_be_read_is_refused_unless_it_is_unused(save):
+    plan, path = like(pd.DataFrame({"a": [1.5, 2], "b": [3, 4]})), save("a,b\n" + "high,1\n" * 9)
+    with pytest.raises(InputError, match="9 of its 9 cells, such as 'high'"):
+        read_table(path, like=plan)
+    plan.dropped = ["a"]
+    with pytest.warns(FeatwrightWarning, match="count as blank"):
+        assert read_table(path, like=plan)["b"].sum() == 9
 
 
 @pytest.mark.parametrize(
@@ -234,8 +287,15 @@ def test_a_file_read_without_the_plan_is_not_misread_by_it(save):
     assert schema.typed(later, ["day"])["day"][0] == pd.Timestamp("2024-02-01")
     with pytest.raises(InputError, match="like=plan"):
         schema.values(later, ["n"])
+    assert schema.values(later, ["w"])["w"] == pytest.approx(3 * 0.45359237)
+
+
+def test_some_rows_of_a_file_in_another_unit_are_refused_until_they_are_converted(save):
+    schema = Schema.infer(pd.DataFrame({"w": ["1 kg", "2 kg"]}))
+    later = read_table(save("w,n\n" + "".join(f"{n} lb,1\n" for n in range(1, 999))))[:500]
     with pytest.raises(InputError, match="is in 'lb', but at fit it was in 'kg'"):
-        schema.values(later, ["w"])
+        schema.values(later)
+    assert schema.values(later.assign(w=later["w"] * 0.4536))["w"][0] == 0.4536
 
 
 def test_the_plan_undoes_nothing_of_a_file_that_was_read_for_it(save):
@@ -246,16 +306,16 @@ def test_the_plan_undoes_nothing_of_a_file_that_was_read_for_it(save):
 
 
 @pytest.mark.parametrize(
-    ("fitted", "later", "warning"),
+    ("fitted", "later", "message"),
     [
-        (["EU", "NA"], "NA,1\n", "'NA', which may now have been read as blank"),
-        (["None", "Some"], "None,1\n", "'None', which may now have been read as blank"),
+        (["EU", "NA"], "NA,1\n", "'NA', which was now read as blank"),
+        (["None", "Some"], "None,1\n", "'None', which was now read as blank"),
         (["13/02/2024", "03/04/2024"], "03/04/2024,1\n04/13/2024,2\n", "other order at fit"),
     ],
 )
-def test_what_a_reading_without_the_plan_may_lose_is_warned_of(fitted, later, warning, save):
+def test_what_a_reading_without_the_plan_has_lost_is_refused(fitted, later, message, save):
     plan, path = like(pd.DataFrame({"a": fitted, "n": [3, 4]})), save(f"a,n\n{later}")
-    with pytest.warns(FeatwrightWarning, match=f"{warning}.*like=plan"):
+    with pytest.raises(InputError, match=f"{message}.*like=plan"):
         plan.schema.values(read_table(path))
 
 
@@ -275,23 +335,23 @@ def test_a_date_that_was_corrected_after_reading_is_left_alone(save):
     with pytest.warns(FeatwrightWarning, match="ambiguous"):
         later = read_table(save("day,n\n03/04/2024,1\n"))
     later["day"] = pd.Timestamp("2024-04-03")
-    with pytest.warns(FeatwrightWarning, match="Unless you have corrected it"):
-        assert schema.typed(later)["day"][0] == pd.Timestamp("2024-04-03")
+    assert schema.typed(later)["day"][0] == pd.Timestamp("2024-04-03")
 
 
-def test_categories_that_were_read_as_numbers_without_the_plan_are_warned_of(save):
+def test_categories_that_were_read_as_numbers_without_the_plan_are_refused(save):
     schema = Schema.infer(pd.DataFrame({"term": ["36 months", "never"]}))
-    with pytest.warns(FeatwrightWarning, match="like=plan"):
+    with pytest.raises(InputError, match="like=plan"):
         schema.values(read_table(save("term,n\n36 months,1\n")))
 
 
-def test_an_order_of_dates_that_the_fit_never_saw_is_not_guessed_in_silence():
+def test_an_order_of_dates_that_the_fit_never_saw_is_not_guessed():
     schema = Schema.infer(EXPECTED[["joined"]])
-    schema.values(pd.DataFrame({"joined": ["2024-03-04", "04/04/2024", "04/13/2024"]}))
-    with pytest.warns(FeatwrightWarning, match="dayfirst=True"):
+    schema.values(pd.DataFrame({"joined": ["2024-03-04", "03/04/2024", "04/13/2024"]}))
+    with pytest.raises(InputError, match="dayfirst=True"):
         schema.values(pd.DataFrame({"joined": ["2024-03-04", "03/04/2024"]}))
-    with pytest.warns(FeatwrightWarning, match="dayfirst=True"):
-        schema["joined"].cell_values("3.4.24")
+    with pytest.raises(InputError, match="dayfirst=True"):
+        schema["joined"].cell_values("3/4/24")
+    assert schema["joined"].cell_values("3.4.24") == pd.Timestamp("2024-04-03").timestamp()
 
 
 def test_categories_that_look_like_numbers_later_stay_as_they_were(save):
@@ -328,6 +388,8 @@ def test_the_evidence_may_come_in_the_last_block(save, monkeypatch):
         ("a,b\n" + "1,2\n" * 40_000 + "1,2,3,4\n", "line 40,002 has more cells"),
         ("a,b\n1,2\n1,2,3\n" + "1,2\n" * 20, "row 2 of the data has more cells"),
         ('{"a": 1}\n{"a": \n', "line 2 is not one whole JSON object"),
+        ('[{"a": 1}, 2]', "item 2 is not one whole JSON object"),
+        ('[{"a": 1}, {"a"', "damaged JSON list"),
         ("," * 20_001 + "a\n", "the limit is 20,000"),
         ("a" * 4_000_001, "longer than the limit"),
         (FORMS["gzip"][:-12], "damaged gzip"),

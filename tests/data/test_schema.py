@@ -45,7 +45,7 @@ def values_of(cells, name="c", kind=None):
         ("c", ["< 1 year", "2 years", "3 years", "10+ years"], "category"),
         ("c", ["0", "1", "2", "3+"], "category"),
         ("c", ["300xx", "939xx"], "category"),
-        ("c", ["500 g", "750 g", "2 kg"], "category"),
+        ("c", ["500 g", "750 g", "2 kg"], "number"),
         ("c", ["01234", "98765"], "category"),
         ("c", ["1234-56-78", "1001-01-01", "12-3456"], "category"),
         ("part", ["10-11-12", "01-02-03"], "category"),
@@ -83,7 +83,7 @@ def test_units_in_cells():
     assert (spec_of(["$2.39 ", "0"]).unit, spec_of(["12%", "5%"]).unit) == ("$", "%")
     mixed = spec_of([f"{20 + i / 10} kmpl" for i in ROWS] + ["17.3 km/kg"])
     assert (mixed.kind, mixed.unit) == ("number", "kmpl")
-    assert "'km/kg'" in mixed.note
+    assert "'17.3 km/kg', hold no number in 'kmpl'" in mixed.note
 
 
 def test_text_is_never_lost_in_silence():
@@ -146,10 +146,21 @@ def test_a_bad_override_is_named(kinds, message):
         Schema.infer(pd.DataFrame({"shop": ["a", "b"]}), kinds)
 
 
-def test_a_likely_missing_code_is_noted_and_kept():
-    cells = [*NOISE, -999, -999]
-    assert "--missing=-999" in spec_of(cells).note
-    assert values_of(cells)[-1] == -999
+@pytest.mark.parametrize(
+    "cells",
+    [[*NOISE, -999, -999], [*ROWS, -9999], [*ROWS, *[999] * 5], [*ROWS % 2, *[-99] * 5]],
+)
+def test_a_plain_code_for_missing_is_a_blank_unless_the_kind_is_given(cells):
+    assert "if it is a real value" in spec_of(cells).doubt
+    assert np.isnan(values_of(cells)).sum() == len(cells) - N
+    assert values_of(cells, kind="number") == cells
+
+
+def test_a_value_that_may_be_a_cap_or_a_price_is_kept():
+    cells = [*range(0, 600, 10), 999, 999]
+    assert "--missing=999" in spec_of(cells).note
+    assert values_of(cells) == cells
+    assert values_of([*ROWS, *[99999] * 5], "zip")[-1] == 99999
     assert spec_of([*range(900, 1000), 999]).note == ""
 
 
@@ -197,8 +208,10 @@ def test_later_rows_may_be_spelled_otherwise(table):
 
 
 def test_another_unit_is_not_taken_for_the_first(table):
-    with pytest.warns(FeatwrightWarning, match="1.2 L"):
-        assert np.isnan(Schema.infer(table)["engine"].cell_values("1.2 L"))
+    engine = Schema.infer(table)["engine"]
+    assert engine.cell_values("1.2 L") == 1200
+    with pytest.warns(FeatwrightWarning, match="90 kW"):
+        assert np.isnan(engine.cell_values("90 kW"))
 
 
 def test_an_absent_column_is_named_and_never_stood_in_for():

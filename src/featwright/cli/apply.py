@@ -47,7 +47,7 @@ def apply(
     from featwright.data.files import open_file
     from featwright.data.files.parquet import Parquet
     from featwright.data.files.writing import check_table_format, write_table
-    from featwright.data.read import TableReader
+    from featwright.data.read import TableReader, unused_by
     from featwright.plan.drift import Drift
 
     output = None if output == Path("-") else output
@@ -59,7 +59,7 @@ def apply(
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
     tables = opened_files(loaded.links, other_files(past, related), reading) if loaded.links else {}
     with open_file(file, reading.for_plan(loaded.schema.names, untouched=True)) as opened:
-        reader = TableReader(opened, reading, loaded.schema, opened.blocks())
+        reader = TableReader(opened, reading, loaded.schema, opened.blocks(), unused_by(loaded))
         check_names_are_free(made, reader.columns)
         crossed = features_of_training_rows(loaded, opened, reader, tables, allow_stale)
         used = _used(loaded, reader)
@@ -87,10 +87,11 @@ def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> Non
 
 
 def _used(plan: "Plan", reader: "TableReader") -> set[str]:
-    """The file's columns that a feature reads or that the model is given."""
+    """The file's columns that the plan reads, and that lose nothing by being spelt plainly."""
     shown = (name for name in plan.kept_columns(plan.output) if plan.schema[name].kind.usable)
     wanted = {*plan.inputs, *shown}
-    return {name for name, spec in reader.specs.items() if spec.name in wanted}
+    used = (name for name, spec in reader.specs.items() if spec.name in wanted)
+    return {name for name in used if not reader.has_other_units(name)}
 
 
 def _with_features(

@@ -146,7 +146,9 @@ def fit(
 
     from featwright.data.read import read_file
 
-    reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    reading = options.read_options(
+        sheet, header, separator, encoding, decimal, dayfirst, missing, kind
+    )
     table = read_file(file, reading)
     roles = Roles.of(table, target, groups, weights, ignore)
     said = options.descriptions(table, dictionary, no_knowledge)

@@ -48,7 +48,9 @@ def inspect(
     from featwright.data.provenance import notes_of
     from featwright.data.read import read_file
 
-    reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
+    reading = options.read_options(
+        sheet, header, separator, encoding, decimal, dayfirst, missing, kind
+    )
     # The notes below say all that the reader would warn of.
     with warnings.catch_warnings(action="ignore", category=FeatwrightWarning):
         table = read_file(file, reading)

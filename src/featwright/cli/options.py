@@ -127,6 +127,7 @@ def read_options(
     decimal: str | None,
     dayfirst: bool | None,
     missing: Many,
+    kinds: Many = None,
 ) -> "ReadOptions":
     from featwright.data.files import ReadOptions
 
@@ -136,7 +137,9 @@ def read_options(
         name, _, code = item.rpartition("=")
         codes.setdefault(name or None, []).append(code)
     gap = "\t" if separator in ("tab", "\\t") else separator
-    return ReadOptions(sheet, row, gap, encoding, decimal, dayfirst, codes)
+    given = (item.rpartition("=") for item in kinds or ())
+    texts = [name for name, _, kind in given if kind.strip() in ("category", "text", "id")]
+    return ReadOptions(sheet, row, gap, encoding, decimal, dayfirst, codes, categories=texts)
 
 
 def column_name(name: str, table: "pd.DataFrame") -> str:

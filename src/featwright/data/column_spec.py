@@ -1,6 +1,5 @@
 """One column of a schema, frozen at fit so that new rows are read as the old were."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -8,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featwright.data.cells.checks import (
+    check_keys_are_exact,
+    check_order_is_known,
+    checked_values,
+    warn_of_stray,
+)
 from featwright.data.cells.notations import NOTATIONS
 from featwright.data.cells.reading import EXACT_INTEGERS, Form, Reading, as_series
 from featwright.data.limits import MAX_CODE_WIDTH
-from featwright.errors import InputError, warn_caller
+from featwright.errors import InputError
 from featwright.kinds import Kind, Values
-
-_GLANCE = 200
-_EITHER_ORDER = re.compile(r"\s*0?([1-9]|1[0-2])([-/.])(?!0?\1\2)0?([1-9]|1[0-2])\2\d\d")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class ColumnSpec:
     """The column whose cells it is a part of, as a latitude is of a pair of coordinates."""
     in_index: bool = False
     """Whether no output holds it: a level of the index, or an ignored time or key."""
+
+    levels: tuple[str, ...] = field(default=(), compare=False)
+    """The few categories that a related table's column had, to tell if they are renamed later."""
 
     # The rest guide a fit alone.
     order: tuple[str, ...] = field(default=(), compare=False)
@@ -63,13 +68,9 @@ class ColumnSpec:
     def values(self, column: pd.Series) -> Values:
         if self.kind is Kind.EMPTY:
             return np.full(len(column), np.nan)
-        values, unread = self.reading.column(column, self.form)
-        if unread:
-            self._warn_of(unread[0])
-        self._warn_of_type(column)
-        if self.kind is Kind.DATE and column.dtype.kind == "O":
-            self._warn_of_order(column.iloc[:_GLANCE])
-        return values
+        if not self.kind.usable:
+            return self.reading.column(column, self.form)[0]
+        return checked_values(self.name, column, self.form, self.reading)
 
     def typed(self, column: pd.Series) -> pd.Series:
         if not self.kind.usable:
@@ -79,16 +80,22 @@ class ColumnSpec:
     def cell_values(self, cell: Any) -> Values:
         """What `values` gives for a column of this one cell."""
         if not self.numeric:
+            is_long = isinstance(cell, float) and abs(cell) >= EXACT_INTEGERS
+            if is_long and self.kind.usable and not self.reading.numbered:
+                check_keys_are_exact(self.name, pd.Series([cell]))
             return np.array([self.reading.text(cell)], dtype=object)
         value = np.nan if self.kind is Kind.EMPTY else getattr(self.reading, self.form)(cell)
-        if value is None:
-            self._warn_of(cell)
+        if value is None and self.kind.usable:
+            warn_of_stray(self.name, self.form, self.reading, cell)
         if self.kind is Kind.DATE:
-            self._warn_of_order([cell])
+            check_order_is_known(self.name, [cell], self.reading)
         return np.array([value], dtype=np.float64)
 
     def to_json(self) -> dict[str, Any]:
-        rare = {key: getattr(self, key) for key in _RARE_FIELDS} | {"order": list(self.order)}
+        rare = {key: getattr(self, key) for key in _RARE_FIELDS} | {
+            "order": list(self.order),
+            "levels": list(self.levels),
+        }
         return {
             "name": self.name,
             "kind": self.kind.value,
@@ -107,39 +114,8 @@ class ColumnSpec:
         kind = Kind(data["kind"])
         if kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE) and not data["numeric"]:
             raise InputError(f"Column {data['name']!r} is a {kind}, yet is not marked numeric.")
-        reading, order = reading_from_json(data["reading"]), tuple(map(str, data.get("order", ())))
-        return cls(**{**data, "kind": kind, "reading": reading, "order": order})
-
-    def _warn_of(self, cell: Any) -> None:
-        if self.kind.usable:
-            unit = f" in {self.unit!r}" if self.unit else ""
-            warn_caller(
-                f"Column {self.name!r} holds a {self.form}{unit}, so cells such as "
-                f"{str(cell)[:40]!r} cannot be read and count as blank."
-            )
-
-    def _warn_of_order(self, cells: Iterable[Any]) -> None:
-        is_open = self.reading.dayfirst is None and self.reading.notation != "year first"
-        if is_open and any(isinstance(cell, str) and _EITHER_ORDER.match(cell) for cell in cells):
-            warn_caller(
-                f"Column {self.name!r} showed no order of day and month at fit, so 03/04/2024 is "
-                "taken to be in March, and 03.04.2024 in April. To choose, convert it first, or "
-                "use read_table(path, like=plan, dayfirst=True)."
-            )
-
-    def _warn_of_type(self, column: pd.Series) -> None:
-        dtype = column.dtype.kind
-        if dtype == "m" and self.kind is Kind.NUMBER and self.unit not in (None, "s"):
-            warn_caller(
-                f"Column {self.name!r} was in {self.unit!r} at fit, but now holds durations, "
-                "which are read as seconds. Convert it first."
-            )
-        is_key = self.kind is Kind.CATEGORY and not (self.numeric or self.reading.numbered)
-        if dtype == "f" and is_key and (column.abs() >= EXACT_INTEGERS).any():
-            warn_caller(
-                f"Column {self.name!r} holds long keys as floats, which lose the last digits, so "
-                "they match no known key. Keep it as text or as the dtype Int64."
-            )
+        lists = {key: tuple(map(str, data.get(key, ()))) for key in ("order", "levels")}
+        return cls(**{**data, **lists, "kind": kind, "reading": reading_from_json(data["reading"])})
 
 
 def reading_to_json(reading: Reading) -> dict[str, Any]:
@@ -178,7 +154,7 @@ _SPEC_FIELDS = {
     "numeric": bool,
     "reading": dict,
 }
-_RARE_FIELDS = {"source": str, "in_index": bool, "zone": str, "order": list}
+_RARE_FIELDS = {"source": str, "in_index": bool, "zone": str, "order": list, "levels": list}
 _READING_FIELDS = {
     "decimal": str,
     "dayfirst": bool,

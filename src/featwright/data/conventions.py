@@ -11,12 +11,11 @@ from typing import Any
 
 import pandas as pd
 
+from featwright.data.cells.checks import PLAIN_CELLS, PLAIN_LEAD
 from featwright.data.cells.reading import Form, Reading, distinct
 from featwright.data.files import ReadOptions
-from featwright.data.form_guessing import CONVENTIONS, PLAIN_CELLS, Finding
+from featwright.data.form_guessing import CONVENTIONS, Finding
 
-# The cells that show one way must also outnumber those of the other way by this factor.
-_PLAIN_LEAD = 10
 _ENOUGH_PROOFS, _ENOUGH_CELLS = 200, 20_000
 _WAYS: dict[Form, tuple[Any, Any]] = {"number": (".", ","), "date": (False, True)}
 # The way that a file's separator hints at, for each form.
@@ -135,4 +134,4 @@ class Evidence:
 
 
 def _leads(counts: Counter[Any], way: Any) -> bool:
-    return counts[way] > _PLAIN_LEAD * (counts.total() - counts[way])
+    return counts[way] > PLAIN_LEAD * (counts.total() - counts[way])

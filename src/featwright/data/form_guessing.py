@@ -4,18 +4,18 @@ The *form* is number, date, boolean or text. A *notation* is a rarer way to writ
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
-from statistics import median
 from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
+from featwright.data.cells.checks import form_in_words
 from featwright.data.cells.dates import (
     UNIX_SCALES,
     clock_and_offset,
@@ -29,7 +29,6 @@ from featwright.data.cells.notations import (
     YEAR_MONTH,
     decoded,
     parse_number,
-    unit_key,
     without_limit_sign,
 )
 from featwright.data.cells.reading import (
@@ -42,6 +41,7 @@ from featwright.data.cells.reading import (
     distinct,
     spell,
 )
+from featwright.data.cells.units import in_unit, unit_key
 from featwright.data.limits import MAX_CODE_WIDTH
 from featwright.data.names import names_a_date, names_a_label, names_a_moment, words
 from featwright.kinds import Floats
@@ -58,8 +58,8 @@ _ZONE = re.compile(r":\d\d(\.\d+)?\s*(Z|UTC|GMT|[-+]\d\d:?\d\d)$")
 _YEAR_1700, _YEAR_1973, _YEAR_1995, _YEAR_2040, _YEAR_2200 = -8.52e9, 1e8, 7.9e8, 2.2e9, 7.26e9
 # The field of a reading that says which of two ways a cell of this form is read.
 CONVENTIONS: dict[Form, str] = {"number": "decimal", "date": "dayfirst"}
-# A file is plainly spelt one way only if this many different cells can be read only so.
-PLAIN_CELLS = 3
+# Dates are evenly spaced if no gap is longer than the shortest by more than this factor.
+_EVEN_GAPS = 1.2
 _NOTATION_NOTES = {
     "duration": "durations or times of day, in seconds",
     "duration in minutes": "durations in seconds, with 12:30 as minutes and seconds",
@@ -101,7 +101,8 @@ class Finding:
                 f"cells such as {self.stray!r} keep it as text: correct them, or if they mean "
                 "a blank, give them to --missing"
             ]
-        strays = f"{self.strays:,} of its cells, such as {self.stray!r}, hold no {self.form}"
+        what = form_in_words(self.form, self.reading)
+        strays = f"{self.strays:,} of its cells, such as {self.stray!r}, hold no {what}"
         doubts = [self._doubt()] if self.doubt else []
         if not self.strays:
             return doubts
@@ -117,7 +118,7 @@ class Finding:
         notes.append(_NOTATION_NOTES.get(reading.notation, ""))
         if self.form == "number" and reading.units and reading.notation not in DURATIONS:
             main, *others = map(repr, reading.units)
-            rare = f" (a few with {', '.join(others)}, not converted)" if others else ""
+            rare = f" (converted from {', '.join(others)})" if others else ""
             notes.append(f"written with {main}{rare}")
         if self.form == "number" and settled and reading.decimal == ",":
             notes.append("decimal commas")
@@ -228,7 +229,9 @@ def as_numbers(cells: Tally, hint: Reading) -> Finding | None:
     if units is None:
         return None
     reading = replace(hint, decimal=decimal or hint.decimal, units=units)
-    strays = [c for c in cells if not (parsed.get(c) or isinstance(c, NUMBER_TYPES))]
+    known = {"", *map(unit_key, units)}
+    read = {text for text, number in parsed.items() if number and unit_key(number[1]) in known}
+    strays = [cell for cell in cells if not (cell in read or isinstance(cell, NUMBER_TYPES))]
     return with_strays(Finding("number", reading, doubt), {cell: cells[cell] for cell in strays})
 
 
@@ -237,6 +240,8 @@ def as_dates(cells: Tally, hint: Reading) -> Finding:
     ordered = [text for text in texts.values() if not text[:4].isdigit()]
     usual = bool(ordered and "." in ordered[0][:3]) if hint.dayfirst is None else hint.dayfirst
     dayfirst, doubt = choose_convention(ordered, parse_date, usual, (False, True))
+    if doubt and hint.dayfirst is None:
+        dayfirst, doubt = _order_by_rhythm(ordered, dayfirst, doubt)
     reading = replace(hint, dayfirst=hint.dayfirst if dayfirst is None else dayfirst)
     zoned = any(map(_ZONE.search, islice(texts.values(), 500)))
     strays = {
@@ -245,6 +250,22 @@ def as_dates(cells: Tally, hint: Reading) -> Finding:
         if parse_date(text, dayfirst) is None and reading.date(cell) is None
     }
     return with_strays(Finding("date", reading, doubt, zoned=zoned), strays)
+
+
+def _order_by_rhythm(texts: list[str], usual: bool, doubt: str) -> tuple[bool, str]:
+    """Where every cell fits both orders, take the one in which the dates are a regular series."""
+    is_series, is_monthly = {}, {}
+    for order in (False, True):
+        moments = [at for text in texts[:_SAMPLE] if (at := parse_date(text, order)) is not None]
+        days = pd.DatetimeIndex(np.unique(np.array(moments) // 86400).astype("datetime64[D]"))
+        gaps = np.diff(days.to_numpy()).astype(float)
+        is_monthly[order] = days.day.nunique() == 1 and days.month.nunique() >= 4
+        is_even = len(gaps) >= 3 and bool(gaps.max() <= _EVEN_GAPS * gaps.min())
+        is_series[order] = is_even or (is_monthly[order] and days.year.nunique() > 1)
+    if is_series[False] != is_series[True]:
+        return is_series[True], ""
+    # The first of each month of one year could still be the first days of January.
+    return usual != (is_monthly[not usual] and not is_monthly[usual]), doubt
 
 
 def _may_be(finder: Callable[..., Any], cells: Tally, name: str) -> bool:
@@ -294,22 +315,18 @@ def choose_convention(
 def _units(parsed: dict[str, tuple[float, str] | None], cells: Tally) -> tuple[str, ...] | None:
     """The units in the cells, or None where their numbers cannot stand side by side."""
     rows: Counter[str] = Counter()
-    values, spellings = defaultdict(list), {}
+    spellings = {}
     for text, number in parsed.items():
         if number and number[1]:
             rows[unit_key(number[1])] += cells[text]
-            values[unit_key(number[1])].append(abs(number[0]))
             spellings[unit_key(number[1])] = number[1]
     if not rows:
         return ()
-    (main, count), *others = rows.most_common()
+    seen = [spellings[key] for key, _ in rows.most_common()]
+    units = tuple(unit for unit in seen if in_unit(1, unit, seen[0]) is not None)
     # "3+" among plain counts is a category; "10,000+" throughout is a number.
-    if count < MAIN_UNIT_SHARE * (sum(cells.values()) if main == "+" else rows.total()):
-        return None
-    size = median(values[main])
-    if any(not size / 3 <= median(values[unit]) <= size * 3 for unit, _ in others):
-        return None
-    return tuple(spellings[unit] for unit, _ in rows.most_common())
+    total = sum(cells.values()) if seen[0] == "+" else rows.total()
+    return units if sum(rows[unit_key(u)] for u in units) >= MAIN_UNIT_SHARE * total else None
 
 
 def with_strays(finding: Finding, strays: Tally) -> Finding:

@@ -6,19 +6,28 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from featwright.data.cells.notations import tidy
+from featwright.data.cells.checks import RESPELT_SHARE, TELLING_ROWS, check_keys_are_exact
+from featwright.data.cells.notations import loosened, tidy
 from featwright.data.cells.reading import distinct, spell
+from featwright.errors import InputError
 from featwright.kinds import Indices, Values
 
 _DIGITS = re.compile(r"0*([0-9]+)(?:\.0*)?")
+# Fewer keys than this may all be new by chance, unless they fill this many rows.
+_MANY_KEYS, _MANY_ROWS = 50, 100
 
 
 def spelt_keys(column: pd.Series, form: str) -> tuple[Indices, Values]:
-    """Each row's place among the distinct cells, or -1 for a null; and those cells as text."""
+    """Each row's place among the distinct cells, or -1 for a null; and those cells as text.
+
+    `form` is that of a `Key`, or "loose", which also disregards case and spacing.
+    """
     positions, cells = distinct(column)
     texts = [str(int(cell)) if _is_whole(cell) else tidy(spell(cell)) for cell in cells]
     if form != "text":
         texts = [found[1] if (found := _DIGITS.fullmatch(text)) else text for text in texts]
+    if form == "loose":
+        texts = [text if text.isdigit() else loosened(text) for text in texts]
     return positions, np.array([text or None for text in texts], dtype=object)
 
 
@@ -49,6 +58,77 @@ def _column_codes(theirs: pd.Series, ours: pd.Series, form: str) -> Indices:
     shared = pd.factorize(np.concatenate([first_texts, second_texts]))[0]
     sides = (shared[: len(first_texts)], first), (shared[len(first_texts) :], second)
     return np.concatenate([np.append(codes, -1)[positions] for codes, positions in sides])
+
+
+def check_spelling(
+    label: str,
+    theirs: Sequence[pd.Series],
+    ours: Sequence[pd.Series],
+    codes: tuple[Indices, Indices],
+) -> None:
+    """Refuse keys that have lost digits, or that match only in another case or spelling."""
+    for column in (*theirs, *ours):
+        check_keys_are_exact(str(column.name), column)
+    if all(column.dtype.kind in "iuf" for column in (*theirs, *ours)):
+        return
+    asked, held = map(_first_rows, codes)
+    is_matched = np.isin(codes[0][asked], codes[1][held])
+    if is_matched.all():
+        return
+    unmatched = [column.iloc[asked[~is_matched]] for column in theirs]
+    keys = [column.iloc[held] for column in ours]
+    sizes = len(asked) - is_matched.sum(), len(held)
+    wanted, loose = key_codes(unmatched, keys, ["loose"] * len(keys), sizes)
+    respelt = np.flatnonzero(np.isin(wanted, loose))
+    # Where two of the table's own keys differ in no other way, such a difference counts.
+    if not len(respelt) or len(np.unique(loose)) < len(loose):
+        return
+    if len(respelt) >= TELLING_ROWS:
+        is_plain = len(respelt) >= RESPELT_SHARE * is_matched.sum()
+    else:
+        is_plain = not is_matched.any() and len(held) >= TELLING_ROWS and _in_one_case(keys)
+    if is_plain:
+        twin = int(np.argmax(loose == wanted[respelt[0]]))
+        raise InputError(
+            f"{label} spells its keys otherwise than the table that it is linked to, such as "
+            f"{_shown(keys, twin)} for {_shown(unmatched, respelt[0])}, so its rows would count "
+            "for nothing. Spell them alike in both."
+        )
+
+
+def check_some_match(
+    label: str,
+    theirs: Sequence[pd.Series],
+    ours: Sequence[pd.Series],
+    codes: tuple[Indices, Indices],
+) -> None:
+    """Refuse many keys of which none matches. A few keys, or a sparse table, may well not."""
+    if np.isin(codes[0][codes[0] >= 0], codes[1]).any():
+        return
+    asked, held = map(_first_rows, codes)
+    is_many = len(asked) >= (TELLING_ROWS if len(codes[0]) >= _MANY_ROWS else _MANY_KEYS)
+    if is_many and 2 * len(held) >= len(asked):
+        raise InputError(
+            f"{label} has none of the {len(asked):,} keys of the table that it is linked to: it "
+            f"has {_shown(ours, held[0])}, where that has {_shown(theirs, asked[0])}. Check that "
+            "it is the right table, and that both hold the key in the same way. If all these keys "
+            "are new, give the table with no rows."
+        )
+
+
+def _first_rows(codes: Indices) -> Indices:
+    """The first row of each key."""
+    return np.flatnonzero(~pd.Series(codes).duplicated().to_numpy() & (codes >= 0))
+
+
+def _in_one_case(columns: Sequence[pd.Series]) -> bool:
+    """Random keys of both cases may differ from a new one in case alone."""
+    texts = ["\n".join(map(spell, column)) for column in columns]
+    return all(text in (text.lower(), text.upper(), text.title()) for text in texts)
+
+
+def _shown(columns: Sequence[pd.Series], row: int) -> str:
+    return ", ".join(f"{column.name} = {spell(column.iloc[row])[:40]!r}" for column in columns)
 
 
 def pairs(parents: Indices, children: Indices) -> tuple[Indices, Indices]:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.data import names
+from featwright.data.cells.checks import TELLING_ROWS
 from featwright.data.cells.dates import parse_duration
 from featwright.data.cells.notations import (
     YEAR_MONTH,
@@ -51,7 +52,7 @@ from featwright.kinds import Floats, Kind
 
 ID_SHARE, ID_NEEDS_ROWS = 0.95, 20
 PROSE_WORDS, PROSE_SHARE = 5, 0.5
-_MISSING_CODE = re.compile(r"(?:-99|-?9{3,6})(?:\.9+)?|-9\.99+|-999\.25|-200")
+MISSING_CODE = re.compile(r"(?:-99|-?9{3,9})(?:\.9+)?|-9\.99+|-999\.25|-200")
 
 
 def infer_column(column: pd.Series, known: Origin | None, kind: Kind | None) -> ColumnSpec:
@@ -91,9 +92,8 @@ def _guess(name: str, column: pd.Series, hint: Reading) -> ColumnSpec:
 
 
 def _with_doubt(spec: ColumnSpec, finding: Finding) -> ColumnSpec:
-    """A file's reader warns of its own guesses, but leaves the rarer notations to the fit."""
-    is_guess = finding.doubt and finding.reading.notation
-    return replace(spec, doubt=finding.warnings[0]) if is_guess else spec
+    """For cells that are still text. A file's reader has warned of those that it turned."""
+    return replace(spec, doubt=finding.warnings[0]) if finding.doubt else spec
 
 
 def _with_zone(spec: ColumnSpec, zone: str) -> ColumnSpec:
@@ -141,6 +141,15 @@ def _of_dates(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
 def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
     values = finding.reading.column(column, "number")[0]
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_label = names.names_a_code(name) or names.names_an_id(name)
+    if not is_label and (code := _missing_code(values, low) or _missing_code(values, high)):
+        reading = replace(finding.reading, missing=(*finding.reading.missing, code))
+        spec = _of_numbers(name, column, replace(finding, reading=reading))
+        doubt = (
+            f"{code} lies far from all other values, and counts as blank: if it is a real value, "
+            f"pass {_setting(name, 'number')}"
+        )
+        return replace(spec, doubt=doubt)
     if np.isnan(low) or (low == high and not np.isnan(values).any()):
         return _useless(name, not np.isnan(low), numeric=True)
     spec = ColumnSpec(name, Kind.NUMBER, finding.note, reading=finding.reading)
@@ -150,7 +159,7 @@ def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
     if low >= 0 and _whole(values[:200]) and _whole(values) and not finding.reading.units:
         spec = _of_whole_numbers(spec, values[~np.isnan(values)], high)
     if spec.kind is Kind.NUMBER:
-        notes = [spec.note, _missing_code_note(values, low), _missing_code_note(values, high)]
+        notes = [spec.note, _possible_code_note(values, low), _possible_code_note(values, high)]
         return replace(spec, note=_joined(*notes))
     return spec
 
@@ -172,7 +181,10 @@ def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSp
     elif "date" in names.words(name) and values.min() > 20000 and high < 60000:
         return replace(spec, note="may be a spreadsheet's dates: if so, give it the kind date")
     elif names.names_a_code(name):
-        return replace(spec, kind=Kind.CATEGORY, note="integer codes", numeric=exact)
+        reading = replace(spec.reading, numbered=not exact)
+        return replace(
+            spec, kind=Kind.CATEGORY, note="integer codes", numeric=exact, reading=reading
+        )
     return spec
 
 
@@ -230,10 +242,25 @@ def _whole(values: Floats) -> bool:
     return not (np.floor(values) < values).any()
 
 
-def _missing_code_note(values: Floats, extreme: float) -> str:
-    """A round extreme that repeats, and lies well apart from the rest, is likely a code."""
+def _missing_code(values: Floats, extreme: float) -> str:
+    """A usual code for a blank, where the other values leave no doubt that it is one."""
+    code = spell(extreme)
+    if not MISSING_CODE.fullmatch(code):
+        return ""
+    count, rest = (values == extreme).sum(), values[(values != extreme) & ~np.isnan(values)]
+    if not _varies(rest):
+        return ""
+    nearest = rest.min() if extreme < 0 else rest.max()
+    # -200 or 999 may also be a refund or a price, of which there would be few.
+    is_usual = extreme <= -999 or abs(extreme) > 9000
+    needed = 1 if extreme <= -999 and nearest >= 0 else 2 if is_usual else TELLING_ROWS
+    return code if count >= needed and nearest / extreme < 0.25 else ""
+
+
+def _possible_code_note(values: Floats, extreme: float) -> str:
+    """A round extreme that repeats and lies somewhat apart may be a code, or only a cap."""
     code = f"{extreme:.7g}"
-    if not _MISSING_CODE.fullmatch(code):
+    if not MISSING_CODE.fullmatch(code):
         return ""
     count = int((values == extreme).sum())
     rest = values[(values != extreme) & ~np.isnan(values)]

@@ -6,29 +6,34 @@ and columns. It is one JSON string, because pandas deep-copies attrs at every st
 """
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
-from featwright.data.cells.dates import parse_duration
-from featwright.data.cells.notations import DURATIONS, unit_key
-from featwright.data.cells.reading import WEAK_BLANKS, Form, Reading
+from featwright.data.cells.checks import PLAIN_CELLS
+from featwright.data.cells.reading import Form, Reading, spell
+from featwright.data.cells.units import in_unit
 from featwright.data.column_spec import ColumnSpec, reading_from_json, reading_to_json
 from featwright.data.files import TableFile
-from featwright.data.form_guessing import CONVENTIONS, PLAIN_CELLS, Finding
-from featwright.errors import InputError, warn_caller
-from featwright.kinds import Kind
+from featwright.data.form_guessing import CONVENTIONS, Finding
+from featwright.errors import InputError
 
 _KEY = "featwright.file"
 _USE_LIKE = "Read the file with read_table(path, like=plan)."
+_SKETCH_SIZE, _MOST_BLANKS = 256, 20
 
 
 def attach(
-    frame: pd.DataFrame, file: TableFile, findings: Mapping[str, Finding], planned: Container[str]
+    frame: pd.DataFrame,
+    cells: pd.DataFrame,
+    file: TableFile,
+    findings: Mapping[str, Finding],
+    planned: Container[str],
 ) -> None:
-    """Record how the frame was read. The `planned` columns were read against a plan's schema."""
+    """Record how the frame was read from the cells. The `planned` columns follow a plan."""
     columns = {
         name: {
             "form": found.form,
@@ -38,12 +43,23 @@ def attach(
             "note": found.note,
             "doubt": found.doubt,
             "planned": name in planned,
-            "digest": _digest(frame[name]) if found.doubt or found.reading.units else 0,
+            **({} if name in planned else _traces(frame[name], cells[name], found)),
         }
         for name, found in findings.items()
     }
     record = {"notes": file.notes + file.doubts, "labels": file.labels, "columns": columns}
     frame.attrs[_KEY] = json.dumps(record)
+
+
+def _traces(column: pd.Series, cells: pd.Series, found: Finding) -> dict[str, object]:
+    """What shows later whether reading the column without its plan did any harm."""
+    traces: dict[str, object] = {}
+    if found.doubt or found.reading.units:
+        traces = {"digest": _digest(column), "sketch": _hashes(column)[:_SKETCH_SIZE].tolist()}
+    if cells.dtype.kind == "O":
+        words = cells[column.isna().to_numpy()].dropna().map(spell).unique()
+        traces["blanks"] = list(words[:_MOST_BLANKS])
+    return traces
 
 
 def origins_of(frame: pd.DataFrame) -> Mapping[str, "Origin"]:
@@ -74,61 +90,71 @@ class Origin:
     """A cell that could as well have been read another way."""
     planned: bool
     """Whether it was read against a plan's schema, and so by no guess."""
-    digest: int
+    digest: int = 0
     """Of the values as they were read, to tell whether the user has changed them since."""
     zoned: bool = False
     """Whether its times had a zone, be that UTC."""
+    sketch: Sequence[int] = ()
+    """The lowest hashes of those values, to tell the same of only some rows."""
+    blanks: Sequence[str] = ()
+    """The words that were read as blank."""
 
     def checked(self, column: pd.Series, spec: ColumnSpec) -> pd.Series:
         """Guard a plan against a column that was read without it, and otherwise than at fit."""
-        if not self.planned and (risk := self._risk(column, spec)):
-            warn_caller(f"Column {spec.name!r} {risk}. {_USE_LIKE}")
-        clash, mended = self._clash(column, spec) if column.dtype.kind != "O" else ("", None)
-        if clash and self.digest and self.digest == _digest(column):
-            if mended is None:
-                raise InputError(f"Column {spec.name!r} {clash}")
-            return mended
-        if clash:
-            warn_caller(f"Unless you have corrected it, column {spec.name!r} {clash}")
-        return column
+        if self.planned or not spec.kind.usable:
+            return column
+        if loss := self._loss(column, spec):
+            raise InputError(f"Column {spec.name!r} {loss}. {_USE_LIKE}")
+        clash, mend = self._clash(column, spec) if column.dtype.kind != "O" else ("", None)
+        if not clash:
+            return column
+        if self.digest == _digest(column):
+            if mend is not None:
+                return mend
+        elif self._was_changed(column):
+            return column
+        raise InputError(
+            f"Column {spec.name!r} {clash}. {_USE_LIKE} If you have corrected the column, call "
+            "the frame's .attrs.clear()."
+        )
+
+    def _was_changed(self, column: pd.Series) -> bool:
+        """Whether many of its values are none of those that were read."""
+        hashes = _hashes(column)
+        if len(self.sketch) == _SKETCH_SIZE:
+            hashes = hashes[hashes <= self.sketch[-1]]
+        return 4 * np.isin(hashes, self.sketch, invert=True).sum() > len(hashes)
 
     def _clash(self, column: pd.Series, spec: ColumnSpec) -> tuple[str, pd.Series | None]:
         """Say how the two readings differ, and give the column as the plan reads it if possible."""
         here, at_fit = self.reading, spec.reading
-        unit = next(iter(here.units), "")
-        is_span = at_fit.notation in DURATIONS and not here.notation and len(here.units) == 1
-        if is_span and (seconds := parse_duration(f"1 {unit}")):
-            return f"is in {unit!r}, not in seconds. {_USE_LIKE}", column * seconds
-        if unit and at_fit.units and unit_key(unit) not in map(unit_key, at_fit.units):
-            return f"is in {unit!r}, but at fit it was in {at_fit.units[0]!r}. Convert it.", None
         choice = CONVENTIONS.get(self.form, "")
-        is_guess = self.doubt and not self.planned
-        if is_guess and getattr(at_fit, choice) not in (None, getattr(here, choice)):
+        if self.doubt and getattr(at_fit, choice) not in (None, getattr(here, choice)):
             mended = _swap_day_and_month(column) if column.dtype.kind == "M" else None
-            return f"has cells such as {self.doubt}, read otherwise at fit. {_USE_LIKE}", mended
-        return "", None
+            return f"has cells such as {self.doubt}, which were read otherwise at fit", mended
+        if not (here.units and at_fit.units):
+            return "", None
+        unit, wanted = here.units[0], at_fit.units[0]
+        if (rate := in_unit(1, unit, wanted)) == 1:
+            return "", None
+        mended = None if rate is None else column.map(lambda value: in_unit(value, unit, wanted))
+        return f"is in {unit!r}, but at fit it was in {wanted!r}", mended
 
-    def _risk(self, column: pd.Series, spec: ColumnSpec) -> str:
-        """Say what reading without the plan may have lost, where the values cannot show it."""
+    def _loss(self, column: pd.Series, spec: ColumnSpec) -> str:
+        """Say what reading without the plan has lost, where the values cannot show it."""
         here, at_fit, dtype = self.reading, spec.reading, column.dtype.kind
         if dtype == "M" and not self.doubt and {here.dayfirst, at_fit.dayfirst} == {False, True}:
             days = column.dt.day
-            is_swayed = column[days > 12].nunique() < PLAIN_CELLS and (days <= 12).any()
-            if is_swayed and (days > 12).any():
+            if 0 < column[days > 12].nunique() < PLAIN_CELLS and (days <= 12).any():
                 return "had day and month in the other order at fit, and few cells show this one"
-        if spec.form != "text" or spec.kind is Kind.CONSTANT:
+        if spec.form != "text":
             return ""
         is_respelt = dtype != "O" and (self.form != "number" or here.units or here.decimal)
         if is_respelt and not (at_fit.numbered or at_fit.notation or at_fit.width > 1):
-            return (
-                f"was text at fit, but was now read as a {self.form}, so known categories may go "
-                "unseen"
-            )
-        kept = WEAK_BLANKS if self.form == "text" else ()
-        lost = [word for word in at_fit.words if word not in here.words]
-        lost = [word for word in lost if word.casefold() not in kept]
+            return f"was text at fit, but was now read as a {self.form}, which respells its cells"
+        lost = next((word for word in at_fit.words if word in self.blanks), None)
         if lost and column.hasnans:
-            return f"has the category {lost[0]!r}, which may now have been read as blank"
+            return f"has the category {lost!r}, which was now read as blank"
         return ""
 
 
@@ -143,6 +169,14 @@ def _origins(record: str) -> Mapping[str, Origin]:
 def _digest(column: pd.Series) -> int:
     """The same for the rows in any order."""
     return int(pd.util.hash_pandas_object(column).to_numpy().sum())
+
+
+def _hashes(column: pd.Series) -> np.ndarray:
+    """Of the different values, in order."""
+    values = column.dropna()
+    values = values.astype(float) if values.dtype.kind in "biuf" else values
+    hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
+    return np.unique((hashes >> np.uint64(32)).astype(np.int64))
 
 
 def _swap_day_and_month(dates: pd.Series) -> pd.Series:

@@ -14,6 +14,12 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from featwright.data.cells.checks import (
+    check_mostly_read,
+    check_one_unit,
+    count_rows,
+    form_in_words,
+)
 from featwright.data.cells.notations import bare_floats
 from featwright.data.cells.reading import (
     WEAK_BLANKS,
@@ -25,6 +31,7 @@ from featwright.data.cells.reading import (
     is_plain_number,
     spell,
 )
+from featwright.data.cells.units import in_unit, is_currency
 from featwright.data.column_spec import ColumnSpec
 from featwright.data.conventions import Evidence, settle
 from featwright.data.files import ReadOptions, TableFile, open_file
@@ -56,6 +63,17 @@ class Fitted(Protocol):
     @property
     def schema(self) -> Schema: ...
 
+    @property
+    def inputs(self) -> Collection[str]: ...
+
+    @property
+    def dropped(self) -> Collection[str]: ...
+
+
+def unused_by(plan: Fitted) -> set[str]:
+    """The columns that neither a feature nor the model reads."""
+    return set(plan.dropped).difference(plan.inputs)
+
 
 def read_table(
     path: str | PathLike[str],
@@ -71,7 +89,7 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a file as people save them, into a table of numbers, dates, booleans and text.
 
-    It reads CSV and TSV (also gzipped), Parquet, JSON Lines, xlsx, xls, ods and ARFF. With the
+    It reads CSV and TSV (also gzipped), Parquet, JSON, xlsx, xls, ods and ARFF. With the
     extra `stats`, it also reads the files of Stata, SAS and SPSS. Where a file can be read in two
     ways, a `FeatwrightWarning` says which was taken.
 
@@ -85,7 +103,7 @@ def read_table(
     decimal : "." or ",": how to read 1.250 in a column where no cell settles it.
     dayfirst : How to read 01/02/2024 in a column where no cell settles it.
     missing : Codes that mean a blank, such as [-999], or such a list for each of some columns.
-    like : A plan. Its columns are read as they were at fit, and every row is kept.
+    like : A plan. Its columns are read as they were at fit.
     """
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_table takes the path of a file, not a {type(path).__name__}.")
@@ -93,17 +111,20 @@ def read_table(
         raise InputError("like takes a plan, such as Plan.load(path) or search.plan_.")
     codes: Mapping[Any, Codes] = missing if isinstance(missing, Mapping) else {None: missing}
     options = ReadOptions(sheet, header, separator, encoding, decimal, dayfirst, codes)
-    return read_file(fspath(path), options, like.schema if like else None)
+    if like is None:
+        return read_file(fspath(path), options)
+    return read_file(fspath(path), options, like.schema, unused_by(like))
 
 
-def read_file(path: str, options: ReadOptions, schema: Schema | None = None) -> pd.DataFrame:
+def read_file(
+    path: str, options: ReadOptions, schema: Schema | None = None, unused: Collection[str] = ()
+) -> pd.DataFrame:
     """Read a whole file: the columns of `schema` as it says, and the others as their cells show."""
     with open_file(path, options if schema is None else options.for_plan(schema.names)) as file:
         cells = file.whole()
-    reader = TableReader(file, options, schema or Schema(()), [cells])
+    reader = TableReader(file, options, schema or Schema(()), [cells], unused)
     reader.infer_other_columns(cells)
     table = reader.read(cells)
-    attach(table, file, reader.findings, planned=reader.specs)
     reader.warn()
     return table
 
@@ -114,23 +135,28 @@ class TableReader:
     Attributes:
         columns: All of the file's, but for those with neither a name nor a cell.
         rows: How many rows the file has.
-        specs: The schema's columns that the file has, by the file's names for them.
+        specs: The schema's columns that the file has, by the file's names for them. One that
+            mostly cannot be read is an error, unless it is among the `unused`.
         findings: How each column is read, and the cells so far that could not be.
     """
 
     def __init__(
-        self, file: TableFile, options: ReadOptions, schema: Schema, blocks: Iterable[pd.DataFrame]
+        self,
+        file: TableFile,
+        options: ReadOptions,
+        schema: Schema,
+        blocks: Iterable[pd.DataFrame],
+        unused: Collection[str] = (),
     ) -> None:
-        self._file, self._options = file, options
-        self.rows, self._empty_rows = 0, 0
+        self._file, self._options, self._unused = file, options, unused
+        self.rows = 0
+        self._units: dict[str, list[str]] = {}
         self._evidence: dict[str, Evidence] = {}
         # The other kinds say nothing of how cells are spelt.
         specs = [s for s in schema if not s.source and s.kind not in (Kind.EMPTY, Kind.CONSTANT)]
         self.columns = self._scan(blocks, specs)
         if not self.rows or not self.columns:
             raise InputError(f"{file.label} has no rows of data.")
-        if self._empty_rows and schema.specs and len(self.columns) > 1:
-            file.doubts.append(f"{self._empty_rows:,} of the rows are empty, and are kept")
         for name in filter(None, options.missing):
             find_name(name, self.columns)
         self.specs: dict[str, ColumnSpec] = {}
@@ -152,7 +178,16 @@ class TableReader:
             name: self._typed(block[name]) if name in self.findings else block[name]
             for name in self.columns
         }
-        return pd.DataFrame(columns, copy=False)
+        table = pd.DataFrame(columns, copy=False)
+        attach(table, block, self._file, self.findings, planned=self.specs)
+        return table
+
+    def has_other_units(self, name: str) -> bool:
+        """Whether some cells of a plan's column are in a unit that bare numbers would not imply."""
+        units, at_fit = self._units.get(name, []), self.specs[name].reading.units
+        if at_fit:
+            return any(in_unit(1, unit, at_fit[0]) != 1 for unit in units)
+        return not all(map(is_currency, units))
 
     def as_text(
         self, block: pd.DataFrame, typed: pd.DataFrame, used: Collection[str]
@@ -190,7 +225,6 @@ class TableReader:
         is_kept: dict[str, bool] = {}
         for block in blocks:
             self.rows += len(block)
-            self._empty_rows += block[block.iloc[:, :1].isna().all(axis=1)].isna().all(axis=1).sum()
             for name in block.columns:
                 is_named = name not in self._file.unnamed
                 is_kept[name] = is_kept.get(name) or is_named or _is_filled(block[name])
@@ -198,6 +232,9 @@ class TableReader:
                 if spec and spec.form in CONVENTIONS:
                     evidence = Evidence(spec.form, self._with_codes(name, spec.reading))
                     self._evidence.setdefault(name, evidence).add(block[name])
+                if spec and spec.form == "number":
+                    units = [*self._units.get(name, ()), *_units_in(block[name], spec.reading)]
+                    self._units[name] = list(dict.fromkeys(units))
         return [name for name, kept in is_kept.items() if kept]
 
     def _as_at_fit(self) -> dict[str, Finding]:
@@ -209,8 +246,16 @@ class TableReader:
                 found = evidence[name].finding(telling, self._options, self._file.separator)
             else:
                 found = Finding(spec.form, self._with_codes(name, spec.reading))
+            if (units := self._units.get(name)) and not spec.reading.units:
+                if self._is_used(name):
+                    check_one_unit(name, units)
+                found = replace(found, reading=replace(found.reading, units=tuple(units)))
             findings[name] = replace(found, zone=unless_utc(self._file.zones.get(name, "")))
         return findings
+
+    def _is_used(self, name: str) -> bool:
+        spec = self.specs.get(name)
+        return spec is not None and spec.kind.usable and spec.name not in self._unused
 
     def _infer(self, column: pd.Series) -> Finding:
         name, file = str(column.name), self._file
@@ -220,6 +265,9 @@ class TableReader:
         if found.form == "text":
             return found
         is_key = found.form == "number" and fold(name) in map(fold, self._options.keys)
+        is_category = fold(name) in map(fold, self._options.categories)
+        if is_category and _merges_cells(column, found):
+            return Finding("text", hint)
         if is_key or (name in file.nominal and found.form != "date"):
             return Finding("text", hint)
         if name in file.zones:
@@ -238,12 +286,39 @@ class TableReader:
         # A file's text is always tidied, even for a plan that tidies none.
         values, unread = replace(found.reading, tidied=True).column(column, found.form)
         if unread:
-            count = max(len(unread), int(column.isin(unread).sum()))
+            count = count_rows(column, unread)
+            if self._is_used(name):
+                check_mostly_read(
+                    name, count, values, form_in_words(found.form, found.reading), unread[0]
+                )
             stray = found.stray or spell(unread[0])[:40]
             self.findings[name] = replace(found, strays=found.strays + count, stray=stray)
         typed = _in_narrowest_dtype(values, found.form)
-        is_declared = name in self._file.nominal and name not in self.specs
-        return typed.astype("category") if is_declared else typed
+        if name in self.specs:
+            return typed
+        if name in self._file.nominal:
+            return typed.astype("category")
+        # The fit must see such floats, to match them later with the 1.1 that a CSV file has.
+        return (
+            typed.astype(np.float32)
+            if column.dtype == np.float32 and typed.dtype == float
+            else typed
+        )
+
+
+def _units_in(column: pd.Series, reading: Reading) -> list[str]:
+    """Whichever decimal mark the file proves to have."""
+    if column.dtype.kind == "m":
+        return ["s"]
+    return reading.units_in(column) or replace(
+        reading, decimal="." if reading.decimal == "," else ","
+    ).units_in(column)
+
+
+def _merges_cells(column: pd.Series, found: Finding) -> bool:
+    """Whether cells that differ have the same value, as 1.10 and 1.1 do."""
+    cells = pd.Series(list(tally(column, found.reading)[0]), dtype=object)
+    return pd.Series(found.reading.column(cells, found.form)[0]).nunique() < len(cells)
 
 
 def _at_a_glance(column: pd.Series, hint: Reading, was_text: bool) -> Finding | None:
@@ -251,6 +326,8 @@ def _at_a_glance(column: pd.Series, hint: Reading, was_text: bool) -> Finding | 
     kind = column.dtype.kind
     if kind == "M":
         return Finding("date", hint, zoned=column.dt.tz is not None)
+    if kind == "O" and any(isinstance(cell, list) for cell in column.dropna().iloc[:1]):
+        return Finding("text", replace(hint, notation="list"))
     if has_long_integers(column):
         return Finding("text", hint)
     if kind == "f" and was_text and (column.round() - column).abs().max() > 0:

@@ -10,6 +10,7 @@ import pandas as pd
 from featwright.data import ColumnSpec, Schema
 from featwright.data.dating import check_zones, find_date_only, find_waits
 from featwright.data.keys import key_codes, spelt_keys
+from featwright.data.levels import with_levels
 from featwright.data.links import Key, Link, Links
 from featwright.data.names import find_name, fold
 from featwright.data.sources import open_source
@@ -273,6 +274,7 @@ def _link_related(
     sample = rows.frame.iloc[::step].reset_index(drop=True)
     time = None if related.time is None else _column(rows, str(related.time))
     specs = [_time_of(rows, s, links.time) if s.name == time else s for s in Schema.infer(sample)]
+    specs = [with_levels(spec, sample, children[::step]) for spec in specs]
     is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
     link = Link(related.name, related.parent, keys, time, is_lookup, tuple(specs))
     planned = [_column(rows, name) for name in _names(related.planned)]

@@ -161,7 +161,7 @@ def _checked(feed: Feed, links: Links, endings: list[Ending], part: pd.DataFrame
 
 def _spelt(cells: pd.Series) -> pd.Series:
     """In the loosest form of key, since the rows that meet are matched again exactly."""
-    positions, texts = spelt_keys(cells, "digits")
+    positions, texts = spelt_keys(cells, "loose")
     return pd.Series(np.append(texts, [None])[positions], cells.index, "string", _KEY)
 
 

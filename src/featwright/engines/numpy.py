@@ -17,6 +17,7 @@ from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.formulas import LARGEST, Call, Window, calls, evaluate, inputs, uses_target
 from featwright.formulas.window import PAST
 from featwright.kinds import Columns, Kind, Values
+from featwright.plan.drift import check_meaning
 from featwright.plan.encoding import Encoding
 from featwright.plan.training import ALL_TRAINING_ROWS, Levels, has_same_ranges
 from featwright.plan.value import Feature, Output, PlanValue, result_kind
@@ -100,6 +101,8 @@ class Batch:
         wanted = list(names)
         unread = [name for name in wanted if name not in self.values]
         self.values.update(self.plan.schema.values(self.frame, unread))
+        for name in unread:
+            check_meaning(self.plan, self.frame, name, self.values[name])
         return {name: self.values[name] for name in wanted}
 
     def result(self, output: Output) -> pd.DataFrame:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from featwright.data.calendar import late_if_date_only, midnight
-from featwright.data.keys import key_codes, pairs
+from featwright.data.keys import check_some_match, check_spelling, key_codes, pairs
+from featwright.data.levels import check_level
 from featwright.data.links import Key, Link, Links
 from featwright.data.sources.base import FrameSource
 from featwright.errors import InputError, warn_caller
@@ -181,6 +182,13 @@ class Scope:
         """1 or 0 for each row, and NaN where the column is blank."""
         values = self.values(condition.field)
         is_text = values.dtype == object
+        if is_text and isinstance(condition.value, str):
+            table, link = (
+                self._tables[condition.field.table],
+                self._links.link(condition.field.table),
+            )
+            spec = link.spec(condition.field.column)
+            check_level(table.label, spec, table.values(spec), condition.value)
         met = _COMPARE[condition.sign](values, comparable(condition.value, is_text))
         return np.where(np.equal(values, None) if is_text else np.isnan(values), np.nan, met)  # type: ignore[call-overload]
 
@@ -213,6 +221,9 @@ def matched(
     ours = [table.column(key.ours) for key in keys]
     theirs, forms = [parent.column(key.theirs) for key in keys], [key.form for key in keys]
     parents, children = key_codes(theirs, ours, forms, (len(parent), len(table)))
+    check_spelling(table.label, theirs, ours, (parents, children))
+    if link.name != PAST:  # in which all of a batch's entities may well be new
+        check_some_match(table.label, theirs, ours, (parents, children))
     if link.is_lookup and (repeated := np.flatnonzero(np.bincount(children + 1)[1:] > 1)).size:
         row = int(np.argmax(children == repeated[0]))
         shown = ", ".join(

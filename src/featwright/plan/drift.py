@@ -1,4 +1,4 @@
-"""How new rows differ from the training rows: unseen categories, and values out of range."""
+"""How new rows differ from the training rows: drift is noted, and a changed meaning is refused."""
 
 from collections import Counter
 
@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from featwright.data import ColumnSpec
+from featwright.data.cells.checks import TELLING_ROWS
+from featwright.data.cells.notations import loosened
 from featwright.data.cells.reading import spell
+from featwright.data.cells.units import is_currency
+from featwright.data.kind_guessing import MISSING_CODE
+from featwright.data.provenance import origins_of
+from featwright.errors import InputError
 from featwright.kinds import Kind, Values
 from featwright.plan.training import Levels, Range
 from featwright.plan.value import PlanValue
@@ -69,6 +75,63 @@ class Drift:
         return (
             f"{lead} are outside the training range of {_shown(extent.low, spec)} to "
             f"{_shown(extent.high, spec)}, such as {' and '.join(shown)}."
+        )
+
+
+def check_meaning(plan: PlanValue, frame: pd.DataFrame, name: str, values: Values) -> None:
+    """Refuse a column whose values are plainly the training's in another spelling or unit."""
+    extent = plan.extents.get(name)
+    if extent is None or not len(strangers := values[extent.excludes(values)]):
+        return
+    spec, is_most = plan.schema[name], 2 * len(strangers) > pd.notna(values).sum()
+    if isinstance(extent, Levels):
+        # Rare spellings were strangers in training too.
+        if is_most and values.dtype == object and len(strangers) > 2 * extent.rare * len(values):
+            _check_spelling(name, extent, strangers)
+    elif spec.kind is Kind.NUMBER:
+        _check_codes(name, extent, strangers)
+        if is_most and not spec.reading.units:
+            _check_unit(spec, frame, plan.schema.locate(name, frame.columns), len(strangers))
+
+
+def _check_spelling(name: str, levels: Levels, strangers: Values) -> None:
+    if len(strangers) < TELLING_ROWS:
+        return
+    known = {loosened(str(level)): level for level in levels.known}
+    counts = pd.Series(strangers, dtype=object).value_counts()
+    respelt = counts[[loosened(cell) in known for cell in counts.index]]
+    if 2 * respelt.sum() > len(strangers):
+        cell = respelt.index[0]
+        raise InputError(
+            f"Column {name!r} spells its categories otherwise than at fit, such as {cell!r} for "
+            f"{known[loosened(cell)]!r}, so they would count as unseen. Spell them as at fit."
+        )
+
+
+def _check_codes(name: str, extent: Range, strangers: Values) -> None:
+    for extreme, nearest in ((strangers.min(), extent.low), (strangers.max(), extent.high)):
+        is_code = MISSING_CODE.fullmatch(code := spell(extreme)) and nearest / extreme < 0.25
+        if is_code and (count := (strangers == extreme).sum()) >= TELLING_ROWS:
+            raise InputError(
+                f"Column {name!r} holds {code} in {count:,} rows, far from all that it held at "
+                f"fit. If that means missing, make those cells blank, as --missing={code} does."
+            )
+
+
+def _check_unit(spec: ColumnSpec, frame: pd.DataFrame, source: str, strangers: int) -> None:
+    """For bare numbers at fit, most of which are now out of range."""
+    column, origin = frame[source], origins_of(frame).get(source)
+    if column.dtype.kind == "m":
+        units = ["s"]
+    elif strangers >= TELLING_ROWS:
+        units = [*spec.reading.units_in(column), *(origin.reading.units if origin else ())]
+    else:
+        return
+    # Prices that have gained a currency's sign have probably only risen.
+    if units and not is_currency(units[0]):
+        raise InputError(
+            f"Column {spec.name!r} had no unit at fit. It is now in {units[0]!r}, and mostly "
+            "outside the training range. Give it as bare numbers, in the unit that it was in."
         )
 
 

@@ -31,8 +31,11 @@ _SPELLINGS = [
         _MONTH + _GAP + _DAY + r"[-/.,\s]+" + _YEAR,
         _MONTH + _GAP + r"(?P<year>\d{4})",
         r"(?P<year>\d{4})[-/\s]" + _MONTH + r"[-/\s]" + _DAY,
+        r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
     )
 ]
+# Many languages write each part of a date as an ordinal: 2019. 04. 19. or 19. 4. 2019.
+_ORDINAL_DOT = re.compile(r"(?<=\d)\.\s(?=\d)")
 _TIME = re.compile(
     r"(?:t|,?\s+(?:at\s+)?)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$"
@@ -80,6 +83,7 @@ def parse_serial_date(text: str) -> float | None:
 
 @lru_cache(maxsize=4096)
 def _parse_day(text: str, dayfirst: bool | None) -> datetime | None:
+    text = _ORDINAL_DOT.sub(".", text).removesuffix(".")
     match = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
     if match is None:
         return None

@@ -15,7 +15,7 @@ _CURRENCY = r"(?:[A-Z]{1,2})?\$|[€£¥₹₽₩₺]|(?:USD|EUR|GBP|CHF|JPY|INR
 # Any word may follow a space. With no space only a known unit may: 300xx and 4WD are labels.
 _JOINED_UNIT = (
     r"[%‰$€£¥₹₽₩₺+]|°[CF]?|[kmµ]?g|[kcm]?m[²³]?|lbs?|oz|ft|m[lL]|[kM]?Wh|kW|[kMG]?Hz|[KkMGT]B|"
-    r"cc|CC|b?hp|mph|km/h|kmpl|rpm|Nm|mAh|ms|min|hrs?|sqft"
+    r"cc|CC|b?hp|mph|km/h|kmpl|rpm|Nm|mAh|ms|mins?|hrs?|sqft|kgs|mi|yd|gal|psi|[hkM]Pa|kcal"
 )
 _SPACED_UNIT = r"(?:[^\W\d_]|[%‰$€£¥₹₽₩₺°])(?:[^\W\d_]|[/.²³^]|(?<=m)[23]){0,11}"
 _SPACERS = " '’\u00a0\u202f\u2009"
@@ -77,11 +77,6 @@ def bare_floats(cells: list[Any]) -> list[float] | None:
         return None
 
 
-def unit_key(unit: str) -> str:
-    """The same for two spellings of one unit, such as "Month" and "months"."""
-    return unit if len(unit) < 3 else unit.casefold().removesuffix("s")
-
-
 PAIR_PARTS = ("first of pair", "second of pair")
 _COORDINATE = r"([-+]?\d{1,3}(?:\.\d*)?(?:e-\d+)?)"
 _SEXAGESIMAL = r"""(?:°\s*(?:(\d\d?(?:\.\d+)?)['\u2032]\s*(?:(\d\d?(?:\.\d+)?)["\u2033])?)?)?"""
@@ -134,6 +129,8 @@ LIMIT_SIGNS = "<>=≤≥ "
 WHOLE_EDGES = ((".0,", ","), (".0]", "]"), (".0)", ")"))
 # Multiplying by this and subtracting leaves the 24 leading bits of a float (Veltkamp's split).
 FLOAT32_SPLIT = 2.0**29 + 1
+_WORD_GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
+_LEADING_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)")
 _UNDETECTED = re.compile(r"<\s*(?:lod|loq|lloq|m?dl)|bdl|not detected", re.IGNORECASE)
 _ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})"""
 _PRINTED_ITEM = (
@@ -199,6 +196,17 @@ def as_list(cell: Any) -> Any:
 def tidy(text: str) -> str:
     """The same text whether accents were saved apart, as macOS does, or spaces as no-break."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def loosened(text: str) -> str:
+    """The same for texts that differ only in case, in what parts their words, or in padding.
+
+    >>> loosened("Part Paid") == loosened("part_paid"), loosened("C-007") == loosened("c7")
+    (True, True)
+    >>> loosened("A-") == loosened("A"), loosened("1-23") == loosened("12-3")
+    (False, False)
+    """
+    return _LEADING_ZEROS.sub("", _WORD_GAP.sub("", text.casefold()))
 
 
 def with_whole_edges(text: str) -> str:

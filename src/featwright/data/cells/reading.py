@@ -1,6 +1,8 @@
 """Turn the cells of one column into values. Each cell is read alone, whatever its batch."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -33,10 +35,10 @@ from featwright.data.cells.notations import (
     parse_pair,
     tidy,
     to_float32,
-    unit_key,
     with_whole_edges,
     without_limit_sign,
 )
+from featwright.data.cells.units import dimension_of, in_unit
 from featwright.kinds import Floats, Indices, Values
 
 Form: TypeAlias = Literal["number", "boolean", "date", "text"]
@@ -52,6 +54,7 @@ _ANSWERS = TRUTHS | {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0
 NUMBER_TYPES = (float, int, np.floating, np.integer, np.bool_, Decimal)
 DATE_TYPES = (date, np.datetime64, pd.Period)
 EXACT_INTEGERS = 2**53
+_BEYOND_NUMBERS = re.compile(r"[^-+0-9.,eE ]")
 _TEXT_DTYPE = pd.Series([""]).dtype
 
 
@@ -64,7 +67,7 @@ class Reading:
     dayfirst: bool | None = None
     """Whether 01/02/2024 is in February; None where nothing showed it."""
     units: tuple[str, ...] = ()
-    """The units seen in cells, commonest first. A cell in another unit cannot be read."""
+    """The units seen in cells, commonest first. Every cell is converted to the first."""
     missing: tuple[str, ...] = ()
     """The user's own codes for a blank."""
     words: tuple[str, ...] = ()
@@ -109,7 +112,7 @@ class Reading:
             if seconds is not None:
                 return seconds
         if isinstance(cell, timedelta | np.timedelta64):
-            return pd.Timedelta(cell) // pd.Timedelta(1, "us") / 1e6
+            return self._in_own_unit(pd.Timedelta(cell) // pd.Timedelta(1, "us") / 1e6, "s")
         value = self._written_number(cell.strip()) if isinstance(cell, str) else cell
         if not isinstance(value, NUMBER_TYPES):
             return None
@@ -182,6 +185,18 @@ class Reading:
         unread = [cell for cell, value in zip(cells, values, strict=True) if value is None]
         return np.array([*values, None], dtype=np.float64)[positions], unread
 
+    def units_in(self, column: pd.Series) -> list[str]:
+        """The units that a column's text is written with, the commonest first."""
+        texts = (
+            [c for c in distinct(column)[1] if type(c) is str] if column.dtype.kind == "O" else []
+        )
+        if self.notation in PAIR_PARTS or not _BEYOND_NUMBERS.search("".join(texts)):
+            return []
+        marked = (text.strip() for text in texts if _BEYOND_NUMBERS.search(text))
+        parsed = (parse_number(text, self.decimal or ".") for text in marked)
+        units = Counter(number[1] for number in parsed if number and number[1] not in ("", "+"))
+        return [unit for unit, _ in units.most_common()]
+
     def _numbers(self, cells: list[Any]) -> list[float | None]:
         """`number` for each cell, with a short cut for the plain ones."""
         mark = self.decimal or "."
@@ -199,11 +214,19 @@ class Reading:
     def _written_number(self, text: str) -> float | None:
         text = without_limit_sign(text) if self.notation == "limit" else text
         parsed = parse_number(text, self.decimal or ".")
-        if parsed is None:
-            return TRUTHS.get(text.casefold())
-        value, unit = parsed
-        known = not unit or not self.units or unit_key(unit) in map(unit_key, self.units)
-        return value if known else None
+        if parsed is not None:
+            return self._in_own_unit(*parsed)
+        # 12:30 alone may be hours or minutes.
+        seconds = parse_duration(text) if self.units and text.count(":") != 1 else None
+        return TRUTHS.get(text.casefold()) if seconds is None else self._in_own_unit(seconds, "s")
+
+    def _in_own_unit(self, value: float, unit: str) -> float | None:
+        if not unit or not self.units or unit == self.units[0]:
+            return value
+        converted = in_unit(value, unit, self.units[0])
+        # A listed unit that the ontology lacks is another spelling of the first.
+        is_synonym = unit in self.units and not (dimension_of(unit) and dimension_of(self.units[0]))
+        return value if converted is None and is_synonym else converted
 
     def _without_codes(self, values: Floats) -> Floats:
         values = np.ascontiguousarray(values)

@@ -15,7 +15,7 @@ from featwright.data.files.delimited import Delimited
 from featwright.data.files.parquet import Parquet
 from featwright.data.files.statistical import HEAD_BYTES, Statistical, package_of
 from featwright.data.files.table_file import ReadOptions, TableFile
-from featwright.data.files.text import JsonLines, TextFile
+from featwright.data.files.text import JsonRecords, TextFile
 from featwright.data.files.workbook import Workbook
 from featwright.errors import InputError
 
@@ -69,4 +69,4 @@ def _open(path: Path, label: str, options: ReadOptions) -> TableFile:
     text = TextFile(path, label, gzipped=magic[:2] == b"\x1f\x8b", encoding=options.encoding)
     if Arff.recognises(text.head):
         return Arff(text)
-    return JsonLines(text) if JsonLines.recognises(text.head) else Delimited(text, options)
+    return JsonRecords(text) if JsonRecords.recognises(text.head) else Delimited(text, options)

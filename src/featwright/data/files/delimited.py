@@ -15,6 +15,7 @@ from featwright.data.files.layout import (
     drop_empty_rows,
     drop_footer,
     find_layout,
+    without_empty_rows,
 )
 from featwright.data.files.table_file import ReadOptions, TableFile, block_rows
 from featwright.data.files.text import TextFile
@@ -55,7 +56,7 @@ class Delimited(TableFile):
                 yield held
             held = block
         if held is not None:
-            yield drop_footer(held, self, self._options)
+            yield drop_footer(held, self)
 
     def _head_rows(self) -> tuple[list[list[str]], list[int]]:
         """The first rows, and how many lines lie above each."""
@@ -78,7 +79,9 @@ class Delimited(TableFile):
 
     def _is_plain(self, name: str, cells: Sequence[str]) -> bool:
         """Whether pandas may parse these as numbers, which is much faster than a survey of text."""
-        if self._options.untouched or fold(name) in (self._options.known or ()):
+        options = self._options
+        is_category = fold(name) in map(fold, options.categories)
+        if options.untouched or is_category or fold(name) in (options.known or ()):
             return False
         filled = {cell.strip() for cell in cells} - {*_USUAL_BLANKS}
         if not filled or not all(map(_PLAIN.fullmatch, filled)):
@@ -106,7 +109,7 @@ class Delimited(TableFile):
                 rows = block.iloc[:, :named].set_axis(self._names, axis=1)
                 if self._text.has_quotes or self._format["quotechar"] != '"':
                     self._check_cells_of_several_lines(block.drop(columns=list(self._plain)))
-                yield drop_empty_rows(rows) if self._options.known is None else rows
+                yield without_empty_rows(rows, self, self._options)
 
     def _check_cells_of_several_lines(self, texts: pd.DataFrame) -> None:
         """Two stray quotes make one such cell of all the rows between them."""

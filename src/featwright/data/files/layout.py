@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from featwright.data.cells.checks import TELLING_ROWS
 from featwright.data.cells.dates import parse_date
 from featwright.data.cells.notations import parse_number
 from featwright.data.cells.reading import BLANKS, TRUTHS, spell
+from featwright.data.cells.units import dimension_of
 from featwright.data.files.table_file import ReadOptions, TableFile
 from featwright.data.limits import check_width
 from featwright.data.names import fold, unique_names
@@ -20,9 +22,14 @@ from featwright.errors import InputError
 Row: TypeAlias = list[str]
 
 HEAD_ROWS, FOOTER_ROWS = 100, 10
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub-?)?tota(le?s?|al|ux)|sum(a|me)?|(ins)?gesamt(summe|ergebnis)?)( \(.*\))?:?",
+    re.IGNORECASE,
+)
 _REMARK = re.compile(r"(```|# |\(\d+ rows?|(source|notes?|exported|generated)\b.*[: ]).*", re.I)
-_UNIT = re.compile(r"[\[(].*[\])]|\S*/\S*|.{0,5}")
+_UNIT = re.compile(r"[\[(].*[\])]|\S*/\S*|.{0,5}|-+")
+_DASHES = re.compile(r"-*|\[-\]")
+_EMPTY_ROWS = "rows in which every cell is empty are left out"
 _NUMBERED = re.compile(r"(x|v|c|col|column|var|field)[ _]?\d+", re.IGNORECASE)
 
 
@@ -46,6 +53,7 @@ def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, file: Table
         raise InputError(f"{file.label} has no table in its first {len(rows)} rows.")
     if header == "auto" and options.known and (place := _known_header(rows, options.known)):
         at, start = place
+        _explain_subheader(at, start, file)
     elif header == "auto":
         at, start = _find_header(rows)
         _explain(at, start, rows, file)
@@ -57,15 +65,20 @@ def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, file: Table
     file.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
     saved = () if at is None else zip(names, grid[at], strict=False)
     file.titles = {name: title for name, title in saved if isinstance(title, str)}
+    if at is not None and start > at + 1 and _is_labels(rows[at + 1]):
+        file.labels = dict(zip(names, rows[at + 1], strict=True))
     return Layout(names, at, start)
 
 
 def _known_header(rows: list[Row], known: frozenset[str]) -> tuple[int | None, int] | None:
-    """The row that names a plan's columns, whatever the rows under it look like."""
+    """The row that names a plan's columns, and the first row of data."""
     merits = [(len(known.intersection(map(fold, row))), sum(map(bool, row)) > 1) for row in rows]
     at = merits.index(max(merits))
     if merits[at][0]:
-        return at, at + 1
+        end, measured = at + 1, _measured(_body(rows[at + 1 :]))
+        while end < min(len(rows) - 1, at + 4) and _describes(rows[end:], measured):
+            end += 1
+        return at, end
     if all(re.fullmatch(r"x\d+", name) for name in known):
         return None, next(at for at, row in enumerate(rows) if any(row))
     return None
@@ -73,10 +86,8 @@ def _known_header(rows: list[Row], known: frozenset[str]) -> tuple[int | None, i
 
 def _find_header(rows: list[Row]) -> tuple[int | None, int]:
     """The header's row, if there is one, and the first row of data."""
-    body = [row for row in rows if any(row)]
-    body = body[len(body) // 2 :][:20]
-    used = sum(map(any, zip(*body, strict=True)))
-    measured = [i for i, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
+    body = _body(rows)
+    used, measured = sum(map(any, zip(*body, strict=True))), _measured(body)
     first = _first_full_row(rows, used)
     if not _is_header(rows[first], rows[first + 1 :], measured):
         above = rows[first - 1] if first else []
@@ -85,10 +96,40 @@ def _find_header(rows: list[Row]) -> tuple[int | None, int]:
     while end < min(len(rows) - 1, first + 4) and _is_subheader(rows[end], measured):
         if _outranks(rows[end], rows[at]):
             at = end
-        elif not all(map(_UNIT.fullmatch, rows[end])):
+        elif not _describes(rows[end:], measured):
             break
         end += 1
     return at, end
+
+
+def _body(rows: list[Row]) -> list[Row]:
+    """Some rows that lie well below any title."""
+    body = [row for row in rows if any(row)]
+    return body[len(body) // 2 :][:20]
+
+
+def _measured(body: list[Row]) -> list[int]:
+    """The columns of numbers and dates."""
+    return [i for i, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells)]
+
+
+def _describes(rows: list[Row], measured: list[int]) -> bool:
+    """Whether the first of these rows gives the columns' units or labels, and is no data."""
+    row, *below = rows
+    if not _is_subheader(row, measured):
+        return False
+    recurs = any(
+        cell == other[i] for i, cell in enumerate(row) if _is_word(cell) for other in below
+    )
+    is_units = all(_UNIT.fullmatch(cell) or dimension_of(cell) for cell in row)
+    return not recurs and (is_units or (_is_labels(row) and len(below) >= TELLING_ROWS))
+
+
+def _is_labels(row: Row) -> bool:
+    """Whether each cell is a text of its own, as the questions of a survey are."""
+    filled = [cell for cell in row if cell]
+    is_wordy = 2 * sum(not _UNIT.fullmatch(cell) for cell in filled) > len(row)
+    return is_wordy and len(set(filled)) == len(filled)
 
 
 def _first_full_row(rows: list[Row], used: int) -> int:
@@ -119,9 +160,12 @@ def _is_header(row: Row, below: list[Row], measured: list[int]) -> bool:
 
 def _is_subheader(row: Row, measured: list[int]) -> bool:
     cells = [row[i] for i in measured]
+    if any(row) and all(map(_DASHES.fullmatch, row)):  # a rule, or units where there are none
+        return True
     words = sum(map(_is_word, cells))
     no_other_text = sum(map(bool, cells)) == sum(map(bool, row))
-    needed = 1 if no_other_text and len(cells) > 1 else 2
+    has_unit = any(dimension_of(cell.strip("[()]")) for cell in cells)
+    needed = 1 if no_other_text and (len(cells) > 1 or has_unit) else 2
     return words >= needed and not any(map(_is_value, cells))
 
 
@@ -154,13 +198,27 @@ def _explain(at: int | None, start: int, rows: list[Row], file: TableFile) -> No
             f"row {start + 1} looks like data, so the columns are named x0, x1 and so on: "
             f"if it is the header, use --header {start + 1}"
         )
-    elif start > at + 1:
+    _explain_subheader(at, start, file)
+    if at and any(map(any, rows[:at])):
+        file.notes.append(f"the header is row {at + 1}, and what is above it is left out")
+
+
+def _explain_subheader(at: int | None, start: int, file: TableFile) -> None:
+    if at is not None and start > at + 1:
         file.doubts.append(
             f"the words under the header, in row {at + 2}, are left out: "
             f"if they are data, use --header {at + 1}"
         )
-    if at and any(map(any, rows[:at])):
-        file.notes.append(f"the header is row {at + 1}, and what is above it is left out")
+
+
+def without_empty_rows(block: pd.DataFrame, file: TableFile, options: ReadOptions) -> pd.DataFrame:
+    """For a plan, say that they are left out, and keep the blanks of a file's only column."""
+    if options.known is None:
+        return drop_empty_rows(block)
+    rows = drop_empty_rows(block) if block.shape[1] > 1 else block
+    if len(rows) < len(block) and _EMPTY_ROWS not in file.doubts:
+        file.doubts.append(_EMPTY_ROWS)
+    return rows
 
 
 def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
@@ -176,22 +234,39 @@ def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
     return block.drop(index=block.index[empty])
 
 
-def drop_footer(rows: pd.DataFrame, file: TableFile, options: ReadOptions) -> pd.DataFrame:
-    """Leave out a total and any remarks at the end. For a plan, only warn of them."""
-    block, is_kept = rows, options.known is not None
-    for _ in range(min(FOOTER_ROWS, len(block) - 2)):
+def drop_footer(block: pd.DataFrame, file: TableFile) -> pd.DataFrame:
+    """Leave out a total and any remarks at the end."""
+    for _ in range(min(FOOTER_ROWS, len(block) - 1) if block.shape[1] > 1 else 0):
         last = block.iloc[-1].dropna()
         filled = {name: spell(cell) for name, cell in last.items() if spell(cell)}
-        labels = [(name, cell) for name, cell in filled.items() if _is_word(cell)]
-        if len(labels) != 1 or block.shape[1] < 2:
-            break
-        name, label = labels[0]
-        is_total = _TOTAL.fullmatch(label) and not (block[name].iloc[:-1] == last[name]).any()
+        words = {name: cell for name, cell in filled.items() if _is_word(cell)}
+        is_new = not any((block[name].iloc[:-1] == last[name]).any() for name in words)
+        label = " ".join(dict.fromkeys(words.values()))
+        is_total = is_new and (
+            _TOTAL.fullmatch(label) or _holds_sums(block, [*filled.keys() - words])
+        )
         if not is_total and not (len(filled) == 1 and _REMARK.fullmatch(label)):
             break
-        fate = "is kept as a row of data" if is_kept else "is left out"
-        doubt = f"the row {label[:40]!r} below the table {fate}"
-        if doubt not in file.doubts:
+        row = f"row {label[:40]!r}" if label else "row of sums"
+        if (doubt := f"the {row} below the table is left out") not in file.doubts:
             file.doubts.append(doubt)
         block = block.iloc[:-1]
-    return rows if is_kept else block
+    return block
+
+
+def _holds_sums(block: pd.DataFrame, names: list[str]) -> bool:
+    """Whether most of these cells of the last row are the sums of the numbers above them."""
+
+    def is_sum(column: pd.Series) -> bool:
+        numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
+        above, last = numbers.iloc[:-1], numbers.iloc[-1]
+        is_telling = (above > 0).sum() >= TELLING_ROWS and last > 2 * above.max()
+        return bool(is_telling and np.isclose(above.sum(), last, rtol=1e-4))
+
+    def stands_out(column: pd.Series) -> bool:
+        numbers = [parse_number(spell(cell)) for cell in column.iloc[-FOOTER_ROWS:]]
+        *above, last = (number[0] if number else 0.0 for number in numbers)
+        return last >= sum(above)
+
+    sums = sum(stands_out(block[name]) and is_sum(block[name]) for name in names)
+    return sums > 0 and 2 * sums >= len(names)

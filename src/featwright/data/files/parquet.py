@@ -121,6 +121,7 @@ class Parquet(TableFile):
 
 def as_cells(column: pa.Array) -> pd.Series:
     """Convert a column to pandas, with every digit of its keys."""
+    column = _plain(column)
     kind = column.type
     if pa.types.is_decimal(kind) and kind.precision - kind.scale <= _EXACT_DIGITS:
         return column.cast(pa.string()).cast(pa.float64()).to_pandas()  # a direct cast is inexact

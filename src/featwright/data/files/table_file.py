@@ -31,9 +31,11 @@ class ReadOptions:
     missing: Mapping[str | None, Codes] = field(default_factory=dict)
     """Each column's codes for a blank, and under None, those of every column."""
     known: frozenset[str] | None = None
-    """The folded names of a plan's columns. Their row is the header, and all below it are data."""
+    """The folded names of a plan's columns. Their row is the header."""
     keys: Collection[str] = ()
     """Columns that are matched as text, and so never become numbers, whatever they look like."""
+    categories: Collection[str] = ()
+    """Columns that stay text if two different cells would otherwise become the same value."""
     untouched: bool = False
     """Whether the other columns too must keep their cells as they were saved."""
 

@@ -1,4 +1,4 @@
-"""Decode a file of text, plain or gzipped, and read one that holds JSON Lines."""
+"""Decode a file of text, plain or gzipped, and read one that holds JSON records."""
 
 import codecs
 import gzip
@@ -23,6 +23,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = 32 * 2**20
 _HEAD_CHARACTERS, _HEAD_LINES = 2**17, 60
 _PIECE = 2**20
+_LIST_OPENING = re.compile(r'\s*\[\s*\{\s*["}]')
 
 
 class TextFile:
@@ -34,8 +35,8 @@ class TextFile:
         self._lines, self.has_quotes = self._measure()
         self.head = self._read_head()
 
-    def check_extent(self, width: int) -> None:
-        check_extent(self.label, (self._lines, width), self._size, self.gzipped)
+    def check_extent(self, width: int, rows: int = 0) -> None:
+        check_extent(self.label, (max(self._lines, rows), width), self._size, self.gzipped)
 
     @contextmanager
     def open(self, as_saved: bool = False) -> Iterator[TextIO]:
@@ -85,12 +86,14 @@ class TextFile:
 
     def _measure(self) -> tuple[int, bool]:
         """In pieces, so that the limits hold before any line is in memory."""
-        lines, size, length, has_quotes = 0, 0, 0, False
+        lines, size, length, has_quotes, is_list = 0, 0, 0, False, False
         with self.open() as stream:
             while piece := stream.read(_PIECE):
                 first, last = piece.find("\n"), piece.rfind("\n")
                 length += len(piece) if first < 0 else first
-                check_length(f"Line {lines + 1:,} of {self.label}", length)
+                is_list = is_list or bool(not size and _LIST_OPENING.match(piece))
+                if not is_list:  # which is often saved as one line
+                    check_length(f"Line {lines + 1:,} of {self.label}", length)
                 length = length if first < 0 else len(piece) - last - 1
                 lines, size = lines + piece.count("\n"), size + len(piece)
                 check_unpacked(self.label, size, self._size)
@@ -117,8 +120,8 @@ class TextFile:
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
-class JsonLines(TableFile):
-    """One object a line, its keys being the columns."""
+class JsonRecords(TableFile):
+    """An object for each row, its keys being the columns: one on each line, or all in a list."""
 
     def __init__(self, text: TextFile) -> None:
         super().__init__(text.label)
@@ -129,26 +132,44 @@ class JsonLines(TableFile):
         return bool(_OPENING.match("".join(head[:20]))) or any(map(_OPENING.match, head[:3]))
 
     def blocks(self) -> Iterator[pd.DataFrame]:
-        size = block_rows(4 * self._text.head[0].count(":"))
         names: set[str] = set()
+        count = 0
         with self._text.open() as stream:
-            rows = (self._row(line, at) for at, line in enumerate(stream, start=1) if line.strip())
-            while block := list(islice(rows, size)):
+            is_list = _LIST_OPENING.match("".join(self._text.head[:20]))
+            rows = self._listed(stream.read()) if is_list else self._lines(stream)
+            for first in rows:
+                block = [first, *islice(rows, block_rows(4 * len(first)) - 1)]
                 names.update(*block)
-                self._text.check_extent(len(names))
+                count += len(block)
+                self._text.check_extent(len(names), count)
                 yield with_dtypes(pd.DataFrame(block, dtype=object))
 
-    def _row(self, line: str, number: int) -> dict[str, Any]:
+    def _lines(self, stream: TextIO) -> Iterator[dict[str, Any]]:
+        for number, line in enumerate(stream, start=1):
+            if not line.strip():
+                continue
+            try:
+                row = _parsed(line)
+            except (ValueError, RecursionError):
+                row = None
+            yield self._cells(row, f"line {number:,}")
+
+    def _listed(self, text: str) -> Iterator[dict[str, Any]]:
         try:
-            row = json.loads(line)
-            if "\\ud" in line or "\\uD" in line:  # half of a character is no text
-                json.dumps(row, ensure_ascii=False).encode()
-        except (ValueError, RecursionError):
-            row = None
+            rows = _parsed(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.label} is a damaged JSON list: {error}.") from error
+        for number, row in enumerate(rows, start=1):
+            cells = self._cells(row, f"item {number:,}")
+            longest = max((len(cell) for cell in cells.values() if type(cell) is str), default=0)
+            check_length(f"A cell of {self.label}", longest)
+            yield cells
+
+    def _cells(self, row: Any, place: str) -> dict[str, Any]:
         if not isinstance(row, dict):
             raise InputError(
-                f"{self.label}: line {number:,} is not one whole JSON object. "
-                "JSON is read as JSON Lines, with one object on each line and no list around them."
+                f"{self.label}: {place} is not one whole JSON object. Save an object for each row, "
+                "either one on each line, or all in a list with nothing around it."
             )
         return {
             key.strip(): json.dumps(cell, ensure_ascii=False)
@@ -156,3 +177,10 @@ class JsonLines(TableFile):
             else cell
             for key, cell in row.items()
         }
+
+
+def _parsed(text: str) -> Any:
+    value = json.loads(text)
+    if "\\ud" in text or "\\uD" in text:  # half of a character is no text
+        json.dumps(value, ensure_ascii=False).encode()
+    return value

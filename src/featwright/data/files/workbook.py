@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pandas as pd
 
-from featwright.data.files.layout import drop_empty_rows, drop_footer, find_layout
+from featwright.data.files.layout import drop_footer, find_layout, without_empty_rows
 from featwright.data.files.table_file import ReadOptions, TableFile, with_dtypes
 from featwright.data.limits import check_extent, check_length, check_unpacked
 from featwright.errors import InputError, did_you_mean
@@ -40,8 +40,7 @@ class Workbook(TableFile):
         layout = find_layout(grid, options, self)
         rows = [[None if cell == "" else cell for cell in row] for row in grid[layout.start :]]
         table = pd.DataFrame(rows, columns=layout.names, dtype=object)
-        table = drop_empty_rows(table) if options.known is None else table
-        self._table = with_dtypes(drop_footer(table, self, options))
+        self._table = with_dtypes(drop_footer(without_empty_rows(table, self, options), self))
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         yield self._table

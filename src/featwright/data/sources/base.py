@@ -105,7 +105,7 @@ class FrameSource(Source):
     def matching(
         self, key: str, wanted: pd.Series, columns: Sequence[str] | None = None
     ) -> "FrameSource":
-        theirs, ours = key_codes([wanted], [self.column(key)], ["digits"], (len(wanted), len(self)))
+        theirs, ours = key_codes([wanted], [self.column(key)], ["loose"], (len(wanted), len(self)))
         return self.take(np.flatnonzero(np.isin(ours, theirs)))
 
     def take(self, rows: Indices) -> "FrameSource":

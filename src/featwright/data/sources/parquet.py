@@ -5,9 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from featwright.data.keys import spelt_keys
+from featwright.data.files.parquet import as_cells
+from featwright.data.keys import check_some_match, key_codes, spelt_keys
 from featwright.data.sources.base import SAMPLE_ROWS, FrameSource, Source
 from featwright.data.sources.duckdb import connect, exact_path, first_line, quoted
 from featwright.errors import InputError
@@ -16,8 +20,12 @@ from featwright.errors import InputError
 LARGE_FILE = 2_000_000
 _FILE = "read_parquet($path, hive_partitioning = false)"
 # Looser than any form of key, since the rows fetched are matched again exactly.
-_TIDY = "replace(nfc_normalize(CAST({} AS VARCHAR)), chr(160), ' ')"
-_LOOSE = f"ltrim(regexp_replace(trim({_TIDY}), '[.]0*$', ''), '0')"
+_TIDY = "lower(replace(nfc_normalize(CAST({} AS VARCHAR)), chr(160), ' '))"
+_BARE = f"regexp_replace(trim({_TIDY}), '[.]0*$| 00:00:00$', '')"
+_LOOSE = f"regexp_replace({_BARE}, '([a-z]|^)[ _-]*0*|[ _-]', '\\1', 'g')"
+# DuckDB reads a longer decimal as a float.
+_MOST_DIGITS = 38
+_INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
 _PARTITION = "featwright_partition"
 
 
@@ -31,7 +39,14 @@ class ParquetSource(Source):
         if path.suffix.lower() not in (".parquet", ".pq") or not path.is_file():
             return None
         source = cls(path, label)
-        return source if source.size > LARGE_FILE else None
+        if source.size <= LARGE_FILE:
+            return None
+        digits = (getattr(kind, "precision", 0) for kind in source._types.values())
+        return source if max(digits) <= _MOST_DIGITS else None
+
+    @cached_property
+    def _types(self) -> dict[str, pa.DataType]:
+        return {field.name: field.type for field in pq.read_schema(self.table)}
 
     @cached_property
     def size(self) -> int:
@@ -51,7 +66,12 @@ class ParquetSource(Source):
 
     def count(self, key: str, wanted: pd.Series) -> int:
         source, keys = self._joined(key, [wanted])
-        return int(self._query(f"SELECT count(*) FROM {source}", keys=keys).iat[0, 0])
+        count = int(self._query(f"SELECT count(*) FROM {source}", keys=keys).iat[0, 0])
+        if not count:  # no row would be fetched, and so nothing later could tell
+            theirs, ours = [wanted], [self.sample.column(key)]
+            codes = key_codes(theirs, ours, ["loose"], (len(wanted), len(self.sample)))
+            check_some_match(self.label, theirs, ours, codes)
+        return count
 
     def matching(
         self, key: str, wanted: pd.Series, columns: Sequence[str] | None = None
@@ -113,6 +133,24 @@ class ParquetSource(Source):
             with connect() as database:
                 for name, frame in frames.items():
                     database.register(name, frame)
-                return database.execute(sql, {"path": exact_path(path or self.table)}).df()
+                found = database.sql(sql, params={"path": exact_path(path or self.table)})
+                rows = pa.table({}) if found is None else found.to_arrow_table()
         except duckdb.Error as error:
             raise InputError(f"{self.table} {failure}: {first_line(error)}") from error
+        columns = zip(rows.column_names, rows.columns, strict=True)
+        cells = {name: as_cells(self._as_saved(name, c.combine_chunks())) for name, c in columns}
+        return pd.DataFrame(cells, copy=False)
+
+    def _as_saved(self, name: str, column: pa.Array) -> pa.Array:
+        """DuckDB passes over what Arrow noted in the file: a duration's unit, and a time's zone."""
+        if pa.types.is_interval(column.type):
+            parts = np.frombuffer(column.buffers()[1], _INTERVAL, len(column), 16 * column.offset)
+            days = 30 * parts["months"].astype(np.int64) + parts["days"]
+            microseconds = days * 86_400_000_000 + parts["nanoseconds"] // 1000
+            blank = column.is_null().to_numpy(zero_copy_only=False)
+            return pa.array(microseconds, pa.duration("us"), mask=blank)
+        if pa.types.is_integer(column.type) or pa.types.is_timestamp(column.type):
+            saved = self._types.get(name, column.type)
+            if pa.types.is_duration(saved) or getattr(saved, "tz", None):
+                return column.cast(saved)
+        return column

@@ -1,12 +1,12 @@
 """Read the input and assemble the output of an exported module, which gets a copy of this code."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from featwright.data.cells.checks import checked_values
 from featwright.data.cells.reading import Form, Reading
 from featwright.data.frames import with_index, with_text_names
 from featwright.data.links import Links
@@ -27,10 +27,7 @@ def read_columns(
         raise ValueError(f"The table has no column {absent[0]!r}.")
     result = {}
     for name, (source, form, reading) in columns.items():
-        values, unread = reading.column(table[source], form)
-        if unread:
-            message = f"Cells of {name!r} such as {unread[0]!r} are no {form}, and count as blank."
-            warnings.warn(message, stacklevel=3)
+        values = checked_values(source, table[source], form, reading)
         result[name] = values if form == "text" else finite(values)
     return result
 
