@@ -129,7 +129,10 @@ def used(search):
 def found_with(name, model, X, y):
     # `date` is also the name of its family.
     operators = [OPERATORS[name] if name == "date" else name, *COMPANIONS.get(name, ())]
-    return used(FeatureSearch(model, operators=operators, drop=False, effort="quick").fit(X, y))
+    # A target that is a part of a date drifts with it, and would be split in time.
+    split = "random" if name in ("year", "date") else "auto"
+    search = FeatureSearch(model, operators=operators, drop=False, effort="quick", split=split)
+    return used(search.fit(X, y))
 
 
 def test_every_operator_has_a_case_below():

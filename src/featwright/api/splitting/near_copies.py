@@ -1,5 +1,6 @@
 """Find rows that were copied with a little noise. Like duplicates, they are free answers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +34,12 @@ class Clumps(NamedTuple):
 
 def near_copies(data: Dataset, seed: int) -> Clumps | None:
     """Join the rows that are far closer to each other than chance would put them, if many are."""
-    if len(data.usable) < 2:
+    # Rows of one category are alike without being copies, so only numbers count.
+    names = [name for name in data.usable if data.columns[name].dtype.kind == "f"]
+    if len(names) < 2:
         return None
     rng = np.random.default_rng(seed)
-    points = _as_points(data, rng)
+    points = _as_points(data, names[:_MOST_COLUMNS])
     originals = group_codes([points @ rng.normal(size=points.shape[1])])
     points = points[first_rows(originals)]
     if len(points) < _FEWEST_POINTS:
@@ -65,21 +68,17 @@ def _redrawn(points: Floats, rng: np.random.Generator) -> Floats:
     return np.take_along_axis(np.sort(points, axis=0), drawn.argsort(0).argsort(0), axis=0)
 
 
-def _as_points(data: Dataset, rng: np.random.Generator) -> Floats:
-    """Each column on one scale. A category's levels are put at random places."""
+def _as_points(data: Dataset, names: Sequence[str]) -> Floats:
+    """Each column on one scale, with its outliers pulled in and its blanks in the middle."""
     axes = []
-    for name in data.usable[:_MOST_COLUMNS]:
+    for name in names:
         values = data.columns[name]
-        if values.dtype == object:
-            codes = group_codes([values])
-            values = rng.permutation(codes.max() + 1)[codes].astype(float)
         known = values[np.isfinite(values)]
-        if len(known):
-            low, middle, high = np.quantile(known, [0.002, 0.5, 0.998])
-            values = np.nan_to_num(values, nan=middle).clip(low, high) - middle
-            values = values / (np.abs(values).max() or 1.0)
-            axes.append(values / (values.std() or 1.0))
-    return np.column_stack(axes or [np.zeros(len(data))])
+        low, middle, high = np.quantile(known, [0.002, 0.5, 0.998]) if len(known) else (0, 0, 0)
+        values = np.nan_to_num(values, nan=middle).clip(low, high) - middle
+        values = values / (np.abs(values).max() or 1.0)
+        axes.append(values / (values.std() or 1.0))
+    return np.column_stack(axes)
 
 
 def _radius_of_moats(distances: Floats, shuffled: Floats) -> float | None:
