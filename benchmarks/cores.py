@@ -26,7 +26,7 @@ LEAST_ROWS = 5000
 def timed(split: protocol.Split) -> dict[str, float]:
     seconds, formulas = {}, []
     for name, cores in (("one core", 1), ("two cores", 2)):
-        search = FeatureSearch(task=split.table.task, n_jobs=cores, verbose=0)
+        search = FeatureSearch(task=split.table.task, split="random", n_jobs=cores, verbose=0)
         started = time.perf_counter()
         search.fit(split.train, split.y_train)
         seconds[name] = time.perf_counter() - started

@@ -57,6 +57,7 @@ def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> d
     search = FeatureSearch(
         rf10(whole.task),
         task=whole.task,
+        split="random",
         scoring="1-rae" if whole.task == "regression" else "accuracy",
         cv=unshuffled(whole),
         strategy=METHODS[method],

@@ -87,6 +87,8 @@ def ours(task: Task, split: protocol.Split) -> dict[str, Any]:
     else:
         sources = {"past": Past(entry["by"], horizon=entry["horizon"], outcomes=entry["outcomes"])}
         tables = {"past": task.read(entry)}
+    if entry["time"]:
+        sources["label_span"] = entry["horizon"]
     ids = {name: {"kind": "id"} for name in entry["ids"]}
     search = FeatureSearch(
         task=entry["task"], time=entry["time"], columns=ids, output="table", verbose=0, **sources

@@ -28,7 +28,7 @@ def deal(hands: int) -> protocol.Table:
 
 def play(split: protocol.Split, **settings: float) -> None:
     model = protocol.rf10("classification")
-    search = FeatureSearch(model, verbose=0, **settings)
+    search = FeatureSearch(model, split="random", verbose=0, **settings)
     started = time.perf_counter()
     train = search.fit_transform(split.train, split.y_train)
     print(f"Searched with {settings} in {time.perf_counter() - started:.0f} s: {search.plan_}")

@@ -26,7 +26,9 @@ ROWS, SEEDS = 2000, 3
 def run(data: Path, table: str, seed: int, weight: float) -> dict[str, Any]:
     """Not validated, since a refusal would hide what the weight chose."""
     split = load_split(data, table, ROWS, seed)
-    search = FeatureSearch(interpretability=weight, validate=False, random_state=seed)
+    search = FeatureSearch(
+        interpretability=weight, split="random", validate=False, random_state=seed
+    )
     cut = held_out_cut("lightgbm", split, engineered(search, split))
     features = pd.DataFrame(
         [(each.interpretability, size(each.formula)) for each in search.plan_.features],

@@ -34,7 +34,9 @@ METHODS = {
 def run(table: protocol.Table, seed: int, method: str) -> dict[str, Any]:
     """The rows that a search does not get are all tested on, to measure it the more finely."""
     split = table.split(seed).keeping(TRAINING_ROWS)
-    search = FeatureSearch(strategy=METHODS[method], validate=False, random_state=seed)
+    search = FeatureSearch(
+        strategy=METHODS[method], split="random", validate=False, random_state=seed
+    )
     held_out = held_out_cut("tuned", split, engineered(search, split))
     scores = search.history_["score"]
     return {

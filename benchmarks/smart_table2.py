@@ -63,7 +63,7 @@ def run(data: Path, table: str, model: str, search: str) -> dict[str, Any]:
     split = load_split(data, table, SVM_ROWS if model == "svm" else ROWS)
     if search == "base":
         return {"score": score(model, split)}
-    searcher = FeatureSearch(model, strategy=search, time_limit=SECONDS)
+    searcher = FeatureSearch(model, strategy=search, split="random", time_limit=SECONDS)
     started = time.process_time()
     ours = engineered(searcher, split)
     return {

@@ -37,6 +37,7 @@ def trial(
 ) -> dict[str, Any]:
     task = split.table.task
     judge = {"rf10": protocol.rf10(task), "tuned": "lightgbm"}.get(model, model)
+    settings = {"split": "random"} | settings  # as the test rows are
     search = FeatureSearch(judge, task=task, output="table", verbose=0, **settings)
     started, cpu_started = time.perf_counter(), time.process_time()
     train, test = search.fit_transform(split.train, split.y_train), search.transform(split.test)

@@ -9,7 +9,15 @@ import pytest
 from search.planted import quick, ratio_table, shop_table
 from sklearn.linear_model import LogisticRegression
 
-from featwright import FeatwrightError, FeatwrightWarning, Formulas, LeakWarning, Past, evaluate
+from featwright import (
+    FeatureSearch,
+    FeatwrightError,
+    FeatwrightWarning,
+    Formulas,
+    LeakWarning,
+    Past,
+    evaluate,
+)
 from featwright.plan.training import Range
 
 OLD, NEW = ratio_table(seed=0), ratio_table(seed=1)
@@ -153,3 +161,19 @@ def test_a_table_without_the_plans_time_is_mixed_only_if_asked():
         evaluate(plan, *NEW, "linear")
     assert evaluate(plan, *NEW, "linear", split="random").kept
     assert Formulas(plan).fit(*NEW).plan_.training.time == "month"
+
+
+def test_a_month_that_is_shorter_than_the_label_span_keeps_each_entity_whole():
+    rng = np.random.default_rng(0)
+    weeks = pd.date_range("2024-01-01", periods=4, freq="7D")
+    X = pd.DataFrame(
+        [(f"c{n}", week) for week in weeks for n in range(150)], columns=["id", "week"]
+    )
+    X = X.assign(a=np.tile(rng.random(150), 4), b=np.tile(rng.random(150), 4))
+    y = np.tile(rng.normal(size=150), 4)  # the same for a month, and unrelated to a or b
+    settings = {"time": "week", "label_span": "60D", "ignore": "id", "max_features": 0}
+    old = X.assign(week=X["week"] - pd.to_timedelta(np.arange(600) // 150 * 100 + 100, "D"))
+    plan = FeatureSearch(keep="a / b", validate=False, **settings).fit(old, y).plan_
+    result = evaluate(plan, X, y)
+    assert result.split.startswith("At random; these rows span too little time")
+    assert min(result.baseline, result.engineered) > 0.9 * y.std()

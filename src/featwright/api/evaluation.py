@@ -32,7 +32,6 @@ from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
 from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
-_TOO_SHORT = "These rows span too little time to be split by it, so they were split at random."
 
 
 def evaluate(
@@ -100,10 +99,10 @@ def evaluate(
         batch.values |= {
             f.name: fair[str(f.formula)] for f in plan.features if str(f.formula) in fair
         }
-    data, folds = _with_features(given.data, batch, given.rows), given.folds
-    mixing = []
-    if time is None and data.times is not None and not folds.can_split(data, np.arange(len(data))):
-        data, mixing = replace(data, times=None), [_TOO_SHORT]
+    splitting = given.splitting
+    if time is None and not given.folds.can_split(given.data, np.arange(len(given.data))):
+        splitting = splitting.without_order("these rows span too little time to be split by it")
+    data = _with_features(splitting.data, batch, given.rows)
     whole, each = _compare(plan, data, given, n_jobs)
     cautions = [*_leaks(batch), *_lack_of_past(plan, tables)]
     return Evaluation(
@@ -112,9 +111,9 @@ def evaluate(
         model=given.model.name,
         features=_feature_table(batch, each),
         dropped=plan.dropped,
-        split=given.splitting.sentence,
+        split=splitting.sentence,
         cautions=tuple(cautions),
-        notes=(*mixing, *_notes(plan, given.table)),
+        notes=tuple(_notes(plan, given.table)),
     )
 
 

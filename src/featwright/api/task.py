@@ -284,7 +284,7 @@ class Task(Generic[S]):
             data=self._labelled,
             table=self.table,
             rows=self.rows,
-            ignored=self.ignored,
+            ignored=self.ignored or self._unknown_to_plan,
             schema=self.schema,
             settings=self.settings,
             time=self.time,
@@ -293,6 +293,15 @@ class Task(Generic[S]):
             remembered=self.plan.training if self.plan else None,
             seed=self.seed,
         ).choose()
+
+    @property
+    def _unknown_to_plan(self) -> list[str]:
+        """X's columns that the plan does not read. One that its search ignored may be an id."""
+        if not self.plan:
+            return []
+        schema, columns = self.schema, self.table.columns
+        known = {schema.locate(name, columns) for name in schema.present(schema.names, columns)}
+        return [name for name in columns if name not in known]
 
     @property
     def data(self) -> Dataset:

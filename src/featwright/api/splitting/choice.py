@@ -220,6 +220,9 @@ class SplitChooser:
         given = list(settings.past.entities) if settings.past else []
         related = (each for each in as_list(settings.related) if each.parent is None)
         given += (tuple(theirs for theirs, _ in each.keys) for each in related)
+        if self.links and not given:  # a plan's
+            top = (link for link in self.links.tables if link.parent is None)
+            given = [tuple(key.theirs for key in link.keys) for link in top]
         keys = [tuple(find_name(str(name), names) for name in key) for key in given if key]
         if name := entity_over_time(replace(self._with_ignored, times=found.data.times)):
             keys.append((self._cells_from(name),))

@@ -46,5 +46,14 @@ class Splitting:
             return None
         return replace(self, data=replace(data, groups=groups), owners=tuple(columns))
 
+    def without_order(self, reason: str) -> "Splitting":
+        """Split at random after all. An entity's targets may overlap, so its rows stay together."""
+        data = self.data
+        if data.times is None:
+            return self
+        groups = data.entities if data.groups is None else data.groups
+        reasons = (reason,) if groups is None else (reason, "each entity's rows stayed together")
+        return replace(self, data=replace(data, times=None, groups=groups), reasons=reasons)
+
     def because(self, *reasons: str) -> "Splitting":
         return replace(self, reasons=(*self.reasons, *reasons))
