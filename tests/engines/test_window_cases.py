@@ -7,7 +7,11 @@ from engines.shop import back, plan_of
 
 from featwright import FeatwrightError, FeatwrightWarning, Formulas, Past, Related, read_table
 from featwright.data.timing import Timing, read_duration
+from featwright.engines.sql.calendar import SqlCalendar
+from featwright.engines.sql.dialects import Translator, find_dialect
+from featwright.engines.sql.steps import Steps
 from featwright.engines.windows import distinct_counts
+from featwright.formulas.operators.dates import clock_changes
 from featwright.formulas.window import Span
 
 NAN = np.nan
@@ -241,6 +245,20 @@ def test_months_agree_with_pandas_for_centuries():
     times = pd.date_range("1890", "2110", freq="61h", unit="s")
     expected = [back(time, 13, "M").timestamp() for time in times[::7]]
     assert_close(Timing().before(times[::7].asi8.astype(float), Span(13, "M")), expected)
+
+
+@pytest.mark.parametrize("zone", ["America/Sao_Paulo", "Africa/Casablanca", "Asia/Kathmandu", ""])
+@pytest.mark.parametrize("span", ["1D", "1M"])
+def test_sql_counts_back_as_numpy_does_in_any_year_and_zone(zone, span, on_sqlite):
+    timing = Timing(label_span=Span.read(span), zone=zone)
+    changes = clock_changes(zone or "+00:00")[0]
+    hours = (changes[::9, None] + 3600 * np.arange(22, 27)).ravel()
+    times = np.concatenate([np.arange(-1e8, 4e9, 9e6), hours])
+    steps = Steps(Translator(find_dialect("sqlite")))
+    latest = SqlCalendar(timing, steps).latest_target(steps.add("t.time"))
+    query = f"SELECT * FROM {steps.subquery(latest, 'times AS t')}"
+    found = on_sqlite(query, pd.DataFrame({"time": times}), "times")
+    np.testing.assert_array_equal(found.iloc[:, 0], timing.latest_target(times))
 
 
 def test_ranges_that_enclose_others_have_their_distinct_counts():

@@ -3,11 +3,13 @@
 Times are plain seconds here, since no two databases agree on zones or on the ends of months.
 """
 
+import numpy as np
+
 from featwright.data.calendar import DAYS_TO_1970, INSTANT, MEAN_MONTH, changes_on_clock
 from featwright.data.timing import Timing
 from featwright.engines.sql.steps import Steps
 from featwright.formulas import sql_number
-from featwright.formulas.operators.dates import clock_changes
+from featwright.formulas.operators.dates import DAY, clock_changes
 from featwright.formulas.window import Span
 from featwright.kinds import Floats
 
@@ -60,12 +62,12 @@ class SqlCalendar:
     def _to_clock(self, time: str, zone: str) -> str:
         if not zone:
             return time
-        return self._steps.add(f"{time} + {_offset(time, *clock_changes(zone))}")
+        return self._opaque(f"{time} + {self._offset(time, *clock_changes(zone))}")
 
     def _from_clock(self, shown: str, zone: str) -> str:
         if not zone:
             return shown
-        return self._steps.add(f"{shown} - {_offset(shown, *changes_on_clock(zone))}")
+        return self._opaque(f"{shown} - {self._offset(shown, *changes_on_clock(zone))}")
 
     def _months_before(self, shown: str, count: int, *, in_full: bool) -> str:
         day = self._day(shown)
@@ -78,10 +80,15 @@ class SqlCalendar:
         same, last = f"{start_then} + {day} - {start}", f"({end_then} - 1)"
         on_last = f"{shown} + ({last} - {day}) * 86400"
         beyond = f"{last} * 86400 - {INSTANT}" if in_full else on_last
-        return self._step(
+        moved = self._step(
             f"CASE WHEN {day} + 1 = {end} THEN {on_last} WHEN {same} >= {last} THEN {beyond} "
             f"ELSE {shown} + ({same} - {day}) * 86400 END"
         )
+        return self._opaque(moved)
+
+    def _opaque(self, sql: str) -> str:
+        """Add a step that names earlier ones so often that it must never be written out in full."""
+        return self._steps.add(self._steps.dialect.opaque.format(x=sql))
 
     def _first_day_of(self, month: str) -> str:
         years = self._step(f"FLOOR({month} / 12.0)")
@@ -89,12 +96,25 @@ class SqlCalendar:
         in_year = f"FLOOR((153 * ({month} - 12 * {years}) + 2) / 5.0)"
         return self._step(f"365 * {years} + {leap_days} + {in_year} - {DAYS_TO_1970}")
 
+    def _offset(self, time: str, changes: Floats, offsets: Floats) -> str:
+        """Look up the offset that holds at a time. A CASE for each change is slow to plan.
 
-def _offset(time: str, changes: Floats, offsets: Floats) -> str:
-    """Find the offset that holds at a time, by halving the changes of the clocks."""
-    if not len(changes):
-        return f"({offsets[0]:.0f})"
-    middle = len(changes) // 2
-    before = _offset(time, changes[:middle], offsets[: middle + 1])
-    after = _offset(time, changes[middle + 1 :], offsets[middle + 1 :])
-    return f"CASE WHEN {time} < {changes[middle]:.0f} THEN {before} ELSE {after} END"
+        Time is cut into periods of one change at most. A text has an entry for each: the next
+        change from the period's start, and the offsets before and after it.
+        """
+        if not len(changes):
+            return f"({offsets[0]:.0f})"
+        first, width = changes[0], np.diff(changes).min(initial=365 * DAY)
+        coming = np.searchsorted(changes, np.arange(first, changes[-1] + 1, width))
+        table = "".join(
+            f"{changes[at]:+011.0f}{offsets[at]:+06.0f}{offsets[at + 1]:+06.0f}" for at in coming
+        )
+        period = self._step(f"FLOOR(({time} - {first:.1f}) / {width:.1f})")
+        last = len(coming) - 1
+        held = f"CASE WHEN {period} < 0 THEN 0 WHEN {period} > {last} THEN {last} ELSE {period} END"
+        entry = self._step(f"SUBSTRING('{table}', CAST({held} AS INTEGER) * 23 + 1, 23)")
+        change, before, after = (
+            f"CAST(SUBSTRING({entry}, {start}, {length}) AS DOUBLE)"
+            for start, length in ((1, 11), (12, 6), (18, 6))
+        )
+        return self._step(f"CASE WHEN {time} < {change} THEN {before} ELSE {after} END")

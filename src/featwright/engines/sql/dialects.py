@@ -56,6 +56,7 @@ class Dialect:
             said, each feature is a subquery.
         row: Carries the table's own columns through the steps.
         fence: Keeps the optimiser from merging steps, which would repeat each many times over.
+        opaque: The number `x`, such that no filter on it is rewritten in terms of earlier steps.
     """
 
     name: str
@@ -88,6 +89,7 @@ class Dialect:
     own_columns: str = ""
     row: str = "t.*"
     fence: str = ""
+    opaque: str = "{x}"
 
 
 # The accents of Latin, Greek and Cyrillic, the parts of Hangul, and the voicing of kana.
@@ -201,6 +203,7 @@ _ALL = (
             "FLOOR(x)": "IF(ABS({x}) < 1e18, FLOOR({x}), {x})",  # its own stops at 64 bits
         },
         expands_settings=True,
+        opaque="{x} + 0 * RAND()",
         own_columns="_fw_row.*",
         row="STRUCT(t.*) AS _fw_row",
     ),
