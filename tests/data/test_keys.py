@@ -82,3 +82,10 @@ def test_a_value_may_be_absent_and_keys_may_differ_in_case_alone(plan):
     assert not plan.transform(MAIN, tables={"orders": paid})["back"].any()
     twins = ORDERS.replace({"C8": "c9"})
     assert plan.transform_row({"customer": "c7", "x": 1}, tables={"orders": twins})["back"] == 0
+
+
+def test_a_code_for_missing_in_a_related_table_is_a_blank_with_a_warning():
+    orders = Related("orders", ORDERS.assign(score=[1, 2, -999] * 60), on="customer")
+    made = Formulas({"m": "mean_of(orders.score)"}, related=[orders], output="new")
+    with pytest.warns(match="Table 'orders': in column 'score', -999 lies far"):
+        assert set(made.fit_transform(MAIN)["m"]) == {1.5}

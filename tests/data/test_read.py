@@ -319,9 +319,12 @@ def test_what_a_reading_without_the_plan_has_lost_is_refused(fitted, later, mess
         plan.schema.values(read_table(path))
 
 
-def test_rows_between_two_stray_quotes_are_warned_of(save):
+def test_rows_between_two_stray_quotes_are_not_lost(save):
+    path = save('n,size,a\n1,"big,x\n2,small,y\n3,5",z\n4,tiny,x\n')
+    with pytest.raises(InputError, match="look like rows"):
+        read_table(path)
     with pytest.warns(FeatwrightWarning, match="look like rows"):
-        read_table(save('n,size,a\n1,"big,x\n2,small,y\n3,5",z\n4,tiny,x\n'))
+        assert len(read_table(path, separator=",")) == 2
     assert len(read_table(save('n,note,a\n1,"Dear Al,\nthanks, and\nbye",z\n2,hi,x\n'))) == 2
 
 
@@ -352,6 +355,13 @@ def test_an_order_of_dates_that_the_fit_never_saw_is_not_guessed():
     with pytest.raises(InputError, match="dayfirst=True"):
         schema["joined"].cell_values("3/4/24")
     assert schema["joined"].cell_values("3.4.24") == pd.Timestamp("2024-04-03").timestamp()
+
+
+def test_a_file_must_say_an_order_of_dates_that_the_fit_never_saw(save):
+    plan, path = like(EXPECTED[["joined"]]), save("joined,n\n03/04/2024,1\n")
+    with pytest.raises(InputError, match="--dayfirst or --monthfirst"):
+        read_table(path, like=plan)
+    assert read_table(path, like=plan, dayfirst=True)["joined"][0].month == 4
 
 
 def test_categories_that_look_like_numbers_later_stay_as_they_were(save):

@@ -161,6 +161,7 @@ def test_a_value_that_may_be_a_cap_or_a_price_is_kept():
     assert "--missing=999" in spec_of(cells).note
     assert values_of(cells) == cells
     assert values_of([*ROWS, *[99999] * 5], "zip")[-1] == 99999
+    assert values_of([*ROWS, *[999] * 5], "unit_price")[-1] == 999
     assert spec_of([*range(900, 1000), 999]).note == ""
 
 

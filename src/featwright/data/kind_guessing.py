@@ -142,7 +142,8 @@ def _of_numbers(name: str, column: pd.Series, finding: Finding) -> ColumnSpec:
     values = finding.reading.column(column, "number")[0]
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_label = names.names_a_code(name) or names.names_an_id(name)
-    if not is_label and (code := _missing_code(values, low) or _missing_code(values, high)):
+    extremes = () if is_label else (low,) if names.names_a_price(name) else (low, high)
+    if code := next(filter(None, (_missing_code(values, each) for each in extremes)), None):
         reading = replace(finding.reading, missing=(*finding.reading.missing, code))
         spec = _of_numbers(name, column, replace(finding, reading=reading))
         doubt = (

@@ -16,6 +16,7 @@ _ROW_WORDS = {"index", "idx", "no", "nr", "row", "rownames", "rownum", "serial",
 _CODE_WORDS = {"code", "fips", "plz", "postal", "postcode", "sku", "zip", "zipcode"}
 _AMOUNT_WORDS = {"avg", "count", "lines", "mean", "n", "num", "of", "per", "sum", "total"}
 _LABEL_WORDS = {"article", "model", "part", "ref", "serial", "ver", "version"} | _CODE_WORDS
+_PRICE_WORDS = {"amount", "charge", "cost", "fare", "fee", "paid", "price", "rent", "spend"}
 _DATE_WORDS = {"date", "datum", "day", "dob", "dt", "fecha", "month", "time", "timestamp"}
 _PERIOD_WORDS = {"cohort", "period", "vintage", "yearmonth", "ym", "yyyymm"}
 _MOMENT_WORDS = {
@@ -97,6 +98,10 @@ def names_a_code(name: str) -> bool:
     if not said or not _AMOUNT_WORDS.isdisjoint(said):
         return False
     return said[-1] in _CODE_WORDS or said[0] in ("code", "id") or names_an_id(said[-1])
+
+
+def names_a_price(name: str) -> bool:
+    return not _PRICE_WORDS.isdisjoint(words(name))
 
 
 def names_a_date(name: str) -> bool:

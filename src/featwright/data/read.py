@@ -17,6 +17,7 @@ import pandas as pd
 from featwright.data.cells.checks import (
     check_mostly_read,
     check_one_unit,
+    check_order_is_known,
     count_rows,
     form_in_words,
 )
@@ -246,6 +247,8 @@ class TableReader:
                 found = evidence[name].finding(telling, self._options, self._file.separator)
             else:
                 found = Finding(spec.form, self._with_codes(name, spec.reading))
+            if found.doubt and found.form == "date" and self._is_used(name):
+                check_order_is_known(name, [found.doubt], spec.reading)
             if (units := self._units.get(name)) and not spec.reading.units:
                 if self._is_used(name):
                     check_one_unit(name, units)

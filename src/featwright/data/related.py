@@ -274,6 +274,9 @@ def _link_related(
     sample = rows.frame.iloc[::step].reset_index(drop=True)
     time = None if related.time is None else _column(rows, str(related.time))
     specs = [_time_of(rows, s, links.time) if s.name == time else s for s in Schema.infer(sample)]
+    for spec in specs:
+        if spec.doubt and spec.reading.missing and spec.kind is Kind.NUMBER:
+            warn_caller(f"{rows.label}: in column {spec.name!r}, {spec.doubt.partition(':')[0]}.")
     specs = [with_levels(spec, sample, children[::step]) for spec in specs]
     is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
     link = Link(related.name, related.parent, keys, time, is_lookup, tuple(specs))

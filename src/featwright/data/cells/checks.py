@@ -96,8 +96,8 @@ def check_order_is_known(name: str, cells: list[Any], reading: Reading) -> None:
     if either and not any(map(_MONTH_FIRST.match, texts)):
         raise InputError(
             f"Column {name!r} showed no order of day and month at fit, so {either.strip()!r} could "
-            "be in either. Convert it to dates first, or use read_table(path, like=plan, "
-            "dayfirst=True), or False."
+            "be in either. Convert it to dates first, or use --dayfirst or --monthfirst (in "
+            "read_table with like=plan, dayfirst=True or False)."
         )
 
 

@@ -187,10 +187,10 @@ class Reading:
 
     def units_in(self, column: pd.Series) -> list[str]:
         """The units that a column's text is written with, the commonest first."""
-        texts = (
-            [c for c in distinct(column)[1] if type(c) is str] if column.dtype.kind == "O" else []
-        )
-        if self.notation in PAIR_PARTS or not _BEYOND_NUMBERS.search("".join(texts)):
+        if column.dtype.kind != "O" or self.notation in PAIR_PARTS:
+            return []
+        texts = [cell for cell in distinct(column)[1] if type(cell) is str]
+        if not _BEYOND_NUMBERS.search("".join(texts)):
             return []
         marked = (text.strip() for text in texts if _BEYOND_NUMBERS.search(text))
         parsed = (parse_number(text, self.decimal or ".") for text in marked)

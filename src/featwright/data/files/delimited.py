@@ -118,6 +118,12 @@ class Delimited(TableFile):
             check_length(f"A cell of {self.label}", len(cell))
             lines = [line.count(self.separator) for line in cell.split("\n")]
             is_rows = {*lines[1:-1], lines[0] + lines[-1]} == {gaps} and sum(lines) > 1
+            # With one separator a line, prose looks like rows too often.
+            if is_rows and gaps > 1 and self._options.separator is None:
+                raise InputError(
+                    f"{self.label}: the cell that starts {cell[:30]!r} {_SWALLOWED}. If it is one "
+                    "cell, give the --separator, and it is read so."
+                )
             if is_rows and not any(_SWALLOWED in doubt for doubt in self.doubts):
                 self.doubts.append(f"the cell that starts {cell[:30]!r} {_SWALLOWED}")
 
