@@ -115,7 +115,9 @@ def _linked(points: Floats, radius: float) -> Indices:
     _, nearest = KDTree(projected).query(projected, _LINKS, eps=0.5, distance_upper_bound=radius)
     rows, places = np.nonzero(nearest < len(points))
     others = nearest[rows, places]
-    squares = sum(np.square(axis[rows] - axis[others]) for axis in points.T)
+    squares = np.zeros(len(rows))
+    for axis in points.T:
+        squares += np.square(axis[rows] - axis[others])
     near = squares <= radius**2
     links = coo_array((np.ones(near.sum()), (rows[near], others[near])), (len(points),) * 2)
     return group_codes([connected_components(links, directed=False)[1]])
