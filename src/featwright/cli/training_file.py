@@ -36,6 +36,8 @@ def features_of_training_rows(
     cells = file.whole().reindex(columns=reader.columns)
     reader.infer_other_columns(cells)
     table = reader.read(cells)
+    if table[target].isna().all():
+        return None
     which = "These are" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     try:
         features = _cross_fitted(
