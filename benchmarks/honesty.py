@@ -67,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tables", type=int, default=100)
     parser.add_argument(
-        "--first-seed", type=int, default=1000, help="The interval was tuned on seeds below 1000."
+        "--first-seed", type=int, default=2000, help="The interval was tuned on seeds below 2000."
     )
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.tables)

@@ -33,8 +33,8 @@ def interval(gain, margin, *, model="lightgbm", rows=400, stopped_early=False):
 
 
 def test_a_search_that_found_nothing_does_not_claim_to_be_sure():
-    assert interval(0.0, 0.0) == pytest.approx((-0.01, 0.01))
-    assert interval(0.0, 0.0, rows=1600) == pytest.approx((-0.005, 0.005))
+    assert interval(0.0, 0.0) == pytest.approx((-0.0075, 0.0075))
+    assert interval(0.0, 0.0, rows=900) == pytest.approx((-0.005, 0.005))
 
 
 def test_a_gain_may_shrink_for_trees_on_few_rows_but_not_for_a_line():

@@ -125,8 +125,8 @@ GAIN_LEARNT, SMALL_TABLE = 0.8, 600
 # A loss is mostly one search's bad luck, and another search repeats this share of it.
 LOSS_REPEATED = 0.25
 # Where no gain is confirmed, another search may still gain or lose this share of the error, over
-# the root of the rows: 1% on 400 rows.
-UNFOUND_GAIN = 0.2
+# the root of the rows: 0.5% on 900 rows.
+UNFOUND_GAIN = 0.15
 
 # Splitting, which comes before all of these
 
