@@ -38,6 +38,8 @@ def features_of_training_rows(
     table = reader.read(cells)
     if table[target].isna().all():
         return None
+    if table[target].isna().all():
+        return None
     which = "These are" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     try:
         features = _cross_fitted(
