@@ -55,7 +55,9 @@ def test_an_ignored_time_and_key_still_order_and_link(tmp_path):
     X = pd.DataFrame({"day": np.repeat(np.arange(60), 10), "shop": np.tile(list("abcdefghij"), 60)})
     y = pd.Series(rng.normal(size=(60, 10)).cumsum(axis=0).ravel(), name="sales")
     X = X.assign(x=rng.normal(size=600))
-    search = quick("linear", time="day", past=Past("shop"), ignore=["day", "shop"]).fit(X, y)
+    search = quick(
+        "linear", time="day", past=Past("shop"), label_span=0, ignore=["day", "shop"]
+    ).fit(X, y)
     search.plan_.save(tmp_path / "plan.json")
     result = Plan.load(tmp_path / "plan.json").transform(X, "table", tables={"past": X.join(y)})
     assert "past.sales" in formulas(search)[0]

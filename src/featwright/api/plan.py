@@ -89,6 +89,7 @@ class Plan(Public, PlanValue):
             output: "table" for all of the table's columns and then the features; "numeric" for
                 the model's input, as `transform` gives it; "new" for the features alone.
             keys: Columns that come first and untouched in those last two, to tell the rows apart.
+                One that is also an output gets the ending `_key`.
             allow_stale: Do not stop at a table that ended long before the rows of `table`.
         """
         from featwright.engines.sql import SqlEngine, SqlTable

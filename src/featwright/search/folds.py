@@ -188,7 +188,7 @@ class Folds:
 def can_hold_out(owners: Indices) -> bool:
     """Whether there are enough of these owners to test on some, and none has most of the rows."""
     sizes = np.bincount(owners)
-    return np.count_nonzero(sizes) >= 2 * FEWEST_GROUPS and 3 * int(sizes.max()) <= len(owners)
+    return int(np.count_nonzero(sizes)) >= 2 * FEWEST_GROUPS and 3 * int(sizes.max()) <= len(owners)
 
 
 def _by_splitter(splitter: Any, data: Dataset) -> list[Split]:

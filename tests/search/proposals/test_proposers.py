@@ -86,7 +86,7 @@ COMPANIONS = {"not": ["and"]}
 
 def table():
     rng = np.random.default_rng(0)
-    shop = rng.integers(90, size=ROWS)
+    shop = rng.permutation(ROWS) % 75  # eight rows each: a search pools keys of under five
     start = pd.Timestamp("2021") + pd.to_timedelta(rng.integers(0, 1095 * 1440, ROWS), "min")
     serial = rng.integers(40, size=ROWS).astype(str)
     return pd.DataFrame(
@@ -100,7 +100,7 @@ def table():
             "q": rng.random(ROWS) < 0.5,
             "colour": rng.choice(["blue", "green", "red"], ROWS),
             "shop": [f"s{code}" for code in shop],
-            "price": rng.uniform(10, 50, 90)[shop] + rng.normal(0, 3, ROWS),
+            "price": rng.uniform(10, 50, 75)[shop] + rng.normal(0, 3, ROWS),
             "swing": rng.normal(size=ROWS) * np.where(shop % 2, 8, 0.5),
             "model": rng.choice(["Audi ", "Fiat ", "Seat "], ROWS) + serial,
             "code": rng.choice(["0A", "0B", "1A", "1B"], ROWS) + serial,

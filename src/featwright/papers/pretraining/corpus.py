@@ -77,8 +77,8 @@ def _read(name: str, entry: Any, homes: Sequence[Path]) -> Problem:
 
 
 def problem_of(X: pd.DataFrame, y: Any, **settings: Any) -> Problem:
-    """The problem that `FeatureSearch(**settings)` would search."""
-    search = FeatureSearch(**settings)
+    """The problem that `FeatureSearch(**settings)` would search, with rows split at random."""
+    search = FeatureSearch(split="random", **settings)
     return prepare(Settings(**search.get_params(deep=False)), X, y, None, None).problem
 
 
