@@ -1,16 +1,22 @@
-"""One real database for each dialect. Each fixture loads a frame as a table and runs a query."""
+"""One SQL engine for each dialect. Each fixture loads a frame as a table and runs a query.
+
+The engines keep their default settings. Only the session's time zone is set, and not to UTC.
+"""
 
 import os
 import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from copy import deepcopy
 
 import duckdb
 import pandas as pd
 import pytest
 
+DIALECTS = ["duckdb", "sqlite", "postgres", "spark", "bigquery"]
 _TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
+_BIGQUERY_TYPES = {"f": "DOUBLE", "i": "INT64", "b": "BOOL", "M": "DATETIME"}
 
 
 def _quoted(name):
@@ -26,6 +32,8 @@ def _rows(frame):
 
 
 def _sql_type(dtype):
+    if dtype == "float32":
+        return "REAL"
     return "TIMESTAMPTZ" if getattr(dtype, "tz", None) else _TYPES.get(dtype.kind, "TEXT")
 
 
@@ -83,11 +91,7 @@ def on_spark(tmp_path_factory):
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        # Compiling a query of this size costs far more than interpreting it on a few rows.
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.log.level": "OFF",
-        "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
     }
     with pytest.MonkeyPatch.context() as patch:
@@ -97,7 +101,11 @@ def on_spark(tmp_path_factory):
             spark_sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
         )
 
-    def run(query, frame, table="rows"):
+    def run(query, frame, table="rows", zone=None):
+        # In any zone but UTC, a column of instants stops the query.
+        has_instants = any(getattr(dtype, "tz", None) for dtype in frame.dtypes)
+        zone = zone or ("UTC" if has_instants else "America/New_York")
+        session.conf.set("spark.sql.session.timeZone", zone)
         path = folder / f"{len(list(folder.iterdir()))}.parquet"
         frame.to_parquet(path, index=False, coerce_timestamps="us")
         view = "`" + table.replace("`", "``") + "`"
@@ -113,7 +121,84 @@ def on_spark(tmp_path_factory):
     session.stop()
 
 
-@pytest.fixture(params=["duckdb", "sqlite", "postgres", "spark"])
+def _bigquery_type(dtype):
+    return "TIMESTAMP" if getattr(dtype, "tz", None) else _BIGQUERY_TYPES.get(dtype.kind, "STRING")
+
+
+def _bigquery_value(cell, kind):
+    """Give the fields of ZetaSQL's message for one value."""
+    if cell is None:
+        return {}
+    if kind == "DATETIME":
+        day = cell.year << 9 | cell.month << 5 | cell.day
+        packed = day << 17 | cell.hour << 12 | cell.minute << 6 | cell.second
+        cell = {"bit_field_datetime_seconds": packed, "nanos": cell.microsecond * 1000}
+    return {f"{kind.lower()}_value": str(cell) if kind == "STRING" else cell}
+
+
+def _bigquery_cell(value):
+    kind = value.WhichOneof("value")
+    if kind == "timestamp_value":
+        return value.timestamp_value.ToDatetime()
+    return getattr(value, kind) if kind else None
+
+
+@pytest.fixture(scope="session")
+def on_bigquery():
+    """Runs on ZetaSQL, which is the reference engine of BigQuery's language."""
+    pytest.importorskip("zetasql", reason="no ZetaSQL: pip install zetasql")
+    import wasmtime
+    from zetasql import types
+    from zetasql.api import CatalogBuilder
+    from zetasql.core import ZetaSqlLocalService
+    from zetasql.wasi._pb2.zetasql.local_service.local_service_pb2 import EvaluateQueryResponse
+
+    def quick_to_start():
+        # It is WebAssembly, which takes most of a minute to compile unless it is in the cache.
+        config = wasmtime.Config()
+        config.cache = True
+        config.cranelift_opt_level = "none"
+        return config
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("zetasql.core.wasm_client.Config", quick_to_start)
+        service = ZetaSqlLocalService.get_instance()
+    language = types.LanguageOptions.maximum_features()
+    language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
+    language.enabled_language_features += [
+        types.LanguageFeature.FEATURE_ANNOTATION_FRAMEWORK,
+        types.LanguageFeature.FEATURE_COLLATION_SUPPORT,
+    ]
+    functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
+    catalog = CatalogBuilder("tests").with_builtin_functions(functions).build()
+    options = types.AnalyzerOptions(language_options=language, default_timezone="UTC")
+    blank = types.EvaluateQueryRequest(options=options, simple_catalog=catalog).to_proto()
+    tables = {}
+
+    def run(query, frame, table="rows"):
+        tables[table] = frame
+        request = deepcopy(blank)
+        request.sql = query
+        for name, stored in tables.items():
+            kinds = list(map(_bigquery_type, stored.dtypes))
+            declared = request.simple_catalog.table.add(name=name)
+            for column, kind in zip(stored, kinds, strict=True):
+                declared.column.add(name=column, type={"type_kind": f"TYPE_{kind}"})
+            content = request.table_content[name].table_data
+            content.SetInParent()
+            for row in _rows(stored):
+                content.row.add(cell=map(_bigquery_value, row, kinds))
+        # The binding's own `evaluate_query` loses the values of timestamps.
+        result = service.wasm_client.call_grpc_func(
+            "ZetaSqlLocalService_EvaluateQuery", request, EvaluateQueryResponse
+        )
+        cells = [list(map(_bigquery_cell, row.cell)) for row in result.content.table_data.row]
+        return pd.DataFrame(cells, columns=[column.name for column in result.prepared.columns])
+
+    return run
+
+
+@pytest.fixture(params=DIALECTS)
 def database(request):
     """Runs a plan's query on a frame."""
     run = request.getfixturevalue(f"on_{request.param}")

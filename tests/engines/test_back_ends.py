@@ -135,6 +135,7 @@ def plan():
         classes=(SHOPS[1], "1", "other"),
         kinds={"answer": "boolean", "grade": "category", "sku": "category"},
         operators=OWN,
+        as_written=True,
     )
     first = replace(fitted.features[0], bounds=(-0.1, 2.0))
     return replace(fitted, features=(first, *fitted.features[1:]))
@@ -178,16 +179,17 @@ def test_exported_python(plan, rows, expected):
     pd.testing.assert_frame_equal(actual, expected, check_exact=True)
 
 
-def test_sql(database, plan, rows, expected):
+def test_sql(database, plan, rows, expected, request):
+    if "bigquery" in request.node.name:  # ZetaSQL takes a third of a second for each row
+        rows, expected = rows[:40], expected[:40]
     actual = database(plan, rows, TABLE)
     assert list(actual.columns) == [*rows.columns, *expected.columns]
     assert actual["extra"].tolist() == rows["extra"].tolist()
     assert_same_features(plan, actual, expected)
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
-def test_sql_that_is_not_run_is_one_select_with_no_function_of_duckdb(plan, dialect):
-    (query,) = sqlglot.parse(plan.to_sql(TABLE, dialect), read=dialect)
+def test_sql_for_snowflake_is_one_select_with_no_function_of_duckdb(plan):
+    (query,) = sqlglot.parse(plan.to_sql(TABLE, "snowflake"), read="snowflake")
     assert [name.lower() for name in query.named_selects] == ["*", *plan.output_names("new")]
     unknown = {node.name for node in query.find_all(sqlglot.exp.Anonymous)}
-    assert unknown <= {"ERROR", "SYSTEM$TYPEOF"}
+    assert unknown <= {"SYSTEM$TYPEOF"}

@@ -9,12 +9,17 @@ from featwright.formulas import Target, describe, parse, with_own
 from featwright.plan.value import Feature
 
 
-def make_plan(table, formulas, y=None, *, kinds=None, operators=None, classes=(), **settings):
+def make_plan(
+    table, formulas, y=None, *, kinds=None, operators=None, classes=(), as_written=False, **settings
+):
     """`formulas` is a list, whose features are f0, f1 ..., or a dictionary by name."""
     named = formulas if isinstance(formulas, dict) else {f"f{i}": f for i, f in enumerate(formulas)}
     known = with_own(operators) | {operator.name: operator for operator in operators or ()}
     trees = {name: parse(text, known) for name, text in named.items()}
-    features = [Feature(name, f, describe(f), None, 0.5, "test") for name, f in trees.items()]
+    features = [
+        Feature(name, f, describe(f), None, 0.5, "test", as_written=as_written)
+        for name, f in trees.items()
+    ]
     schema = Schema.infer(table, kinds)
     target = None if y is None else Target(np.asarray(y, dtype=float), None, classes)
     return fit_plan(schema, schema.values(table), target, features, **settings)

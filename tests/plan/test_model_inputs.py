@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from databases import DIALECTS
 from plan.support import SHOP_FORMULAS, make_plan, shops
 
 TRAIN, Y = shops()
@@ -11,7 +12,7 @@ NEW = shops(40, seed=1)[0].replace({"shop": {"east": "west"}}).assign(items=np.a
 NEW.loc[3, "when"], NEW.loc[5, "price"] = pd.NaT, 1e7
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark"])
+@pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("linear", [False, True])
 def test_sql_gives_the_numeric_output(request, dialect, linear):
     plan = make_plan(TRAIN, SHOP_FORMULAS, Y, one_hot=linear, bounded=linear, dropped=["items"])

@@ -116,6 +116,11 @@ class SqlEngine(Engine[str]):
         states: States,
         with_own_columns: bool = False,
     ) -> str:
+        if taken := [spec.name for spec in leaves if spec.name.casefold().startswith("_fw")]:
+            raise InputError(
+                f"The query's own names start with _fw, and so does the column {taken[0]!r}. "
+                "Rename it, and fit again."
+            )
         translator = self._translator
         joins = ""
         values: dict[Window, str] = {}
@@ -174,9 +179,16 @@ def _numeric_outputs(plan: PlanValue) -> Iterator[tuple[str, Callable[[Expressio
 
 
 def _after_keys(keys: Sequence[str], outputs: _Outputs) -> _Outputs:
-    if taken := [key for key in keys if key.casefold() in map(str.casefold, outputs)]:
-        raise InputError(f"{taken[0]!r} is among the outputs already, so it cannot be a key too.")
-    return {**{key: partial(Expressions.key, name=key) for key in keys}, **outputs}
+    """Put the keys first. One that is an output too, as a time may be, is named like `time_key`."""
+    taken = {name.casefold() for name in outputs}
+    first: dict[str, Callable[[Expressions], str]] = {}
+    for key in dict.fromkeys(keys):
+        name = key
+        while name.casefold() in taken or (name != key and name in keys):
+            name += "_key"
+        taken.add(name.casefold())
+        first[name] = partial(Expressions.key, name=key)
+    return {**first, **outputs}
 
 
 def _warn_of_types(plan: PlanValue, also: Iterable[str]) -> None:

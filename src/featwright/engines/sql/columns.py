@@ -3,6 +3,8 @@
 SQL reads the commonest spellings of each notation, and stops the query at any other.
 """
 
+from collections.abc import Sequence
+
 from featwright.data import ColumnSpec
 from featwright.data.cells.dates import UNIX_LIMIT, UNIX_SCALES
 from featwright.data.cells.notations import (
@@ -15,7 +17,7 @@ from featwright.data.cells.notations import (
     YEAR_MONTH,
 )
 from featwright.data.cells.reading import BLANKS
-from featwright.data.links import Key
+from featwright.data.links import Key, Link
 from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps
 from featwright.formulas import LARGEST, sql_number
@@ -57,12 +59,29 @@ def key_sql(column: str, key: Key, translator: Translator) -> str:
     x = translator.column(column)
     if key.form == "number":
         return x
-    text = f"NULLIF({_tidied(_trimmed(x, translator), column, translator)}, '')"
+    # A timestamp at midnight is the same key as its date.
+    midnight = f"CASE WHEN {translator.dialect.is_text.format(x=x)} THEN '' ELSE ' 00:00:00' END"
+    trimmed = f"REPLACE({_trimmed(x, translator)}, {midnight}, '')"
+    text = f"NULLIF({_tidied(trimmed, x, column, translator)}, '')"
     if key.form == "text":
         return text
-    bare = "COALESCE(NULLIF(LTRIM(_fw_x, '0'), ''), '0')"
-    digits = f"CASE WHEN LTRIM(_fw_x, '{_DIGITS}') = '' THEN {bare} ELSE _fw_x END"
+    # 007 and 7.00 are both 7, and 0 is the empty text. SQLite cannot parse much deeper calls.
+    digits = (
+        f"CASE WHEN LTRIM(_fw_x, '{_DIGITS}') = '' THEN LTRIM(_fw_x, '0') "
+        f"WHEN RTRIM(LTRIM(_fw_x, '{_DIGITS}'), '0') = '.' AND _fw_x NOT LIKE '.%' "
+        "THEN RTRIM(TRIM(_fw_x, '0'), '.') ELSE _fw_x END"
+    )
     return translator.translate(digits, x=text)
+
+
+def is_single_sql(link: Link, keys: Sequence[str], translator: Translator) -> str:
+    """Write a condition for HAVING that stops the query where a lookup's key has come to repeat."""
+    is_repeated = " AND ".join(["COUNT(*) > 1", *(f"{key} IS NOT NULL" for key in keys)])
+    names = ", ".join(key.ours for key in link.keys)
+    failure = translator.failure(
+        f"MAX({keys[0]})", f"{names} of {link.name}", "each key only once", "INTEGER"
+    )
+    return f"CASE WHEN {is_repeated} THEN {failure} ELSE 1 END = 1"
 
 
 def needed_type(spec: ColumnSpec) -> str:
@@ -186,7 +205,8 @@ def _boolean(x: str, steps: Steps) -> str:
 
 def _timestamp(x: str, spec: ColumnSpec, translator: Translator) -> str:
     """Read a date. Text must be in ISO order, since a database silently guesses at 03/04/2024."""
-    dialect, text = translator.dialect, translator.cast(x, "TEXT")
+    dialect = translator.dialect
+    text = dialect.iso_text.format(x=x) or translator.cast(x, "TEXT")
     is_unix, codes = spec.reading.notation in UNIX_SCALES, spec.reading.missing
     is_month = spec.reading.notation == YEAR_MONTH
     digits = "Unix times, " if is_unix else "months such as 202311, " if is_month else ""
@@ -250,7 +270,7 @@ def _text(x: str, spec: ColumnSpec, steps: Steps) -> str:
     )
     spelt = steps.add(f"CASE WHEN {blank} THEN NULL{cases} ELSE {text} END")
     if reading.tidied:
-        spelt = _tidied(spelt, spec.cells_from, translator)
+        spelt = _tidied(spelt, spelt, spec.cells_from, translator)
     if reading.notation == "interval":
         for long, short in WHOLE_EDGES:
             spelt = f"REPLACE({spelt}, '{long}', '{short}')"
@@ -289,6 +309,10 @@ def _spellings(
     if wanted == "numbers":
         starts = "".join(sorted({*_DIGITS, *"+-.,(", *(unit[:1] for unit in reading.units)}))
         refused = [(f"{is_text} AND {x} LIKE '%.%'", failure)] if reading.decimal == "," else []
+        if reading.notation == "float32":  # 0.10000000149 is the category 0.1, which SQL cannot see
+            significant = f"LTRIM(REPLACE({digits}, '.', ''), '0')"
+            too_long = translator.failure_as_text(x, spec.cells_from, "numbers of up to 9 digits")
+            refused.append((f"{fraction[0]} AND LENGTH(RTRIM({significant}, '0')) > 9", too_long))
         return [
             *refused,
             (f"LOWER({x}) = 'true'", "'1'"),
@@ -325,11 +349,12 @@ def _trimmed(x: str, translator: Translator) -> str:
     return f"CASE WHEN {dialect.is_bare.format(x=text)} THEN {text} ELSE {trimmed} END"
 
 
-def _tidied(text: str, column: str, translator: Translator) -> str:
-    """Do what `tidy` does. A dialect that cannot compose accents stops at one that is apart."""
+def _tidied(text: str, cell: str, column: str, translator: Translator) -> str:
+    """Do what `tidy` does. A dialect that cannot compose accents stops if `cell` needs that."""
     dialect = translator.dialect
     plain = translator.translate("REPLACE(_fw_x, CHR(160), ' ')", x=text)
     if dialect.composed:
         return dialect.composed.format(x=plain)
-    failure = translator.failure_as_text(text, column, "text with its accents composed (NFC)")
-    return f"CASE WHEN {dialect.has_marks.format(x=text)} THEN {failure} ELSE {plain} END"
+    failure = translator.failure_as_text(cell, column, "text with its accents composed (NFC)")
+    has_marks = dialect.has_marks.format(x=translator.cast(cell, "TEXT"))
+    return f"CASE WHEN {has_marks} THEN {failure} ELSE {plain} END"

@@ -30,18 +30,24 @@ class Dialect:
         aliases: Other names that users may give.
         is_text: Whether the column's type is text, or an enum of texts.
         fail: Stops the query with the text `{message}`, in the place of a value of `{type}`.
-        number: The column as a 64-bit float.
+        number: The column as a 64-bit float. A 32-bit one has the value that a client is sent.
         not_number: Finds what `number` would not refuse by itself, or not clearly.
         date: The column as a timestamp in UTC.
-        text: The column as text, with 5.0 spelled 5.
+        text: The column as text, with 5.0 spelled 5, and with no collation that could make two
+            different texts equal.
+        iso_text: The column as text, where a plain cast spells a date as the session likes.
         byte_order: Text that sorts by code point.
         distinct_words: How many different parts a text's spaces divide it into.
         composed: Text with its accents composed. Without that, `has_marks` finds one that is not.
         is_bare: Finds text that needs no trimming, where that is much faster than to trim it.
         is_moment: Finds a date that needs no checks of its spelling, where those are slow.
         item: The one of the `{values}` at place `{x}`, counted from 1, where that is fast.
-        place: The place of a text among the `{levels}`, counted from 0. `item` needs it.
-        hashed_place: The same, for many levels.
+        place: The place of a key among the `{levels}`, counted from 0. `item` needs it.
+        hashed_place: The same, for many texts. `{places}` is a JSON object of their places.
+        number_place: The same, for a number among levels that are in order.
+        compiles: Whether it compiles each branch of a CASE to machine code. For a long lookup that
+            takes far longer than the query itself, so `item` is used for all of those.
+        total_weight: The sum of the `{weights}` of those `{terms}` that a text contains.
         timestamp: The type of a time with no zone.
         partition: A key as PARTITION BY takes it.
         capitalises: Whether a name that was created without quotes is stored in capitals.
@@ -67,6 +73,7 @@ class Dialect:
     text: str
     distinct_words: str
     aliases: tuple[str, ...] = ()
+    iso_text: str = ""
     composed: str = ""
     has_marks: str = ""
     is_bare: str = ""
@@ -74,6 +81,9 @@ class Dialect:
     item: str = ""
     place: str = ""
     hashed_place: str = ""
+    number_place: str = ""
+    compiles: bool = False
+    total_weight: str = ""
     timestamp: str = "TIMESTAMP"
     partition: str = "{x}"
     capitalises: bool = False
@@ -94,7 +104,8 @@ class Dialect:
 
 # The accents of Latin, Greek and Cyrillic, the parts of Hangul, and the voicing of kana.
 _MARKS = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
-_SQLITE_PARTS = {
+# Each part of a date, with its code in STRFTIME.
+_DATE_PARTS = {
     "YEAR": "Y",
     "MONTH": "m",
     "DAY": "d",
@@ -102,6 +113,20 @@ _SQLITE_PARTS = {
     "HOUR": "H",
     "MINUTE": "M",
 }
+# COALESCE gives a domain's base type.
+_POSTGRES_TYPE = "PG_TYPEOF(COALESCE({x}, NULL))"
+_POSTGRES_ISO = "(TO_JSON({x}) #>> '{{}}')"
+# A client is sent a real as 0.1, and a plain cast would make that 0.10000000149.
+_POSTGRES_REAL = "CAST(CAST({x} AS TEXT) AS DOUBLE PRECISION)"
+_POSTGRES_IS_REAL = f"{_POSTGRES_TYPE} = CAST('real' AS REGTYPE)"
+# Spark's TIMESTAMP reaches pandas on the session's clock, but a file in UTC. The two must agree.
+_SPARK_ZONE_CHECK = (
+    "WHEN TYPEOF({x}) = 'timestamp' AND "
+    "CURRENT_TIMEZONE() NOT RLIKE '^(Etc/)?(UTC|GMT|Z|[+]00:00)$' THEN RAISE_ERROR('A TIMESTAMP "
+    "column needs the time zone UTC. Set spark.sql.session.timeZone, or cast it to TIMESTAMP_NTZ.')"
+)
+_SPARK_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+_SPARK_MICROSECOND = "INTERVAL '0.000001' SECOND"
 
 _ALL = (
     Dialect(
@@ -114,8 +139,8 @@ _ALL = (
         "AND {x} IS NOT NULL",
         date="IF(REGEXP_MATCHES(CAST({x} AS TEXT), ':.*[-+Z]'), "
         "MAKE_TIMESTAMP(EPOCH_US(CAST({x} AS TIMESTAMPTZ))), CAST({x} AS TIMESTAMP))",
-        text="IF(TYPEOF({x}) IN ('DOUBLE', 'FLOAT'), "
-        "REGEXP_REPLACE(CAST({x} AS TEXT), '[.]0$', ''), CAST({x} AS TEXT))",
+        text="(IF(TYPEOF({x}) IN ('DOUBLE', 'FLOAT'), "
+        """REGEXP_REPLACE(CAST({x} AS TEXT), '[.]0$', ''), CAST({x} AS TEXT)) COLLATE "C")""",
         distinct_words="LEN(LIST_DISTINCT(STRING_SPLIT({x}, ' ')))",
         composed="NFC_NORMALIZE({x})",
         is_bare="ASCII({x}) BETWEEN 33 AND 126 AND ASCII({x}[-1]) BETWEEN 33 AND 126",
@@ -145,7 +170,7 @@ _ALL = (
         translates=False,
         functions={
             f"{part}(x)": f"CAST(STRFTIME('%{code}', {{x}}) AS INTEGER)"
-            for part, code in _SQLITE_PARTS.items()
+            for part, code in _DATE_PARTS.items()
         }
         | {
             "ISODOW(x)": "(STRFTIME('%w', {x}) + 6) % 7 + 1",
@@ -159,21 +184,37 @@ _ALL = (
     Dialect(
         "postgres",
         aliases=("postgresql",),
-        # An enum's type has a name of the user's own. COALESCE gives a domain's base type.
-        is_text="CAST(PG_TYPEOF(COALESCE({x}, NULL)) AS TEXT) NOT IN ('smallint', 'integer', "
+        # An enum's type has a name of the user's own.
+        is_text=f"CAST({_POSTGRES_TYPE} AS TEXT) NOT IN ('smallint', 'integer', "
         "'bigint', 'numeric', 'real', 'double precision', 'boolean', 'date', "
         "'timestamp without time zone', 'timestamp with time zone')",
         fail="CAST({message} AS {type})",
-        number="CAST({x} AS DOUBLE PRECISION)",
-        date="CASE WHEN CAST({x} AS TEXT) ~ ':.*[-+Z]' "
+        number=f"CASE WHEN {_POSTGRES_IS_REAL} THEN {_POSTGRES_REAL} "
+        "ELSE CAST({x} AS DOUBLE PRECISION) END",
+        date=f"CASE WHEN {_POSTGRES_ISO} ~ ':.*[-+Z]' "
         "THEN CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST({x} AS TIMESTAMP) END",
-        text="CAST({x} AS TEXT)",
+        # A database's default collation always tells different texts apart.
+        text=f"(CASE WHEN {_POSTGRES_IS_REAL} THEN CAST({_POSTGRES_REAL} AS TEXT) "
+        f"WHEN {_POSTGRES_TYPE} = ANY(CAST('{{{{date, timestamp, timestamptz}}}}' AS REGTYPE[])) "
+        f"THEN REPLACE({_POSTGRES_ISO}, 'T', ' ') "
+        'ELSE CAST({x} AS TEXT) END COLLATE "default")',
+        iso_text=_POSTGRES_ISO,
         distinct_words="(SELECT COUNT(DISTINCT _fw_word) "
         "FROM UNNEST(STRING_TO_ARRAY({x}, ' ')) AS _fw_word)",
         composed="NORMALIZE({x}, NFC)",
         not_number="CAST({x} AS TEXT) !~* "
         "'^[[:space:]]*[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|nan|inf|infinity) *$'",
         byte_order='{x} COLLATE "C"',
+        item="(CAST(ARRAY[{values}] AS DOUBLE PRECISION[]))[{x}]",
+        place="(ARRAY_POSITION(ARRAY[{levels}], {x}) - 1)",
+        hashed_place="CAST(CAST({places} AS JSONB) ->> {x} AS INTEGER)",
+        number_place="(SELECT WIDTH_BUCKET({x}, _fw_levels) - 1 "
+        "FROM (SELECT CAST(ARRAY[{levels}] AS DOUBLE PRECISION[]) AS _fw_levels) AS _fw_list "
+        "WHERE _fw_levels[WIDTH_BUCKET({x}, _fw_levels)] = {x})",
+        compiles=True,
+        total_weight="(SELECT COALESCE(SUM(_fw_weight), 0) "
+        "FROM UNNEST(ARRAY[{terms}], CAST(ARRAY[{weights}] AS DOUBLE PRECISION[])) "
+        "AS _fw_terms(_fw_term, _fw_weight) WHERE STRPOS({x}, _fw_term) > 0)",
         functions={
             "DAYOFYEAR(x)": "EXTRACT(DOY FROM {x})",
             "ISODOW(x)": "EXTRACT(ISODOW FROM {x})",
@@ -185,21 +226,33 @@ _ALL = (
     ),
     Dialect(
         "spark",
-        is_text="TYPEOF({x}) = 'string'",
+        is_text="TYPEOF({x}) LIKE 'string%'",
         fail="RAISE_ERROR({message})",
         number="CAST({x} AS DOUBLE)",
         not_number="TRY_CAST({x} AS DOUBLE) IS NULL AND {x} IS NOT NULL",
-        date="CAST({x} AS TIMESTAMP)",
+        date=f"CASE {_SPARK_ZONE_CHECK} WHEN CAST({{x}} AS STRING) RLIKE ':.*[-+Z]' "
+        f"THEN {_SPARK_EPOCH} + UNIX_MICROS(CAST({{x}} AS TIMESTAMP)) * {_SPARK_MICROSECOND} "
+        "ELSE CAST({x} AS TIMESTAMP_NTZ) END",
         # By way of text, since even a branch never taken may not cast a date to a number.
-        text="IF(TYPEOF({x}) IN ('double', 'float') AND "
-        "TRY_CAST(CAST({x} AS STRING) AS DOUBLE) % 1 = 0, "
-        "CAST(TRY_CAST(TRY_CAST(CAST({x} AS STRING) AS DOUBLE) AS BIGINT) AS STRING), "
-        "CAST({x} AS STRING))",
+        # Bytes have no collation.
+        text=f"CASE {_SPARK_ZONE_CHECK} WHEN TYPEOF({{x}}) IN ('double', 'float') AND "
+        "TRY_CAST(CAST({x} AS STRING) AS DOUBLE) % 1 = 0 "
+        "THEN CAST(TRY_CAST(TRY_CAST(CAST({x} AS STRING) AS DOUBLE) AS BIGINT) AS STRING) "
+        "ELSE CAST(CAST(CAST({x} AS STRING) AS BINARY) AS STRING) END",
         distinct_words="SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
         has_marks=f"{{x}} RLIKE '{_MARKS}'",
+        item="ELEMENT_AT(ARRAY({values}), CAST({x} AS INT))",
+        place="(NULLIF(ARRAY_POSITION(ARRAY({levels}), {x}), 0) - 1)",
+        compiles=True,
+        total_weight="AGGREGATE(ZIP_WITH(ARRAY({terms}), ARRAY({weights}), (_fw_term, _fw_weight) "
+        "-> IF(CONTAINS({x}, _fw_term), _fw_weight, 0e0)), 0e0, (_fw_a, _fw_b) -> _fw_a + _fw_b)",
+        timestamp="TIMESTAMP_NTZ",
         functions={
             "ISODOW(x)": "WEEKDAY({x}) + 1",
-            "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
+            "EPOCH(x)": f"CAST(CAST(CAST({{x}} AS TIMESTAMP_NTZ) - {_SPARK_EPOCH} "
+            "AS DECIMAL(20, 6)) AS DOUBLE)",
+            "DATE_TRUNC('DAY', x)": "CAST(CAST({x} AS DATE) AS TIMESTAMP_NTZ)",
+            "MAKE_TIMESTAMP(x)": f"{_SPARK_EPOCH} + {{x}} * {_SPARK_MICROSECOND}",
             "FLOOR(x)": "IF(ABS({x}) < 1e18, FLOOR({x}), {x})",  # its own stops at 64 bits
         },
         expands_settings=True,
@@ -213,15 +266,15 @@ _ALL = (
         fail="ERROR({message})",
         number="CAST({x} AS FLOAT64)",
         date="CAST({x} AS TIMESTAMP)",
-        text="CAST({x} AS STRING)",
+        text="COLLATE(CAST({x} AS STRING), '')",
         distinct_words="(SELECT COUNT(DISTINCT _fw_word) FROM UNNEST(SPLIT({x}, ' ')) AS _fw_word)",
         composed="NORMALIZE({x}, NFC)",
         not_number="SAFE_CAST({x} AS FLOAT64) IS NULL AND {x} IS NOT NULL",
         partition="CAST({x} AS STRING)",  # it cannot partition by a float
         escapes_names=True,
         too_long="BigQuery refuses one of more than 1,024K",
-        functions={
-            "MINUTE(x)": "EXTRACT(MINUTE FROM {x})",
+        functions={f"{part}(x)": f"EXTRACT({part} FROM {{x}})" for part in _DATE_PARTS}
+        | {
             "ISODOW(x)": "MOD(EXTRACT(DAYOFWEEK FROM {x}) + 5, 7) + 1",
             "EPOCH(x)": "UNIX_MICROS({x}) / 1e6",
             "PI()": "ACOS(-1)",
@@ -243,7 +296,7 @@ _ALL = (
         "REGEXP_LIKE(CAST({x} AS VARCHAR), '.*:.*[-+Z].*') "
         "THEN CAST(CONVERT_TIMEZONE('UTC', CAST({x} AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ) "
         "ELSE CAST({x} AS TIMESTAMP_NTZ) END",
-        text="CAST({x} AS VARCHAR)",
+        text="COLLATE(CAST({x} AS VARCHAR), '')",
         distinct_words="ARRAY_SIZE(ARRAY_DISTINCT(SPLIT({x}, ' ')))",
         has_marks=f"REGEXP_INSTR({{x}}, '{_MARKS}') > 0",
         timestamp="TIMESTAMP_NTZ",

@@ -1,5 +1,6 @@
 """Write formulas, the lookups that they learnt, and the model's input as SQL expressions."""
 
+import json
 import math
 import sys
 from collections import defaultdict
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from featwright.data import Schema
+from featwright.data.cells.reading import EXACT_INTEGERS
 from featwright.engines.sql.columns import read_column
 from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps
@@ -94,7 +96,7 @@ class Expressions:
         levels = encoding.levels or ()
         keys, codes = np.array([*levels, None], object), np.r_[: len(levels), encoding.fill]
         lookup = Lookup((keys,), codes, UNSEEN)
-        return self._as_float(_lookup_sql(lookup, [self.value(category)], self._translator))
+        return self._as_float(_lookup_sql(lookup, [self.value(category)], self.steps))
 
     def _model_column(self, column: Column) -> str:
         """Read a column for a model, which gets a huge number clipped and not as a blank."""
@@ -126,7 +128,7 @@ class Expressions:
                 f"{call} cannot be written in SQL: the keys of its Lookup must be its inputs of "
                 'the kind "category", and none a constant.'
             )
-        return self.steps.add(self._as_float(_lookup_sql(lookup, keys, self._translator)))
+        return self.steps.add(self._as_float(_lookup_sql(lookup, keys, self.steps)))
 
     def _operator_sql(self, call: Call, args: list[SqlInput], state: Any) -> str:
         operator, template = call.operator, call.operator.sql
@@ -153,24 +155,44 @@ def _clipped(x: str, least: float, most: float) -> str:
     return f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
 
 
-def _lookup_sql(lookup: Lookup, keys: Sequence[SqlInput], translator: Translator) -> str:
+def _lookup_sql(lookup: Lookup, keys: Sequence[SqlInput], steps: Steps) -> str:
     """Write a lookup as one expression. Unlike a join, that keeps the rows in their order."""
+    translator, dialect = steps.translator, steps.dialect
     default = _finite_sql(lookup.default)
     entries = {row: _finite_sql(value) for row, value in lookup.entries.items()}
     entries = {row: value for row, value in entries.items() if value != default}
     levels = [_blank_last(cells) for cells in zip(*entries, strict=True)]
-    is_dense = math.prod(map(len, levels)) <= _SPARSEST * len(entries)
-    is_faster = len(levels) > 1 or bool(levels and keys[0].is_text)
-    if not (translator.dialect.item and is_faster and is_dense) or "NULL" in entries.values():
+    size = math.prod(map(len, levels))
+    is_dense = size <= _SPARSEST * len(entries)
+    if dialect.compiles:
+        is_listed = len(entries) > _FAN_OUT and size < EXACT_INTEGERS
+    else:
+        is_faster = len(levels) > 1 or bool(levels and keys[0].is_text)
+        is_listed = bool(dialect.item) and is_faster and is_dense
+    if not is_listed:
         return _nested_cases(entries, keys, default, translator)
     # To index a grid by one search for each key is much faster than CASEs within CASEs.
-    terms = ["1"]
-    for position, key in enumerate(keys):
-        stride = math.prod(map(len, levels[position + 1 :]))
-        terms.append(f"{stride} * {_place_among(levels[position], key, translator)}")
-    values = ", ".join(entries.get(row, default) for row in product(*levels))
-    found = translator.dialect.item.format(values=values, x=" + ".join(terms))
-    return f"COALESCE({found}, {default})"
+    strides = [math.prod(map(len, levels[after + 1 :])) for after in range(len(keys))]
+    place = " + ".join(
+        f"CAST({stride} AS BIGINT) * {_place_among(own, key, translator)}"
+        for stride, own, key in zip(strides, levels, keys, strict=True)
+    )
+    if is_dense:
+        values = [entries.get(row, default) for row in product(*levels)]
+    else:  # only the filled places of the grid are listed, and a second search finds among those
+        offsets = [
+            {level: stride * at for at, level in enumerate(own)}
+            for stride, own in zip(strides, levels, strict=True)
+        ]
+        filled = {
+            sum(offset[level] for offset, level in zip(offsets, row, strict=True)): value
+            for row, value in entries.items()
+        }
+        in_grid = SqlInput(steps.add(translator.as_float(place)), is_text=False)
+        place = _place_among(sorted(filled), in_grid, translator)
+        values = [filled[at] for at in sorted(filled)]
+    listed = ", ".join([*values, default])
+    return dialect.item.format(values=listed, x=f"1 + COALESCE({place}, {len(values)})")
 
 
 def _finite_sql(value: float) -> str:
@@ -178,20 +200,42 @@ def _finite_sql(value: float) -> str:
 
 
 def _blank_last(cells: Sequence[Any]) -> list[Any]:
-    return sorted(dict.fromkeys(cells), key=lambda level: level is None)
+    """List the distinct cells in order, with any blank at the end."""
+    levels = set(cells)
+    return sorted(levels - {None}) + ([None] if None in levels else [])
 
 
 def _place_among(levels: list[Any], key: SqlInput, translator: Translator) -> str:
     """Find a key's place among the levels, counted from 0. It is null for an unknown key."""
-    dialect, known = translator.dialect, [level for level in levels if level is not None]
-    if not (key.is_text and known):
+    known = [level for level in levels if level is not None]
+    if not (known and (key.is_text or translator.dialect.compiles)):
         places = {(level,): str(place) for place, level in enumerate(levels)}
         return _nested_cases(places, [key], "NULL", translator)
-    search = dialect.place if len(known) <= _FEW_LEVELS else dialect.hashed_place
-    place = search.format(x=key, levels=", ".join(map(translator.literal, known)))
+    place = _search(known, key, translator)
     if None in levels:
         return f"CASE WHEN {key} IS NULL THEN {len(known)} ELSE {place} END"
     return place
+
+
+def _search(levels: list[Any], key: SqlInput, translator: Translator) -> str:
+    """Find a key's place among levels that are in order, in the dialect's fastest way."""
+    dialect, literals = translator.dialect, translator.literals
+    if dialect.number_place and not key.is_text:
+        return dialect.number_place.format(x=key, levels=literals(levels))
+    if len(levels) <= _FEW_LEVELS:
+        return dialect.place.format(x=key, levels=literals(levels))
+    if dialect.hashed_place:
+        places = json.dumps({level: at for at, level in enumerate(levels)}, ensure_ascii=False)
+        return dialect.hashed_place.format(
+            x=key, levels=literals(levels), places=translator.literal(places)
+        )
+    # A list is read from its start, so a long one is divided into ranges.
+    size, ranges = max(_FEW_LEVELS, 4 * math.isqrt(len(levels))), ""
+    for start in range(0, len(levels), size):
+        part = levels[start : start + size]
+        place = dialect.place.format(x=key, levels=literals(part))
+        ranges += f"\n      WHEN {key} <= {translator.literal(part[-1])} THEN {start} + {place}"
+    return f"CASE{ranges} END"
 
 
 def _nested_cases(

@@ -80,6 +80,13 @@ class Steps:
         return self._text_step(self.dialect.distinct_words.format(x=self.step(text)))
 
     def weight_of_terms(self, text: str, weights: Mapping[str, float]) -> SqlInput:
+        if self.dialect.total_weight and weights:
+            total = self.dialect.total_weight.format(
+                x=self.step(text),
+                terms=", ".join(map(self.translator.literal, weights)),
+                weights=", ".join(map(sql_number, weights.values())),
+            )
+            return self._text_step(total)
         # The test is translated once, since there are thousands of terms.
         test = self.translator.condition(f"STRPOS({self.step(text)}, _fw_term) > 0")
         cases = [

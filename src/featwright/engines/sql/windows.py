@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from featwright.data.links import Link, Links
 from featwright.engines.sql.calendar import SqlCalendar
-from featwright.engines.sql.columns import key_sql, read_column, time_sql
+from featwright.engines.sql.columns import is_single_sql, key_sql, read_column, time_sql
 from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.staleness import stale_guards
 from featwright.engines.sql.steps import Steps, select_list
@@ -151,9 +151,11 @@ class _WindowJoin:
         table = steps.subquery(_aliased(keys | rest), source)
         if not link.is_lookup:
             return table
-        # Should a key ever repeat here, it still must not multiply the rows above it.
         single = [*keys, *(f"MAX({name}) AS {name}" for name in rest)]
-        return f"(SELECT {', '.join(single)} FROM {table} AS u GROUP BY {', '.join(keys)})"
+        return (
+            f"(SELECT {', '.join(single)} FROM {table} AS u GROUP BY {', '.join(keys)} "
+            f"HAVING {is_single_sql(link, list(keys), translator)})"
+        )
 
     def _summary(self, keys: Sequence[str], asked: str) -> str:
         """Aggregate the joined rows, to one for each distinct value of `keys`."""
