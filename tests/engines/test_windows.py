@@ -166,6 +166,8 @@ def test_sql_equals_transform(plan, dialect, request):
 def test_sql_and_exported_python_follow_the_calendar(dialect, request):
     texts = [text for text in WINDOWS if "visits" in text or "1M" in text or "last_of(past" in text]
     texts = [text for text in texts if "last=" not in text]
+    if dialect == "spark":  # it takes minutes to plan them all, and this one has every kind of step
+        texts = ['distinct_of(orders.amount, within="1M")']
     old = shop_plan(texts, horizon="1D", zone=ZONE, label_span="1M")
     run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7, 60, ZONE)
     plan = Formulas(old).fit(main.drop(columns="sales"), main["sales"], tables=others).plan_

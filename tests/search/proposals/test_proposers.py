@@ -86,7 +86,8 @@ COMPANIONS = {"not": ["and"]}
 
 def table():
     rng = np.random.default_rng(0)
-    shop = rng.permutation(ROWS) % 75  # eight rows each: a search pools keys of under five
+    # At least five rows each, since a search pools rarer keys.
+    shop = rng.permutation(np.r_[np.arange(375) % 75, rng.integers(75, size=ROWS - 375)])
     start = pd.Timestamp("2021") + pd.to_timedelta(rng.integers(0, 1095 * 1440, ROWS), "min")
     serial = rng.integers(40, size=ROWS).astype(str)
     return pd.DataFrame(
