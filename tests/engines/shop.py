@@ -190,7 +190,7 @@ def _one_window(window, row, others, rules, known):
     rows = rows.assign(
         x=rows[window.column] if window.column else 1.0, age=(row["day"] - rows["at"]) / DAY
     )
-    if where := window.where:
+    for where in window.where:
         cells = rows[where.field.column]
         met = _SIGNS[where.sign](cells, where.value).astype(float).mask(cells.isna())
         rows = rows.assign(x=met) if window.statistic == "share_of" else rows[met == 1]

@@ -1,6 +1,6 @@
 """How a plan's tables link, as plain values. No row is kept here."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -191,7 +191,7 @@ class Links:
         """The times and dates that must all have passed for a row to count."""
         read, dates = self.fields_of(window), []
         for link in self.path_of(window):
-            awaited = (date for column, date in link.waits if (link.name, column) in read)
+            awaited = (date for column, date in link.waits if Field(link.name, column) in read)
             dates += [Field(link.name, name) for name in (link.time, *awaited) if name]
         return tuple(dict.fromkeys(dates))
 
@@ -234,9 +234,14 @@ class Links:
                     streams += [Stream(link.name, by, name) for name in late or [link.time]]
         return list(dict.fromkeys(streams))
 
-    def scope_of(self, window: Window) -> tuple[str, tuple[Key, ...], tuple[Field, ...]]:
+    def scope_of(self, window: Window) -> Hashable:
         """What two windows must share to be computed from one join."""
-        return self.path_of(window)[-1].name, self.keys_of(window), self.dates_of(window)
+        return (
+            self.path_of(window)[-1].name,
+            self.keys_of(window),
+            self.dates_of(window),
+            window.via,
+        )
 
     def main_columns(self, window: Window) -> list[str]:
         """Those of the main table that it reads."""
@@ -310,9 +315,11 @@ def _check_tables(window: Window, links: Links) -> None:
     path = links.path_of(window)
     names = [link.name for link in path]
     if any(table not in names for table in (window.table, *(f.table for f in window.fields))):
-        raise InputError("The condition must be on the same table, or one above or below it.")
+        raise InputError("Its columns must be of one table, or of those above or below that.")
     if window.by and window.table != PAST:
         raise InputError("by= is for the past. A related table has its own key.")
+    if window.via and (window.table == PAST or path[0].name != window.table or not path[0].time):
+        raise InputError("via= is for a table that has a time, and links to the main table itself.")
     entities = [key.ours for key in path[0].keys]
     if stranger := next((name for name in window.by if name not in entities), None):
         raise InputError(f"{stranger!r} is not among the columns in Past's by, {entities}.")
@@ -321,17 +328,19 @@ def _check_tables(window: Window, links: Links) -> None:
 
 
 def _check_columns(window: Window, links: Links) -> None:
-    specs = [links.link(field.table).spec(field.column) for field in window.fields]
+    specs = {field: links.link(field.table).spec(field.column) for field in window.fields}
     numbers = (Kind.NUMBER, Kind.BOOLEAN, Kind.CONSTANT, Kind.EMPTY)
     takes_number = STATISTICS[window.statistic].takes == "number"
-    if takes_number and not (specs[0].numeric and specs[0].kind in numbers):
-        raise InputError(
-            f"{window.statistic} needs a number, and {specs[0].name!r} is a {specs[0].kind}. For a "
-            "category, use share_of with a condition, or distinct_of."
-        )
-    if where := window.where:
-        is_ordered = specs[-1].numeric and not isinstance(where.value, str)
-        if specs[-1].kind is Kind.DATE or not (is_ordered or where.sign in ("==", "!=")):
+    for spec in (specs[field] for field in window.operands if takes_number):
+        if not (spec.numeric and spec.kind in numbers):
+            raise InputError(
+                f"{window.statistic} needs a number, and {spec.name!r} is a {spec.kind}. For a "
+                "category, use share_of with a condition, or distinct_of."
+            )
+    for where in window.where:
+        spec = specs[where.field]
+        is_ordered = spec.numeric and not isinstance(where.value, str)
+        if spec.kind is Kind.DATE or not (is_ordered or where.sign in ("==", "!=")):
             raise InputError(
                 "A condition compares a number with a number, or a category by == or !=."
             )
@@ -342,6 +351,8 @@ def _check_time(window: Window, links: Links) -> None:
     if needs_time and not links.is_dated(window):
         raise InputError(f"This needs a time, and table {window.table!r} has none.")
     is_date = links.time is not None and links.time.kind is Kind.DATE
+    if window.statistic == "days_of" and not is_date:
+        raise InputError("Time is a number here, so it has no days.")
     if any(bool(span.unit) != is_date for span in window.spans):
         raise InputError(
             'Time is a date here, so a span needs a unit, as in "30D".'

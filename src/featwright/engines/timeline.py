@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from featwright.data.calendar import late_if_date_only, midnight
 from featwright.data.keys import check_some_match, check_spelling, key_codes, pairs
@@ -63,6 +64,8 @@ class Limits:
     def start(self, window: Window) -> Edge:
         if ago := window.ago:
             return Edge(self._timing.before, (ago, self._timing.reach(ago)))
+        if window.within and window.before:
+            return Edge(self._before_both, (window.before, window.within))
         if window.within:
             return Edge(self._timing.before, (window.within,))
         return Edge(np.subtract, (np.inf,))
@@ -75,7 +78,18 @@ class Limits:
             ends = [Edge(self._first_unknown)]
         if ago := window.ago:
             ends.append(Edge(self._timing.before, (ago, -self._timing.reach(ago))))
+        if window.before:
+            ends.append(Edge(self._timing.before, (window.before,)))
         return ends
+
+    def days(self, times: Floats) -> Floats:
+        """The start of each row's day."""
+        return midnight(
+            times, self._timing.zone if self._zone_of_days is None else self._zone_of_days
+        )
+
+    def _before_both(self, times: Floats, first: Span, second: Span) -> Floats:
+        return self._timing.before(self._timing.before(times, first), second)
 
     def _first_unknown(self, times: Floats) -> Floats:
         cut = self._timing.predicted_at(times) if self._is_cut else times
@@ -155,6 +169,8 @@ class Scope:
         self._links, self._tables = links, tables
         path, keys = links.path_of(example), links.keys_of(example)
         mains, owners = matched(main, tables[path[0].name], keys, path[0])
+        if example.via:
+            mains, owners = _followed(links, Field(example.table, example.via), main, tables)
         wanted = np.bincount(mains + 1, minlength=owners.max(initial=0) + 2) > 0
         self._rows = {path[0].name: np.flatnonzero((owners >= 0) & wanted[owners + 1])}
         for link in path[1:]:
@@ -212,6 +228,23 @@ class Scope:
                 own = late_if_date_only(own, days.zone)
             parts.append(own)
         return reduce(np.maximum, parts) if parts else np.zeros(len(self._rows[example.table]))
+
+
+def _followed(
+    links: Links, via: Field, main: FrameSource, tables: Mapping[str, FrameSource]
+) -> tuple[Indices, Indices]:
+    """Codes for the value that each main row's latest rows agree on, and for each row's own."""
+    latest = Window("last_of", via.table, via.column)
+    scope = Scope(links, latest, main, tables)
+    owners, levels = pd.factorize(tables[via.table].values(links.link(via.table).spec(via.column)))
+    codes = pd.Index(levels).get_indexer(pd.Index(scope.values(via), dtype=levels.dtype))
+    start, end = scope.timeline.only(codes >= 0).range_of(latest)
+    codes = np.append(codes[codes >= 0], -1)
+    changes = np.cumsum(np.diff(codes, prepend=-1) != 0)
+    mains = np.full(len(main), -1)
+    agree = (start < end) & (changes[start] == changes[end - 1])
+    mains[scope.asked] = np.where(agree, codes[start], -1)
+    return mains, owners
 
 
 def matched(

@@ -1,5 +1,6 @@
 """The values of windows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
@@ -10,7 +11,7 @@ import pandas as pd
 from featwright.data.links import Links
 from featwright.data.sources.base import FrameSource
 from featwright.engines.timeline import Scope, Timeline
-from featwright.formulas.evaluation import finite
+from featwright.formulas.evaluation import Evaluator, finite
 from featwright.formulas.window import Field, Window
 from featwright.kinds import Floats, Indices, Values
 
@@ -44,26 +45,41 @@ def _grouped(windows: Iterable[Window], key: Callable[[Window], Any]) -> list[li
 
 
 def _rows_counted(window: Window) -> Any:
-    return window.table, window.column, window.where, window.statistic == "share_of"
+    return window.table, window.column, window.where, window.per, window.statistic == "share_of"
 
 
 def _of_same_rows(windows: list[Window], scope: Scope) -> Iterable[tuple[Window, Values]]:
     """Rows whose value is blank, or that fail the condition, are as if they were not there."""
     first, timeline = windows[0], scope.timeline
     x: Values = np.zeros(len(timeline.times))
-    if first.column is not None:
-        x = scope.values(Field(first.table, first.column))
-    if first.where and first.statistic == "share_of":
-        x = scope.meets(first.where)
-    kept = ~pd.isna(x)
-    if first.where and first.statistic != "share_of":
-        kept &= scope.meets(first.where) == 1
+    if first.value is not None:
+        x = Evaluator({field.name: scope.values(field) for field in first.operands})(first.value)
+    met = math.prod(map(scope.meets, first.where), start=np.ones(len(x)))
+    if first.statistic == "share_of":
+        x = met
+    kept = ~pd.isna(x) & ((met == 1) | (first.statistic == "share_of"))
+    if first.per:
+        x, kept = _totals(x, kept, timeline, scope.values(Field(first.table, first.per)))
     if not kept.all():
         x, timeline = x[kept], timeline.only(kept)
     step = max(_RANGES_AT_ONCE // max(len(scope.asked), 1), 1)
     for alike in _grouped(windows, lambda w: (_PASSES.get(w.statistic, w.statistic), w.half_life)):
         for some in (alike[start : start + step] for start in range(0, len(alike), step)):
             yield from zip(some, _one_pass(some, x, timeline, scope.time_unit), strict=True)
+
+
+def _totals(
+    x: Values, kept: np.ndarray, timeline: Timeline, labels: Values
+) -> tuple[Values, np.ndarray]:
+    """Add up the kept rows of each key, moment and label, and keep only the first of them."""
+    rows = np.flatnonzero(kept & ~pd.isna(labels))
+    moments, codes = pd.factorize(timeline.stamps[rows])[0], pd.factorize(labels[rows])[0]
+    _, firsts, groups = np.unique(
+        moments * len(rows) + codes, return_index=True, return_inverse=True
+    )
+    totals = np.full(len(x), np.nan)
+    totals[rows[firsts]] = np.bincount(groups, x[rows])
+    return totals, ~np.isnan(totals)
 
 
 def _one_pass(
@@ -102,12 +118,48 @@ def _statistic(
     if name == "trend_of":
         _, squares, _, joint = reduced([times, nothing, x, nothing], merged_trend, start, end)
         return joint / squares * unit
+    if name == "median_of":
+        return medians(x, start, end)
+    if name == "days_of":
+        return _changes(timeline.limits.days(times), start, end) + (start < end)
+    if name == "gap_of":
+        padded = np.append(times, np.nan)
+        return (padded[end - 1] - padded[start]) / _changes(times, start, end) / unit
     if name not in ("value_of", "since_first", "since_last"):
         raise NotImplementedError(f"Nothing here computes the statistic {name}.")
     row = np.where(start < end, end - 1 if name == "since_last" else start, -1)
     if name == "value_of":
         return np.append(x, None if x.dtype == object else np.nan)[row]  # type: ignore[arg-type]
     return (np.resize(timeline.clock.asked, len(row)) - np.append(times, np.nan)[row]) / unit
+
+
+def _changes(values: Floats, start: Indices, end: Indices) -> Floats:
+    """How many rows of each range differ from the one before them in it."""
+    so_far = np.cumsum(np.diff(values, prepend=np.nan, append=np.nan) != 0)
+    return np.where(start < end, so_far[end - 1] - so_far[start], 0.0)
+
+
+def medians(x: Floats, start: Indices, end: Indices) -> Floats:
+    """The median of each range, by a wavelet matrix: one pass for each bit of the values' ranks."""
+    levels, ranks = np.unique(x, return_inverse=True)
+    filled = np.flatnonzero(start < end)
+    lengths = (end - start)[filled]
+    # Each range is asked twice, for its lower and its upper middle.
+    low, high = np.tile(start[filled], 2), np.tile(end[filled], 2)
+    wanted, found = np.append((lengths - 1) // 2, lengths // 2), np.zeros_like(low)
+    for bit in reversed(range(max(len(levels) - 1, 0).bit_length())):
+        is_small = (ranks >> bit) & 1 == 0
+        small = np.append(0, np.cumsum(is_small))
+        before, until = small[low], small[high]
+        is_large = wanted >= until - before
+        wanted -= is_large * (until - before)
+        found = 2 * found + is_large
+        low = np.where(is_large, small[-1] + low - before, before)
+        high = np.where(is_large, small[-1] + high - until, until)
+        ranks = np.append(ranks[is_small], ranks[~is_small])
+    result = np.full(len(start), np.nan)
+    result[filled] = levels[found].reshape(2, -1).mean(axis=0)
+    return result
 
 
 # What is known of some neighbouring rows, as one array for each part.

@@ -191,17 +191,21 @@ def window_label(window: Window) -> str:
     is_lag = window.ago and window.statistic == "mean_of"
     lead = "" if is_lag else "recent" if window.half_life else STATISTICS[window.statistic].label
     table = "" if window.table == PAST and window.column else window.table
-    words = [lead, table, window.column or ""]
-    if where := window.where:
+    words = [lead, table, _value_phrase(window)]
+    if window.per:
+        words += ["per", window.per]
+    for where in window.where:
         sign = "" if where.sign == "==" else _COMPARISON_WORDS[where.sign].removeprefix("is ")
         words += [where.field.column, sign, str(Constant(where.value)).replace("-", "minus ")]
     words += [_short(span) for span in window.spans]
-    if window.ago:
+    if window.ago or window.before:
         words.append("ago")
     if window.last:
         words.append(f"last {window.last}")
     if window.by:
         words += ["by", *window.by]
+    if window.via:
+        words += ["via", window.via]
     return " ".join(filter(None, words))
 
 
@@ -271,16 +275,34 @@ def _window_phrase(window: Window) -> str:
     if window.table == PAST:
         owner = f" with the same {' and '.join(window.by)}" if window.by else ""
         rows = f"the {count or 'earlier '}rows{owner}"
-    if window.within:
+    if window.via:
+        rows = f"the {count}{window.table} of its latest {window.via}"
+    if window.within and window.before:
+        rows += f" in the {window.within.phrase} that ended {window.before.phrase} before"
+    elif window.within:
         rows += f" in the {window.within.phrase} before"
+    elif window.before:
+        rows += f" over {window.before.phrase} before"
     if window.ago:
         rows += f" {window.ago.phrase} before"
-    if where := window.where:
-        sign = _COMPARISON_WORDS[where.sign]
-        rows += f" where {where.field.column} {sign} {Constant(where.value)}"
+    if window.next:
+        rows += f" in the next {window.next.phrase}"
+    if window.where:
+        rows += " where " + " and ".join(
+            f"{each.field.column} {_COMPARISON_WORDS[each.sign]} {Constant(each.value)}"
+            for each in window.where
+        )
     if window.half_life:
         rows += f", with a weight that halves every {window.half_life.phrase}"
-    return STATISTICS[window.statistic].wording.format(x=window.column, rows=rows)
+    x = f"({_value_phrase(window)})" if isinstance(window.column, Call) else window.column
+    per = f" per {window.per}" if window.per else ""
+    return STATISTICS[window.statistic].wording.format(x=f"{x}{per}", rows=rows)
+
+
+def _value_phrase(window: Window) -> str:
+    if not isinstance(window.column, Call):
+        return window.column or ""
+    return _phrase(window.column, {each.name: each.column for each in window.operands})
 
 
 def _is_condition(formula: Formula) -> bool:

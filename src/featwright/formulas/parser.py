@@ -18,8 +18,10 @@ from featwright.formulas.tree import (
     Constant,
     Formula,
     depth,
+    operator_names,
 )
 from featwright.formulas.window import (
+    ARITHMETIC,
     COMPARISONS,
     OPTIONS,
     STATISTICS,
@@ -27,6 +29,7 @@ from featwright.formulas.window import (
     Field,
     Span,
     Window,
+    fields_in,
     flaw_of,
 )
 
@@ -59,10 +62,12 @@ def parse(
     names: Mapping[str, Formula] | None = None,
     *,
     max_length: int = MAX_LENGTH,
+    ahead: bool = False,
 ) -> Formula:
     """Read a formula. A column whose name is not one word goes in backticks.
 
-    With `names`, each name stands for what it has there, and any other is an error.
+    With `names`, each name stands for what it has there, and any other is an error. Only with
+    `ahead` may a window look ahead, by `next=`.
 
     >>> print(parse("weight/ square( `height (m)` )"))
     weight / square(`height (m)`)
@@ -71,7 +76,7 @@ def parse(
         raise InputError(f"A formula is text, such as 'a / b', and {text!r} is not.")
     if len(text) > max_length:
         raise InputError(f"A formula may have {max_length:,} characters; this has {len(text):,}.")
-    return _Parser(text, operators, names).formula()
+    return _Parser(text, operators, names, ahead=ahead).formula()
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -91,8 +96,15 @@ class _Parser:
     """Parses one formula by precedence climbing."""
 
     def __init__(
-        self, text: str, operators: Mapping[str, Operator], names: Mapping[str, Formula] | None
+        self,
+        text: str,
+        operators: Mapping[str, Operator],
+        names: Mapping[str, Formula] | None,
+        *,
+        ahead: bool,
     ) -> None:
+        self.ahead = ahead
+        self.in_window = False
         self.text = text
         self.names = names
         self.operators = operators
@@ -135,10 +147,12 @@ class _Parser:
                 return Constant(self._number(token))
             case "text":
                 return Constant(self._unquoted(token))
+            case "column" | "word" if self.in_window:
+                return self._field(token)
             case "column":
                 return self._named(token, _without_backticks(token))
             case "word" if self._is_statistic(token.text) and self._accept("("):
-                return self._window(token)
+                return self._window(token, nesting)
             case "word" if self._accept("("):
                 return self._call(token, nesting)
             case "word":
@@ -175,10 +189,9 @@ class _Parser:
             self._fail(name, f"{name.text} takes {count} input(s), not {len(args)}")
         return Call(operator, tuple(args))
 
-    def _window(self, statistic: _Token) -> Window:
+    def _window(self, statistic: _Token, nesting: int) -> Window:
         """Parse a window such as `mean_of(orders.amount, within="30D")`, after its bracket."""
-        table = self._name()
-        column = self._name() if self._accept(".") else None
+        table, column = self._source(nesting)
         options: dict[str, Any] = {}
         while self._accept(","):
             option = self.tokens.pop()
@@ -191,11 +204,42 @@ class _Parser:
             self._fail(statistic, flaw)
         return window
 
+    def _source(self, nesting: int) -> tuple[str, str | Call | None]:
+        """Parse a table, one of its columns, or arithmetic on such columns."""
+        first = self.tokens[-1]
+        if first.kind == "end" or self.tokens[-2].text in (",", ")", ""):
+            return self._name(), None
+        self.in_window = True
+        value = self._expression(0, nesting + 1)
+        self.in_window = False
+        if isinstance(value, Field):
+            return value.table, value.column
+        fields = fields_in(value)
+        if not (isinstance(value, Call) and fields and operator_names([value]) <= ARITHMETIC):
+            self._fail(first, "A window takes a table, a column, or columns joined by + - * /")
+        if any(isinstance(p, Constant) and isinstance(p.value, str) for p in value.below):
+            self._fail(first, "Arithmetic takes no text")
+        return fields[0].table, value
+
+    def _field(self, table: _Token) -> Field:
+        self.tokens.append(table)
+        name = self._name()
+        if not self._accept("."):
+            self._fail(table, "Inside a window, name each column with its table, as in lines.price")
+        return Field(name, self._name())
+
     def _option(self, option: _Token, table: str) -> Any:
         if option.text == "by":
             return self._names()
+        if option.text in ("per", "via"):
+            return self._name()
+        if option.text == "next" and not self.ahead:
+            self._fail(option, "next= looks into the future, so only a question's target takes it")
         if option.text == "where":
-            return self._condition(table)
+            conditions = [self._condition(table)]
+            while self._accept("and"):
+                conditions.append(self._condition(table))
+            return tuple(conditions)
         token, value = self.tokens[-1], self._literal()
         if option.text != "last":
             try:

@@ -14,10 +14,11 @@ from typing import Literal, NamedTuple
 
 from featwright.errors import InputError
 from featwright.formulas.operators.dates import DAY
-from featwright.formulas.tree import Column, Constant, Formula, walk
+from featwright.formulas.tree import Call, Column, Constant, Formula, walk
 
 PAST = "past"
-OPTIONS = ("by", "where", "within", "ago", "last", "half_life")
+OPTIONS = ("by", "via", "where", "per", "within", "before", "ago", "next", "last", "half_life")
+ARITHMETIC = frozenset({"add", "subtract", "multiply", "divide"})
 COMPARISONS = ("==", "!=", ">", ">=", "<", "<=")
 
 # A unit's seconds, and its name. Months and years are the calendar's mean ones.
@@ -122,6 +123,7 @@ _STATISTICS = (
         sql="AVG({x})",
         takes_half_life=True,
     ),
+    _of_numbers("median_of", wording="the median {x} of {rows}", label="median", sql=""),
     _of_numbers("min_of", wording="the lowest {x} of {rows}", label="min", sql="MIN({x})"),
     _of_numbers("max_of", wording="the highest {x} of {rows}", label="max", sql="MAX({x})"),
     _of_numbers(
@@ -165,6 +167,22 @@ _STATISTICS = (
         wording="the time since the latest of {rows}",
         label="since_last",
         sql="(cutoff - MAX({t})) / {unit}",
+    ),
+    _time_since(
+        "gap_of",
+        wording="the mean time between {rows}",
+        label="gap",
+        sql="(MAX({t}) - MIN({t})) / NULLIF(COUNT(DISTINCT {t}) - 1, 0) / {unit}",
+    ),
+    Statistic(
+        "days_of",
+        takes="rows",
+        gives="number",
+        wording="the number of different days among {rows}",
+        label="days",
+        sql="",
+        empty=0.0,
+        needs_time=True,
     ),
 )
 STATISTICS: Mapping[str, Statistic] = MappingProxyType({each.name: each for each in _STATISTICS})
@@ -217,14 +235,19 @@ class Span(NamedTuple):
         return f'"{amount}{self.unit}"' if self.unit else str(amount)
 
 
-class Field(NamedTuple):
-    """A column of another table."""
+@dataclass(frozen=True)
+class Field(Column):
+    """A column of another table. It is a leaf of the arithmetic inside a window."""
 
+    name: str = field(init=False, repr=False)
     table: str
     column: str
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", f"{Column(self.table)}.{Column(self.column)}")
+
     def __str__(self) -> str:
-        return f"{Column(self.table)}.{Column(self.column)}"
+        return self.name
 
 
 class Condition(NamedTuple):
@@ -243,9 +266,16 @@ class Window(Column):
     """A statistic of other rows. It is a leaf of a formula, like a column named by its text.
 
     Attributes:
-        column: None for a statistic of rows.
+        column: A column of the table, arithmetic on `Field`s, or None for a statistic of rows.
         by: For the table's own past, the columns that say whose rows count.
+        via: The rows that count are those of any key, which have in this column what the key's own
+            latest rows have. None count where those disagree.
+        where: Only rows that meet all of these count.
+        per: Rows of one moment that share this column are added up first, and count as one.
         within: Only rows from this long before count, the start included.
+        before: Only rows that are older than this count, and `within` counts back from there.
+        next: The rows of this long from the main row's time on count, and no earlier one. No
+            feature may have it: it is for the target of a question.
         ago: Only rows from about this long before count, to half of its unit either way. For a
             year, that unit is the month.
         last: Only this many of the latest rows count, and any that tie with them.
@@ -255,32 +285,50 @@ class Window(Column):
     name: str = field(init=False)
     statistic: str
     table: str
-    column: str | None = None
+    column: str | Call | None = None
     by: tuple[str, ...] = ()
-    where: Condition | None = None
+    where: tuple[Condition, ...] = ()
     within: Span | None = None
     ago: Span | None = None
     last: int | None = None
     half_life: Span | None = None
+    before: Span | None = None
+    per: str | None = None
+    via: str | None = None
+    next: Span | None = None
 
     def __post_init__(self) -> None:
-        source = Column(self.table) if self.column is None else Field(self.table, self.column)
         keys = ", ".join(str(Column(name)) for name in self.by)
-        options = {"by": f"({keys})" if len(self.by) > 1 else keys} | {
-            name: getattr(self, name) for name in OPTIONS[1:]
+        options = {name: getattr(self, name) for name in OPTIONS} | {
+            "by": f"({keys})" if len(self.by) > 1 else keys,
+            "where": " and ".join(map(str, self.where)),
+            "per": self.per and Column(self.per),
+            "via": self.via and Column(self.via),
         }
         given = "".join(f", {name}={value}" for name, value in options.items() if value)
+        source = self.value or Column(self.table)
         object.__setattr__(self, "name", f"{self.statistic}({source}{given})")
+
+    @property
+    def value(self) -> Field | Call | None:
+        """What it takes from each row."""
+        return Field(self.table, self.column) if isinstance(self.column, str) else self.column
+
+    @property
+    def operands(self) -> list[Field]:
+        """The columns that its `value` is made of."""
+        return fields_in(self.value) if self.value else []
 
     @property
     def fields(self) -> list[Field]:
         """The columns that it reads, apart from keys and times."""
-        own = [] if self.column is None else [Field(self.table, self.column)]
-        return own + ([self.where.field] if self.where else [])
+        labels = (Field(self.table, name) for name in (self.per, self.via) if name)
+        return [*self.operands, *(each.field for each in self.where), *labels]
 
     @property
     def spans(self) -> list[Span]:
-        return [span for span in (self.within, self.ago, self.half_life) if span]
+        spans = (self.within, self.before, self.ago, self.next, self.half_life)
+        return [span for span in spans if span]
 
     @property
     def latest_rows(self) -> int | None:
@@ -308,11 +356,19 @@ def flaw_of(window: Window) -> str:
     if window.half_life and not statistic.takes_half_life:
         means = sorted(each.name for each in STATISTICS.values() if each.takes_half_life)
         return f"Only {' and '.join(means)} take half_life="
-    if window.within and window.ago:
-        return "Give within= or ago=, and not both"
-    if statistic.gives == "cell" and (window.spans or window.last or window.where):
+    if window.ago and (window.within or window.before):
+        return f"Give {'within' if window.within else 'before'}= or ago=, and not both"
+    if window.next and (len(window.spans) > 1 or window.last or window.via):
+        return "With next=, a window takes no other span, and neither last= nor via="
+    if statistic.takes != "number" and (window.per or isinstance(window.column, Call)):
+        return f"{name} takes no {'per=' if window.per else 'arithmetic'}"
+    if statistic.gives == "cell" and (window.spans or window.last or window.where or window.via):
         return f"{name} takes only a column"
     return ""
+
+
+def fields_in(value: Formula) -> list[Field]:
+    return list(dict.fromkeys(part for part in walk(value) if isinstance(part, Field)))
 
 
 def windows_in(formulas: Iterable[Formula]) -> list[Window]:

@@ -9,7 +9,8 @@ from featwright.engines.sql.columns import is_single_sql, key_sql, read_column, 
 from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.staleness import stale_guards
 from featwright.engines.sql.steps import Steps, select_list
-from featwright.formulas import sql_number
+from featwright.errors import InputError
+from featwright.formulas import Call, sql_number
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.operators.logic import comparable
 from featwright.formulas.window import PAST, STATISTICS, Field, Span, Window
@@ -184,9 +185,12 @@ class _WindowJoin:
 
     def _counted_value(self, window: Window) -> str:
         """Write a joined row's value, which is null unless the row counts for the window."""
-        value = "1" if window.column is None else self._field(Field(window.table, window.column))
+        is_new = window.per or window.via or window.before or len(window.where) > 1
+        if is_new or isinstance(window.value, Call) or not STATISTICS[window.statistic].sql:
+            raise InputError(f"{window} has no SQL.")
+        value = "1" if window.value is None else self._field(window.value)
         limits, known = [], self._known
-        if where := window.where:
+        for where in window.where:
             is_text = not self._links.link(where.field.table).spec(where.field.column).numeric
             other = self._translator.literal(comparable(where.value, is_text))
             x, sign = self._field(where.field), {"==": "=", "!=": "<>"}.get(where.sign, where.sign)

@@ -63,7 +63,9 @@ def window_semantics(window: Window, source: Semantics | None) -> Semantics:
     """Describe a window. Those of one column, or counting one table, are about one thing."""
     classes = ("Count", "Extensive") if window.statistic == "count_of" else ()
     about = source or Semantics(classes=frozenset(classes))
-    return about._replace(words=about.words | {window.column or window.table})
+    return about._replace(
+        words=about.words | ({f.column for f in window.operands} or {window.table})
+    )
 
 
 class Decomposition:
@@ -81,7 +83,8 @@ class Decomposition:
     def score(self, formula: Formula) -> float:
         """Score the best path that leads to the formula from known concepts (Equation 6)."""
         if isinstance(formula, Window):
-            return _WINDOW ** (1 + bool(formula.where) + bool(formula.half_life))
+            twists = (formula.half_life, formula.before, formula.per, formula.via)
+            return _WINDOW ** (1 + len(formula.where) + sum(map(bool, twists)))
         if not isinstance(formula, Call) or formula in self.known:
             return self.known.get(formula, 1.0)
         if (score := self._scores.get(formula)) is None:

@@ -68,7 +68,7 @@ class Survey:
         """With each window's kind, and the unit and meaning that it keeps from its column."""
         for_each = {}
         for window in windows:
-            keeps = window.column is not None and STATISTICS[window.statistic].keeps_unit
+            keeps = isinstance(window.column, str) and STATISTICS[window.statistic].keeps_unit
             source = (self._understood(window.table), Column(str(window.column))) if keeps else None
             for_each[window] = kind_of_window(window, self.links), source
         is_date = self.links.time is not None and self.links.time.kind is Kind.DATE
@@ -178,7 +178,7 @@ class Survey:
             yield from (call("divide", total, above) for total in (rows, *totals))
 
     def _adds_up(self, mean: Window) -> bool:
-        return mean.column is None or self._is_flow(Field(mean.table, mean.column))
+        return all(map(self._is_flow, mean.operands))
 
     def _shapes(self, mean: Window, rhythm: Rhythm) -> Iterator[Window]:
         for span in dict.fromkeys([None, _middle(rhythm)]):
@@ -203,7 +203,7 @@ class Survey:
         ]
         for condition in conditions[:_MAX_LEVELS]:
             for mean in [m for m in means if m.column and m.column != condition.field.column][:3]:
-                some = replace(mean, where=condition)
+                some = replace(mean, where=(condition,))
                 yield _total(some, span) if self._adds_up(mean) else some
 
 
@@ -224,7 +224,7 @@ def _means(of: Callable[..., Window], spec: ColumnSpec, scope: Scope) -> list[Wi
         return [of("mean_of", column=spec.name)]
     field = Field(of("count_of").table, spec.name)
     conditions = _conditions(field, scope, _COMMON) if spec.kind is Kind.CATEGORY else []
-    return [of("share_of", where=condition) for condition in conditions]
+    return [of("share_of", where=(condition,)) for condition in conditions]
 
 
 def _conditions(field: Field, scope: Scope, common: float) -> list[Condition]:
