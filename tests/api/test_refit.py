@@ -78,6 +78,8 @@ def test_a_refit_keeps_what_a_saved_plan_drops_and_outputs(name):
             for spec in plan.schema
         }
     )
+    for name in (spec.name for spec in plan.schema if spec.kind == "date"):
+        X[name] = pd.to_datetime(X[name], unit="D")
     refitted = Formulas(plan).fit(X, rng.integers(0, 2, 80)).plan_
     assert [(f.name, f.formula) for f in refitted.features] == [
         (f.name, f.formula) for f in plan.features

@@ -96,7 +96,7 @@ def test_a_blank_category_differs_from_an_unseen_one(tmp_path):
     search.plan_.save(tmp_path / "plan.json")
     plan, new = Plan.load(tmp_path / "plan.json"), pd.DataFrame({"title": [None, "new"], "x": 0.0})
     codes = plan.transform(new)["title"].tolist()
-    assert codes == [titles.nunique(), -1]
+    assert codes == [(titles.value_counts() >= 5).sum(), -1]
     assert codes == [plan.transform_row(row)["title"] for row in new.to_dict("records")]
 
 

@@ -43,6 +43,7 @@ class Evaluator:
         stands_for: How many rows these were taken from. Counts and totals are scaled up to that
             many, so that a formula means on some rows what it will mean on all.
         pools_rare: Whether a lookup leaves out the keys that fewer than five of those rows have.
+        census: More of those rows than these, on which to count each key.
     """
 
     def __init__(
@@ -52,7 +53,9 @@ class Evaluator:
         stands_for: int | None = None,
         *,
         pools_rare: bool = False,
+        census: Columns | None = None,
     ) -> None:
+        self._census = census
         self.columns, self._stands_for, self._pools_rare = columns, stands_for, pools_rare
         self.states: dict[Call, Any] = dict(states or {})
         self._computed: dict[Formula, Values] = {}
@@ -82,12 +85,11 @@ class Evaluator:
     def _pooled(self, state: Any, call: Call) -> Any:
         if not (isinstance(state, Lookup) and len(state.keys) == len(call.keys)):
             return state
-        fewest = FEWEST_ROWS * self._rows / (self._stands_for or self._rows)
-        return (
-            without_rare_keys(state, list(map(self._values, call.keys)), fewest)
-            if fewest > 1
-            else state
-        )
+        counted = Evaluator(self._census, self.states) if self._census else self
+        share = counted._rows / (self._stands_for or counted._rows)
+        if FEWEST_ROWS * share <= 1:
+            return state
+        return without_rare_keys(state, list(map(counted._values, call.keys)), share)
 
     @cached_property
     def _rows(self) -> int:

@@ -40,11 +40,21 @@ class Lookup:
         return by_code[codes[known:]]
 
 
-def without_rare_keys(lookup: Lookup, keys: Sequence[Values], fewest: float) -> Lookup:
-    """Leave out the entries that fewer of these rows have, which then get the default."""
+def without_rare_keys(lookup: Lookup, keys: Sequence[Values], share: float) -> Lookup:
+    """Leave out the keys of too few rows, which then get the default.
+
+    Args:
+        share: How much of the table these rows are. A key's rows in the rest are estimated from
+            its own count as far as counts differ by more than chance, and otherwise from the mean.
+    """
     size = len(lookup.values)
     places = Lookup(lookup.keys, np.arange(float(size)), size)(*keys).astype(np.intp)
-    kept = np.bincount(places, minlength=size + 1)[:size] >= fewest
+    counts = np.bincount(places, minlength=size + 1)[:size].astype(float)
+    if share < 1 and size:
+        by_chance = counts.mean() * (1 - share)
+        trust = 1 - by_chance / max(counts.var(), by_chance, 1e-9)
+        counts += (1 / share - 1) * (trust * counts + (1 - trust) * counts.mean())
+    kept = counts >= FEWEST_ROWS
     return Lookup(tuple(key[kept] for key in lookup.keys), lookup.values[kept], lookup.default)
 
 

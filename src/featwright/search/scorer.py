@@ -209,7 +209,9 @@ class Fold:
             return train, self._clipped(formula, test, train)
         formula, data = self._data.for_formula(formula)
         fit_on, test_on = data.take(self._rows), data.take(self._split[1])
-        fitted = Evaluator(fit_on.columns, stands_for=data.stands_for, pools_rare=data.pools_rare)
+        fitted = Evaluator(
+            fit_on.columns, None, data.stands_for, pools_rare=data.pools_rare, census=data.columns
+        )
         fitted.fit(formula, fit_on.target)
         train, test = fitted(formula), Evaluator(test_on.columns, fitted.states)(formula)
         test = self._clipped(formula, test, train)
