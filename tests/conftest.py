@@ -7,4 +7,4 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 # Real databases, for the tests of plans and of windows.
-pytest_plugins = ["databases"]
+pytest_plugins = ["databases", "shop_database"]

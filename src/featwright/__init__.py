@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from featwright.api.feature_search import FeatureSearch
     from featwright.api.formulas import Formulas
     from featwright.api.plan import Plan
+    from featwright.api.question import Question
     from featwright.data import read_table
+    from featwright.data.database import Database
     from featwright.data.related import Past, Related
     from featwright.formulas import Operator
     from featwright.papers.fetch import Fetch, RandomSearch
@@ -22,6 +24,7 @@ __version__ = "0.1.0"
 serve_old_modules()
 
 __all__ = [
+    "Database",
     "FeatureSearch",
     "FeatwrightError",
     "FeatwrightWarning",
@@ -31,6 +34,7 @@ __all__ = [
     "Operator",
     "Past",
     "Plan",
+    "Question",
     "RandomSearch",
     "Related",
     "Smart",
@@ -40,6 +44,7 @@ __all__ = [
 
 # Imported on first use, so that the command line starts fast and a plan loads none of the search.
 _HOMES = {
+    "Database": "featwright.data.database",
     "FeatureSearch": "featwright.api.feature_search",
     "Fetch": "featwright.papers.fetch",
     "Formulas": "featwright.api.formulas",
@@ -47,6 +52,7 @@ _HOMES = {
     "Past": "featwright.data.related",
     "Related": "featwright.data.related",
     "Plan": "featwright.api.plan",
+    "Question": "featwright.api.question",
     "RandomSearch": "featwright.papers.fetch",
     "Smart": "featwright.papers.smart",
     "evaluate": "featwright.api.evaluation",

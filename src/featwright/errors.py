@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import inspect
+import re
 import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -11,10 +12,15 @@ from typing import Any
 
 # scikit-learn wraps `transform`, and a pipeline calls it through joblib.
 _LIBRARIES = {"featwright", "sklearn", "joblib", "contextlib"}
+_PASSWORD = re.compile(r"(\w\w:/+[^\s:/@]*:)\S+(?=@)|([?&]\w*password=)[^\s&]+")
 
 
 class FeatwrightError(Exception):
     """The base of every error that Featwright raises on purpose."""
+
+    def __init__(self, message: str = "") -> None:
+        # A database's URL may be given wherever a path is, and a message repeats what it was given.
+        super().__init__(_PASSWORD.sub(r"\1\2***", message))
 
 
 class InputError(FeatwrightError, ValueError):

@@ -92,11 +92,11 @@ def conclude(
         )
         for trial in sets
     ]
-    classes = problem.data.target.classes
+    classes, asked = problem.data.target.classes, plan.lineage and plan.lineage.asked
     edges = problem.space.understanding.decomposition([each.formula for each in plan.features])
     return Result(
         plan=plan,
-        target=task.target_name or "target",
+        target=asked.target if asked else task.target_name or "target",
         classes=classes,
         model=problem.model.name,
         strategy=strategy,
@@ -149,6 +149,7 @@ def _described(
     short = {formula: abbreviated(formula, familiar) for formula in formulas}
     wanted = [known[f].name if f in known else suggest_name(short[f], columns) for f in formulas]
     taken = [*task.names, *columns, task.target_name or "", *(each.name for each in search.kept)]
+    offered = task.origin.formulas if task.origin else ()
     features = {
         each.formula: replace(
             with_target_named(each, task, classes),
@@ -169,7 +170,7 @@ def _described(
             sentence,
             understanding.unit(formula),
             understanding.interpretability(formula),
-            "user" if formula in space.formulas else source,
+            "user" if formula in space.formulas and formula not in offered else source,
             as_written=formula in space.formulas,
         )
     return features
@@ -281,6 +282,7 @@ def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterato
             f"The time limit of {task.settings.time_limit:g} s ended the search early. With a "
             "higher time_limit it may find more, and check that better."
         )
+    yield from task.origin.notes if task.origin else ()
     if task.sampled_from:
         yield f"Fitted on a sample of {rows:,} of the {task.sampled_from:,} rows."
     elif search.problem.effort.rows <= outcome.searched_rows < rows:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.api.fitting import cross_fitted
-from featwright.api.plan import Plan
+from featwright.api.plan import Plan, Tables
 from featwright.api.raw_time import clocks
 from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
@@ -37,7 +37,7 @@ _FOLDS = 4
 def evaluate(
     plan: Plan,
     X: Any,
-    y: Any,
+    y: Any = None,
     model: Any = None,
     *,
     groups: Any = None,
@@ -46,7 +46,7 @@ def evaluate(
     sample_weight: Any = None,
     cv: Any = None,
     task: Literal["auto", "classification", "regression"] = "auto",
-    tables: Mapping[str, Any] | None = None,
+    tables: Tables = None,
     n_jobs: int | None = None,
     random_state: int | np.random.RandomState | None = 0,
     label_span: Duration | None = None,
@@ -60,6 +60,7 @@ def evaluate(
     cross-validated on these rows alone: without the plan, with it, and without each feature.
 
     Args:
+        X: A table, or a `Question` whose cut-offs are later than those of the fit.
         model: A name or an estimator, as in `FeatureSearch`. Like `time`, `scoring` and `task`, it
             is by default the plan's own.
         groups: Rows of one group are never split between a fit and its test.
@@ -206,8 +207,8 @@ def _leaks(batch: Batch) -> list[str]:
     return [message]
 
 
-def _lack_of_past(plan: Plan, tables: Mapping[str, Any] | None) -> list[str]:
-    if PAST in (tables or {}) or not plan.reads_past:
+def _lack_of_past(plan: Plan, tables: Tables) -> list[str]:
+    if not plan.reads_past or (isinstance(tables, Mapping) and PAST in tables):
         return []
     message = (
         "The features saw no past before the first of these rows. Give the earlier rows as "

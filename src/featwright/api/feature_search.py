@@ -16,11 +16,12 @@ from sklearn.utils import Tags
 
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
-from featwright.api.plan import Plan
+from featwright.api.plan import Plan, Tables
 from featwright.api.preparation import Prepared, prepare, without_leaks_in
 from featwright.api.settings import Settings, TaskSettings, as_list
 from featwright.api.task import MIN_ROWS, Task
 from featwright.api.transformer import PlanTransformer
+from featwright.data.database import Database
 from featwright.data.related import Past, Related
 from featwright.data.timing import Duration
 from featwright.errors import LeakWarning, check_choice, warn_caller
@@ -61,7 +62,7 @@ class FeatureSearch(PlanTransformer):
         time: A column, or a level of the index, that orders the rows. Nothing is then fitted on
             rows later than those that it is judged on.
         past: A `Past`, to draw on the table's own earlier rows.
-        related: A list of `Related`, to draw on other tables.
+        related: A `Database` or a list of `Related`, to draw on other tables.
         strategy: "auto", "fetch", "smart", "random", or a `Fetch`, `Smart` or `RandomSearch`.
         effort: "quick", "normal" or "thorough": a budget of work, so a seed repeats exactly.
         time_limit: Seconds, after which the best found so far is returned.
@@ -118,7 +119,7 @@ class FeatureSearch(PlanTransformer):
         cv: Any = None,
         time: str | int | None = None,
         past: Past | None = None,
-        related: Sequence[Related] | None = None,
+        related: Sequence[Related] | Database | None = None,
         strategy: Any = "auto",
         effort: Literal["quick", "normal", "thorough"] = "normal",
         time_limit: float | None = None,
@@ -176,20 +177,23 @@ class FeatureSearch(PlanTransformer):
         self.horizon = horizon
         self.split = split
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for features. Rows of one group are never split between a fit and its test.
 
-        A Dask DataFrame is fitted on a sample of at most 200,000 rows.
+        X may be a `Question`, which brings its own target, time and tables. Like a Dask DataFrame,
+        it is fitted on a sample of at most about 200,000 rows.
         After Ctrl-C, the results hold the best found so far, not validated.
         """
         self._fit(X, y, groups, sample_weight)
         return self
 
-    def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Any:
+    def fit_transform(
+        self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None
+    ) -> Any:
         """Search, and transform the training rows with target means and scores cross-fitted."""
         return self._training_table(self._fit(X, y, groups, sample_weight))
 
-    def importance(self, X: Any, y: Any, tables: Mapping[str, Any] | None = None) -> pd.DataFrame:
+    def importance(self, X: Any, y: Any, tables: Tables = None) -> pd.DataFrame:
         """SHAP importance of the columns and the features, to the model trained on these rows.
 
         Any model but LightGBM needs the `shap` extra.
@@ -248,7 +252,8 @@ class FeatureSearch(PlanTransformer):
         return task
 
     def _own_tables(self) -> dict[str, Any]:
-        return {each.name: each.table for each in as_list(self.related)} | self._tables
+        related = [] if isinstance(self.related, Database) else as_list(self.related)
+        return {each.name: each.table for each in related} | self._tables
 
     def _publish(self, result: Result) -> None:
         self.result_ = result

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featwright.api.plan import Plan
 from featwright.api.splitting.value import Splitting
@@ -42,6 +43,7 @@ from featwright.knowledge.features.facts import fitted
 from featwright.plan.anonymity import blurred_range
 from featwright.plan.editing import Written, check_name, listed, trimmed, with_names, with_written
 from featwright.plan.encoding import Encoding
+from featwright.plan.lineage import Lineage
 from featwright.plan.training import Fingerprint, Histogram, Training, extent_of
 from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, checked_output
 
@@ -65,9 +67,10 @@ def plan_for(
         splitting: For the plan to remember, where the rows were split at all.
     """
     remembered = task.plan.training.time if task.plan else None
+    columns = task.columns | _inputs_of(task, [feature.formula for feature in features])
     plan = fit_plan(
         task.schema,
-        task.columns | _inputs_of(task, [feature.formula for feature in features]),
+        columns,
         target,
         features,
         dropped=task.plan.dropped if task.plan else (),
@@ -84,7 +87,31 @@ def plan_for(
         model=task.settings.model,
         scoring=task.settings.scoring,
     )
-    return replace(plan, features=tuple(_with_strongest_words(f, plan) for f in plan.features))
+    features = tuple(_with_strongest_words(feature, plan) for feature in plan.features)
+    return replace(plan, features=features, lineage=_lineage_of(task, plan, columns))
+
+
+def _lineage_of(task: Task[Any], plan: Plan, columns: Columns) -> Lineage | None:
+    """With the drift that each feature already had by the last quarter of a question's cut-offs."""
+    old = task.plan.lineage if task.plan else None
+    lineage = task.origin.lineage if task.origin else old
+    if lineage and old and lineage is not old:  # a refit reads each table as its plan does
+        views = {view.name: view for view in lineage.views}
+        for view in old.views:
+            known = views.get(view.name, view).columns
+            views[view.name] = replace(view, columns=known | view.columns)
+        question = old if lineage.asked is None else lineage
+        lineage = replace(question, views=tuple(views.values()))
+    if not (lineage and lineage.asked and task.times is not None):
+        return lineage and lineage.needed_by(plan.links)
+    cutoffs, drift = np.unique(task.times[~np.isnan(task.times)]), {}
+    for feature in plan.features:
+        values = feature.clipped(evaluate(feature.formula, columns, plan.states))
+        histogram = plan.training.histograms[feature.name]
+        latest = (values[task.times == each] for each in cutoffs[3 * len(cutoffs) // 4 :])
+        drift[str(feature.formula)] = round(max(map(histogram.drift, latest)), 3)
+    asked = lineage.asked._replace(last_cutoff=str(pd.Timestamp(cutoffs[-1], unit="s")))
+    return replace(lineage, asked=asked, drift=drift).needed_by(plan.links)
 
 
 def training_table(
@@ -223,7 +250,12 @@ def select_features(
     """
     unchanged = {*names} == {*plan.output_names("new")} and {*dropped} == {*plan.dropped}
     selected = trimmed(with_names(plan, {name: name for name in names}), status)
-    return replace(selected, dropped=tuple(dropped), summary=plan.summary if unchanged else {})
+    return replace(
+        selected,
+        dropped=tuple(dropped),
+        summary=plan.summary if unchanged else {},
+        lineage=plan.lineage and plan.lineage.needed_by(selected.links),
+    )
 
 
 def cross_fitted(

@@ -7,10 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from featwright.api.fitting import given_features, plan_for, plans_in, with_target_named
+from featwright.api.plan import Tables
 from featwright.api.settings import TaskSettings, as_list
 from featwright.api.task import Task
 from featwright.api.transformer import PlanTransformer
 from featwright.data import Schema
+from featwright.data.database import Database
 from featwright.data.related import Past, Related
 from featwright.data.timing import Duration
 from featwright.errors import InputError
@@ -42,8 +44,8 @@ class Formulas(PlanTransformer):
         task: "classification" or "regression".
         time: The column that orders the rows. A row's target means then use only earlier rows.
         past: A `Past`, for windows over the table's own earlier rows. A plan needs none.
-        related: A list of `Related`, for windows over other tables. A plan needs only the
-            tables, which `fit` also takes.
+        related: A `Database` or a list of `Related`, for windows over other tables. A plan needs
+            only the tables, which `fit` also takes.
         columns: `{name: {"kind": ...}}` overrides guesses, where there is no plan.
         operators: Your own `Operator` records, if a written formula uses them.
         output: "numeric", "table", "new" or "categorical", as in `FeatureSearch`.
@@ -64,7 +66,7 @@ class Formulas(PlanTransformer):
         task: Literal["auto", "classification", "regression"] = "auto",
         time: str | int | None = None,
         past: Past | None = None,
-        related: Sequence[Related] | None = None,
+        related: Sequence[Related] | Database | None = None,
         columns: Mapping[str, Mapping[str, str]] | None = None,
         operators: Sequence[Operator] | None = None,
         output: Output | None = None,
@@ -93,10 +95,12 @@ class Formulas(PlanTransformer):
         y: Any = None,
         groups: Any = None,
         sample_weight: Any = None,
-        tables: Mapping[str, Any] | None = None,
+        tables: Tables = None,
         allow_stale: bool = False,
     ) -> Self:
         """Learn what the formulas need from these rows. Only some formulas need y.
+
+        X may be a `Question`, which brings its own target, time and tables.
 
         Args:
             tables: The other tables by name. By default, "past" is X with y.
@@ -111,7 +115,7 @@ class Formulas(PlanTransformer):
         y: Any = None,
         groups: Any = None,
         sample_weight: Any = None,
-        tables: Mapping[str, Any] | None = None,
+        tables: Tables = None,
         allow_stale: bool = False,
     ) -> Any:
         """Fit, and transform the training rows with target means and scores cross-fitted."""

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
-from featwright.data.sources import open_sources
+import pandas as pd
+
+from featwright.data.database import Database
+from featwright.data.sources import Source, open_sources
 from featwright.engines import engine_for
 from featwright.engines.row import RowEngine
+from featwright.errors import warn_caller
 from featwright.formulas import Operator
 from featwright.pickling import Public
 from featwright.plan import editing, storage
 from featwright.plan.editing import Given
+from featwright.plan.lineage import by_name, view_of
 from featwright.plan.value import Output, PlanValue, checked_output
 from featwright.report import notebook
 
-Tables: TypeAlias = Mapping[str, Any] | None
+Tables: TypeAlias = Mapping[str, Any] | Database | None
 
 
 class Plan(Public, PlanValue):
@@ -28,6 +34,7 @@ class Plan(Public, PlanValue):
         status: Whether the search was checked on untouched rows, or the plan has changed since.
         summary: The figures of that check.
         links: How the other tables link, if any feature draws on other rows.
+        lineage: The question and the views of the database that it was fitted on, if any.
         training: How it was fitted, and what `evaluate` compares new rows with.
     """
 
@@ -47,11 +54,11 @@ class Plan(Public, PlanValue):
             output: "numeric" for finite floats, with categories encoded and blanks filled;
                 "table" for the columns as typed; "new" for the features alone; "categorical" for
                 floats and categories, as boosters take them.
-            tables: The other tables by name, each a frame or a file. "past" is the earlier rows,
-                with their target.
+            tables: A `Database`, or the other tables by name, each a frame or a file. "past" is the
+                earlier rows, with their target.
             allow_stale: Take even a table that ended long before these rows.
         """
-        engine = engine_for(open_sources(self.links, tables), X, allow_stale=allow_stale)
+        engine = engine_for(self._opened(tables), X, allow_stale=allow_stale)
         return engine.transform(self, X, checked_output(output or self.output))
 
     def transform_row(
@@ -66,23 +73,25 @@ class Plan(Public, PlanValue):
 
         A blank is NaN among numbers, None among text and NaT among dates.
         """
-        engine = RowEngine(open_sources(self.links, tables), allow_stale=allow_stale)
+        engine = RowEngine(self._opened(tables), allow_stale=allow_stale)
         return engine.transform(self, row, checked_output(output or self.output))
 
     def to_sql(
         self,
-        table: str,
+        table: str | None = None,
         dialect: str = "duckdb",
         *,
         tables: Mapping[str, str] | None = None,
         output: Literal["table", "numeric", "new"] = "table",
         keys: str | Sequence[str] = (),
         allow_stale: bool = False,
+        as_of: Any = None,
     ) -> str:
         """One SELECT, with a row for each of the table's.
 
         Args:
-            table: Its name, with any schema before a dot.
+            table: Its name, with any schema before a dot. The plan of a `Question` needs none, and
+                then has a row for each entity that is eligible on the day that the query runs.
             dialect: "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake".
             tables: What the database calls each other table. By default that is its name here, and
                 the past is `table` itself.
@@ -91,18 +100,92 @@ class Plan(Public, PlanValue):
             keys: Columns that come first and untouched in those last two, to tell the rows apart.
                 One that is also an output gets the ending `_key`.
             allow_stale: Do not stop at a table that ended long before the rows of `table`.
+            as_of: The cut-off of a question's rows, in place of that day.
         """
-        from featwright.engines.sql import SqlEngine, SqlTable
+        from featwright.engines.sql.database import plan_query
 
-        named = [keys] if isinstance(keys, str) else list(keys)
-        return SqlEngine(tables or {}, dialect, allow_stale=allow_stale).transform(
-            self, SqlTable(table, self.schema, named), output
+        return plan_query(self, table, dialect, tables, output, _listed(keys), as_of, allow_stale)
+
+    def to_dbt(
+        self,
+        folder: str | PathLike[str],
+        name: str | None = None,
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        tables: Mapping[str, str] | None = None,
+        output: Literal["table", "numeric", "new"] = "table",
+        keys: str | Sequence[str] = (),
+        allow_stale: bool = False,
+    ) -> list[Path]:
+        """Write the query of `to_sql` as a dbt model, with a file that describes each feature.
+
+        A question's cut-off is dbt's variable `as_of`, or else the day of the run in UTC.
+
+        Args:
+            name: The model's. By default it is like `customers_features`.
+            dialect: By default, that of the database that the plan was fitted on.
+            tables: For each table, a model to `ref`, or one of your own sources as "source.table".
+                Any other table is declared as a source in the second file.
+
+        Returns:
+            The two files.
+        """
+        from featwright.engines.sql.dbt import write_model
+
+        return write_model(
+            self,
+            Path(folder),
+            name,
+            dialect,
+            table,
+            tables or {},
+            output,
+            _listed(keys),
+            allow_stale,
         )
+
+    def apply(
+        self,
+        database: Any,
+        as_of: Any = None,
+        *,
+        table: str | None = None,
+        output: Literal["table", "numeric", "new"] = "table",
+        allow_stale: bool = False,
+    ) -> pd.DataFrame:
+        """Run the query of `to_sql` in a database, so that only its result is fetched.
+
+        Args:
+            database: A `Database`, or anything that one opens.
+            as_of: The cut-off of a question's rows. By default it is today, in UTC.
+            table: A table of the database to take the rows from instead.
+        """
+        from featwright.engines.sql.database import run_plan
+
+        return run_plan(self, self._database(database), table, as_of, output, allow_stale)
+
+    def check(self, database: Any, as_of: Any = None) -> pd.DataFrame:
+        """Measure whether a question's database is still as it was at fit. This needs no labels.
+
+        Returns:
+            A row for each measurement, the failed ones first: the `check` ("stale", "keys",
+            "entities", "categories" or "drift"), its `subject`, whether it is `ok`, its `value`,
+            the `limit` of that, and a `message`.
+        """
+        from featwright.engines.sql.check import Checker
+
+        return pd.DataFrame(Checker(self, self._database(database), as_of).findings())
 
     def to_python(self) -> str:
         """A module with `transform(table)` and `features(table)`, on just pandas and NumPy."""
         from featwright.engines.python import to_python
 
+        if links := self.links:
+            views = (view_of(link, links, self.lineage) for link in links.tables)
+            for view in (view for view in views if view.borrows):
+                joined = {name: str(each) for name, each in view.columns.items() if each.path}
+                warn_caller(f"The module needs {view.name!r} with these columns joined: {joined}.")
         return to_python(self)
 
     def edit(
@@ -135,6 +218,12 @@ class Plan(Public, PlanValue):
         """Read a saved plan. `operators` supplies any of the user's own that it names."""
         return storage.read(cls, path, operators)
 
+    def _database(self, given: Any) -> Database:
+        return Database.of(given, self.lineage.schema if self.lineage else None)
+
+    def _opened(self, tables: Tables) -> dict[str, Source]:
+        return open_sources(self.links, by_name(tables, self.links, self.lineage))
+
     def __getstate__(self) -> dict[str, Any]:
         return storage.to_pickle(self)
 
@@ -156,3 +245,7 @@ class Plan(Public, PlanValue):
 
     def _repr_html_(self) -> str:
         return notebook.as_html(self)
+
+
+def _listed(keys: str | Sequence[str]) -> list[str]:
+    return [keys] if isinstance(keys, str) else list(keys)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from featwright.data import ColumnSpec
+from featwright.data.database import Database
 from featwright.data.related import Past, Related
 from featwright.data.timing import Duration, Timing, read_duration
 from featwright.errors import InputError, check_choice, check_count, check_share
@@ -47,9 +48,13 @@ class TaskSettings:
             raise InputError(f"time takes the name of one column, not {self.time!r}.")
         if not isinstance(self.past, Past | None):
             raise InputError(f"past must be a Past(by=...), not {str(self.past)[:60]!r}.")
-        are_related = all(isinstance(each, Related) for each in as_list(self.related))
+        are_related = isinstance(self.related, Database) or all(
+            isinstance(each, Related) for each in as_list(self.related)
+        )
         if isinstance(self.related, Mapping) or not are_related:
-            raise InputError("related must be a list of Related(name, table, on=...).")
+            raise InputError(
+                "related must be a Database, or a list of Related(name, table, on=...)."
+            )
         _check_cv(self.cv)
         _check_columns(self.columns)
 

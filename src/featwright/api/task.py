@@ -11,14 +11,17 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
 from featwright.api.main_table import MainTable, S
+from featwright.api.origin import Origin, from_database, from_question
+from featwright.api.question import Question
 from featwright.api.settings import TaskSettings, as_list
 from featwright.api.splitting.choice import SplitChooser
 from featwright.api.splitting.value import Splitting
 from featwright.api.target import TaskKind, one_column, read_groups, read_target, read_weights
 from featwright.data import ColumnSpec, Schema
+from featwright.data.database import Database
 from featwright.data.links import Links
 from featwright.data.related import History, LinkedTables, link_tables, with_later_rows
-from featwright.data.sources import FrameSource, Source, check_tables, open_sources
+from featwright.data.sources import FrameSource, Source, check_tables, main_source, open_sources
 from featwright.data.sources.dask import DaskSource, in_memory, with_target
 from featwright.data.timing import Timing
 from featwright.engines import engine_for
@@ -27,6 +30,7 @@ from featwright.errors import InputError, warn_caller
 from featwright.formulas import Split, Target, Window
 from featwright.formulas.window import PAST
 from featwright.kinds import Floats, Indices, Kind, Values
+from featwright.plan.lineage import by_name
 from featwright.plan.value import PlanValue
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
@@ -52,6 +56,7 @@ class Task(MainTable[S]):
     Attributes:
         groups: A code for each row, where the user gave groups.
         sampled_from: The rows of a Dask table, where `table` has only some.
+        origin: The database, if X is a `Question` or the related tables are a `Database`.
     """
 
     def __init__(
@@ -62,21 +67,28 @@ class Task(MainTable[S]):
         groups: Any = None,
         sample_weight: Any = None,
         *,
-        tables: Mapping[str, Any] | None = None,
+        tables: Mapping[str, Any] | Database | None = None,
         plans: Sequence[PlanValue] = (),
         job: str = "search",
     ) -> None:
+        self.origin: Origin | None = None
+        if isinstance(X, Question):
+            is_alone = y is None and groups is None and sample_weight is None
+            settings, X, y, self.origin = from_question(settings, X, plans, is_alone=is_alone)
         self.seed, self.X, self._whole_y = _seed_of(settings.random_state), X, y
         X, self.y, groups, sample_weight, self.sampled_from = in_memory(
             X, y, groups, sample_weight, self.seed
         )
+        if isinstance(settings.related, Database):
+            settings, self.origin = from_database(settings, main_source(X).frame, y)
         plan = next(iter(plans), None)
         super().__init__(_with_defaults_of(plan, settings) if plan else settings, X, plan)
         self.groups = read_groups(groups, len(self.table))
         self.weights = read_weights(sample_weight, len(self.table))
         self._plans, self._job, self._asks_for_random = plans, job, settings.split == "random"
-        check_tables(tables)
-        self._tables = dict(tables or {})
+        if tables is None and self.origin and not self.settings.related:
+            tables = self.origin.database
+        self._tables = _opened(tables, plans)
         self._has_own_past = False
         self._given_past: Source | None = None
         self._windows: dict[str, Values] = {}
@@ -341,6 +353,15 @@ class Task(MainTable[S]):
         is_flag = cells.dtype.kind in "biuf" and cells.dropna().isin([0, 1]).all()
         kind = "boolean" if is_flag else "category" if self.target.classes else "number"
         return History(source, rows, Schema.infer(rows.frame[[name, *self.outcomes]], {name: kind}))
+
+
+def _opened(tables: Any, plans: Sequence[PlanValue]) -> dict[str, Any]:
+    """The tables that were given, with the views that any of the plans reads."""
+    opened = {} if isinstance(tables, Database) else tables
+    check_tables(opened)
+    for plan in plans:
+        opened = {**(opened or {}), **(by_name(tables, plan.links, plan.lineage) or {})}
+    return dict(opened or {})
 
 
 def _with_defaults_of(plan: PlanValue, settings: S) -> S:

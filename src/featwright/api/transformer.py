@@ -11,10 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from featwright.api.fitting import cross_fitted_features, training_table
-from featwright.api.plan import Plan
+from featwright.api.plan import Plan, Tables
 from featwright.api.task import Task
 from featwright.api.training_rows import TrainingRows
 from featwright.data import as_frame, like_input
+from featwright.data.database import Database
 from featwright.data.names import fold
 from featwright.data.related import with_later_rows
 from featwright.data.sources import (
@@ -41,6 +42,7 @@ from featwright.formulas.window import PAST
 from featwright.kinds import Values
 from featwright.migrations import pickles
 from featwright.pickling import Public
+from featwright.plan.lineage import by_name
 from featwright.plan.value import KEPT
 
 
@@ -51,21 +53,22 @@ class UnfittedError(FeatwrightError, NotFittedError):
 class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     plan_: Plan
     _training_rows: TrainingRows | None = None
+    _database: Database | None = None
 
-    def transform(
-        self, X: Any, tables: Mapping[str, Any] | None = None, allow_stale: bool = False
-    ) -> Any:
+    def transform(self, X: Any, tables: Tables = None, allow_stale: bool = False) -> Any:
         """The kept columns and the features, in the kind of table that X is.
 
         A row that it was fitted on gets the values that `fit_transform` gave it.
 
         Args:
-            tables: Other tables by name, in place of those that it was fitted with. "past" is the
-                rows so far, with their target under the name that y had.
+            tables: A `Database` or other tables by name, in place of those that it was fitted with.
+                "past" is the rows so far, with their target under the name that y had.
             allow_stale: Take even a table that ended long before these rows.
         """
         plan, table = self._fitted_plan(), self._named(X)
-        has_own_past = plan.reads_past and PAST not in (tables or {})
+        has_own_past = plan.reads_past and (
+            isinstance(tables, Database) or PAST not in (tables or {})
+        )
         tables = self._tables_for(tables)
         if has_own_past and not is_lazy(table):
             tables[PAST] = _past_and_rows(plan, tables[PAST], table, allow_stale)
@@ -92,6 +95,9 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     def _hold(self, plan: Plan, task: Task[Any], tables: Mapping[str, Any]) -> None:
         """Keep what `transform` needs: the plan, the columns at fit and the other tables."""
         self.plan_, self._names, self._tables = plan, task.names, dict(tables)
+        self._database = task.origin.database if task.origin else None
+        if self._database:  # its tables are read again each time, and so are never out of date
+            self._tables = {name: each for name, each in tables.items() if name == PAST}
         learnt = cross_fitted_features(task, plan)
         self._training_rows = (
             TrainingRows.of(plan, task.X, task.columns, learnt) if learnt else None
@@ -109,6 +115,8 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         return self.plan_
 
     def _training_table(self, task: Task[Any]) -> Any:
+        if task.origin and (question := task.origin.sampled):
+            return self.transform(question.training_rows()[0])
         if not is_lazy(task.X):
             learnt = self._training_rows.values if self._training_rows else {}
             return training_table(task, self.plan_, learnt=learnt)
@@ -123,10 +131,15 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
     def _own_tables(self) -> dict[str, Any]:
         return self._tables
 
-    def _tables_for(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
-        own = self._own_tables()
-        check_tables(given, own)
-        return {**own, **(given or {})}
+    def _tables_for(self, given: Tables) -> dict[str, Any]:
+        plan, own, database = self._fitted_plan(), self._own_tables(), self._database
+        if isinstance(given, Database):
+            database, given = given, None
+        check_tables(given, [*own, *(database.tables if database else ())])
+        if database and plan.links:
+            own = own | {link.name: database for link in plan.links.tables if link.name != PAST}
+            own = dict.fromkeys(database.tables, database) | own
+        return dict(by_name({**own, **(given or {})}, plan.links, plan.lineage))
 
     def _named(self, X: Any) -> Any:
         """X itself where its columns go by name, and otherwise a frame with the fitted names."""

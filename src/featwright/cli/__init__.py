@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 import featwright
 from featwright.cli.apply import apply
 from featwright.cli.console import ending_in_one_line, plain_warnings, write_any_character
+from featwright.cli.database import check
 from featwright.cli.example import example
 from featwright.cli.fit import fit
 from featwright.cli.inspect import inspect
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (example, inspect, fit, apply, show, edit, export, evaluate, refit, pretrain):
+for command in (example, inspect, fit, apply, show, edit, export, check, evaluate, refit, pretrain):
     app.command()(command)
 
 

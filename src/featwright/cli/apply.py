@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import tell, warn
+from featwright.cli.database import open_database
 from featwright.cli.options import files_read, option
 from featwright.errors import InputError
 
@@ -23,7 +24,7 @@ _MAX_DRIFT_NOTES = 10
 
 def apply(
     plan: options.PlanFile,
-    file: options.File,
+    file: options.FileOrDatabase,
     output: Annotated[
         Path | None,
         option(None, "A .csv or .parquet file, not stdout.", "--output", "-o", metavar="OUT"),
@@ -31,6 +32,12 @@ def apply(
     past: options.PastFile = None,
     related: options.RelatedFile = None,
     allow_stale: options.AllowStale = False,
+    as_of: options.AsOf = None,
+    table: Annotated[
+        str | None,
+        option(options.DATABASE, "Its table of rows. A question needs none.", metavar="NAME"),
+    ] = None,
+    schema: options.DatabaseSchema = None,
     operators: options.Operators = None,
     sheet: options.Sheet = None,
     header: options.Header = "auto",
@@ -40,13 +47,14 @@ def apply(
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Write every row and column of a table, plus a plan's features."""
+    """Write the rows of a table or today's entities, with a plan's features."""
     from featwright.atomic_write import check_output
     from featwright.cli.related import opened_files, other_files
     from featwright.cli.training_file import features_of_training_rows
+    from featwright.data.database.opening import is_database
     from featwright.data.files import open_file
     from featwright.data.files.parquet import Parquet
-    from featwright.data.files.writing import check_table_format, write_table
+    from featwright.data.files.writing import check_table_format, narrowed, write_table
     from featwright.data.read import TableReader, unused_by
     from featwright.plan.drift import Drift
 
@@ -56,8 +64,23 @@ def apply(
         check_table_format(output)
     loaded = options.load_plan(plan, operators)
     made, drift = loaded.output_names("new"), Drift(loaded)
+    if is_database(file):
+        if past or related:
+            raise InputError("A database has its own tables, and takes no --past or --related.")
+        database = open_database(file, schema) if schema else file
+        rows = loaded.apply(database, as_of, table=table, allow_stale=allow_stale)
+        write_table([narrowed(rows)], output, made=made)
+        if output:
+            tell(f"Wrote {len(rows):,} rows with {len(made)} new columns to {output}")
+        return
+    if as_of or table or schema:
+        raise InputError(f"--as-of, --table and --schema are for a database, and {file} is none.")
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    tables = opened_files(loaded.links, other_files(past, related), reading) if loaded.links else {}
+    tables = (
+        opened_files(loaded.links, other_files(loaded, past, related), reading)
+        if loaded.links
+        else {}
+    )
     with open_file(file, reading.for_plan(loaded.schema.names, untouched=True)) as opened:
         reader = TableReader(opened, reading, loaded.schema, opened.blocks(), unused_by(loaded))
         check_names_are_free(made, reader.columns)

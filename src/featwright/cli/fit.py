@@ -15,8 +15,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from featwright.cli import options
 from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import literal, print_json, results, tell, warn
+from featwright.cli.database import open_database
 from featwright.cli.options import (
     COLUMNS,
+    DATABASE,
     JUDGE,
     OTHER_ROWS,
     OUT,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from featwright.api.plan import Plan
+    from featwright.api.question import Question
     from featwright.data.related import Past
     from featwright.formulas import Operator
     from featwright.results import Result
@@ -50,8 +53,23 @@ def _name(panel: str, text: str) -> Any:
 
 
 def fit(
-    file: options.File,
-    target: Annotated[str, _column(None, "The column to predict.", "--target", "-t")],
+    file: options.FileOrDatabase,
+    target: Annotated[str | None, _column(None, "The column to predict.", "--target", "-t")] = None,
+    entity: Annotated[
+        str | None,
+        option(DATABASE, "The entities: a table, or TABLE.KEY.", "--for", metavar="TABLE"),
+    ] = None,
+    predict: Annotated[
+        str | None, option(DATABASE, "The target: a formula with next=.", metavar="TEXT")
+    ] = None,
+    among: Annotated[
+        str | None, option(DATABASE, "The condition for having a row.", metavar="TEXT")
+    ] = None,
+    every: Annotated[str | None, option(DATABASE, "Between cut-offs: 14D.", metavar="SPAN")] = None,
+    at: Annotated[Many, option(DATABASE, "A cut-off, in place of --every.", metavar="DATE")] = None,
+    link: options.Links = None,
+    time_of: options.Times = None,
+    schema: options.DatabaseSchema = None,
     output: Annotated[
         Path | None, option(OUT, "Save the plan, as JSON.", "--output", "-o", metavar="FILE")
     ] = None,
@@ -134,22 +152,34 @@ def fit(
         bool | None, option(RUN, "Progress shows on a terminal by default.", "--verbose/--quiet")
     ] = None,
 ) -> None:
-    """Search a table for features that help predict one of its columns."""
-    from featwright.cli.related import read_related
+    """Search for features that help predict a column, or answer a question of a database."""
+    from featwright.cli.related import files_of_related, related_setting
+    from featwright.data.database.opening import files_of
 
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
-    others = read_related(related) if related else []
-    read = [*(knowledge or ()), *operator_files(operators)]
-    read += filter(None, [policy, related, dictionary])
+    read = [*(knowledge or ()), *operator_files(operators), *filter(None, [policy, dictionary])]
     plans = [item for item in keep or () if item.lower().endswith(".json")]
-    outputs.check(inputs=[file, *read, *plans, *(each.table for each in others)])
+    outputs.check(inputs=[*files_of(file), *read, *plans, *files_of_related(related)])
 
+    from featwright.api.question import Question
     from featwright.data.read import read_file
 
-    reading = options.read_options(
-        sheet, header, separator, encoding, decimal, dayfirst, missing, kind
-    )
-    table = read_file(file, reading)
+    question = None
+    if entity and predict and not target:
+        database = open_database(file, schema, link, time_of)
+        question = Question(database, entity, predict, among=among, every=every, at=at or None)
+        table = question.header
+        target = table.columns[-1]
+    elif target and not any([entity, predict, among, every, at, link, time_of, schema]):
+        reading = options.read_options(
+            sheet, header, separator, encoding, decimal, dayfirst, missing, kind
+        )
+        table = read_file(file, reading)
+    else:
+        raise InputError(
+            "For a table, give --target COL. For a database, give --for TABLE and --predict "
+            "FORMULA instead. The options of a database go with those two alone."
+        )
     roles = Roles.of(table, target, groups, weights, ignore)
     said = options.descriptions(table, dictionary, no_knowledge)
     uses_past = past or by or outcome
@@ -163,7 +193,7 @@ def fit(
         "horizon": horizon,
         "split": split,
         "past": roles.past(table, by, outcome) if uses_past else None,
-        "related": others or None,
+        "related": related and related_setting(related),
         "strategy": _strategy_setting(strategy, policy),
         "effort": effort,
         "time_limit": time_limit,
@@ -186,7 +216,8 @@ def fit(
         "verbose": verbose,
     }
     with cluster(scheduler):
-        _search(table, roles, {k: v for k, v in settings.items() if v is not None}, outputs)
+        given = {name: value for name, value in settings.items() if value is not None}
+        _search(table, roles, question, given, outputs)
 
 
 @dataclass(frozen=True)
@@ -265,7 +296,13 @@ def _strategy_setting(name: str | None, policy: Path | None) -> Any:
     return Fetch(policy=start) if name == "fetch" else Smart(policy=start)
 
 
-def _search(table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs: Outputs) -> None:
+def _search(
+    table: pd.DataFrame,
+    roles: Roles,
+    question: Question | None,
+    settings: dict[str, Any],
+    outputs: Outputs,
+) -> None:
     from featwright.api.feature_search import FeatureSearch
 
     search = FeatureSearch(**settings)
@@ -275,7 +312,7 @@ def _search(table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs
         with warnings.catch_warnings():
             if sys.stdout.isatty() and not outputs.as_json:  # the summary shows them there
                 warnings.simplefilter("ignore", LeakWarning)
-            search.fit(*data)
+            search.fit(*((question, None, groups, weights) if question else data))
     except KeyboardInterrupt:
         if hasattr(search, "result_"):
             warn("This is the best plan so far, and it is not validated.")
@@ -284,7 +321,13 @@ def _search(table: pd.DataFrame, roles: Roles, settings: dict[str, Any], outputs
     plan = outputs.picked(search.result_, search.plan_)
 
     def features() -> None:
-        if outputs.features:
+        if outputs.features and question:
+            from featwright.cli.training_file import cross_fitted
+
+            X, y = question.training_rows()
+            made = cross_fitted(plan, X, y, question.database, allow_stale=False)
+            write_features(outputs.features, X.join(y), made)
+        elif outputs.features:
             write_features(outputs.features, table, _training_features(plan, search, data))
 
     def report() -> None:

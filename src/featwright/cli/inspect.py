@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options
 from featwright.cli.console import literal, print_json, results
+from featwright.cli.database import open_database, print_database
 from featwright.errors import FeatwrightWarning
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ _MOST_SHOWN = 15
 
 
 def inspect(
-    file: options.File,
+    file: options.FileOrDatabase,
     as_json: options.AsJson = False,
     main: Annotated[
         str | None,
@@ -25,6 +26,9 @@ def inspect(
             options.OTHER_ROWS, "For a folder: its table with the target.", metavar="FILE"
         ),
     ] = None,
+    link: options.Links = None,
+    time_of: options.Times = None,
+    schema: options.DatabaseSchema = None,
     kind: options.Kinds = None,
     concept: options.Concepts = None,
     unit: options.Units = None,
@@ -39,11 +43,16 @@ def inspect(
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Show how columns are read and what the graph would try, or how a folder's tables link."""
-    if Path(file).is_dir():
+    """Show how columns are read and what the graph would try, or how a database links."""
+    from featwright.data.database.opening import is_database
+
+    if main and Path(file).is_dir():
         from featwright.cli.related import draft_related
 
         print(draft_related(Path(file), main))
+        return
+    if is_database(file) or link or time_of or schema:
+        print_database(open_database(file, schema, link, time_of), as_json=as_json)
         return
     from featwright.data.provenance import notes_of
     from featwright.data.read import read_file

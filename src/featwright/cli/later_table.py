@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from featwright.api.plan import Plan
+from featwright.cli.database import question_of
 from featwright.cli.fit import Roles
 from featwright.cli.related import opened_files, other_files
+from featwright.data.database.opening import is_database
 from featwright.data.files import ReadOptions
 from featwright.data.read import read_file
 from featwright.errors import InputError
@@ -30,13 +32,20 @@ def read_later_table(
     file: str,
     reading: ReadOptions,
     columns: tuple[str | None, str | None, str | None],
-    others: tuple[Path | None, Path | None],
+    others: tuple[Path | None, str | None],
+    *,
+    only_new: bool = False,
 ) -> LaterTable:
     """
     Args:
         columns: The target, the groups and the weights.
         others: The file of the past, and the one that names related tables.
+        only_new: Where `file` is a database, whether to leave out the cut-offs of the fit.
     """
+    if is_database(file):
+        question = question_of(plan, file, only_new=only_new)
+        X, y, _ = question.sampled_rows()
+        return LaterTable(X.join(y), X, y, {"tables": question.database})
     target, groups, weights = columns
     if not (target := target or plan.target_name):
         raise InputError("The plan does not name its target. Give it with --target.")
@@ -44,7 +53,7 @@ def read_later_table(
     roles = Roles.of(table, target, groups, weights, None)
     by_row = {"groups": roles.groups, "sample_weight": roles.weights}
     arguments: dict[str, Any] = {key: table[name] for key, name in by_row.items() if name}
-    arguments["tables"] = _tables(plan, other_files(*others), reading)
+    arguments["tables"] = _tables(plan, other_files(plan, *others), reading)
     return LaterTable(table, table.drop(columns=roles.target), table[roles.target], arguments)
 
 

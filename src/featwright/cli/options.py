@@ -31,6 +31,8 @@ def option(panel: str | None, text: str, *names: str, metavar: str | None = None
 
 FILE, COLUMNS, OTHER_ROWS = "Reading the file", "Columns", "Other rows"
 OUT, JUDGE, RUN = "What to write", "Judging features", "Running"
+DATABASE = "A database"
+DATABASE_HELP = "A DuckDB or SQLite file, a folder, a URL, or a TOML file that names one."
 Many = list[str] | None
 
 File = Annotated[
@@ -38,6 +40,14 @@ File = Annotated[
     typer.Argument(
         metavar="FILE",
         help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS or ARFF; - for stdin.",
+    ),
+]
+FileOrDatabase = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS or ARFF; - for stdin. Or a "
+        "database: DuckDB, SQLite, a folder or a URL.",
     ),
 ]
 PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="A saved plan.")]
@@ -115,7 +125,16 @@ AllowStale = Annotated[
     bool, option(OTHER_ROWS, "Take a table that ended long before these rows.", "--allow-stale")
 ]
 RelatedFile = Annotated[
-    Path | None, option(OTHER_ROWS, "A TOML file that names related tables.", metavar="FILE")
+    str | None,
+    option(OTHER_ROWS, "A database, or a TOML file that names related tables.", metavar="FILE"),
+]
+AsOf = Annotated[str | None, option(DATABASE, "The cut-off, if not today.", metavar="DATE")]
+DatabaseSchema = Annotated[str | None, option(DATABASE, "The schema to read.", metavar="NAME")]
+Links = Annotated[
+    Many, option(DATABASE, "Correct a link: orders.buyer=customers.id, or =none.", metavar="A=B")
+]
+Times = Annotated[
+    Many, option(DATABASE, "Correct a time: orders=paid_at, or =none.", metavar="TABLE=COL")
 ]
 
 
@@ -229,13 +248,14 @@ def _import(name: str) -> ModuleType:
 
 
 def files_read(
-    plan: Path, file: str, past: Path | None, related: Path | None, operators: list[str] | None
+    plan: Path, file: str, past: Path | None, related: str | None, operators: list[str] | None
 ) -> list[str | Path]:
     """List all that `apply`, `evaluate` or `refit` may read, so that none is written over."""
-    from featwright.cli.related import other_files
+    from featwright.cli.related import files_of_related
+    from featwright.data.database.opening import files_of
 
-    others = [*other_files(past, related).values(), *filter(None, [related])]
-    return [plan, file, *others, *operator_files(operators)]
+    others = [*filter(None, [past]), *files_of_related(related)]
+    return [plan, *files_of(file), *others, *operator_files(operators)]
 
 
 def operator_files(modules: list[str] | None) -> Iterator[str]:

@@ -9,12 +9,13 @@ import typer
 from featwright.atomic_write import atomic_path, check_output
 from featwright.cli import options
 from featwright.cli.console import print_json, results, tell
+from featwright.cli.database import CHECK_FAILED
 from featwright.cli.fit import write_features
 from featwright.cli.options import OUT, Many, files_read, operator_files, option
 from featwright.errors import InputError
 
-_GAIN_IS_GONE = 3
-_LANGUAGES = "python, duckdb, sqlite, postgres, spark, bigquery or snowflake."
+_USUAL_TABLE = "data"
+_LANGUAGES = "python, dbt, duckdb, sqlite, postgres, spark, bigquery or snowflake."
 
 
 def show(plan: options.PlanFile, operators: options.Operators = None) -> None:
@@ -64,7 +65,9 @@ def _split_names(items: Many, known: list[str]) -> list[str]:
 def export(
     plan: options.PlanFile,
     to: Annotated[str, option(None, _LANGUAGES, metavar="DIALECT")],
-    table: Annotated[str, option(None, "The table that the SQL reads.", metavar="NAME")] = "data",
+    table: Annotated[
+        str, option(None, "The table that the SQL reads. A question needs none.", metavar="NAME")
+    ] = _USUAL_TABLE,
     tables: Annotated[
         Many,
         option(None, "What the database calls another table: orders=shop.orders.", metavar="A=B"),
@@ -76,24 +79,42 @@ def export(
     key: Annotated[
         Many, option(None, "A column to select beside numeric or new.", metavar="COL")
     ] = None,
+    as_of: options.AsOf = None,
+    dialect: Annotated[
+        str | None, option(None, "For dbt: its SQL, if not that of the fit.", metavar="NAME")
+    ] = None,
+    name: Annotated[str | None, option(None, "For dbt: the model's name.", metavar="TEXT")] = None,
     allow_stale: options.AllowStale = False,
     output: Annotated[
-        Path | None, option(None, "Write here, not to stdout.", "--output", "-o", metavar="FILE")
+        Path | None,
+        option(
+            None, "Write here, not to stdout. For dbt, a folder.", "--output", "-o", metavar="FILE"
+        ),
     ] = None,
     operators: options.Operators = None,
 ) -> None:
-    """Turn a plan into SQL, or into a plain Python module."""
-    output = None if output == Path("-") else output
-    check_output(output, [plan, *operator_files(operators)])
+    """Turn a plan into SQL, a dbt model, or a plain Python module."""
+    output, to = None if output == Path("-") else output, to.lower()
+    check_output(None if to == "dbt" else output, [plan, *operator_files(operators)])
     loaded = options.load_plan(plan, operators)
     if unnamed := [item for item in tables or () if "=" not in item]:
         raise InputError(f"--tables takes NAME=NAME_IN_THE_DATABASE, not {unnamed[0]!r}.")
-    names = dict(item.split("=", 1) for item in tables or ())
-    if to.lower() != "python":
-        chosen: Any = select
-        code = loaded.to_sql(
-            table, to.lower(), tables=names, output=chosen, keys=key or (), allow_stale=allow_stale
-        )
+    is_asked = loaded.lineage and loaded.lineage.asked and table == _USUAL_TABLE
+    main = None if is_asked else table
+    settings: dict[str, Any] = {"output": select, "keys": key or (), "allow_stale": allow_stale}
+    settings["tables"] = dict(item.split("=", 1) for item in tables or ())
+    if (dialect or name) and to != "dbt":
+        raise InputError("--dialect and --name are for --to dbt.")
+    if as_of and to in ("dbt", "python"):
+        raise InputError("--as-of is for SQL. A dbt model takes --vars 'as_of: 2024-03-31'.")
+    if to == "dbt":
+        if output is None:
+            raise InputError("A dbt model is two files. Give their folder, as in -o models/.")
+        files = loaded.to_dbt(output, name, dialect=dialect, table=main, **settings)
+        tell(f"Wrote {' and '.join(map(str, files))}")
+        return
+    if to != "python":
+        code = loaded.to_sql(main, to, as_of=as_of, **settings)
     elif key or select != "table":
         raise InputError("--select and --key are for SQL, and not for --to python.")
     elif allow_stale:
@@ -109,10 +130,10 @@ def export(
 
 def evaluate(
     plan: options.PlanFile,
-    file: options.File,
+    file: options.FileOrDatabase,
     target: options.Target = None,
     check: Annotated[
-        bool, option(None, f"Exit with status {_GAIN_IS_GONE} if no clear gain is left.", "--check")
+        bool, option(None, f"Exit with status {CHECK_FAILED} if no clear gain is left.", "--check")
     ] = False,
     as_json: options.AsJson = False,
     report: options.ReportFile = None,
@@ -149,7 +170,8 @@ def evaluate(
 
     loaded = options.load_plan(plan, operators)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
+    columns = target, groups, weights
+    later = read_later_table(loaded, file, reading, columns, (past, related), only_new=True)
     settings: dict[str, Any] = {"task": task or "auto", "scoring": scoring, "cv": cv, "time": time}
     settings |= {"label_span": label_span, "horizon": horizon, "split": split}
     settings |= {"n_jobs": n_jobs, "random_state": seed, "allow_stale": allow_stale}
@@ -164,12 +186,12 @@ def evaluate(
     else:
         print_evaluation(result, results())
     if check and not (result.kept or result.is_empty):
-        raise typer.Exit(_GAIN_IS_GONE)
+        raise typer.Exit(CHECK_FAILED)
 
 
 def refit(
     plan: options.PlanFile,
-    file: options.File,
+    file: options.FileOrDatabase,
     output: Annotated[Path, option(OUT, "Save the new plan.", "--output", "-o", metavar="FILE")],
     features_out: options.FeaturesOut = None,
     add: options.Added = None,
@@ -194,7 +216,7 @@ def refit(
     missing: options.Missing = None,
 ) -> None:
     """Learn a plan's features again from other rows, with no search."""
-    from featwright.cli.related import read_related
+    from featwright.cli.related import related_setting
 
     options.check_outputs([output], features_out, files_read(plan, file, past, related, operators))
 
@@ -214,7 +236,7 @@ def refit(
         horizon=horizon,
         split=split,  # type: ignore[arg-type]
         # An added window may read a column that the plan has not needed so far.
-        related=read_related(related) if add and related else None,
+        related=related_setting(related) if add and related else None,
         operators=options.own_operators(operators),
         random_state=seed,
     )

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from featwright.data.files import ReadOptions
+from featwright.data.database import Database
+from featwright.data.database.opening import files_of, is_database
+from featwright.data.files import SUFFIXES, ReadOptions
 from featwright.data.keys import key_codes
 from featwright.data.links import Links
 from featwright.data.related import Related
 from featwright.data.sources import open_source, open_sources
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.window import PAST
+from featwright.plan.lineage import by_name
+from featwright.plan.value import PlanValue
 
 _KEYS = ("file", "on", "time", "parent", "planned")
 _EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
-_SUFFIXES = {
-    *(".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".xlsx", ".xls", ".ods"),
-    *(".dta", ".sas7bdat", ".xpt", ".sav", ".arff"),
-}
 # A column that two tables share is a key if it has this many values, and this share of them match.
 _FEWEST_KEYS, _MATCHING = 10, 0.5
 # An event's time differs within this share of the keys, and is blank on less than the second.
@@ -43,9 +43,24 @@ def read_related(path: Path) -> list[Related]:
     return [_related(name, section, path) for name, section in sections.items()]
 
 
-def other_files(past: Path | None, related: Path | None) -> dict[str, Path]:
-    files = {each.name: each.table for each in read_related(related)} if related else {}
-    return files | ({PAST: past} if past else {})
+def related_setting(given: str) -> list[Related] | Database:
+    return Database(given) if is_database(given) else read_related(Path(given))
+
+
+def files_of_related(given: str | None) -> list[Path]:
+    if given is None or is_database(given):
+        return files_of(given) if given else []
+    return [Path(given), *(each.table for each in read_related(Path(given)))]
+
+
+def other_files(plan: PlanValue, past: Path | None, related: str | None) -> dict[str, Any]:
+    """The tables that `--past` and `--related` name: files, or views of a database."""
+    tables: Any = {}
+    if related and is_database(related):
+        tables = Database.of(related, plan.lineage.schema if plan.lineage else None)
+    elif related:
+        tables = {each.name: each.table for each in read_related(Path(related))}
+    return (by_name(tables, plan.links, plan.lineage) or {}) | ({PAST: past} if past else {})
 
 
 def opened_files(links: Links, files: Mapping[str, Path], main: ReadOptions) -> dict[str, Any]:
@@ -72,9 +87,7 @@ def _related(name: str, section: Any, path: Path) -> Related:
 def draft_related(folder: Path, main: str | None) -> str:
     """Draft a TOML file that links a folder's tables outwards from the main one, by shared keys."""
     files = {
-        path.name: path
-        for path in sorted(folder.iterdir())
-        if _SUFFIXES.intersection(path.suffixes)
+        path.name: path for path in sorted(folder.iterdir()) if SUFFIXES.intersection(path.suffixes)
     }
     if len(files) < 2:
         raise InputError(f"{folder} has {len(files)} tables, and linking needs two.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featwright.api.plan import Plan
+from featwright.api.plan import Plan, Tables
 from featwright.cli.console import tell
 from featwright.data.files import TableFile
 from featwright.data.names import fold
@@ -42,7 +42,7 @@ def features_of_training_rows(
         return None
     which = "These are" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
     try:
-        features = _cross_fitted(
+        features = cross_fitted(
             plan, table.drop(columns=target), table[target], tables, allow_stale
         )
     except InputError as error:
@@ -71,8 +71,8 @@ def _training_share(plan: Plan, file: TableFile, reader: TableReader) -> float:
     return fingerprint.share_of({n: np.concatenate([part[n] for part in parts]) for n in names})
 
 
-def _cross_fitted(
-    plan: Plan, X: pd.DataFrame, y: pd.Series, tables: dict[str, Any], allow_stale: bool
+def cross_fitted(
+    plan: Plan, X: pd.DataFrame, y: pd.Series, tables: Tables, allow_stale: bool
 ) -> pd.DataFrame:
     # These load scikit-learn, which applying a plan to new rows does without.
     from featwright.api.fitting import training_table

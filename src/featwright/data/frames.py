@@ -92,12 +92,18 @@ def like_input(frame: pd.DataFrame, X: Any, *, categories: bool = False) -> Any:
             columns[name] = columns[name].cast(nw.Enum(list(frame[name].cat.categories)))
         native = {name: column.to_native() for name, column in columns.items()}
         return nw.from_dict(native, backend=backend).to_native()
-    return frame.to_numpy()
+    return frame if nw.dependencies.is_duckdb_relation(X) else frame.to_numpy()
 
 
 def _to_pandas(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X.copy(deep=False)
+    if nw.dependencies.is_duckdb_relation(X):
+        from featwright.data.files.parquet import as_cells
+
+        rows = X.to_arrow_table()
+        cells = (as_cells(column.combine_chunks()) for column in rows.columns)
+        return pd.DataFrame(dict(enumerate(cells))).set_axis(rows.column_names, axis=1)
     if nw.dependencies.is_into_dataframe(X):
         table = nw.from_native(X, eager_only=True)
         return pd.DataFrame({name: _column(table[name]) for name in table.columns}, copy=False)

@@ -113,6 +113,13 @@ class Related(Public):
         return f"Related({self.name!r}, ...{settings})"
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Joined(Related):
+    """A table whose link a database has checked on all rows, so that no sample need decide it."""
+
+    is_lookup: bool
+
+
 def _listed(value: Any) -> list[Any]:
     if value is None:
         return []
@@ -269,7 +276,11 @@ def _link_related(
     parents, children = key_codes(
         theirs, ours, [key.form for key in keys], (len(parent), len(rows))
     )
-    _check_matches(rows.label, theirs, ours, parents, children)
+    if isinstance(related, Joined):
+        is_lookup = related.is_lookup
+    else:
+        _check_matches(rows.label, theirs, ours, parents, children)
+        is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
     step = max(len(rows) // _SAMPLE_ROWS, 1)
     sample = rows.frame.iloc[::step].reset_index(drop=True)
     time = None if related.time is None else _column(rows, str(related.time))
@@ -278,7 +289,6 @@ def _link_related(
         if spec.doubt and spec.reading.missing and spec.kind is Kind.NUMBER:
             warn_caller(f"{rows.label}: in column {spec.name!r}, {spec.doubt.partition(':')[0]}.")
     specs = [with_levels(spec, sample, children[::step]) for spec in specs]
-    is_lookup = bool(np.bincount(children + 1)[1:].max() == 1)
     link = Link(related.name, related.parent, keys, time, is_lookup, tuple(specs))
     planned = [_column(rows, name) for name in _names(related.planned)]
     if links.time is None:

@@ -63,7 +63,8 @@ class NumpyEngine(Engine[Source]):
             check_feed(feed, links, self._endings(feed, links), first)
 
     def _endings(self, feed: Feed, links: Links) -> list[Ending]:
-        blocks = self.tables[feed.stream.table].blocks(columns_read(feed, links))
+        table = self.tables[feed.stream.table]
+        blocks = table.latest(feed.stream.by, columns_read(feed, links), feed.keys)
         return [ending_of(feed, links, rows) for rows in blocks]
 
     def _branch_values(

@@ -12,9 +12,11 @@ from types import NoneType
 from typing import Any, TypeVar, get_args
 
 import numpy as np
+import pandas as pd
 
 from featwright.atomic_write import atomic_path
-from featwright.data import Schema
+from featwright.data import ColumnSpec, Schema
+from featwright.data.database.views import Evidence, ForeignKey, Reference, View
 from featwright.data.links import (
     KEY_FORMS,
     DateOnly,
@@ -26,7 +28,7 @@ from featwright.data.links import (
     Wait,
     with_windows,
 )
-from featwright.data.timing import Timing, read_duration
+from featwright.data.timing import NO_DELAY, Timing, read_duration
 from featwright.errors import InputError
 from featwright.formulas import (
     OPERATORS,
@@ -36,6 +38,7 @@ from featwright.formulas import (
     calls,
     evaluate,
     inputs,
+    kind_of,
     operator_names,
     parse,
     with_own,
@@ -47,6 +50,7 @@ from featwright.kinds import Kind, Values
 from featwright.migrations.pickles import plan_state
 from featwright.migrations.plans import upgrade_plan
 from featwright.plan.encoding import Encoding
+from featwright.plan.lineage import AS_OF, Asked, Entities, Lineage
 from featwright.plan.training import SPLITS, Extent, Fingerprint, Histogram, Levels, Range, Training
 from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, is_text
 
@@ -74,6 +78,7 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "own_operators": sorted(used - set(OPERATORS)),
         "schema": plan.schema.to_json(),
         **({"links": _links_json(plan.links)} if plan.links else {}),
+        **({"lineage": _lineage_json(plan.lineage)} if plan.lineage else {}),
         "encodings": {name: plain(vars(each)) for name, each in plan.encodings.items()},
         "extents": {name: plain(vars(extent)) for name, extent in plan.extents.items()},
         "states": {str(call): _state_json(call, state) for call, state in plan.states.items()},
@@ -113,13 +118,39 @@ def _timing_json(timing: Timing) -> dict[str, Any]:
 
 
 def _links_json(links: Links) -> dict[str, Any]:
-    tables = [
-        plain(vars(link) | {name: _records(getattr(link, name)) for name in _RECORDS})
-        | Schema(link.columns).to_json()
-        for link in links.tables
-    ]
+    tables = list(map(_link_json, links.tables))
     feeds = [plain(feed._asdict() | {"stream": feed.stream._asdict()}) for feed in links.feeds]
     return {"time": links.time and links.time.name, "tables": tables, "feeds": feeds}
+
+
+def _link_json(link: Link) -> dict[str, Any]:
+    records = {name: _records(getattr(link, name)) for name in _RECORDS}
+    return plain(vars(link) | records) | Schema(link.columns).to_json()
+
+
+def _lineage_json(lineage: Lineage) -> dict[str, Any]:
+    entities = lineage.entities
+    return plain(vars(lineage)) | {
+        "views": list(map(_view_json, lineage.views)),
+        "keys": plain(_records(lineage.keys)),
+        "asked": lineage.asked and lineage.asked._asdict(),
+        "entities": entities
+        and vars(entities)
+        | {
+            "view": _view_json(entities.view),
+            "own": _link_json(entities.own),
+            "among": entities.among and str(entities.among),
+            "links": entities.links and _links_json(entities.links),
+        },
+    }
+
+
+def _view_json(view: View) -> dict[str, Any]:
+    columns = [
+        {"name": name, "column": column, "path": plain(_records(path))}
+        for name, (column, path) in view.columns.items()
+    ]
+    return vars(view) | {"columns": columns}
 
 
 def _records(records: Iterable[Any]) -> list[dict[str, Any]]:
@@ -239,6 +270,7 @@ def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str
         "schema": schema,
         "features": features,
         "links": links,
+        "lineage": _lineage(_get(data, "lineage", dict), links) if "lineage" in data else None,
         "dropped": _column_names(data, "dropped", schema),
         "output": _choice(data, "output", get_args(Output)),
         "status": _choice(data, "status", get_args(Status)),
@@ -310,6 +342,84 @@ def _links(data: dict[str, Any], schema: Schema, timing: Timing) -> Links:
         tables[link.name] = link
     feeds = tuple(_feed(item, tables) for item in _list(data, "feeds", dict))
     return Links(tuple(tables.values()), None if time is None else schema[time], timing, feeds)
+
+
+def _lineage(data: dict[str, Any], links: Links | None) -> Lineage:
+    asked, entities = (_get(data, key, dict, NoneType) for key in ("asked", "entities"))
+    _require((asked is None) == (entities is None), "entities")
+    drift = _get(data, "drift", dict)
+    lineage = Lineage(
+        dialect=_get(data, "dialect", str),
+        schema=_get(data, "schema", str, NoneType),
+        views=tuple(map(_view, _list(data, "views", dict))),
+        keys=tuple(map(_foreign_key, _list(data, "keys", dict))),
+        asked=None if asked is None else _asked(asked),
+        entities=None if entities is None else _entities(entities),
+        drift={formula: float(_get(drift, formula, float)) for formula in drift},
+    )
+    if lineage.entities:
+        read = (
+            link.name for each in (links, lineage.entities.links) if each for link in each.tables
+        )
+        _require({view.name for view in lineage.views}.issuperset(read), "views")
+    return lineage
+
+
+def _asked(data: dict[str, Any]) -> Asked:
+    given, last = _get(data, "corrections", dict), _get(data, "last_cutoff", str)
+    _require(pd.notna(pd.to_datetime(last, format="ISO8601", errors="coerce")), "last_cutoff")
+    return Asked(
+        entity=_get(data, "entity", str),
+        target=_get(data, "target", str),
+        among=_get(data, "among", str, NoneType),
+        every=_get(data, "every", str, NoneType),
+        corrections={key: _get(given, key, dict) for key in ("links", "times", "overwritten")},
+        last_cutoff=last,
+    )
+
+
+def _entities(data: dict[str, Any]) -> Entities:
+    view, own = _view(_get(data, "view", dict)), _link(_get(data, "own", dict))
+    among, links = _get(data, "among", str, NoneType), _get(data, "links", dict, NoneType)
+    keys = Schema((AS_OF, *(ColumnSpec(name, Kind.ID) for name in view.columns)))
+    entities = Entities(
+        view=view,
+        key=_choice(data, "key", tuple(view.columns)),
+        is_listed=_get(data, "is_listed", bool),
+        own=own,
+        among=None if among is None else parse(among, max_length=MAX_SAVED_LENGTH),
+        links=None if links is None else _links(links, keys, NO_DELAY),
+    )
+    if entities.among:
+        leaves = with_windows(entities.schema, [entities.among], entities.links)
+        _require(kind_of(entities.among, leaves.kinds) is Kind.BOOLEAN, "among")
+    return entities
+
+
+def _view(data: dict[str, Any]) -> View:
+    columns = {
+        _get(each, "name", str): Reference(
+            _get(each, "column", str), tuple(map(_foreign_key, _list(each, "path", dict)))
+        )
+        for each in _list(data, "columns", dict)
+    }
+    time = _get(data, "time", str, NoneType)
+    _require(bool(columns) and time in (None, *columns), "columns")
+    return View(
+        _get(data, "name", str),
+        _get(data, "table", str),
+        columns,
+        time,
+        _get(data, "is_time_given", bool),
+    )
+
+
+def _foreign_key(data: dict[str, Any]) -> ForeignKey:
+    names = {key: _get(data, key, str) for key in ForeignKey._fields[:4]}
+    source: Any = _choice(data, "source", get_args(Evidence))
+    _require(len(numeric := _list(data, "numeric", bool)) == 2, "numeric")
+    matched = float(_get(data, "matched", float))
+    return ForeignKey(**names, matched=matched, source=source, numeric=(numeric[0], numeric[1]))
 
 
 def _feed(data: dict[str, Any], tables: Mapping[str, Link]) -> Feed:

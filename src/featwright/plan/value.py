@@ -13,6 +13,7 @@ from featwright.errors import InputError, check_choice
 from featwright.formulas import Call, Column, Formula, States, Window, inputs, kind_of, windows_in
 from featwright.kinds import Kind, Values
 from featwright.plan.encoding import Block, Encoding, numeric_blocks
+from featwright.plan.lineage import Lineage
 from featwright.plan.training import Extent, Training
 
 Output: TypeAlias = Literal["numeric", "table", "new", "categorical"]
@@ -100,6 +101,7 @@ class PlanValue:
     extents: Mapping[str, Extent]
     training: Training
     links: Links | None = None
+    lineage: Lineage | None = None
 
     @cached_property
     def compiled(self) -> dict[type, Any]:

@@ -57,13 +57,16 @@ def print_result(result: Result, console: Console) -> None:
 def print_plan(plan: PlanValue, console: Console) -> None:
     """Print the verdict that a saved plan carries, its features, and the columns that they need."""
     tables = [link.name for link in plan.links.tables] if plan.links else []
+    asked = plan.lineage and plan.lineage.asked
     _print(
         console,
         _verdict(plan_verdict(plan, saved_validation(plan))),
         _features(plan.features, console.width),
         _labelled(
             [
-                ("Target", printable(plan.target_name or "")),
+                ("Target", printable(asked.target if asked else plan.target_name or "")),
+                ("For", printable(asked.entity if asked else "")),
+                ("Among", printable((asked and asked.among) or "")),
                 ("Reads", _listed(plan.inputs)),
                 ("Tables", _listed(tables)),
                 ("Dropped", _listed(plan.dropped)),

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from featwright import Database
 from featwright.data.sources import FrameSource, open_source, parquet
 from featwright.engines import engine_for
 
@@ -11,9 +12,11 @@ WANTED = pd.Series(["007", "9", "11"])
 ENGINES = {"memory": "NumpyEngine", "disk": "ChunkedEngine", "cluster": "DaskEngine"}
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=[*ENGINES, "database"])
 def source(request, tmp_path, monkeypatch):
     table = ORDERS
+    if request.param == "database":
+        return Database({"orders": ORDERS}).catalog["orders"]
     if request.param == "disk":
         monkeypatch.setattr(parquet, "LARGE_FILE", 1)
         ORDERS.to_parquet(table := tmp_path / "orders.parquet")

@@ -1,6 +1,7 @@
 """Open a file in any format. A new format is a `TableFile`, and a line in `_open`."""
 
 import gzip
+import os
 import shutil
 import stat
 import sys
@@ -19,13 +20,25 @@ from featwright.data.files.text import JsonRecords, TextFile
 from featwright.data.files.workbook import Workbook
 from featwright.errors import InputError
 
-__all__ = ["ReadOptions", "TableFile", "open_file"]
+__all__ = ["SUFFIXES", "ReadOptions", "TableFile", "database_in", "open_file"]
+
+# The files of a folder that are taken for tables.
+SUFFIXES = {
+    *(".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".xlsx", ".xls", ".ods"),
+    *(".dta", ".sas7bdat", ".xpt", ".sav", ".arff"),
+}
+_USE_AS_DATABASE = (
+    "and not one table. Open it with featwright.Database, or ask it a question with "
+    "`featwright fit --for TABLE --predict FORMULA`."
+)
 
 
 @contextmanager
 def open_file(path: str | Path, options: ReadOptions) -> Iterator[TableFile]:
     """Open a file by its content, whatever its extension says."""
     label = "Standard input" if str(path) == STDIN else str(path)
+    if "://" in label:
+        raise InputError(f"{label} is an address, {_USE_AS_DATABASE}")
     with ExitStack() as stack:
         try:
             file = _open(_seekable(path, stack), label, options)
@@ -38,6 +51,16 @@ def open_file(path: str | Path, options: ReadOptions) -> Iterator[TableFile]:
         except OSError as error:
             raise InputError(f"{label} cannot be read: {error.strerror}.") from error
         yield file
+
+
+def database_in(path: Path) -> str | None:
+    """Say "DuckDB" or "SQLite" if the file is a database of that kind."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return None
+    with path.open("rb") as file:
+        head = file.read(16)
+    is_duckdb = head[8:12] == b"DUCK" and b"\0" in head[12:]
+    return "DuckDB" if is_duckdb else "SQLite" if head == b"SQLite format 3\0" else None
 
 
 def _seekable(path: str | Path, stack: ExitStack) -> Path:
@@ -57,6 +80,8 @@ def _seekable(path: str | Path, stack: ExitStack) -> Path:
 def _open(path: Path, label: str, options: ReadOptions) -> TableFile:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
+    if kind := database_in(path):
+        raise InputError(f"{label} is a {kind} database, {_USE_AS_DATABASE}")
     magic = head[:4]
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return Workbook(path, label, options)

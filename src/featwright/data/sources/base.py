@@ -59,6 +59,12 @@ class Source(ABC):
         """All rows of a table in memory or on disk, some at a time, with at least these columns."""
         yield self.sample
 
+    def latest(
+        self, by: Sequence[str], columns: Sequence[str], keys: int
+    ) -> Iterator["FrameSource"]:
+        """At least the latest row of this many keys. The first column not in `by` is the time."""
+        return self.blocks(columns)
+
     def count(self, key: str, wanted: pd.Series) -> int:
         """How many rows `matching` would give."""
         return len(self.matching(key, wanted, [key]))

@@ -1,7 +1,8 @@
 """The SQL engine, which writes a plan or some windows as one SELECT for a database to run.
 
 `columns` reads the table, `expressions` writes the formulas and `windows` joins the other tables.
-All three build on `steps`, in one of the `dialects`.
+All three build on `steps`, in one of the `dialects`. `database` puts a question's own stages around
+such a query, and `dbt` makes a model of that.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +19,7 @@ from featwright.engines.sql.expressions import Expressions
 from featwright.engines.sql.steps import select_list
 from featwright.engines.sql.windows import window_joins
 from featwright.errors import InputError, check_choice, did_you_mean, warn_caller
-from featwright.formulas import Column, Lookup, States, Window, windows_in
+from featwright.formulas import Column, Formula, Lookup, States, Window, windows_in
 from featwright.plan.value import Output, PlanValue
 
 # Each column of a query by its name, with the function that writes it.
@@ -105,6 +106,13 @@ class SqlEngine(Engine[str]):
             windows_in(windows),
             states={},
         )
+
+    def formulas(self, formulas: Mapping[str, Formula], links: Links | None, main: SqlTable) -> str:
+        """Write the query for the table's own columns, and then formulas that learn nothing."""
+        windows = windows_in(formulas.values())
+        outputs = {name: partial(Expressions.value, formula=f) for name, f in formulas.items()}
+        leaves = with_windows(main.schema, windows, links)
+        return self._select(outputs, main.name, leaves, links, windows, {}, with_own_columns=True)
 
     def _select(
         self,

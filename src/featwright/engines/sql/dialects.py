@@ -49,6 +49,7 @@ class Dialect:
             takes far longer than the query itself, so `item` is used for all of those.
         total_weight: The sum of the `{weights}` of those `{terms}` that a text contains.
         timestamp: The type of a time with no zone.
+        moment: A date, or ISO text, as a time of that `{type}`.
         partition: A key as PARTITION BY takes it.
         capitalises: Whether a name that was created without quotes is stored in capitals.
         escapes_names: Whether a quoted name has the escapes of text, which sqlglot may leave out.
@@ -85,6 +86,7 @@ class Dialect:
     compiles: bool = False
     total_weight: str = ""
     timestamp: str = "TIMESTAMP"
+    moment: str = "CAST({x} AS {type})"
     partition: str = "{x}"
     capitalises: bool = False
     escapes_names: bool = False
@@ -168,6 +170,7 @@ _ALL = (
         """JSON_EACH('[' || REPLACE(JSON_QUOTE({x}), ' ', '","') || ']'))""",
         has_marks=f"{{x}} GLOB '*{_MARKS}*'",
         translates=False,
+        moment="STRFTIME('%Y-%m-%d %H:%M:%f', {x})",
         functions={
             f"{part}(x)": f"CAST(STRFTIME('%{code}', {{x}}) AS INTEGER)"
             for part, code in _DATE_PARTS.items()
