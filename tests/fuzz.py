@@ -29,7 +29,7 @@ import pandas as pd
 from featwright import FeatwrightError, Plan, read_table
 from featwright.data import Schema
 from featwright.data.places import with_places
-from featwright.formulas import OPERATORS, describe, kind_of, parse
+from featwright.formulas import OPERATORS, describe, kind_of, parse, suggest_name, windows_in
 from featwright.formulas.window import OPTIONS, STATISTICS
 from featwright.kinds import Kind
 
@@ -42,6 +42,10 @@ TOKENS = [
     *"()),,+-*/^>.=`'\"\\×−²٣\0\ud800",
     *("a", "b", "day", "shop", "`a b`", "orders.amount", "past", "0", "-1", "2.5", "1e308"),
     *("1e999", "1e-999", '"7D"', '"1e400D"', '"-1M"', '"0D"', '""', '"\\ud800"', '"Asia/Tokyo"'),
+]
+WINDOW_OPTIONS = [
+    *("by=(a, b)", "via=a", "per=`a b`", 'where=a > -1 and `u v`.b == "and"', "last=3"),
+    *('within="1M"', 'before="7D"', "ago=2", 'half_life="1.5h"'),
 ]
 VALUES = [
     *(None, True, 0, -1, 2, 0.5, 1e308, -1e308, 10**400, float("nan"), "", "a", "\0", "\ud800"),
@@ -84,10 +88,16 @@ def saved_plans():
     return [json.loads(path.read_text("utf-8")) for path in sorted(HERE.glob("*/format_*.json"))]
 
 
+def some_window(draw):
+    source = draw.choice(["t", "t.a", "t.a * (`u v`.b - 1)", "-t.a / t.`and`"])
+    options = draw.sample(WINDOW_OPTIONS, draw.randint(0, 3))
+    return f"{draw.choice(list(STATISTICS))}({', '.join([source, *options])})"
+
+
 def some_formula(draw):
     known = [feature["formula"] for plan in saved_plans() for feature in plan["features"]]
     name, inputs = draw.choice(list(OPERATORS)), draw.choices(TOKENS[-19:], k=draw.randint(1, 4))
-    start = draw.choice([draw.choice(known), f"{name}({', '.join(inputs)})"])
+    start = draw.choice([draw.choice(known), f"{name}({', '.join(inputs)})", some_window(draw)])
     text = "".join(spliced(re.findall(r"\w+\(?|.", start), TOKENS, draw))
     return draw.choice([start, text, text, text]).encode(errors="surrogatepass")
 
@@ -95,8 +105,10 @@ def some_formula(draw):
 def try_formula(content, _):
     formula = parse(content.decode(errors="surrogatepass"))
     assert parse(str(formula)) == formula
-    kind_of(formula, {"a": Kind.NUMBER, "b": Kind.BOOLEAN, "day": Kind.DATE, "shop": Kind.CATEGORY})
+    kinds = {"a": Kind.NUMBER, "b": Kind.BOOLEAN, "day": Kind.DATE, "shop": Kind.CATEGORY}
+    kind_of(formula, kinds | {window.name: Kind.NUMBER for window in windows_in([formula])})
     describe(formula)
+    suggest_name(formula)
 
 
 def places_in(value):

@@ -12,17 +12,18 @@ from featwright import FeatureSearch, Past, Related
 from featwright.api.fitting import fit_plan
 from featwright.api.settings import Settings
 from featwright.api.task import Task
-from featwright.formulas import describe, parse, windows_in
+from featwright.formulas import Call, Constant, describe, parse, windows_in
 from featwright.plan.value import Feature
 
 START, DAY = pd.Timestamp("2024-03-01"), pd.Timedelta(days=1)
 SPANS = ["", ', within="6D"', ", last=3", ', ago="4D"', ', within="9D", last=2']
 OF_NUMBERS = ["sum", "mean", "min", "max", "spread", "first", "last", "trend", "distinct"]
+OF_NUMBERS += ["median"]
 WINDOWS = [
     *(f"{name}_of(orders.amount{span})" for name in OF_NUMBERS for span in SPANS),
     *(
         f"{name}(orders{span})"
-        for name in ("count_of", "since_first", "since_last")
+        for name in ("count_of", "since_first", "since_last", "gap_of", "days_of")
         for span in SPANS
     ),
     *(f'share_of(orders, where=orders.status == "it\'s paid"{span})' for span in SPANS),
@@ -55,6 +56,40 @@ WINDOWS = [
     'distinct_of(orders.amount, within="1M")',
     'count_of(visits, ago="1M")',
     'count_of(past, within="1Y")',
+    *(f'{name}_of(orders.amount, before="4D")' for name in ("sum", "first", "median")),
+    'mean_of(orders.amount, within="5D", before="3D", last=2)',
+    'last_of(past.sales, by=customer, before="2D")',
+    'sum_of(past.sales, within="1M", before="3D")',
+    'days_of(visits, within="6D", before="1D")',
+    "gap_of(visits)",
+    "days_of(past, by=customer)",
+    'gap_of(lines, where=orders.status != "lost" and lines.quantity > 0)',
+    'share_of(orders, where=orders.status == "lost" and orders.amount > 3)',
+    "sum_of(lines.quantity * products.price)",
+    'max_of(orders.amount / lines.quantity - 1, within="9D")',
+    "mean_of(-1 * past.row + past.sales, by=customer)",
+    "mean_of(lines.quantity, per=order)",
+    'median_of(lines.quantity * products.price, where=products.colour == "red", per=order, last=3)',
+    'min_of(orders.amount, per=status, within="9D")',
+    "count_of(orders, via=agent)",
+    'mean_of(orders.amount, via=agent, where=orders.amount > 0, within="9D")',
+    "last_of(orders.amount, via=status)",
+    'sum_of(visits.minutes, via=desk, before="3D")',
+    *(f"{name}_of(cards.credit)" for name in ("sum", "min", "spread", "median", "distinct")),
+    "max_of(cards.credit * 2, per=bank)",
+    'share_of(cards, where=cards.bank == "p" and cards.credit > 0)',
+]
+# Each way in which SQL computes a window, for the engines that are slow to plan them all.
+EACH_WAY = [
+    'sum_of(orders.amount * 2, per=status, within="9D", before="1D")',
+    'mean_of(orders.amount, half_life="3D")',
+    "trend_of(orders.amount, last=3)",
+    "median_of(orders.amount)",
+    'distinct_of(orders.status, within="6D")',
+    "days_of(orders)",
+    "first_of(orders.amount, via=agent)",
+    "value_of(people.why)",
+    "median_of(cards.credit)",
 ]
 RELATED = {
     "orders": {"on": "customer", "time": "placed"},
@@ -63,8 +98,10 @@ RELATED = {
     "returns": {"on": "order", "parent": "orders", "time": "returned"},
     "people": {"on": "customer", "planned": "renewal"},
     "visits": {"on": "customer", "time": "date"},
+    "cards": {"on": "customer"},
 }
 _SIGNS = {"==": operator.eq, "!=": operator.ne, ">": operator.gt}
+_SIGNS |= {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def tables(seed, rows=24, zone=None):
@@ -116,7 +153,13 @@ def tables(seed, rows=24, zone=None):
     people["left"], people["why"] = dates.mask(dates.index == 2), ["moved", "cost", None, "cost"]
     people["renewal"] = dates
     visits = {"customer": some(customers, 50), "date": times(50).dt.normalize()}
-    return main, others | {"visits": pd.DataFrame(visits | {"minutes": some(numbers, 50)})}
+    visits |= {"minutes": some(numbers, 50), "desk": some(list("pqr"), 50)}
+    # As floats, these three would be one number.
+    agents = pd.Series(2**60 + rng.integers(0, 3, 60), dtype="Int64")
+    orders["agent"] = agents.mask(rng.random(60) < 0.2)
+    cards = {"customer": some(customers, 20), "bank": some(list("pq"), 20)}
+    cards["credit"] = some(numbers, 20)
+    return main, others | {"visits": pd.DataFrame(visits), "cards": pd.DataFrame(cards)}
 
 
 def plan_of(texts, X, y, **settings):
@@ -183,29 +226,57 @@ def _looked_up(column, row, people, rules):
 def _one_window(window, row, others, rules, known):
     if window.statistic == "value_of":
         return _looked_up(window.column, row, others["people"], rules)
+    if window.table == "cards":
+        rows = others["cards"][others["cards"]["customer"] == row["customer"]].assign(at=START)
+        return _statistic(window, _counted(window, rows).assign(age=0.0))
     if pd.isna(row["day"]):
         return np.nan
     named = frozenset({window.table, *(field.table for field in window.fields)})
-    rows = known(named, frozenset(field.column for field in window.fields), window.by)
-    rows = rows.assign(
-        x=rows[window.column] if window.column else 1.0, age=(row["day"] - rows["at"]) / DAY
-    )
-    for where in window.where:
-        cells = rows[where.field.column]
-        met = _SIGNS[where.sign](cells, where.value).astype(float).mask(cells.isna())
-        rows = rows.assign(x=met) if window.statistic == "share_of" else rows[met == 1]
-    rows = rows.dropna(subset="x")
+    whose = "customer", row["customer"]
+    if window.via:
+        own = known(frozenset({window.table}), frozenset(), (), whose).dropna(subset=window.via)
+        latest = set(own[window.via][own["at"] == own["at"].max()])
+        whose = window.via, latest.pop() if len(latest) == 1 else None
+    rows = known(named, frozenset(field.column for field in window.fields), window.by, whose)
+    rows, end = _counted(window, rows), row["day"]
+    rows = rows.assign(age=(row["day"] - rows["at"]) / DAY)
+    if window.before:
+        end = back(end, *window.before)
+        rows = rows[rows["at"] < end]
     if window.within:
-        rows = rows[rows["at"] >= back(row["day"], *window.within)]
+        rows = rows[rows["at"] >= back(end, *window.within)]
     if window.ago:
         then, reach = back(row["day"], *window.ago), {"D": 0.5, "M": 15.2}[window.ago.unit] * DAY
         rows = rows[rows["at"].between(then - reach, then + reach, inclusive="left")]
     if window.last:
         rows = rows[rows["age"].rank(method="min") <= window.last]
-    return _statistic(window, rows["x"], rows["age"])
+    return _statistic(window, rows)
 
 
-def _known_rows(row, others, rules, named, columns, by):
+def _counted(window, rows):
+    """The rows that have a value `x`, whatever their time."""
+    rows = rows.assign(x=_value(window.value, rows) if window.value else 1.0)
+    for where in window.where:
+        rows = rows.dropna(subset=where.field.column)
+        met = _SIGNS[where.sign](rows[where.field.column], where.value)
+        rows = rows.assign(x=rows["x"] * met) if window.statistic == "share_of" else rows[met]
+    rows = rows.dropna(subset="x")
+    return rows.groupby(["at", window.per], as_index=False)["x"].sum() if window.per else rows
+
+
+def _value(formula, rows):
+    if isinstance(formula, Call):
+        result = _SIGNS[formula.operator.symbol](*(_value(arg, rows) for arg in formula.args))
+        return result.replace([np.inf, -np.inf], np.nan)
+    return formula.value if isinstance(formula, Constant) else rows[formula.column]
+
+
+def _owned(table, whose):
+    column, key = whose
+    return table[(table[column] == key).fillna(False)]
+
+
+def _known_rows(row, others, rules, named, columns, by, whose):
     predicted = back(row["day"], rules.horizon)
     over = (lambda times: times) if rules.format_2 else _day_over
     if "past" in named:
@@ -216,9 +287,9 @@ def _known_rows(row, others, rules, named, columns, by):
             rows = rows[rows["at"] <= back(predicted, rules.label_span)]
         return rows[rows["at"] < row["day"]]
     if "visits" in named:
-        rows = others["visits"][others["visits"]["customer"] == row["customer"]]
+        rows = _owned(others["visits"], whose)
         return rows.assign(at=rows["date"])[over(rows["date"]) < predicted]
-    rows = others["orders"][others["orders"]["customer"] == row["customer"]]
+    rows = _owned(others["orders"], whose)
     dates = ["placed", "cancelled"] if columns & {"cancelled", "reason"} else ["placed"]
     if named & {"lines", "products"}:
         rows = rows.merge(others["lines"])
@@ -234,7 +305,8 @@ def _known_rows(row, others, rules, named, columns, by):
     return rows.assign(at=at)[at < predicted]
 
 
-def _statistic(window, x, age):
+def _statistic(window, rows):
+    x, age = rows["x"], rows["age"]
     if window.half_life and len(x):
         return np.average(x, weights=0.5 ** (age / window.half_life.amount))
     return {
@@ -251,4 +323,7 @@ def _statistic(window, x, age):
         "trend_of": lambda: np.polyfit(-age, x, 1)[0] if age.nunique() > 1 else np.nan,
         "since_first": age.max,
         "since_last": age.min,
+        "median_of": x.median,
+        "gap_of": lambda: age.drop_duplicates().sort_values().diff().mean(),
+        "days_of": lambda: len({time.date() for time in rows["at"]}),
     }[window.statistic]()

@@ -7,10 +7,10 @@ from engines.shop import back, plan_of
 
 from featwright import FeatwrightError, FeatwrightWarning, Formulas, Past, Related, read_table
 from featwright.data.timing import Timing, read_duration
+from featwright.engines.ranges import distinct_counts
 from featwright.engines.sql.calendar import SqlCalendar
 from featwright.engines.sql.dialects import Translator, find_dialect
 from featwright.engines.sql.steps import Steps
-from featwright.engines.windows import distinct_counts
 from featwright.formulas.operators.dates import clock_changes
 from featwright.formulas.window import Span
 

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import sqlglot
 from databases import DIALECTS
-from engines.shop import DAY, START, WINDOWS, Rules, shop_plan, slowly, tables
+from engines.shop import DAY, EACH_WAY, START, WINDOWS, Rules, shop_plan, slowly, tables
 from plan.support import assert_same_features, run_exported
 
 from featwright import FeatwrightWarning, Formulas, Plan
@@ -154,6 +154,8 @@ def test_sql_equals_transform(plan, dialect, request):
     run, (main, others) = request.getfixturevalue(f"on_{dialect}"), tables(7)
     if dialect == "bigquery":  # ZetaSQL joins by trying every pair of rows
         main = main[:6]
+    if dialect == "spark":
+        plan = shop_plan(EACH_WAY)
     for name, table in others.items():
         run("SELECT 1", table, f"our {name}")
     query = plan.to_sql("main rows", dialect, tables={name: f"our {name}" for name in others})

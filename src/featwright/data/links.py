@@ -8,10 +8,12 @@ from featwright.data import ColumnSpec, Schema
 from featwright.data.timing import NO_DELAY, Timing
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Formula, windows_in
-from featwright.formulas.window import PAST, STATISTICS, Field, Window
+from featwright.formulas.window import PAST, STATISTICS, Field, Window, grouped
 from featwright.kinds import Kind
 
 KEY_FORMS = ("number", "text", "digits")
+# The column in which each main row has the key that `via=` led it to.
+FOLLOWED = "featwright_via"
 
 
 class Key(NamedTuple):
@@ -170,16 +172,30 @@ class Links:
 
     def branches(self, windows: Iterable[Window]) -> list[tuple["Links", list[Window]]]:
         """The windows that reach the main table by the same key, with only what those read."""
-        groups: dict[tuple[str, tuple[Key, ...]], list[Window]] = {}
-        for window in windows:
-            groups.setdefault((self.path_of(window)[0].name, self.keys_of(window)), []).append(
-                window
-            )
         result = []
-        for (_, keys), some in groups.items():
+        for some in grouped(windows, lambda w: (self.path_of(w)[0].name, self.keys_of(w), w.via)):
+            keys = self.keys_of(some[0])
             top, *below = (self.needed_by(some) or self).tables
             result.append((replace(self, tables=(replace(top, keys=keys), *below)), some))
         return result
+
+    def label_key(self, label: Field) -> Key:
+        """How the column of `per=` or `via=` is compared: as a key, so a long id stays exact."""
+        is_number = self.link(label.table).spec(label.column).form == "number"
+        return Key(FOLLOWED, label.column, "number" if is_number else "text")
+
+    def must_follow(self, window: Window) -> bool:
+        """Whether it has `via=`, and these links still reach its table by that table's own key."""
+        return bool(window.via) and self.keys_of(window)[0].theirs != FOLLOWED
+
+    def followed(self, window: Window) -> "Links":
+        """With the window's `via=` as the key of its table."""
+        key = self.label_key(Field(window.table, str(window.via)))
+        tables = (
+            replace(link, keys=(key,), is_lookup=False) if link.name == window.table else link
+            for link in self.tables
+        )
+        return replace(self, tables=tuple(tables))
 
     def fields_of(self, window: Window) -> list[Field]:
         """The columns that it reads, with the keys that lead down its path."""
@@ -337,6 +353,9 @@ def _check_columns(window: Window, links: Links) -> None:
                 f"{window.statistic} needs a number, and {spec.name!r} is a {spec.kind}. For a "
                 "category, use share_of with a condition, or distinct_of."
             )
+    via = specs[Field(window.table, window.via)] if window.via else None
+    if via and via.kind in (Kind.DATE, Kind.BOOLEAN):
+        raise InputError(f"via= needs an id or a category, and {via.name!r} is a {via.kind}.")
     for where in window.where:
         spec = specs[where.field]
         is_ordered = spec.numeric and not isinstance(where.value, str)

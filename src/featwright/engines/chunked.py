@@ -1,6 +1,6 @@
 """The engine for tables that do not fit in memory: one partition of the entities at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import TypeAlias, TypeVar
@@ -11,12 +11,17 @@ import pandas as pd
 from featwright.data.links import Link, Links
 from featwright.data.sources.base import FrameSource, finest_key
 from featwright.engines.numpy import NumpyEngine
+from featwright.engines.timeline import latest_keys, with_followed
 from featwright.engines.windows import window_values
 from featwright.formulas import Window
 from featwright.kinds import Values
 
 # A table's rows in each partition, by its number.
 _Fetch: TypeAlias = Callable[[int], FrameSource]
+# What is computed in each partition: `window_values`, or the first pass of `via=`.
+Compute: TypeAlias = Callable[
+    [Sequence[Window], Links, FrameSource, Mapping[str, FrameSource]], dict[str, Values]
+]
 Partitions = TypeVar("Partitions")
 
 # The rows of one table on disk that are in memory at once, if its keys are of even size.
@@ -47,6 +52,15 @@ class ChunkedEngine(NumpyEngine):
     ) -> dict[str, Values]:
         if all(self.tables[link.name].place == "memory" for link in links.tables):
             return super()._branch_values(windows, links, main)
+        if links.must_follow(first := windows[0]):
+            lead, above = first.lead, links.needed_by([first.lead]) or links
+            keys = self._partitioned(latest_keys, [lead], above, main)[lead.name]
+            links, main = links.followed(first), with_followed(links, main, keys)
+        return self._partitioned(window_values, windows, links, main)
+
+    def _partitioned(
+        self, compute: Compute, windows: Sequence[Window], links: Links, main: FrameSource
+    ) -> dict[str, Values]:
         places = self._deal(links, main)
         result: dict[str, Values] = {}
         with TemporaryDirectory(prefix="featwright-") as folder:
@@ -62,7 +76,7 @@ class ChunkedEngine(NumpyEngine):
             tables = partition_tables(links, lambda number: main.take(places[number]), split)
             for number, rows in enumerate(places):
                 near = {name: fetch(number) for name, fetch in tables.items()}
-                for name, values in window_values(windows, links, main.take(rows), near).items():
+                for name, values in compute(windows, links, main.take(rows), near).items():
                     result.setdefault(name, np.empty(len(main), values.dtype))[rows] = values
         return result
 
@@ -72,7 +86,7 @@ class ChunkedEngine(NumpyEngine):
         theirs, ours = finest_key(main, links.tables[0].pairs)
         entities = main.column(theirs)
         share = sources[0].count(ours, entities) / max(sources[0].size, 1)
-        largest = max(source.size for source in sources if source.place == "disk")
+        largest = max((source.size for source in sources if source.place == "disk"), default=0)
         count = int(share * largest // _PARTITION_ROWS) + 1
         numbers = pd.factorize(entities)[0] % count
         return [np.flatnonzero(numbers == number) for number in range(count)]

@@ -1,6 +1,6 @@
 """The engine for Dask tables. Each entity's rows meet on one worker, and none on the client."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -13,9 +13,10 @@ from featwright.data.links import Feed, Link, Links, kind_of_window
 from featwright.data.sources import main_source
 from featwright.data.sources.base import MAIN, FrameSource, finest_key
 from featwright.data.sources.dask import Lazy, is_lazy, partition_rows
-from featwright.engines.chunked import ChunkedEngine, partition_tables
+from featwright.engines.chunked import ChunkedEngine, Compute, partition_tables
 from featwright.engines.numpy import transform_with
 from featwright.engines.staleness import Ending, check_feed, ending_of, latest_time
+from featwright.engines.timeline import latest_keys, with_followed
 from featwright.engines.windows import window_values
 from featwright.formulas import Window
 from featwright.kinds import Kind, Values
@@ -92,6 +93,22 @@ class DaskEngine(ChunkedEngine):
     ) -> list[Delayed]:
         from dask.delayed import delayed
 
+        if links.must_follow(first := windows[0]):
+            lead, above = first.lead, links.needed_by([first.lead]) or links
+            keys = self._spread(_Job(latest_keys, {lead: object}, above), parts, empty)
+            follow = delayed(partial(_with_followed, links))
+            parts = [follow(part, found) for part, found in zip(parts, keys, strict=True)]
+            empty = with_followed(links, partition_rows(empty, MAIN), np.empty(0, object)).frame
+            links = links.followed(first)
+        is_text = {each: kind_of_window(each, links) is Kind.CATEGORY for each in windows}
+        types = {each: object if is_text[each] else float for each in windows}
+        return self._spread(_Job(window_values, types, links), parts, empty)
+
+    def _spread(self, job: "_Job", parts: Sequence[Delayed], empty: pd.DataFrame) -> list[Delayed]:
+        """Run a job where each key's rows meet, and send its results back to the parts."""
+        from dask.delayed import delayed
+
+        links, windows = job.links, job.types
         top, sources = links.tables[0], [self.tables[link.name] for link in links.tables]
         sizes = [each.table.npartitions for each in sources if each.place == "cluster"]
         count = max([len(parts), *sizes]) if top.keys else 1
@@ -102,14 +119,13 @@ class DaskEngine(ChunkedEngine):
         shuffled = _shuffled(_lazy(dealt, deal(empty, place=0)), _PARTITION, count)
         main = [delayed(partition_rows)(each, MAIN) for each in shuffled]
         tables = partition_tables(links, main, self._split)
-        job = delayed(_Job(tuple(windows), links), traverse=False)
+        task = delayed(job, traverse=False)
         results = [
-            job.run(rows, {name: each[number] for name, each in tables.items()})
+            task.run(rows, {name: each[number] for name, each in tables.items()})
             for number, rows in enumerate(main)
         ]
-        kinds = {each.name: kind_of_window(each, links) for each in windows}
-        types = {name: object if kind is Kind.CATEGORY else float for name, kind in kinds.items()}
-        shape = {name: np.empty(0, t) for name, t in (types | {_ORIGIN: int, _ROW: int}).items()}
+        types = {each.name: kind for each, kind in job.types.items()} | {_ORIGIN: int, _ROW: int}
+        shape = {name: np.empty(0, kind) for name, kind in types.items()}
         return _shuffled(_lazy(results, pd.DataFrame(shape)), _ORIGIN, len(parts))
 
     def _partition_key(self, link: Link) -> tuple[str, str]:
@@ -141,22 +157,26 @@ class DaskEngine(ChunkedEngine):
 
 @dataclass(frozen=True)
 class _Job:
-    """What a worker does with one partition."""
+    """What a worker does with one partition. `types` has each window with that of its values."""
 
-    windows: tuple[Window, ...]
+    compute: Compute
+    types: Mapping[Window, type]
     links: Links
 
     def run(self, main: FrameSource, tables: dict[str, FrameSource]) -> pd.DataFrame:
-        values = window_values(self.windows, self.links, main, tables)
-        columns = {
-            w.name: pd.Series(each := values[w.name], dtype=each.dtype) for w in self.windows
-        }
+        values = self.compute(list(self.types), self.links, main, tables)
+        columns = {w.name: pd.Series(each := values[w.name], dtype=each.dtype) for w in self.types}
         return pd.DataFrame(columns | {name: main.frame[name] for name in (_ORIGIN, _ROW)})
 
 
 def _checked(feed: Feed, links: Links, endings: list[Ending], part: pd.DataFrame) -> pd.DataFrame:
     check_feed(feed, links, endings, latest_time(links, main_source(part)))
     return part
+
+
+def _with_followed(links: Links, part: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    [keys] = _in_order([found]).values()
+    return with_followed(links, partition_rows(part, MAIN), keys).frame
 
 
 def _spelt(cells: pd.Series) -> pd.Series:

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from featwright.data.calendar import late_if_date_only, midnight
-from featwright.data.keys import check_some_match, check_spelling, key_codes, pairs
+from featwright.data.cells.checks import check_keys_are_exact
+from featwright.data.keys import check_some_match, check_spelling, key_codes, pairs, spelt_keys
 from featwright.data.levels import check_level
-from featwright.data.links import Key, Link, Links
+from featwright.data.links import FOLLOWED, Key, Link, Links
 from featwright.data.sources.base import FrameSource
+from featwright.engines.ranges import changes_within
 from featwright.errors import InputError, warn_caller
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.operators.logic import comparable
@@ -166,11 +168,14 @@ class Scope:
     def __init__(
         self, links: Links, example: Window, main: FrameSource, tables: Mapping[str, FrameSource]
     ) -> None:
+        if links.must_follow(example):
+            _check_has_other_keys(links, example, tables[example.table])
+            [keys_led_to] = latest_keys([example.lead], links, main, tables).values()
+            links, main = links.followed(example), with_followed(links, main, keys_led_to)
         self._links, self._tables = links, tables
+        self._labels: dict[Field, Indices] = {}
         path, keys = links.path_of(example), links.keys_of(example)
         mains, owners = matched(main, tables[path[0].name], keys, path[0])
-        if example.via:
-            mains, owners = _followed(links, Field(example.table, example.via), main, tables)
         wanted = np.bincount(mains + 1, minlength=owners.max(initial=0) + 2) > 0
         self._rows = {path[0].name: np.flatnonzero((owners >= 0) & wanted[owners + 1])}
         for link in path[1:]:
@@ -194,6 +199,21 @@ class Scope:
         spec = self._links.link(field.table).spec(field.column)
         return self._tables[field.table].values(spec)[self._rows[field.table]]
 
+    def labels(self, field: Field) -> Indices:
+        """A code for each row's value of `per=` or `via=`, which is -1 for a blank."""
+        if field not in self._labels:
+            cells, form = self._cells(field), self._links.label_key(field).form
+            _, codes = key_codes([cells[:0]], [cells], [form], (0, len(cells)))
+            blank = pd.isna(self.values(field))
+            self._labels[field] = np.where(blank, -1, codes[self._rows[field.table]])
+        return self._labels[field]
+
+    def spelt(self, field: Field, rows: Indices) -> Values:
+        """The labels of some of its rows as text, which is the same in any part of the table."""
+        cells = self._cells(field).iloc[self._rows[field.table][rows]]
+        positions, texts = spelt_keys(cells, self._links.label_key(field).form)
+        return texts[positions]
+
     def meets(self, condition: Condition) -> Floats:
         """1 or 0 for each row, and NaN where the column is blank."""
         values = self.values(condition.field)
@@ -207,6 +227,11 @@ class Scope:
             check_level(table.label, spec, table.values(spec), condition.value)
         met = _COMPARE[condition.sign](values, comparable(condition.value, is_text))
         return np.where(np.equal(values, None) if is_text else np.isnan(values), np.nan, met)  # type: ignore[call-overload]
+
+    def _cells(self, label: Field) -> pd.Series:
+        cells = self._tables[label.table].column(label.column)
+        check_keys_are_exact(label.column, cells)
+        return cells
 
     def _descend(self, link: Link) -> None:
         parent = str(link.parent)
@@ -230,21 +255,40 @@ class Scope:
         return reduce(np.maximum, parts) if parts else np.zeros(len(self._rows[example.table]))
 
 
-def _followed(
-    links: Links, via: Field, main: FrameSource, tables: Mapping[str, FrameSource]
-) -> tuple[Indices, Indices]:
-    """Codes for the value that each main row's latest rows agree on, and for each row's own."""
-    latest = Window("last_of", via.table, via.column)
-    scope = Scope(links, latest, main, tables)
-    owners, levels = pd.factorize(tables[via.table].values(links.link(via.table).spec(via.column)))
-    codes = pd.Index(levels).get_indexer(pd.Index(scope.values(via), dtype=levels.dtype))
-    start, end = scope.timeline.only(codes >= 0).range_of(latest)
-    codes = np.append(codes[codes >= 0], -1)
-    changes = np.cumsum(np.diff(codes, prepend=-1) != 0)
-    mains = np.full(len(main), -1)
-    agree = (start < end) & (changes[start] == changes[end - 1])
-    mains[scope.asked] = np.where(agree, codes[start], -1)
-    return mains, owners
+def latest_keys(
+    leads: Sequence[Window], links: Links, main: FrameSource, tables: Mapping[str, FrameSource]
+) -> dict[str, Values]:
+    """The first pass of `via=`: the label on which each main row's latest rows agree, or None."""
+    [lead] = leads
+    scope, via = Scope(links, lead, main, tables), Field(lead.table, str(lead.column))
+    labels = scope.labels(via)
+    start, end = scope.timeline.only(labels >= 0).range_of(lead)
+    rows = np.flatnonzero(labels >= 0)
+    agree = (start < end) & (changes_within(labels[rows].astype(float), start, end) == 0)
+    keys = np.full(len(main), None)
+    keys[scope.asked[agree]] = scope.spelt(via, rows[start[agree]])
+    return {lead.name: keys}
+
+
+def with_followed(links: Links, main: FrameSource, keys: Values) -> FrameSource:
+    """The main rows as the second pass of `via=` takes them: each with its time and its new key."""
+    assert links.time
+    time = links.time.name
+    columns = {FOLLOWED: pd.Series(keys, dtype=object), time: main.column(time).array}
+    return FrameSource(pd.DataFrame(columns), main.label)
+
+
+def _check_has_other_keys(links: Links, window: Window, table: FrameSource) -> None:
+    """Refuse the rows of one key alone, which are enough for any other window of that key."""
+    link = links.link(window.table)
+    feeds = (feed for feed in links.feeds if feed.stream.table == link.name)
+    had_several = link.is_lookup or any(feed.keys > 1 for feed in feeds)
+    if had_several and all(table.column(key.ours).nunique() == 1 for key in link.keys):
+        owner = " and ".join(key.ours for key in link.keys)
+        raise InputError(
+            f"{table.label} has the rows of only one {owner}, and {window} reads those of every "
+            f"{owner} with the same {window.via}. Give the whole table."
+        )
 
 
 def matched(

@@ -191,14 +191,24 @@ def window_label(window: Window) -> str:
     is_lag = window.ago and window.statistic == "mean_of"
     lead = "" if is_lag else "recent" if window.half_life else STATISTICS[window.statistic].label
     table = "" if window.table == PAST and window.column else window.table
-    words = [lead, table, _value_phrase(window)]
+    value = window.column
+    if isinstance(value, Call):
+        value = _label(value, _operand_titles(window)).replace("_", " ")
+    words = [lead, table, value]
     if window.per:
         words += ["per", window.per]
     for where in window.where:
         sign = "" if where.sign == "==" else _COMPARISON_WORDS[where.sign].removeprefix("is ")
         words += [where.field.column, sign, str(Constant(where.value)).replace("-", "minus ")]
-    words += [_short(span) for span in window.spans]
-    if window.ago or window.before:
+    spans = [
+        ("{}", window.within),
+        ("until {} ago", window.before),
+        ("{}", window.ago),
+        ("next {}", window.next),
+        ("{}", window.half_life),
+    ]
+    words += [wording.format(_short(span)) for wording, span in spans if span]
+    if window.ago:
         words.append("ago")
     if window.last:
         words.append(f"last {window.last}")
@@ -270,7 +280,7 @@ def _window_phrase(window: Window) -> str:
     >>> _window_phrase(Window("sum_of", "lines", "amount", within=Span(30, "D")))
     'the total amount of its lines in the 30 days before'
     """
-    count = f"last {window.last} " if window.last else ""
+    count = f"last {window.last} " if window.last and not window.per else ""
     rows = f"its {count}{window.table}"
     if window.table == PAST:
         owner = f" with the same {' and '.join(window.by)}" if window.by else ""
@@ -282,7 +292,7 @@ def _window_phrase(window: Window) -> str:
     elif window.within:
         rows += f" in the {window.within.phrase} before"
     elif window.before:
-        rows += f" over {window.before.phrase} before"
+        rows += f" that are more than {window.before.phrase} old"
     if window.ago:
         rows += f" {window.ago.phrase} before"
     if window.next:
@@ -292,17 +302,25 @@ def _window_phrase(window: Window) -> str:
             f"{each.field.column} {_COMPARISON_WORDS[each.sign]} {Constant(each.value)}"
             for each in window.where
         )
+    if window.last and window.per:
+        rows += f", for the last {window.last} of those totals"
     if window.half_life:
         rows += f", with a weight that halves every {window.half_life.phrase}"
-    x = f"({_value_phrase(window)})" if isinstance(window.column, Call) else window.column
-    per = f" per {window.per}" if window.per else ""
-    return STATISTICS[window.statistic].wording.format(x=f"{x}{per}", rows=rows)
+    x = window.column
+    if isinstance(x, Call):
+        x = f"({_phrase(x, _operand_titles(window))})"
+    if window.per:
+        x = f"{'' if window.statistic == 'sum_of' else 'total '}{x} per {window.per}"
+    return STATISTICS[window.statistic].wording.format(x=x, rows=rows)
 
 
-def _value_phrase(window: Window) -> str:
-    if not isinstance(window.column, Call):
-        return window.column or ""
-    return _phrase(window.column, {each.name: each.column for each in window.operands})
+def _operand_titles(window: Window) -> dict[str, str]:
+    """Call each column of its arithmetic by its name, with its table's where two are alike."""
+    uses = Counter(each.column for each in window.operands)
+    return {
+        each.name: each.column if uses[each.column] == 1 else f"{each.table} {each.column}"
+        for each in window.operands
+    }
 
 
 def _is_condition(formula: Formula) -> bool:

@@ -239,6 +239,8 @@ class _Parser:
             conditions = [self._condition(table)]
             while self._accept("and"):
                 conditions.append(self._condition(table))
+            if self.tokens[-1].text == "or":
+                self._fail(self.tokens[-1], "Conditions are joined by and, and never by or")
             return tuple(conditions)
         token, value = self.tokens[-1], self._literal()
         if option.text != "last":

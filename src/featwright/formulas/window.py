@@ -1,12 +1,12 @@
 """Windows: statistics of other rows, such as a customer's spend in the last 30 days.
 
-To add a statistic, add one `Statistic` record below, and compute it in `engines/windows.py`.
-Parsing, naming and SQL follow from the record.
+To add a statistic, add one `Statistic` record below, from which parsing and naming follow. Then
+compute it in `engines/windows.py` and in `engines/sql/statistics.py`.
 """
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from types import MappingProxyType
@@ -48,11 +48,6 @@ class Statistic(NamedTuple):
             "number".
         wording: A phrase for people, with `{x}` for the column and `{rows}` for the rows.
         label: Its word in a feature's name.
-        sql: An aggregate that every dialect accepts. `{x}` and `{t}` are a row's value and time,
-            or null if it does not count, and `{f}` is the value on the first row alone. `{dx}` and
-            `{dt}` are the value and time less their means, whose squares keep small differences
-            between large values. `cutoff` is the main row's time, and `{unit}` is a day, or 1
-            where time is a plain number.
         empty: Its value where no row counts.
         needs_time: Whether the rows must have a time.
         only_latest: Whether only the latest row counts, and any that tie with it.
@@ -64,7 +59,6 @@ class Statistic(NamedTuple):
     gives: Literal["cell", "column's unit", "time", "number"]
     wording: str
     label: str
-    sql: str
     empty: float = math.nan
     needs_time: bool = False
     only_latest: bool = False
@@ -84,7 +78,6 @@ _STATISTICS = (
         gives="cell",
         wording="the {x} in {rows}",
         label="",
-        sql="MAX({x})",
     ),
     Statistic(
         "count_of",
@@ -92,7 +85,6 @@ _STATISTICS = (
         gives="number",
         wording="the number of {rows}",
         label="count",
-        sql="COUNT({x})",
         empty=0.0,
     ),
     Statistic(
@@ -101,7 +93,6 @@ _STATISTICS = (
         gives="number",
         wording="the share of {rows}",
         label="share",
-        sql="AVG({x})",
         takes_half_life=True,
     ),
     Statistic(
@@ -110,40 +101,33 @@ _STATISTICS = (
         gives="number",
         wording="the number of different {x} among {rows}",
         label="distinct",
-        sql="COUNT(DISTINCT {x})",
         empty=0.0,
     ),
-    _of_numbers(
-        "sum_of", wording="the total {x} of {rows}", label="total", sql="SUM({x})", empty=0.0
-    ),
+    _of_numbers("sum_of", wording="the total {x} of {rows}", label="total", empty=0.0),
     _of_numbers(
         "mean_of",
         wording="the mean {x} of {rows}",
         label="mean",
-        sql="AVG({x})",
         takes_half_life=True,
     ),
-    _of_numbers("median_of", wording="the median {x} of {rows}", label="median", sql=""),
-    _of_numbers("min_of", wording="the lowest {x} of {rows}", label="min", sql="MIN({x})"),
-    _of_numbers("max_of", wording="the highest {x} of {rows}", label="max", sql="MAX({x})"),
+    _of_numbers("median_of", wording="the median {x} of {rows}", label="median"),
+    _of_numbers("min_of", wording="the lowest {x} of {rows}", label="min"),
+    _of_numbers("max_of", wording="the highest {x} of {rows}", label="max"),
     _of_numbers(
         "spread_of",
         wording="the standard deviation of {x} among {rows}",
         label="spread",
-        sql="SQRT(AVG({dx} * {dx}))",
     ),
     _of_numbers(
         "first_of",
         wording="the first {x} of {rows}",
         label="first",
-        sql="AVG({f})",
         needs_time=True,
     ),
     _of_numbers(
         "last_of",
         wording="the latest {x} of {rows}",
         label="last",
-        sql="AVG({x})",
         needs_time=True,
         only_latest=True,
     ),
@@ -153,34 +137,29 @@ _STATISTICS = (
         gives="number",
         wording="the trend in {x} among {rows}",
         label="trend",
-        sql="CASE WHEN MAX({t}) > MIN({t}) THEN {unit} * SUM({dx} * {dt}) / SUM({dt} * {dt}) END",
         needs_time=True,
     ),
     _time_since(
         "since_first",
         wording="the time since the first of {rows}",
         label="since_first",
-        sql="(cutoff - MIN({t})) / {unit}",
     ),
     _time_since(
         "since_last",
         wording="the time since the latest of {rows}",
         label="since_last",
-        sql="(cutoff - MAX({t})) / {unit}",
     ),
     _time_since(
         "gap_of",
         wording="the mean time between {rows}",
         label="gap",
-        sql="(MAX({t}) - MIN({t})) / NULLIF(COUNT(DISTINCT {t}) - 1, 0) / {unit}",
     ),
     Statistic(
         "days_of",
         takes="rows",
         gives="number",
-        wording="the number of different days among {rows}",
+        wording="the number of days that have any of {rows}",
         label="days",
-        sql="",
         empty=0.0,
         needs_time=True,
     ),
@@ -335,6 +314,16 @@ class Window(Column):
         """How many of the latest rows count, if not all do."""
         return 1 if STATISTICS[self.statistic].only_latest else self.last
 
+    @property
+    def lead(self) -> "Window":
+        """For `via=`, the window whose rows say which key to follow."""
+        return Window("last_of", self.table, self.via)
+
+    @property
+    def series(self) -> Hashable:
+        """What windows share that take the same values from the same rows, whatever their spans."""
+        return self.table, self.column, self.where, self.per, self.statistic == "share_of"
+
     def __str__(self) -> str:
         return self.name
 
@@ -369,6 +358,13 @@ def flaw_of(window: Window) -> str:
 
 def fields_in(value: Formula) -> list[Field]:
     return list(dict.fromkeys(part for part in walk(value) if isinstance(part, Field)))
+
+
+def grouped(windows: Iterable[Window], key: Callable[[Window], Hashable]) -> list[list[Window]]:
+    groups: dict[Hashable, list[Window]] = {}
+    for window in dict.fromkeys(windows):
+        groups.setdefault(key(window), []).append(window)
+    return list(groups.values())
 
 
 def windows_in(formulas: Iterable[Formula]) -> list[Window]:

@@ -11,7 +11,7 @@ from featwright.data import ColumnSpec
 from featwright.data.cells.reading import as_series
 from featwright.engines.python import runtime
 from featwright.engines.python.library import Library, numpy_name, own_operator_source
-from featwright.formulas import OPERATORS, Call, Column, Constant, Formula, Lookup, Slot
+from featwright.formulas import OPERATORS, Call, Column, Constant, Formula, Lookup, Operator, Slot
 from featwright.kinds import Kind, Values
 from featwright.plan.storage import json_state, plain
 from featwright.plan.value import Feature, PlanValue, is_text, result_kind
@@ -94,6 +94,13 @@ class _ModuleWriter:
         kind = type(value)
         if kind is tuple:
             return f"({''.join(f'{self._literal(item)}, ' for item in value).rstrip()})"
+        if isinstance(value, Call):  # the arithmetic inside a window, which needs little of it
+            call, record = (
+                self.library.include(k.__module__, k.__name__) for k in (Call, Operator)
+            )
+            sign = value.operator
+            operator = f"{record}({sign.name!r}, {self._function(value)}, symbol={sign.symbol!r})"
+            return f"{call}({operator}, {self._literal(value.args)})"
         if not kind.__module__.startswith("featwright"):
             return repr(value)
         name = self.library.include(kind.__module__, kind.__name__)

@@ -51,6 +51,10 @@ class Dialect:
         timestamp: The type of a time with no zone.
         moment: A date, or ISO text, as a time of that `{type}`.
         partition: A key as PARTITION BY takes it.
+        numbers: Selects some whole numbers as the column `{name}`. They are given as a list of
+            `{values}`, and as `{rows}` in brackets.
+        has_frames: Whether the frame of a window function may have its own length on each row,
+            and is then summed up in a tree, without subtracting.
         capitalises: Whether a name that was created without quotes is stored in capitals.
         escapes_names: Whether a quoted name has the escapes of text, which sqlglot may leave out.
         expands_settings: Whether it replaces `${name}` with a setting, even inside quotes.
@@ -88,6 +92,8 @@ class Dialect:
     timestamp: str = "TIMESTAMP"
     moment: str = "CAST({x} AS {type})"
     partition: str = "{x}"
+    numbers: str = "SELECT {name} FROM (VALUES {rows}) AS v ({name})"
+    has_frames: bool = False
     capitalises: bool = False
     escapes_names: bool = False
     expands_settings: bool = False
@@ -154,6 +160,7 @@ _ALL = (
         # A cast that fails writes out every level in a message, so no unknown text may reach it.
         hashed_place="CASE WHEN {x} IN ({levels}) "
         "THEN CAST(ENUM_CODE(TRY_CAST({x} AS ENUM({levels}))) AS BIGINT) END",
+        has_frames=True,
         own_columns="* EXCLUDE ({steps})",
     ),
     Dialect(
@@ -171,6 +178,7 @@ _ALL = (
         has_marks=f"{{x}} GLOB '*{_MARKS}*'",
         translates=False,
         moment="STRFTIME('%Y-%m-%d %H:%M:%f', {x})",
+        numbers="SELECT column1 AS {name} FROM (VALUES {rows})",
         functions={
             f"{part}(x)": f"CAST(STRFTIME('%{code}', {{x}}) AS INTEGER)"
             for part, code in _DATE_PARTS.items()
@@ -274,6 +282,7 @@ _ALL = (
         composed="NORMALIZE({x}, NFC)",
         not_number="SAFE_CAST({x} AS FLOAT64) IS NULL AND {x} IS NOT NULL",
         partition="CAST({x} AS STRING)",  # it cannot partition by a float
+        numbers="SELECT {name} FROM UNNEST([{values}]) AS {name}",
         escapes_names=True,
         too_long="BigQuery refuses one of more than 1,024K",
         functions={f"{part}(x)": f"EXTRACT({part} FROM {{x}})" for part in _DATE_PARTS}

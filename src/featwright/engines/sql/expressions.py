@@ -25,7 +25,6 @@ from featwright.formulas import (
     Lookup,
     SqlInput,
     States,
-    Window,
     sql_number,
 )
 from featwright.kinds import Kind
@@ -45,15 +44,15 @@ class Expressions:
 
     Args:
         schema: The columns, and then the windows.
-        windows: Each window's value, in terms of the joins that follow the table `t`.
+        joined: The leaves that are read already, such as windows, in terms of `t` and its joins.
     """
 
     def __init__(
-        self, translator: Translator, schema: Schema, states: States, windows: Mapping[Window, str]
+        self, translator: Translator, schema: Schema, states: States, joined: Mapping[Any, str]
     ) -> None:
         self.steps = Steps(translator)
         self._translator, self._as_float = translator, translator.as_float
-        self._schema, self._states, self._windows = schema, states, windows
+        self._schema, self._states, self._joined = schema, states, joined
         self._written: dict[Formula, SqlInput] = {}
 
     def key(self, name: str) -> str:
@@ -70,8 +69,8 @@ class Expressions:
         if formula not in self._written:
             if isinstance(formula, Call):
                 name = self._call(formula)
-            elif isinstance(formula, Window):
-                name = self.steps.add(self._windows[formula])
+            elif formula in self._joined:
+                name = self.steps.add(self._joined[formula])
             else:
                 name = read_column(self._schema[formula.name], self.steps)
             written = SqlInput(name, is_text(formula, self._schema))

@@ -47,14 +47,18 @@ class Steps:
 
     def subquery(self, result: str, source: str | None = None) -> str:
         """Select `result` after all the steps. With no source, `t` is the outer query's row."""
-        carried, origin = ([self.dialect.row], f"\n    FROM {source}") if source else ([], "")
+        return f"(\n  {self.select(result, source, self.dialect.row)}\n)"
+
+    def select(self, result: str, source: str | None, row: str = "t.*") -> str:
+        """The same without brackets. `row` is what the steps carry of the source's own columns."""
+        carried, origin = ([row], f"\n    FROM {source}") if source else ([], "")
         tables = []
         for depth, level in sorted(self._levels.items()):
             added = [f"{sql} AS {name}" for name, sql in level.items()]
             select = f"SELECT{select_list(carried + added, indent=6)}{origin}{self.dialect.fence}"
             tables.append(f"_fw_level{depth} AS (\n    {select}\n  )")
             carried, origin = ["*"], f"\n    FROM _fw_level{depth}"
-        return f"(\n  WITH {', '.join(tables)}\n  SELECT {result} {origin.strip()}\n)"
+        return f"WITH {', '.join(tables)}\n  SELECT {result} {origin.strip()}"
 
     def step(self, duckdb_sql: str) -> SqlInput:
         return self._text_step(self.translator.translate(duckdb_sql))
