@@ -152,7 +152,7 @@ class SqlEngine(Engine[str]):
     def _warn_of_unused_names(self, plan: PlanValue) -> None:
         """Warn of a name in `tables` that seems to be misspelt. Any other spare one is allowed."""
         needed = [link.name for link in plan.links.tables] if plan.links else []
-        unnamed = [name for name in needed if name not in self.tables]
+        unnamed = [name for name in needed if self.tables.get(name, name) == name]
         for name in self.tables:
             if name not in needed and (hint := did_you_mean(str(name), unnamed)):
                 warn_caller(f"The query reads no table {name!r}, so that name is not used.{hint}")
