@@ -27,6 +27,7 @@ FEATURES = {
     "food": 'sum_of(lines.amount, where=products.kind == "food", within="90D")',
     "web": 'share_of(invoices, where=invoices.channel == "web")',
     "tenure": "days_between(joined_on, as_of)",
+    "ever": "since_first(invoices)",
 }
 
 
@@ -127,7 +128,7 @@ def test_unfinished_labels_are_left_out_even_after_a_misdated_row(shop_frames):
     database = Database(shop_frames | {"invoices": invoices})
     cutoffs = Question(database, **CHURN).cutoffs
     assert END - 63 * DAY < cutoffs[-1] <= END - 60 * DAY
-    assert set(np.diff(cutoffs)) == {21 * DAY}
+    assert set(cutoffs[1:] - cutoffs[:-1]) == {21 * DAY}
     with pytest.warns(FeatwrightWarning, match="1 of the cut-offs"):
         assert list(Question(database, **CHURN, at=[AT[0], END - 59 * DAY]).cutoffs) == [AT[0]]
 
@@ -182,6 +183,17 @@ def test_two_ways_to_a_table_have_two_names_and_an_undated_table_is_passed_throu
 def test_a_mistake_is_named(shop, change, message):
     with pytest.raises(FeatwrightError, match=message):
         Question(shop, **CHURN | change).training_rows()
+
+
+def test_a_misspelt_category_is_warned_of(shop):
+    with pytest.warns(FeatwrightWarning, match="Did you mean 'web'"):
+        Question(
+            shop, "customers", 'count_of(invoices, where=invoices.channel != "Web", next="9D")'
+        )
+
+
+def test_a_short_history_has_one_cutoff(shop):
+    assert len(Question(shop, "customers", 'count_of(invoices, next="300D")').cutoffs) == 1
 
 
 def test_a_missing_link_and_a_doubtful_time_are_asked_for(shop_frames):

@@ -14,6 +14,7 @@ from featwright.formulas.window import Span
 MAX_CUTOFFS = 10_000
 # By default, labels follow one another. They overlap, up to fourfold, to give this many cut-offs.
 _ENOUGH_CUTOFFS, _MOST_OVERLAP, _MOST_BY_DEFAULT = 24, 4, 1_000
+_ROOM_FOR_SPLITS = 1.5
 # At either end, this share of the rows may be misdated, if they lie far from all the others.
 _STRAYS = 0.001
 
@@ -64,7 +65,10 @@ def cutoffs_in(
     if span.length > length:
         raise _too_short(history, span)
     if at is None:
-        at = _regular(history, span, every or _usual_step(span, length - 2 * span.length))
+        room = length - 2 * span.length
+        at = _regular(history, span, every or _usual_step(span, room))
+        # A split in time needs a label's length between cut-offs. One cut-off is split at random.
+        at = at[-1:] if not every and room < _ROOM_FOR_SPLITS * span.length else at
     finished = [each for each in at if later_by(each, span) <= history.end]
     if not finished:
         raise _too_short(history, span)

@@ -14,8 +14,9 @@ from featwright.api.splitting.value import Splitting
 from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows
-from featwright.data.sources import main_source
+from featwright.data.sources import main_source, open_sources
 from featwright.data.timing import NO_DELAY, Timing
+from featwright.engines import engine_for
 from featwright.engines.numpy import Batch
 from featwright.errors import InputError
 from featwright.formulas import (
@@ -37,7 +38,7 @@ from featwright.formulas import (
     with_own,
 )
 from featwright.formulas.operators.text import strongest_words
-from featwright.kinds import Columns, Kind, Values
+from featwright.kinds import Columns, Floats, Kind, Values
 from featwright.knowledge import Understanding
 from featwright.knowledge.features.facts import fitted
 from featwright.plan.anonymity import blurred_range
@@ -92,26 +93,32 @@ def plan_for(
 
 
 def _lineage_of(task: Task[Any], plan: Plan, columns: Columns) -> Lineage | None:
-    """With the drift that each feature already had by the last quarter of a question's cut-offs."""
     old = task.plan.lineage if task.plan else None
-    lineage = task.origin.lineage if task.origin else old
-    if lineage and old and lineage is not old:  # a refit reads each table as its plan does
-        views = {view.name: view for view in lineage.views}
-        for view in old.views:
-            known = views.get(view.name, view).columns
-            views[view.name] = replace(view, columns=known | view.columns)
-        question = old if lineage.asked is None else lineage
-        lineage = replace(question, views=tuple(views.values()))
-    if not (lineage and lineage.asked and task.times is not None):
-        return lineage and lineage.needed_by(plan.links)
-    cutoffs, drift = np.unique(task.times[~np.isnan(task.times)]), {}
-    for feature in plan.features:
-        values = feature.clipped(evaluate(feature.formula, columns, plan.states))
-        histogram = plan.training.histograms[feature.name]
-        latest = (values[task.times == each] for each in cutoffs[3 * len(cutoffs) // 4 :])
-        drift[str(feature.formula)] = round(max(map(histogram.drift, latest)), 3)
-    asked = lineage.asked._replace(last_cutoff=str(pd.Timestamp(cutoffs[-1], unit="s")))
-    return replace(lineage, asked=asked, drift=drift).needed_by(plan.links)
+    lineage = task.origin.lineage.after(old) if task.origin else old
+    if lineage and lineage.asked and task.times is not None:
+        asked = lineage.asked._replace(
+            last_cutoff=str(pd.Timestamp(np.nanmax(task.times), unit="s"))
+        )
+        lineage = replace(lineage, asked=asked, drift=_usual_drift(task, plan, columns, task.times))
+    return lineage and lineage.needed_by(plan.links)
+
+
+def _usual_drift(task: Task[Any], plan: Plan, columns: Columns, times: Floats) -> dict[str, float]:
+    """The most that each feature drifts at the last quarter of the cut-offs, or just after them."""
+    cutoffs = np.unique(times[~np.isnan(times)])
+    values = Batch(plan, task.table, columns).values
+    late = [
+        take_rows(values, np.flatnonzero(times == each), plan.output_names("new"))
+        for each in cutoffs[3 * len(cutoffs) // 4 :]
+    ]
+    if task.origin and task.origin.latest is not None and len(rows := task.origin.latest):
+        engine = engine_for(open_sources(plan.links, task.tables), allow_stale=True)
+        late.append(Batch(plan, rows, engine.windows_of(plan, main_source(rows))).values)
+    histograms = plan.training.histograms
+    return {
+        str(each.formula): round(max(histograms[each.name].drift(v[each.name]) for v in late), 3)
+        for each in plan.features
+    }
 
 
 def training_table(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from featwright.api.cutoffs import later_by
 from featwright.api.main_table import S
 from featwright.api.question import Question
 from featwright.api.settings import Settings, as_list
@@ -23,6 +24,7 @@ class Origin:
     Attributes:
         notes: What the user should know of its cut-offs, and of all that is left out.
         formulas: Those that the question offers to a search, beside the user's own.
+        latest: The rows at the moment when the last label was finished, much as they are today.
         sampled: The question, if the task has only some of its rows.
     """
 
@@ -30,6 +32,7 @@ class Origin:
     lineage: Lineage
     notes: tuple[str, ...]
     formulas: tuple[Formula, ...] = ()
+    latest: pd.DataFrame | None = None
     sampled: Question | None = None
 
 
@@ -71,13 +74,15 @@ def from_question(
     offered = tuple(question.past_targets)
     if isinstance(settings, Settings):
         settings = replace(settings, formulas=[*as_list(settings.formulas), *map(str, offered)])
-    sampled = question if share < 1 else None
-    return (
-        settings,
-        X,
-        y,
-        Origin(question.database, question.lineage(), tuple(notes), offered, sampled),
+    origin = Origin(
+        database=question.database,
+        lineage=question.lineage(),
+        notes=tuple(notes),
+        formulas=offered,
+        latest=question.sampled_rows_at(later_by(question.cutoffs[-1], question.label_span), share),
+        sampled=question if share < 1 else None,
     )
+    return settings, X, y, origin
 
 
 def from_database(settings: S, X: pd.DataFrame, y: object) -> tuple[S, Origin]:

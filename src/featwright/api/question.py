@@ -23,7 +23,7 @@ from featwright.data.sources.database import without_zones
 from featwright.data.timing import NO_DELAY, Duration, read_duration
 from featwright.engines.sql.database import TARGET, DatabaseQuery, in_order, read_moment
 from featwright.engines.staleness import measure_feed
-from featwright.errors import InputError, did_you_mean
+from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.formulas import (
     Formula,
     Window,
@@ -91,7 +91,9 @@ class Question(Public):
         self.label_span = max(self._spans, key=lambda span: span.length)
         self.population = Population(self.database, str(entity), reserved=(AS_OF.name, TARGET))
         self.neighbours = self.population.neighbours(preferred=self._named_tables)
+        self._check_columns()
         self._check_kinds()
+        self._check_values()
 
     @cached_property
     def cutoffs(self) -> pd.DatetimeIndex:
@@ -105,9 +107,7 @@ class Question(Public):
 
     def rows_at(self, as_of: Any) -> pd.DataFrame:
         """The entities that are eligible at a moment, or at several, with the columns of X."""
-        query = self._query()
-        rows = query.rows(self._entities, query.cutoffs({AS_OF.name: _moments(as_of)}))
-        return self._in_order(self._run(query.select(rows, self._columns)))
+        return self.sampled_rows_at(as_of, share=1.0)
 
     # What a task asks of it
 
@@ -124,6 +124,11 @@ class Question(Public):
         if room > 2 * share or room == 1 > share:
             share, rows = room, self._labelled(room)
         return *self._split(rows), share
+
+    def sampled_rows_at(self, as_of: Any, share: float) -> pd.DataFrame:
+        query = self._query(share)
+        rows = query.rows(self._entities, query.cutoffs({AS_OF.name: _moments(as_of)}))
+        return self._in_order(self._run(query.select(rows, self._columns)))
 
     @property
     def is_condition(self) -> bool:
@@ -160,7 +165,8 @@ class Question(Public):
     def notes(self) -> Iterator[str]:
         """Say which cut-offs there are and what is left out, and warn of what is in doubt."""
         first, last = (str(each).removesuffix(" 00:00:00") for each in self.cutoffs[[0, -1]])
-        yield f"The cut-offs run from {first} to {last}, and there are {len(self.cutoffs):,}."
+        several = f"There are {len(self.cutoffs):,} cut-offs, from {first} to {last}."
+        yield several if first != last else f"The only cut-off is {first}."
         if self._needs_events and not self.among:
             yield (
                 "Only entities with events after a cut-off have a target there, yet a query for "
@@ -289,7 +295,7 @@ class Question(Public):
         if learnt := [each for f in self._formulas for each in calls(f) if each.operator.fit]:
             raise InputError(f"{learnt[0]} is learnt from rows, so a question cannot use it.")
 
-    def _check_kinds(self) -> None:
+    def _check_columns(self) -> None:
         views = self.neighbours.views
         fields = (field for window in windows_in(self._formulas) for field in window.fields)
         read = [
@@ -304,10 +310,21 @@ class Question(Public):
                     f"Column {column!r} of {table!r} is overwritten, and so holds the future: "
                     f'{why}. If it does not, say overwritten={{"{table}.{column}": False}}.'
                 )
+
+    def _check_kinds(self) -> None:
         if self._kind(self._target) not in (Kind.NUMBER, Kind.BOOLEAN):
             raise InputError(f"The target must be a number or a condition, such as {_EXAMPLE}.")
         if self._among and self._kind(self._among) is not Kind.BOOLEAN:
             raise InputError(f"among must be a condition, such as {self.among} > 0.")
+
+    def _check_values(self) -> None:
+        """A condition on a misspelt category would give wrong labels, and no error."""
+        for field, _, value in (each for w in windows_in(self._formulas) for each in w.where):
+            spec = self._links.link(field.table).spec(field.column)
+            if spec.levels and isinstance(value, str):
+                is_absent = value not in self._linked.samples[field.table].values(spec)
+                if is_absent and (hint := did_you_mean(value, spec.levels)):
+                    warn_caller(f"No row that was looked at has {field} == {value!r}.{hint}")
 
     def _kind(self, formula: Formula) -> Kind:
         return kind_of(formula, with_windows(self._schema, [formula], self._links).kinds)
@@ -330,8 +347,7 @@ class Question(Public):
         path = [link.name for link in links.path_of(window)]
         events = [name for name in path if not self.neighbours.routes.steps[name].is_up]
         view = next(views[n] for n in [*reversed(events), *reversed(path)] if views[n].time)
-        column, keys = view.columns[str(view.time)]
-        spec = self.database.catalog[keys[-1].parent if keys else view.table].schema[column]
+        spec = self.database.catalog.spec(view.table, view.columns[str(view.time)])
         time = replace(spec, name=str(view.time), kind=Kind.DATE, numeric=True)
         query = self._query()
         return History.of(view.table, self._run(query.select(query.days(view, time))))

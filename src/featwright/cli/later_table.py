@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from featwright.api.plan import Plan
+from featwright.api.question import Question
 from featwright.cli.database import question_of
 from featwright.cli.fit import Roles
 from featwright.cli.related import opened_files, other_files
@@ -19,11 +20,14 @@ from featwright.formulas.window import PAST
 
 @dataclass(frozen=True)
 class LaterTable:
-    """`table` has all the file's columns, and `arguments` what `fit` and `evaluate` take."""
+    """`table` has all the file's columns, and `arguments` what `fit` and `evaluate` take.
 
-    table: pd.DataFrame
-    X: pd.DataFrame
-    y: pd.Series
+    For a database, X is the plan's question, and there is neither a table nor y.
+    """
+
+    table: pd.DataFrame | None
+    X: pd.DataFrame | Question
+    y: pd.Series | None
     arguments: dict[str, Any]
 
 
@@ -43,9 +47,7 @@ def read_later_table(
         only_new: Where `file` is a database, whether to leave out the cut-offs of the fit.
     """
     if is_database(file):
-        question = question_of(plan, file, only_new=only_new)
-        X, y, _ = question.sampled_rows()
-        return LaterTable(X.join(y), X, y, {"tables": question.database})
+        return LaterTable(None, question_of(plan, file, only_new=only_new), None, {})
     target, groups, weights = columns
     if not (target := target or plan.target_name):
         raise InputError("The plan does not name its target. Give it with --target.")

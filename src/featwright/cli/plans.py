@@ -245,4 +245,5 @@ def refit(
     print_plan(formulas.plan_, results())
     tell(f"Wrote the plan to {output}")
     if features_out:
-        write_features(features_out, later.table, training_table(task, formulas.plan_, "new"))
+        table = task.X.join(task.y) if later.table is None else later.table
+        write_features(features_out, table, training_table(task, formulas.plan_, "new"))

@@ -77,6 +77,16 @@ class Lineage:
         connection, views = neighbours.database.catalog.connection, neighbours.views.values()
         return cls(connection.dialect, connection.schema, tuple(views), neighbours.keys)
 
+    def after(self, old: "Lineage | None") -> "Lineage":
+        """For a refit, which reads each table as its plan does, and keeps its question."""
+        if old is None:
+            return self
+        views = {view.name: view for view in self.views}
+        for view in old.views:
+            columns = views.get(view.name, view).columns | view.columns
+            views[view.name] = replace(view, columns=columns)
+        return replace(self if self.asked else old, views=tuple(views.values()))
+
     def needed_by(self, links: Links | None) -> "Lineage":
         """Without the tables and columns that neither these links nor the entities read."""
         read: dict[str, list[str]] = defaultdict(list)

@@ -63,6 +63,16 @@ def test_a_duckdb_file_is_not_kept_locked(tmp_path):
     assert database.catalog["a"].size == 2
 
 
+def test_a_duckdb_file_that_this_process_is_writing_is_only_read(tmp_path):
+    with duckdb.connect(path := tmp_path / "a.duckdb") as own:
+        own.execute("CREATE TABLE a AS SELECT 1 AS x; SET TimeZone = 'Asia/Tokyo'")
+        database = Database(path)
+        with pytest.raises(FeatwrightError, match="read-only"):
+            database.catalog.connection.query("DELETE FROM a")
+        assert database.catalog["a"].size == 1
+        assert own.sql("SELECT current_setting('TimeZone')").fetchall() == [("Asia/Tokyo",)]
+
+
 def test_a_toml_file_names_the_database_and_corrects_it(tmp_path, shop_frames):
     save_duckdb(tmp_path / "shop.duckdb", shop_frames)
     (path := tmp_path / "shop.toml").write_text(

@@ -101,6 +101,27 @@ def test_only_an_event_dates_another_table_and_the_latest_one_does():
     assert "reviews" not in times
 
 
+def test_a_status_that_tells_of_a_later_date_is_overwritten():
+    is_lost, rng = np.arange(200) % 4 == 0, np.random.default_rng(0)
+    orders = pd.DataFrame({"at": days(np.arange(200)), "channel": rng.choice(["a", "b"], 200)})
+    orders["cancelled_at"] = days(np.arange(3, 203)).where(is_lost)
+    orders["status"] = np.where(is_lost, "cancelled", rng.choice(["open", "paid"], 200))
+    orders["reason"] = pd.Series(rng.choice(["late", "dear"], 200)).where(is_lost)
+    assert list(Database({"orders": orders}).overwritten) == ["orders.status"]
+    # With the date left out, nothing would say when the reason became known.
+    edited = Database({"orders": orders.rename(columns={"cancelled_at": "edited_at"})})
+    assert set(edited.overwritten) == {"orders.edited_at", "orders.status", "orders.reason"}
+
+
+def test_a_trait_that_events_merely_repeat_is_not_overwritten():
+    rng = np.random.default_rng(0)
+    items = pd.DataFrame({"id": range(300), "released": days(-rng.integers(1, 400, 300))})
+    items["price"], items["brand"] = rng.gamma(2, 9, 300), rng.choice(["a", "b", "c"], 300)
+    sales = items.sample(900, replace=True, random_state=0).rename(columns={"id": "item_id"})
+    sales = sales.drop(columns="released").assign(at=days(rng.integers(0, 300, 900)))
+    assert Database({"items": items, "sales": sales}).overwritten == {}
+
+
 def test_summaries_to_date_are_overwritten_and_fixed_traits_are_not():
     rng = np.random.default_rng(0)
     appetite = rng.gamma(2, 8, 300)

@@ -1,7 +1,8 @@
 """A database: its tables, how they link, and when their rows became known.
 
-`opening` connects, and `tables` samples. `foreign_keys` and `times` make the guesses. `routes`
-chooses the tables around a main one, and `neighbours` opens each of those as one of the `views`.
+`opening` connects, and `tables` samples. `foreign_keys`, `times` and `overwritten` make the
+guesses, the last two from `families` of rows. `routes` chooses the tables around a main one, such
+as a question's `population`, and `neighbours` opens each of those as one of the `views`.
 """
 
 from collections.abc import Mapping, Sequence

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from featwright.data import Schema, as_frame
+from featwright.data.cells.dates import UNIX_SCALES
 from featwright.data.files import SUFFIXES, ReadOptions, database_in
 from featwright.data.read import read_file
 from featwright.data.sources.connections import Connection, DuckDB, PostgreSQL, SQLite, parse_url
@@ -148,8 +149,8 @@ def _table(name: str, table: Any) -> pd.DataFrame | Path:
         if not len(table):
             return table
     frame = as_frame(table)
-    texts = frame.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-    for spec in Schema.infer(texts.iloc[:: len(frame) // _ROWS_FOR_DATES + 1]):
-        if spec.kind is Kind.DATE:
+    for spec in Schema.infer(frame.iloc[:: len(frame) // _ROWS_FOR_DATES + 1]):
+        is_read = frame[spec.name].dtype.kind == "M" or spec.reading.notation in UNIX_SCALES
+        if spec.kind is Kind.DATE and not is_read:
             frame[spec.name] = spec.typed(frame[spec.name])
     return frame

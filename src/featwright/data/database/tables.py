@@ -6,14 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from featwright.data import Schema
-from featwright.data.database.views import Evidence, ForeignKey, View
+from featwright.data import ColumnSpec, Schema
+from featwright.data.database.views import Evidence, ForeignKey, Reference, View
 from featwright.data.names import fold
 from featwright.data.sources import Source
 from featwright.data.sources.connections import Connection
 from featwright.data.sources.database import DatabaseSource
 from featwright.errors import InputError, did_you_mean
-from featwright.kinds import Kind
+from featwright.kinds import Floats, Kind
 
 # A key's share of matches is measured on this many of its rows.
 _ROWS_MATCHED = 1_000_000
@@ -89,6 +89,15 @@ class Tables(Mapping[str, Table]):
         dot = next((place for place in places if text[:place] in self), places[0])
         table = self[text[:dot]]
         return table, table.column(text[dot + 1 :])
+
+    def spec(self, table: str, column: Reference) -> ColumnSpec:
+        """How a column is read, be it the table's own or a borrowed one."""
+        return self[column.path[-1].parent if column.path else table].schema[column.column]
+
+    def times(self, table: str, time: Reference, cells: pd.Series) -> Floats:
+        """Read cells of a table's time as numbers."""
+        spec = self.spec(table, time)
+        return spec.reading.column(cells, spec.form if spec.numeric else "date")[0]
 
     def source(self, view: View, *, in_utc: bool = False) -> DatabaseSource:
         """Open a view afresh, so that it has today's rows."""

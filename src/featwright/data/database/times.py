@@ -5,28 +5,27 @@ come long after them. Only an event can date the rows of another table, as an or
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from featwright.data.database.families import Family, fetch_family
+from featwright.data.database.overwritten import signs_of, summaries_to_date
 from featwright.data.database.tables import Table, Tables
 from featwright.data.database.views import ForeignKey, Reference, View
-from featwright.data.keys import key_codes
 from featwright.data.names import fold, words
-from featwright.data.sources import FrameSource
 from featwright.errors import InputError
 from featwright.formulas.operators.dates import DAY
-from featwright.kinds import Floats, Indices, Kind
+from featwright.kinds import Floats
 
 _REWRITTEN = {"changed", "edited", "last", "latest", "modified", "recent", "update", "updated"}
-# A date with one of these words never says when its row was added.
-_OTHER_DATES = {
-    *("birth", "birthdate", "birthday", "born", "dob", "deadline", "due", "end", "ended"),
-    *("estimated", "expected", "expires", "expiry", "next", "planned", "required", "until"),
+_KNOWN_AHEAD = {
+    *("birth", "birthdate", "birthday", "born", "dob", "deadline", "due", "estimated", "expected"),
+    *("expires", "expiry", "planned", "required"),
 }
+# A date with one of these words never says when its row was added.
+_OTHER_DATES = _REWRITTEN | _KNOWN_AHEAD | {"end", "ended", "next", "until"}
 _RECORDED = {"added", "create", "created", "inserted", "logged", "recorded", "reported"}
 _LASTING = {
     *("account", "client", "customer", "employee", "member", "patient", "product", "shop"),
@@ -37,32 +36,7 @@ _LASTING = {
 _MOST_BLANK = 0.05
 # A table is lasting if this share of its events come later than this share of the whole history.
 _MANY_EVENTS, _LONG_AFTER = 0.25, 0.05
-# The rows of a parent that are fetched with their events, and the most events.
-_PARENTS, _FEWEST_PARENTS, _EVENTS = 2_000, 20, 200_000
-# A column is overwritten if a summary of all events orders the rows as it does but for this share
-# of pairs, and the earlier events alone do so this much worse. A fixed trait gives at most 1.5.
-_DISCORD, _TIMES_WORSE = 0.1, 2.5
-_PAIRS, _MOST_LEVELS, _FEWEST_UNUSUAL = 20_000, 10, 10
-_WHEN, _OWNER = "_fw_when", "_fw_owner"
-
-
-@dataclass(frozen=True)
-class Family:
-    """Some rows of a parent table, and all of their dated rows in another.
-
-    Attributes:
-        owners: For each of the `events`, the position of its parent.
-    """
-
-    parents: FrameSource
-    events: FrameSource
-    owners: Indices
-    times: Floats
-
-    def first_times(self) -> Floats:
-        first = np.full(len(self.parents), np.nan)
-        np.fmin.at(first, self.owners, self.times)
-        return first
+_FEWEST_KEYS = 10
 
 
 class TimeFinder:
@@ -89,7 +63,7 @@ class TimeFinder:
         if not all(column for _, column in self._said):
             raise InputError('overwritten takes columns, as in {"customers.status": True}.')
         self._overwritten: dict[str, dict[str, str]] = {}
-        self._families: dict[tuple[tuple[ForeignKey, ...], Reference], Family | None] = {}
+        self._family = cache(partial(fetch_family, tables))
 
     @cached_property
     def times(self) -> dict[str, Reference]:
@@ -146,11 +120,14 @@ class TimeFinder:
             when = self.times.get(path[0].table)
             if when and (family := self._family(path, when)):
                 born = (
-                    self._values(table, family.parents, time.column)
-                    if time and not time.path
-                    else None
+                    self._own_times(table, family, time.column) if time and not time.path else None
                 )
-                found |= _following(table, columns, family, self._tables[path[0].table], born)
+                found |= summaries_to_date(
+                    table, columns, family, self._tables[path[0].table], born
+                )
+        for date in table.dates:
+            if date in columns and _KNOWN_AHEAD.isdisjoint(words(date)):
+                found = signs_of(table, date, columns, with_blanks=date in found) | found
         return found
 
     def _reference(self, table: Table, text: str) -> Reference:
@@ -180,11 +157,11 @@ class TimeFinder:
     @cached_property
     def _possible(self) -> dict[str, list[str]]:
         """The dates that could be each table's time, by its own rows alone."""
-        return {
-            name: [time.column] if (time := self.given.get(name)) and not time.path
-            else [] if name in self.given else _possible_times(table, self._above(name))
-            for name, table in self._tables.items()
-        }  # fmt: skip
+        given = {
+            n: [time.column] if time and not time.path else [] for n, time in self.given.items()
+        }
+        guessed = (name for name in self._tables if name not in given)
+        return given | {n: _possible_times(self._tables[n], self._above(n)) for n in guessed}
 
     @cached_property
     def _own(self) -> dict[str, list[str]]:
@@ -194,7 +171,7 @@ class TimeFinder:
             if dates and name in self._lasting:
                 table, families = self._tables[name], list(self._event_families(name))
                 is_early = [
-                    all(_precedes(self._values(table, f.parents, date), f) for _, f in families)
+                    all(_precedes(self._own_times(table, f, date), f) for _, f in families)
                     for date in dates
                 ]
                 early = [date for date, holds in zip(dates, is_early, strict=True) if holds]
@@ -214,9 +191,7 @@ class TimeFinder:
             # The dates of a child's other parents spread widely too, but come before this one's.
             is_borrowed = when.path and dates
             start = (
-                self._values(table, family.parents, dates[0])
-                if is_borrowed
-                else family.first_times()
+                self._own_times(table, family, dates[0]) if is_borrowed else family.first_times()
             )
             is_late = family.times - start[family.owners] > _LONG_AFTER * np.ptp(family.times)
             if is_late.mean() >= _MANY_EVENTS:
@@ -250,44 +225,13 @@ class TimeFinder:
             return offers[0]
         columns = {f"t{place}": offer for place, offer in enumerate(offers)}
         rows = self._tables.source(View(name, name, columns, None)).sample
-        times_of = {n: self._times_in(name, rows, n, offer) for n, offer in columns.items()}
+        times_of = {
+            n: self._tables.times(name, offer, rows.column(n)) for n, offer in columns.items()
+        }
         return columns[str(pd.DataFrame(times_of).mean().fillna(-np.inf).idxmax())]
 
-    # Samples of whole families
-
-    def _family(self, path: tuple[ForeignKey, ...], when: Reference) -> Family | None:
-        """`path` leads up from the table of events. None if it has no rows, or too many a key."""
-        if (path, when) not in self._families:
-            self._families[path, when] = self._fetch_family(path, when)
-        return self._families[path, when]
-
-    def _fetch_family(self, path: tuple[ForeignKey, ...], when: Reference) -> Family | None:
-        child, parent = self._tables[path[0].table], self._tables[path[-1].parent]
-        rows = len(parent.spread)
-        count = min(rows, _PARENTS, _EVENTS * parent.size // max(child.size, 1))
-        if not child.size or count < min(max(rows, 1), _FEWEST_PARENTS):
-            return None
-        parents = parent.spread.take(np.linspace(0, rows - 1, count).astype(np.intp))
-        columns = {each: Reference(each) for each in child.columns}
-        columns |= {_WHEN: when, _OWNER: Reference(path[-1].column, path[:-1])}
-        keys = parents.column(path[-1].parent_column)
-        events = self._tables.source(View(child.name, child.name, columns, _WHEN)).matching(
-            _OWNER, keys
-        )
-        theirs, ours = key_codes([keys], [events.column(_OWNER)], ["digits"], (count, len(events)))
-        places = pd.Series(np.arange(count), theirs).groupby(level=0).first()
-        owners = places.drop(-1, errors="ignore").reindex(ours, fill_value=-1).to_numpy()
-        times = self._times_in(child.name, events, _WHEN, when)
-        kept = np.flatnonzero((owners >= 0) & ~np.isnan(times))
-        kept = kept[np.argsort(times[kept], kind="stable")]
-        return Family(parents, events.take(kept), owners[kept], times[kept]) if len(kept) else None
-
-    def _times_in(self, table: str, rows: FrameSource, column: str, time: Reference) -> Floats:
-        spec = self._tables[time.path[-1].parent if time.path else table].schema[time.column]
-        return spec.reading.column(rows.column(column), spec.form if spec.numeric else "date")[0]
-
-    def _values(self, table: Table, rows: FrameSource, date: str) -> Floats:
-        return self._times_in(table.name, rows, date, Reference(date))
+    def _own_times(self, table: Table, family: Family, date: str) -> Floats:
+        return self._tables.times(table.name, Reference(date), family.parents.column(date))
 
 
 def _dates(table: Table, column: str) -> Floats:
@@ -303,7 +247,7 @@ def _possible_times(table: Table, keys: list[ForeignKey]) -> list[str]:
     dates = [
         name
         for name in table.dates
-        if (_REWRITTEN | _OTHER_DATES).isdisjoint(words(name))
+        if _OTHER_DATES.isdisjoint(words(name))
         and np.isnan(_dates(table, name)).mean() <= _MOST_BLANK
     ]
     noun = fold(table.name).removesuffix("s")
@@ -323,88 +267,9 @@ def _dates_the_key(table: Table, date: str, key: str) -> bool:
     """Whether all rows of a key have the same date, as they have their customer's first day."""
     rows = table.spread.frame
     counts = rows[rows.duplicated(key, keep=False)].groupby(key)[date].nunique()
-    return len(counts) >= _FEWEST_UNUSUAL and bool((counts <= 1).mean() > 1 - _MOST_BLANK)
+    return len(counts) >= _FEWEST_KEYS and bool((counts <= 1).mean() > 1 - _MOST_BLANK)
 
 
 def _precedes(dates: Floats, family: Family) -> bool:
     first = family.first_times()
     return bool(np.mean((dates > first + DAY)[~np.isnan(first)]) < _MANY_EVENTS)
-
-
-# The test for overwritten columns
-
-
-def _following(
-    table: Table, columns: list[str], family: Family, child: Table, born: Floats | None
-) -> dict[str, str]:
-    """The columns that agree with all of their row's events, and far less with the earlier half.
-
-    A fixed trait, such as a customer's income, also goes with the events, but only loosely, and
-    with either half of them about as well.
-    """
-    ages = family.times - (family.first_times() if born is None else born)[family.owners]
-    is_early = ~(ages > np.nanmedian(ages)) if not np.isnan(ages).all() else ages != 0
-    if is_early.all() or len(family.parents) < _FEWEST_PARENTS:
-        return {}
-    events = _event_columns(family, child)
-    whole, early = (
-        _summaries(events[rows], family.owners[rows], len(family.parents), child.name)
-        for rows in (slice(None), is_early)
-    )
-    found = {}
-    for spec in (table.schema[name] for name in columns if table.schema[name].kind.usable):
-        cells = pd.Series(spec.reading.column(family.parents.column(spec.name), spec.form)[0])
-        if spec.kind is Kind.DATE and _is_latest(cells.to_numpy(), family):
-            found[spec.name] = f"it follows the latest time of {child.name} up to today"
-            continue
-        is_category = spec.kind is Kind.CATEGORY
-        unusual = len(cells) - cells.value_counts(dropna=False).max()
-        if unusual < _FEWEST_UNUSUAL or (is_category and cells.nunique() > _MOST_LEVELS):
-            continue
-        discords = {name: _discord(cells, whole[name], is_category) for name in whole}
-        best = min(discords, key=discords.__getitem__)
-        before = min(_discord(cells, early[name], is_category) for name in early)
-        if discords[best] <= _DISCORD and before > _TIMES_WORSE * discords[best] + 0.01:
-            found[spec.name] = f"it follows {best} up to today"
-    return found
-
-
-def _is_latest(dates: Floats, family: Family) -> bool:
-    """Whether it is the day of the latest event, for those who have had events on several days."""
-    first, last = family.first_times(), np.full(len(dates), np.nan)
-    np.fmax.at(last, family.owners, family.times)
-    is_same = (np.abs(dates - last) < DAY)[last - first > 2 * DAY]
-    return len(is_same) >= _FEWEST_UNUSUAL and bool(is_same.mean() > 0.5)
-
-
-def _event_columns(family: Family, child: Table) -> pd.DataFrame:
-    """The time and each column as numbers, and the products of a few, as of price and quantity."""
-    columns, numbers = {"time": family.times}, []
-    for spec in (each for each in child.schema if each.kind.usable):
-        values = spec.reading.column(family.events.column(spec.name), spec.form)[0]
-        columns[spec.name] = values if spec.numeric else pd.factorize(values)[0].astype(float)
-        numbers += [spec.name] if spec.kind is Kind.NUMBER else []
-    products = {f"{a} × {b}": columns[a] * columns[b] for a, b in combinations(numbers[:6], 2)}
-    return pd.DataFrame(columns | products)
-
-
-def _summaries(events: pd.DataFrame, owners: Indices, count: int, table: str) -> dict[str, Floats]:
-    """For each parent, with the lowest of values where it has no event."""
-    groups = events.groupby(owners)
-    found = {f"the number of {table}": groups.size().reindex(range(count), fill_value=0)}
-    for word, statistic in (("latest", "last"), ("total", "sum"), ("mean", "mean"), ("top", "max")):
-        values = groups.agg(statistic).reindex(range(count))
-        values = values.fillna(0 if statistic == "sum" else -np.inf)
-        found |= {f"the {word} {name} of {table}": values[name] for name in values}
-    return {name: values.rank().to_numpy() for name, values in found.items()}
-
-
-def _discord(cells: pd.Series, ranks: Floats, is_category: bool) -> float:
-    """Of the pairs of rows that a column tells apart, the share that the ranks order otherwise."""
-    if is_category:
-        cells = pd.Series(ranks).groupby(pd.factorize(cells)[0]).transform("mean")
-    values = cells.to_numpy()
-    first, second = np.random.default_rng(0).integers(len(values), size=(2, _PAIRS))
-    ours = np.sign(values[first] - values[second])
-    agreement = (ours * np.sign(ranks[first] - ranks[second]))[np.abs(ours) == 1]
-    return (1 - abs(float(agreement.mean()))) / 2 if len(agreement) else 0.5

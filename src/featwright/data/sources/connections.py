@@ -25,6 +25,8 @@ from featwright.errors import InputError, did_you_mean, import_extra
 # No formula reads a column of these types.
 _UNREAD = re.compile(r"BLOB|BYTEA|JSON|STRUCT|MAP\(|UNION|ARRAY|\[|GEOM|INTERVAL|VECTOR", re.I)
 _CONNECT_SECONDS = 10
+# How DuckDB says that this process has a file open already.
+_OPEN_HERE = "file handle conflict"
 
 
 class Declared(NamedTuple):
@@ -132,26 +134,33 @@ class DuckDB(Connection):
         import duckdb
 
         try:
-            with self._opened() as database:
-                if parallel:
-                    database.execute("RESET threads")
+            with self._opened(parallel) as database:
                 rows = database.sql(sql).to_arrow_table()
         except duckdb.Error as error:
             reason = first_line(error)
-            if "lock" in reason or "file handle conflict" in reason:
+            if "set lock" in reason or _OPEN_HERE in reason or "different configuration" in reason:
                 reason = "it is open for writing elsewhere. Close that connection first."
             raise InputError(f"{self.label} cannot be read: {reason}") from error
         return _as_frame(rows.column_names, (each.combine_chunks() for each in rows.columns))
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self, parallel: bool) -> Iterator[Any]:
+        import duckdb
+
         with ExitStack() as stack:
             spill = _literal(str(stack.enter_context(temporary_folder())))
             database = stack.enter_context(connect())
-            database.execute(f"SET temp_directory = {spill}")
-            if self._file:
-                file = _literal(str(self._file))
-                database.execute(f"ATTACH {file} AS featwright (READ_ONLY); USE featwright")
+            database.execute(f"SET temp_directory = {spill}{'; RESET threads' if parallel else ''}")
+            try:
+                if self._file:
+                    file = _literal(str(self._file))
+                    database.execute(f"ATTACH {file} AS featwright (READ_ONLY); USE featwright")
+            except duckdb.Error as error:
+                if _OPEN_HERE not in str(error):
+                    raise
+                # A notebook often has the file open for writing, and DuckDB lets us join it.
+                database = stack.enter_context(duckdb.connect(str(self._file)))
+                database.execute("SET SESSION TimeZone = 'UTC'; BEGIN TRANSACTION READ ONLY")
             for name, table in self._tables.items():
                 if isinstance(table, Path):
                     file = f"read_parquet({_literal(exact_path(table))}, hive_partitioning = false)"
