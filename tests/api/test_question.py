@@ -28,6 +28,7 @@ FEATURES = {
     "web": 'share_of(invoices, where=invoices.channel == "web")',
     "tenure": "days_between(joined_on, as_of)",
     "ever": "since_first(invoices)",
+    "alike": 'count_of(invoices, via=channel, within="30D")',
 }
 
 
@@ -87,6 +88,19 @@ def test_a_total_of_calendar_months_has_zeros_and_only_those_who_have_joined(
         expected |= {(who, at): totals.get(who, 0) for who in joined.index[joined < at]}
     question = Question(shop, "customers", 'sum_of(lines.amount, next="1M")', at=AT)
     assert labels(question) == pytest.approx(expected)
+
+
+def test_a_label_may_be_any_statistic_and_is_left_out_where_it_is_blank(shop_frames, sold):
+    where = 'invoices.channel != "web" and lines.amount > 20'
+    target = f'median_of(2 * lines.amount, where={where}, per=invoice_id, next="30D")'
+    rows = between(sold, AT[2], AT[2] + 30 * DAY).query("channel != 'web' and amount > 20")
+    medians = (
+        2 * rows.groupby(["customer_id", "invoice_id"])["amount"].sum().groupby(level=0).median()
+    )
+    question = Question(
+        Database(shop_frames, times={"customers": None}), "customers", target, at=AT[2]
+    )
+    assert labels(question) == pytest.approx({(who, AT[2]): v for who, v in medians.items()})
 
 
 def test_a_key_is_an_entity_from_its_first_row_on_and_its_table_borrows_a_time(shop_frames, sold):

@@ -8,7 +8,7 @@ from pathlib import Path
 from featwright.atomic_write import atomic_path
 from featwright.engines.sql.database import DatabaseQuery
 from featwright.engines.sql.dialects import Dialect, Translator, find_dialect
-from featwright.errors import InputError
+from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.formulas.window import PAST
 from featwright.plan.lineage import AS_OF
 from featwright.plan.value import Output, PlanValue
@@ -49,6 +49,9 @@ def write_model(
         keys,
         {PAST: mark(PAST)} if PAST in tables else {},
     )
+    for given in tables.keys() - marks.keys():
+        if hint := did_you_mean(given, marks.keys() - tables.keys()):
+            warn_caller(f"The model reads no table {given!r}, so that name is not used.{hint}")
     query, source = _as_text(query).replace(_AS_OF_MARK, _AS_OF), f"{name}_tables"
     for each, its_mark in marks.items():
         relation = _relation(tables.get(each) or f"{source}.{_identifier(each)}")
