@@ -143,7 +143,8 @@ class DatabaseQuery:
         flag = "featwright_among"
         judged = self._with({flag: entities.among}, rows, entities.schema, entities.links)
         chosen = f"SELECT {', '.join(map(column, names))} FROM {self._name(judged)} AS t"
-        return self._add("rows", f"{chosen} WHERE {column(flag)} = 1")
+        # After = 1 PostgreSQL expects next to no rows, and plans to repeat all later work for each.
+        return self._add("rows", f"{chosen} WHERE {column(flag)} <> 0")
 
     def labelled(
         self,

@@ -18,10 +18,9 @@ def stale_guards(links: Links, main: str, names: Mapping[str, str], translator: 
     for number, feed in enumerate(links.feeds, start=1):
         ending = _ending(feed, links, names[feed.stream.table], translator)
         due, alias = _due(feed, links, main, translator), f"_fw_fresh{number}"
-        joins += (
-            f"\nJOIN (\nSELECT {_verdict(feed, translator)} AS ok\n"
-            f"FROM {ending} AS e\nCROSS JOIN {due} AS d\n) AS {alias} ON {alias}.ok = 1"
-        )
+        verdict = f"SELECT {_verdict(feed, translator)}\nFROM {ending} AS e\nCROSS JOIN {due} AS d"
+        # As a subquery of its own it runs once. Joined, PostgreSQL may run it for each main row.
+        joins += f"\nJOIN (SELECT (\n{verdict}\n) AS ok) AS {alias} ON {alias}.ok = 1"
     return joins
 
 
