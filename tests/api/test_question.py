@@ -305,6 +305,11 @@ def recently(table, column, value):
         ("lines", lambda t: t.assign(amount=100 * t["amount"]), ("drift", "food")),
         ("invoices", lambda t: recently(t, "channel", "app"), ("categories", "invoices.channel")),
         ("customers", lambda t: t.replace("west", "east"), ("categories", "region")),
+        (
+            "lines",
+            lambda t: t.assign(invoice_id=t["invoice_id"].mask(t.index % 8 == 0, -1)),
+            ("keys", "lines.invoice_id → invoices.id"),
+        ),
         ("customers", lambda t: pd.concat([t, t[:1]]), ("keys", "customers")),
         (
             "invoices",

@@ -16,10 +16,9 @@ from featwright.engines.staleness import PATIENCE
 from featwright.errors import InputError
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST
-from featwright.kinds import Kind, Values
-from featwright.plan.lineage import view_of
+from featwright.kinds import Values
 from featwright.plan.training import Levels
-from featwright.plan.value import PlanValue
+from featwright.plan.value import PlanValue, is_text, result_kind
 
 # A population stability index above this is commonly taken for a large shift.
 _DRIFT = 0.25
@@ -64,7 +63,9 @@ class Checker:
                 *self._keys(link, recent),
                 *self._levels(link, recent),
             ]
-        return sorted([*found, *self._of_entities()], key=lambda each: each.ok)
+        # Two tables may share a link, which is then measured twice.
+        unique = {each[:2]: each for each in sorted(found, key=lambda each: not each.ok)}
+        return sorted([*unique.values(), *self._of_entities()], key=lambda each: each.ok)
 
     @property
     def _query(self) -> DatabaseQuery:
@@ -107,33 +108,34 @@ class Checker:
         yield Finding("stale", link.name, bool(silence <= allowed), silence, allowed, message)
 
     def _keys(self, link: Link, recent: DatabaseSource) -> Iterator[Finding]:
-        """For each link by which the table is joined, or borrows a column."""
-        view = self._views[link.name]
+        """For the link by which the table is joined, and those by which it borrows columns."""
+        view, (theirs, ours) = self._views[link.name], link.pairs[0]
         above = self._views[link.parent].table if link.parent else self._entities.view.table
-        borrowed = [
-            each.path[0]
-            for each in view_of(link, self._links, self._lineage).columns.values()
-            if each.path
-        ]
-        ours, theirs = link.keys[0].ours, link.keys[0].theirs
+        borrowed = [each.path[0] for each in view.columns.values() if each.path]
         for key in self._lineage.keys:
-            is_down = key[:2] == (view.table, ours)
-            is_up = key[:4] == (above, theirs, view.table, ours)
-            if is_down or is_up or key in borrowed:
-                rows = recent.table if is_down else None
-                if is_up and link.parent:
-                    rows = self._recent(self._links.link(link.parent)).table
-                matched, limit = self._tables.matched(key, rows), key.matched - _SLACK
+            is_down, is_up = (
+                key[:2] == (view.table, ours),
+                key[:4] == (above, theirs, view.table, ours),
+            )
+            if key in borrowed or (is_up and not link.parent):
+                rows = None  # all of them, since a row that does not match has no time
+            elif is_down or is_up:
+                rows = (
+                    recent if is_down else self._recent(self._links.link(str(link.parent)))
+                ).table
+            else:
+                continue
+            if not np.isnan(matched := self._tables.matched(key, rows)):
                 message = f"{matched:.1%} of the keys match, and {key.matched:.1%} did at fit."
-                if not np.isnan(matched):
-                    yield Finding("keys", str(key), matched >= limit, matched, limit, message)
+                limit = key.matched - _SLACK
+                yield Finding("keys", str(key), matched >= limit, matched, limit, message)
 
     def _levels(self, link: Link, recent: DatabaseSource) -> Iterator[Finding]:
-        specs = [spec for spec in link.columns if spec.levels]
-        rows = recent.rows(f"LIMIT {_RECENT_ROWS}", [s.name for s in specs]) if specs else None
-        for spec in specs if rows else ():
-            assert rows
-            yield _categories(f"{link.name}.{spec.name}", rows.values(spec), Levels(spec.levels))
+        if specs := [spec for spec in link.columns if spec.levels]:
+            rows = recent.rows(f"LIMIT {_RECENT_ROWS}", [spec.name for spec in specs])
+            for spec in specs if len(rows) else ():
+                subject = f"{link.name}.{spec.name}"
+                yield _categories(subject, rows.values(spec), Levels(spec.levels))
 
     def _of_entities(self) -> Iterator[Finding]:
         plan, entities = self._plan, self._entities
@@ -155,15 +157,12 @@ class Checker:
                 yield _categories(name, plan.schema.values(rows, [name])[name], extent)
         for feature in plan.features:
             if histogram := plan.training.histograms.get(feature.name):
-                cells = rows[feature.name]
-                is_text = plan.encodings[feature.name].levels is not None
-                is_date = not is_text and cells.dtype.kind not in "fiu" and cells.notna().any()
-                spec = ColumnSpec(
-                    feature.name,
-                    Kind.CATEGORY if is_text else Kind.DATE if is_date else Kind.NUMBER,
-                    numeric=not is_text,
+                kind, numeric = (
+                    result_kind(feature.formula, plan.leaves),
+                    not is_text(feature.formula, plan.leaves),
                 )
-                drift = histogram.drift(spec.values(cells))
+                spec = ColumnSpec(feature.name, kind, numeric=numeric)
+                drift = histogram.drift(spec.values(rows[feature.name]))
                 # A count of all orders so far grows for good, and did so in training.
                 limit = _DRIFT + 2 * self._lineage.drift.get(str(feature.formula), 0.0)
                 message = f"Its stability index is {drift:.2f}. The limit is {limit:.2f}."
