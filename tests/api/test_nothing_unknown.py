@@ -27,6 +27,12 @@ WINDOWS = {
     "orders": "count_of(orders)",
     "quiet": "since_last(orders)",
     "spend": 'sum_of(lines.amount, within="20D")',
+    "usual_sales": 'median_of(past.sales / past.price, by=shop, within="20D")',
+    "older_sales": 'mean_of(past.sales, by=shop, within="9D", before="1D")',
+    "gap": "gap_of(orders, last=9)",
+    "open_days": 'days_of(orders, within="20D")',
+    "basket": "max_of(lines.amount, where=lines.amount > 0.1 and lines.amount < 200, per=order)",
+    "couriers_load": "count_of(orders, via=courier)",
     "rain": "last_of(weather.rain)",
     "closed": "is_missing(value_of(shops.closed_at))",
 }
@@ -57,7 +63,9 @@ class World:
         closed = START + pd.to_timedelta([10, 30, ASKED, ASKED + 5, np.nan], "D")
         shops = pd.DataFrame({"shop": SHOPS, "closed_at": closed})
         others = {"orders": orders, "lines": lines, "weather": weather, "shops": shops}
-        return cls(int(rng.integers(0, 9)), int(rng.integers(0, 6)), main, others)
+        label_span, horizon = int(rng.integers(0, 9)), int(rng.integers(0, 6))
+        orders["courier"] = (orders["at"].dt.hour % 3).map(dict(enumerate("xyz")))
+        return cls(label_span, horizon, main, others)
 
     @property
     def asked(self):
@@ -76,6 +84,7 @@ class World:
         orders, lines, weather, shops = (each.copy() for each in self.others.values())
         later = orders["at"] >= now
         orders.loc[later, "shop"] = rng.choice(SHOPS, later.sum())
+        orders.loc[later, "courier"] = rng.choice(list("xyz"), later.sum())
         lines.loc[lines["order"].isin(orders["order"][later]), "amount"] += 100
         weather.loc[weather["on"] + pd.Timedelta(days=1) > now, "rain"] += 100
         shops["closed_at"] = shops["closed_at"].where(shops["closed_at"] < now)
@@ -182,7 +191,9 @@ def test_one_row_at_a_time(worlds, plan):
 
 def test_dask(worlds, plan):
     dask = pytest.importorskip("dask.dataframe")
-    few = plan.edit(remove=[n for n in WINDOWS if n not in ("last_sales", "spend", "rain")])
+    few = plan.edit(
+        remove=[n for n in WINDOWS if n not in ("last_sales", "spend", "rain", "couriers_load")]
+    )
 
     def features(world):
         tables = {

@@ -53,6 +53,10 @@ class Dialect:
         partition: A key as PARTITION BY takes it.
         numbers: Selects some whole numbers as the column `{name}`. They are given as a list of
             `{values}`, and as `{rows}` in brackets.
+        underestimates: Whether it expects hardly a row from a join of computed keys, and so tries
+            every pair of rows in the joins that follow.
+        same_row: Joins the lists `{x}` and `{y}` by all of their columns, where the database
+            might otherwise merge by the first few, and try every pair for the rest.
         has_frames: Whether the frame of a window function may have its own length on each row,
             and is then summed up in a tree, without subtracting.
         capitalises: Whether a name that was created without quotes is stored in capitals.
@@ -93,6 +97,8 @@ class Dialect:
     moment: str = "CAST({x} AS {type})"
     partition: str = "{x}"
     numbers: str = "SELECT {name} FROM (VALUES {rows}) AS v ({name})"
+    underestimates: bool = False
+    same_row: str = ""
     has_frames: bool = False
     capitalises: bool = False
     escapes_names: bool = False
@@ -233,6 +239,9 @@ _ALL = (
             "MINUTE(x)": "EXTRACT(MINUTE FROM {x})",
             "MAKE_TIMESTAMP(x)": "TIMESTAMP 'epoch' + {x} * INTERVAL '1 microsecond'",
         },
+        underestimates=True,
+        same_row="HASH_RECORD(ROW({x})) = HASH_RECORD(ROW({y})) "
+        "AND ROW({x}) IS NOT DISTINCT FROM ROW({y})",
         fence=" OFFSET 0",
     ),
     Dialect(

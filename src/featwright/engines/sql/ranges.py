@@ -4,7 +4,7 @@ No main row is paired with its rows. Its edges are sorted in among them, and a r
 how many come before each.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -68,8 +68,11 @@ class SqlRanges:
 
     def row_at(self, alias: str, table: str, place: str) -> str:
         """Write a join to the row at a place of the same series and key."""
-        on = f"{equal(alias, table, self.group)} AND {alias}.place = {place}"
-        return f"\n  LEFT JOIN {self._numbered} AS {alias} ON {on}"
+        return self._beside(self._numbered, alias, table, {"place": place})
+
+    def block_of_piece(self, blocks: str) -> str:
+        """Write a join from the pieces `q` to a stage of blocks `b`."""
+        return self._beside(blocks, "b", "q", {"size": "q.size", "upto": "q.upto"})
 
     def members(self, rows: str) -> str:
         """Add each row once for every block that it is in.
@@ -152,9 +155,9 @@ class SqlRanges:
         if self._steps.names:
             edges = stages.add("edges", self._steps.select("*", f"{edges} AS t"))
         if asked.followed:
-            source = f"{edges} AS m JOIN {asked.followed} AS f ON {equal('f', 'm', asked.on)}"
+            tables, on = [f"{edges} AS m", f"{asked.followed} AS f"], [equal("f", "m", asked.on)]
             filled = [f"{key} IS NOT NULL" for key in asked.keys]
-            edges = stages.add("led", select(["m.*", *asked.keys], source, filled))
+            edges = stages.joined("led", ["m.*", *asked.keys], tables, on, filled)
         series, start, end, turn, _ = (
             chosen("span", list(map(str, each))) for each in zip(*self._spans, strict=True)
         )
@@ -187,6 +190,12 @@ class SqlRanges:
         source = f"{ranges} AS q{self.row_at('a', 'q', f'q.hi + 1 - {last}')}"
         lo = "CASE WHEN a.earlier > lo THEN a.earlier ELSE lo END"
         return stages.add("latest", select([*of("q", carried), f"{lo} AS lo", "hi"], source))
+
+    def _beside(self, stage: str, alias: str, table: str, wanted: Mapping[str, str]) -> str:
+        ours, theirs = of(alias, [*self.group, *wanted]), [*of(table, self.group), *wanted.values()]
+        on = self.stages.translator.dialect.same_row.format(x=", ".join(ours), y=", ".join(theirs))
+        on = on or " AND ".join(f"{x} = {y}" for x, y in zip(ours, theirs, strict=True))
+        return f"\n  LEFT JOIN {stage} AS {alias} ON {on}"
 
     def _each(self, column: str, count: int) -> tuple[dict[str, str], str]:
         """A column, and the join that repeats each row with it as 0, 1 and so on."""

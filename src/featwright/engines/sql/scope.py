@@ -110,20 +110,21 @@ class SqlScope:
 
     def _joined(self) -> str:
         """Join the tables of the path, as `r0`, `r1` and so on, to the asked keys `m`."""
-        keys, source, above = self.asked.keys, "", []
+        keys, tables, on, above = self.asked.keys, [], [], []
         if keys and not self.asked.followed:  # which would repeat all of its first pass here
-            source = f"(SELECT DISTINCT {', '.join(keys)} FROM {self.asked.table}) AS m"
+            tables.append(f"(SELECT DISTINCT {', '.join(keys)} FROM {self.asked.table}) AS m")
             above = of("m", keys)
         # The asked side gives the keys, which are then of one type wherever they are compared.
         columns = list(above) or [f"r0.u{place} AS {key}" for place, key in enumerate(keys)]
         for depth, link in enumerate(self._path):
             table, own = self._table(depth, link)
-            on = " AND ".join(f"r{depth}.u{place} = {key}" for place, key in enumerate(above))
-            source += f"\n  JOIN {table} AS r{depth} ON {on}" if source else f"{table} AS r0"
+            if tables:
+                on.append(" AND ".join(f"r{depth}.u{n} = {key}" for n, key in enumerate(above)))
+            tables.append(f"{table} AS r{depth}")
             columns += [f"r{depth}.{name}" for name in own if name[0] != "d"]
             above = [f"r{depth}.{name}" for name in own if name[0] == "d"]
-        dated = map(is_finite, self._dates.values())
-        return self.stages.add("joined", select(columns, source, dated))
+        dated = list(map(is_finite, self._dates.values()))
+        return self.stages.joined("joined", columns, tables, on, dated)
 
     def _table(self, depth: int, link: Link) -> tuple[str, list[str]]:
         """Read a table's keys upwards (u), and list the rest: keys downwards (d), and columns."""

@@ -28,6 +28,23 @@ class Stages:
             return self.add(label, select(aliased(columns), stage))
         return self.add(label, steps.select(", ".join(aliased(columns)), f"{stage} AS t"))
 
+    def joined(
+        self,
+        label: str,
+        columns: Sequence[str],
+        tables: Sequence[str],
+        on: Sequence[str],
+        where: Sequence[str] = (),
+    ) -> str:
+        """Add an inner join. `on` has a condition for each table after the first."""
+        dialect, join, fence = self.translator.dialect, "JOIN", ""
+        if dialect.underestimates and on:
+            # It takes an outer join to keep its rows, and a condition in this form to keep most.
+            where = [f"CASE WHEN {' AND '.join([*on, *where])} THEN 1 ELSE 0 END <> 0"]
+            join, fence = "FULL JOIN", dialect.fence
+        others = (f"\n  {join} {table} ON {sql}" for table, sql in zip(tables[1:], on, strict=True))
+        return self.add(label, select(columns, tables[0] + "".join(others), where) + fence)
+
     def numbers(self, column: str, values: Iterable[int]) -> str:
         """Add a table of one column."""
         listed = list(map(str, values))

@@ -94,11 +94,12 @@ def over_all_rows(scope: SqlScope, names: Named) -> str:
         return select([*keys, *aliased(results)], source, group=keys)
     steps = Steps(stages.translator)
     [end] = scope.ends(scope.windows[0], SqlCalendar(scope.links.timing, steps))
-    columns = {name: name for name in scope.asked.on} | {"moment": end}
-    edges = stages.after(steps, "edges", columns, scope.asked.table)
-    source = f"{edges} AS m JOIN {source} AS r ON {equal('r', 'm', keys)}"
-    ids = of("m", scope.asked.on)
-    return select([*ids, *aliased(results)], source, ["known < moment"], ids)
+    asked = {name: name for name in scope.asked.on} | {"moment": end}
+    edges = stages.after(steps, "edges", asked, scope.asked.table)
+    tables, ids = [f"{edges} AS m", f"{source} AS r"], list(scope.asked.on)
+    columns = [*of("m", ids), *dict.fromkeys(scope.x.values())]
+    known = stages.joined("known", columns, tables, [equal("r", "m", keys)], ["known < moment"])
+    return select([*ids, *aliased(results)], known, group=ids)
 
 
 def over_ranges(scope: SqlScope, names: Named) -> list[str]:
@@ -183,7 +184,7 @@ def _from_blocks(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dic
         members = stages.add("centred", select(columns, source))
         in_block |= {"zx": "MAX(zx)", "zt": "MAX(zt)"}
     blocks = stages.add("blocks", select([*block, *aliased(in_block)], members, group=block))
-    source = f"{ranges.pieces(windows)} AS q\n  LEFT JOIN {blocks} AS b ON {equal('b', 'q', block)}"
+    source = f"{ranges.pieces(windows)} AS q{ranges.block_of_piece(blocks)}"
     ids, columns = [*ranges.ids, "span"], ["q.size", "hi - lo AS n", *sums]
     if is_centred:
         source += ranges.row_at("z", "q", "q.hi")
@@ -211,10 +212,7 @@ def _medians(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dict[Wi
     stages, ids, block = ranges.stages, [*ranges.ids, "span"], [*ranges.group, "size", "upto"]
     members = ranges.members(ranges.rows(windows))
     tally = select([*block, "x", "COUNT(*) AS tally"], members, group=[*block, "x"])
-    source = (
-        f"{ranges.pieces(windows)} AS q\n  LEFT JOIN {stages.add('tallies', tally)} AS b "
-        f"ON {equal('b', 'q', block)}"
-    )
+    source = f"{ranges.pieces(windows)} AS q{ranges.block_of_piece(stages.add('tallies', tally))}"
     so_far = f"SUM(tally) {stages.over(of('q', ids), 'x', SO_FAR)} AS so_far"
     ranked = stages.add("ranked", select([*of("q", ids), "hi - lo AS n", "x", so_far], source))
     sql = select([*ids, f"{_middle('x', 'so_far', 'n')} AS median_of"], ranked, group=ids)
