@@ -13,6 +13,7 @@ from copy import deepcopy
 import duckdb
 import pandas as pd
 import pytest
+import sqlglot
 
 DIALECTS = ["duckdb", "sqlite", "postgres", "spark", "bigquery"]
 _TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
@@ -58,6 +59,20 @@ def on_duckdb():
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
         connection.execute("SET TimeZone = 'Asia/Tokyo'")
         yield _runner(connection, "?")
+
+
+@pytest.fixture(scope="session")
+def as_snowflake(on_duckdb):
+    """Runs Snowflake's SQL on DuckDB, as sqlglot translates it. Names come in small letters."""
+    kind = "REPLACE(TYPEOF(x), 'TIMESTAMP WITH TIME ZONE', 'TIMESTAMP_TZ')"
+    on_duckdb(f"CREATE MACRO snowflake_type(x) AS {kind}; SELECT 1", pd.DataFrame({"x": [1]}))
+
+    def run(query, frame, table="rows"):
+        query = query.replace("SYSTEM$TYPEOF(", "SNOWFLAKE_TYPE(")
+        [translated] = sqlglot.transpile(query, read="snowflake", write="duckdb")
+        return on_duckdb(translated, frame, table).rename(columns=str.lower)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -188,6 +188,10 @@ def test_sql(database, plan, rows, expected, request):
     assert_same_features(plan, actual, expected)
 
 
+def test_snowflakes_sql_once_it_is_translated(as_snowflake, plan, rows, expected):
+    assert_same_features(plan, as_snowflake(plan.to_sql("rows", "snowflake"), rows), expected)
+
+
 def test_sql_for_snowflake_is_one_select_with_no_function_of_duckdb(plan):
     (query,) = sqlglot.parse(plan.to_sql(TABLE, "snowflake"), read="snowflake")
     assert [name.lower() for name in query.named_selects] == ["*", *plan.output_names("new")]

@@ -54,21 +54,27 @@ def test_every_statistic_of_many_rows_is_counted_here():
     assert {parse(text).statistic for text in LINEAR} == set(STATISTICS) - {"value_of"}
 
 
-@pytest.mark.parametrize("text", LINEAR)
-def test_four_times_the_rows_take_sqlite_about_four_times_the_steps(text):
+@pytest.mark.parametrize(
+    ("text", "keys"), [*((text, 0) for text in LINEAR), (LINEAR[5], 0.5), (LINEAR[11], 0.5)]
+)
+def test_four_times_the_rows_take_sqlite_about_four_times_the_steps(text, keys):
     plan = plan_over([text], *series(40))
 
-    def steps(rows):
+    def steps(rows, analysed):
+        """`keys` is the number of keys for each row, or 0 for only one."""
         (main, events), ticks = series(rows), []
+        main["key"] = events["key"] = (main["row"] * keys).astype(int)
         with closing(sqlite3.connect(":memory:")) as database:
             main.to_sql("main", database, index=False)
             events.to_sql("e", database, index=False)
+            if analysed:
+                database.execute("ANALYZE")
             database.set_progress_handler(lambda: ticks.append(1), 1000)
             found = pd.read_sql(plan.to_sql("main", "sqlite"), database).sort_values("row")
         assert_same_features(plan, found, plan.transform(main, tables={"e": events}))
         return len(ticks)
 
-    assert steps(800) < 5.5 * steps(200)
+    assert max(steps(800, False), steps(800, True)) < 5.5 * steps(200, False)
 
 
 @pytest.mark.parametrize("text", [LINEAR[4], LINEAR[8], LINEAR[11], LINEAR[14]])

@@ -81,7 +81,7 @@ def test_the_rows_of_one_key_alone_are_refused():
         [races(EMAILS).assign(at=lambda t, n=n: t["at"] - pd.Timedelta(days=n)) for n in range(9)]
     )
     plan, own = fitted(results), results[results["driver"] == "ann"]
-    with pytest.raises(FeatwrightError, match="rows of only one driver.*Give the whole table"):
+    with pytest.raises(FeatwrightError, match=r"rows of only one driver.*Give the whole table"):
         plan.transform_row(ASKED.iloc[1], tables={"results": own})
     with pytest.raises(FeatwrightError, match="is stale"):
         plan.transform(ASKED.assign(at=pd.Timestamp("2025")), tables={"results": results})

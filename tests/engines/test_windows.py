@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import sqlglot
 from databases import DIALECTS
 from engines.shop import DAY, EACH_WAY, START, WINDOWS, Rules, shop_plan, slowly, tables
 from plan.support import assert_same_features, run_exported
@@ -206,9 +205,13 @@ def test_in_sql_the_past_is_the_main_table_by_default(plan, on_duckdb):
     assert_same_features(plan, found, plan.transform(main, tables=others))
 
 
-def test_the_query_for_snowflake_parses(plan):
-    query = sqlglot.parse_one(plan.to_sql("t", "snowflake"), read="snowflake")
-    assert [name.lower() for name in query.named_selects[1:]] == plan.output_names()
+def test_snowflakes_sql_equals_transform_once_it_is_translated(plan, as_snowflake):
+    main, others = tables(7)
+    for name, table in others.items():
+        as_snowflake("SELECT 1", table, name)
+    found = as_snowflake(plan.to_sql("past", "snowflake"), main, "past").sort_values("row")
+    assert list(found) == [*main, *plan.output_names()]
+    assert_same_features(plan, found, plan.transform(main, tables=others))
 
 
 def test_another_tables_columns_are_found_whatever_their_case_and_spacing(plan):

@@ -57,6 +57,8 @@ class Dialect:
             every pair of rows in the joins that follow.
         same_row: Joins the lists `{x}` and `{y}` by all of their columns, where the database
             might otherwise merge by the first few, and try every pair for the rest.
+        repeats_stages: Whether it may plan and run a WITH table anew for each use.
+        indexed: Selects all of the table `{x}`, such that a join with it seems worth an index.
         has_frames: Whether the frame of a window function may have its own length on each row,
             and is then summed up in a tree, without subtracting.
         capitalises: Whether a name that was created without quotes is stored in capitals.
@@ -99,6 +101,8 @@ class Dialect:
     numbers: str = "SELECT {name} FROM (VALUES {rows}) AS v ({name})"
     underestimates: bool = False
     same_row: str = ""
+    repeats_stages: bool = False
+    indexed: str = ""
     has_frames: bool = False
     capitalises: bool = False
     escapes_names: bool = False
@@ -183,6 +187,9 @@ _ALL = (
         """JSON_EACH('[' || REPLACE(JSON_QUOTE({x}), ' ', '","') || ']'))""",
         has_marks=f"{{x}} GLOB '*{_MARKS}*'",
         translates=False,
+        # It expects few rows from many a subquery, and billions from a recursion.
+        indexed="WITH RECURSIVE _fw_once(n) AS (SELECT 1 UNION ALL SELECT n FROM _fw_once WHERE 0) "
+        "SELECT s.* FROM _fw_once CROSS JOIN {x} AS s",
         moment="STRFTIME('%Y-%m-%d %H:%M:%f', {x})",
         numbers="SELECT column1 AS {name} FROM (VALUES {rows})",
         functions={
@@ -275,6 +282,7 @@ _ALL = (
             "MAKE_TIMESTAMP(x)": f"{_SPARK_EPOCH} + {{x}} * {_SPARK_MICROSECOND}",
             "FLOOR(x)": "IF(ABS({x}) < 1e18, FLOOR({x}), {x})",  # its own stops at 64 bits
         },
+        repeats_stages=True,
         expands_settings=True,
         opaque="{x} + 0 * RAND()",
         own_columns="_fw_row.*",
@@ -292,6 +300,7 @@ _ALL = (
         not_number="SAFE_CAST({x} AS FLOAT64) IS NULL AND {x} IS NOT NULL",
         partition="CAST({x} AS STRING)",  # it cannot partition by a float
         numbers="SELECT {name} FROM UNNEST([{values}]) AS {name}",
+        repeats_stages=True,
         escapes_names=True,
         too_long="BigQuery refuses one of more than 1,024K",
         functions={f"{part}(x)": f"EXTRACT({part} FROM {{x}})" for part in _DATE_PARTS}

@@ -74,13 +74,16 @@ class SqlRanges:
         """Write a join from the pieces `q` to a stage of blocks `b`."""
         return self._beside(blocks, "b", "q", {"size": "q.size", "upto": "q.upto"})
 
-    def members(self, rows: str) -> str:
+    def members(self, windows: Iterable[Window], rows: str) -> str:
         """Add each row once for every block that it is in.
 
         A *block* is the `size` rows that end at the place `upto`, which is a multiple of the size.
         """
-        upto = self._floor("place + size - 1")
-        source = f"{rows} AS r JOIN {self.stages.numbers('size', _SIZES)} AS s ON size <= places"
+        upto, sizes = self._floor("place + size - 1"), self.stages.numbers("size", _SIZES)
+        if not self.stages.translator.dialect.repeats_stages:
+            longest = f"(SELECT MAX(hi - lo) FROM {self.ranges(windows)})"
+            sizes = self.stages.add("sizes", select(["size"], sizes, [f"size <= {longest}"]))
+        source = f"{rows} AS r JOIN {sizes} AS s ON size <= places"
         return self.stages.add("members", select(["r.*", "size", f"{upto} AS upto"], source))
 
     def pieces(self, windows: Iterable[Window]) -> str:
@@ -143,7 +146,7 @@ class SqlRanges:
             columns["tied"] = f"CASE WHEN MIN(x) {moment} = MAX(x) {moment} THEN x END"
         elif self._needs("first_of", "last_of"):
             columns["tied"] = f"AVG(x) {moment}"
-        return self.stages.add(
+        return self.stages.to_join(
             "numbered", select(["c.*", *aliased(columns)], f"{self._counted} AS c")
         )
 
@@ -155,7 +158,7 @@ class SqlRanges:
         if self._steps.names:
             edges = stages.add("edges", self._steps.select("*", f"{edges} AS t"))
         if asked.followed:
-            tables, on = [f"{edges} AS m", f"{asked.followed} AS f"], [equal("f", "m", asked.on)]
+            tables, on = {"m": edges, "f": asked.followed}, [equal("f", "m", asked.on)]
             filled = [f"{key} IS NOT NULL" for key in asked.keys]
             edges = stages.joined("led", ["m.*", *asked.keys], tables, on, filled)
         series, start, end, turn, _ = (
@@ -183,7 +186,7 @@ class SqlRanges:
             lo, hi = "MAX(so_far * (1 - side))", "MAX(so_far * side)"
             columns = [*carried, f"{lo} AS lo", f"{hi} AS hi"]
             sql = f"{select(columns, running, ['span IS NOT NULL'], carried)}\n  HAVING {lo} < {hi}"
-        ranges = stages.add("ranges", sql)
+        ranges = stages.to_join("ranges", sql)
         if not any(span.last for span in self._spans):
             return ranges
         last = chosen("span", [str(span.last or "NULL") for span in self._spans])

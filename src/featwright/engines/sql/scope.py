@@ -110,9 +110,10 @@ class SqlScope:
 
     def _joined(self) -> str:
         """Join the tables of the path, as `r0`, `r1` and so on, to the asked keys `m`."""
-        keys, tables, on, above = self.asked.keys, [], [], []
+        keys, tables, on, above = self.asked.keys, {}, [], []
         if keys and not self.asked.followed:  # which would repeat all of its first pass here
-            tables.append(f"(SELECT DISTINCT {', '.join(keys)} FROM {self.asked.table}) AS m")
+            distinct = f"SELECT DISTINCT {', '.join(keys)} FROM {self.asked.table}"
+            tables["m"] = self.stages.add("keys", distinct)
             above = of("m", keys)
         # The asked side gives the keys, which are then of one type wherever they are compared.
         columns = list(above) or [f"r0.u{place} AS {key}" for place, key in enumerate(keys)]
@@ -120,7 +121,7 @@ class SqlScope:
             table, own = self._table(depth, link)
             if tables:
                 on.append(" AND ".join(f"r{depth}.u{n} = {key}" for n, key in enumerate(above)))
-            tables.append(f"{table} AS r{depth}")
+            tables[f"r{depth}"] = table
             columns += [f"r{depth}.{name}" for name in own if name[0] != "d"]
             above = [f"r{depth}.{name}" for name in own if name[0] == "d"]
         dated = list(map(is_finite, self._dates.values()))

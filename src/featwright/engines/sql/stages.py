@@ -22,6 +22,10 @@ class Stages:
             name = f"_fw_{label}{number}"
         return name
 
+    def to_join(self, label: str, sql: str) -> str:
+        """Add a stage that will be one side of a LEFT JOIN."""
+        return self._indexed(self.add(label, sql))
+
     def after(self, steps: Steps, label: str, columns: Mapping[str, str], stage: str) -> str:
         """Add these columns of an earlier stage, and of the steps that were taken on it."""
         if not steps.names:
@@ -32,18 +36,22 @@ class Stages:
         self,
         label: str,
         columns: Sequence[str],
-        tables: Sequence[str],
+        tables: Mapping[str, str],
         on: Sequence[str],
         where: Sequence[str] = (),
     ) -> str:
-        """Add an inner join. `on` has a condition for each table after the first."""
+        """Add an inner join of stages, by their aliases. `on` starts with the second's."""
         dialect, join, fence = self.translator.dialect, "JOIN", ""
         if dialect.underestimates and on:
             # It takes an outer join to keep its rows, and a condition in this form to keep most.
             where = [f"CASE WHEN {' AND '.join([*on, *where])} THEN 1 ELSE 0 END <> 0"]
             join, fence = "FULL JOIN", dialect.fence
-        others = (f"\n  {join} {table} ON {sql}" for table, sql in zip(tables[1:], on, strict=True))
-        return self.add(label, select(columns, tables[0] + "".join(others), where) + fence)
+        source, *others = (
+            f"{self._indexed(stage) if on else stage} AS {alias}" for alias, stage in tables.items()
+        )
+        for table, condition in zip(others, on, strict=True):
+            source += f"\n  {join} {table} ON {condition}"
+        return self.add(label, select(columns, source, where) + fence)
 
     def numbers(self, column: str, values: Iterable[int]) -> str:
         """Add a table of one column."""
@@ -62,6 +70,10 @@ class Stages:
     def query(self, result: str) -> str:
         tables = ", ".join(f"{name} AS (\n  {sql}\n)" for name, sql in self._tables.items())
         return f"WITH {tables}\n  {result}"
+
+    def _indexed(self, stage: str) -> str:
+        indexed = self.translator.dialect.indexed
+        return self.add("indexed", indexed.format(x=stage)) if indexed else stage
 
 
 def select(

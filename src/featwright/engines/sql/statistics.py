@@ -96,7 +96,7 @@ def over_all_rows(scope: SqlScope, names: Named) -> str:
     [end] = scope.ends(scope.windows[0], SqlCalendar(scope.links.timing, steps))
     asked = {name: name for name in scope.asked.on} | {"moment": end}
     edges = stages.after(steps, "edges", asked, scope.asked.table)
-    tables, ids = [f"{edges} AS m", f"{source} AS r"], list(scope.asked.on)
+    tables, ids = {"m": edges, "r": source}, list(scope.asked.on)
     columns = [*of("m", ids), *dict.fromkeys(scope.x.values())]
     known = stages.joined("known", columns, tables, [equal("r", "m", keys)], ["known < moment"])
     return select([*ids, *aliased(results)], known, group=ids)
@@ -170,7 +170,7 @@ def _from_blocks(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dic
             sums |= {name: _SUMS[name] for name in needed}
             values[window] = sql.format(unit=_unit(ranges))
     is_centred = bool(set(sums) - {"total", "lowest", "highest"})
-    block, members = [*ranges.group, "size", "upto"], ranges.members(ranges.rows(windows))
+    block, members = [*ranges.group, "size", "upto"], ranges.members(windows, ranges.rows(windows))
     in_block = {name: sql for name, (sql, _) in sums.items()}
     if is_centred:
         columns = [
@@ -183,7 +183,7 @@ def _from_blocks(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dic
         source = f"{members} AS r{ranges.row_at('z', 'r', 'r.upto')}"
         members = stages.add("centred", select(columns, source))
         in_block |= {"zx": "MAX(zx)", "zt": "MAX(zt)"}
-    blocks = stages.add("blocks", select([*block, *aliased(in_block)], members, group=block))
+    blocks = stages.to_join("blocks", select([*block, *aliased(in_block)], members, group=block))
     source = f"{ranges.pieces(windows)} AS q{ranges.block_of_piece(blocks)}"
     ids, columns = [*ranges.ids, "span"], ["q.size", "hi - lo AS n", *sums]
     if is_centred:
@@ -201,7 +201,9 @@ def _distinct(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dict[W
     repeats = stages.add("repeats", select(["r.*", seen], f"{ranges.rows(windows)} AS r"))
     carried, block = list(dict.fromkeys([*ids, *ranges.group])), ["size", "upto"]
     marks = select([*carried, *block, "lo AS seen", "1 AS turn"], ranges.pieces(windows))
-    rows = select([*ranges.among_marks(carried), *block, "seen", "0"], ranges.members(repeats))
+    rows = select(
+        [*ranges.among_marks(carried), *block, "seen", "0"], ranges.members(windows, repeats)
+    )
     running = ranges.rows_before(marks, rows, [*ranges.group, *block], "seen, turn")
     sql = select([*ids, "SUM(so_far) AS distinct_of"], running, ["span IS NOT NULL"], ids)
     return stages.add("different", sql), dict.fromkeys(windows, "distinct_of")
@@ -210,9 +212,11 @@ def _distinct(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dict[W
 def _medians(ranges: SqlRanges, windows: Sequence[Window]) -> tuple[str, dict[Window, str]]:
     """Sort the different values of each range's blocks. This alone grows with a range's length."""
     stages, ids, block = ranges.stages, [*ranges.ids, "span"], [*ranges.group, "size", "upto"]
-    members = ranges.members(ranges.rows(windows))
+    members = ranges.members(windows, ranges.rows(windows))
     tally = select([*block, "x", "COUNT(*) AS tally"], members, group=[*block, "x"])
-    source = f"{ranges.pieces(windows)} AS q{ranges.block_of_piece(stages.add('tallies', tally))}"
+    source = (
+        f"{ranges.pieces(windows)} AS q{ranges.block_of_piece(stages.to_join('tallies', tally))}"
+    )
     so_far = f"SUM(tally) {stages.over(of('q', ids), 'x', SO_FAR)} AS so_far"
     ranked = stages.add("ranked", select([*of("q", ids), "hi - lo AS n", "x", so_far], source))
     sql = select([*ids, f"{_middle('x', 'so_far', 'n')} AS median_of"], ranked, group=ids)

@@ -66,7 +66,7 @@ def _side_by_side(selects: Sequence[str], columns: Named, asked: Asked, stages: 
     source = f"{asked.table} AS m"
     for number, sql in enumerate(selects):
         on = equal(f"s{number}", "m", asked.on)
-        source += f"\n  LEFT JOIN {stages.add('found', sql)} AS s{number} ON {on}"
+        source += f"\n  LEFT JOIN {stages.to_join('found', sql)} AS s{number} ON {on}"
     return select([*of("m", asked.on), *columns.values()], source)
 
 
