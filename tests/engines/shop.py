@@ -62,6 +62,7 @@ WINDOWS = [
     'sum_of(past.sales, within="1M", before="3D")',
     'days_of(visits, within="6D", before="1D")',
     "gap_of(visits)",
+    "days_of(returns)",
     "days_of(past, by=customer)",
     'gap_of(lines, where=orders.status != "lost" and lines.quantity > 0)',
     'share_of(orders, where=orders.status == "lost" and orders.amount > 3)',

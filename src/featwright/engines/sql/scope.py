@@ -164,7 +164,7 @@ class SqlScope:
         steps, columns = expressions.steps, {name: name for name in (*self.asked.keys, *labels)}
         if times := list(self._dates.values()):  # none is null by now
             latest = self._translator.translate(f"GREATEST({', '.join(times)})")
-            columns["known"] = latest if times[1:] else times[0]
+            columns["known"] = steps.add(latest) if times[1:] else times[0]
         if any(window.statistic == "days_of" for window in self.windows):
             timing, zone = self.links.timing, self._zone_of_days
             day = SqlCalendar(timing, steps).midnight
