@@ -45,6 +45,7 @@ def conclude(
     *,
     interrupted: bool = False,
 ) -> Result:
+    search = search.with_windows_of(outcome.findings)
     task, problem = search.task, search.problem
     findings, validation = outcome.findings, outcome.validation
     losses = findings.losses if findings else {}

@@ -11,7 +11,6 @@ from featwright.api.raw_time import unhelpful_times
 from featwright.api.settings import Settings, as_list
 from featwright.api.task import Task
 from featwright.data import Schema
-from featwright.data.links import kind_of_window
 from featwright.data.related import LinkedTables
 from featwright.data.timing import as_span
 from featwright.errors import InputError, warn_caller
@@ -23,11 +22,10 @@ from featwright.formulas import (
     group_codes,
     inputs,
     parse,
-    windows_in,
     with_own,
 )
 from featwright.formulas.corpus import Corpus
-from featwright.formulas.window import PAST, Span
+from featwright.formulas.window import Span
 from featwright.kinds import Kind
 from featwright.knowledge import understand
 from featwright.knowledge.mapping.dictionary import descriptions_of
@@ -35,9 +33,10 @@ from featwright.plan.editing import Given, Written, listed, read_formula
 from featwright.plan.value import Feature
 from featwright.search.leaks import Leak, find_leaks
 from featwright.search.models.user_settings import UserSettings
-from featwright.search.problem import EFFORTS, Problem, Space
-from featwright.search.proposals.windows import Survey
+from featwright.search.problem import EFFORTS, Findings, Problem, Space
 from featwright.search.text_columns import list_columns, worded_columns
+from featwright.search.windows.store import WindowStore
+from featwright.search.windows.survey import Survey
 
 # With windows, validation has this many times the rows that one search looks at.
 _ROWS_WITH_WINDOWS = 3
@@ -64,6 +63,12 @@ class Prepared:
     corpora: tuple[Corpus, ...]
     confirmed: frozenset[str]
     leaks: tuple[Leak, ...]
+
+    def with_windows_of(self, findings: Findings | None) -> "Prepared":
+        """With the values of the windows that a search went on to find."""
+        trials = (findings.chosen, *findings.trials) if findings else ()
+        found = (each for trial in trials for each in trial.feature_set.features)
+        return replace(self, problem=self.problem.with_windows(found))
 
     @property
     def dropped(self) -> tuple[str, ...]:
@@ -103,7 +108,7 @@ def prepare(
 def without_leaks_in(search: Prepared, features: Sequence[Formula]) -> Prepared | None:
     """The search to run instead, if the features that this one found reveal a leak."""
     problem, protected = search.problem, _never_leaks(search.task, search.confirmed)
-    leaks = find_leaks(problem.data, problem.folds, protected, features)
+    leaks = find_leaks(problem.with_windows(features).data, problem.folds, protected, features)
     if not leaks:
         return None
     return replace(search, problem=_without_leaks(problem, leaks), leaks=(*search.leaks, *leaks))
@@ -265,24 +270,14 @@ def _within_constraints(space: Space, kept: Sequence[Formula], own: UserSettings
 
 
 def _with_windows(problem: Problem, task: Task[Settings], linked: LinkedTables) -> Problem:
-    """On a sample of the rows, each with the values of every window that the search may try."""
+    """On a sample of the rows, with the values of the windows that a search starts from."""
     data, space, effort = problem.data, problem.space, problem.effort
     some = problem.folds.some(len(data), _ROWS_WITH_WINDOWS * effort.rows)
-
-    def is_allowed(formula: Formula) -> bool:
-        own = (f.column for w in windows_in([formula]) for f in w.fields if f.table == PAST)
-        return space.may_use(formula) and space.excluded.isdisjoint(own)
-
-    survey = Survey(linked, task.settings.ontologies)
-    offered = tuple(filter(is_allowed, survey.candidates(effort.windows)))
-    windows = windows_in([*offered, *space.formulas, *data.kept])
-    values, data = task.windows(windows, task.rows[some]), data.take(some)
-    data = replace(
-        data,
-        columns={**data.columns, **values},
-        kinds={**data.kinds, **{w.name: kind_of_window(w, linked.links) for w in windows}},
-        windows={window.name: window for window in windows},
-    )
-    understanding = survey.explained(space.understanding, windows)
-    space = replace(space, understanding=understanding, windows=offered)
-    return replace(problem, data=data, space=space)
+    numbers = [name for name in data.usable if data.kinds[name] in (Kind.NUMBER, Kind.BOOLEAN)]
+    survey = Survey(linked, task.settings.ontologies, numbers)
+    compute, is_quick = task.windows_on(task.rows[some])
+    store = WindowStore(survey, space.understanding.window_patterns, compute, is_quick=is_quick)
+    space = replace(space, windows=tuple(filter(space.may_use, store.seeds(effort.windows))))
+    data = replace(data.take(some), places=np.arange(len(some)))
+    problem = replace(problem, data=data, space=space, windows=store)
+    return problem.with_windows([*space.windows, *space.formulas, *data.kept])

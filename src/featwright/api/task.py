@@ -1,6 +1,6 @@
 """What is predicted, from which rows. A search, a refit and an evaluation each start from this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from numbers import Integral
@@ -20,7 +20,7 @@ from featwright.api.target import TaskKind, one_column, read_groups, read_target
 from featwright.data import ColumnSpec, Schema
 from featwright.data.database import Database
 from featwright.data.links import Links
-from featwright.data.related import History, LinkedTables, link_tables, with_later_rows
+from featwright.data.related import History, LinkedTables, link_tables, rows_under, with_later_rows
 from featwright.data.sources import FrameSource, Source, check_tables, main_source, open_sources
 from featwright.data.sources.dask import DaskSource, in_memory, with_target
 from featwright.data.timing import Timing
@@ -269,14 +269,29 @@ class Task(MainTable[S]):
         """The other tables by name. Those that a window has read are opened."""
         return {**(self.linked.sources if self.linked else {}), **self._tables}
 
-    def windows(self, windows: Sequence[Window], rows: Indices | None = None) -> dict[str, Values]:
-        """Their values for all main rows or for some, from the whole history in either case."""
-        if rows is not None:
-            return self._compute(windows, self.source.take(rows))
+    def windows(self, windows: Sequence[Window]) -> dict[str, Values]:
+        """Their values for all main rows."""
         self._windows |= self._compute(
             [w for w in windows if w.name not in self._windows], self.source
         )
         return {each.name: self._windows[each.name] for each in windows}
+
+    def windows_on(
+        self, rows: Indices
+    ) -> tuple[Callable[[Sequence[Window]], dict[str, Values]], bool]:
+        """A function that computes windows for some main rows, and whether it does so in memory.
+
+        The related rows of those are fetched once, if they are few enough.
+        """
+        assert self.links is not None
+        main, sources = self.source.take(rows), self._sources(self.links)
+        near = sources | rows_under(main, self.links, sources)
+
+        def compute(windows: Sequence[Window]) -> dict[str, Values]:
+            own = self._compute([each for each in windows if not each.via], main, near)
+            return own | self._compute([each for each in windows if each.via], main)
+
+        return compute, all(each.place == "memory" for each in near.values())
 
     def check_feeds(self, windows: Sequence[Window]) -> None:
         """Refuse tables that are stale for these rows, by what the plans measured at their fit."""
@@ -300,10 +315,15 @@ class Task(MainTable[S]):
                 feeds[stream] = feed
         return replace(links, feeds=tuple(feeds.values()))
 
-    def _compute(self, windows: Sequence[Window], main: FrameSource) -> dict[str, Values]:
+    def _compute(
+        self,
+        windows: Sequence[Window],
+        main: FrameSource,
+        sources: Mapping[str, Source] | None = None,
+    ) -> dict[str, Values]:
         if not (self.links and (links := self.links.needed_by(windows))):
             return {}
-        return engine_for(self._sources(links)).windows(windows, links, main)
+        return engine_for(sources or self._sources(links)).windows(windows, links, main)
 
     def _sources(self, links: Links) -> dict[str, Source]:
         if links.has_past and not self._has_own_past:

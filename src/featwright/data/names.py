@@ -14,6 +14,15 @@ _JOINED_ID = re.compile(
 )
 _ROW_WORDS = {"index", "idx", "no", "nr", "row", "rownames", "rownum", "serial", "sno", "unnamed"}
 _CODE_WORDS = {"code", "fips", "plz", "postal", "postcode", "sku", "zip", "zipcode"}
+_ENTITY_WORDS = {
+    *("account", "agent", "article", "author", "basket", "batch", "booking", "branch", "buyer"),
+    *("campaign", "card", "cashier", "client", "company", "contract", "course", "customer"),
+    *("device", "doctor", "driver", "employee", "household", "invoice", "item", "machine"),
+    *("member", "merchant", "movie", "order", "owner", "patient", "person", "player", "policy"),
+    *("post", "product", "receipt", "seller", "sensor", "session", "shop", "site", "station"),
+    *("store", "student", "supplier", "team", "terminal", "ticket", "transaction", "user"),
+    *("vehicle", "vendor", "visitor", "warehouse"),
+}
 _AMOUNT_WORDS = {"avg", "count", "lines", "mean", "n", "num", "of", "per", "sum", "total"}
 _LABEL_WORDS = {"article", "model", "part", "ref", "serial", "ver", "version"} | _CODE_WORDS
 _PRICE_WORDS = {"amount", "charge", "cost", "fare", "fee", "paid", "price", "rent", "spend"}
@@ -98,6 +107,15 @@ def names_a_code(name: str) -> bool:
     if not said or not _AMOUNT_WORDS.isdisjoint(said):
         return False
     return said[-1] in _CODE_WORDS or said[0] in ("code", "id") or names_an_id(said[-1])
+
+
+def names_a_key(name: str) -> bool:
+    """Whether whole numbers under this name, in a table of events, say who or what took part."""
+    said = words(name)
+    if not said or not _AMOUNT_WORDS.isdisjoint(said):
+        return False
+    is_numbered = len(said) > 1 and said[-1] in ("fk", "key", "no", "nr", "number", "ref")
+    return names_an_id(name) or is_numbered or (len(said) == 1 and said[0] in _ENTITY_WORDS)
 
 
 def names_a_price(name: str) -> bool:

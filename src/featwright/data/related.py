@@ -28,6 +28,7 @@ _FEW_MATCHES = 0.1
 # Kinds are guessed from this many rows.
 _SAMPLE_ROWS = 200_000
 _MAIN_ROWS = 10_000
+_CELLS_IN_MEMORY = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -210,6 +211,22 @@ def with_later_rows(past: Source, own: Source, link: Link) -> Source:
     names = {fold(name): name for name in old.frame.columns}
     added = new.frame[lacking].rename(columns=lambda name: names.get(fold(name), name))
     return FrameSource(pd.concat([old.frame, added], ignore_index=True), past.label)
+
+
+def rows_under(
+    main: FrameSource, links: Links, sources: Mapping[str, Source]
+) -> dict[str, FrameSource]:
+    """Of the related tables that are not in memory, the rows of these main rows, if they fit."""
+    near: dict[str | None, FrameSource] = {None: main}
+    if all(source.place == "memory" for source in sources.values()):
+        return {}
+    for link in (each for each in links.tables if each.name != PAST and each.parent in near):
+        parent, source = near[link.parent], sources[link.name]
+        theirs, ours = finest_key(parent, link.pairs)
+        cells = source.count(ours, parent.column(theirs)) * len(link.columns)
+        if source.place == "memory" or cells <= _CELLS_IN_MEMORY:
+            near[link.name] = source.under(parent, link.pairs)
+    return {name: rows for name, rows in near.items() if name and sources[name].place != "memory"}
 
 
 def _samples(

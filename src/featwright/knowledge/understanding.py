@@ -85,6 +85,8 @@ class Understanding:
     """The time zone of each column of dates that has one."""
     ranks: tuple[Formula, ...] = ()
     """The rank of each ordered category. These are among the inferred features too."""
+    window_patterns: tuple[Formula, ...] = ()
+    """The templates of the windows that a practitioner writes first."""
 
     def localised(self, formula: Formula) -> Formula:
         """Rewrite a formula so that the parts of each date are taken in its own time zone."""
@@ -262,6 +264,7 @@ def _by_ontology(
         rules,
         {term.formula: term.classes & concepts for term in known},
         unit_classes,
+        window_patterns=ontology.window_patterns,
     )
 
 

@@ -39,6 +39,7 @@ class Dataset:
         entities: A code for whose each row is, where the folds leave a gap in time.
         stands_for: The rows that the plan will be fitted on, of which these are some.
         windows: Those whose values are carried among `columns`, each under its text.
+        places: Each row's position among those that windows are computed for.
         unseen: Columns that features may read, but that the model is not given.
         kept: Formulas that the model is always given, so that the baseline has them too.
         as_written: The user's own formulas, whose lookups keep every key.
@@ -59,6 +60,7 @@ class Dataset:
     pools_rare: bool = True
     copies: Indices | None = None
     entities: Indices | None = None
+    places: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.target.values)
@@ -79,6 +81,12 @@ class Dataset:
         """The columns that describe a row itself: its own, and those looked up for it."""
         leaves = map(self.leaf, self.columns)
         return tuple(e for e in leaves if not isinstance(e, Window) or e.statistic == "value_of")
+
+    @cached_property
+    def time_columns(self) -> frozenset[str]:
+        """Those that hold the rows' `times`."""
+        times, columns = self.times, self.columns.items()
+        return frozenset(n for n, v in columns if times is not None and np.array_equal(v, times))
 
     def leaf(self, name: str) -> Column:
         return self.windows.get(name) or Column(name)
@@ -121,6 +129,7 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
             copies=None if self.copies is None else self.copies[rows],
             entities=None if self.entities is None else self.entities[rows],
+            places=None if self.places is None else self.places[rows],
         )
 
 

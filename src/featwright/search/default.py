@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from featwright.formulas import Column, inputs, walk
+from featwright.formulas import Column, Formula, inputs, walk
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Findings, Problem
@@ -18,6 +18,7 @@ from featwright.search.screening.operands import MAX_OPERANDS, own_signal
 from featwright.search.screening.residuals import target_view
 from featwright.search.screening.sketch import Ranker, by_estimated_gain
 from featwright.search.selection import Selection
+from featwright.search.window_search import drop_idle_tables, select_windows, with_best_windows
 
 _ROWS_TO_RANK_COLUMNS = 4000
 
@@ -33,26 +34,33 @@ class DefaultSearch:
         return on_strongest_columns(problem, lambda narrowed: self._search(narrowed, monitor))
 
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
+        sure: list[Formula] = []
+        if problem.windows and problem.space.max_features:
+            monitor.show("Finding windows", 0.0)
+            problem, sure = with_best_windows(problem, monitor)
         space = problem.space
         selection, cache = Selection(problem, monitor), FormulaCache(problem, monitor)
-        selection.drop()
+        if not problem.windows:
+            selection.drop()
         if space.max_features:
             selection.add(space.formulas, each=True)
-            if space.windows:
-                space = replace(space, windows=tuple(selection.narrow(space.windows)))
-                cache = FormulaCache(replace(problem, space=space), monitor)
+            if problem.windows:
+                select_windows(selection, FormulaCache(problem), sure)
             else:
                 trusted = space.inferred[: thresholds.MOST_TRUSTED]
                 given = {*space.formulas, *problem.data.kept}
                 selection.add([each for each in trusted if each not in given])
+            if selection.settled:  # the runners-up have had their turn
+                cache = FormulaCache(replace(problem, space=replace(space, windows=())), monitor)
             with suppress(OutOfTime), monitor.reserving(thresholds.TIME_TO_PRUNE):
                 self._rounds(selection, cache)
         monitor.show("Pruning", 0.9)
         selection.prune()
-        if selection.best.feature_set.features:
-            selection.drop()
-        if space.windows:
+        if problem.windows:
+            drop_idle_tables(selection)
             selection.drop_time()
+        elif selection.best.feature_set.features:
+            selection.drop()
         return replace(selection.findings(), searched=cache.searched)
 
     def _rounds(self, selection: Selection, cache: FormulaCache) -> None:

@@ -1,12 +1,13 @@
 """Define what every strategy is given, a `Problem`, and what it gives back, its `Findings`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
+from featwright.data.links import kind_of_window
 from featwright.formulas import (
     Call,
     Formula,
@@ -17,8 +18,11 @@ from featwright.formulas import (
     canonical,
     inputs,
     size,
+    windows_in,
 )
 from featwright.formulas.canonical import cancels
+from featwright.formulas.operators.dates import DAY
+from featwright.formulas.window import PAST
 from featwright.kinds import Indices
 from featwright.knowledge import Understanding
 from featwright.knowledge.rules.signatures import remember
@@ -29,6 +33,11 @@ from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.monitor import Monitor
 from featwright.search.scorer import Scorer, Trial
+from featwright.search.surrogates.booster import SurrogateBooster
+from featwright.search.windows.store import WindowStore
+
+_YEAR = 365 * DAY
+_PERIODS_WITH_WINDOWS, _LEAVES_WITH_WINDOWS = 3, 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,8 @@ class Effort:
     extra_rounds: int = 0  # beyond max_order
     longest: int = 17  # the size of the longest formula that the search builds
     outer_folds: int = 4  # the most times that validation repeats the search
-    windows: int = 400  # the most that are computed and screened
+    windows: int = 200  # those that a search starts from, unless there are more columns
+    refinements: int = 2  # the times that the neighbours of the best windows are tried
     finalists: int = 8  # the candidates that get a second look, for each pick
     worth_a_round: float = 0.0  # the share of the error that a round must cut to earn another
     three_fold_rows: int = 2_500  # on more rows than this, selection has two folds
@@ -57,7 +67,8 @@ EFFORTS = {
         extra_rounds=-1,
         longest=13,
         outer_folds=1,
-        windows=150,
+        windows=100,
+        refinements=1,
         finalists=6,
         worth_a_round=0.1,
         three_fold_rows=1_000,
@@ -70,7 +81,8 @@ EFFORTS = {
         picks=12,
         extra_rounds=3,
         longest=25,
-        windows=800,
+        windows=600,
+        refinements=4,
     ),
 }
 
@@ -81,7 +93,7 @@ class Space:
 
     Attributes:
         asked: Each operator or family that the user singled out, with the operators that it names.
-        windows: The candidates that draw on other rows.
+        windows: The first candidates that draw on other rows.
         text_columns: The columns to be read as words.
         lists: The columns that hold lists, each with its separator.
     """
@@ -125,13 +137,17 @@ class Space:
 
     def _is_senseless(self, formula: Formula) -> bool:
         """Whether a step of it joins things that seem unlike, though no rule is sure of that."""
+        if any(map(_freezes_a_window, calls(formula))):
+            return True
         least = thresholds.LEAST_SENSE if self.interpretability else 0.0
         return self.understanding.weakest_step(formula) < least
 
     def may_use(self, formula: Formula) -> bool:
-        return self.excluded.isdisjoint(inputs(formula)) and all(
-            call.operator.name in self.operators for call in calls(formula)
-        )
+        if self.excluded:
+            past = (f.column for w in windows_in([formula]) if w.table == PAST for f in w.fields)
+            if not self.excluded.isdisjoint([*inputs(formula), *past]):
+                return False
+        return all(call.operator.name in self.operators for call in calls(formula))
 
     @property
     def inferred(self) -> list[Formula]:
@@ -163,6 +179,12 @@ class Space:
         return thresholds.FEATURE_COST + weight * obscurity**2
 
 
+def _freezes_a_window(step: Call) -> bool:
+    """Whether it stores, for each group, a statistic of something that goes on changing."""
+    windows = windows_in([step]) if step.operator.family == "group" else ()
+    return any(each.spans or each.latest_rows or each.table == PAST for each in windows)
+
+
 @dataclass(frozen=True)
 class Problem:
     data: Dataset
@@ -172,6 +194,7 @@ class Problem:
     folds: Folds
     effort: Effort = EFFORTS["normal"]
     n_jobs: int | None = None
+    windows: WindowStore | None = None
 
     @property
     def seed(self) -> int:
@@ -184,18 +207,55 @@ class Problem:
             self, data=self.data.take(rows[self.folds.some(len(rows), self.effort.rows)])
         )
 
+    def is_clock(self, formula: Formula) -> bool:
+        """Whether a formula gives a tree the raw time again, which it cannot extrapolate.
+
+        A year does, and so does a place in the year before a whole one has passed.
+        """
+        data = self.data
+        if data.times is None or self.model.family == "linear":
+            return False
+        parts = {"year", "date"}
+        if np.ptp(data.times) < _YEAR:
+            parts |= {"month", "day_of_year"}
+        return any(
+            each.operator.name in parts and data.time_columns.issuperset(inputs(each))
+            for each in calls(formula)
+        )
+
+    def with_windows(self, formulas: Iterable[Formula]) -> "Problem":
+        """The same problem, with the values and meanings of the windows in these formulas."""
+        data, store = self.data, self.windows
+        new = [each for each in windows_in(formulas) if each.name not in data.windows]
+        if not (store and new):
+            return self
+        values = {name: each[data.places] for name, each in store.values(new).items()}
+        kinds = {each.name: kind_of_window(each, store.survey.linked.links) for each in new}
+        data = replace(
+            data,
+            columns={**data.columns, **values},
+            kinds={**data.kinds, **kinds},
+            windows={**data.windows, **{each.name: each for each in new}},
+        )
+        understanding = store.survey.explained(self.space.understanding, new)
+        return replace(self, data=data, space=replace(self.space, understanding=understanding))
+
     def scorer(self, folds: int) -> Scorer:
         """Make a scorer with the user's `cv`, or else this many folds."""
         divider, data = self.folds.relaxed(self.data)
-        if self.space.windows and data.times is not None and divider.cv is None:
+        if self.windows and data.times is not None and divider.cv is None:
+            folds = max(folds, _PERIODS_WITH_WINDOWS)
             # The earliest rows have little past, and say little about what a window is worth.
             return self.scorer_on(divider.k_fold(data, 2 * folds)[-folds:])
         return self.scorer_on(divider.split(data, folds))
 
     def scorer_on(self, splits: Sequence[Split]) -> Scorer:
-        return Scorer(
-            self.data, splits, self.model.as_surrogate(), self.metric, self.folds, self.n_jobs
-        )
+        model = self.model.as_surrogate()
+        if self.windows and isinstance(model.estimator, SurrogateBooster):
+            # A window that tells one week from another gains much on the fitted rows alone.
+            booster = replace(model.estimator, leaves=_LEAVES_WITH_WINDOWS, held_out=True)
+            model = replace(model, estimator=booster)
+        return Scorer(self.data, splits, model, self.metric, self.folds, self.n_jobs)
 
 
 @dataclass(frozen=True)

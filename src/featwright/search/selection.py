@@ -1,7 +1,7 @@
 """Select among shortlisted features, and among the columns, by the user's model's score."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ class Selection:
 
     Attributes:
         losses: For each feature that was taken out on trial, what the score last lost without it.
+        settled: Features that have earned their place already, and are not pruned.
     """
 
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
@@ -28,7 +29,7 @@ class Selection:
         self.scorer, self.monitor = problem.scorer(folds), monitor
         self._trials: dict[FeatureSet, Trial] = {}
         self.losses: dict[Formula, float] = {}
-        self._narrowed: tuple[Formula, ...] = ()
+        self.settled: Collection[Formula] = ()
         self.baseline = self.best = self.attempt([FeatureSet()])[0]
         tested, self._metric = self.scorer.tested, problem.metric
         self._truth, self._weights = problem.data.truth[tested], problem.data.weights[tested]
@@ -86,6 +87,7 @@ class Selection:
 
     def add(self, shortlist: Sequence[Formula], *, each: bool = False) -> bool:
         """Try adding some features. With `each`, every one is also tested by leaving it out."""
+        shortlist = [one for one in shortlist if each or not self.problem.is_clock(one)]
         if not shortlist:
             return False
         before, most = self.best, self.space.max_features
@@ -105,33 +107,10 @@ class Selection:
             self.consider(self.attempt(replace(current, features=(one,)) for one in singles))
         return self.best is not before
 
-    def narrow(self, candidates: Sequence[Formula]) -> list[Formula]:
-        """Cut down very many similar features by recursive elimination; return the runners-up.
-
-        Those that the model uses least go, again and again, since the rest then show their worth.
-        """
-        current = self.best.feature_set
-        left = [
-            each for each in candidates if each not in (*current.features, *self.problem.data.kept)
-        ]
-        room = self.space.max_features - len(current.features)
-        runners_up, last = left, -math.inf
-        while left:
-            trials = self.attempt([replace(current, features=(*current.features, *left))])
-            if not trials:
-                break
-            self.consider(trials)
-            if len(left) <= room and self.worth(trials[0]) < last < self.worth(self.best):
-                break
-            last, count = self.worth(trials[0]), _next_size(len(left), room)
-            left = [each for each in self.ranked(trials[0]) if each in left]
-            runners_up, left = runners_up if count < room else left, left[:count]
-        self._narrowed = self.best.feature_set.features[len(current.features) :]
-        return runners_up[: thresholds.RUNNERS_UP]
-
     def _try_most_used(self, whole: Trial, new: Sequence[Formula]) -> None:
         """Try all the new features, then the most used half and quarter, while fewer do better."""
-        ranked, last = self.ranked(whole), -math.inf
+        ranked = sorted(self.ranked(whole), key=lambda each: each not in self.settled)
+        last = -math.inf
         for count in dict.fromkeys([len(new), (len(new) + 1) // 2, (len(new) + 3) // 4]):
             features: list[Formula] = []
             for each in ranked:
@@ -155,9 +134,15 @@ class Selection:
 
     def prune(self) -> None:
         """Keep the features that the score clearly loses without."""
-        # Windows of one column stand in for each other, so each adds little even where all help.
-        suspects = [each for each in self.best.feature_set.features if each not in self._narrowed]
+        suspects = [each for each in self.best.feature_set.features if each not in self.settled]
         self.best = self._eliminate(self.best, suspects, self._clearly_helps)
+
+    def drop_together(self, features: Collection[Formula], cost: float) -> None:
+        """Take all of these out, unless they cut the error by more than this share."""
+        others = [each for each in self.best.feature_set.features if each not in features]
+        for without in self.attempt([self._only(self.best, others)]):
+            if self.error_cut(self.best) - self.error_cut(without) <= cost:
+                self.best = without
 
     def _helps(self, _: Formula, trial: Trial, without: Trial) -> bool:
         return self.score(trial) > self.score(without)
@@ -173,6 +158,8 @@ class Selection:
         # The last feature has validation to answer to.
         is_trusted = formula in self.space.inferred or not without.feature_set.features
         errors = thresholds.EVIDENCE_FOR_KNOWN if is_trusted else thresholds.EVIDENCE_TO_STAY
+        if self.settled and not is_trusted:
+            errors = thresholds.EVIDENCE_BESIDE_WINDOWS
         return self._beats(trial, without, errors)
 
     def _eliminate(
@@ -222,13 +209,14 @@ class Selection:
             self.consider(found[-1:])
 
     def drop_time(self) -> None:
-        """Try dropping the time column, which may only mislead a model that has windows."""
-        data, start = self.problem.data, self.best.feature_set
-        if data.times is None:
-            return
-        times = {name for name in data.usable if np.array_equal(data.columns[name], data.times)}
-        dropped = start.dropped | (times & self.space.droppable)
-        self.consider(self.attempt([replace(start, dropped=dropped)]))
+        """Drop the time column, once features stand in for it, unless it clearly helps."""
+        start, data = self.best.feature_set, self.problem.data
+        times = data.time_columns.intersection(data.usable, self.space.droppable)
+        for without in self.attempt([replace(start, dropped=start.dropped | times)]):
+            helps = self._beats(self.best, without, thresholds.EVIDENCE_FOR_TIME)
+            helps_lately = self.best.fold_scores[-1] > without.fold_scores[-1]
+            if start.features and not (helps and helps_lately):
+                self.best = without
 
     def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
         """Whether a trial beats another by this many standard errors."""
@@ -248,12 +236,6 @@ class Selection:
 
     def findings(self) -> Findings:
         return Findings(self.baseline, self.best, tuple(self._trials.values()), losses=self.losses)
-
-
-def _next_size(count: int, room: int) -> int:
-    """The next size in `narrow`: the runners-up, then as many as there is room for, then fewer."""
-    sizes = (max(thresholds.RUNNERS_UP, room), room)
-    return next((size for size in sizes if 0 < size < count), min(count * 2 // 3, room))
 
 
 def _rescaled_column(formula: Formula) -> Formula | None:

@@ -23,8 +23,28 @@ KEY_STRENGTH = 2.0
 WORTH_A_TERM = 9.0
 # This many of the graph's most trusted formulas go to the model without being screened.
 MOST_TRUSTED = 8
-# With other rows to draw on, all windows go to it instead, and then the so many that it used most.
-RUNNERS_UP = 60
+
+# Finding windows
+
+# The first period, which has little past, weighs this much beside the last.
+FIRST_PERIOD = 0.1
+# A window's gain counts less this many standard errors between the periods.
+STEADINESS = 0.5
+# It counts this many times for one of the graph's patterns, and the second for each twist, such as
+# a condition. Twins share a model's importance by chance, so there those count to this power.
+PATTERN_BONUS, TWIST, PRIOR_POWER = 1.35, 0.85, 4
+# The share of the squared error that a window must save: for a regression to choose it, for the
+# model to keep it, and to be kept whatever the model thinks, as only the first few are.
+WORTH_A_STEP, WORTH_A_PLACE, SURE_WINDOW, MOST_SURE = 0.0005, 0.001, 0.002, 3
+# To the second and third, luck adds as much as this many rows hold.
+LUCKY_ROWS = 2
+# A window counts in full if the others leave this much of its variance, for each share of the
+# target's that the model leaves. With under the second share of that, it is a twin.
+NOVELTY, LEAST_NOVELTY = 0.3, 0.05
+# The most that are kept, and the most features beside them too, unless `max_features` is given.
+MOST_WINDOWS, MOST_WITH_WINDOWS = 8, 12
+# A further table must cut the error by this share.
+TABLE_COST = 0.0005
 
 # Screening
 
@@ -72,6 +92,8 @@ FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the
 # graph or the user gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
+# Beside windows it needs more, since one period's rows rise and fall together.
+EVIDENCE_BESIDE_WINDOWS = 2.0
 # It must also cut the error by this share, times the user's `interpretability` up to the second
 # figure, times the square of what its readability lacks: by default 0.02% at 0.9, and 0.5% at 0.5.
 PRICE_OF_OBSCURITY, MOST_PRICED = 1.0, 0.04
@@ -95,6 +117,8 @@ PERIODS = 3
 EVIDENCE = 1.0
 # Or any gain will do, where selection saw this many: a few rows can hide a large gain.
 EVIDENCE_IN_SELECTION = 2.0
+# With `time`, a loss of this many standard errors in the latest period outweighs any earlier gain.
+EVIDENCE_OF_DECAY = 1.0
 # The standard errors by which predictions must follow the target for any gain to count.
 EVIDENCE_OF_SIGNAL = 2.5
 # A model that is fitted again on all rows gains a little more or less than the one scored, which no

@@ -19,7 +19,13 @@ from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 from featwright.search.metrics import Metric
 from featwright.search.monitor import Monitor
-from featwright.search.parallel import in_background, on_workers, runs_in_process, threads_for
+from featwright.search.parallel import (
+    in_background,
+    on_threads,
+    on_workers,
+    runs_in_process,
+    threads_for,
+)
 from featwright.search.problem import Findings, Problem, Strategy
 from featwright.search.scorer import BLOCKS, MAX_ROWS, FeatureSet, Scorer, Trial, paired_error
 from featwright.search.screening.operands import MAX_OPERANDS
@@ -162,7 +168,8 @@ def _other_folds(
         return [_search_for(seconds, strategy, problem, splits[0])]
     serial = replace(problem, n_jobs=1)
     tasks = (partial(_search_for, seconds, strategy, serial, split) for split in splits)
-    return on_workers(tasks, problem.n_jobs)
+    # Windows are computed from tables that only this process has.
+    return (on_threads if problem.windows else on_workers)(tasks, problem.n_jobs)
 
 
 def _search_for(seconds: float, strategy: Strategy, problem: Problem, split: Split) -> FoldResult:
@@ -202,7 +209,7 @@ def compare_on_holdout(
     baseline: Future[list[Trial]] | None,
 ) -> FoldResult:
     """Predict the hold-out with and without the findings. If time is short, a surrogate does."""
-    data, model = problem.data, problem.model
+    data, model = problem.with_windows(findings.chosen.feature_set.features).data, problem.model
     rows = min(len(split[0]), MAX_ROWS)
     needs = _SURROGATE_TRIALS * monitor.trial_seconds * rows / searched_rows
     if model.surrogate is not None and not monitor.has_time_for(needs):
@@ -255,7 +262,13 @@ def measure_gain(
     needed = 0.0 if was_clear else thresholds.EVIDENCE * error
     if data.times is not None:
         # Under drift, the past that selection saw says little, and the latest period says most.
-        needed = math.inf if by_fold[0] <= 0 else thresholds.EVIDENCE * error
+        latest = slice(len(results[0].rows))
+        pair = without[latest], engineered[latest]
+        luck = paired_error(
+            metric, truth[latest], pair, weights[latest], folds.blocks(data, rows[latest], BLOCKS)
+        )
+        has_decayed = by_fold[0] <= -min(thresholds.EVIDENCE_OF_DECAY * luck, gain)
+        needed = math.inf if has_decayed else thresholds.EVIDENCE * error
     cut = metric.error_cut(before, after)
     full_error = math.hypot(error, thresholds.REFIT_ERROR * gain * (1 - min(abs(cut), 1)))
     margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * full_error

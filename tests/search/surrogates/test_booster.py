@@ -42,7 +42,7 @@ def test_a_tree_takes_the_best_cut_each_time(columns):
     # The same rows again as test rows, and too few rounds for a stop.
     scores, turns = np.zeros((1, 600)), np.ones((1, columns), bool)
     given = np.tile(bins, 2), np.full(columns, 9), columns, turns, np.tile(y, (1, 2)), np.ones(600)
-    outputs = scores, np.empty((1, 300)), np.zeros(columns)
+    outputs = scores, np.empty((1, 300)), np.zeros(columns), np.zeros(0)
     trees.boost(*given, (trees.IDENTITY, 0.0), trees.TreeSettings(6, 8, 1.0), *outputs)
     np.testing.assert_allclose(scores[0], np.tile(expected, 2), atol=2e-3)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featwright.errors import InputError, did_you_mean
-from featwright.formulas import OPERATORS, Formula, Operator, Slot, inputs, parse
+from featwright.formulas import OPERATORS, Formula, Operator, Slot, inputs, parse, windows_in
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure, Units
 from featwright.knowledge.ontology.words import split
@@ -170,6 +170,23 @@ def read_formulas(
             confidence=min(graph.number(node, "confidence") or 1.0, 1.0),
             between=_read_bounds(graph, node),
         )
+
+
+def read_window_patterns(graph: Graph) -> tuple[Formula, ...]:
+    """Read the templates of the windows that a search starts from, the most trusted first."""
+    nodes, templates = graph.instances("WindowPattern"), []
+    for node in sorted(nodes, key=lambda node: -(graph.number(node, "trust") or 1.0)):
+        for text in graph.texts(node, "window"):
+            try:
+                templates.append(parse(text))
+            except InputError as error:
+                raise graph.error(node, f"in its window: {error}") from None
+            read = {(each.table, each.column) for each in windows_in(templates[-1:])}
+            if not read or not read <= {("events", name) for name in (None, "amount", "level")}:
+                raise graph.error(
+                    node, "its window must read events, events.amount or events.level"
+                )
+    return tuple(templates)
 
 
 def _read_bounds(graph: Graph, node: str) -> tuple[float, float]:

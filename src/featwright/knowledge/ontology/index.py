@@ -16,6 +16,7 @@ from featwright.knowledge.ontology.concepts import (
     read_concept,
     read_formulas,
     read_unit,
+    read_window_patterns,
 )
 from featwright.knowledge.ontology.lexicon import Lexicon
 from featwright.knowledge.ontology.units import Measure, Units
@@ -113,6 +114,7 @@ class Ontology:
         self.concepts = [name for name in classes if self._is_concept(name)]
         self.by_name = {local_name(name): name for name in self.concepts}
         self.formulas = tuple(self._formulas())
+        self.window_patterns = read_window_patterns(graph)
         self.lexicon = Lexicon(graph, self.language, self.concepts)
         self._concepts: dict[str, Concept] = {}
         for name in self.own:

@@ -64,6 +64,7 @@ class SurrogateBooster:
 
     Attributes:
         power: Tweedie's, for a target with a log link.
+        held_out: Whether importance is what the cuts gained on the test rows, not the fitted ones.
     """
 
     leaves: int
@@ -71,6 +72,7 @@ class SurrogateBooster:
     rate: float
     power: float | None = None
     seed: int = 0
+    held_out: bool = False
 
     def fit_and_predict(self, matrices: Matrices, target: Target) -> tuple[Floats, Floats]:
         """Predict the test rows, and give each matrix column's share of what the cuts gained."""
@@ -100,7 +102,9 @@ class SurrogateBooster:
             scores=np.repeat(start[:, None], len(weights), axis=1),
             best=means,
             gains=gains,
+            misses=np.zeros(len(weights) * self.held_out),
         )
+        gains = gains.clip(0)
         predictions = np.vstack([1 - means, means]) if link == LOGISTIC else means
         return predictions.T, gains[np.argsort(order)] / (gains.sum() or 1.0)
 
@@ -151,6 +155,7 @@ def boost(
     scores: Floats,
     best: Floats,
     gains: Floats,
+    misses: Floats,
 ) -> None:
     """Add trees to the [output, row] `scores`, for as long as the test rows gain from them.
 
@@ -161,6 +166,7 @@ def boost(
         loss: The link, and Tweedie's power or 0.
         best: Receives the [output, test row] predictions of the best round.
         gains: Receives each column's total of what its cuts gained.
+        misses: Room for each row's gradient, if those gains are to be measured on the test rows.
     """
     (link, power), (outputs, rows), width = loss, scores.shape, len(counts)
     fitted, least, waited = rows - best.shape[1], np.inf, 0
@@ -173,11 +179,12 @@ def boost(
             if schedule[number, column]:
                 columns[taken], at[taken + 1] = column, at[taken] + counts[column]
                 taken, cuttable = taken + 1, cuttable + (column < numbers)
-        _predict(scores, link, 0, fitted, means)
+        _predict(scores, link, 0, max(fitted, len(misses)), means)
         for output in range(outputs):
+            _note_misses(means[output], truth[output], weights, power, fitted, misses)
             scale = _pack(means[output], truth[output], weights, link, power, packed)
             used, starts, own = columns[:taken], at[: taken + 1], scores[output]
-            _grow_tree(bins, used, starts, cuttable, packed, scale, tree, sums, own, gains)
+            _grow_tree(bins, used, starts, cuttable, packed, scale, tree, sums, own, gains, misses)
         if number % _CHECK_EVERY == _CHECK_EVERY - 1:
             _predict(scores, link, fitted, rows, means)
             error, waited = _error(means, truth, weights, power, fitted), waited + _CHECK_EVERY
@@ -226,6 +233,20 @@ def _pack(
     return scale
 
 
+@compiled
+def _note_misses(
+    means: Floats, truth: Floats, weights: Floats, power: float, start: int, misses: Floats
+) -> None:
+    """The test rows' gradients, over the error that is left, so a late gain counts in full."""
+    left = 1e-12
+    for row in range(start, len(misses)):
+        miss, scale = means[row] - truth[row], means[row] ** (1 - power) if power else 1.0
+        misses[row] = weights[row] * scale * miss
+        left += misses[row] * miss / (means[row] if power else 1.0)
+    for row in range(start, len(misses)):
+        misses[row] /= left
+
+
 @inlined
 def _unpack(packed: int) -> tuple[np.int32, np.int32]:
     return np.int32(packed >> 32), np.int32(packed)
@@ -259,6 +280,7 @@ def _grow_tree(
     sums: Packed,
     scores: Floats,
     gains: Floats,
+    misses: Floats,
 ) -> None:
     """Fit one tree to the `packed` of the fitted rows, and add it to every row's score."""
     rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
@@ -291,7 +313,6 @@ def _grow_tree(
         if cut_gains[parent] <= 1e-9:
             break
         column, first, second = columns[leaves[parent, _COLUMN]], size, parent
-        gains[column] += cut_gains[parent]
         for part in (_START, _TEST_START):
             start, end = leaves[parent, part], leaves[parent, part + 1]
             middle = start + _partition(rows[start:end], bins[column], sides[parent], spare)
@@ -301,12 +322,22 @@ def _grow_tree(
             leaves[second, part], leaves[second, part + 1] = middle, end
         left, total = leaves[parent, _LEFT], leaves[parent, _TOTAL]
         leaves[first, _TOTAL], leaves[second, _TOTAL], size = left, total - left, size + 1
+        gains[column] += 0.0 if len(misses) else cut_gains[parent]
+        for n in (first, second):
+            change = _step(leaves[n, _TOTAL], scale, tree) - _step(total, scale, tree)
+            for row in rows[leaves[n, _TEST_START] : min(leaves[n, _TEST_END], len(misses))]:
+                gains[column] -= change * misses[row]
     for n in range(size):
-        gradient, hessian = _unpack(leaves[n, _TOTAL])
-        step = -tree.rate * gradient / (hessian + _LEAST_HESSIAN * scale)
+        step = _step(leaves[n, _TOTAL], scale, tree)
         for part in (_START, _TEST_START):
             for row in rows[leaves[n, part] : leaves[n, part + 1]]:
                 scores[row] += step
+
+
+@inlined
+def _step(packed: int, scale: float, tree: TreeSettings) -> float:
+    gradient, hessian = _unpack(packed)
+    return -tree.rate * gradient / (hessian + _LEAST_HESSIAN * scale)
 
 
 @compiled

@@ -1,0 +1,180 @@
+"""Search for windows: by regression among very many, and then by the user's model among the best.
+
+A regression starts from the seeds, tries the neighbours of those that it chose, and chooses again.
+It tells near twins apart, but sees no interaction. The model then has its choices and runners-up.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from featwright.formulas import Column, Evaluator, Formula, kind_of, windows_in
+from featwright.formulas.operators.dates import DAY
+from featwright.kinds import Kind, Values
+from featwright.search import thresholds
+from featwright.search.monitor import Monitor
+from featwright.search.problem import Problem, Space
+from featwright.search.scorer import FeatureSet, Trial
+from featwright.search.screening.cache import FormulaCache
+from featwright.search.screening.operands import date_parts
+from featwright.search.screening.residuals import standardised
+from featwright.search.screening.stepwise import Stepwise
+from featwright.search.selection import Selection
+
+# The most that a regression chooses, and how many of the first have their neighbours tried.
+_MOST_STEPS, _REFINED = 12, 6
+# The runners-up that stay for the next regression, and those that the model is shown.
+_RIVALS, _SHOWN = 100, 80
+# The days after which each part of a date comes round again.
+_CYCLES = {"hour": 1, "weekday": 7, "day": 30, "month": 365, "day_of_year": 365}
+
+
+def with_best_windows(problem: Problem, monitor: Monitor) -> tuple[Problem, list[Formula]]:
+    """The problem with only the promising windows on offer, and those that surely help.
+
+    The calendar and the graph's formulas are on offer too, or windows would stand in for them.
+    """
+    space, data = problem.space, problem.data
+    chosen, rivals = _regress(problem, monitor)
+    categories = [each for each in space.windows if kind_of(each, data.kinds) is Kind.CATEGORY]
+    known = [*_calendar(problem), *space.inferred[: thresholds.MOST_TRUSTED]]
+    offered = dict.fromkeys([*chosen, *rivals[:_SHOWN], *categories, *known])
+    most = thresholds.MOST_WITH_WINDOWS if space.max_features == Space.max_features else None
+    space = replace(
+        space,
+        windows=tuple(each for each in offered if not problem.is_clock(each)),
+        max_features=most or space.max_features,
+    )
+    least = thresholds.SURE_WINDOW + thresholds.LUCKY_ROWS / len(data)
+    sure = [each for each, gain in chosen.items() if gain > least][: thresholds.MOST_SURE]
+    return replace(problem, space=space).with_windows(offered), sure
+
+
+def _regress(problem: Problem, monitor: Monitor) -> tuple[dict[Formula, float], list[Formula]]:
+    """What the last regression chose, each with its gain, and its runners-up."""
+    store, data, cache = problem.windows, problem.data, FormulaCache(problem)
+    assert store is not None
+    given = FeatureSet().members(data.usable, data.kept)
+    stepwise = Stepwise(data, problem.folds, [cache.values(each) for each in given])
+    fresh: Sequence[Formula] = problem.space.windows
+    tried, refined = {*fresh, *data.kept}, set()
+    for turns_left in reversed(range(1 + (problem.effort.refinements if store.is_quick else 1))):
+        wider = problem.with_windows(fresh)
+        evaluator, kinds = Evaluator(wider.data.columns), wider.data.kinds
+        for formula in filter(wider.space.allows, fresh):
+            if kind_of(formula, kinds) is not Kind.CATEGORY:
+                values = evaluator(formula)
+                stepwise.offer(formula, values, _prior(formula, values, problem))
+        chosen, rivals = stepwise.choose(_MOST_STEPS)
+        if not turns_left or monitor.out_of_time:
+            break
+        stepwise.keep([*chosen, *rivals[:_RIVALS]])
+        best = [each for each in list(chosen)[:_REFINED] if each not in refined]
+        near = dict.fromkeys(other for each in best for other in store.neighbours(each))
+        fresh = [each for each in near if each not in tried and wider.space.may_use(each)]
+        refined.update(best)
+        tried.update(fresh)
+    return chosen, rivals
+
+
+def _calendar(problem: Problem) -> list[Formula]:
+    """The parts of the time that have come round in the history."""
+    data, cache = problem.data, FormulaCache(problem)
+    days = 0.0 if data.times is None else np.ptp(data.times) / DAY
+    names = [name for name, cycle in _CYCLES.items() if days > 1.5 * cycle]
+    dates = [Column(name) for name in sorted(data.time_columns) if data.kinds[name] is Kind.DATE]
+    parts = (part for date in dates for part in date_parts(cache, date, names))
+    return [each for each in parts if problem.space.allows(each) and cache.levels(each) > 1]
+
+
+def _prior(formula: Formula, values: Values, problem: Problem) -> float:
+    """A factor on a candidate's gain, for how likely that is to hold on later rows.
+
+    What grows with time, as a total of all history does, soon leaves the range that was learnt.
+    """
+    assert problem.windows is not None
+    prior, times = problem.windows.prior(formula), problem.data.times
+    if times is None or values.dtype == object or np.isnan(values).all():
+        return prior
+    rows = np.flatnonzero(~np.isnan(values))
+    rows = rows[:: len(rows) // 1000 + 1]
+    ranks = standardised(rankdata([values[rows], times[rows]], axis=1))
+    return prior * max(1 - float(np.mean(ranks[0] * ranks[1])) ** 2, 0.0)
+
+
+def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[Formula]) -> None:
+    """Show the model all that are on offer, and keep ever fewer of those that it gains most from.
+
+    Trials without each one would not do: near twins stand in for each other, so that luck decides.
+    """
+    start, problem = selection.best.feature_set, cache.problem
+    there = (*start.features, *problem.data.kept)
+    left = [each for each in problem.space.windows if each not in there]
+    priors = {each: _prior(each, cache.values(each), problem) for each in left}
+    room = min(thresholds.MOST_WINDOWS, problem.space.max_features - len(start.features))
+    least = thresholds.WORTH_A_PLACE + thresholds.LUCKY_ROWS / cache.rows
+    trials = selection.attempt([replace(start, features=(*start.features, *left))])
+    for count, floor in ((4 * room, 0.0), (2 * room, 0.0), (room + 3, 0.0), (room, least)):
+        if not trials:
+            return
+        unexplained = _unexplained(selection, trials[0])
+        # The model's whole gain, as a likelihood. Where it has hardly any, the shares still rank.
+        gain = max(-np.log(unexplained), 0.02)
+        merits = {
+            each: gain * trials[0].importance[each] * priors[each] ** thresholds.PRIOR_POWER
+            for each in left
+        }
+        merits = {each: merit for each, merit in merits.items() if each in sure or merit > floor}
+        left = _most_telling(cache, merits, sure, thresholds.NOVELTY * unexplained, count)
+        trials = selection.attempt([replace(start, features=(*start.features, *left))])
+    if selection.consider(trials) and problem.model.family != "linear":
+        selection.settled = [each for each in left if windows_in([each])]
+
+
+def _unexplained(selection: Selection, trial: Trial) -> float:
+    """The share of the target's variance that a trial leaves."""
+    truth = selection.problem.data.truth[selection.scorer.tested]
+    total = np.square(truth - truth.mean(axis=0)).sum()
+    return float(np.clip(np.square(truth - trial.predictions).sum() / (total + 1e-300), 1e-6, 1))
+
+
+def _most_telling(
+    cache: FormulaCache,
+    merits: Mapping[Formula, float],
+    sure: Sequence[Formula],
+    novel: float,
+    most: int,
+) -> list[Formula]:
+    """Pick by merit, which counts in full only for what those picked so far do not foretell.
+
+    Args:
+        sure: These are picked next after the best, unless they are its twins.
+        novel: The share of a formula's variance that must be its own, to count in full.
+    """
+    formulas, worth = list(merits), np.array(list(merits.values())) + 1e-12
+    if not formulas:
+        return []
+    ranks = standardised(np.array([cache.positions(each) for each in formulas], float))
+    own, is_sure = ranks @ ranks.T / cache.rows, np.array([each in sure for each in formulas])
+    picks: list[Formula] = []
+    while len(picks) < most:
+        novelty = (own.diagonal() / novel).clip(max=1)
+        scores = worth * novelty + (worth.max() * is_sure if picks else 0.0)
+        scores[novelty < thresholds.LEAST_NOVELTY] = 0.0
+        if scores[best := int(scores.argmax())] <= 0:
+            break
+        picks.append(formulas[best])
+        own = own - np.outer(own[best], own[best]) / own[best, best]
+    return picks
+
+
+def drop_idle_tables(selection: Selection) -> None:
+    """Take out the features of each table or entity, but the most used, that adds too little."""
+    by_table: dict[tuple[str, tuple[str, ...]], list[Formula]] = {}
+    for formula in selection.ranked(selection.best):
+        for window in windows_in([formula]) if formula not in selection.space.formulas else ():
+            by_table.setdefault((window.table, window.by), []).append(formula)
+    for features in reversed(list(by_table.values())[1:]):
+        selection.drop_together(features, thresholds.TABLE_COST)
