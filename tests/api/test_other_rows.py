@@ -14,7 +14,7 @@ from featwright.data.sources import dask as dask_source
 from featwright.data.sources import parquet
 from featwright.formulas import describe, parse, suggest_name, windows_in
 from featwright.formulas.window import Span
-from featwright.search.proposals.windows import rhythm_of
+from featwright.search.windows.rhythm import rhythm_of
 
 DAY = 86_400.0
 

@@ -82,7 +82,8 @@ class DefaultSearch:
             if not selection.add(shortlist):
                 break
             cut = selection.error_cut(selection.best) - selection.error_cut(best)
-            if effort.worth_a_round and cut < effort.worth_a_round:
+            least = thresholds.ROUND_BESIDE_WINDOWS if selection.settled else 0.0
+            if (least := max(least, effort.worth_a_round)) and cut < least:
                 break
 
 

@@ -43,6 +43,8 @@ LUCKY_ROWS = 2
 NOVELTY, LEAST_NOVELTY = 0.3, 0.05
 # The most that are kept, and the most features beside them too, unless `max_features` is given.
 MOST_WINDOWS, MOST_WITH_WINDOWS = 8, 12
+# Beside windows, a round of formulas must cut the error by this share to earn another.
+ROUND_BESIDE_WINDOWS = 0.02
 # A further table must cut the error by this share.
 TABLE_COST = 0.0005
 
@@ -118,7 +120,9 @@ EVIDENCE = 1.0
 # Or any gain will do, where selection saw this many: a few rows can hide a large gain.
 EVIDENCE_IN_SELECTION = 2.0
 # With `time`, a loss of this many standard errors in the latest period outweighs any earlier gain.
-EVIDENCE_OF_DECAY = 1.0
+EVIDENCE_OF_DECAY = 0.5
+# Short of that, periods may differ widely, if all rows together gain this many standard errors.
+EVIDENCE_OF_ROWS = 2.0
 # The standard errors by which predictions must follow the target for any gain to count.
 EVIDENCE_OF_SIGNAL = 2.5
 # A model that is fitted again on all rows gains a little more or less than the one scored, which no

@@ -112,7 +112,9 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     """Whether the gain is so clear, or so clearly absent, that more folds would change nothing."""
     margin = validation.high - validation.gain
     if problem.data.times is not None and folds < thresholds.PERIODS:
-        return False
+        # Two periods will do for windows, which do not go out of date, if their gain is plain.
+        is_plain = folds > 1 and validation.gain > thresholds.CLEAR_GAIN * margin > 0
+        return bool(problem.windows) and is_plain
     needed = thresholds.CLEAR_GAIN if folds == 1 else thresholds.CLEAR_GAIN_TWICE
     if validation.gain > needed * margin > 0:
         return validation.rows >= thresholds.CLEAR_ROWS
@@ -253,7 +255,7 @@ def measure_gain(
     blocks = folds.blocks(data, rows, BLOCKS)
     truth, weights = data.truth[rows], data.weights[rows]
     before, after = (metric.score(truth, side, weights) for side in (without, engineered))
-    error = paired_error(metric, truth, (without, engineered), weights, blocks)
+    error = of_rows = paired_error(metric, truth, (without, engineered), weights, blocks)
     by_fold = np.array([_gain(data, metric, each) for each in results])
     if len(results) > 1 and np.isfinite(by_fold).all():
         error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
@@ -262,13 +264,9 @@ def measure_gain(
     needed = 0.0 if was_clear else thresholds.EVIDENCE * error
     if data.times is not None:
         # Under drift, the past that selection saw says little, and the latest period says most.
-        latest = slice(len(results[0].rows))
-        pair = without[latest], engineered[latest]
-        luck = paired_error(
-            metric, truth[latest], pair, weights[latest], folds.blocks(data, rows[latest], BLOCKS)
-        )
-        has_decayed = by_fold[0] <= -min(thresholds.EVIDENCE_OF_DECAY * luck, gain)
-        needed = math.inf if has_decayed else thresholds.EVIDENCE * error
+        needed = min(thresholds.EVIDENCE * error, thresholds.EVIDENCE_OF_ROWS * of_rows)
+        if _has_decayed(data, metric, folds, results[0], gain):
+            needed = math.inf
     cut = metric.error_cut(before, after)
     full_error = math.hypot(error, thresholds.REFIT_ERROR * gain * (1 - min(abs(cut), 1)))
     margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * full_error
@@ -283,6 +281,21 @@ def measure_gain(
         error_cut=cut,
         rows=len(rows),
     )
+
+
+def _has_decayed(
+    data: Dataset, metric: Metric, folds: Folds, latest: Comparison, gain: float
+) -> bool:
+    """Whether the latest period lost as much as all periods gained, or else clearly lost.
+
+    Windows keep up with the times, so for those one bad period is only a bad period.
+    """
+    if (loss := -_gain(data, metric, latest)) >= gain or data.windows:
+        return loss >= gain
+    rows, pair = latest.rows, (latest.without, latest.engineered)
+    blocks = folds.blocks(data, rows, BLOCKS)
+    luck = paired_error(metric, data.truth[rows], pair, data.weights[rows], blocks)
+    return loss >= thresholds.EVIDENCE_OF_DECAY * luck
 
 
 def _gain(data: Dataset, metric: Metric, result: Comparison) -> float:

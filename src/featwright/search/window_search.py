@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from featwright.formulas import Column, Evaluator, Formula, kind_of, windows_in
 from featwright.formulas.operators.dates import DAY
@@ -100,7 +99,8 @@ def _prior(formula: Formula, values: Values, problem: Problem) -> float:
         return prior
     rows = np.flatnonzero(~np.isnan(values))
     rows = rows[:: len(rows) // 1000 + 1]
-    ranks = standardised(rankdata([values[rows], times[rows]], axis=1))
+    pair = values[rows], times[rows]
+    ranks = standardised(np.array([np.searchsorted(np.sort(each), each) for each in pair], float))
     return prior * max(1 - float(np.mean(ranks[0] * ranks[1])) ** 2, 0.0)
 
 

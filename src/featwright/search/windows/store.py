@@ -38,7 +38,7 @@ class WindowStore:
         self.survey, self.is_quick, self._compute = survey, is_quick, compute
         self._events = {(each.count.table, each.count.by): each for each in survey.events()}
         bound = (bound_patterns(each, templates) for each in self._events.values())
-        self.patterns = tuple(dict.fromkeys(in_turn(bound)))
+        self.patterns = dict.fromkeys(in_turn(bound))
         self._values: dict[str, Values] = {}
         self._lock = Lock()
 
