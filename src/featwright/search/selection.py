@@ -94,7 +94,7 @@ class Selection:
         current = before.feature_set
         for whole in self.attempt([replace(current, features=(*current.features, *shortlist))]):
             new = [formula for formula in self.ranked(whole) if formula in shortlist]
-            if each or self._beats(before, whole, thresholds.EVIDENCE_OF_HARM):
+            if each or self.beats(before, whole, thresholds.EVIDENCE_OF_HARM):
                 whole = self._eliminate(
                     whole, new[: None if each else thresholds.SUSPECTS], self._helps
                 )
@@ -137,11 +137,12 @@ class Selection:
         suspects = [each for each in self.best.feature_set.features if each not in self.settled]
         self.best = self._eliminate(self.best, suspects, self._clearly_helps)
 
-    def drop_together(self, features: Collection[Formula], cost: float) -> None:
-        """Take all of these out, unless they cut the error by more than this share."""
+    def drop_together(self, features: Collection[Formula], errors: float) -> None:
+        """Take all of these out, unless they pay for a table, by this many standard errors."""
         others = [each for each in self.best.feature_set.features if each not in features]
         for without in self.attempt([self._only(self.best, others)]):
-            if self.error_cut(self.best) - self.error_cut(without) <= cost:
+            pays = self.error_cut(self.best) - self.error_cut(without) > thresholds.TABLE_COST
+            if not (pays and self.beats(self.best, without, errors)):
                 self.best = without
 
     def _helps(self, _: Formula, trial: Trial, without: Trial) -> bool:
@@ -160,7 +161,7 @@ class Selection:
         errors = thresholds.EVIDENCE_FOR_KNOWN if is_trusted else thresholds.EVIDENCE_TO_STAY
         if self.settled and not is_trusted:
             errors = thresholds.EVIDENCE_BESIDE_WINDOWS
-        return self._beats(trial, without, errors)
+        return self.beats(trial, without, errors)
 
     def _eliminate(
         self,
@@ -205,7 +206,7 @@ class Selection:
             if not trials or self.score(trials[0]) <= self.score([start, *found][-1]):
                 break
             found += trials
-        if found and self._beats(found[-1], start, thresholds.EVIDENCE_TO_DROP):
+        if found and self.beats(found[-1], start, thresholds.EVIDENCE_TO_DROP):
             self.consider(found[-1:])
 
     def drop_time(self) -> None:
@@ -213,12 +214,12 @@ class Selection:
         start, data = self.best.feature_set, self.problem.data
         times = data.time_columns.intersection(data.usable, self.space.droppable)
         for without in self.attempt([replace(start, dropped=start.dropped | times)]):
-            helps = self._beats(self.best, without, thresholds.EVIDENCE_FOR_TIME)
+            helps = self.beats(self.best, without, thresholds.EVIDENCE_FOR_TIME)
             helps_lately = self.best.fold_scores[-1] > without.fold_scores[-1]
             if start.features and not (helps and helps_lately):
                 self.best = without
 
-    def _beats(self, trial: Trial, other: Trial, errors: float) -> bool:
+    def beats(self, trial: Trial, other: Trial, errors: float) -> bool:
         """Whether a trial beats another by this many standard errors."""
         lead, pair = self.score(trial) - self.score(other), (other.predictions, trial.predictions)
         if lead <= 0 or not errors:

@@ -35,9 +35,9 @@ STEADINESS = 0.5
 PATTERN_BONUS, TWIST, PRIOR_POWER = 1.35, 0.85, 4
 # The share of the squared error that a window must save: for a regression to choose it, for the
 # model to keep it, and to be kept whatever the model thinks, as only the first few are.
-WORTH_A_STEP, WORTH_A_PLACE, SURE_WINDOW, MOST_SURE = 0.0005, 0.001, 0.002, 3
-# To the second and third, luck adds as much as this many rows hold.
-LUCKY_ROWS = 2
+WORTH_A_STEP, WORTH_A_PLACE, SURE_WINDOW, MOST_SURE = 0.0005, 0.001, 0.001, 3
+# To the second, luck adds as much as this many rows hold; to the third, the best of many, far more.
+LUCKY_ROWS, LUCKY_ROWS_OF_MANY = 2, 20
 # A window counts in full if the others leave this much of its variance, for each share of the
 # target's that the model leaves. With under the second share of that, it is a twin.
 NOVELTY, LEAST_NOVELTY = 0.3, 0.05
@@ -45,8 +45,9 @@ NOVELTY, LEAST_NOVELTY = 0.3, 0.05
 MOST_WINDOWS, MOST_WITH_WINDOWS = 8, 12
 # Beside windows, a round of formulas must cut the error by this share to earn another.
 ROUND_BESIDE_WINDOWS = 0.02
-# A further table must cut the error by this share.
-TABLE_COST = 0.0005
+# A further table must cut the error by this share. A wider entity, whose rows share one window,
+# must also do so by this many standard errors.
+TABLE_COST, EVIDENCE_FOR_WIDER = 0.0005, 2.5
 
 # Screening
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from featwright.formulas import Column, Evaluator, Formula, kind_of, windows_in
 from featwright.formulas.operators.dates import DAY
+from featwright.formulas.window import PAST
 from featwright.kinds import Kind, Values
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
@@ -46,7 +47,7 @@ def with_best_windows(problem: Problem, monitor: Monitor) -> tuple[Problem, list
         windows=tuple(each for each in offered if not problem.is_clock(each)),
         max_features=most or space.max_features,
     )
-    least = thresholds.SURE_WINDOW + thresholds.LUCKY_ROWS / len(data)
+    least = thresholds.SURE_WINDOW + thresholds.LUCKY_ROWS_OF_MANY / len(data)
     sure = [each for each, gain in chosen.items() if gain > least][: thresholds.MOST_SURE]
     return replace(problem, space=space).with_windows(offered), sure
 
@@ -129,6 +130,14 @@ def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[For
         merits = {each: merit for each, merit in merits.items() if each in sure or merit > floor}
         left = _most_telling(cache, merits, sure, thresholds.NOVELTY * unexplained, count)
         trials = selection.attempt([replace(start, features=(*start.features, *left))])
+    if 0 < len(sure) < thresholds.MOST_SURE:
+        # The regression needed only these, so the rest may be merely standing in for them.
+        few = [each for each in left if each in sure or not windows_in([each])]
+        for trial in selection.attempt([replace(start, features=(*start.features, *few))]):
+            if not any(
+                selection.beats(t, trial, thresholds.EVIDENCE_BESIDE_WINDOWS) for t in trials
+            ):
+                trials = [trial]
     if selection.consider(trials) and problem.model.family != "linear":
         selection.settled = [each for each in left if windows_in([each])]
 
@@ -176,5 +185,7 @@ def drop_idle_tables(selection: Selection) -> None:
     for formula in selection.ranked(selection.best):
         for window in windows_in([formula]) if formula not in selection.space.formulas else ():
             by_table.setdefault((window.table, window.by), []).append(formula)
-    for features in reversed(list(by_table.values())[1:]):
-        selection.drop_together(features, thresholds.TABLE_COST)
+    store = selection.problem.windows
+    for (table, entity), features in reversed(list(by_table.items())[1:]):
+        is_wider = table == PAST and store is not None and store.is_wider(entity)
+        selection.drop_together(features, thresholds.EVIDENCE_FOR_WIDER if is_wider else 0.0)

@@ -22,8 +22,11 @@ def first_looks(events: Events) -> Iterator[Formula]:
 
 
 def second_looks(events: Events) -> Iterator[Formula]:
-    """Each column in turn: lately, ever and last, and by its other statistics."""
-    return in_turn(_looks_at(each) for each in events.measures)
+    """The rows' times, and then each column in turn: lately, ever and last, and in other ways."""
+    if events.are_counted and events.rhythm.spans:
+        yield replace(events.count, statistic="since_last")
+        yield from (replace(events.count, within=span) for span in events.rhythm.spans)
+    yield from in_turn(_looks_at(each) for each in events.measures)
 
 
 def _looks_at(measure: Measure) -> Iterator[Formula]:
@@ -33,7 +36,8 @@ def _looks_at(measure: Measure) -> Iterator[Formula]:
     if rhythm.spans:
         yield latest(mean)
     if measure.is_flow and not (mean.table == PAST and rhythm.step):
-        yield replace(mean, statistic="sum_of" if mean.column else "count_of", within=rhythm.usual)
+        total = replace(mean, statistic="sum_of" if mean.column else "count_of")
+        yield from (total, replace(total, within=rhythm.usual))
     if mean.table == PAST and not measure.own:
         yield from _seasonal(mean, rhythm.lags, rhythm.seasons)
     if not measure.is_flag:

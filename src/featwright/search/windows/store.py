@@ -70,9 +70,12 @@ class WindowStore:
             return count
         # Rows share a wider entity's windows, from which a tree reads off the period. It does so
         # too from a series' whole history, which only ever creeps.
-        is_wider = any(set(window.by) < set(by) for _, by in self._events)
         creeps = not (events.are_counted or window.spans or window.latest_rows)
-        return count + 2 * is_wider + 2 * creeps
+        return count + 2 * self.is_wider(window.by) + 2 * creeps
+
+    def is_wider(self, entity: tuple[str, ...]) -> bool:
+        """Whether another entity divides this one, as a store's brands do a brand."""
+        return any(set(entity) < set(by) for _, by in self._events)
 
     def values(self, windows: Sequence[Window]) -> dict[str, Values]:
         with self._lock:
