@@ -181,6 +181,11 @@ def test_screening_counts_copies_once():
     data = splitting_of(*jittered()).data
     assert design_effect(target_view(data), data) == pytest.approx(5)
     assert design_effect(target_view(data), replace(data, copies=None)) == 1
+    # One large clump is one row, and takes no evidence from the others.
+    y = np.random.default_rng(0).normal(size=len(data))
+    y[:50], copies = 2.0, np.maximum(np.arange(len(data)), 49)
+    clumped = replace(data, target=replace(data.target, values=y), copies=copies)
+    assert design_effect(target_view(clumped), clumped) < 1.1
 
 
 def drifting(rows=1500, drift=0.2):

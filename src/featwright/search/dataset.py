@@ -103,6 +103,14 @@ class Dataset:
         weights = self.target.weights
         return np.ones(len(self)) if weights is None else weights / weights.mean()
 
+    @cached_property
+    def evidence(self) -> Floats:
+        """The `weights` for screening, in which a row shares its own with its copies."""
+        if self.copies is None:
+            return self.weights
+        shares = self.weights / np.bincount(self.copies)[self.copies]
+        return shares / shares.mean()
+
     def for_formula(self, formula: Formula) -> tuple[Formula, "Dataset"]:
         """Rewrite a formula with `KeyCoder`, and narrow the data to the columns that it reads."""
         coded = self._coder(formula)

@@ -137,7 +137,7 @@ class Round:
             # So is one step of a model that predicts through a logarithm.
             means = self.predictions.clip(1e-6 * self.predictions.mean())
             residual, variance = data.truth / means - 1, means[:, 0] ** (2 - power)
-        scale = np.sqrt(variance * data.weights)
+        scale = np.sqrt(variance * data.evidence)
         lines = LinePicker(cache, self.members, scale)
         residual = lines.beyond(residual * scale[:, None])
         plain = (residual * scale[:, None])[:, np.argsort(-residual.var(axis=0))[:3]].T

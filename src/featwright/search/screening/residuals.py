@@ -34,12 +34,12 @@ def residual_views(
     missed[tested] = data.truth[tested] - predictions
     target = target_view(data)
     additive = _view(_additive_residual(cache, members, target).T, 1.0)
-    return np.stack([target, additive, _view(missed @ _axes(data.truth), data.weights)])
+    return np.stack([target, additive, _view(missed @ _axes(data.truth), data.evidence)])
 
 
 def target_view(data: Dataset) -> Singles:
-    centred = data.truth - data.weights @ data.truth / len(data)
-    return _view(centred @ _axes(data.truth), data.weights)
+    centred = data.truth - data.evidence @ data.truth / len(data)
+    return _view(centred @ _axes(data.truth), data.evidence)
 
 
 def _additive_residual(cache: FormulaCache, members: Sequence[Formula], target: Singles) -> Singles:
