@@ -4,8 +4,12 @@ from search.planted import quick, ratio_table
 
 from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
+from featwright.formulas import Target
 from featwright.results import Validation
-from featwright.search.validation import _for_all_rows, _has_signal
+from featwright.search.dataset import Dataset
+from featwright.search.folds import Folds
+from featwright.search.metrics import resolve_metric
+from featwright.search.validation import Comparison, _for_all_rows, _has_signal, measure_gain
 
 
 def test_predictions_follow_a_target_that_one_huge_row_dominates():
@@ -50,3 +54,21 @@ def test_a_gain_that_ended_validation_early_may_be_lucky():
 def test_one_searchs_loss_does_not_rule_out_anothers_gain():
     low, high = interval(-0.1, 0.05)
     assert low < -0.15 < 0 < high
+
+
+@pytest.mark.parametrize(
+    ("latest", "windows", "kept"),
+    [(0.0, 0, True), (-0.1, 0, False), (-0.1, 1, True), (-0.6, 1, False)],
+)
+def test_one_bad_period_refuses_a_gain_unless_it_comes_from_windows(latest, windows, kept):
+    rng = np.random.default_rng(0)
+    y, misses = rng.normal(size=(2, 900))
+    names = dict.fromkeys(["window"] * windows)
+    data = Dataset({}, {}, Target(3 * y), times=np.arange(900.0), windows=names)
+    periods = np.split(np.arange(900), 3)[::-1]
+    results = [
+        Comparison(rows, *((3 * y + scale * misses)[rows, None] for scale in (1, 1 - cut)))
+        for rows, cut in zip(periods, (latest, 0.5, 0.5), strict=True)
+    ]
+    metric = resolve_metric(None, data, probabilities=True)
+    assert measure_gain(data, metric, Folds(), results).kept == kept

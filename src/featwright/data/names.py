@@ -21,7 +21,8 @@ _ENTITY_WORDS = {
     *("member", "merchant", "movie", "order", "owner", "patient", "person", "player", "policy"),
     *("post", "product", "receipt", "seller", "sensor", "session", "shop", "site", "station"),
     *("store", "student", "supplier", "team", "terminal", "ticket", "transaction", "user"),
-    *("vehicle", "vendor", "visitor", "warehouse"),
+    *("admission", "encounter", "game", "race", "shipment", "trip", "vehicle", "vendor", "visit"),
+    *("visitor", "warehouse"),
 }
 _AMOUNT_WORDS = {"avg", "count", "lines", "mean", "n", "num", "of", "per", "sum", "total"}
 _LABEL_WORDS = {"article", "model", "part", "ref", "serial", "ver", "version"} | _CODE_WORDS

@@ -41,8 +41,10 @@ LUCKY_ROWS, LUCKY_ROWS_OF_MANY = 2, 20
 # A window counts in full if the others leave this much of its variance, for each share of the
 # target's that the model leaves. With under the second share of that, it is a twin.
 NOVELTY, LEAST_NOVELTY = 0.3, 0.05
-# The most that are kept, and the most features beside them too, unless `max_features` is given.
+# The most that are kept, and the most features in all, apart from the user's own formulas.
 MOST_WINDOWS, MOST_WITH_WINDOWS = 8, 12
+# The share of a time limit that the regression leaves to the model.
+TIME_TO_SELECT_WINDOWS = 0.6
 # Beside windows, a round of formulas must cut the error by this share to earn another.
 ROUND_BESIDE_WINDOWS = 0.02
 # A further table must cut the error by this share. A wider entity, whose rows share one window,

@@ -295,7 +295,7 @@ def _has_decayed(
     rows, pair = latest.rows, (latest.without, latest.engineered)
     blocks = folds.blocks(data, rows, BLOCKS)
     luck = paired_error(metric, data.truth[rows], pair, data.weights[rows], blocks)
-    return loss >= thresholds.EVIDENCE_OF_DECAY * luck
+    return loss > thresholds.EVIDENCE_OF_DECAY * luck
 
 
 def _gain(data: Dataset, metric: Metric, result: Comparison) -> float:

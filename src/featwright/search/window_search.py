@@ -15,7 +15,7 @@ from featwright.formulas.window import PAST
 from featwright.kinds import Kind, Values
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
-from featwright.search.problem import Problem, Space
+from featwright.search.problem import Problem
 from featwright.search.scorer import FeatureSet, Trial
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.operands import date_parts
@@ -37,15 +37,15 @@ def with_best_windows(problem: Problem, monitor: Monitor) -> tuple[Problem, list
     The calendar and the graph's formulas are on offer too, or windows would stand in for them.
     """
     space, data = problem.space, problem.data
-    chosen, rivals = _regress(problem, monitor)
+    with monitor.reserving(thresholds.TIME_TO_SELECT_WINDOWS):
+        chosen, rivals = _regress(problem, monitor)
     categories = [each for each in space.windows if kind_of(each, data.kinds) is Kind.CATEGORY]
     known = [*_calendar(problem), *space.inferred[: thresholds.MOST_TRUSTED]]
     offered = dict.fromkeys([*chosen, *rivals[:_SHOWN], *categories, *known])
-    most = thresholds.MOST_WITH_WINDOWS if space.max_features == Space.max_features else None
     space = replace(
         space,
         windows=tuple(each for each in offered if not problem.is_clock(each)),
-        max_features=most or space.max_features,
+        max_features=min(space.max_features, thresholds.MOST_WITH_WINDOWS + len(space.formulas)),
     )
     least = thresholds.SURE_WINDOW + thresholds.LUCKY_ROWS_OF_MANY / len(data)
     sure = [each for each, gain in chosen.items() if gain > least][: thresholds.MOST_SURE]
