@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial, reduce
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ from featwright.formulas import (
     parse,
     windows_in,
 )
-from featwright.formulas.window import STATISTICS, Field, Span
+from featwright.formulas.window import STATISTICS, Field
 from featwright.kinds import Kind
 from featwright.pickling import Public
 from featwright.plan.anonymity import without_rare_cells
@@ -43,8 +42,6 @@ from featwright.plan.lineage import AS_OF, Asked, Entities, Lineage
 
 # A search takes whole entities, up to about this many rows, and this many of any other table's.
 _SAMPLE_ROWS, _SAMPLE_EVENTS, _FEWEST_ENTITIES = 200_000, 2_000_000, 30
-# The target's own past is offered over so many times its span.
-_SPANS_BACK = (1, 2, 4, 13)
 _EXAMPLE = 'count_of(orders, next="30D") == 0'
 
 
@@ -141,13 +138,11 @@ class Question(Public):
 
     @property
     def past_targets(self) -> Iterator[Window]:
-        """What the target's windows have been so far, which is the target's own past."""
-        for window, count in product(self._ahead, _SPANS_BACK):
-            assert window.next
-            back = Span(count * window.next.amount, window.next.unit)
+        """What each window of the target was last time. The search tries other spans itself."""
+        for window in self._ahead:
             with suppress(InputError):  # no feature takes codes as numbers
                 kind_of_window(window, self._linked.links)
-                yield replace(window, next=None, within=back)
+                yield replace(window, next=None, within=window.next)
 
     def lineage(self) -> Lineage:
         """With the silences of the tables that `among` reads, which say when those are stale."""
