@@ -105,6 +105,19 @@ def test_last_weeks_planned_price_is_known_four_weeks_ahead():
     assert formulas(fitted)[0].startswith("price / ") and fitted.validation_.error_cut > 0.5
 
 
+def test_a_past_without_the_planned_price_takes_it_from_the_estimators_rows():
+    X, y = prices()
+    texts = ["last_of(past.price, by=item)", "last_of(past.sold, by=item)"]
+    fitted = Formulas(texts, time="week", past=Past(by="item"), horizon="7D", output="new")
+    fitted.fit(X[:900], y[:900])
+    past = X.join(y).sample(frac=1, random_state=0)
+    expected = fitted.transform(X[900:], tables={"past": past})
+    found = fitted.transform(X[900:], tables={"past": past.drop(columns="price")})
+    pd.testing.assert_frame_equal(found, expected)
+    with pytest.raises(FeatwrightError, match="has no column 'price'"):
+        fitted.plan_.transform(X[900:], tables={"past": past.drop(columns="price")})
+
+
 def test_a_users_ontology_adds_a_pattern(tmp_path):
     def patterns(window):
         path = tmp_path / "own.ttl"

@@ -17,7 +17,7 @@ from featwright.api.training_rows import TrainingRows
 from featwright.data import as_frame, like_input
 from featwright.data.database import Database
 from featwright.data.names import fold
-from featwright.data.related import with_later_rows
+from featwright.data.related import with_columns_of, with_later_rows
 from featwright.data.sources import (
     FrameSource,
     Source,
@@ -72,6 +72,8 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         tables = self._tables_for(tables)
         if has_own_past and not is_lazy(table):
             tables[PAST] = _past_and_rows(plan, tables[PAST], table, allow_stale)
+        elif plan.reads_past and not is_lazy(table):
+            tables[PAST] = self._with_own_columns(tables[PAST], table, allow_stale)
         if self._training_rows is None or is_lazy(table):
             result = plan.transform(table, tables=tables, allow_stale=allow_stale)
         else:
@@ -140,6 +142,18 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
             own = own | {link.name: database for link in plan.links.tables if link.name != PAST}
             own = dict.fromkeys(database.tables, database) | own
         return dict(by_name({**own, **(given or {})}, plan.links, plan.lineage))
+
+    def _with_own_columns(self, given: Any, X: Any, allow_stale: bool) -> Source:
+        """A past that was given, with any planned column that only the estimator's rows have."""
+        plan, past, own = self.plan_, open_source(PAST, given), self._own_tables().get(PAST)
+        assert plan.links
+        link, there = plan.links.link(PAST), set(map(fold, past.header.frame.columns))
+        lacking = [each.name for each in link.columns if fold(each.name) not in there]
+        is_planned = bool(lacking) and {link.time, *link.afterwards}.isdisjoint(lacking)
+        if not (is_planned and own and past.place == own.place == "memory"):
+            return past
+        rows = _past_and_rows(plan, own, X, allow_stale).sample
+        return with_columns_of(past.sample, rows, lacking, plan.schema)
 
     def _named(self, X: Any) -> Any:
         """X itself where its columns go by name, and otherwise a frame with the fitted names."""

@@ -18,6 +18,7 @@ from featwright.data.sources.base import FrameSource, Source, finest_key
 from featwright.data.sources.dask import followed_by
 from featwright.data.timing import Duration, Timing, read_duration
 from featwright.errors import InputError, LeakWarning, did_you_mean, warn_caller
+from featwright.formulas import group_codes
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST
 from featwright.kinds import Kind
@@ -211,6 +212,19 @@ def with_later_rows(past: Source, own: Source, link: Link) -> Source:
     names = {fold(name): name for name in old.frame.columns}
     added = new.frame[lacking].rename(columns=lambda name: names.get(fold(name), name))
     return FrameSource(pd.concat([old.frame, added], ignore_index=True), past.label)
+
+
+def with_columns_of(
+    past: FrameSource, own: FrameSource, names: Sequence[str], schema: Schema
+) -> FrameSource:
+    """The past with these columns of other rows, if the columns that both have tell those apart."""
+    shared = schema.present(schema.present(schema.given, past.frame.columns), own.frame.columns)
+    codes = group_codes([np.append(own.values(schema[n]), past.values(schema[n])) for n in shared])
+    added = pd.DataFrame({name: own.column(name) for name in names}).set_axis(codes[: len(own)])
+    if added.index.has_duplicates:
+        return past
+    matched = added.reindex(codes[len(own) :]).set_axis(past.frame.index)
+    return FrameSource(past.frame.join(matched), past.label)
 
 
 def rows_under(

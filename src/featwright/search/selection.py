@@ -215,8 +215,7 @@ class Selection:
         times = data.time_columns.intersection(data.usable, self.space.droppable)
         for without in self.attempt([replace(start, dropped=start.dropped | times)]):
             helps = self.beats(self.best, without, thresholds.EVIDENCE_FOR_TIME)
-            helps_lately = self.best.fold_scores[-1] > without.fold_scores[-1]
-            if start.features and not (helps and helps_lately):
+            if start.features and not (helps and all(self.best.fold_scores > without.fold_scores)):
                 self.best = without
 
     def beats(self, trial: Trial, other: Trial, errors: float) -> bool:

@@ -102,7 +102,7 @@ def _prior(formula: Formula, values: Values, problem: Problem) -> float:
     rows = rows[:: len(rows) // 1000 + 1]
     pair = values[rows], times[rows]
     ranks = standardised(np.array([np.searchsorted(np.sort(each), each) for each in pair], float))
-    return prior * max(1 - float(np.mean(ranks[0] * ranks[1])) ** 2, 0.0)
+    return prior * (1 - float(np.mean(ranks[0] * ranks[1])) ** 2) ** 2
 
 
 def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[Formula]) -> None:
