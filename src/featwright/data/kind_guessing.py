@@ -16,6 +16,7 @@ from featwright.data.cells.checks import TELLING_ROWS
 from featwright.data.cells.dates import parse_duration
 from featwright.data.cells.notations import (
     YEAR_MONTH,
+    YEAR_MONTH_DAY,
     parse_number,
     parse_pair,
     printed_array,
@@ -178,7 +179,8 @@ def _of_whole_numbers(spec: ColumnSpec, values: Floats, high: float) -> ColumnSp
         return replace(spec, kind=Kind.DATE, note="months written as YYYYMM", reading=reading)
     if names.names_a_date(name) and values.min() > 19000000 and high < 22000000:
         if all(spec.reading.date(value) is not None for value in pd.unique(values)):
-            return replace(spec, kind=Kind.DATE, note="dates written as YYYYMMDD")
+            reading = replace(spec.reading, notation=YEAR_MONTH_DAY)
+            return replace(spec, kind=Kind.DATE, note="dates written as YYYYMMDD", reading=reading)
     elif "date" in names.words(name) and values.min() > 20000 and high < 60000:
         return replace(spec, note="may be a spreadsheet's dates: if so, give it the kind date")
     elif names.names_a_code(name):

@@ -120,10 +120,10 @@ _Numbers = TypeVar("_Numbers", float, Floats)
 
 DURATIONS = ("duration", "duration in minutes")
 LOOSE_DATES = ("loose date", "year first")
-YEAR_MONTH = "year and month"
+YEAR_MONTH, YEAR_MONTH_DAY = "year and month", "year, month and day"
 NOTATIONS = (
     *(*DURATIONS, "limit", "bytes", "float32", *PAIR_PARTS),
-    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list", "date", YEAR_MONTH),
+    *(*LOOSE_DATES, *UNIX_SCALES, "interval", "list", "date", YEAR_MONTH, YEAR_MONTH_DAY),
 )
 LIMIT_SIGNS = "<>=≤≥ "
 WHOLE_EDGES = ((".0,", ","), (".0]", "]"), (".0)", ")"))

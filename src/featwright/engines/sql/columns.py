@@ -15,6 +15,7 @@ from featwright.data.cells.notations import (
     PAIR_PARTS,
     WHOLE_EDGES,
     YEAR_MONTH,
+    YEAR_MONTH_DAY,
 )
 from featwright.data.cells.reading import BLANKS
 from featwright.data.links import Key, Link
@@ -208,8 +209,10 @@ def _timestamp(x: str, spec: ColumnSpec, translator: Translator) -> str:
     dialect = translator.dialect
     text = dialect.iso_text.format(x=x) or translator.cast(x, "TEXT")
     is_unix, codes = spec.reading.notation in UNIX_SCALES, spec.reading.missing
+    example = {YEAR_MONTH: "202311", YEAR_MONTH_DAY: "20231130"}.get(spec.reading.notation, "")
     is_month = spec.reading.notation == YEAR_MONTH
-    digits = "Unix times, " if is_unix else "months such as 202311, " if is_month else ""
+    spelling = f"{'months' if is_month else 'days'} such as {example}, " if example else ""
+    digits = "Unix times, " if is_unix else spelling
     wanted = f"{digits}dates or ISO text"
     failure = translator.failure(x, spec.cells_from, wanted, dialect.timestamp)
     # No database lets a column of numbers be cast to a date, even in a branch never taken.
@@ -224,12 +227,14 @@ def _timestamp(x: str, spec: ColumnSpec, translator: Translator) -> str:
     cases.append(
         f"WHEN {text} LIKE '____-__-__%' AND {is_wordless} THEN COALESCE({date}, {failure})"
     )
-    if is_month:
-        # A column of floats gives 202311.0 as its text.
+    if example:
+        day = "'-01'" if is_month else "'-' || SUBSTR(_fw_x, 7, 2)"
         first = translator.translate(
-            "SUBSTR(_fw_x, 1, 4) || '-' || SUBSTR(_fw_x, 5, 2) || '-01'", x=text
+            f"SUBSTR(_fw_x, 1, 4) || '-' || SUBSTR(_fw_x, 5, 2) || {day}", x=text
         )
-        is_spelt = f"({text} LIKE '______' OR {text} LIKE '______.0')"
+        # A column of floats gives 202311.0 as its text.
+        places = "_" * len(example)
+        is_spelt = f"({text} LIKE '{places}' OR {text} LIKE '{places}.0')"
         is_spelt += f" AND {_has_only(text, f'{_DIGITS}.', translator)}"
         cases.append(
             f"WHEN {is_spelt} THEN COALESCE({dialect.date.format(x=f'({first})')}, {failure})"
