@@ -147,3 +147,16 @@ def test_summaries_to_date_are_overwritten_and_fixed_traits_are_not():
     found = Database({"customers": customers, "orders": orders}).overwritten
     assert set(found) == {f"customers.{name}" for name in future}
     assert found["customers.value"] == "it follows the total units × price of orders up to today"
+
+
+def test_a_junction_table_takes_no_time_from_either_parent_and_leaves_them_theirs():
+    rng = np.random.default_rng(0)
+    enrolled, who = rng.integers(20, 100, 60), rng.integers(0, 60, 400)
+    tables = {
+        "members": {"id": range(60), "enrolled": days(enrolled)},
+        "clubs": {"id": range(8), "created_at": days(range(8))},
+        "member_clubs": {"member_id": np.arange(120) // 2, "club_id": np.arange(120) % 8},
+        "loans": {"member_id": who, "taken": days(enrolled[who] + rng.integers(0, 300, 400))},
+    }
+    database = Database({name: pd.DataFrame(table) for name, table in tables.items()})
+    assert database.times == {"members": "enrolled", "clubs": "created_at", "loans": "taken"}

@@ -169,9 +169,15 @@ class TimeFinder:
         own = {name: dates for name, dates in self._possible.items() if name not in self.given}
         for name, dates in own.items():
             if dates and name in self._lasting:
-                table, families = self._tables[name], list(self._event_families(name))
+                # The day that a club was founded says nothing of when a member joined it.
+                families = [
+                    family
+                    for when, family in self._event_families(name)
+                    if not (when.path and when.path[-1].parent in self._lasting)
+                ]
+                table = self._tables[name]
                 is_early = [
-                    all(_precedes(self._own_times(table, f, date), f) for _, f in families)
+                    all(_precedes(self._own_times(table, f, date), f) for f in families)
                     for date in dates
                 ]
                 early = [date for date, holds in zip(dates, is_early, strict=True) if holds]
