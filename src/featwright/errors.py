@@ -12,7 +12,12 @@ from typing import Any
 
 # scikit-learn wraps `transform`, and a pipeline calls it through joblib.
 _LIBRARIES = {"featwright", "sklearn", "joblib", "contextlib"}
-_PASSWORD = re.compile(r"(\w\w:/+[^\s:/@]*:)\S+(?=@)|([?&]\w*password=)[^\s&]+")
+# In a URL, or as a setting of a URL's query or of a libpq or ODBC connection string.
+_PASSWORD = re.compile(
+    r"(\w\w:/+[^\s:/@]*:)\S+(?=@)"
+    r"|((?:password|passwd|pwd)(?:=|%3D))(?:'(?:\\.|[^'])*'|\{[^}]*\}|[^\s&]+)",
+    re.IGNORECASE,
+)
 
 
 class FeatwrightError(Exception):

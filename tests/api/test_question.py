@@ -332,3 +332,60 @@ def test_a_damaged_lineage_is_refused(plan, tmp_path):
         path.write_text(json.dumps(saved | {"lineage": saved["lineage"] | {field: empty}}))
         with pytest.raises(FeatwrightError, match="is damaged"):
             Plan.load(path)
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "sqlite", "postgres"])
+def test_days_written_as_numbers_give_the_labels_and_features_of_dates(stored, kind):
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(0, 200, 300), "D")
+    loans = pd.DataFrame({"member": rng.integers(1, 30, 300), "loan_date": days})
+    numbers = loans.assign(loan_date=days.strftime("%Y%m%d").astype(int))
+    database, at = stored(kind, {"loans": numbers}), pd.Timestamp("2023-04-01")
+
+    def counts(members, start):
+        rows = loans[(days >= start) & (days < start + 30 * DAY)]
+        return [(rows["member"] == each).sum() for each in members]
+
+    question = Question(database, "loans.member", 'count_of(loans, next="30D")', at=[at])
+    X, y = question.training_rows()
+    assert y.tolist() == counts(X["member"], at)
+    fitted = Formulas({"recent": 'count_of(loans, within="30D")'}).fit(question)
+    for rows in (fitted.transform(X), fitted.plan_.apply(database, at)):
+        assert rows["recent"].tolist() == counts(X["member"], at - 30 * DAY)
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "sqlite", "postgres"])
+def test_a_declared_key_of_two_columns_is_named_as_the_missing_link(stored, kind):
+    database = stored(
+        kind,
+        {"members": pd.DataFrame({"id": [1, 2]})},
+        "CREATE TABLE loans (branch INT, seq INT, member_id INT, day DATE, "
+        "PRIMARY KEY (branch, seq))",
+        "CREATE TABLE items (branch INT, seq INT, "
+        "FOREIGN KEY (branch, seq) REFERENCES loans (branch, seq))",
+        "INSERT INTO loans VALUES (1, 1, 1, '2023-01-01'), (1, 2, 2, '2023-02-01'), "
+        "(2, 1, 1, '2023-03-01')",
+        "INSERT INTO items VALUES (1, 1), (2, 1)",
+    )
+    assert database.links["table"].tolist() == ["loans"]
+    with pytest.raises(FeatwrightError, match="from 'items' to 'loans' has 2 columns"):
+        Question(database, "members", 'count_of(items, next="7D")')
+
+
+def test_a_declared_parent_that_repeats_its_key_does_not_repeat_training_rows(stored):
+    database = stored(
+        "sqlite",
+        {"members": pd.DataFrame({"id": [1, 2, 2]})},
+        "CREATE TABLE loans (member_id INT REFERENCES members (id), day TEXT)",
+        "INSERT INTO loans VALUES (1, '2023-01-01'), (2, '2023-03-01')",
+    )
+    assert database.links.empty
+    with pytest.raises(FeatwrightError, match="remove any repeated rows"):
+        Question(database, "members", 'count_of(loans, next="7D")')
+
+
+def test_sqlite_names_a_date_that_it_cannot_read(stored):
+    loans = pd.DataFrame({"member": [1, 2, 1], "day": ["13/01/2023", "14/02/2023", "15/03/2023"]})
+    database = stored("sqlite", {"loans": loans})
+    with pytest.raises(FeatwrightError, match="cannot be read: Column day must hold dates"):
+        Question(database, "loans.member", 'count_of(loans, next="7D")').training_rows()

@@ -275,6 +275,8 @@ class Question(Public):
             )
         if table in routes.undated:
             raise InputError(database.dating.why_undated(table))
+        if reasons := database.key_finder.unfollowed(table, database.keys):
+            raise InputError(f"No link leads from {table!r} to {self.entity}. {reasons[0]}")
         parent = self.population.table.name
         raise InputError(
             f"No link leads from {table!r} to {self.entity}. `Database.links` and `featwright "

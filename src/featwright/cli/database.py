@@ -120,5 +120,7 @@ def _about(database: "Database", name: str) -> Iterator[tuple[str, str]]:
     for key in (key for key in database.keys if key.table == name):
         parent = f"{key.parent}.{key.parent_column}"
         yield f"{key.column} → {parent} ({key.source}, {key.matched:.1%} match)", ""
+    for reason in database.key_finder.unfollowed(name, database.keys):
+        yield reason, "yellow"
     for column, why in database.dating.overwritten(name).items():
         yield f"{column} is left out as overwritten: {why}", "yellow"

@@ -104,9 +104,19 @@ class KeyFinder:
             and max(_overlap(cells, table, column), _share_in(table.cells(column), cells)) >= 0.3
         ]
 
+    def unfollowed(self, table: str, links: list[ForeignKey]) -> list[str]:
+        """Say which of a table's keys of several columns no link stands for, and what to do."""
+        linked = {link.parent for link in links if link.table == table}
+        return [
+            f"The key from {table!r} to {key.parent!r} has {key.width} columns, and only keys of "
+            "one are followed. Combine them into one column, in a view of each table."
+            for key in self._declared
+            if key.table == table and key.parent and key.width > 1 and key.parent not in linked
+        ]
+
     @cached_property
     def _primary(self) -> dict[str, str]:
-        return {key.table: key.column for key in self._declared if key.parent is None}
+        return {k.table: k.column for k in self._declared if k.parent is None and k.width == 1}
 
     @cached_property
     def _declared(self) -> list[Declared]:
@@ -115,10 +125,13 @@ class KeyFinder:
     def _declared_links(self) -> Iterator[ForeignKey]:
         for key in self._declared:
             with suppress(InputError):  # its table or its column cannot be read
-                if key.parent:
+                if key.parent and key.width == 1:
                     child, parent = self._tables[key.table], self._tables[key.parent]
                     its = parent.column(key.parent_column or self._primary.get(parent.name, ""))
-                    yield self._tables.key(child, child.column(key.column), parent, its, "declared")
+                    ours = child.column(key.column)
+                    # SQLite takes any column for a parent, and a join would then repeat rows.
+                    if its == self._primary.get(parent.name) or parent.is_unique(its):
+                        yield self._tables.key(child, ours, parent, its, "declared")
 
     def _given(self, child: Table, column: str, target: str) -> ForeignKey:
         parent, its = self._tables.locate(target)
@@ -174,11 +187,15 @@ class KeyFinder:
     def _best(
         self, said: list[str], column: str, cells: pd.Series, child: Table | None
     ) -> Candidate | None:
+        # A key of several columns is no link, but still says which of two tables is the parent.
+        below = {
+            k.table for k in self._declared if child and k.width > 1 and k.parent == child.name
+        }
         hinted = [
             (_hint(said, Candidate(table, its), child), Candidate(table, its))
             for table in self._tables.values()
             for its in self._identities[table.name]
-            if (table, its) != (child, column)
+            if (table, its) != (child, column) and table.name not in below
         ]
         is_own = child is not None and column in self._identities[child.name]
         for hint in sorted(Hint, reverse=True):

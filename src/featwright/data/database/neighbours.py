@@ -100,6 +100,8 @@ class Neighbours:
             if name in dating.doubts:
                 warn_caller(message)
             yield message
+        for name in self.database.catalog:
+            yield from self.database.key_finder.unfollowed(name, self.database.keys)
         tables = filter(None, [main, *(step.table for step in self.routes.steps.values())])
         for table in dict.fromkeys(tables):
             for column, why in dating.overwritten(table).items():

@@ -1,5 +1,6 @@
 """Connect to whatever a user calls a database, and read the TOML file that corrects its guesses."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -46,7 +47,8 @@ def files_of(source: str | Path) -> list[Path]:
 
 
 def is_toml(source: object) -> bool:
-    return isinstance(source, str | PathLike) and str(source).lower().endswith(".toml")
+    is_path = isinstance(source, str | PathLike) and not is_url(source)
+    return is_path and str(source).lower().endswith(".toml")
 
 
 def connect_to(source: Any, schema: str | None) -> Connection:
@@ -72,6 +74,11 @@ def connect_to(source: Any, schema: str | None) -> Connection:
     if path.is_dir():
         return DuckDB(label, None, _opened(_files_in(path)))
     if not path.is_file():
+        if re.search(r":.*@|\w=", label):  # it may hold a password, so it is not repeated
+            raise InputError(
+                "The database is no file or folder. For a server, give a URL such as "
+                "postgresql://user@host/name."
+            )
         raise InputError(f"There is no file or folder {label}.")
     if not (kind := database_in(path)):
         raise InputError(

@@ -38,8 +38,9 @@ class Population:
             raise InputError(f"Table {name!r} has no rows.")
         if not (key := named or identity or next(linked, None)):
             raise InputError(
-                f"No column tells the rows of {name!r} apart, so they are no entities. If one of "
-                f'its columns names them, give that, as in "{name}.customer".'
+                f"No column tells the rows of {name!r} apart, since each has repeats or blanks. An "
+                "entity needs a key of one column: remove any repeated rows in a view, or name "
+                f'the column whose values are the entities, as in "{name}.customer".'
             )
         self.key, self.is_listed = key, named in (None, identity)
         if self.is_listed and name in database.dating.doubts:

@@ -27,15 +27,24 @@ _UNREAD = re.compile(r"BLOB|BYTEA|JSON|STRUCT|MAP\(|UNION|ARRAY|\[|GEOM|INTERVAL
 _CONNECT_SECONDS = 10
 # How DuckDB says that this process has a file open already.
 _OPEN_HERE = "file handle conflict"
+# SQLite has no function that raises an error, so a query passes its message off as a JSON path.
+_SQLITE_FAILURE = re.compile(r"(?:JSON path error near|bad JSON path:) '(.*)'", re.DOTALL)
+_SECRET = re.compile(r"password|passwd|pwd", re.IGNORECASE)
+_SETTING_IN_NAME = re.compile(rf"(?:{_SECRET.pattern})\s*=", re.IGNORECASE)
 
 
 class Declared(NamedTuple):
-    """A primary key, or with a `parent` a foreign key. Keys of several columns are not listed."""
+    """A primary key, or with a `parent` a foreign key.
+
+    Attributes:
+        width: The number of its columns. Only one of them is named.
+    """
 
     table: str
     column: str
     parent: str | None
     parent_column: str | None
+    width: int
 
 
 class Connection(ABC):
@@ -115,8 +124,8 @@ class DuckDB(Connection):
     dialect = "duckdb"
     _KEYS = (
         "SELECT table_name, constraint_column_names[1], referenced_table, "
-        "referenced_column_names[1] FROM duckdb_constraints() WHERE schema_name = {schema} "
-        "AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY') AND len(constraint_column_names) = 1"
+        "referenced_column_names[1], len(constraint_column_names) FROM duckdb_constraints() "
+        "WHERE schema_name = {schema} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')"
     )
     _ITEMS = "SELECT UNNEST(CAST(CAST({array} AS JSON) AS {type}[]))"
 
@@ -178,11 +187,11 @@ class SQLite(Connection):
         "AND m.name NOT GLOB 'sqlite_*' ORDER BY m.name, c.cid"
     )
     _KEYS = (
-        f"SELECT m.name, MAX(c.name), NULL, NULL {_TABLES} WHERE m.type = 'table' AND c.pk "
-        "GROUP BY m.name HAVING COUNT(*) = 1 UNION ALL "
-        'SELECT m.name, k."from", k."table", k."to" '
+        f"SELECT m.name, MAX(c.name), NULL, NULL, COUNT(*) {_TABLES} "
+        "WHERE m.type = 'table' AND c.pk GROUP BY m.name UNION ALL "
+        'SELECT m.name, k."from", k."table", k."to", COUNT(*) '
         "FROM sqlite_master AS m, pragma_foreign_key_list(m.name) AS k "
-        "GROUP BY m.name, k.id HAVING COUNT(*) = 1"
+        "GROUP BY m.name, k.id"
     )
     _ITEMS = "SELECT value FROM json_each({array})"
 
@@ -199,7 +208,8 @@ class SQLite(Connection):
                 cursor = database.execute(sql)
                 return _of_rows([each[0] for each in cursor.description], cursor.fetchall())
         except sqlite3.Error as error:
-            raise InputError(f"{self.label} cannot be read: {error}") from error
+            reason = failure[1] if (failure := _SQLITE_FAILURE.fullmatch(str(error))) else error
+            raise InputError(f"{self.label} cannot be read: {reason}") from error
 
     def _other_schemas(self) -> str:
         return "."
@@ -216,12 +226,13 @@ class PostgreSQL(Connection):
         "AND has_column_privilege(c.oid, a.attnum, 'SELECT') ORDER BY c.relname, a.attnum"
     )
     _KEYS = (
-        "SELECT c.relname, a.attname, p.relname, b.attname FROM pg_constraint AS k "
+        "SELECT c.relname, a.attname, p.relname, b.attname, cardinality(k.conkey) "
+        "FROM pg_constraint AS k "
         "JOIN pg_class AS c ON c.oid = k.conrelid JOIN pg_namespace AS n ON n.oid = c.relnamespace "
         "JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum = k.conkey[1] "
         "LEFT JOIN pg_class AS p ON p.oid = k.confrelid "
         "LEFT JOIN pg_attribute AS b ON b.attrelid = p.oid AND b.attnum = k.confkey[1] "
-        "WHERE n.nspname = {schema} AND cardinality(k.conkey) = 1 "
+        "WHERE n.nspname = {schema} "
         "AND (k.contype = 'p' OR k.contype = 'f' AND p.relnamespace = n.oid)"
     )
     _ITEMS = "SELECT CAST(value AS {type}) FROM json_array_elements_text({array})"
@@ -260,7 +271,9 @@ def parse_url(url: Any) -> Any:
         parsed = sqlalchemy.make_url(url)
     except (sqlalchemy.exc.ArgumentError, ValueError):
         parsed = None
-    if parsed is None or "@" in f"{parsed.host}{parsed.database if parsed.host else ''}":
+    # Part of a password must not be taken for the host or the name, which messages repeat.
+    address = f"{parsed.host}{parsed.database if parsed.host else ''}" if parsed else ""
+    if parsed is None or "@" in address or _SETTING_IN_NAME.search(address):
         raise InputError(
             "The database's URL cannot be read. Write it as postgresql://user@host/name, with "
             "%40 for any @ in a password."
@@ -270,7 +283,7 @@ def parse_url(url: Any) -> Any:
 
 def public_url(url: Any) -> str:
     """Spell a SQLAlchemy URL without its password."""
-    query = {name: value for name, value in url.query.items() if "password" not in name.lower()}
+    query = {name: value for name, value in url.query.items() if not _SECRET.search(name)}
     parts = url.drivername, url.username, None, url.host, url.port, url.database, query
     return str(url.create(*parts).render_as_string())
 
