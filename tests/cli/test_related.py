@@ -111,3 +111,20 @@ def test_a_date_that_dates_the_key_is_not_drafted_as_the_time(tmp_path):
     draft = draft_related(tmp_path, "main.csv")
     assert tomllib.loads(draft)["orders"]["time"] == "ordered_at"
     assert '# Or is its time "returned_at"?' in draft and "since" not in draft
+
+
+def test_the_draft_follows_keys_of_other_names_and_no_ids_that_overlap_by_chance(tmp_path):
+    tables = {
+        "members": {"id": range(20), "y": 1.5},
+        "loans": {"id": range(60), "member_id": np.arange(60) % 20, "book_id": np.arange(60) % 15},
+        "books": {"id": range(15), "pages": np.arange(15) * 7.5},
+        "visits": {"id": np.arange(40) % 20, "minutes": np.arange(40) / 3},
+    }
+    for name, table in tables.items():
+        pd.DataFrame(table).to_csv(tmp_path / f"{name}.csv", index=False)
+    (path := tmp_path / "related.toml").write_text(draft_related(tmp_path, "members.csv"))
+    assert {each.name: (each.parent, *each.keys) for each in read_related(path)} == {
+        "loans": (None, ("id", "member_id")),
+        "books": ("loans", ("book_id", "id")),
+        "visits": (None, ("id", "id")),
+    }

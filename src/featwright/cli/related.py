@@ -2,16 +2,13 @@
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from featwright.data.database import Database
 from featwright.data.database.opening import files_of, is_database
 from featwright.data.files import SUFFIXES, ReadOptions
-from featwright.data.keys import key_codes
 from featwright.data.links import Links
 from featwright.data.related import Related
 from featwright.data.sources import open_source, open_sources
@@ -22,10 +19,8 @@ from featwright.plan.value import PlanValue
 
 _KEYS = ("file", "on", "time", "parent", "planned")
 _EXAMPLE = '[orders]\nfile = "orders.csv"\non = "customer"\ntime = "ordered_at"'
-# A column that two tables share is a key if it has this many values, and this share of them match.
-_FEWEST_KEYS, _MATCHING = 10, 0.5
-# An event's time differs within this share of the keys, and is blank on less than the second.
-_VARYING, _OFTEN_BLANK = 0.05, 0.05
+# A column that two tables share is a key if it has this many values.
+_FEWEST_KEYS = 10
 
 
 def read_related(path: Path) -> list[Related]:
@@ -93,24 +88,26 @@ def draft_related(folder: Path, main: str | None) -> str:
         raise InputError(f"{folder} has {len(files)} tables, and linking needs two.")
     if main is None or Path(main).name not in files:
         raise InputError(f"Say which table has the target with --main: {', '.join(files)}.")
-    frames = {name: open_source(name, path).sample.frame for name, path in files.items()}
+    database = Database({name: open_source(name, p).sample.frame for name, p in files.items()})
     linked = [Path(main).name]
     sections = [f"# Drafted for {_toml_string(linked[0])}. Check each key and each time."]
     for parent in linked:
-        for name, key in _children(parent, frames, linked):
+        for name in [each for each in files if each not in linked]:
+            if not (key := _key_between(database, parent, name)):
+                continue
             linked.append(name)
-            dates = _event_dates(frames[name], key)
-            settings = {
-                "file": name,
-                "on": key,
-                "time": next(iter(dates), None),
-                "parent": None if parent == linked[0] else _stem(parent),
-            }
-            lines = (
-                f"{setting} = {_toml_string(value)}" for setting, value in settings.items() if value
-            )
-            others = [f"# Or is its time {_toml_string(each)}?" for each in dates[1:]]
-            sections.append("\n".join([f"[{_toml_key(_stem(name))}]", *lines, *others]))
+            theirs, ours = key
+            on = f"{{ {_toml_key(theirs)} = {_toml_string(ours)} }}"
+            dates = list(map(_toml_string, database.dating.choices(name, ours)))
+            lines = [
+                f"[{_toml_key(_stem(name))}]",
+                f"file = {_toml_string(name)}",
+                f"on = {_toml_string(ours) if theirs == ours else on}",
+                *(f"time = {each}" for each in dates[:1]),
+                *([f"parent = {_toml_string(_stem(parent))}"] if parent != linked[0] else []),
+                *(f"# Or is its time {each}?" for each in dates[1:]),
+            ]
+            sections.append("\n".join(lines))
     sections += (
         f"# {_toml_string(name)} shares no key with the others."
         for name in files
@@ -119,42 +116,29 @@ def draft_related(folder: Path, main: str | None) -> str:
     return "\n\n".join(sections)
 
 
-def _event_dates(frame: pd.DataFrame, key: str) -> list[str]:
-    """The dates that could say when a row became known, the likeliest first.
-
-    One that is the same on all of a key's rows, such as a customer's first day, dates the key.
-    Of the rest, the time is seldom blank.
-    """
-    dates = [name for name in frame if frame[name].dtype.kind == "M" and name != key]
-    repeated = frame[frame.duplicated(key, keep=False)]
-    if len(repeated):
-        varies = repeated.groupby(key)[dates].nunique().gt(1).mean()
-        dates = [name for name in dates if varies[name] > _VARYING]
-    else:  # a row for each key is dated by its own first day, and by nothing that follows later
-        dates = [name for name in dates if frame[name].notna().mean() > 0.5]
-    return sorted(dates, key=lambda name: frame[name].isna().mean() > _OFTEN_BLANK)
-
-
-def _children(
-    parent: str, frames: Mapping[str, pd.DataFrame], linked: list[str]
-) -> Iterator[tuple[str, str]]:
-    for name, frame in frames.items():
-        shared = [] if name in linked else frame.columns.intersection(frames[parent].columns)
-        counts = {
-            column: _keys_in_common(frames[parent][column], frame[column]) for column in shared
-        }
-        if any(counts.values()):
-            yield name, max(counts, key=counts.__getitem__)
-
-
-def _keys_in_common(theirs: pd.Series, ours: pd.Series) -> int:
-    is_measure = ours.dtype.kind == "M" or (ours.dtype.kind == "f" and (ours.dropna() % 1).any())
-    above, below = (
-        set(c) - {-1} for c in key_codes([theirs], [ours], ["digits"], (len(theirs), len(ours)))
-    )
-    count, fewer = len(above & below), min(len(above), len(below))
-    has_enough = count >= _FEWEST_KEYS or theirs.is_unique or ours.is_unique
-    return count if has_enough and count >= _MATCHING * fewer and not is_measure else 0
+def _key_between(database: Database, parent: str, name: str) -> tuple[str, str] | None:
+    """The parent's column and this table's: by a link either way, or else by a shared name."""
+    for key in database.keys:
+        if (key.parent, key.table) == (parent, name):
+            return key.parent_column, key.column
+        if (key.table, key.parent) == (parent, name):
+            return key.column, key.parent_column
+    above = database.catalog[parent]
+    is_alone = not any(name in (key.table, key.parent) for key in database.dating.keys)
+    shared = [
+        (column, its)
+        for column in above.columns
+        for table, its in database.key_finder.namesakes(
+            column, above.cells(column), even_id=is_alone
+        )
+        if table.name == name
+        and (
+            above.cells(column).nunique() >= _FEWEST_KEYS
+            or above.is_unique(column)
+            or table.is_unique(its)
+        )
+    ]
+    return max(shared, key=lambda pair: above.cells(pair[0]).nunique(), default=None)
 
 
 def _stem(name: str) -> str:

@@ -93,14 +93,18 @@ class KeyFinder:
         """What a column from outside the database refers to."""
         return self._best(words(name), name, cells, None) if _may_be_key(cells) else None
 
-    def namesakes(self, name: str, cells: pd.Series) -> list[Candidate]:
-        """The columns that hold the same key under the same name, though no table lists it."""
+    def namesakes(self, name: str, cells: pd.Series, *, even_id: bool = False) -> list[Candidate]:
+        """The columns that hold the same key under the same name, though no table lists it.
+
+        Args:
+            even_id: Whether a bare name such as id counts, which tables often share by chance.
+        """
         return [
             Candidate(table, column)
             for table in self._tables.values()
             for column in self._possible_keys[table.name]
             if fold(column) == fold(name)
-            and fold(name) not in _ID_WORDS
+            and (even_id or fold(name) not in _ID_WORDS)
             and max(_overlap(cells, table, column), _share_in(table.cells(column), cells)) >= 0.3
         ]
 

@@ -84,6 +84,20 @@ class TimeFinder:
         """The tables with several dates of which any could be the time."""
         return {name: dates for name, dates in self._own.items() if len(dates) > 1}
 
+    def choices(self, name: str, key: str) -> list[str]:
+        """The dates to offer as the time of a table joined by `key`, the likeliest first."""
+        table, time = self._tables[name], self.times.get(name)
+        if time and time.path:
+            return []
+        likely = [time.column] if time else self.doubts.get(name, [])
+        if table.is_unique(key):  # a row for each key is dated by nothing that follows later
+            others = [
+                each for each in table.dates if len(table.cells(each)) > len(table.spread) / 2
+            ]
+        else:
+            others = [each for each in table.dates if not _dates_the_key(table, each, key)]
+        return [each for each in dict.fromkeys([*likely, *others]) if each != key]
+
     def why_undated(self, table: str) -> str:
         """Say why a table has no time, and ask for it."""
         if dates := self.doubts.get(table):
