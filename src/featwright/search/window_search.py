@@ -113,8 +113,13 @@ def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[For
     start, problem = selection.best.feature_set, cache.problem
     there = (*start.features, *problem.data.kept)
     left = [each for each in problem.space.windows if each not in there]
-    priors = {each: _prior(each, cache.values(each), problem) for each in left}
-    room = min(thresholds.MOST_WINDOWS, problem.space.max_features - len(start.features))
+    factors = {
+        each: _prior(each, cache.values(each), problem) ** thresholds.PRIOR_POWER
+        * (thresholds.SURE_BONUS if each in sure else 1.0)
+        for each in left
+    }
+    places = problem.space.max_features - len(start.features)
+    room = min(thresholds.MOST_WINDOWS, places)
     least = thresholds.WORTH_A_PLACE + thresholds.LUCKY_ROWS / cache.rows
     trials = selection.attempt([replace(start, features=(*start.features, *left))])
     for count, floor in ((4 * room, 0.0), (2 * room, 0.0), (room + 3, 0.0), (room, least)):
@@ -123,20 +128,16 @@ def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[For
         unexplained = _unexplained(selection, trials[0])
         # The model's whole gain, as a likelihood. Where it has hardly any, the shares still rank.
         gain = max(-np.log(unexplained), 0.02)
-        merits = {
-            each: gain * trials[0].importance[each] * priors[each] ** thresholds.PRIOR_POWER
-            for each in left
-        }
+        merits = {each: gain * trials[0].importance[each] * factors[each] for each in left}
         merits = {each: merit for each, merit in merits.items() if each in sure or merit > floor}
-        left = _most_telling(cache, merits, sure, thresholds.NOVELTY * unexplained, count)
+        left = _most_telling(cache, merits, thresholds.NOVELTY * unexplained, count)
+        left = left[:places] if floor else left
         trials = selection.attempt([replace(start, features=(*start.features, *left))])
     if 0 < len(sure) < thresholds.MOST_SURE:
         # The regression needed only these, so the rest may be merely standing in for them.
         few = [each for each in left if each in sure or not windows_in([each])]
         for trial in selection.attempt([replace(start, features=(*start.features, *few))]):
-            if not any(
-                selection.beats(t, trial, thresholds.EVIDENCE_BESIDE_WINDOWS) for t in trials
-            ):
+            if not any(selection.beats(t, trial, thresholds.EVIDENCE_FOR_MORE) for t in trials):
                 trials = [trial]
     if selection.consider(trials) and problem.model.family != "linear":
         selection.settled = [each for each in left if windows_in([each])]
@@ -152,25 +153,24 @@ def _unexplained(selection: Selection, trial: Trial) -> float:
 def _most_telling(
     cache: FormulaCache,
     merits: Mapping[Formula, float],
-    sure: Sequence[Formula],
     novel: float,
     most: int,
 ) -> list[Formula]:
     """Pick by merit, which counts in full only for what those picked so far do not foretell.
 
     Args:
-        sure: These are picked next after the best, unless they are its twins.
         novel: The share of a formula's variance that must be its own, to count in full.
+        most: How many windows to pick. The few other formulas are not counted.
     """
     formulas, worth = list(merits), np.array(list(merits.values())) + 1e-12
     if not formulas:
         return []
     ranks = standardised(np.array([cache.positions(each) for each in formulas], float))
-    own, is_sure = ranks @ ranks.T / cache.rows, np.array([each in sure for each in formulas])
+    own = ranks @ ranks.T / cache.rows
     picks: list[Formula] = []
-    while len(picks) < most:
+    while sum(bool(windows_in([each])) for each in picks) < most:
         novelty = (own.diagonal() / novel).clip(max=1)
-        scores = worth * novelty + (worth.max() * is_sure if picks else 0.0)
+        scores = worth * novelty
         scores[novelty < thresholds.LEAST_NOVELTY] = 0.0
         if scores[best := int(scores.argmax())] <= 0:
             break
