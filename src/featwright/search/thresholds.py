@@ -38,11 +38,11 @@ PATTERN_BONUS, TWIST, PRIOR_POWER = 1.35, 0.85, 4
 WORTH_A_STEP, WORTH_A_PLACE, SURE_WINDOW, MOST_SURE, SURE_BONUS = 0.0005, 0.001, 0.001, 3, 1.5
 # To the second, luck adds as much as this many rows hold; to the third, the best of many, far more.
 LUCKY_ROWS, LUCKY_ROWS_OF_MANY = 2, 20
-# Where fewer are sure, further windows must help the model by this many standard errors.
-EVIDENCE_FOR_MORE = 2.0
 # A window counts in full if the others leave this much of its variance, for each share of the
 # target's that the model leaves. With under the second share of that, it is a twin.
 NOVELTY, LEAST_NOVELTY = 0.6, 0.025
+# It counts this many times for each window of the same column that is kept already.
+SAME_COLUMN = 0.5
 # The most that are kept, and the most features in all, apart from the user's own formulas.
 MOST_WINDOWS, MOST_WITH_WINDOWS = 8, 12
 # The share of a time limit that the regression leaves to the model.
@@ -100,7 +100,7 @@ FEW_PLACES = 3
 # graph or the user gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
 # Beside windows it needs more, since one period's rows rise and fall together.
-EVIDENCE_BESIDE_WINDOWS = 1.5
+EVIDENCE_BESIDE_WINDOWS = 2.0
 # It must also cut the error by this share, times the user's `interpretability` up to the second
 # figure, times the square of what its readability lacks: by default 0.02% at 0.9, and 0.5% at 0.5.
 PRICE_OF_OBSCURITY, MOST_PRICED = 1.0, 0.04

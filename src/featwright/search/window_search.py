@@ -12,7 +12,7 @@ import numpy as np
 from featwright.formulas import Column, Evaluator, Formula, kind_of, windows_in
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST
-from featwright.kinds import Kind, Values
+from featwright.kinds import Floats, Kind, Values
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
@@ -93,16 +93,24 @@ def _prior(formula: Formula, values: Values, problem: Problem) -> float:
     """A factor on a candidate's gain, for how likely that is to hold on later rows.
 
     What grows with time, as a total of all history does, soon leaves the range that was learnt.
+    What was once blank tells a tree the time.
     """
     assert problem.windows is not None
     prior, times = problem.windows.prior(formula), problem.data.times
-    if times is None or values.dtype == object or np.isnan(values).all():
+    if times is None or values.dtype == object:
         return prior
-    rows = np.flatnonzero(~np.isnan(values))
-    rows = rows[:: len(rows) // 1000 + 1]
-    pair = values[rows], times[rows]
+    is_blank = np.isnan(values)
+    drift = max(_agreement(values[~is_blank], times[~is_blank]), _agreement(1.0 * is_blank, times))
+    return prior * (1 - drift) ** 2
+
+
+def _agreement(first: Floats, second: Floats) -> float:
+    """Their squared rank correlation, on some of the rows."""
+    if not len(first):
+        return 0.0
+    pair = (each[:: len(first) // 1000 + 1] for each in (first, second))
     ranks = standardised(np.array([np.searchsorted(np.sort(each), each) for each in pair], float))
-    return prior * (1 - float(np.mean(ranks[0] * ranks[1])) ** 2) ** 2
+    return float(np.mean(ranks[0] * ranks[1])) ** 2
 
 
 def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[Formula]) -> None:
@@ -137,7 +145,9 @@ def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[For
         # The regression needed only these, so the rest may be merely standing in for them.
         few = [each for each in left if each in sure or not windows_in([each])]
         for trial in selection.attempt([replace(start, features=(*start.features, *few))]):
-            if not any(selection.beats(t, trial, thresholds.EVIDENCE_FOR_MORE) for t in trials):
+            if not any(
+                selection.beats(t, trial, thresholds.EVIDENCE_BESIDE_WINDOWS) for t in trials
+            ):
                 trials = [trial]
     if selection.consider(trials) and problem.model.family != "linear":
         selection.settled = [each for each in left if windows_in([each])]
@@ -167,6 +177,7 @@ def _most_telling(
         return []
     ranks = standardised(np.array([cache.positions(each) for each in formulas], float))
     own = ranks @ ranks.T / cache.rows
+    read = [{field for w in windows_in([each]) for field in w.operands} for each in formulas]
     picks: list[Formula] = []
     while sum(bool(windows_in([each])) for each in picks) < most:
         novelty = (own.diagonal() / novel).clip(max=1)
@@ -175,6 +186,8 @@ def _most_telling(
         if scores[best := int(scores.argmax())] <= 0:
             break
         picks.append(formulas[best])
+        # A column may change its meaning one day, so the plan should not rest on it alone.
+        worth *= [thresholds.SAME_COLUMN if each & read[best] else 1.0 for each in read]
         own = own - np.outer(own[best], own[best]) / own[best, best]
     return picks
 

@@ -182,6 +182,8 @@ def read_window_patterns(graph: Graph) -> tuple[Formula, ...]:
             except InputError as error:
                 raise graph.error(node, f"in its window: {error}") from None
             read = {(each.table, each.column) for each in windows_in(templates[-1:])}
+            if any(each.where or each.via or each.ago for each in windows_in(templates[-1:])):
+                raise graph.error(node, "its window takes no where=, via= or ago=")
             if not read or not read <= {("events", name) for name in (None, "amount", "level")}:
                 raise graph.error(
                     node, "its window must read events, events.amount or events.level"

@@ -16,7 +16,7 @@ def first_looks(events: Events) -> Iterator[Formula]:
         if events.above:
             yield call("divide", events.count, events.above)
     for measure in events.measures:
-        yield replace(measure.mean, half_life=next(iter(measure.rhythm.spans[-2:]), None))
+        yield replace(measure.mean, half_life=next(iter(measure.rhythm.spans), None))
     for name in events.labels:
         yield replace(events.count, statistic="distinct_of", column=name)
 
@@ -31,7 +31,7 @@ def second_looks(events: Events) -> Iterator[Formula]:
 
 def _looks_at(measure: Measure) -> Iterator[Formula]:
     mean, rhythm = measure.mean, measure.rhythm
-    yield from (replace(mean, half_life=span) for span in rhythm.spans[:1])
+    yield from (replace(mean, half_life=span) for span in rhythm.spans[-2:-1])
     yield mean
     if rhythm.spans:
         yield latest(mean)
@@ -70,7 +70,9 @@ def _bindings(events: Events, template: Formula) -> Iterator[Formula]:
     if "amount" in roles:
         choices = [each for each in measures if each.is_flow and events.are_counted]
     elif roles:
-        choices = measures
+        # Of a flag or a category, only the mean says anything: it is a share.
+        is_mean = isinstance(template, Window) and template.statistic == "mean_of"
+        choices = events.measures if is_mean else measures
     for measure in choices:
         if formula := _filled(template, events, measure):
             yield formula
@@ -96,6 +98,8 @@ def _filled(part: Formula, events: Events, measure: Measure | None) -> Formula |
 
     return replace(
         part,
+        statistic="share_of" if measure and measure.mean.where else part.statistic,
+        where=measure.mean.where if measure else (),
         table=events.count.table,
         by=events.count.by,
         column=measure.mean.column if measure and part.column else None,
