@@ -76,23 +76,27 @@ class Task:
         )
 
 
-def ours(task: Task, split: protocol.Split) -> dict[str, Any]:
-    entry, tables = task.entry, None
+def search_for(task: Task, seed: int, output: str = "table") -> FeatureSearch:
+    entry = task.entry
     if "related" in entry:
         related = [
             Related(e["name"], task.read(e), on=e["on"], time=e["time"], parent=e["parent"])
             for e in entry["related"]
         ]
-        sources: dict[str, Any] = {"related": related}
+        settings: dict[str, Any] = {"related": related}
     else:
-        sources = {"past": Past(entry["by"], horizon=entry["horizon"], outcomes=entry["outcomes"])}
-        tables = {"past": task.read(entry)}
+        settings = {"past": Past(entry["by"], horizon=entry["horizon"], outcomes=entry["outcomes"])}
     if entry["time"]:
-        sources["label_span"] = entry["horizon"]
+        settings |= {"time": entry["time"], "label_span": entry["horizon"]}
     ids = {name: {"kind": "id"} for name in entry["ids"]}
-    search = FeatureSearch(
-        task=entry["task"], time=entry["time"], columns=ids, output="table", verbose=0, **sources
+    return FeatureSearch(
+        task=entry["task"], columns=ids, output=output, random_state=seed, verbose=0, **settings
     )
+
+
+def ours(task: Task, split: protocol.Split, seed: int) -> dict[str, Any]:
+    search = search_for(task, seed)
+    tables = None if "related" in task.entry else {"past": task.read(task.entry)}
     started = time.perf_counter()
     made = search.fit_transform(split.train, split.y_train), search.transform(split.test, tables)
     return {
@@ -127,6 +131,7 @@ def main() -> None:
     parser.add_argument("suite")
     parser.add_argument("--peers", nargs="+", choices=WORKERS, default=[])
     parser.add_argument("--only", nargs="+", default=[], metavar="TASK")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--limit", type=float, default=1800, help="seconds for a peer on a split")
     args, ledger, runs = parser.parse_args(), Ledger("other_rows"), []
     warnings.simplefilter("ignore")
@@ -134,13 +139,13 @@ def main() -> None:
     entries = protocol.index(args.data, args.suite)
     for name in args.only or entries:
         task = Task(args.data, entries[name])
-        methods = {"featwright": ours} | {
-            peer: partial(theirs, peer=peer, limit=args.limit)
+        methods = {("featwright", seed): partial(ours, seed=seed) for seed in args.seeds} | {
+            (peer, 0): partial(theirs, peer=peer, limit=args.limit)
             for peer in filter(task.suits, args.peers)
         }
         for number, split in enumerate(task.splits()):
-            for who, method in methods.items():
-                key = {"task": name, "split": number, "who": who}
+            for (who, seed), method in methods.items():
+                key = {"task": name, "split": number, "who": who, "seed": seed}
                 with threadpool_limits(1):
                     runs.append(ledger.run(key, partial(method, task, split)))
     figures = ["error_cut", "features", "seconds"]

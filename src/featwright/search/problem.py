@@ -51,7 +51,7 @@ class Effort:
     extra_rounds: int = 0  # beyond max_order
     longest: int = 17  # the size of the longest formula that the search builds
     outer_folds: int = 4  # the most times that validation repeats the search
-    windows: int = 200  # those that a search starts from, unless there are more columns
+    windows: int = 300  # those that a search starts from, unless there are more columns
     refinements: int = 2  # the times that the neighbours of the best windows are tried
     finalists: int = 8  # the candidates that get a second look, for each pick
     worth_a_round: float = 0.0  # the share of the error that a round must cut to earn another

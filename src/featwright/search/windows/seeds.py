@@ -70,9 +70,9 @@ def _bindings(events: Events, template: Formula) -> Iterator[Formula]:
     if "amount" in roles:
         choices = [each for each in measures if each.is_flow and events.are_counted]
     elif roles:
-        # Of a flag or a category, only the mean says anything: it is a share.
-        is_mean = isinstance(template, Window) and template.statistic == "mean_of"
-        choices = events.measures if is_mean else measures
+        # A flag or a category is too coarse for a short span, so gets only a mean that decays.
+        decays = isinstance(template, Window) and template.half_life
+        choices = events.measures if decays else measures
     for measure in choices:
         if formula := _filled(template, events, measure):
             yield formula
