@@ -13,9 +13,12 @@ from featwright.api.preparation import prepare
 from featwright.api.settings import Settings, TaskSettings
 from featwright.api.splitting import choice, trials
 from featwright.api.splitting.group_leakage import likely_owners
+from featwright.api.splitting.label_span import overlap_of
 from featwright.api.task import Task
 from featwright.errors import LeakWarning
+from featwright.formulas import Target
 from featwright.search import validation
+from featwright.search.dataset import Dataset
 from featwright.search.screening.residuals import design_effect, target_view
 
 silent = pytest.mark.filterwarnings("error::featwright.FeatwrightWarning")
@@ -186,6 +189,17 @@ def test_screening_counts_copies_once():
     y[:50], copies = 2.0, np.maximum(np.arange(len(data)), 49)
     clumped = replace(data, target=replace(data.target, values=y), copies=copies)
     assert design_effect(target_view(clumped), clumped) < 1.1
+
+
+def test_a_season_that_all_entities_share_is_no_label_span():
+    rng = np.random.default_rng(0)
+    times, owners = np.sort(rng.uniform(0, 365, 8000)), rng.integers(60, size=8000)
+    waves = np.sin(times / 10 + rng.uniform(0, 7, (2, 60))[:, owners] * [[0], [1]])
+    shared, own = (
+        overlap_of(Dataset({}, {}, Target(y), times=times), owners)
+        for y in waves + rng.normal(0, 0.5, 8000)
+    )
+    assert shared is None and 10 < own.span < 60
 
 
 def drifting(rows=1500, drift=0.2):

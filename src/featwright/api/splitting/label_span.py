@@ -14,11 +14,13 @@ from scipy.stats import rankdata
 
 from featwright.api.splitting.value import Splitting
 from featwright.data.timing import as_span
+from featwright.formulas import group_codes
 from featwright.kinds import Floats, Indices
 from featwright.search.dataset import Dataset
-from featwright.search.folds import Folds
+from featwright.search.folds import Folds, time_blocks
 
 _MOST_ROWS, _MOST_LAGS, _FEWEST_PAIRS = 60_000, 40, 50
+_ROWS_OF_A_PERIOD, _OWNERS_OF_A_PERIOD = 20, 10
 # Targets overlap if neighbours differ by less than this share of what distant rows do, and by so
 # many standard errors less.
 _ALIKE, _EVIDENCE = 0.9, 3.0
@@ -99,8 +101,10 @@ def _variogram(data: Dataset, entities: Indices) -> tuple[Floats, Floats, Floats
     rows = rows[np.lexsort((data.times[rows], entities[rows]))]
     times, owners = data.times[rows], entities[rows]
     y = data.truth[rows] if data.class_count else rankdata(data.truth[rows], axis=0)
-    if len(np.unique(times)) * 10 <= len(rows):  # what all entities share is a season, not overlap
-        y = y - pd.DataFrame(y).groupby(times).transform("mean").to_numpy()
+    periods = time_blocks(times, max(len(rows) // _ROWS_OF_A_PERIOD, 1))
+    if group_codes([periods, owners]).max() + 1 >= _OWNERS_OF_A_PERIOD * len(np.unique(periods)):
+        # What all entities share is a season, and no overlap.
+        y = y - pd.DataFrame(y).groupby(periods).transform("mean").to_numpy()
     gaps = np.diff(times)[np.diff(owners) == 0]
     if not (gaps > 0).any():
         return np.empty(0), np.empty(0), np.empty(0), 0.0

@@ -11,7 +11,7 @@ from featwright.data.links import Link, kind_of_window
 from featwright.data.names import names_a_key
 from featwright.data.related import LinkedTables
 from featwright.engines.timeline import Scope
-from featwright.formulas import OPERATORS, Call, Column, Formula, group_codes, operator_names
+from featwright.formulas import OPERATORS, Call, Column, Formula, group_codes, operator_names, size
 from featwright.formulas.window import ARITHMETIC, PAST, STATISTICS, Condition, Field, Window
 from featwright.kinds import Kind
 from featwright.knowledge import Understanding, understand
@@ -20,7 +20,8 @@ from featwright.search.windows.rhythm import Rhythm, rhythm_of
 
 # A category's commonest values get a condition each, if they are on this share of the rows.
 _MOST_LEVELS, _COMMON = 4, 0.02
-_MOST_PRODUCTS = 3
+# Arithmetic inside a window must be short, to be read at a glance.
+_MOST_PRODUCTS, _LONGEST_PRODUCT = 3, 5
 _ROWS_TO_UNDERSTAND, _ROWS_TO_COUNT = 1000, 50_000
 # The graph's classes whose values cannot be added up, beyond those that its rules forbid.
 _LEVELS = {"Rate", "Ratio", "Temperature", "UnitPrice", "Age", "Year", "Coordinate"}
@@ -198,7 +199,8 @@ class Survey:
                 and operator_names([value]) <= ARITHMETIC
             ):
                 mean = replace(count, statistic="mean_of", column=value)
-                if numbers.issuperset(each.column for each in mean.operands):
+                is_short = size(value) <= _LONGEST_PRODUCT
+                if is_short and numbers.issuperset(each.column for each in mean.operands):
                     found.append(Measure(mean, rhythm, self._is_flow(table, formula)))
         return found[:_MOST_PRODUCTS]
 
