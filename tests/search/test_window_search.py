@@ -108,8 +108,8 @@ def test_last_weeks_planned_price_is_known_four_weeks_ahead():
 def test_a_past_without_the_planned_price_takes_it_from_the_estimators_rows():
     X, y = prices()
     texts = ["last_of(past.price, by=item)", "last_of(past.sold, by=item)"]
-    fitted = Formulas(texts, time="week", past=Past(by="item"), horizon="7D", output="new")
-    fitted.fit(X[:900], y[:900])
+    settings = {"time": "week", "past": Past(by="item"), "horizon": "7D", "ignore": "item"}
+    fitted = quick(keep=texts, max_features=0, output="new", **settings).fit(X[:900], y[:900])
     past = X.join(y).sample(frac=1, random_state=0)
     expected = fitted.transform(X[900:], tables={"past": past})
     found = fitted.transform(X[900:], tables={"past": past.drop(columns="price")})

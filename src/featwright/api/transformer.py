@@ -153,7 +153,7 @@ class PlanTransformer(Public, TransformerMixin, BaseEstimator):
         if not (is_planned and own and past.place == own.place == "memory"):
             return past
         rows = _past_and_rows(plan, own, X, allow_stale).sample
-        return with_columns_of(past.sample, rows, lacking, plan.schema)
+        return with_columns_of(past.sample, rows, lacking, plan.schema, link)
 
     def _named(self, X: Any) -> Any:
         """X itself where its columns go by name, and otherwise a frame with the fitted names."""

@@ -215,11 +215,14 @@ def with_later_rows(past: Source, own: Source, link: Link) -> Source:
 
 
 def with_columns_of(
-    past: FrameSource, own: FrameSource, names: Sequence[str], schema: Schema
+    past: FrameSource, own: FrameSource, names: Sequence[str], schema: Schema, link: Link
 ) -> FrameSource:
     """The past with these columns of other rows, if the columns that both have tell those apart."""
     shared = schema.present(schema.present(schema.given, past.frame.columns), own.frame.columns)
-    codes = group_codes([np.append(own.values(schema[n]), past.values(schema[n])) for n in shared])
+    sides = ([rows.column(key.ours) for key in link.keys] for rows in (own, past))
+    owners = key_codes(next(sides), next(sides), [k.form for k in link.keys], (len(own), len(past)))
+    cells = (np.append(own.values(schema[name]), past.values(schema[name])) for name in shared)
+    codes = group_codes([np.concatenate(owners), *cells])
     added = pd.DataFrame({name: own.column(name) for name in names}).set_axis(codes[: len(own)])
     if added.index.has_duplicates:
         return past
