@@ -125,7 +125,8 @@ EVIDENCE = 1.0
 # Or any gain will do, where selection saw this many: a few rows can hide a large gain.
 EVIDENCE_IN_SELECTION = 2.0
 # With `time`, a loss of this many standard errors in the latest period outweighs any earlier gain.
-EVIDENCE_OF_DECAY = 0.5
+# With windows, the loss must be this many times the gain of all periods.
+EVIDENCE_OF_DECAY, DECAY_OF_WINDOWS = 0.5, 2.0
 # Short of that, periods may differ widely, if all rows together gain this many standard errors.
 EVIDENCE_OF_ROWS = 2.0
 # The standard errors by which predictions must follow the target for any gain to count.

@@ -288,14 +288,15 @@ def _has_decayed(
 ) -> bool:
     """Whether the latest period lost as much as all periods gained, or else clearly lost.
 
-    Windows keep up with the times, so for those one bad period is only a bad period.
+    Windows keep up with the times, so for those one bad period must be far worse.
     """
-    if (loss := -_gain(data, metric, latest)) >= gain or data.windows:
-        return loss >= gain
+    loss = -_gain(data, metric, latest)
+    if data.windows:
+        return loss >= thresholds.DECAY_OF_WINDOWS * gain
     rows, pair = latest.rows, (latest.without, latest.engineered)
     blocks = folds.blocks(data, rows, BLOCKS)
     luck = paired_error(metric, data.truth[rows], pair, data.weights[rows], blocks)
-    return loss > thresholds.EVIDENCE_OF_DECAY * luck
+    return loss >= gain or loss > thresholds.EVIDENCE_OF_DECAY * luck
 
 
 def _gain(data: Dataset, metric: Metric, result: Comparison) -> float:

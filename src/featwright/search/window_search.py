@@ -99,8 +99,12 @@ def _prior(formula: Formula, values: Values, problem: Problem) -> float:
     prior, times = problem.windows.prior(formula), problem.data.times
     if times is None or values.dtype == object:
         return prior
-    is_blank = np.isnan(values)
-    drift = max(_agreement(values[~is_blank], times[~is_blank]), _agreement(1.0 * is_blank, times))
+    # At first any window may be blank, for want of a past.
+    is_blank, is_late = np.isnan(values), times > np.quantile(times, 1 / 3)
+    drift = max(
+        _agreement(values[~is_blank], times[~is_blank]),
+        _agreement(1.0 * is_blank[is_late], times[is_late]),
+    )
     return prior * (1 - drift) ** 2
 
 
