@@ -112,8 +112,8 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
     """Whether the gain is so clear, or so clearly absent, that more folds would change nothing."""
     margin = validation.high - validation.gain
     if problem.data.times is not None and folds < thresholds.PERIODS:
-        # Two periods will do for windows, which do not go out of date, if their gain is plain.
-        is_plain = folds > 1 and validation.gain > thresholds.CLEAR_GAIN * margin > 0
+        # Two clear periods will do for windows. The third has the least past, and says least.
+        is_plain = folds > 1 and validation.gain > thresholds.CLEAR_GAIN_TWICE * margin > 0
         return bool(problem.windows) and is_plain
     needed = thresholds.CLEAR_GAIN if folds == 1 else thresholds.CLEAR_GAIN_TWICE
     if validation.gain > needed * margin > 0:
