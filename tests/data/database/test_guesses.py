@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featwright import Database, FeatwrightError
+from featwright import Database, FeatwrightError, Question
 
 START = pd.Timestamp("2023-01-01")
 
@@ -111,6 +111,20 @@ def test_a_status_that_tells_of_a_later_date_is_overwritten():
     # With the date left out, nothing would say when the reason became known.
     edited = Database({"orders": orders.rename(columns={"cancelled_at": "edited_at"})})
     assert set(edited.overwritten) == {"orders.edited_at", "orders.status", "orders.reason"}
+
+
+@pytest.mark.parametrize("column", ["total_visits", "num_visits", "visits", "last_visit_id"])
+def test_what_counts_or_points_at_a_rows_own_events_is_overwritten(column):
+    rng = np.random.default_rng(0)
+    visits = pd.DataFrame({"id": np.arange(1, 3001), "member_id": rng.integers(1, 201, 3000)})
+    visits["checked_in_at"] = days(np.sort(rng.uniform(0, 600, 3000)))
+    own = visits.groupby("member_id")["id"].agg("max" if column == "last_visit_id" else "size")
+    members = own.rename(column).rename_axis("id").reset_index()
+    links = {"members.last_visit_id": "visits"} if column == "last_visit_id" else {}
+    gym = Database({"members": members, "visits": visits}, links=links)
+    assert list(gym.overwritten) == [f"members.{column}"]
+    question = Question(gym, "members", 'count_of(visits, next="30D") == 0')
+    assert list(question.training_rows()[0]) == ["id", "as_of"]
 
 
 def test_a_trait_that_events_merely_repeat_is_not_overwritten():

@@ -22,6 +22,7 @@ from featwright.errors import InputError
 from featwright.kinds import Kind
 
 _ID_WORDS = {"code", "fk", "guid", "id", "key", "no", "nr", "num", "number", "pk", "sk", "uuid"}
+_COUNT_WORDS = {"cnt", "count", "lifetime", "n", "sum", "total"}
 _TABLE_WORDS = {"dim", "fact", "fct", "raw", "src", "stg", "t", "tb", "tbl"}
 # Words for a part that somebody plays, and for the tables that list such people.
 _ROLES = (
@@ -185,8 +186,9 @@ class KeyFinder:
         return sum(2**place for place, sign in enumerate(signs) if sign)
 
     def _guess(self, table: Table, column: str) -> Candidate | None:
-        said = _own_words(table, column)
-        return self._best(said, column, table.cells(column), table) if _stem(said) else None
+        said, cells = _own_words(table, column), table.cells(column)
+        is_count = cells.dtype.kind in "iuf" and _names_a_count(said)
+        return self._best(said, column, cells, table) if _stem(said) and not is_count else None
 
     def _best(
         self, said: list[str], column: str, cells: pd.Series, child: Table | None
@@ -234,6 +236,17 @@ def _may_be_key(cells: pd.Series) -> bool:
     if filled.dtype.kind == "f":
         return len(filled) > 0 and bool((filled % 1 == 0).all())
     return len(filled) > 0 and filled.dtype.kind in "iuO"
+
+
+def _names_a_count(said: list[str]) -> bool:
+    """Whether numbers under this name count a table's rows, where a key would point at one.
+
+    >>> [_names_a_count(words(name)) for name in ("num_orders", "total_visit", "order_num")]
+    [True, True, False]
+    """
+    if not said or said[-1] in _ID_WORDS or said[-1] in ("series", "species"):
+        return False
+    return _singular(said[-1]) != said[-1] or not _COUNT_WORDS.isdisjoint(said)
 
 
 def _singular(word: str) -> str:

@@ -130,6 +130,13 @@ class TimeFinder:
             for each in table.dates
             if each in columns and not _REWRITTEN.isdisjoint(words(each))
         }
+        # A customer's `last_order_id` moves on with each order, and so tells of the latest.
+        children = {key.table for key in self._below(name)} - {name}
+        found |= {
+            key.column: f"it points at one of its own {key.parent}, which may be yet to come"
+            for key in self._above(name)
+            if key.parent in children and self._tables[key.parent].size > table.size
+        }
         for path in self._paths_below(name) if columns else ():
             when = self.times.get(path[0].table)
             if when and (family := self._family(path, when)):
