@@ -51,6 +51,6 @@ def clocks(data: Dataset) -> list[str]:
     return [
         name
         for name in data.usable
-        if np.array_equal(data.columns[name], times)
+        if name in data.time_columns
         or (data.kinds[name] is Kind.DATE and moves_with_time(data.columns[name]))
     ]

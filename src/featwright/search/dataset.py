@@ -88,6 +88,12 @@ class Dataset:
         times, columns = self.times, self.columns.items()
         return frozenset(n for n, v in columns if times is not None and np.array_equal(v, times))
 
+    @cached_property
+    def is_late(self) -> np.ndarray:
+        """Which rows come after the first third of the `times`."""
+        assert self.times is not None
+        return self.times > np.quantile(self.times, 1 / 3)
+
     def leaf(self, name: str) -> Column:
         return self.windows.get(name) or Column(name)
 

@@ -66,6 +66,8 @@ class DefaultSearch:
     def _rounds(self, selection: Selection, cache: FormulaCache) -> None:
         space, monitor, effort = selection.space, selection.monitor, cache.problem.effort
         rounds = max(space.max_order + effort.extra_rounds, 1)
+        beside_windows = thresholds.ROUND_BESIDE_WINDOWS if selection.settled else 0.0
+        least_cut = max(beside_windows, effort.worth_a_round)
         # Every feature shortlisted so far, and how many rounds it is built on.
         kept = [each for each in cache.data.kept if space.allows(each)]
         orders = dict.fromkeys([*kept, *space.formulas, *selection.best.feature_set.features], 1)
@@ -82,8 +84,7 @@ class DefaultSearch:
             if not selection.add(shortlist):
                 break
             cut = selection.error_cut(selection.best) - selection.error_cut(best)
-            least = thresholds.ROUND_BESIDE_WINDOWS if selection.settled else 0.0
-            if (least := max(least, effort.worth_a_round)) and cut < least:
+            if least_cut and cut < least_cut:
                 break
 
 

@@ -100,7 +100,7 @@ def _prior(formula: Formula, values: Values, problem: Problem) -> float:
     if times is None or values.dtype == object:
         return prior
     # At first any window may be blank, for want of a past.
-    is_blank, is_late = np.isnan(values), times > np.quantile(times, 1 / 3)
+    is_blank, is_late = np.isnan(values), problem.data.is_late
     drift = max(
         _agreement(values[~is_blank], times[~is_blank]),
         _agreement(1.0 * is_blank[is_late], times[is_late]),

@@ -95,7 +95,7 @@ class Survey:
         """The columns of the tables that have one row for each main row."""
         for link in filter(self._is_looked_up, self.linked.links.tables):
             for spec in self._columns(link):
-                if spec.kind.usable and not (spec.kind is Kind.NUMBER and self._is_key(link, spec)):
+                if spec.kind.usable and not self._is_key(link, spec):
                     yield Window("value_of", link.name, spec.name)
             if link.time:
                 yield Window("since_last", link.name)
