@@ -48,7 +48,8 @@ class Workbook(TableFile):
     def _read_sheet(self, book: Any, sheet: str | int | None) -> list[list[Any]]:
         names = book.sheet_names
         for name in _visible_first(book) if sheet is None else [self._find(sheet, names)]:
-            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
+            grid = cells.to_python(skip_empty_area=False)
             filled = [len(row) - row.count("") for row in grid]
             # A cover sheet has lines of text, and no rows of several cells.
             least = 2 if sheet is None and len(names) > 1 else 1
