@@ -8,6 +8,8 @@ import pandas as pd
 from featwright.pickling import Public
 from featwright.plan.value import PlanValue
 
+PROXY_COLUMNS = ["name", "protected", "group", "auc"]
+
 
 @dataclass(frozen=True)
 class Validation(Public):
@@ -76,6 +78,7 @@ class Result:
         cautions: The text of each other warning about the search as a whole.
         cut_short: Whether `time_limit` ended the search early.
         split: How the rows were split for validation, and why.
+        proxies: How well each feature predicts each protected column.
         notes: Anything else that the user should know.
     """
 
@@ -103,6 +106,7 @@ class Result:
     cautions: tuple[str, ...] = ()
     cut_short: bool = False
     split: str = ""
+    proxies: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=PROXY_COLUMNS))
 
     def plain(self) -> dict[str, Any]:
         """Its fields, as a pickle holds them."""

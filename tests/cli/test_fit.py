@@ -136,3 +136,9 @@ def test_a_mistake_exits_2_before_the_search(arguments, message, run, sales_file
     assert (done.code, done.out) == (2, "")
     assert message in done.err
     assert [path.name for path in Path().iterdir()] == [sales_file]
+
+
+def test_a_protected_column_is_not_in_the_plan(run, sales_file):
+    arguments = "--target", "sales", "--protected", "shop", "-o", "plan.json"
+    assert "reconstructs 'shop'" in " ".join(run("fit", sales_file, *arguments, *QUICK).out.split())
+    assert "shop" not in Path("plan.json").read_text()

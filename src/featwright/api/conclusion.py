@@ -95,7 +95,7 @@ def conclude(
     ]
     classes, asked = problem.data.target.classes, plan.lineage and plan.lineage.asked
     edges = problem.space.understanding.decomposition([each.formula for each in plan.features])
-    return Result(
+    result = Result(
         plan=plan,
         target=asked.target if asked else task.target_name or "target",
         classes=classes,
@@ -125,6 +125,10 @@ def conclude(
         split=task.splitting.sentence,
         seconds=time.time() - monitor.started,
     )
+    if not problem.protection:
+        return result
+    named = {each.name: each.formula for each in plan.features}
+    return replace(result, proxies=problem.protection.table(named))
 
 
 def _merits(trial: Trial, losses: Mapping[Formula, float]) -> dict[Formula, float]:
@@ -296,6 +300,13 @@ def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterato
             f"Each {entity!r} has rows at several times. To draw on its earlier ones, which often "
             f"helps most, pass past=Past(by={entity!r}) (--by)."
         )
+    if protection := search.problem.protection:
+        yield (
+            f"No feature reads or reconstructs {', '.join(map(repr, protection.columns))}. The "
+            "model may still learn something of that from several columns together."
+        )
+        for name in (name for name, column in protection.columns.items() if not column.labels):
+            yield f"{name!r} has no two groups large enough to test whether anything predicts it."
     for name, why in search.withheld.items():
         yield f"The model is not given {name!r}: {why}."
     if own.constrained:

@@ -96,11 +96,15 @@ class FeatureSearch(PlanTransformer):
             rows are all cut there.
         split: "auto" validates in time, or by owner, where a trial finds that this matters.
             "random" never does. `time` and `groups` overrule both.
+        protected: Columns that are ignored, and that no feature may reconstruct. A column that
+            gives one away, as a title does a sex, is withheld too, unless `keep` names it.
 
     Attributes:
         features_: A DataFrame of the features, best first.
         dropped_: The columns removed.
         validation_: The gain on untouched rows, with its 90% interval; None if not validated.
+        proxies_: A DataFrame of how well each feature predicts each protected column: the `group`
+            that it tells best from the rest, and the `auc`, from 0.5 for a guess to 1.
         split_: A sentence on how the rows were split, and why.
         columns_: A DataFrame of how each column was understood.
         history_: A DataFrame of the best score against evaluations and seconds.
@@ -144,6 +148,7 @@ class FeatureSearch(PlanTransformer):
         label_span: Duration | None = None,
         horizon: Duration | None = None,
         split: Literal["auto", "random"] = "auto",
+        protected: Sequence[str] | None = None,
     ) -> None:
         self.model = model
         self.task = task
@@ -176,6 +181,7 @@ class FeatureSearch(PlanTransformer):
         self.label_span = label_span
         self.horizon = horizon
         self.split = split
+        self.protected = protected
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for features. Rows of one group are never split between a fit and its test.
@@ -260,6 +266,7 @@ class FeatureSearch(PlanTransformer):
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
         self.validation_ = result.validation
+        self.proxies_ = result.proxies
         self.split_ = result.split
         self.columns_ = result.columns
         self.history_ = result.history

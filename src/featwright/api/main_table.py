@@ -53,11 +53,18 @@ class MainTable(Generic[S]):
 
     @cached_property
     def ignored(self) -> list[str]:
-        """The columns that neither the features nor the model may see."""
-        names = list(dict.fromkeys(map(self._column, as_list(self.settings.ignore))))
+        """The columns that neither the features nor the model may see, the protected ones too."""
+        given = map(self._column, as_list(self.settings.ignore))
+        names = list(dict.fromkeys([*given, *self.protected]))
         if len(names) == len(self.table.columns):
-            raise InputError("ignore names every column, so nothing is left to search.")
+            setting = "ignore, with protected," if self.protected else "ignore"
+            raise InputError(f"{setting} names every column, so nothing is left to search.")
         return names
+
+    @cached_property
+    def protected(self) -> list[str]:
+        """The ignored columns that nothing may reconstruct either."""
+        return list(dict.fromkeys(map(self._column, as_list(self.settings.protected))))
 
     @cached_property
     def hidden(self) -> list[str]:

@@ -2,15 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from featwright.api.fitting import given_features
+from featwright.api.protection import (
+    check_none_needed,
+    check_none_reconstructs,
+    protection_of,
+    revealing_columns,
+)
 from featwright.api.raw_time import unhelpful_times
 from featwright.api.settings import Settings, as_list
 from featwright.api.task import Task
 from featwright.data import Schema
+from featwright.data.names import fold
 from featwright.data.related import LinkedTables
 from featwright.data.timing import as_span
 from featwright.errors import InputError, warn_caller
@@ -22,6 +30,7 @@ from featwright.formulas import (
     group_codes,
     inputs,
     parse,
+    windows_in,
     with_own,
 )
 from featwright.formulas.corpus import Corpus
@@ -81,6 +90,7 @@ def prepare(
 ) -> Prepared:
     task = Task(settings, X, y, groups, sample_weight)
     settings = task.settings
+    check_none_needed(task)
     keep, named = _kept_formulas_and_columns(task)
     _check_none_ignored(task, keep)
     _check_timing_is_stated(task)
@@ -95,20 +105,25 @@ def prepare(
     effort = EFFORTS[settings.effort]
     problem = Problem(data, space, model, metric, task.folds, effort, settings.n_jobs)
     confirmed = named.union(*map(inputs, data.kept))
-    leaks = find_leaks(data, task.folds, _never_leaks(task, confirmed))
+    problem = replace(problem, protection=protection_of(task, problem))
+    revealing = revealing_columns(task, problem, named)
+    problem = _set_aside(problem, revealing)
+    leaks = find_leaks(problem.data, task.folds, _never_leaks(task, confirmed))
     problem = _without_leaks(problem, leaks)
-    withheld = dict.fromkeys(unhelpful_times(problem), _RAW_TIME)
+    withheld = dict.fromkeys(unhelpful_times(problem), _RAW_TIME) | revealing
     problem = _unseen(problem, withheld)
     if task.linked:
         problem = _with_windows(problem, task, task.linked)
+    check_none_reconstructs(task, problem)
+    problem = _without_proxies(problem)
     corpora = tuple(Corpus(task.columns[name]) for name in space.text_columns)
     return Prepared(task, problem, tuple(kept), withheld, corpora, confirmed, tuple(leaks))
 
 
 def without_leaks_in(search: Prepared, features: Sequence[Formula]) -> Prepared | None:
     """The search to run instead, if the features that this one found reveal a leak."""
-    problem, protected = search.problem, _never_leaks(search.task, search.confirmed)
-    leaks = find_leaks(problem.with_windows(features).data, problem.folds, protected, features)
+    problem, staying = search.problem, _never_leaks(search.task, search.confirmed)
+    leaks = find_leaks(problem.with_windows(features).data, problem.folds, staying, features)
     if not leaks:
         return None
     return replace(search, problem=_without_leaks(problem, leaks), leaks=(*search.leaks, *leaks))
@@ -123,7 +138,12 @@ def _never_leaks(task: Task[Settings], confirmed: frozenset[str]) -> frozenset[s
 
 
 def _without_leaks(problem: Problem, leaks: Sequence[Leak]) -> Problem:
-    space, names = problem.space, frozenset(name for leak in leaks for name in leak.columns)
+    return _set_aside(problem, (name for leak in leaks for name in leak.columns))
+
+
+def _set_aside(problem: Problem, columns: Iterable[str]) -> Problem:
+    """Keep these columns from the model and from the features."""
+    space, names = problem.space, frozenset(columns)
     space = replace(
         space,
         excluded=space.excluded | names,
@@ -132,6 +152,16 @@ def _without_leaks(problem: Problem, leaks: Sequence[Leak]) -> Problem:
         text_columns=tuple(name for name in space.text_columns if name not in names),
     )
     return _unseen(replace(problem, space=space), names)
+
+
+def _without_proxies(problem: Problem) -> Problem:
+    """Without the windows, and the formulas of a question, that reconstruct a protected column."""
+    if not problem.protection:
+        return problem
+    space = problem.space
+    formulas = tuple(filterfalse(problem.reconstructs, space.formulas))
+    windows = tuple(filterfalse(problem.reconstructs, space.windows))
+    return replace(problem, space=replace(space, formulas=formulas, windows=windows))
 
 
 def _unseen(problem: Problem, names: Iterable[str]) -> Problem:
@@ -194,6 +224,11 @@ def _check_none_ignored(task: Task[Settings], keep: Sequence[Given]) -> None:
         else:
             formulas += (feature.formula for feature in given.features)
     for formula in formulas:
+        fields = (field.column for each in windows_in([formula]) for field in each.fields)
+        keys = (name for each in windows_in([formula]) for name in each.by)
+        read = set(map(fold, [*inputs(formula), *fields, *keys]))
+        if used := [name for name in task.protected if fold(name) in read]:
+            raise InputError(f"The formula {str(formula)!r} uses {used[0]!r}, which is protected.")
         if used := [name for name in inputs(formula) if name in ignored]:
             raise InputError(f"The formula {str(formula)!r} uses {used[0]!r}, which is ignored.")
 
@@ -280,4 +315,5 @@ def _with_windows(problem: Problem, task: Task[Settings], linked: LinkedTables) 
     space = replace(space, windows=tuple(filter(space.may_use, store.seeds(effort.windows))))
     data = replace(data.take(some), places=np.arange(len(some)))
     problem = replace(problem, data=data, space=space, windows=store)
+    problem = replace(problem, protection=protection_of(task, problem, some))
     return problem.with_windows([*space.windows, *space.formulas, *data.kept])

@@ -36,6 +36,7 @@ class TaskSettings:
     related: Any = None
     columns: Mapping[Any, Mapping[str, str]] | None = None
     ignore: Any = None
+    protected: Any = None
     random_state: Any = 0
 
     def __post_init__(self) -> None:
@@ -83,6 +84,7 @@ class TaskSettings:
             time=name_of(self.time),
             columns={name_of(column): hint for column, hint in (self.columns or {}).items()},
             ignore=list(map(name_of, as_list(self.ignore))),
+            protected=list(map(name_of, as_list(self.protected))),
         )
 
 

@@ -196,7 +196,7 @@ class Task(MainTable[S]):
             data=self._labelled,
             table=self.table,
             rows=self.rows,
-            ignored=self.ignored or self.unknown_to_plan,
+            ignored=[n for n in self.ignored or self.unknown_to_plan if n not in self.protected],
             schema=self.schema,
             settings=self.settings,
             time=self.time,

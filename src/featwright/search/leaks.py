@@ -49,13 +49,13 @@ class Leak:
 def find_leaks(
     data: Dataset,
     folds: Folds,
-    protected: Collection[str],
+    staying: Collection[str],
     features: Sequence[Formula] | None = None,
 ) -> list[Leak]:
     """Find the columns to set aside.
 
     Args:
-        protected: Columns that must stay.
+        staying: Columns that must stay.
         features: Those that a search found. Only the laws that they reveal are then looked for.
     """
     data = folds.sample(data, MAX_ROWS)
@@ -66,7 +66,7 @@ def find_leaks(
         share, leak = max(map(judge, _contenders(laws)), key=lambda verdict: verdict[0])
         if share <= 0:
             break
-        if columns := tuple(name for name in leak.columns if name not in protected):
+        if columns := tuple(name for name in leak.columns if name not in staying):
             leaks.append(replace(leak, columns=columns))
             data = replace(data, unseen=data.unseen.union(columns))
         # One leak can hide another: only one weighted sum is found at a time.

@@ -32,6 +32,7 @@ from featwright.search.folds import Folds
 from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.monitor import Monitor
+from featwright.search.protected import Protection
 from featwright.search.scorer import Scorer, Trial
 from featwright.search.surrogates.booster import SurrogateBooster
 from featwright.search.windows.store import WindowStore
@@ -195,6 +196,7 @@ class Problem:
     effort: Effort = EFFORTS["normal"]
     n_jobs: int | None = None
     windows: WindowStore | None = None
+    protection: Protection | None = None
 
     @property
     def seed(self) -> int:
@@ -206,6 +208,10 @@ class Problem:
         return replace(
             self, data=self.data.take(rows[self.folds.some(len(rows), self.effort.rows)])
         )
+
+    def reconstructs(self, formula: Formula) -> bool:
+        """Whether a formula gives a protected column away. No strategy may choose one that does."""
+        return bool(self.protection and self.protection.reconstructed_by(formula))
 
     def is_clock(self, formula: Formula) -> bool:
         """Whether a formula gives a tree the raw time again, which it cannot extrapolate.

@@ -15,6 +15,18 @@ OTHERS_BESIDE_LAW, OTHERS_BESIDE_COPY = 0.3, 0.1
 # the part of the target that other columns predict, or the part that they miss.
 SHARE_OF_CAUSES, SHARE_OF_NOISE = 0.2, 0.1
 
+# Protecting columns
+
+# The AUC for a protected group at which a column is withheld, and at which a feature is refused.
+REVEALING_COLUMN, REVEALING_FEATURE = 0.9, 0.8
+# A feature is also refused if its AUC is this much above that of the best of its inputs.
+MORE_THAN_INPUTS = 0.05
+# Each of those must also be this many standard errors.
+EVIDENCE_OF_PROXY = 3.0
+# A value names its rows' group if it leaves this share of the chance that they are outside it, as
+# "wife" does. Neither a column nor a feature may name the second share of a group's members.
+DOUBT_LEFT, NAMED_MEMBERS = 0.03, 0.2
+
 # Proposing
 
 # A key gets a target mean once its groups differ by this many standard errors.

@@ -41,6 +41,7 @@ def with_best_windows(problem: Problem, monitor: Monitor) -> tuple[Problem, list
         chosen, rivals = _regress(problem, monitor)
     categories = [each for each in space.windows if kind_of(each, data.kinds) is Kind.CATEGORY]
     known = [*_calendar(problem), *space.inferred[: thresholds.MOST_TRUSTED]]
+    known = [each for each in known if not problem.reconstructs(each)]
     offered = dict.fromkeys([*chosen, *rivals[:_SHOWN], *categories, *known])
     space = replace(
         space,
@@ -64,7 +65,7 @@ def _regress(problem: Problem, monitor: Monitor) -> tuple[dict[Formula, float], 
         wider = problem.with_windows(fresh)
         evaluator, kinds = Evaluator(wider.data.columns), wider.data.kinds
         for formula in filter(wider.space.allows, fresh):
-            if kind_of(formula, kinds) is not Kind.CATEGORY:
+            if kind_of(formula, kinds) is not Kind.CATEGORY and not problem.reconstructs(formula):
                 values = evaluator(formula)
                 stepwise.offer(formula, values, _prior(formula, values, problem))
         chosen, rivals = stepwise.choose(_MOST_STEPS)

@@ -190,7 +190,8 @@ class FetchEnvironment:
             for action in sorted(actions, key=lambda action: -action.preference)
             if isinstance(action.move, Operator)
         )
-        return [each for each in made if each not in members and self.space.allows(each)]
+        allowed = [each for each in made if each not in members and self.space.allows(each)]
+        return [each for each in allowed if not self.problem.reconstructs(each)]
 
     def _all_members(self, table: EpisodeTable) -> Sequence[Formula]:
         return table.feature_set.members(self.problem.data.usable)

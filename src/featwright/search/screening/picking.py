@@ -90,7 +90,8 @@ class CurvePicker:
             else:
                 live.remove(best)
                 others = map(cache.positions, [*members, *earlier, *picks])
-                if not any(_same_order(cache.positions(best), other) for other in others):
+                is_new = not any(_same_order(cache.positions(best), other) for other in others)
+                if is_new and not cache.problem.reconstructs(best):
                     picks.append(best)
             explained(cache.positions(best), residual, subtract=True)
             left, residual = left * residual.var(), clip_outliers(residual, cache.data)
@@ -175,7 +176,9 @@ class LinePicker:
             best = _best_line(free, residual, floors, preference)
             if best is None:
                 break
-            picks.append(live[best])
+            # What it explains is taken out even so, or a blurred copy would be picked in its place.
+            if not cache.problem.reconstructs(live[best]):
+                picks.append(live[best])
             direction = free[:, [best]] / np.linalg.norm(free[:, best])
             residual = residual - direction @ (direction.T @ residual)
             free -= direction @ (direction.T @ free)
