@@ -29,6 +29,7 @@ from featwright.knowledge.rules.signatures import remember
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
+from featwright.search.linear_scorer import LinearScorer
 from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.monitor import Monitor
@@ -246,22 +247,26 @@ class Problem:
         understanding = store.survey.explained(self.space.understanding, new)
         return replace(self, data=data, space=replace(self.space, understanding=understanding))
 
-    def scorer(self, folds: int) -> Scorer:
-        """Make a scorer with the user's `cv`, or else this many folds."""
+    def scorer(self, folds: int, *, cheap: bool = False) -> Scorer:
+        """Make a scorer with the user's `cv`, or else this many folds.
+
+        A `cheap` one updates the score from cross-products, if the model allows that.
+        """
         divider, data = self.folds.relaxed(self.data)
         if self.windows and data.times is not None and divider.cv is None:
             folds = max(folds, _PERIODS_WITH_WINDOWS)
             # The earliest rows have little past, and say little about what a window is worth.
-            return self.scorer_on(divider.k_fold(data, 2 * folds)[-folds:])
-        return self.scorer_on(divider.split(data, folds))
+            return self.scorer_on(divider.k_fold(data, 2 * folds)[-folds:], cheap=cheap)
+        return self.scorer_on(divider.split(data, folds), cheap=cheap)
 
-    def scorer_on(self, splits: Sequence[Split]) -> Scorer:
+    def scorer_on(self, splits: Sequence[Split], *, cheap: bool = False) -> Scorer:
         model = self.model.as_surrogate()
         if self.windows and isinstance(model.estimator, SurrogateBooster):
             # A window that tells one week from another gains much on the fitted rows alone.
             booster = replace(model.estimator, leaves=_LEAVES_WITH_WINDOWS, held_out=True)
             model = replace(model, estimator=booster)
-        return Scorer(self.data, splits, model, self.metric, self.folds, self.n_jobs)
+        kind = LinearScorer if cheap and LinearScorer.suits(self.data, splits, model) else Scorer
+        return kind(self.data, splits, model, self.metric, self.folds, self.n_jobs)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class FetchEnvironment:
         self.trials: dict[FeatureSet, Trial] = {}
         self.critic = Critic(problem.data.usable)
         self.searched: frozenset[str] | None = None
-        self._scorer = problem.scorer(5)
+        self._scorer = problem.scorer(5, cheap=True)
         tested = self._scorer.tested
         drawn = np.random.default_rng(problem.seed).permutation(len(tested))[:STATE_ROWS]
         rows, first = np.unique(tested[drawn], return_index=True)

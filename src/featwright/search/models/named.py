@@ -36,6 +36,7 @@ _LIGHTGBM_ROUNDS, _LIGHTGBM_PATIENCE, _CHECK_EVERY = 700, 15, 5
 _SMALL_TABLE = 2000
 _MOST_ROUNDS, _PATIENCE = 1000, 20
 _RATE, _LIGHTGBM_RATE, _SURROGATE_RATE = 0.1, 0.15, 0.25
+RIDGE_PENALTIES = np.logspace(-2, 3, 6)
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def _linear(spec: ModelSpec) -> Any:
     elif spec.power:
         model = TweedieRegressor(power=spec.power, alpha=1 / spec.rows, solver="newton-cholesky")
     else:
-        model = RidgeCV(np.logspace(-2, 3, 6))
+        model = RidgeCV(RIDGE_PENALTIES)
     return make_pipeline(StandardScaler(), model)
 
 
