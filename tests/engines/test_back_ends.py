@@ -110,9 +110,26 @@ MORE = [
 ]
 
 
+WRITTEN = {
+    "in_zone": ('in_zone(start, "America/New_York")', 'hour(in_zone(iso, "-03:30"))'),
+    "effect_curve": (
+        "effect_curve(x, 0.5, -1, -2, 0.1, 3, 800, -4)",
+        "effect_curve(i, -1, 2, 7)",
+    ),
+    "effect_table": (
+        str(call("effect_table", Column("shop"), -1, 2, SHOPS[1], 3, SHOPS[2], 3, "north", -4)),
+        "effect_table(store_id, 1, 0, 30, 2, 12000000, -3)",
+        "effect_table(answer, 1, 0, 0, 2, 1, -3)",
+    ),
+    "likeliest_class": (
+        str(call("likeliest_class", SHOPS[1], Column("x"), "b", Column("y"), "c", Column("mild"))),
+    ),
+}
+
+
 def examples(operator):
-    if operator.name == "in_zone":
-        yield from ('in_zone(start, "America/New_York")', 'hour(in_zone(iso, "-03:30"))')
+    if operator.name in WRITTEN:
+        yield from WRITTEN[operator.name]
         return
     for way in range(2):
         args, slots = [], operator.slots(len(operator.inputs) + min(operator.repeats, 1))

@@ -121,6 +121,15 @@ EXPECTED = {
     "fact(k, 'size')": [_, _, 1, _],
     "is_holiday(d, 'NL')": [0, 1, _, _],
     "is_local_holiday(d, k)": [0, 1, _, _],
+    "effect_curve(a, 9, -0.5, 1, 0.5, 2, 3, -1)": [-1, 1, 1.5, 9],
+    "effect_table(k, 9, 7, 'blue', 1)": [7, 7, 1, 9],
+    "effect_table(a, 9, 7, 4, 1, 0, 2)": [1, 7, 2, 9],
+    "effect_sum(1, a, b)": [7, 0, 4, _],
+    "to_probability(a)": [1 / (1 + math.e**-4), 1 / (1 + math.e), 0.5, _],
+    "class_probability(a, 0, a)": [1 / (2 + math.e**-4), 1 / (2 + math.e), 1 / 3, _],
+    "likeliest_class('x', a, 'y', 0, 'z', b)": ["x", "y", "z", None],
+    "decimal_year(d)": [1970 + each / 86_400 / 365.2425 for each in COLUMNS["d"]],
+    "no_less_than(a, 0.5)": [4, 0.5, 0.5, _],
 }
 
 
@@ -158,6 +167,18 @@ def test_an_own_operator_that_returns_the_wrong_length():
     formula = parse("total(a)", with_own([Operator("total", np.nansum)]))
     with pytest.raises(InputError, match="'total' must return one value for each row"):
         evaluate(formula, COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("effect_curve(a, 0, 2, 1, 1, 5)", "from the lowest to the highest"),
+        ("effect_table(k, 0, 0, 'blue', 1, 'blue', 2)", "listed twice"),
+    ],
+)
+def test_an_effect_that_engines_could_read_two_ways_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(parse(text), COLUMNS)
 
 
 def test_choosing_operators():

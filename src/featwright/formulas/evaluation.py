@@ -44,6 +44,7 @@ class Evaluator:
             many, so that a formula means on some rows what it will mean on all.
         pools_rare: Whether a lookup leaves out the keys that fewer than five of those rows have.
         census: More of those rows than these, on which to count each key.
+        known: The values of some formulas on this table, which are not computed again.
     """
 
     def __init__(
@@ -54,11 +55,12 @@ class Evaluator:
         *,
         pools_rare: bool = False,
         census: Columns | None = None,
+        known: Mapping[Formula, Values] | None = None,
     ) -> None:
         self._census = census
         self.columns, self._stands_for, self._pools_rare = columns, stands_for, pools_rare
         self.states: dict[Call, Any] = dict(states or {})
-        self._computed: dict[Formula, Values] = {}
+        self._computed: dict[Formula, Values] = dict(known or {})
 
     def __call__(self, formula: Formula) -> Values:
         with np.errstate(all="ignore"):

@@ -139,7 +139,7 @@ def found_with(name, model, X, y):
 def test_every_operator_has_a_case_below():
     apart = {"class_rate", "fact", "is_holiday", "is_local_holiday", "in_zone"}
     apart |= choose(["text"]).keys()  # in test_words.py
-    assert {*FOR_A_LINE, *FOR_A_STUMP, *apart} == set(OPERATORS)
+    assert {*FOR_A_LINE, *FOR_A_STUMP, *apart} == set(choose(["all"]))
 
 
 def test_proposers_answer_only_for_operators_that_exist():

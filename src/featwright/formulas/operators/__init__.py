@@ -11,10 +11,19 @@ from typing import TypeAlias
 
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas.operator import Operator
-from featwright.formulas.operators import arithmetic, categories, dates, facts, logic, places, text
+from featwright.formulas.operators import (
+    arithmetic,
+    categories,
+    dates,
+    effects,
+    facts,
+    logic,
+    places,
+    text,
+)
 from featwright.formulas.tree import Call, Constant, Formula
 
-_MODULES = (arithmetic, logic, categories, dates, places, facts, text)
+_MODULES = (arithmetic, logic, categories, dates, places, facts, text, effects)
 OPERATORS: Mapping[str, Operator] = MappingProxyType(
     {operator.name: operator for module in _MODULES for operator in module.OPERATORS}
 )
@@ -71,11 +80,13 @@ def asked_for(choices: Sequence[Choice]) -> dict[str, frozenset[str]]:
 def _names(choice: str | Operator) -> list[str]:
     if isinstance(choice, Operator):
         return [choice.name]
-    names = [o.name for o in OPERATORS.values() if choice in (o.name, o.symbol, o.family, "all")]
+    searched = [each for each in OPERATORS.values() if each.family != effects.FAMILY]
+    names = [o.name for o in searched if choice in (o.name, o.symbol, o.family, "all")]
     if not names or not choice:
-        families = sorted({operator.family for operator in OPERATORS.values()})
+        families = sorted({operator.family for operator in searched})
+        hint = did_you_mean(str(choice), [operator.name for operator in searched])
         raise InputError(
-            f"There is no operator {choice!r}.{did_you_mean(str(choice), OPERATORS)} "
+            f"There is no operator {choice!r}.{hint} "
             f"Families are allowed too: {', '.join(families)}."
         )
     # The table decides which of the two forms a holiday takes, so one name stands for both.
