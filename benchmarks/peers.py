@@ -38,6 +38,7 @@ PACKAGES = {
     "featuretools": ["featuretools==1.31.0", "pandas==2.2.3", "numpy<2.3", "setuptools<80"],
     "mlforecast": ["mlforecast"],
     "tsfresh": ["tsfresh"],
+    "ebm": ["interpret-core==0.7.8"],
 }
 # Those for one table with no time. `other_rows.py` runs the rest.
 PEERS = ("openfe", "tabprep", "skrub", "autofeat", "featuretools")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from featwright.api.formulas import Formulas
     from featwright.api.plan import Plan
     from featwright.api.question import Question
+    from featwright.api.readable.estimators import ReadableClassifier, ReadableRegressor
     from featwright.data import read_table
     from featwright.data.database import Database
     from featwright.data.related import Past, Related
@@ -36,6 +37,8 @@ __all__ = [
     "Plan",
     "Question",
     "RandomSearch",
+    "ReadableClassifier",
+    "ReadableRegressor",
     "Related",
     "Smart",
     "evaluate",
@@ -54,11 +57,14 @@ _HOMES = {
     "Plan": "featwright.api.plan",
     "Question": "featwright.api.question",
     "RandomSearch": "featwright.papers.fetch",
+    "ReadableClassifier": "featwright.api.readable.estimators",
+    "ReadableRegressor": "featwright.api.readable.estimators",
     "Smart": "featwright.papers.smart",
     "evaluate": "featwright.api.evaluation",
     "read_table": "featwright.data",
     # What users are handed, and their pickles name.
     "Evaluation": "featwright.report.evaluation",
+    "Price": "featwright.results",
     "Report": "featwright.report.html",
     "Validation": "featwright.results",
 }

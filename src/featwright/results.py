@@ -9,6 +9,8 @@ from featwright.pickling import Public
 from featwright.plan.value import PlanValue
 
 PROXY_COLUMNS = ["name", "protected", "group", "auc"]
+# What a readable model calls its intercept, a level that it does not list, and a blank.
+BASE, OTHER, BLANK = "base", "other", "blank"
 
 
 @dataclass(frozen=True)
@@ -116,3 +118,88 @@ class Result:
     def from_plain(cls, fields: dict[str, Any]) -> "Result":
         result = cls(**fields)
         return replace(result, decomposition=tuple(Edge(*edge) for edge in result.decomposition))
+
+
+@dataclass(frozen=True)
+class Price(Public):
+    """How a readable model did beside LightGBM, on rows that neither saw.
+
+    Attributes:
+        metric: The name of the measure, such as "RMSE".
+        readable: Its value for the readable model.
+        lightgbm: Its value for LightGBM, stopped early and with the better of two sizes of tree.
+        price: How much further the readable model is from a perfect score, as a share of how far
+            LightGBM is. Below 0 it is the better of the two.
+        low: The bottom of the price's 90% interval.
+        high: The top of that interval.
+        rows: How many untouched rows the figures rest on.
+    """
+
+    metric: str
+    readable: float
+    lightgbm: float
+    price: float
+    low: float
+    high: float
+    rows: int
+
+
+class ModelOutput(NamedTuple):
+    """One score of a readable model, by the names of its parts in the plan.
+
+    Attributes:
+        effects: One for each term.
+        means: The mean of each effect over the training rows.
+        prediction: The score after the link.
+    """
+
+    base: float
+    effects: tuple[str, ...]
+    means: tuple[float, ...]
+    score: str
+    prediction: str
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """Everything that is shown of a readable model. The fields not listed are as in `Result`.
+
+    Attributes:
+        link: "identity", "log", "logit" or "softmax".
+        outputs: One, or one for each of more than two classes.
+        terms: One row for each term, the most important first.
+        effects: For each `term`, and any `class`, a row for each node. Its `kind` is "point" on a
+            curve, "level" in a table, "other" or "blank". The rest are its `value`, its `effect`,
+            the `low` and `high` of a 90% band, and the `rows` at it or near it.
+        whole: The terms whose values are all whole numbers.
+        price: None where the model was not validated.
+        calibration: For bands of the untouched rows, and any `class`: the mean `predicted`, the
+            mean `observed` with its standard `error`, and the `rows`.
+    """
+
+    plan: PlanValue
+    target: str
+    classes: tuple[str, ...]
+    link: str
+    outputs: tuple[ModelOutput, ...]
+    terms: pd.DataFrame
+    effects: pd.DataFrame
+    whole: tuple[str, ...]
+    price: Price | None
+    calibration: pd.DataFrame
+    proxies: pd.DataFrame
+    columns: pd.DataFrame
+    rows: int
+    seconds: float
+    leaks: tuple[str, ...]
+    notes: tuple[str, ...]
+    split: str
+
+    def plain(self) -> dict[str, Any]:
+        """Its fields, as a pickle holds them."""
+        return vars(self) | {"outputs": tuple(map(tuple, self.outputs))}
+
+    @classmethod
+    def from_plain(cls, fields: dict[str, Any]) -> "ModelResult":
+        result = cls(**fields)
+        return replace(result, outputs=tuple(ModelOutput(*each) for each in result.outputs))

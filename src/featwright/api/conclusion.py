@@ -59,7 +59,7 @@ def conclude(
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
     sets = pareto_front(findings, problem.space) if findings else []
     formulas = dict.fromkeys([*found, *(f for trial in sets for f in found_in(trial))])
-    features = _described(search, list(formulas), found)
+    features = described(search, list(formulas), found)
     status: Status = (
         "interrupted" if interrupted else "validated" if validation else "not validated"
     )
@@ -105,7 +105,7 @@ def conclude(
         rows=len(task.rows),
         searched_rows=outcome.searched_rows,
         features=_feature_table(plan, outcome),
-        columns=_column_table(search),
+        columns=column_table(search),
         history=pd.DataFrame(monitor.history, columns=["evaluations", "seconds", "score"]),
         tradeoff=pd.DataFrame(tradeoff, columns=["score", "interpretability", "size", "plan"]),
         validation=validation,
@@ -119,7 +119,7 @@ def conclude(
             *doubtful_laws(sample, own + found, search.confirmed),
             *telltale_words(sample, problem.space.text_columns),
         ),
-        notes=tuple(_notes(search, outcome, monitor.cut_short)),
+        notes=tuple(notes_on(search, outcome.searched_rows, monitor.cut_short)),
         cautions=cautions,
         cut_short=monitor.cut_short,
         split=task.splitting.sentence,
@@ -143,7 +143,7 @@ def _best_first(trial: Trial, losses: Mapping[Formula, float]) -> list[Formula]:
     return sorted(merits, key=lambda formula: -merits[formula])
 
 
-def _described(
+def described(
     search: Prepared, formulas: Sequence[Formula], chosen: Collection[Formula]
 ) -> dict[Formula, Feature]:
     """Name and describe each formula. Inside another, a `chosen` one goes by the graph's name."""
@@ -217,7 +217,7 @@ def _feature_table(plan: Plan, outcome: SearchOutcome) -> pd.DataFrame:
     return table.assign(unit=pd.Series([each.unit for each in plan.features], dtype=object))
 
 
-def _column_table(search: Prepared) -> pd.DataFrame:
+def column_table(search: Prepared) -> pd.DataFrame:
     meanings = search.problem.space.understanding.meanings
     rows = [
         (
@@ -279,7 +279,7 @@ def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
     return table.assign(value=blurred(table["value"].to_numpy(float), values.to_numpy()))
 
 
-def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterator[str]:
+def notes_on(search: Prepared, searched_rows: int, cut_short: bool) -> Iterator[str]:
     task, own = search.task, search.problem.model.user_settings
     rows = len(task.rows)
     if cut_short:
@@ -290,8 +290,8 @@ def _notes(search: Prepared, outcome: SearchOutcome, cut_short: bool) -> Iterato
     yield from task.origin.notes if task.origin else ()
     if task.sampled_from:
         yield f"Fitted on a sample of {rows:,} of the {task.sampled_from:,} rows."
-    elif search.problem.effort.rows <= outcome.searched_rows < rows:
-        yield f"Searched a sample of {outcome.searched_rows:,} of the {rows:,} rows."
+    elif search.problem.effort.rows <= searched_rows < rows:
+        yield f"Searched a sample of {searched_rows:,} of the {rows:,} rows."
     if task.splitting.duplicates > _FEW_COPIES * rows:
         count = task.splitting.duplicates
         yield f"{count:,} rows repeat another, and no split divided such copies."

@@ -2,22 +2,20 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from sklearn.utils import Tags
 
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
 from featwright.api.plan import Plan, Tables
 from featwright.api.preparation import Prepared, prepare, without_leaks_in
+from featwright.api.progress import progress_bar
 from featwright.api.settings import Settings, TaskSettings, as_list
 from featwright.api.task import MIN_ROWS, Task
 from featwright.api.transformer import PlanTransformer
@@ -229,7 +227,7 @@ class FeatureSearch(PlanTransformer):
         started = time.time()
         settings = Settings(**self.get_params(deep=False))
         strategy = _strategy_of(self.strategy)
-        with _progress_bar(self.verbose) as show:
+        with progress_bar(self.verbose) as show:
             search = prepare(settings, X, y, groups, sample_weight)
             deadline = started + (self.time_limit or math.inf)
             monitor = Monitor(deadline, show, started, settings.max_features)
@@ -329,20 +327,3 @@ def _best_so_far(problem: Problem, monitor: Monitor) -> SearchOutcome:
     trials = monitor.leaders
     findings = Findings(trials[0], trials[-1], tuple(trials)) if trials else None
     return SearchOutcome(findings, None, min(len(problem.data), problem.effort.rows))
-
-
-@contextmanager
-def _progress_bar(verbose: int | str) -> Iterator[Callable[[str, float], None]]:
-    """Yields a function of the stage and the share done. Logs get a line for each stage."""
-    console = Console(stderr=True)
-    live = console.is_terminal or console.is_jupyter
-    if not live or not verbose:
-        logged = bool(verbose) and verbose != "auto"
-        yield (
-            lambda stage, _: console.print(stage, markup=False, highlight=False) if logged else None
-        )
-        return
-    columns = TextColumn("{task.description:<22}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading the columns", total=1.0)
-        yield lambda stage, done: bar.update(task, description=stage, completed=min(done, 0.99))

@@ -205,9 +205,11 @@ def fit_plan(
     for feature in sorted(features, key=lambda each: not each.as_written):
         states |= _states(feature, columns, target, states)
     final, histograms = [], {}
+    earlier: dict[Formula, Values] = {}
     counted = target.weights > 0 if target and target.weights is not None else slice(None)
     for feature in features:
-        values = feature.clipped(evaluate(feature.formula, columns, states))
+        earlier[feature.formula] = Evaluator(columns, states, known=earlier)(feature.formula)
+        values = feature.clipped(earlier[feature.formula])
         encodings[feature.name] = Encoding.fit(values, one_hot=one_hot, target=target)
         histograms[feature.name] = Histogram.of(values)
         # A target mean's range would carry later targets back to the cross-fitted earlier rows.

@@ -61,7 +61,7 @@ class Prepared:
         withheld: The columns that the model is not given, in the baseline or in the plan, each
             with a sentence that says why.
         corpora: While these live, no text is divided into words twice.
-        confirmed: The columns that `keep` names or reads, which the user says are no leaks.
+        named: The columns that `keep` names.
         leaks: The columns that neither the model nor any feature is given.
     """
 
@@ -70,7 +70,7 @@ class Prepared:
     kept: tuple[Feature, ...]
     withheld: Mapping[str, str]
     corpora: tuple[Corpus, ...]
-    confirmed: frozenset[str]
+    named: frozenset[str]
     leaks: tuple[Leak, ...]
 
     def with_windows_of(self, findings: Findings | None) -> "Prepared":
@@ -78,6 +78,11 @@ class Prepared:
         trials = (findings.chosen, *findings.trials) if findings else ()
         found = (each for trial in trials for each in trial.feature_set.features)
         return replace(self, problem=self.problem.with_windows(found))
+
+    @property
+    def confirmed(self) -> frozenset[str]:
+        """The columns that `keep` names or reads, which the user says are no leaks."""
+        return self.named.union(*map(inputs, self.problem.data.kept))
 
     @property
     def dropped(self) -> tuple[str, ...]:
@@ -117,7 +122,7 @@ def prepare(
     check_none_reconstructs(task, problem)
     problem = _without_proxies(problem)
     corpora = tuple(Corpus(task.columns[name]) for name in space.text_columns)
-    return Prepared(task, problem, tuple(kept), withheld, corpora, confirmed, tuple(leaks))
+    return Prepared(task, problem, tuple(kept), withheld, corpora, named, tuple(leaks))
 
 
 def without_leaks_in(search: Prepared, features: Sequence[Formula]) -> Prepared | None:
@@ -307,13 +312,13 @@ def _within_constraints(space: Space, kept: Sequence[Formula], own: UserSettings
 def _with_windows(problem: Problem, task: Task[Settings], linked: LinkedTables) -> Problem:
     """On a sample of the rows, with the values of the windows that a search starts from."""
     data, space, effort = problem.data, problem.space, problem.effort
-    some = problem.folds.some(len(data), _ROWS_WITH_WINDOWS * effort.rows)
+    some, sample = problem.sample(data, _ROWS_WITH_WINDOWS * effort.rows)
     numbers = [name for name in data.usable if data.kinds[name] in (Kind.NUMBER, Kind.BOOLEAN)]
     survey = Survey(linked, task.settings.ontologies, numbers)
     compute, is_quick = task.windows_on(task.rows[some])
     store = WindowStore(survey, space.understanding.window_patterns, compute, is_quick=is_quick)
     space = replace(space, windows=tuple(filter(space.may_use, store.seeds(effort.windows))))
-    data = replace(data.take(some), places=np.arange(len(some)))
+    data = replace(sample, places=np.arange(len(some)))
     problem = replace(problem, data=data, space=space, windows=store)
     problem = replace(problem, protection=protection_of(task, problem, some))
     return problem.with_windows([*space.windows, *space.formulas, *data.kept])

@@ -182,6 +182,23 @@ def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     return weights
 
 
+def rate_and_weights(y: Any, exposure: Any, sample_weight: Any) -> tuple[pd.Series, Floats]:
+    """The target for each unit of exposure, and the weights that then make it the same model."""
+    if y is None or isinstance(exposure, str):
+        raise InputError("exposure takes a value for each row of y, such as table['years'].")
+    rows, name = len(y), y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
+    units = pd.to_numeric(one_column(exposure, rows, "exposure"), errors="coerce")
+    units = units.to_numpy(np.float64, na_value=np.nan)
+    if not (np.isfinite(units) & (units >= 0)).all():
+        raise InputError("Every exposure must be a number, 0 or more, and none may be blank.")
+    totals = read_target(y, rows, "regression")[0].values
+    if count := np.count_nonzero((units == 0) & (np.abs(totals) > 0)):
+        raise InputError(f"{count:,} rows have no exposure, and yet a target other than 0.")
+    weights = read_weights(sample_weight, rows)
+    rates = pd.Series(totals / np.where(units > 0, units, 1.0), name=name)
+    return rates, units if weights is None else units * weights
+
+
 def one_column(values: Any, rows: int, what: str) -> pd.Series:
     """Rows pair by position, so any index is dropped."""
     if isinstance(values, str):

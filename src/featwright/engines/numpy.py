@@ -14,7 +14,17 @@ from featwright.engines.base import Engine
 from featwright.engines.staleness import Ending, check_feed, columns_read, ending_of, latest_time
 from featwright.engines.windows import window_values
 from featwright.errors import InputError, LeakWarning, warn_caller
-from featwright.formulas import LARGEST, Call, Window, calls, evaluate, inputs, uses_target
+from featwright.formulas import (
+    LARGEST,
+    Call,
+    Evaluator,
+    Formula,
+    Window,
+    calls,
+    evaluate,
+    inputs,
+    uses_target,
+)
 from featwright.formulas.window import PAST
 from featwright.kinds import Columns, Kind, Values
 from featwright.plan.drift import check_meaning
@@ -92,9 +102,11 @@ class Batch:
     def __init__(self, plan: PlanValue, frame: pd.DataFrame, known: Columns) -> None:
         self.plan, self.frame = plan, frame
         self.values: dict[str, Values] = dict(known)
+        earlier: dict[Formula, Values] = {}
         for feature in plan.features:
             columns = self.read(inputs(feature.formula))
-            computed = evaluate(feature.formula, columns, plan.states)
+            computed = Evaluator(columns, plan.states, known=earlier)(feature.formula)
+            earlier[feature.formula] = computed
             warn_of_unknown_years(feature, columns, plan.states)
             self.values[feature.name] = feature.clipped(computed)
 
@@ -130,7 +142,8 @@ class Batch:
 
     def warn_if_training_rows(self) -> None:
         leaky = [f.name for f in self.plan.features if uses_target(f.formula)]
-        if leaky and not self.frame.empty and self.training_share() >= ALL_TRAINING_ROWS:
+        is_at_risk = bool(leaky) and not (self.frame.empty or self.plan.is_model)
+        if is_at_risk and self.training_share() >= ALL_TRAINING_ROWS:
             warn_caller(
                 f"These are the rows that the plan was fitted on, so each row's own target is in "
                 f"{', '.join(leaky)}, and a model trained on them will look better than it is. "

@@ -20,6 +20,8 @@ Output: TypeAlias = Literal["numeric", "table", "new", "categorical"]
 Status: TypeAlias = Literal["validated", "not validated", "interrupted", "edited", "refitted"]
 # The source of a feature that a search was told to keep.
 KEPT = "kept"
+# That of the parts of a readable model.
+MODEL = "model"
 # The statuses of a plan that has changed since its search, and what is said of each.
 STALE = {
     status: f"It was {status} after its search, so the old validation no longer describes it. "
@@ -119,6 +121,11 @@ class PlanValue:
     @cached_property
     def windows(self) -> tuple[Window, ...]:
         return tuple(windows_in(feature.formula for feature in self.features))
+
+    @property
+    def is_model(self) -> bool:
+        """Whether it is a readable model or its scorecard, and not features for another model."""
+        return any(feature.source == MODEL for feature in self.features)
 
     @property
     def reads_past(self) -> bool:

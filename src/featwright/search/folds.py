@@ -14,6 +14,8 @@ from featwright.search.dataset import Dataset
 
 _AVERAGED_BELOW = 6_000
 _FEWEST_SPANS = 8
+# A class with less than this share of the rows is rare.
+_RARE = 0.15
 # Folds need more groups than this to deal.
 FEWEST_GROUPS = 10
 
@@ -127,6 +129,27 @@ class Folds:
         if rows <= most:
             return np.arange(rows)
         return np.sort(np.random.default_rng([self.seed, most]).choice(rows, most, replace=False))
+
+    def with_rare_events(self, data: Dataset, most: int) -> tuple[Indices, Dataset]:
+        """Draw `most` rows, as evenly as may be from each class, or from zeros and the rest.
+
+        Their weights make up for the rows that were left out. Also give their positions.
+        """
+        y, weights = data.target.values, data.target.weights
+        strata = y.astype(np.intp) if data.class_count else (y != 0).astype(np.intp)
+        counts = np.bincount(strata)
+        if len(y) <= most or counts[counts > 0].min() > _RARE * len(y):
+            some = self.some(len(y), most)
+            return some, data.take(some)
+        sizes = np.sort(counts)
+        cap = int(np.max((most - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)))
+        members = (np.flatnonzero(strata == stratum) for stratum in range(len(counts)))
+        some = np.sort(np.concatenate([own[self.some(len(own), cap)] for own in members]))
+        stands_for = (counts / cap).clip(1)[strata[some]]
+        weights = stands_for if weights is None else stands_for * weights[some]
+        return some, replace(
+            data.take(some), target=replace(data.target.take(some), weights=weights)
+        )
 
     def stopping(self, data: Dataset) -> list[Split]:
         """Make splits for early stopping, into rows that a booster fits and rows that it watches.

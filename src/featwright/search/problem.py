@@ -206,9 +206,15 @@ class Problem:
     def sampled(self, rows: Indices | None = None) -> "Problem":
         """The same problem on as many of these rows as the effort allows."""
         rows = np.arange(len(self.data)) if rows is None else rows
-        return replace(
-            self, data=self.data.take(rows[self.folds.some(len(rows), self.effort.rows)])
-        )
+        some, sample = self.sample(self.data.only(()).take(rows), self.effort.rows)
+        return replace(self, data=replace(self.data.take(rows[some]), target=sample.target))
+
+    def sample(self, data: Dataset, most: int) -> tuple[Indices, Dataset]:
+        """Draw at most so many rows, with their positions. An additive model's keep rare events."""
+        if self.model.family == "additive":
+            return self.folds.with_rare_events(data, most)
+        some = self.folds.some(len(data), most)
+        return some, data.take(some)
 
     def reconstructs(self, formula: Formula) -> bool:
         """Whether a formula gives a protected column away. No strategy may choose one that does."""

@@ -57,7 +57,10 @@ class Round:
         self.predictions = np.tile(trial.predictions.mean(axis=0), (cache.rows, 1))
         self.predictions[tested] = trial.predictions
         self.linear = cache.problem.model.family == "linear"
-        flags = filter(cache.space.allows, common_values(cache)) if self.linear else ()
+        self.additive = cache.problem.model.family == "additive"
+        # Times a flag, a number counts for one category alone, as a tree would have it anyway.
+        takes_flags = self.linear or self.additive
+        flags = filter(cache.space.allows, common_values(cache)) if takes_flags else ()
         pool = numeric_pool(cache, [*operands, *flags], self.views)
         self.context = ProposalContext(cache, pool, find_keys(cache, self.views), self.views)
         self.curves, self._are_flat = CurvePicker(cache), lru_cache(None)(partial(are_flat, cache))
@@ -66,6 +69,18 @@ class Round:
         if self.cache.problem.model.family == "trees" and is_solved(self.cache, self.members):
             return []
         return self.pick(*self.propose(ranker), self.effort.picks)
+
+    def finalists(self, ranker: Ranker) -> RivalCounts:
+        """List the candidates that are worth an exact trial in an additive model."""
+        (fused, computed), count = self.propose(ranker), self.effort.picks
+        gains = self._margins(fused)
+        # An interaction seems weak alone, since curves of its parts have taken most of it.
+        straight = fused.gains(kernel.linear_gains, self.cache, self.views[MODEL])
+        found = {**self._finalists(fused, gains[:, MODEL], count // 2)}
+        found |= self._finalists(fused, gains[:, TARGET], count // 2)
+        found |= self._finalists(fused, straight, count)
+        tried = {self._as_inferred(self._simplified(each)): found[each] for each in found}
+        return tried | {**computed}
 
     def propose(
         self, ranker: Ranker, also: Collection[str] = ()

@@ -12,14 +12,16 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from featwright.errors import InputError, did_you_mean
+from featwright.search.additive.judge import AdditiveModel
 from featwright.search.dataset import Dataset
 from featwright.search.models.named import NAMED_MODELS, QUICK_BOOSTER, Booster, ModelSpec
 from featwright.search.models.user_settings import UserSettings
 from featwright.search.surrogates.booster import SurrogateBooster
 from featwright.search.surrogates.forest import SurrogateForest
 
-# Trees ignore scale and order-keeping changes; linear models need them; the rest are in between.
-Family: TypeAlias = Literal["trees", "linear", "smooth"]
+# Trees and additive models ignore scale and order-keeping changes; linear models need them; the
+# rest are in between.
+Family: TypeAlias = Literal["trees", "additive", "linear", "smooth"]
 
 _BOOSTERS = ("lightgbm", "xgboost", "catboost")
 # The settings that make a booster ask for rows to watch.
@@ -202,5 +204,7 @@ def _family(predictor: Any) -> Family:
         module.startswith(("sklearn.tree", "sklearn.ensemble", *_BOOSTERS)) for module in modules
     ):
         return "trees"
+    if isinstance(predictor, AdditiveModel):
+        return "additive"
     is_linear = any(module.startswith("sklearn.linear_model") for module in modules)
     return "linear" if is_linear or getattr(predictor, "kernel", "") == "linear" else "smooth"

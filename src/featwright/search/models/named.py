@@ -20,6 +20,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from featwright.errors import import_extra
 from featwright.formulas import Split
 from featwright.kinds import Floats
+from featwright.search.additive.judge import AdditiveModel
 from featwright.search.parallel import on_threads
 from featwright.search.surrogates.booster import SurrogateBooster
 
@@ -154,6 +155,10 @@ def _linear(spec: ModelSpec) -> Any:
     return make_pipeline(StandardScaler(), model)
 
 
+def _additive(spec: ModelSpec) -> Any:
+    return AdditiveModel(spec.classify, spec.power)
+
+
 def _svm(spec: ModelSpec) -> Any:
     regressor = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
     return make_pipeline(StandardScaler(), SVC() if spec.classify else regressor)
@@ -162,6 +167,7 @@ def _svm(spec: ModelSpec) -> Any:
 NAMED_MODELS = {
     "lightgbm": NamedModel(_lightgbm, surrogate=_lightgbm_surrogate),
     "linear": NamedModel(_linear, is_trees=False),
+    "additive": NamedModel(_additive, is_trees=False),
     "forest": NamedModel(_forest),
     "tree": NamedModel(_tree),
     "svm": NamedModel(_svm, is_trees=False),

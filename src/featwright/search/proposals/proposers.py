@@ -481,7 +481,7 @@ PROPOSERS = (
     Proposer(_text_starts),
     Proposer(_prefixes, _never, operators=("prefix",)),
     Proposer(_absolute_values),
-    Proposer(_curves, lambda model: model.family != "trees", operators=("hinge",)),
+    Proposer(_curves, lambda model: model.family in ("linear", "smooth"), operators=("hinge",)),
     Proposer(_repeating_cycles, _never, operators=("cycle_sin", "cycle_cos")),
     Proposer(_powers, _never, operators=("power",)),
     Proposer(_bins, _never, operators=("bin",)),

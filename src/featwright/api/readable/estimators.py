@@ -1,0 +1,315 @@
+"""The readable classifier and regressor, as scikit-learn estimators."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Real
+from os import PathLike
+from typing import Any, Literal, Self, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import make_scorer, mean_tweedie_deviance
+
+from featwright.api.plan import Plan, Tables
+from featwright.api.plan_holder import PlanHolder
+from featwright.api.preparation import prepare
+from featwright.api.progress import progress_bar
+from featwright.api.readable.fitting import Request, fit_model
+from featwright.api.readable.scorecard import Scale, scorecard_of, scorecard_plan
+from featwright.api.settings import Settings, as_list
+from featwright.api.target import one_column, rate_and_weights
+from featwright.api.task import Task
+from featwright.data.database import Database
+from featwright.data.related import Past, Related
+from featwright.data.timing import Duration
+from featwright.errors import InputError, LeakWarning, check_choice, check_count, warn_caller
+from featwright.formulas import Operator
+from featwright.formulas.window import PAST
+from featwright.kinds import Floats, Values
+from featwright.knowledge.mapping.dictionary import Dictionary
+from featwright.plan.editing import Given
+from featwright.results import BASE, ModelResult
+
+_POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0}
+_DEVIANCES = {1.0: "neg_mean_poisson_deviance", 2.0: "neg_mean_gamma_deviance"}
+
+
+@dataclass(eq=False, repr=False)
+class _Readable(PlanHolder):
+    """What the two estimators do alike."""
+
+    max_terms: int = 12
+    _: KW_ONLY
+    monotone: Mapping[Any, int] | None = None
+    protected: Sequence[str] | None = None
+    keep: Given | None = None
+    scoring: Any = None
+    cv: Any = None
+    time: str | int | None = None
+    label_span: Duration | None = None
+    horizon: Duration | None = None
+    split: Literal["auto", "random"] = "auto"
+    past: Past | None = None
+    related: Sequence[Related] | Database | None = None
+    effort: Literal["quick", "normal", "thorough"] = "normal"
+    time_limit: float | None = None
+    max_order: int = 3
+    interpretability: float = 0.02
+    knowledge: bool | Sequence[str | PathLike[str]] = True
+    reasoner: Literal["builtin", "hermit"] = "builtin"
+    dictionary: Dictionary | None = None
+    columns: Mapping[str, Mapping[str, str]] | None = None
+    ignore: Sequence[str] | None = None
+    exclude: Sequence[str] | None = None
+    operators: Sequence[str | Operator] | None = None
+    formulas: Sequence[str] | None = None
+    validate: bool = True
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+    verbose: int | Literal["auto"] = "auto"
+
+    def explain(
+        self, X: Any, tables: Tables = None, allow_stale: bool = False, *, label: Any = None
+    ) -> pd.DataFrame:
+        """What each term adds to each row's score, and the `base`.
+
+        A row adds up to its prediction before the link: the value, its logarithm, or the log-odds
+        of the second class.
+
+        Args:
+            label: With more than two classes, the class whose score is explained. By default that
+                is each row's likeliest.
+        """
+        result, values = self._fitted(), self._values(X, tables, allow_stale)
+        scores = np.array([values[each.score] for each in result.outputs])
+        chosen = scores.argmax(axis=0) if label is None else self._output_of(label)
+        rows = np.arange(scores.shape[1])
+        effects = {
+            name: np.array([values[each.effects[at]] for each in result.outputs])[chosen, rows]
+            for at, name in enumerate(result.terms["name"])
+        }
+        base = np.array([each.base for each in result.outputs])[chosen + 0 * rows]
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(effects | {BASE: base}, index=index)
+
+    def reasons(
+        self,
+        X: Any,
+        tables: Tables = None,
+        allow_stale: bool = False,
+        *,
+        count: int = 4,
+        label: Any = None,
+    ) -> pd.DataFrame:
+        """The terms that most raise each row's score above that of an average training row.
+
+        The columns are `reason_1`, `reason_2` and so on. A row with fewer reasons has blanks.
+
+        Args:
+            label: The class that the reasons are for. By default it is the second of two, or
+                else each row's likeliest.
+        """
+        check_count("count", count, least=1)
+        result = self._fitted()
+        is_first = len(result.classes) == 2 and label is not None and not self._class_of(label)
+        effects = self.explain(X, tables, allow_stale, label=label)
+        bases = [each.base for each in result.outputs]
+        chosen = np.abs(np.subtract.outer(effects.pop(BASE).to_numpy(), bases)).argmin(axis=1)
+        means = np.array([each.means for each in result.outputs]).reshape(len(bases), -1)
+        raises = (effects.to_numpy() - means[chosen]) * (-1 if is_first else 1)
+        raises = np.pad(raises, [(0, 0), (0, count)])
+        order = np.argsort(-raises, axis=1, kind="stable")[:, :count]
+        names = np.array([*effects.columns, *[None] * count], dtype=object)[order]
+        names[np.take_along_axis(raises, order, axis=1) <= 1e-12] = None
+        columns = [f"reason_{place + 1}" for place in range(count)]
+        return pd.DataFrame(names, index=effects.index, columns=columns, dtype=object)
+
+    def scorecard(
+        self, *, points: float = 600, odds: float = 50, doubling: float = 20
+    ) -> pd.DataFrame:
+        """Whole points for each band of each term. A row's score is the sum of its points.
+
+        For two classes, a score of `points` means odds of `odds` to 1 against the second class, and
+        each `doubling` points more double those odds. Under any other logarithmic link, so many
+        points double the prediction. Otherwise a point is a power of ten of the target.
+
+        Returns:
+            `term`, `band`, `points`, and the `effect` that they stand for. The first row is the
+            base. With more than two classes there is a card for each, by `class`.
+        """
+        return scorecard_of(self._fitted(), Scale(points, odds, doubling))
+
+    def scorecard_plan(
+        self, *, points: float = 600, odds: float = 50, doubling: float = 20
+    ) -> Plan:
+        """The `scorecard` as a plan, which gives each term's points and ends in their `score`."""
+        return scorecard_plan(self._fitted(), Scale(points, odds, doubling))
+
+    def _fit(self, request: Request, X: Any, y: Any, groups: Any, weights: Any) -> Task[Settings]:
+        started, names = time.time(), {each.name for each in fields(Settings)}
+        own = {name: value for name, value in self.get_params(deep=False).items() if name in names}
+        settings = Settings(**own | request.settings)
+        with progress_bar(self.verbose) as show:
+            search = prepare(settings, X, y, groups, weights)
+            result = fit_model(search, request, show, started)
+        task = search.task
+        self._hold(cast(Plan, result.plan), task, {PAST: task.tables[PAST]} if self.past else {})
+        self._publish(result)
+        for leak in result.leaks:
+            warn_caller(leak, LeakWarning)
+        return task
+
+    def _publish(self, result: ModelResult) -> None:
+        self.result_ = result
+        self.terms_: pd.DataFrame = result.terms
+        self.effects_ = result.effects
+        self.link_ = result.link
+        self.validation_ = result.price
+        self.calibration_ = result.calibration
+        self.proxies_ = result.proxies
+        self.split_ = result.split
+        self.columns_ = result.columns
+
+    def _fitted(self) -> ModelResult:
+        self._fitted_plan()
+        return self.result_
+
+    def _values(self, X: Any, tables: Tables, allow_stale: bool) -> Mapping[str, Values]:
+        table = self._named(X)
+        if hasattr(table, "compute"):
+            raise InputError("For a Dask DataFrame use plan_.transform, which stays lazy.")
+        return self._batch(
+            table, self._tables_with_past(table, tables, allow_stale), allow_stale
+        ).values
+
+    def _class_of(self, label: Any) -> int:
+        labels = getattr(self, "classes_", np.zeros(0)).tolist()
+        if label not in labels:
+            raise InputError(f"label must be one of the classes {labels}, not {label!r}.")
+        return labels.index(label)
+
+    def _output_of(self, label: Any) -> int:
+        return min(self._class_of(label), len(self.result_.outputs) - 1)
+
+    def _own_tables(self) -> dict[str, Any]:
+        related = [] if isinstance(self.related, Database) else as_list(self.related)
+        return {each.name: each.table for each in related} | self._tables
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"result_": self.result_.plain()} if "result_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if plain := vars(self).get("result_"):
+            self._publish(ModelResult.from_plain(plain))
+
+
+@dataclass(eq=False, repr=False)
+class ReadableClassifier(ClassifierMixin, _Readable):
+    """A classifier that adds up a few terms, each one curve or table over a column or a formula.
+
+    The settings that are not listed here are those of `FeatureSearch`.
+
+    Args:
+        max_terms: A ceiling; the search chooses the number.
+        monotone: `{column: 1}` for a prediction that must never fall as the column rises, and -1
+            for one that must never rise. That holds through formulas too.
+        protected: Columns that no term may use or reconstruct.
+        keep: Columns and formulas that are terms whatever their evidence.
+        scoring: How `validation_` measures the error.
+        validate: Repeat the whole fit without some rows, and compare it with LightGBM on those.
+
+    Attributes:
+        terms_: A DataFrame of the terms, the most important first: `name`, `formula`,
+            `description`, `importance` and `stability`, the share of resamples that chose it.
+        effects_: A DataFrame of each term's points or levels, with their effects and 90% bands.
+        link_: How the sum of the effects becomes a prediction.
+        validation_: Its error beside LightGBM's on untouched rows; None if not validated.
+        calibration_: A DataFrame of what was predicted for those rows, and what was observed.
+        proxies_: A DataFrame of how well each term predicts each protected column.
+        plan_: The model as a plan. It gives each term's effect, and ends in `prediction`.
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the terms and fit them. X may be a `Question`."""
+        request = Request("classification", self.max_terms, self.monotone, self.scoring)
+        self.classes_ = self._fit(request, X, y, groups, sample_weight).data.labels
+        return self
+
+    def predict_proba(self, X: Any, tables: Tables = None, allow_stale: bool = False) -> Floats:
+        """A column for each of `classes_`. The other arguments are as in `Plan.transform`."""
+        outputs, values = self._fitted().outputs, self._values(X, tables, allow_stale)
+        chances = np.column_stack([values[each.prediction] for each in outputs])
+        return chances if len(outputs) > 1 else np.c_[1 - chances, chances]
+
+    def predict(self, X: Any, tables: Tables = None, allow_stale: bool = False) -> Values:
+        """The likeliest class."""
+        likeliest = self.predict_proba(X, tables, allow_stale).argmax(axis=1)
+        return np.asarray(self.classes_)[likeliest]
+
+
+@dataclass(eq=False, repr=False)
+class ReadableRegressor(RegressorMixin, _Readable):
+    """A regressor that adds up a few terms. `ReadableClassifier` has the rest of its description.
+
+    Args:
+        loss: "squared", "poisson", "gamma" or "tweedie". All but the first have a log link.
+        power: Tweedie's, from 1 to 2.
+        link: For squared loss, "identity" where effects add, or "log" where they multiply. "auto"
+            takes the second if the target is never negative, and the error is clearly lower.
+    """
+
+    _: KW_ONLY
+    loss: Literal["squared", "poisson", "gamma", "tweedie"] = "squared"
+    power: float = 1.5
+    link: Literal["auto", "identity", "log"] = "auto"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """Choose the terms and fit them. X may be a `Question`.
+
+        Args:
+            exposure: What each row's y is a total over, such as years insured. The model is then
+                of y for each unit of it.
+        """
+        powers = self._powers()
+        scoring = self.scoring
+        if scoring is None and self.loss != "squared":
+            tweedie = make_scorer(mean_tweedie_deviance, greater_is_better=False, power=powers[0])
+            scoring = _DEVIANCES.get(powers[0], tweedie)
+        if exposure is not None:
+            y, sample_weight = rate_and_weights(y, exposure, sample_weight)
+        request = Request("regression", self.max_terms, self.monotone, scoring, powers)
+        self._fit(request, X, y, groups, sample_weight)
+        return self
+
+    def predict(
+        self, X: Any, tables: Tables = None, allow_stale: bool = False, *, exposure: Any = None
+    ) -> Floats:
+        """For one unit of exposure, unless that is given."""
+        name = self._fitted().outputs[0].prediction
+        rates = self._values(X, tables, allow_stale)[name]
+        if exposure is None:
+            return rates
+        return rates * one_column(exposure, len(rates), "exposure").to_numpy(float)
+
+    def _powers(self) -> tuple[float, ...]:
+        """Those of the losses to choose from. Squared loss is Poisson's under a log link."""
+        check_choice("loss", self.loss, (*_POWERS, "tweedie"))
+        check_choice("link", self.link, ("auto", "identity", "log"))
+        if self.loss == "squared":
+            return {"auto": (0.0, 1.0), "identity": (0.0,), "log": (1.0,)}[self.link]
+        if self.link == "identity":
+            raise InputError(f'loss={self.loss!r} has a log link, so link cannot be "identity".')
+        if self.loss == "tweedie" and not (isinstance(self.power, Real) and 1 <= self.power <= 2):
+            raise InputError(f"power must be a number from 1 to 2, not {self.power!r}.")
+        return (_POWERS.get(self.loss, float(self.power)),)

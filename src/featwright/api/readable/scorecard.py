@@ -1,0 +1,162 @@
+"""Turn a readable model into whole points for bands of its terms, as a table and as a plan."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Real
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from featwright.api.plan import Plan
+from featwright.api.readable.planning import Outputs, total
+from featwright.errors import InputError
+from featwright.formulas import Call, Formula, call
+from featwright.formulas.naming import slug
+from featwright.formulas.words import constant_text
+from featwright.kinds import Floats
+from featwright.plan.editing import trimmed
+from featwright.plan.encoding import Encoding
+from featwright.results import BASE, BLANK, OTHER, ModelResult
+
+# A band of a curve spans this share of the widest term's range, or of its own if that is less.
+_OF_WIDEST, _OF_OWN = 0.1, 0.25
+_MOST_BANDS = 16
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A score of `points` means these `odds`, and `doubling` more points double them."""
+
+    points: float
+    odds: float
+    doubling: float
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                raise InputError(f"{name} must be a number, not {value!r}.")
+        if self.odds <= 0 or not self.doubling:
+            raise InputError("odds must be above 0, and doubling must not be 0.")
+
+    def of(self, result: ModelResult) -> tuple[float, float]:
+        """The points of a score of 0, and those for each unit of it."""
+        factor = self.doubling / math.log(2)
+        if result.link == "logit":
+            return self.points - factor * math.log(self.odds), -factor
+        if result.link == "identity":
+            factor = 10.0 ** -math.floor(math.log10((_widest(result) or 30) / 30))
+        return 0.0, factor
+
+
+class _Card(NamedTuple):
+    """One term's bands, as (label, effect), and its points as a formula."""
+
+    bands: list[tuple[str, float]]
+    formula: Formula
+
+
+def scorecard_of(result: ModelResult, scale: Scale) -> pd.DataFrame:
+    (origin, factor), rows = scale.of(result), []
+    for at, (label, output) in enumerate(zip(_labels(result), result.outputs, strict=True)):
+        rows.append((label, BASE, "", round(origin + factor * output.base), output.base))
+        for name, card in _cards(result, at, factor):
+            rows += [(label, name, band, round(factor * e), e) for band, e in card.bands]
+    table = pd.DataFrame(rows, columns=["class", "term", "band", "points", "effect"])
+    return table if len(result.outputs) > 1 else table.drop(columns="class")
+
+
+def scorecard_plan(result: ModelResult, scale: Scale) -> Plan:
+    plan, (origin, factor) = cast(Plan, result.plan), scale.of(result)
+    made = Outputs(plan.schema.names)
+    for at, (label, output) in enumerate(zip(_labels(result), result.outputs, strict=True)):
+        ending, cards = f"_{slug(label)}" if label else "", dict(_cards(result, at, factor))
+        for name, card in cards.items():
+            made.add(f"{slug(name)}_points{ending}", card.formula, f"The points for {name}.")
+        base, points = round(origin + factor * output.base), [e.formula for e in cards.values()]
+        score = total(base, points, plan.schema.names[0])
+        made.add(f"score{ending}", score, f"The score: {base}, plus the points for each term.")
+    encodings = {name: each for name, each in plan.encodings.items() if name in plan.schema}
+    card_plan = replace(
+        plan,
+        features=tuple(made.features),
+        encodings=encodings | {each.name: Encoding(0.0) for each in made.features},
+        training=replace(plan.training, histograms={}),
+    )
+    return trimmed(card_plan, "not validated")
+
+
+def _labels(result: ModelResult) -> tuple[str, ...]:
+    return result.classes if len(result.outputs) > 1 else ("",)
+
+
+def _widest(result: ModelResult) -> float:
+    return max((np.ptp(each) for _, each in result.effects.groupby("term")["effect"]), default=0.0)
+
+
+def _cards(result: ModelResult, output: int, factor: float) -> Iterator[tuple[str, _Card]]:
+    effects, formulas = result.effects, {f.name: f.formula for f in result.plan.features}
+    if "class" in effects:
+        effects = effects[effects["class"] == result.classes[output]]
+    for name, feature in zip(result.terms["name"], result.outputs[output].effects, strict=True):
+        own, formula = effects[effects["term"] == name], cast(Call, formulas[feature]).args[0]
+        if (own["kind"] == "point").any():
+            step = min(_OF_WIDEST * _widest(result), _OF_OWN * np.ptp(own["effect"]))
+            yield name, _of_curve(own, formula, factor, step, is_whole=name in result.whole)
+        else:
+            yield name, _of_table(own, formula, factor)
+
+
+def _of_table(effects: pd.DataFrame, formula: Formula, factor: float) -> _Card:
+    special = dict(zip(effects["kind"], effects["effect"], strict=True))
+    blank, other = special[BLANK], special.get(OTHER, 0.0)
+    levels = effects[effects["kind"] == "level"]
+    names = [*map(constant_text, levels["value"]), "any other", BLANK]
+    groups = pd.Series(names).groupby(np.r_[levels["effect"], other, blank])
+    pairs = zip(levels["value"], (factor * levels["effect"]).round(), strict=True)
+    entries = [part for pair in pairs for part in pair] or [0.0, round(factor * other)]
+    points = call("effect_table", formula, round(factor * blank), round(factor * other), *entries)
+    return _Card([(", ".join(group), effect) for effect, group in groups], points)
+
+
+def _of_curve(
+    effects: pd.DataFrame, formula: Formula, factor: float, step: float, *, is_whole: bool
+) -> _Card:
+    points = effects[effects["kind"] == "point"]
+    knots, values = points["value"].to_numpy(float), points["effect"].to_numpy()
+    edges = _edges(knots, values, max(step, 1 / abs(factor)), is_whole=is_whole)
+    # A band of whole numbers ends one before the next begins.
+    starts, ends = np.r_[knots[0], edges], np.r_[edges - is_whole, knots[-1]]
+    means = np.interp(np.linspace(starts, ends, 9), knots, values).mean(axis=0)
+    differs = np.diff(np.round(factor * means)) != 0
+    edges, means = edges[differs].tolist(), means[np.r_[True, differs]].tolist()
+    blank = float(effects["effect"].iloc[-1])
+    bands = [*zip(_band_names(edges, is_whole=is_whole), means, strict=True), (BLANK, blank)]
+    entries = [part for band, mean in enumerate(means) for part in (band, round(factor * mean))]
+    banded = call("bin", formula, *(edges or [float(knots[0])]))
+    return _Card(bands, call("effect_table", banded, round(factor * blank), entries[-1], *entries))
+
+
+def _edges(knots: Floats, values: Floats, step: float, *, is_whole: bool) -> Floats:
+    """Round numbers that cut a curve wherever it has risen and fallen by about a step."""
+    travelled = np.r_[0.0, np.cumsum(np.abs(np.diff(values)))]
+    count = min(round(travelled[-1] / step), _MOST_BANDS)
+    cuts = np.interp(np.linspace(0, travelled[-1], count + 1), travelled, knots)
+    room = np.minimum(np.diff(cuts)[:-1], np.diff(cuts)[1:]).tolist()
+    digits = (-math.floor(math.log10(each / 2)) for each in room)
+    edges = np.array(list(map(round, cuts[1:-1].tolist(), digits)), float)
+    return np.unique(np.ceil(edges) if is_whole else edges)
+
+
+def _band_names(edges: list[float], *, is_whole: bool) -> list[str]:
+    def between(start: float, end: float) -> str:
+        if not is_whole:
+            return f"{constant_text(start)} to under {constant_text(end)}"
+        return " to ".join(dict.fromkeys(map(constant_text, (start, end - 1))))
+
+    if not edges:
+        return ["any value"]
+    middle = (between(*pair) for pair in pairwise(edges))
+    return [f"under {constant_text(edges[0])}", *middle, f"{constant_text(edges[-1])} or more"]

@@ -1,0 +1,6 @@
+"""The search for a readable model: a few terms, each a curve or a table over one formula.
+
+`search` runs the rounds. `evidence` chooses terms by their marginal likelihood, `monotone` says
+which formulas keep a column's direction, and `model` fits the chosen terms and writes them as
+formulas.
+"""
