@@ -9,6 +9,16 @@ from featwright.knowledge.ontology.words import Words
 
 # From this confidence up, a column's concept may forbid a formula.
 SURE = 0.8
+# The class of a date from which an age is counted, such as a birth's. Only its year means anything.
+ORIGIN_DATE = "OriginDate"
+_PARTS_OF_A_YEAR = frozenset(
+    {"month", "day", "day_of_year", "weekday", "hour", "time_of_day"}
+    | {"is_weekend", "is_rush_hour", "is_holiday", "is_local_holiday"}
+)
+
+
+def is_finer_than_a_year(operator: str) -> bool:
+    return operator in _PARTS_OF_A_YEAR
 
 
 @dataclass(frozen=True, eq=False)

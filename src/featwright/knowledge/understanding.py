@@ -12,22 +12,18 @@ from featwright.errors import InputError
 from featwright.formulas import Column, Formula, Lookup, Operator, Window, suggest_name, take_rows
 from featwright.formulas.operators.dates import in_local_time
 from featwright.formulas.window import STATISTICS
-from featwright.kinds import Columns, Kind
+from featwright.kinds import Columns, Floats, Kind
 from featwright.knowledge.features.facts import fitted
 from featwright.knowledge.features.inference import Inference
+from featwright.knowledge.features.patterns import period_of
 from featwright.knowledge.mapping.columns import Overrides, map_columns
 from featwright.knowledge.ontology.index import Ontology, load
 from featwright.knowledge.ontology.units import Certainty, Measure, Powers
 from featwright.knowledge.reasoning import forward_chaining, hermit
 from featwright.knowledge.reasoning.logic import Reasoner
 from featwright.knowledge.reasoning.rdf import local_name
-from featwright.knowledge.rules.interpretability import (
-    Decomposition,
-    Edge,
-    Semantics,
-    Sense,
-    window_semantics,
-)
+from featwright.knowledge.rules.interpretability import Decomposition, Edge
+from featwright.knowledge.rules.sense import LABELS, Semantics, Sense, Shape, window_semantics
 from featwright.knowledge.rules.signatures import Signature, Signatures, watched_classes
 from featwright.knowledge.terms import SURE, Proposal, Term
 
@@ -95,7 +91,9 @@ class Understanding:
     def permits(self, formula: Formula) -> bool:
         """Whether each operator has inputs of the right kinds, and no rule in force is broken."""
         signature = self._signatures.of(formula)
-        return signature.is_well_formed and (signature.is_sound or not self._rules)
+        if not (signature.is_well_formed and self._rules):
+            return signature.is_well_formed
+        return signature.is_sound and self.weakest_step(formula) > 0
 
     def mask(
         self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
@@ -104,7 +102,20 @@ class Understanding:
 
         An operator of one input is judged on `left` alone, and one of many on its first two.
         """
-        return self._signatures.mask(operator, left, right, self._rules)
+        mask = self._signatures.mask(operator, left, right, self._rules)
+        return mask & (self.sense(operator, left, right) > 0) if self._rules else mask
+
+    def sense(
+        self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
+    ) -> Floats:
+        """Grade from 0 to 1 the sense that the operator makes of each pair of `mask`."""
+        return self._decomposition.sense.of_pairs(operator, left, right)
+
+    def sense_by_groups(
+        self, operator: Operator, numbers: Sequence[Formula], keys: Sequence[Formula]
+    ) -> Floats:
+        """Grade the sense of a group's statistic of each number, under these keys together."""
+        return self._decomposition.sense.by_groups(operator, numbers, keys)
 
     def with_windows(
         self,
@@ -133,10 +144,13 @@ class Understanding:
         measure = self._signatures.of(formula).measure
         return measure.text if measure else None
 
-    def is_measured(self, formula: Formula) -> bool:
-        """Whether the formula seems to be an amount in some unit, not a count, score or code."""
-        measure = self._signatures.of(formula).measure
-        return bool(measure and measure.dimension) and "PointInTime" not in self.concepts(formula)
+    def is_label(self, formula: Formula) -> bool:
+        """Whether its numbers name things, classes or times, and measure nothing."""
+        return self._decomposition.sense.scale(formula) in LABELS
+
+    def period(self, formula: Formula) -> float | None:
+        """The length of the formula's cycle, if it has one, as an hour or a heading has."""
+        return self._decomposition.sense.period(formula)
 
     def interpretability(self, formula: Formula) -> float:
         """Score a formula from 0, if it breaks a rule, to 1, for a column or a sure concept."""
@@ -253,7 +267,7 @@ def _by_ontology(
     unit_classes = {m.dimension: f"{name}Unit" for m, name in reversed(ontology.measured)}
     known = [*terms, *features]
     signatures = _signatures(known, ontology)
-    sense = Sense(signatures, {term.formula: _semantics(term, ontology) for term in known})
+    sense = Sense(signatures, {term.formula: _semantics(term, inference) for term in known})
     return Understanding(
         {spec.name: _meaning(term, spec.unit) for spec, term in zip(schema, terms, strict=True)},
         tuple(map(_inferred, features)),
@@ -291,13 +305,21 @@ def _rank(spec: ColumnSpec) -> Inferred:
     return Inferred(formula, suggest_name(formula), sentence, None, None)
 
 
-def _semantics(term: Term, ontology: Ontology) -> Semantics:
-    language = ontology.language
+def _semantics(term: Term, inference: Inference) -> Semantics:
+    language = inference.ontology.language
     idle = language.prepositions | language.placeholders | _GENERAL_WORDS
     said = language.normal(term.gloss or term.words) if term.is_named else ()
     words = {word for word in said if len(word) > 2 and not language.qualifies(word)}
     is_general = term.concept in ("Count", "Score", "Ratio", "Rate", "Percentage", "Interval")
-    return Semantics(None if is_general else term.concept, term.classes, frozenset(words - idle))
+    return Semantics(
+        None if is_general else term.concept,
+        term.classes,
+        frozenset(words - idle),
+        is_named=term.is_named,
+        is_sure=term.confidence >= SURE,
+        period=period_of(term, inference.ontology),
+        shape=Shape.of(inference.values(term.formula)) if term.kind is Kind.NUMBER else Shape(),
+    )
 
 
 def _signatures(terms: Sequence[Term], ontology: Ontology) -> Signatures:

@@ -22,6 +22,7 @@ from featwright.formulas import (
 )
 from featwright.formulas.canonical import cancels
 from featwright.formulas.operators.dates import DAY
+from featwright.formulas.simplify import simplified
 from featwright.formulas.window import PAST
 from featwright.kinds import Indices
 from featwright.knowledge import Understanding
@@ -122,15 +123,20 @@ class Space:
         return self.may_use(formula) and self.understanding.permits(formula)
 
     def as_candidate(self, formula: Formula) -> Formula | None:
-        """Put a formula in canonical form. None if it is no feature, forbidden or senseless."""
+        """Give a formula its plainest form. None if it is no feature, forbidden or senseless."""
         try:
             return self._candidates[formula]
         except KeyError:
-            standard = canonical(formula)
+            standard = self.plainest(formula)
             is_new = isinstance(standard, Call | Window) and not cancels(standard)
             is_fit = is_new and self.allows(standard) and not self._is_senseless(standard)
             candidate = self._candidates[standard] = standard if is_fit else None
             return remember(self._candidates, formula, candidate)
+
+    def plainest(self, formula: Formula) -> Formula:
+        """The plainest spelling that the user's operators allow, in canonical form."""
+        plain = simplified(formula)
+        return plain if self.may_use(plain) else canonical(formula)
 
     @cached_property
     def _candidates(self) -> dict[Formula, Formula | None]:

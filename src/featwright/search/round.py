@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import islice, permutations
+from itertools import islice
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Round:
         found = {**self._finalists(fused, gains[:, MODEL], count // 2)}
         found |= self._finalists(fused, gains[:, TARGET], count // 2)
         found |= self._finalists(fused, straight, count)
-        tried = {self._as_inferred(self._simplified(each)): found[each] for each in found}
+        tried = {self._as_inferred(each): found[each] for each in found}
         return tried | {**computed}
 
     def propose(
@@ -122,7 +122,7 @@ class Round:
             picks += self._for_lines(fused, computed, 2 * count)
         if family == "linear":
             picks += self._new_categories(computed, count)
-        return list(dict.fromkeys(self._as_inferred(self._simplified(each)) for each in picks))
+        return list(dict.fromkeys(map(self._as_inferred, picks)))
 
     def _for_curves(
         self, fused: FusedCandidates, computed: RivalCounts, count: int
@@ -201,13 +201,9 @@ class Round:
         if formula in self.cache.space.inferred or not np.all(np.array(ratios) > 0):
             return formula
         fit = [abs(np.corrcoef(ratio, self.views[TARGET, 0])[0, 1]) for ratio in ratios]
-        return flipped if fit[1] > fit[0] and self.cache.space.allows(flipped) else formula
-
-    def _simplified(self, formula: Formula) -> Formula:
-        """Write a pick as a plain ratio, where the search reached it the long way round."""
-        if (plain := _with_quotients(formula)) == formula:
-            return formula
-        return canonical(plain) if self.cache.space.allows(plain) else formula
+        space = self.cache.space
+        reads_as_well = space.preference_for(flipped) >= space.preference_for(formula)
+        return flipped if fit[1] > fit[0] and reads_as_well and space.allows(flipped) else formula
 
     def _as_inferred(self, pick: Formula) -> Formula:
         """Swap a pick for the knowledge graph's formula, where it is that one in other units."""
@@ -217,18 +213,6 @@ class Round:
             if is_rival and _proportional(self.cache.values(pick), self.cache.values(known)):
                 return known
         return pick
-
-
-def _with_quotients(formula: Formula) -> Formula:
-    """Rewrite `a * inverse(b)` as `a / b`, which is blank on the same rows."""
-    if not isinstance(formula, Call):
-        return formula
-    args = tuple(map(_with_quotients, formula.args))
-    if formula.operator.name == "multiply":
-        for factor, other in permutations(args):
-            if isinstance(factor, Call) and factor.operator.name == "inverse":
-                return call("divide", other, *factor.args)
-    return Call(formula.operator, args)
 
 
 def _proportional(first: Values, second: Values) -> bool:

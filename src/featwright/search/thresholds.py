@@ -31,6 +31,8 @@ DOUBT_LEFT, NAMED_MEMBERS = 0.03, 0.2
 
 # A key gets a target mean once its groups differ by this many standard errors.
 KEY_STRENGTH = 2.0
+# A number with many values is a key if its groups differ by this many beyond what curves explain.
+KEY_BEYOND_A_CURVE = 4.0
 # A term joins a fitted sum if it explains this much of the variance left: three standard errors.
 WORTH_A_TERM = 9.0
 # This many of the graph's most trusted formulas go to the model without being screened.

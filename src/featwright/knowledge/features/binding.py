@@ -28,7 +28,7 @@ from featwright.kinds import Floats, Kind
 from featwright.knowledge.ontology.concepts import PLACEHOLDER, STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Certainty, Measure, convert, is_time, result_measure
-from featwright.knowledge.terms import Proposal, Term
+from featwright.knowledge.terms import Proposal, Term, is_finer_than_a_year
 
 # The share of rows on which a feature may lie outside its bounds.
 _OUTSIDE = 0.05
@@ -79,6 +79,8 @@ class Binder:
     ontology: Ontology
     kinds: Mapping[str, Kind]
     evaluator: Evaluator
+    origins: frozenset[str]
+    """The dates of which only the year means anything."""
 
     def bind(self, domain: DomainFormula, binding: Binding) -> Proposal | None:
         """Make the feature, unless its inputs do not suit it or its values never vary."""
@@ -116,7 +118,7 @@ class Binder:
         )
 
     def varies(self, formula: Formula) -> bool:
-        if _reads_too_finely(formula, self.evaluator):
+        if _reads_too_finely(formula, self.evaluator, self.origins):
             return False
         self.evaluator.fit(formula)
         values = self.evaluator(formula)
@@ -240,11 +242,12 @@ def _step_from_zero(dividend: Floats, divisor: Floats, of_time: bool) -> float:
     return 1.0 if is_whole else float(f"{np.quantile(positive, 0.05):.1g}")
 
 
-def _reads_too_finely(formula: Formula, values: Evaluator) -> bool:
-    """Whether the formula takes the hour of dates without a time, or the day of monthly ones."""
+def _reads_too_finely(formula: Formula, values: Evaluator, origins: frozenset[str]) -> bool:
+    """Whether it takes the hour of a bare date, the day of a monthly one, or a birthday."""
     return any(
         (call.operator.name in _OF_THE_CLOCK and not _has_times(values(call.args[0])))
         or (call.operator.name in _OF_THE_DAY and _is_monthly(values(call.args[0])))
+        or (is_finer_than_a_year(call.operator.name) and not origins.isdisjoint(inputs(call)))
         for call in calls(formula)
     )
 

@@ -29,6 +29,7 @@ from featwright.knowledge.terms import Proposal, Term
 _LEAST_FOUND = 0.5
 _MOST_NAMES = 50_000
 _MOST_FACTS = 20
+_ONE_AXIS = 0.6
 _PLACE_TRUST, _OWN_TRUST = 0.65, 1.2
 
 # An edge that leads to no more entities than this, as to a region, gives a flag for each.
@@ -96,6 +97,8 @@ class Facts:
             self.ontology.ancestors[concept] if concept else frozenset(),
             measure=self.ontology.units.parse("deg") if concept in AXES else None,
             confidence=trust,
+            # Half of a position is a poor thing to read.
+            sureness=_ONE_AXIS if concept in AXES else 1.0,
             words=term.words,
             role=term.role,
             sentence=f"The {name} of {term.formula}, from {origin}.",

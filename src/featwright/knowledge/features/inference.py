@@ -19,7 +19,7 @@ from featwright.knowledge.features.public_holidays import PublicHolidays
 from featwright.knowledge.ontology.concepts import DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.reasoning.logic import Atom, Reasoner, atom
-from featwright.knowledge.terms import SURE, Proposal, Term
+from featwright.knowledge.terms import ORIGIN_DATE, SURE, Proposal, Term
 
 MOST_INFERRED = 60
 _LONGEST_CHAIN = 4
@@ -47,11 +47,13 @@ class Inference:
         self.ontology = ontology
         self._columns = columns
         self._usable = [term for term in terms if term.kind.usable]
-        self._values = Evaluator(sample)
-        self._binder = Binder(ontology, {term.column: term.kind for term in terms}, self._values)
+        self.values = Evaluator(sample)
+        kinds = {term.column: term.kind for term in terms}
+        self._origins = frozenset(term.column for term in terms if ORIGIN_DATE in term.classes)
+        self._binder = Binder(ontology, kinds, self.values, self._origins)
         self._matcher = ColumnMatcher(ontology)
         self.families = Families(self._usable, ontology)
-        self.patterns = Patterns(self._usable, self.families, ontology, self._values, self._matcher)
+        self.patterns = Patterns(self._usable, self.families, ontology, self.values, self._matcher)
         self._made: list[Proposal] = []
 
     def features(self, reasoner: Reasoner) -> list[Proposal]:
@@ -81,14 +83,14 @@ class Inference:
         """Drop the proposals that repeat a column or a better proposal, or only reverse one."""
         formulas: set[Formula] = set()
         numbers = (term.formula for term in self._usable if term.kind is Kind.NUMBER)
-        shapes = {column: centred(self._values(column)) for column in numbers}
+        shapes = {column: centred(self.values(column)) for column in numbers}
         for term in sorted(self._made, key=lambda term: -term.confidence):
             formula = term.formula
             if not isinstance(formula, Call) or formulas & {formula, _reversed(formula)}:
                 continue
             formulas.add(formula)
             if term.kind is Kind.NUMBER and formula.operator.name != "fact":
-                shape, read = centred(self._values(formula)), inputs(formula)
+                shape, read = centred(self.values(formula)), inputs(formula)
                 # A feature of one column may be only that column with a better zero or unit.
                 others = shapes.keys() - {Column(read[0])} if len(read) == 1 else shapes
                 if len(shape) >= _FEWEST_ROWS and any(shape @ shapes[o] > _SAME for o in others):
@@ -164,6 +166,8 @@ class Inference:
         """The classes that a term can fill. A feature has few, or chains would multiply."""
         if not term.is_feature or not term.concept:
             return term.classes
+        if "PointInTime" in term.classes and not self._origins.isdisjoint(inputs(term.formula)):
+            return ()  # the year of a birth is not that of the record
         return {term.concept, *self.ontology.graph.links(term.concept, "rdfs:subClassOf")}
 
     def _bindings(

@@ -46,6 +46,16 @@ def _shared_words(terms: Sequence[Term], otherwise: str) -> str:
     return "_".join(shared) or otherwise.lower()
 
 
+def period_of(term: Term, ontology: Ontology) -> float | None:
+    """The length of the term's cycle in its own unit, if it has one."""
+    period = ontology.concept(term.concept).cycle if term.concept else None
+    if period and "Angle" in term.classes:
+        degree = ontology.units.parse("deg")
+        rate = degree and term.measure and degree.rate_to(term.measure)
+        return round(period * rate[0], 6) if rate else None
+    return period
+
+
 class Patterns:
     """Find bindings by pattern. Each pattern is a public method: "two places" is `two_places`.
 
@@ -203,12 +213,7 @@ class Patterns:
     def _cycles(self) -> Iterator[Binding]:
         made = sorted((t for t in self.made if t.kind is Kind.NUMBER), key=lambda t: -t.confidence)
         for term in (*self._numbers, *made):
-            period = term.concept and self._ontology.concept(term.concept).cycle
-            if period and "Angle" in term.classes:
-                degree = self._ontology.units.parse("deg")
-                rate = degree and term.measure and degree.rate_to(term.measure)
-                period = rate and round(period * rate[0], 6)
-            if period:
+            if period := period_of(term, self._ontology):
                 constant = Term(Constant(period), "", Kind.NUMBER)
                 terms = {"position": [term], "period": [constant]}
                 yield Binding(terms, sureness=sureness_of(term))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featwright.kinds import Floats, Values
-from featwright.knowledge.mapping.by_name import HINT, Match, guess
+from featwright.knowledge.mapping.by_name import HINT, WHOLE, Match, guess
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.words import Name, is_plural, split
 
@@ -106,7 +106,9 @@ def matches(name: Name, cells: Cells, is_on_scale: bool, ontology: Ontology) -> 
         yield guess("EventYear")
     elif len(cells.numbers) and cells.levels > 2 and name.role == "average":
         yield guess("Average", _LAST_RESORT)
-    if _numbers_things(name, cells, ontology):
+    if _is_numbered(name, cells, ontology):
+        yield guess("Code", WHOLE)._replace(length=len(name.words) + 1)
+    elif _numbers_things(name, cells, ontology):
         yield guess("Code", _LAST_RESORT)
     if 2 < len(cells.texts) <= _MOST_BANDS and all(map(_BAND.fullmatch, cells.texts)):
         yield guess("Level")
@@ -132,6 +134,15 @@ def are_classes(cells: Cells) -> bool:
     numbered = sum(any(map(str.isdigit, text)) for text in cells.texts)
     most = _MOST_BANDS if 2 * numbered > len(cells.texts) else _MOST_GRADES
     return 2 < len(cells.texts) <= most and "yes" not in map(str.lower, cells.texts)
+
+
+def _is_numbered(name: Name, cells: Cells, ontology: Ontology) -> bool:
+    """Whether it holds the numbers of flights or the like, as flight and FlightNum do."""
+    if not len(cells.numbers) or not cells.are_whole or cells.levels <= 2 or name.unit:
+        return False
+    words = ontology.language.expanded(name.words)
+    thing = words[-2:-1] if words[-1:] in (("number",), ("no",)) else words
+    return len(thing) == 1 and thing[0] in ontology.graph.listed("cues", "numbered")
 
 
 def _numbers_things(name: Name, cells: Cells, ontology: Ontology) -> bool:

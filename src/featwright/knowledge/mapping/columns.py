@@ -11,6 +11,7 @@ from featwright.data import ColumnSpec, Schema
 from featwright.errors import InputError, did_you_mean
 from featwright.formulas import Column
 from featwright.formulas.naming import suggest_name
+from featwright.formulas.operators.dates import DAY
 from featwright.kinds import Columns, Kind
 from featwright.knowledge.mapping import by_values
 from featwright.knowledge.mapping.by_description import Description, read_description
@@ -30,9 +31,10 @@ from featwright.knowledge.ontology.index import Ontology, load, shipped_graph
 from featwright.knowledge.ontology.lexicon import Entry
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure
 from featwright.knowledge.ontology.words import Name, Words, split
-from featwright.knowledge.terms import SURE, Term
+from featwright.knowledge.terms import ORIGIN_DATE, SURE, Term
 
 _SHORTEST_WORD = 3
+_MANY_YEARS = 5 * 365 * DAY
 _PRONOUNCEABLE = re.compile(r"(?=.{5})[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+")
 
 Overrides = Mapping[str, Mapping[str, str]]
@@ -229,12 +231,13 @@ class _ColumnMapper(_Evidence):
         name = self.name if is_named else self.description.as_name or self.name
         if best is not named and not any(map(str.isdigit, self.name.words)):
             name = self.description.as_name or name
+        classes = self.ontology.ancestors[concept] if concept else frozenset()
         return Term(
             column,
             suggest_name(column),
             self.spec.kind,
             concept,
-            self.ontology.ancestors[concept] if concept else frozenset(),
+            classes | {ORIGIN_DATE} if self._is_origin(name) else classes,
             self.measure(self.ontology.concept(concept) if concept else None, confidence),
             confidence,
             name.bare,
@@ -242,6 +245,15 @@ class _ColumnMapper(_Evidence):
             gloss=in_full + self.description.words,
             is_named=is_named or is_described or bool(self.override.get("concept")),
         )
+
+    def _is_origin(self, name: Name) -> bool:
+        """Whether it dates a birth or a founding. In a table of births, those are all recent."""
+        dates, cues = self.cells.numbers, self.ontology.graph.listed("cues", "origins")
+        if self.spec.kind is not Kind.DATE or not len(dates):
+            return False
+        said = {*self.ontology.language.expanded(name.words), *self.description.words}
+        is_birth = self.override.get("concept") == "BirthDate" or not said.isdisjoint(cues)
+        return bool(is_birth and dates[-1] - dates[0] > _MANY_YEARS)
 
     def _by_unit(self, hint: Match | None) -> str | None:
         """The concept that a stated unit implies, unless it is only a wider form of the hint."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, canonical, size
+from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, size
 from featwright.formulas.canonical import rounded_edges
 from featwright.kinds import Floats, Kind
 from featwright.search.problem import Problem, Space
@@ -71,7 +71,7 @@ def feature_of(
     """The feature that an action makes. Bins are cut at the member's quantiles."""
     if operator.name != "bin":
         operands = [member, partner] if arity(operator) == 2 else [member]
-        return canonical(call(operator, *operands))
+        return cache.space.plainest(call(operator, *operands))
     edges = np.nanquantile(cache.values(member), np.arange(1, _BINS) / _BINS)
     return call(operator, member, *rounded_edges(edges, np.ptp(edges)))
 

@@ -23,7 +23,7 @@ from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 from featwright.search.scorer import FeatureSet, Trial
 from featwright.search.screening.cache import FormulaCache
-from featwright.search.screening.operands import own_signal
+from featwright.search.screening.operands import divides_by_noise, own_signal
 from featwright.search.screening.picking import CurvePicker
 from featwright.search.screening.residuals import residual_views, target_view
 
@@ -190,8 +190,9 @@ class FetchEnvironment:
             for action in sorted(actions, key=lambda action: -action.preference)
             if isinstance(action.move, Operator)
         )
-        allowed = [each for each in made if each not in members and self.space.allows(each)]
-        return [each for each in allowed if not self.problem.reconstructs(each)]
+        new = (each for each in made if isinstance(each, Call) and each not in members)
+        sound = (f for f in new if self.space.allows(f) and not divides_by_noise(self.cache, f))
+        return [each for each in sound if not self.problem.reconstructs(each)]
 
     def _all_members(self, table: EpisodeTable) -> Sequence[Formula]:
         return table.feature_set.members(self.problem.data.usable)

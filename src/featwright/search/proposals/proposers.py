@@ -29,6 +29,7 @@ from featwright.search.screening.operands import (
     GroupKey,
     ProposalContext,
     date_parts,
+    divides_by_noise,
     own_signal,
     text_parts,
 )
@@ -61,7 +62,12 @@ def default_candidates(context: ProposalContext, admissible: CandidateFilter) ->
     """Run the proposers that are worth trying for the problem's model."""
     model = context.cache.problem.model
     proposers = [proposer for proposer in PROPOSERS if proposer.by_default(model)]
-    return admissible(each for proposer in proposers for each in proposer.propose(context))
+    proposed = admissible(each for proposer in proposers for each in proposer.propose(context))
+    return _without_noise(context, proposed)
+
+
+def _without_noise(context: ProposalContext, formulas: Iterable[Formula]) -> list[Formula]:
+    return [each for each in formulas if not divides_by_noise(context.cache, each)]
 
 
 def requested_candidates(
@@ -83,7 +89,7 @@ def requested_candidates(
         if theirs & operator_names([each])
     )
     left = sorted(wanted.difference(covered, *(proposer.operators for proposer in PROPOSERS)))
-    return proposed + admissible(_of_operators(left, context))
+    return _without_noise(context, proposed + admissible(_of_operators(left, context)))
 
 
 # Dates
@@ -236,10 +242,8 @@ def _curves(context: ProposalContext) -> Iterator[Formula]:
     for formula, values in context.numbers():
         yield from _bends(formula, values)
         yield from _hinges(formula, values)
-        lowest, highest = values.min(), values.max()
-        for period in _PERIODS:
-            if lowest in (0, 1) and period - 1 <= highest <= period + 1:
-                yield from (*_cycle(formula, period), *_cycle(formula, period / 2))
+        if period := context.cache.space.understanding.period(formula):
+            yield from (*_cycle(formula, period), *_cycle(formula, period / 2))
 
 
 def _bends(formula: Formula, values: Floats) -> Iterator[Formula]:
@@ -267,7 +271,8 @@ def _cycle(formula: Formula, period: float) -> tuple[Formula, Formula]:
 def _repeating_cycles(context: ProposalContext) -> Iterator[Formula]:
     """Propose sines and cosines of a number that runs through a period, once or many times."""
     for formula, values in context.numbers():
-        for period in _PERIODS:
+        own = context.cache.space.understanding.period(formula)
+        for period in [own] if own else _PERIODS:
             if np.ptp(values) >= period / 2:
                 yield from _cycle(formula, period)
 

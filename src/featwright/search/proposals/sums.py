@@ -11,7 +11,7 @@ from featwright.formulas.canonical import is_fitted, power_product, weighted_sum
 from featwright.kinds import Floats, Singles
 from featwright.search import thresholds
 from featwright.search.screening.cache import FormulaCache
-from featwright.search.screening.operands import ProposalContext, share_a_term
+from featwright.search.screening.operands import ProposalContext, sensible_pairs, share_a_term
 from featwright.search.screening.residuals import ADDITIVE, TARGET, standardised
 
 _MAX_TERMS = 6
@@ -35,7 +35,7 @@ def fitted_combinations(context: ProposalContext) -> Iterator[Formula]:
 def _sums(cache: FormulaCache, parts: Sequence[Formula], residuals: Singles) -> Iterator[Formula]:
     add = cache.space.operators.get("add")
     if add and len(parts) > 1:
-        together = cache.space.understanding.mask(add, parts, parts) & ~share_a_term(parts)
+        together = sensible_pairs(cache.space, add, parts, weighted=True) & ~share_a_term(parts)
         values = np.array([cache.values(each) for each in parts])
         for chosen, weights in _paths(values, residuals, together):
             yield weighted_sum([parts[index] for index in chosen], weights.tolist())

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from featwright.formulas import OPERATORS, Call, Formula, call, canonical, size
 from featwright.formulas.canonical import is_fitted, rounded, weighted_sum
 from featwright.kinds import Floats, Indices, Kind, Singles
+from featwright.knowledge.rules.sense import has_false_zeros
 from featwright.search.parallel import on_threads
 from featwright.search.screening import kernel
 from featwright.search.screening.cache import FormulaCache
@@ -22,6 +24,8 @@ from featwright.search.screening.operands import (
     GroupKey,
     OperandPool,
     ProposalContext,
+    least_sense,
+    sensible_pairs,
     share_a_term,
 )
 from featwright.search.screening.sketch import Ranker
@@ -189,6 +193,7 @@ def _allowed_pairs(
         # To a tree, b / a is the same as a / b unless a sign changes or a zero intrudes.
         positive = np.fmin.reduce(pool.values, axis=1) > 0
         mask = (mask | (mask.T & (linear | ~np.outer(positive, positive)))) & ~is_flag
+        mask &= [not has_false_zeros(values) for values in pool.values]
     elif fused.balanced:
         plain = np.array([not is_fitted(formula) for formula in pool.formulas])
         mask = (mask | (mask.T & ~plain[:, None])) & plain & (mismatch > 0.4)
@@ -198,7 +203,7 @@ def _allowed_pairs(
         mask &= ~shared
     sizes = np.array([size(formula) for formula in pool.formulas])
     mask &= np.add.outer(sizes, sizes) + 1 + 2 * fused.balanced <= cache.problem.effort.longest
-    return mask & space.understanding.mask(OPERATORS[fused.operator], pool.formulas, pool.formulas)
+    return mask & sensible_pairs(space, OPERATORS[fused.operator], pool.formulas, fused.balanced)
 
 
 def _group_rows(
@@ -217,8 +222,22 @@ def _group_rows(
         for rank, (index, formula) in enumerate(operands)
         if formula not in key.parts
     ]
-    rows = [(place, left, right) for _, left, right in sorted(cells)[:budget] for place in places]
-    return np.array(rows[:budget], dtype=np.intp).reshape(-1, 3)
+    formulas, understanding = pool.formulas, cache.space.understanding
+    sensible = {
+        (place, len(pool) + position): understanding.sense_by_groups(
+            OPERATORS[FUSED[place].operator], formulas, key.parts
+        )
+        >= least_sense(cache.space)
+        for place in places
+        for position, key in enumerate(keys)
+    }
+    rows = (
+        (place, left, right)
+        for _, left, right in sorted(cells)
+        for place in places
+        if sensible[place, right][left]
+    )
+    return np.array(list(islice(rows, budget)), dtype=np.intp).reshape(-1, 3)
 
 
 def defined_everywhere(cache: FormulaCache, formula: Formula) -> Formula:

@@ -10,16 +10,28 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
-from featwright.formulas import Column, Formula, Window, call, calls, group_codes, inputs, size
+from featwright.formulas import (
+    Column,
+    Formula,
+    Operator,
+    Window,
+    call,
+    calls,
+    group_codes,
+    inputs,
+    size,
+)
 from featwright.formulas.canonical import rounded_edges, terms
 from featwright.kinds import Floats, Indices, Kind, Singles
+from featwright.knowledge.rules.sense import has_false_zeros
 from featwright.search import thresholds
+from featwright.search.problem import Space
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, explained
 
 MAX_OPERANDS = 200
 _MAX_SINGLE_KEYS = 24
-_MAX_NUMBER_LEVELS, _MAX_SETTINGS = 100, 24
+_MAX_NUMBER_LEVELS, _FEW_LEVELS = 100, 12
 # Only in a code, such as C85 or 4B, does the first character mean something.
 _CODE = re.compile(r"[^\W\d_]{0,4}[-_./]?\d")
 
@@ -73,6 +85,30 @@ def own_signal(cache: FormulaCache, formulas: Sequence[Formula], views: Singles)
     return np.array(gains).reshape(len(formulas), len(views)).clip(0)
 
 
+def least_sense(space: Space) -> float:
+    return thresholds.LEAST_SENSE if space.interpretability else 0.0
+
+
+def sensible_pairs(
+    space: Space, operator: Operator, formulas: Sequence[Formula], weighted: bool
+) -> np.ndarray:
+    """Mark the pairs that an operator may take with some sense, the second perhaps `weighted`."""
+    seconds = [call("multiply", 2, each) for each in formulas] if weighted else formulas
+    allowed = space.understanding.mask(operator, formulas, formulas)
+    return allowed & (space.understanding.sense(operator, formulas, seconds) >= least_sense(space))
+
+
+def divides_by_noise(cache: FormulaCache, formula: Formula) -> bool:
+    """Whether it divides by, or takes the logarithm of, what is only rounding in some rows."""
+    divisors = (
+        step.args[-1] if step.operator.name == "divide" else step.args[0]
+        for step in calls(formula)
+        if step.operator.name in ("divide", "inverse", "log")
+        or (step.operator.name == "power" and str(step.args[1]).startswith("-"))
+    )
+    return any(has_false_zeros(cache.values(each)) for each in divisors if inputs(each))
+
+
 def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
     """Which pairs would repeat a term if they were added, as a + b and 2 * b would."""
     holders: dict[str, list[int]] = {}
@@ -109,6 +145,7 @@ def find_keys(cache: FormulaCache, views: Singles) -> list[GroupKey]:
     """Find single keys, their pairs, and the best pairs with a third. None is nearly unique."""
     parts = [part for part in _possible_parts(cache) if cache.space.allows(part)]
     singles = _scored_keys([((part,), cache.codes(part)) for part in parts], views)
+    singles = [key for key in singles if not _is_a_curve(cache, key)]
     singles = sorted(singles, key=lambda key: -sum(key.strength))[:_MAX_SINGLE_KEYS]
     pairs = _combined_keys(list(combinations(singles, 2)), views)
     best_pairs = sorted(pairs, key=lambda key: -key.unexplained)[:2]
@@ -132,17 +169,25 @@ def _possible_parts(cache: FormulaCache) -> Iterator[Formula]:
 
 def _is_code(cache: FormulaCache, column: Column) -> bool:
     """Whether a number is a code: it has few values, or repeats far more than its range implies."""
-    values, understanding = cache.values(column), cache.space.understanding
-    if understanding.is_measured(column):
-        # A few settings of a machine, or a few terms of a loan, are categories of a sort.
-        is_money = "Money" in understanding.concepts(column)
-        return not is_money and cache.levels(column) <= min(_MAX_SETTINGS, cache.rows / 10)
+    values = cache.values(column)
+    if cache.space.understanding.weakest_step(call("count", column)) < least_sense(cache.space):
+        return False
     if len(pd.unique(values[:400])) > 350 or cache.levels(column) > cache.rows / 2:
         return False
     if cache.levels(column) <= min(_MAX_NUMBER_LEVELS, cache.rows / 10):
         return True
     span = np.fmax.reduce(values) - np.fmin.reduce(values)
     return not np.any(values % 1 > 0) and span > 10 * cache.levels(column)
+
+
+def _is_a_curve(cache: FormulaCache, key: GroupKey) -> bool:
+    """Whether a number that may be a measurement tells no more as a key than a curve in it does."""
+    (part,) = key.parts
+    if not isinstance(part, Column) or cache.kind(part) is not Kind.NUMBER:
+        return False
+    if key.levels <= _FEW_LEVELS or cache.space.understanding.is_label(part):
+        return False
+    return key.strength[ADDITIVE] < thresholds.KEY_BEYOND_A_CURVE
 
 
 def date_parts(cache: FormulaCache, column: Column, names: Sequence[str]) -> list[Formula]:
@@ -153,7 +198,8 @@ def date_parts(cache: FormulaCache, column: Column, names: Sequence[str]) -> lis
     is_monthly = len(np.unique(days)) == 1 or (days >= 28).all()
     if is_monthly and cache.levels(localised(call("month", column))) > 2:
         names = [name for name in names if name in ("year", "month")]
-    return [localised(call(name, column)) for name in names]
+    parts = (localised(call(name, column)) for name in names)
+    return list(filter(cache.space.understanding.permits, parts))
 
 
 def text_parts(cache: FormulaCache, column: Column) -> list[Formula]:
