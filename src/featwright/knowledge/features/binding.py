@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,9 +24,17 @@ from featwright.formulas import (
 from featwright.formulas.naming import listed
 from featwright.formulas.operators.dates import DAY
 from featwright.kinds import Floats, Kind
+from featwright.knowledge.features.conversion import (
+    MismatchError,
+    Part,
+    common_period,
+    converted_inputs,
+    in_one_unit,
+    mix_times,
+)
 from featwright.knowledge.ontology.concepts import PLACEHOLDER, STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
-from featwright.knowledge.ontology.units import Certainty, Measure, convert, is_time, result_measure
+from featwright.knowledge.ontology.units import Certainty, is_time, result_measure
 from featwright.knowledge.terms import Proposal, Term, is_finer_than_a_year
 
 # The share of rows on which a feature may lie outside its bounds.
@@ -63,17 +70,6 @@ class Binding:
     qualifiers: frozenset[str] = frozenset()
 
 
-class _Part(NamedTuple):
-    formula: Formula
-    measure: Measure | None
-    remarks: tuple[str, ...] = ()
-    """Sentences on where it departs from the plain formula."""
-
-
-class _MismatchError(Exception):
-    """The units at hand cannot be brought to those that the formula needs."""
-
-
 @dataclass
 class Binder:
     ontology: Ontology
@@ -85,11 +81,12 @@ class Binder:
     def bind(self, domain: DomainFormula, binding: Binding) -> Proposal | None:
         """Make the feature, unless its inputs do not suit it or its values never vary."""
         try:
-            parts = self._filled(domain.template, domain, binding)
+            given = converted_inputs(domain, binding.terms, self.ontology)
+            parts = self._filled(domain.template, domain, given)
             if not parts:
                 return None
             kind = kind_of(parts[0].formula, self.kinds)
-        except (_MismatchError, InputError):
+        except (MismatchError, InputError):
             return None
         formula = canonical(parts[0].formula)
         if not self.varies(formula) or not self._holds(formula, domain):
@@ -103,6 +100,7 @@ class Binder:
         )
         names = {variable: terms[0].name for variable, terms in binding.terms.items()}
         used = [term for terms in binding.terms.values() for term in terms]
+        is_amount = "Amount" in self.ontology.ancestors[domain.concept]
         return Proposal(
             formula,
             _substituted(domain.name, {**names, **binding.labels}).strip("_"),
@@ -115,6 +113,8 @@ class Binder:
             sentence=" ".join((sentence, *dict.fromkeys(parts[0].remarks))),
             sureness=binding.sureness * domain.confidence,
             qualifiers=binding.qualifiers,
+            per=common_period(domain, used, self.ontology) if is_amount else None,
+            scale=min(term.scale for term in used) if is_amount else 1.0,
         )
 
     def varies(self, formula: Formula) -> bool:
@@ -136,14 +136,15 @@ class Binder:
         is_outside = (values < low) | (values > high)
         return bool(np.isnan(values).mean() <= _RARELY and is_outside.mean() <= _OUTSIDE)
 
-    def _filled(self, template: Formula, domain: DomainFormula, binding: Binding) -> list[_Part]:
+    def _filled(
+        self, template: Formula, domain: DomainFormula, given: Mapping[str, list[Part]]
+    ) -> list[Part]:
         """Fill in a template. A variable gives a part for each of its terms, so none if absent."""
         if isinstance(template, Constant):
-            return [_Part(template, None)]
+            return [Part(template, None)]
         if isinstance(template, Column):
-            wanted = domain.input_units.get(template.name)
-            return [self._in_unit(term, wanted) for term in binding.terms.get(template.name, ())]
-        groups = [self._filled(arg, domain, binding) for arg in template.args]
+            return given.get(template.name, [])
+        groups = [self._filled(arg, domain, given) for arg in template.args]
         parts = [part for group in groups for part in group]
         name = template.operator.name
         apply = partial(self._applied, checks_units=not domain.input_units)
@@ -156,34 +157,27 @@ class Binder:
             return [reduce(lambda total, part: apply("add", [total, part]), parts)]
         return [apply(name, parts)] if len(parts) >= len(OPERATORS[name].inputs) else parts
 
-    def _in_unit(self, term: Term, wanted: Measure | None) -> _Part:
-        measure = term.measure
-        if wanted and measure and term.concept and measure.dimension != wanted.dimension:
-            measure = measure.across(self.ontology.concept(term.concept).equivalents)
-        part = _Part(term.formula, measure)
-        return _converted(part, wanted) if wanted else part
-
-    def _statistic(self, name: str, part: _Part) -> _Part:
+    def _statistic(self, name: str, part: Part) -> Part:
         if not self.varies(part.formula):
-            raise _MismatchError
+            raise MismatchError
         value = STATISTICS[name](self.evaluator(part.formula))
-        return _Part(Constant(float(f"{value:.6g}")), None)
+        return Part(Constant(float(f"{value:.6g}")), None)
 
-    def _applied(self, name: str, parts: list[_Part], checks_units: bool) -> _Part:
+    def _applied(self, name: str, parts: list[Part], checks_units: bool) -> Part:
         operator = OPERATORS[name]
-        if name in ("add", "subtract") and _mix_times(parts):
-            raise _MismatchError
+        if name in ("add", "subtract") and mix_times(parts):
+            raise MismatchError
         if name == "divide":
             parts = [parts[0], self._never_zero(*parts)]
         needs_one_unit = operator.unit in ("same", "quotient") or operator.concept == "Comparison"
         if checks_units and needs_one_unit:
-            parts = _in_one_unit(parts, must_agree=operator.unit != "quotient")
+            parts = in_one_unit(parts, must_agree=operator.unit != "quotient")
         formula = call(operator, *(part.formula for part in parts))
         measures = [part.measure for part in parts]
         remarks = tuple(remark for part in parts for remark in part.remarks)
-        return _Part(formula, result_measure(formula, measures, self.ontology.units), remarks)
+        return Part(formula, result_measure(formula, measures, self.ontology.units), remarks)
 
-    def _never_zero(self, dividend: _Part, divisor: _Part) -> _Part:
+    def _never_zero(self, dividend: Part, divisor: Part) -> Part:
         if isinstance(divisor.formula, Constant):
             return divisor
         for part in (dividend, divisor):
@@ -193,31 +187,7 @@ class Binder:
             return divisor
         remark = f"{step:g} is added to {divisor.formula}, which can be 0."
         raised = call("add", divisor.formula, step)
-        return _Part(raised, divisor.measure, (*divisor.remarks, remark))
-
-
-def _converted(part: _Part, wanted: Measure) -> _Part:
-    if not part.measure or not (formula := convert(part.formula, part.measure, wanted)):
-        raise _MismatchError
-    return _Part(formula, wanted.at_most(part.measure.certainty), part.remarks)
-
-
-def _in_one_unit(parts: list[_Part], must_agree: bool) -> list[_Part]:
-    first = next((part.measure for part in parts if part.measure and part.measure.unit), None)
-    agreed = [
-        _converted(part, first) if first and part.measure and part.measure.rate_to(first) else part
-        for part in parts
-    ]
-    measures = [part.measure for part in agreed if part.measure]
-    if must_agree and any(measure.clashes(measures[0]) for measure in measures):
-        raise _MismatchError
-    return agreed
-
-
-def _mix_times(parts: list[_Part]) -> bool:
-    """Whether only some of the times have a known unit, which cannot be assumed for the rest."""
-    times = (part.measure for part in parts if part.measure and is_time(part.measure))
-    return len({measure.unit is None for measure in times}) > 1
+        return Part(raised, divisor.measure, (*divisor.remarks, remark))
 
 
 def _step_from_zero(dividend: Floats, divisor: Floats, of_time: bool) -> float:

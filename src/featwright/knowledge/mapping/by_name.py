@@ -105,6 +105,9 @@ class _NameMatcher:
         found += self._in_any_order(self.core)
         found += self._with_unit_as_noun()
         found += self._counted()
+        if name.periodic and name.periodic != name.words:
+            amounts = self._in_order(name.periodic)
+            found += (each for each in amounts if "Amount" in self.ancestors[each.entry.concept])
         if self.leader == "Count":
             found = [match for match in found if "Count" in self.ancestors[match.entry.concept]]
         return [*found, guess("Rate")] if "per" in name.words[1:] else found

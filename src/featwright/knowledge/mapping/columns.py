@@ -33,6 +33,7 @@ from featwright.knowledge.ontology.units import PURE, Certainty, Measure
 from featwright.knowledge.ontology.words import Name, Words, split
 from featwright.knowledge.terms import ORIGIN_DATE, SURE, Term
 
+_PERIODIC = frozenset({"Flow", "Amount", "WorkingHours", "Cigarettes"})
 _SHORTEST_WORD = 3
 _MANY_YEARS = 5 * 365 * DAY
 _PRONOUNCEABLE = re.compile(r"(?=.{5})[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+")
@@ -181,6 +182,8 @@ class _Evidence:
             return None if is_overruled else self.unit
         words = self.name.words
         is_minimum = words[-1:] == ("min",) and (*words[:-1], "max") in self.spellings
+        if concept and "Ingredient" in self.ontology.ancestors[concept.name]:
+            concept = self.ontology.concept("Mass")  # as in fat_g, though it may be a share too
         if concept is None or concept.measure is None or is_minimum:
             return None
         units = [u for u in trailing_units(self.name, self.ontology) if self._agrees(u, concept)]
@@ -244,7 +247,15 @@ class _ColumnMapper(_Evidence):
             name.role or self.name.role,
             gloss=in_full + self.description.words,
             is_named=is_named or is_described or bool(self.override.get("concept")),
+            per=self._period(concept, classes),
+            scale=self.name.scale if "Quantity" in classes else 1.0,
         )
+
+    def _period(self, concept: str | None, classes: frozenset[str]) -> Measure | None:
+        """The period that an amount is for. A monthly balance or temperature is for none."""
+        usual = self.ontology.concept(concept).per if concept else None
+        piles_up = classes & _PERIODIC and not classes & {"Stock", "People"}
+        return (self.name.per or usual) if piles_up or usual else None
 
     def _is_origin(self, name: Name) -> bool:
         """Whether it dates a birth or a founding. In a table of births, those are all recent."""

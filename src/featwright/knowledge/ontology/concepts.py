@@ -50,6 +50,8 @@ class Concept:
     beside: frozenset[str]
     equivalents: tuple[Measure, ...] = ()
     """Equal amounts of it in units of different dimensions: 1 mmol/L and 18 mg/dL of glucose."""
+    per: Measure | None = None
+    """The period that it is for, unless a name says otherwise: a year, for an interest rate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,8 @@ class DomainFormula:
     """From variable to concept."""
     optional: frozenset[str]
     input_units: Mapping[str, Measure]
+    preferred_units: Mapping[str, Measure]
+    """Inputs are converted to these if their units are known, and otherwise taken as they are."""
     unit: Measure | None
     name: str
     sentence: str
@@ -129,6 +133,7 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
         graph.number(source("cycle"), "cycle"),
         frozenset(graph.links(name, "beside")),
         tuple(read_unit(graph, units, name, unit).multiple(amount) for amount, unit in equal),
+        next((read_unit(graph, units, name, unit) for unit in listed("per")), None),
     )
 
 
@@ -139,8 +144,8 @@ def read_formulas(
     pattern, unit = graph.text(node, "pattern"), graph.text(node, "unit")
     naming = graph.text(node, "naming")
     trust = graph.number(node, "trust") or trust * (0.6 if naming else 1)
-    stated = (item.partition(" ") for item in graph.listed(node, "inputUnits"))
-    input_units = {name: read_unit(graph, units, node, text) for name, _, text in stated}
+    input_units = _read_units(graph, units, node, "inputUnits")
+    preferred_units = _read_units(graph, units, node, "preferredUnits")
     for rank, text in enumerate(graph.texts(node, "formula")):
         try:
             template = parse(text, _TEMPLATE_OPERATORS)
@@ -148,7 +153,7 @@ def read_formulas(
             raise graph.error(node, f"in its formula: {error}") from None
         variables = [] if pattern else inputs(template)
         if not pattern:
-            for name in sorted({*variables, *input_units}.difference(by_name)):
+            for name in sorted({*variables, *input_units, *preferred_units}.difference(by_name)):
                 hint = did_you_mean(name, by_name)
                 raise graph.error(node, f"its formula uses {name!r}, which is no concept.{hint}")
             if not variables:
@@ -162,6 +167,7 @@ def read_formulas(
             concepts={name: by_name[name] for name in variables},
             optional=frozenset(map(local_name, graph.links(node, "optional"))),
             input_units=input_units,
+            preferred_units=preferred_units,
             unit=read_unit(graph, units, node, unit) if unit else None,
             name=naming or snake_name(graph, node),
             sentence=graph.text(node, "rdfs:comment"),
@@ -189,6 +195,11 @@ def read_window_patterns(graph: Graph) -> tuple[Formula, ...]:
                     node, "its window must read events, events.amount or events.level"
                 )
     return tuple(templates)
+
+
+def _read_units(graph: Graph, units: Units, node: str, term: str) -> dict[str, Measure]:
+    stated = (item.partition(" ") for item in graph.listed(node, term))
+    return {name: read_unit(graph, units, node, text) for name, _, text in stated}
 
 
 def _read_bounds(graph: Graph, node: str) -> tuple[float, float]:

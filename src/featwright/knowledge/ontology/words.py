@@ -54,6 +54,10 @@ class Name:
     unit_is_loose: bool = False
     """The unit's spelling has other meanings, so a concept of another dimension overrules it."""
     role: str | None = None
+    per: Measure | None = None
+    scale: float = 1.0
+    periodic: Words = ()
+    """The words with "per month" written as "monthly", which leaves an amount its concept."""
 
 
 class Language:
@@ -72,7 +76,10 @@ class Language:
         roles = list(graph.instances("Role"))
         self.roles = {word: role for role in roles for word in graph.listed(role, "names")}
         self.counterparts = [(a, b) for b in roles for a in graph.links(b, "follows")]
-        self._qualifiers = frozenset(graph.listed("words", "fillers")).union(self.roles)
+        self._periods = dict(map(str.split, graph.listed("words", "periods")))
+        self._scales = dict(map(str.split, graph.listed("words", "scales")))
+        fillers = graph.listed("words", "fillers")
+        self._qualifiers = frozenset(fillers).union(self.roles, self._scales)
         self.vocabulary = self._qualifiers.union(
             self._expansions, self._expansions.values(), self._trailers, units.firm
         )
@@ -113,6 +120,24 @@ class Language:
             end -= 1
         return words[:end] if end < len(words) - 1 and any(map(is_time, units)) else words
 
+    def _period(self, words: Words) -> tuple[Measure | None, Words]:
+        """Find the period of monthly_rent or rent_per_month, and write the second as the first."""
+        for at, word in enumerate(self.expanded(words)):
+            if at > 1 and words[at - 1] == "per":
+                unit = self._periods.get(word, word)
+                if plain := next((w for w, own in self._periods.items() if own == unit), None):
+                    return self._length(unit), (plain, *words[: at - 1], *words[at + 1 :])
+            if word in self._periods:
+                return self._length(self._periods[word]), words
+        return None, words
+
+    def _length(self, period: str) -> Measure | None:
+        unit = self.units.parse("month" if period == "quarter" else period)
+        return unit.multiple(3) if unit and period == "quarter" else unit
+
+    def _scale(self, words: Words) -> float:
+        return next((float(self._scales[word]) for word in words if word in self._scales), 1.0)
+
     def read(self, column: str, cell_unit: str | None, segment: Callable[[Words], Words]) -> Name:
         outside = BRACKETED.sub(" ", column).strip()
         remarks = ["".join(groups) for groups in BRACKETED.findall(column)]
@@ -127,7 +152,10 @@ class Language:
             if stated := self.units.parse(text.removeprefix("in ")):
                 unit, is_loose = stated, len(text) == 1 and text.isalpha()
                 break
-        return Name(words, bare, unit, is_loose, self.role(bare))
+        said = (*words, *split(" ".join(remarks)))
+        per, periodic = self._period(words)
+        per = per or self._period(said)[0]
+        return Name(words, bare, unit, is_loose, self.role(bare), per, self._scale(said), periodic)
 
     def _joined(self, words: Words) -> Words:
         """Join a role that is written as two words, such as "drop off"."""
