@@ -75,7 +75,7 @@ class Binder:
     ontology: Ontology
     kinds: Mapping[str, Kind]
     evaluator: Evaluator
-    origins: frozenset[str]
+    origins: frozenset[str] = frozenset()
     """The dates of which only the year means anything."""
 
     def bind(self, domain: DomainFormula, binding: Binding) -> Proposal | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, size
+from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, choose, size
 from featwright.formulas.canonical import rounded_edges
 from featwright.kinds import Floats, Kind
 from featwright.search.problem import Problem, Space
@@ -54,7 +54,7 @@ def binary_operators(moves: Sequence[Move]) -> list[Operator]:
 
 def moves_of(space: Space) -> tuple[Move, ...]:
     """The paper's operators and the user's own; or, where some are banned, all that are left."""
-    narrowed = not OPERATORS.keys() <= space.operators.keys()
+    narrowed = not choose(["all"]).keys() <= space.operators.keys()
     operators = [
         operator
         for name, operator in space.operators.items()
