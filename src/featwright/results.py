@@ -172,6 +172,7 @@ class ModelResult:
             curve, "level" in a table, "other" or "blank". The rest are its `value`, its `effect`,
             the `low` and `high` of a 90% band, and the `rows` at it or near it.
         whole: The terms whose values are all whole numbers.
+        quantiles: For each curve's term, values that each stand for an equal share of the rows.
         price: None where the model was not validated.
         calibration: For bands of the untouched rows, and any `class`: the mean `predicted`, the
             mean `observed` with its standard `error`, and the `rows`.
@@ -185,6 +186,7 @@ class ModelResult:
     terms: pd.DataFrame
     effects: pd.DataFrame
     whole: tuple[str, ...]
+    quantiles: dict[str, tuple[float, ...]]
     price: Price | None
     calibration: pd.DataFrame
     proxies: pd.DataFrame

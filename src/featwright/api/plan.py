@@ -36,6 +36,7 @@ class Plan(Public, PlanValue):
         links: How the other tables link, if any feature draws on other rows.
         lineage: The question and the views of the database that it was fitted on, if any.
         training: How it was fitted, and what `evaluate` compares new rows with.
+        recipe: The terms, loss and constraints of a readable model, if it is one.
     """
 
     def transform(

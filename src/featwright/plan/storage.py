@@ -51,8 +51,19 @@ from featwright.migrations.pickles import plan_state
 from featwright.migrations.plans import upgrade_plan
 from featwright.plan.encoding import Encoding
 from featwright.plan.lineage import AS_OF, Asked, Entities, Lineage
+from featwright.plan.model import scores_of
 from featwright.plan.training import SPLITS, Extent, Fingerprint, Histogram, Levels, Range, Training
-from featwright.plan.value import Feature, Output, PlanValue, Status, check_features, is_text
+from featwright.plan.value import (
+    LINKS,
+    Feature,
+    ModelTerm,
+    Output,
+    PlanValue,
+    Recipe,
+    Status,
+    check_features,
+    is_text,
+)
 
 FORMAT = 3
 MAX_BYTES = 256 * 2**20
@@ -72,6 +83,7 @@ def to_json(plan: PlanValue) -> dict[str, Any]:
         "target": plan.target_name,
         "status": plan.status,
         "summary": plain(plan.summary),
+        **({"recipe": _recipe_json(plan.recipe)} if plan.recipe else {}),
         "features": [_feature_json(feature) for feature in plan.features],
         "dropped": list(plan.dropped),
         "output": plan.output,
@@ -108,6 +120,11 @@ def plain(value: Any) -> Any:
 
 def _feature_json(feature: Feature) -> dict[str, Any]:
     return plain(vars(feature) | {"formula": str(feature.formula)})
+
+
+def _recipe_json(recipe: Recipe) -> dict[str, Any]:
+    terms = [term._asdict() | {"feature": _feature_json(term.feature)} for term in recipe.terms]
+    return plain(vars(recipe) | {"terms": terms})
 
 
 def _timing_json(timing: Timing) -> dict[str, Any]:
@@ -225,6 +242,7 @@ def from_json(
     try:
         plan = cls(**_fields(upgrade_plan(data), known))
         _try_out(plan)
+        _check_recipe(plan)
     except InputError as error:
         raise InputError(f"{name} is damaged. {error}") from error
     return plan
@@ -271,6 +289,7 @@ def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str
         "features": features,
         "links": links,
         "lineage": _lineage(_get(data, "lineage", dict), links) if "lineage" in data else None,
+        "recipe": _recipe(_get(data, "recipe", dict), operators) if "recipe" in data else None,
         "dropped": _column_names(data, "dropped", schema),
         "output": _choice(data, "output", get_args(Output)),
         "status": _choice(data, "status", get_args(Status)),
@@ -281,6 +300,41 @@ def _fields(data: dict[str, Any], operators: Mapping[str, Operator]) -> dict[str
         "extents": {name: _extent(_get(extents, name, dict), name, schema) for name in extents},
         "training": _training(training, timing, schema, texts),
     }
+
+
+def _recipe(data: dict[str, Any], operators: Mapping[str, Operator]) -> Recipe:
+    terms = (
+        ModelTerm(
+            _feature(_get(each, "feature", dict), operators),
+            *(float(_get(each, key, float)) for key in ("importance", "stability")),
+        )
+        for each in _list(data, "terms", dict)
+    )
+    signs, power = _get(data, "monotone", dict), float(_get(data, "power", float))
+    _require(all(type(sign) is int and abs(sign) == 1 for sign in signs.values()), "monotone")
+    _require(power == 0 or 1 <= power <= 2, "power")
+    return Recipe(
+        terms=tuple(terms),
+        link=_choice(data, "link", LINKS),
+        power=power,
+        monotone=signs,
+        protected=tuple(_list(data, "protected", str)),
+        exposure=_get(data, "exposure", str, NoneType),
+        is_scorecard=_get(data, "is_scorecard", bool),
+    )
+
+
+def _check_recipe(plan: PlanValue) -> None:
+    """It must describe the features that the plan has."""
+    if recipe := plan.recipe:
+        classes = len(plan.training.classes or ())
+        outputs = classes if classes > 2 else 1
+        link = "softmax" if classes > 2 else "logit" if classes else None
+        _require(recipe.link == (link or ("log" if recipe.power else "identity")), "link")
+        sizes = [len(score.effects) for score in scores_of(plan)]
+        _require(sizes == [len(recipe.terms)] * outputs, "terms")
+        for term in recipe.terms:
+            kind_of(term.feature.formula, plan.leaves.kinds)
 
 
 def _timing(data: dict[str, Any]) -> Timing:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -22,6 +22,7 @@ Status: TypeAlias = Literal["validated", "not validated", "interrupted", "edited
 KEPT = "kept"
 # That of the parts of a readable model.
 MODEL = "model"
+LINKS = ("identity", "log", "logit", "softmax")
 # The statuses of a plan that has changed since its search, and what is said of each.
 STALE = {
     status: f"It was {status} after its search, so the old validation no longer describes it. "
@@ -55,6 +56,35 @@ class Feature:
         if self.bounds is None:
             return values
         return np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
+
+
+class ModelTerm(NamedTuple):
+    """A term of a readable model. `feature` is the column or formula that has an effect."""
+
+    feature: Feature
+    importance: float
+    stability: float
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a readable model is made of, which is enough to describe it and to fit it again.
+
+    Attributes:
+        link: One of `LINKS`.
+        power: Tweedie's, for the loss of a regression. Squared error is 0.
+        monotone: 1 or -1 for each constrained column.
+        exposure: The name of what the target was a total over, if it was one.
+        is_scorecard: Whether the plan gives whole points, and not the prediction.
+    """
+
+    terms: tuple[ModelTerm, ...]
+    link: str
+    power: float
+    monotone: Mapping[str, int]
+    protected: tuple[str, ...]
+    exposure: str | None
+    is_scorecard: bool = False
 
 
 def result_kind(formula: Formula, schema: Schema) -> Kind:
@@ -104,6 +134,7 @@ class PlanValue:
     training: Training
     links: Links | None = None
     lineage: Lineage | None = None
+    recipe: Recipe | None = None
 
     @cached_property
     def compiled(self) -> dict[type, Any]:
@@ -125,7 +156,7 @@ class PlanValue:
     @property
     def is_model(self) -> bool:
         """Whether it is a readable model or its scorecard, and not features for another model."""
-        return any(feature.source == MODEL for feature in self.features)
+        return self.recipe is not None
 
     @property
     def reads_past(self) -> bool:

@@ -286,9 +286,10 @@ class ReadableRegressor(RegressorMixin, _Readable):
         if scoring is None and self.loss != "squared":
             tweedie = make_scorer(mean_tweedie_deviance, greater_is_better=False, power=powers[0])
             scoring = _DEVIANCES.get(powers[0], tweedie)
+        unit = None if exposure is None else str(getattr(exposure, "name", None) or "exposure")
         if exposure is not None:
             y, sample_weight = rate_and_weights(y, exposure, sample_weight)
-        request = Request("regression", self.max_terms, self.monotone, scoring, powers)
+        request = Request("regression", self.max_terms, self.monotone, scoring, powers, unit)
         self._fit(request, X, y, groups, sample_weight)
         return self
 

@@ -17,11 +17,12 @@ from featwright.api.readable.price import calibration_of, hold_out, price_of
 from featwright.api.target import TaskKind
 from featwright.api.task import MIN_ROWS
 from featwright.errors import InputError, check_count, warn_caller
-from featwright.formulas import Call, Column, Formula, group_codes, unique_names
+from featwright.formulas import Call, Column, Formula, evaluate, group_codes, unique_names
 from featwright.formulas.operators.effects import MOST_CLASSES, MOST_TERMS
 from featwright.global_state import one_blas_thread, thread_warnings
 from featwright.kinds import Kind
-from featwright.plan.value import Feature
+from featwright.plan.anonymity import blurred
+from featwright.plan.value import Feature, ModelTerm, PlanValue, Recipe
 from featwright.results import BASE, BLANK, OTHER, PROXY_COLUMNS, ModelResult
 from featwright.search import thresholds
 from featwright.search.additive.effects import Effect
@@ -44,6 +45,7 @@ class Request:
 
     Attributes:
         powers: Tweedie's, for each loss of a regression that may be chosen.
+        exposure: The name of what the target was divided by, if anything.
     """
 
     task: TaskKind
@@ -51,6 +53,7 @@ class Request:
     monotone: Any
     scoring: Any
     powers: tuple[float, ...] = (0.0,)
+    exposure: str | None = None
 
     def __post_init__(self) -> None:
         check_count("max_terms", self.max_terms, least=1)
@@ -99,7 +102,15 @@ def fit_model(
         terms = list(choice.stability)
         model = fit_terms(terms, choice.loss, problem.data, problem.folds, wishes.monotone)
         held_out = hold_out(search.problem, wishes, monitor) if is_validated else []
-    return _result(replace(search, problem=problem), model, choice, held_out, monitor)
+    recipe = Recipe(
+        terms=(),
+        link=model.loss.link,
+        power=model.loss.power,
+        monotone=wishes.monotone.signs,
+        protected=tuple(search.task.protected),
+        exposure=request.exposure,
+    )
+    return _result(replace(search, problem=problem), model, choice, held_out, monitor, recipe)
 
 
 def _distinct_rows(data: Dataset) -> int:
@@ -152,7 +163,12 @@ def _monotone(search: Prepared, given: Mapping[Any, int]) -> Monotone:
 
 
 def _result(
-    search: Prepared, model: TermModel, choice: Choice, held_out: list[Comparison], monitor: Monitor
+    search: Prepared,
+    model: TermModel,
+    choice: Choice,
+    held_out: list[Comparison],
+    monitor: Monitor,
+    recipe: Recipe,
 ) -> ModelResult:
     task, problem = search.task, search.problem
     features = _term_features(search, [each.formula for each in model.terms])
@@ -167,6 +183,8 @@ def _result(
             "stability": np.array([choice.stability[each] for each in model.terms]),
         }
     )
+    listed = map(ModelTerm, features, terms["importance"].tolist(), terms["stability"].tolist())
+    plan = replace(plan, recipe=replace(recipe, terms=tuple(listed)))
     sample, classes = problem.folds.sample(problem.data, MAX_ROWS), task.target.classes
     asked = plan.lineage and plan.lineage.asked
     made = [each.formula for each in features if isinstance(each.formula, Call)]
@@ -180,6 +198,7 @@ def _result(
         terms=terms,
         effects=_effect_table(features, model, classes),
         whole=tuple(f.name for f, e in zip(features, model.effects, strict=True) if e.is_whole),
+        quantiles=_quantiles(features, model, sample, plan),
         price=price,
         calibration=calibration_of(problem.data, held_out),
         proxies=protection.table(named) if protection else pd.DataFrame(columns=PROXY_COLUMNS),
@@ -207,6 +226,18 @@ def _term_features(search: Prepared, formulas: list[Formula]) -> list[Feature]:
         sentence = f"The column {column.name}."
         known[column] = Feature(name, column, sentence, understanding.unit(column), 1.0, "search")
     return [known[each] for each in formulas]
+
+
+def _quantiles(
+    features: list[Feature], model: TermModel, sample: Dataset, plan: PlanValue
+) -> dict[str, tuple[float, ...]]:
+    found = {}
+    for feature, term, formula in zip(features, model.terms, model.formulas, strict=True):
+        values = evaluate(formula, sample.columns, plan.states)
+        if not term.is_table and not np.isnan(values).all():
+            points = np.nanquantile(values, np.linspace(0.0025, 0.9975, 200), method="nearest")
+            found[feature.name] = tuple(blurred(points, values).tolist())
+    return found
 
 
 def _effect_table(

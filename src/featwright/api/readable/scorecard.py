@@ -82,6 +82,7 @@ def scorecard_plan(result: ModelResult, scale: Scale) -> Plan:
     card_plan = replace(
         plan,
         features=tuple(made.features),
+        recipe=plan.recipe and replace(plan.recipe, is_scorecard=True),
         encodings=encodings | {each.name: Encoding(0.0) for each in made.features},
         training=replace(plan.training, histograms={}),
     )
