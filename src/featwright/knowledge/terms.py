@@ -41,8 +41,8 @@ class Term:
     """What a column was understood by: its name's words in full, and then its description's."""
     is_named: bool = True
     """Whether those words tell a reader anything, as x7 and feature_12 do not."""
-    per: Measure | None = None
-    """The period that it is an amount for, as a month is for monthly_rent."""
+    per: float | None = None
+    """The seconds of the period that it is an amount for, as a month is for monthly_rent."""
     scale: float = 1.0
     """What 1 stands for, which is 1,000 in income_thousands."""
 

@@ -141,6 +141,7 @@ def test_percentages_periods_scales_and_units_are_converted(name, value, firsts)
     [
         ("disposable_income", {"salary": 60_000, "monthly_expenses": 2000}),
         ("income_per_hour", {"hourly_wage": 25, "hours_per_week": 40}),
+        ("income_per_hour", {"hourly_wage": 25, "hours_worked": 40}),
         ("repayment_multiple", {"installment": 100, "term": 3, "loan_amount": 3000}),
         ("interest_burden", {"loan_amount": 10_000, "interest_rate": 0.7}),
     ],

@@ -60,6 +60,28 @@ def test_a_table_yields_its_formulas(columns, name, formula):
     assert Known(dict.fromkeys(columns.split(), SOME)).text(name) == formula
 
 
+@pytest.mark.parametrize(
+    ("mass", "speed", "moves"),
+    [
+        ("vehicle_mass", "impact_speed", True),
+        ("ac_mass", "speed", True),
+        ("body_weight", "running_speed", True),
+        ("curb_weight", "max_speed", True),
+        ("laptop_weight", "cpu_speed", False),
+        ("parcel_weight", "wind_speed", False),
+    ],
+)
+def test_what_has_a_mass_and_moves_has_an_energy(mass, speed, moves):
+    assert (f"0.5 * {mass} * square({speed})" in Known({mass: SOME, speed: SOME}).formulas) == moves
+
+
+def test_smarts_other_examples_hold_under_prefixes():
+    body = Known({"player_weight": (55, 95), "standing_height_cm": (150, 190)})
+    assert body.text("body_mass_index") == "player_weight / square(standing_height_cm / 100)"
+    loan = Known({"applicant_income": (1e4, 9e4), "bureau_credit_score": (500, 800)})
+    assert loan.text("loan_approval") == "applicant_income > 0 and bureau_credit_score >= 670"
+
+
 def test_a_part_must_lie_within_its_total():
     known = Known({"total_sales": (50, 100), "web_sales": (0, 50), "shop_sales": (0, 200)})
     assert known.text("web_sales_share_of_total_sales") == "web_sales / total_sales"

@@ -33,6 +33,12 @@ def near(rng, values, spread=0.15):
         ("germinated", "sown", (0.3, 1)),
         ("glazed_pots", "pots", (0.1, 0.9)),
         ("cracked", "total_fired", (0.1, 0.6)),
+        ("tickets_sold", "capacity", (0.1, 0.9)),
+        ("renewable_mwh", "generation_mwh", (0.1, 0.9)),
+        ("lines_covered", "lines_of_code", (0.1, 0.9)),
+        ("throws_made", "throws_attempted", (0.1, 0.9)),
+        ("evictions", "renter_households", (0.005, 0.02)),
+        ("new_cases", "pop2020", (0.005, 0.02)),
     ],
 )
 def test_a_part_is_divided_by_its_whole_only_if_it_lies_within_it(rng, part, whole, shares):
@@ -93,7 +99,10 @@ def test_two_kinds_of_one_concept_are_not_part_and_whole(rng):
 
 @pytest.mark.parametrize(
     ("amount", "count"),
-    [("revenue", "units"), ("honey_kg", "hives"), ("eggs", "hens"), ("income", "households")],
+    [
+        *[("revenue", "units"), ("honey_kg", "hives"), ("eggs", "hens"), ("income", "households")],
+        *[("box_office", "admissions"), ("fuel_cost", "litres"), ("fees", "billable_hours")],
+    ],
 )
 def test_a_total_that_grows_with_a_count_gives_a_rate(rng, amount, count):
     counts = sizes(rng, 40)
@@ -103,6 +112,7 @@ def test_a_total_that_grows_with_a_count_gives_a_rate(rng, amount, count):
 
 def test_an_amount_that_does_not_grow_with_a_count_gives_none(rng):
     assert not proposed(honey_kg=near(rng, sizes(rng, 900)), hives=sizes(rng, 40))
+    assert not proposed(revenue=near(rng, sizes(rng, 900)), passengers=sizes(rng, 40))
 
 
 def test_an_amount_that_grows_with_many_counts_is_a_rate_over_none(rng):

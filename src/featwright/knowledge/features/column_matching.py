@@ -48,6 +48,8 @@ class ColumnMatcher:
 
     def suits(self, term: Term, formula: DomainFormula, variable: str) -> bool:
         """Whether the term is of the formula's domain: blood pressure is not, for a gas law."""
+        if formula.any_names_but:
+            return formula.any_names_but.isdisjoint(term.words)
         asked = formula.concepts[variable]
         if formula.is_general or not self._is_ours(formula.concept) or not self._is_bare(asked):
             return True
@@ -62,7 +64,8 @@ class ColumnMatcher:
         """Rate a choice of terms from 0 to 1. It gets 0 if another term would belong better."""
         unshared = self._unshared_words(choice.values())
         is_named = self._is_ours(formula.concept) and not formula.is_general
-        if _mix_dates(choice.values()) or (unshared and is_named and self._are_unrelated(choice)):
+        must_agree = unshared and is_named and not formula.any_names_but
+        if _mix_dates(choice.values()) or (must_agree and self._are_unrelated(choice)):
             return 0.0
         least = min(map(sureness_of, choice.values()))
         if not unshared:

@@ -13,6 +13,8 @@ from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Certainty, Measure, convert, is_time
 from featwright.knowledge.terms import Term
 
+_HOUR = 3600
+
 
 class Part(NamedTuple):
     """A formula on its way into a larger one."""
@@ -23,7 +25,7 @@ class Part(NamedTuple):
     """Sentences on where it departs from the plain formula."""
     is_flow: bool = False
     """Whether it is an amount for some period, as an income is."""
-    per: Measure | None = None
+    per: float | None = None
 
 
 class MismatchError(Exception):
@@ -38,25 +40,25 @@ def converted_inputs(
     terms = [term for _, term in read]
     wanted = {**_preferred_units(domain, read, ontology), **domain.input_units}
     per = common_period(domain, terms, ontology)
+    # The hours that a wage is paid for are not known.
+    if len({term.per == _HOUR for term in terms}) > 1:
+        raise MismatchError
     scales = {term.scale for term in terms}
     parts: dict[str, list[Part]] = {}
     for name, term in read:
         part = Part(term.formula, term.measure, is_flow="Flow" in term.classes, per=term.per)
         if unit := wanted.get(name) or _shared_unit(term, terms, ontology):
             part = converted(part._replace(measure=_measure_for(term, unit, ontology)), unit)
-        factor = _periods_in(per, term.per) if per and term.per else 1.0
+        factor = per / term.per if per and term.per else 1.0
         factor *= term.scale / min(scales)
         scaled = _times(part.formula, factor)
         parts.setdefault(name, []).append(part._replace(formula=scaled))
     return parts
 
 
-def common_period(
-    domain: DomainFormula, terms: Sequence[Term], ontology: Ontology
-) -> Measure | None:
+def common_period(domain: DomainFormula, terms: Sequence[Term], ontology: Ontology) -> float | None:
     """The period that the formula's amounts are brought to: its concept's, or their longest."""
-    periods = [term.per for term in terms if term.per]
-    longest = max(periods, key=lambda per: per.scale or 0, default=None)
+    longest = max((term.per for term in terms if term.per), default=None)
     return longest and (ontology.concept(domain.concept).per or longest)
 
 
@@ -125,13 +127,6 @@ def _shared_unit(term: Term, terms: Sequence[Term], ontology: Ontology) -> Measu
             if _converts(measure, other.measure):
                 return other.measure
     return None
-
-
-def _periods_in(long: Measure, short: Measure) -> float:
-    """How many of one period the other holds. The hours that a wage is paid for are not known."""
-    if long != short and "h" in (long.text, short.text):
-        raise MismatchError
-    return (long.rate_to(short) or (1.0, 0.0))[0]
 
 
 def _times(formula: Formula, factor: float) -> Formula:

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from featwright.formulas import Formula, call, canonical, describe
+from featwright.formulas import Formula, call, canonical, describe, walk
 from featwright.kinds import Kind
+from featwright.knowledge.features.column_matching import sureness_of
+from featwright.knowledge.mapping.by_name import HEAD
 from featwright.knowledge.ontology.concepts import read_unit, snake_name
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Measure, convert
@@ -37,9 +39,12 @@ Condition = Formula | bool
 def class_memberships(
     terms: Sequence[Term], row: frozenset[str], ontology: Ontology
 ) -> Iterator[Proposal]:
-    trusted = [
-        term for term in terms if term.concept and (term.is_feature or term.confidence >= SURE)
-    ]
+    known = [term for term in terms if term.concept]
+    trusted = [term for term in known if term.is_feature or term.confidence >= SURE]
+    # A bureau_credit_score will do where the table has no surer one.
+    covered = frozenset[str]().union(*(term.classes for term in trusted))
+    likely = [term for term in known if term.confidence >= HEAD and term.concept not in covered]
+    trusted += [term for term in likely if sum(t.concept == term.concept for t in likely) == 1]
     compiler = _ClassCompiler(trusted, row, ontology)
     for name in ontology.conditions:
         # Such a class is only a step in the definition of another.
@@ -53,8 +58,17 @@ def class_memberships(
             trust = _OWN if name in ontology.own else _OF_COLUMN if of_column else _OF_ROW
             sentence = ontology.graph.text(name, "rdfs:comment") or describe(formula)
             label, classes = snake_name(ontology.graph, name), frozenset({name})
+            read = (term for term in trusted if term.formula in walk(formula))
+            sureness = min((sureness_of(t) for t in read if not t.is_feature), default=1.0)
             yield Proposal(
-                formula, label, Kind.BOOLEAN, name, classes, confidence=trust, sentence=sentence
+                formula,
+                label,
+                Kind.BOOLEAN,
+                name,
+                classes,
+                confidence=trust * sureness,
+                sentence=sentence,
+                sureness=sureness,
             )
 
 

@@ -23,7 +23,9 @@ PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"
 _VAGUE = frozenset({"number", "count", "no", "amount"})
 
 
-_ADDITIVE = frozenset({"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size"})
+_ADDITIVE = frozenset(
+    {"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size", "Capacity", "WorkingHours"}
+)
 # Every two amounts are compared, so a wide table gives only this many, the best named first.
 _MOST_AMOUNTS = 150
 _FEWEST_ROWS = 20
@@ -172,7 +174,8 @@ class Amounts:
         is_known = "Feature" in term.classes
         if (is_known and _ADDITIVE.isdisjoint(term.classes)) or "Intensive" in term.classes:
             return False
-        if term.role in SUMMARIES or not self._not_additive.isdisjoint(term.words):
+        own = itertools.takewhile(lambda word: word != "of", term.words)  # lines_of_code are lines
+        if term.role in SUMMARIES or not self._not_additive.isdisjoint(own):
             return False
         values = self.present(term)
         if len(values) < _FEWEST_ROWS or values[0] < 0 or len(np.unique(values)) < 3:

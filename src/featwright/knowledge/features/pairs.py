@@ -24,14 +24,21 @@ _YARDSTICKS = ("previous", "planned", "average", "away")
 # Two readings of one thing are within this factor of each other, on average.
 _LIKE_SIZE, _NEAR_SIZE = 10, 3
 _AKIN = 0.3
+# The share of rows in which more may be made or used than was attempted or allowed.
+_OVERRUN = 0.25
 
 # Counts that are the size of the row, so that any total may be shared out over them.
-_HEADS = frozenset({"People", "Households", "Games"})
+_HEADS = frozenset({"People", "Households", "Games", "Followers"})
 _SOLD = frozenset({"Items", "Orders", "Transactions", "Visits", "Nights", "UnitsProduced"})
+# What is paid or taken for goods, and the measures by which goods are sold.
+_TAKINGS = frozenset({"Revenue", "Sales", "Cost", "Expense", "Fee", "BillAmount", "Benefit"})
+_SOLD_BY = frozenset({"Mass", "Volume", "Energy", "Distance"})
+_MISHAPS = frozenset({"Failures", "FailedCalls", "SupportCalls", "Defects", "Returns"})
 # Times over which something piles up.
 _EXPOSURES = frozenset({"Tenure", "OperatingTime", "PolicyExposure", "MinutesPlayed"})
 # The rank correlations from which an amount is taken to grow with its base.
-_SOMEWHAT, _CLEARLY, _CLOSELY = 0.25, 0.5, 0.75
+_AT_ALL, _SOMEWHAT, _CLEARLY, _CLOSELY = 0.1, 0.25, 0.5, 0.75
+_QUALIFIED_BASE = 0.9
 _MOST_BASES = 20
 # So many of one thing for each of another suggest a rate.
 _MANY = 3
@@ -77,6 +84,8 @@ class Counterparts:
                 continue
             for first, second, _ in self._families.pairs(*roles):
                 is_flow = roles[0] in ("outgoing", "attempted")
+                if roles[0] == "attempted" and self._amounts.share_above(second, first) > _OVERRUN:
+                    continue
                 if first.classes.isdisjoint(AXES) and (is_flow or self._are_alike(first, second)):
                     yield Pair(first, second, 0.95)
 
@@ -150,12 +159,13 @@ class Rates:
         self._families = families
         self._amounts = amounts
         self._matcher = matcher
-        self._named = [term for term in amounts.members if not families.is_nameless(term)]
+        # The name `litres` is all unit, and still says what it holds.
+        self._named = [t for t in amounts.members if not (t.words and families.is_nameless(t))]
         known = _HEADS | _SOLD | _EXPOSURES
         self._bases = [t for t in made if t.classes & known and amounts.is_amount(t)] + self._named
 
     def per_unit(self) -> list[Rate]:
-        bases = [base for base in self._bases if self._is_count(base)]
+        bases = [base for base in self._bases if self._may_be_sold(base)]
         bases.sort(key=lambda base: not base.classes & (_HEADS | _SOLD))
         return self._best(bases, self._per_count)
 
@@ -182,11 +192,17 @@ class Rates:
 
     def _per_count(self, amount: Term, base: Term) -> float:
         growth, counts = self._amounts.correlation(amount, base), self._may_count(amount)
+        if not self._is_count(base):
+            return self._per_sold(amount, growth)
         if not counts and growth >= _SOMEWHAT and self._share_a_subject(amount, base):
             return 0.95
         if base.classes & (_HEADS | _SOLD):
             is_plain = not self._matcher.qualifiers(base) and sureness_of(base) > 0.9
-            return self._per_known_count(amount, base, growth) if is_plain else 0.0
+            # The values must show that renter_households is the base of this amount.
+            trust = 1.0 if is_plain else _QUALIFIED_BASE if growth >= _CLEARLY else 0.0
+            return trust * self._per_known_count(amount, base, growth)
+        if not base.classes & _MISHAPS and (sureness := self._per_sold(amount, growth)):
+            return sureness
         # A count with a concept of its own has formulas that say what it is a base for.
         is_new = base.concept in (None, "Count")
         is_measured = not counts and (bool(amount.concept) or amount.role == "total")
@@ -197,11 +213,19 @@ class Rates:
         is_unknown = amount.concept in (None, "Count") or not counts
         return 0.65 if is_new and is_unknown and is_many and growth >= _CLOSELY else 0.0
 
+    def _per_sold(self, amount: Term, growth: float) -> float:
+        """Rate an amount of money as the takings from its base, which gives a mean price."""
+        if growth < _CLEARLY or "Stock" in amount.classes:
+            return 0.0
+        return 0.79 if amount.classes & _TAKINGS else 0.7 if "Money" in amount.classes else 0.0
+
     def _per_known_count(self, amount: Term, base: Term, growth: float) -> float:
         if amount.classes & {"Households", "Games"} or amount.concept == base.concept:
             return 0.0
         if "Money" in amount.classes and amount.classes & {"Income", "Expense", "Revenue"}:
+            # A household shares its income, but takings that ignore a count are not from it.
             is_shared = "People" in base.classes or "Income" not in amount.classes
+            is_shared &= "Revenue" not in amount.classes or growth >= _AT_ALL
             if not (is_shared or growth >= _CLEARLY):
                 return 0.0
             return 0.95 if growth >= _SOMEWHAT else 0.85
@@ -226,13 +250,17 @@ class Rates:
             return 0.75 if is_event else 0.0
         if "Count" in amount.classes or growth < _CLEARLY:
             return 0.0
-        return 0.9 if self._share_a_subject(amount, base) else 0.0
+        return 0.9 if self._share_a_subject(amount, base) else self._per_sold(amount, growth)
 
     def _is_count(self, term: Term) -> bool:
         """Whether the term holds whole numbers, and is a count by its concept or a plural name."""
         is_plural = bool(term.words) and singular(term.words[-1]) != term.words[-1]
         is_named_so = "Count" in term.classes or (not term.concept and is_plural)
         return is_named_so and self._amounts.is_whole_number(term)
+
+    def _may_be_sold(self, term: Term) -> bool:
+        is_whole = not term.concept and self._amounts.is_whole_number(term)
+        return self._is_count(term) or is_whole or bool(term.classes & _SOLD_BY)
 
     def _may_count(self, term: Term) -> bool:
         has_plural = not term.concept and any(singular(word) != word for word in term.words)

@@ -162,8 +162,10 @@ class PartWhole:
             return _KIN
         if all(are_counts) or (part.measure and whole.measure and part.measure.dimension):
             is_total = whole.role == "total" and (part.role != "total" or theirs & ours)
-            return _KIN if is_total else _BOUNDED
-        return 0.0
+            return _KIN if is_total or "Capacity" in whole.classes else _BOUNDED
+        # A unit that one name states, or an amount of money, may be the other's too.
+        is_unsaid = not (part.measure and whole.measure) and not any(are_counts)
+        return _BOUNDED if is_unsaid and ours & theirs else 0.0
 
     def _wholes_of(self, part: Term, around: Sequence[Term]) -> Iterator[Share]:
         """Pick a part's wholes from `around`, the amounts that it lies within for any reason."""
@@ -184,7 +186,8 @@ class PartWhole:
         return bool(np.mean((parts == wholes) & (wholes > 0)) >= _SOMETIMES)
 
     def _counts(self, term: Term) -> bool:
-        return (not term.concept or "Count" in term.classes) and self._amounts.is_whole_number(term)
+        may_count = not term.concept or bool(term.classes & {"Count", "Capacity", "Size"})
+        return may_count and self._amounts.is_whole_number(term)
 
     def _sibling_key(self, term: Term) -> tuple[str, object, Words] | None:
         """What siblings share: a concept, a unit, and a name but for the word before its noun."""

@@ -251,7 +251,7 @@ class _ColumnMapper(_Evidence):
             scale=self.name.scale if "Quantity" in classes else 1.0,
         )
 
-    def _period(self, concept: str | None, classes: frozenset[str]) -> Measure | None:
+    def _period(self, concept: str | None, classes: frozenset[str]) -> float | None:
         """The period that an amount is for. A monthly balance or temperature is for none."""
         usual = self.ontology.concept(concept).per if concept else None
         piles_up = classes & _PERIODIC and not classes & {"Stock", "People"}

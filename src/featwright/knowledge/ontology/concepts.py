@@ -50,8 +50,8 @@ class Concept:
     beside: frozenset[str]
     equivalents: tuple[Measure, ...] = ()
     """Equal amounts of it in units of different dimensions: 1 mmol/L and 18 mg/dL of glucose."""
-    per: Measure | None = None
-    """The period that it is for, unless a name says otherwise: a year, for an interest rate."""
+    per: float | None = None
+    """The seconds of the period that it is for, unless a name says otherwise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,8 @@ class DomainFormula:
     """The most that can be claimed for it, however well its inputs fit."""
     between: tuple[float, float]
     """A result outside these shows that the inputs do not belong together."""
+    any_names_but: frozenset[str]
+    """If it has any, its inputs are of one thing whatever their names, unless those say this."""
 
     @property
     def is_general(self) -> bool:
@@ -133,7 +135,7 @@ def read_concept(graph: Graph, units: Units, name: str, lineage: list[str]) -> C
         graph.number(source("cycle"), "cycle"),
         frozenset(graph.links(name, "beside")),
         tuple(read_unit(graph, units, name, unit).multiple(amount) for amount, unit in equal),
-        next((read_unit(graph, units, name, unit) for unit in listed("per")), None),
+        next((read_unit(graph, units, name, unit).scale for unit in listed("per")), None),
     )
 
 
@@ -175,6 +177,7 @@ def read_formulas(
             trust=trust * 0.97**rank,
             confidence=min(graph.number(node, "confidence") or 1.0, 1.0),
             between=_read_bounds(graph, node),
+            any_names_but=frozenset(graph.listed(node, "anyNamesBut")),
         )
 
 

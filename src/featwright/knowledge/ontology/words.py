@@ -54,7 +54,7 @@ class Name:
     unit_is_loose: bool = False
     """The unit's spelling has other meanings, so a concept of another dimension overrules it."""
     role: str | None = None
-    per: Measure | None = None
+    per: float | None = None
     scale: float = 1.0
     periodic: Words = ()
     """The words with "per month" written as "monthly", which leaves an amount its concept."""
@@ -120,20 +120,20 @@ class Language:
             end -= 1
         return words[:end] if end < len(words) - 1 and any(map(is_time, units)) else words
 
-    def _period(self, words: Words) -> tuple[Measure | None, Words]:
+    def _period(self, words: Words) -> tuple[float | None, Words]:
         """Find the period of monthly_rent or rent_per_month, and write the second as the first."""
         for at, word in enumerate(self.expanded(words)):
             if at > 1 and words[at - 1] == "per":
                 unit = self._periods.get(word, word)
                 if plain := next((w for w, own in self._periods.items() if own == unit), None):
-                    return self._length(unit), (plain, *words[: at - 1], *words[at + 1 :])
+                    return self._seconds(unit), (plain, *words[: at - 1], *words[at + 1 :])
             if word in self._periods:
-                return self._length(self._periods[word]), words
+                return self._seconds(self._periods[word]), words
         return None, words
 
-    def _length(self, period: str) -> Measure | None:
+    def _seconds(self, period: str) -> float | None:
         unit = self.units.parse("month" if period == "quarter" else period)
-        return unit.multiple(3) if unit and period == "quarter" else unit
+        return unit.scale * (3 if period == "quarter" else 1) if unit and unit.scale else None
 
     def _scale(self, words: Words) -> float:
         return next((float(self._scales[word]) for word in words if word in self._scales), 1.0)
