@@ -77,3 +77,17 @@ def test_mistakes_are_named():
         search.importance(X.drop(columns="b"), y)
     with pytest.raises(InputError, match="needs 20 rows"):
         search.importance(X[:5], y[:5])
+
+
+def test_plots_and_importance_follow_the_weights():
+    rng = np.random.default_rng(0)
+    counts = np.arange(800) % 2 == 0
+    X = pd.DataFrame({"a": rng.normal(size=800), "b": np.where(counts, 0, rng.normal(0, 9, 800))})
+    y, weights = X["a"] + X["b"] + 50 * ~counts, np.where(counts, 1, 1e-5)
+    search = FeatureSearch("linear", keep={"up": "a > 0"}, max_features=0, validate=False)
+    profile = search.fit(X, y, sample_weight=weights).result_.profiles["up"]
+    assert list(profile["mean"]) == pytest.approx([-0.8, 0.8], abs=0.1)
+    assert list(profile["error"]) == pytest.approx([0.6 / np.sqrt(200)] * 2, rel=0.2)
+    assert search.importance(X, y)["name"][0] == "b"
+    assert search.importance(X, y, sample_weight=weights)["share"][0] > 0.9
+    assert search.importance(X, y, sample_weight=weights)["name"][0] == "a"

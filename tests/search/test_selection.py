@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from search.planted import formulas, quick, ratio_table
+from search.planted import formulas, quick, ratio_table, shop_table
 from sklearn.neighbors import KNeighborsRegressor
 
 from featwright import FeatureSearch
@@ -44,7 +44,8 @@ def test_one_bad_formula_does_not_sink_a_good_one():
 @pytest.mark.parametrize("model", ["lightgbm", "linear"])
 def test_a_single_place_goes_to_the_planted_feature(model, seed):
     X, y = ratio_table(800, noise_columns=6, seed=seed, noise=0.1)
-    assert formulas(quick(model, max_features=1).fit(X, y)) in (["a / b"], ["b / a"])
+    search = quick(model, max_features=1, validate=False).fit(X, y)
+    assert formulas(search) in (["a / b"], ["b / a"])
 
 
 def test_of_two_twins_one_stays():
@@ -94,3 +95,21 @@ def test_a_count_less_a_duration_is_tried_only_if_readability_has_no_weight(weig
     y = X["num_calls"] - X["duration_minutes"] + rng.normal(size=800)
     search = FeatureSearch("tree", effort="quick", operators=["subtract"], interpretability=weight)
     assert bool(formulas(search.fit(X, y))) is is_found
+
+
+@pytest.mark.parametrize(
+    ("formula", "shops", "repeats"),
+    [
+        ("target_mean(shop)", 12, True),
+        ("group_deviation(x, shop)", 12, True),
+        ("2020 - x", 12, True),
+        ("group_spread(x, shop) * x", 12, False),
+        ("target_mean(shop)", 60, False),  # a model has dummies for only 30
+    ],
+)
+def test_a_line_gets_no_feature_that_is_a_sum_of_its_columns(formula, shops, repeats):
+    settings = Settings(**quick("linear").get_params(deep=False))
+    problem = prepare(settings, *shop_table(shops=shops)).problem
+    selection = Selection(problem, Monitor())
+    selection.add([parse(formula)], each=True)
+    assert (len(selection.findings().trials) == 1) is repeats

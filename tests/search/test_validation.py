@@ -1,14 +1,19 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from search.planted import quick, ratio_table
+from sklearn.neighbors import KNeighborsRegressor
 
 from featwright.api.preparation import prepare
 from featwright.api.settings import Settings
-from featwright.formulas import Target
+from featwright.formulas import Target, parse
 from featwright.results import Validation
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 from featwright.search.metrics import resolve_metric
+from featwright.search.problem import Findings
+from featwright.search.scorer import FeatureSet
 from featwright.search.validation import Comparison, _for_all_rows, _has_signal, measure_gain
 
 
@@ -72,3 +77,35 @@ def test_one_bad_period_refuses_a_gain_unless_it_comes_from_windows(latest, wind
     ]
     metric = resolve_metric(None, data, probabilities=True)
     assert measure_gain(data, metric, Folds(), results).kept == kept
+
+
+@dataclass
+class Dropping:
+    """A strategy that finds the ratio, and drops these columns whatever that does."""
+
+    columns: frozenset
+    name, outer_folds = "dropping", 4
+
+    def search(self, problem, monitor):
+        chosen = FeatureSet((parse("a / b"),), self.columns & problem.space.droppable)
+        trials = monitor.evaluate(problem.scorer(3), [FeatureSet(), chosen])
+        return Findings(*trials, tuple(trials))
+
+
+@pytest.mark.parametrize("rows", [600, 3000])
+def test_a_features_gain_takes_no_column_with_it(rows):
+    X, y = ratio_table(rows)
+    search = quick("linear", strategy=Dropping(frozenset(["n0", "n1"])), effort="normal")
+    search.fit(X, y + 0.1 * X["n0"])
+    assert (len(search.features_), search.dropped_) == (1, [])
+    assert search.validation_.engineered == pytest.approx(0.15, abs=0.015)
+    assert "n0" in set(search.result_.importance["name"])
+
+
+def test_columns_go_where_they_clearly_harm_and_validation_shows_it():
+    X, y = ratio_table(600, noise_columns=8)
+    noise = list(X.columns[2:])
+    model = KNeighborsRegressor()
+    assert quick(model, strategy=Dropping(frozenset(noise))).fit(X, y).dropped_ == noise
+    assert quick(model, max_features=0).fit(X, y).dropped_
+    assert not quick(model, max_features=0, validate=False).fit(X, y).dropped_

@@ -250,15 +250,16 @@ def _importance_table(
 
 def _profiled_class(data: Dataset) -> int:
     """The second of two classes, or the commonest of several."""
-    return 1 if data.class_count == 2 else int(data.truth.sum(axis=0).argmax())
+    return 1 if data.class_count == 2 else int((data.weights @ data.truth).argmax())
 
 
 def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
-    """The target against a feature, small enough to keep for a report."""
+    """The target's weighted mean against a feature, small enough to keep for a report."""
     inner = folds.cross_fitting(data) if uses_target(formula) else []
     values = training_values(*data.for_formula(formula), inner)
     is_present = pd.notna(values)
     values, y = pd.Series(values[is_present]), data.truth[is_present, _profiled_class(data)]
+    weights = data.weights[is_present]
     is_text = values.dtype.kind != "f"
     if is_text:
         bands = values.where(values.isin(values.value_counts().index[:_BANDS]))
@@ -270,9 +271,11 @@ def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
     rows = []
     for code, label in enumerate(labels):
         middle = label if is_text else np.median(values.to_numpy()[codes == code])
-        own = y[codes == code]
-        if len(own) >= FEWEST_ROWS:
-            rows.append((middle, len(own), own.mean(), own.std() / np.sqrt(len(own) - 1)))
+        if (count := int((is_in := codes == code).sum())) >= FEWEST_ROWS:
+            shares = weights[is_in] / weights[is_in].sum()
+            mean = shares @ y[is_in]
+            error = np.linalg.norm(shares * (y[is_in] - mean)) * np.sqrt(count / (count - 1))
+            rows.append((middle, count, mean, error))
     table = pd.DataFrame(rows, columns=["value", "rows", "mean", "error"])
     if is_text:
         return table

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
@@ -33,6 +34,7 @@ from featwright.results import Result
 from featwright.search.default import DefaultSearch
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
+from featwright.search.scorer import FeatureSet
 from featwright.search.validation import SearchOutcome, search_and_validate
 
 if TYPE_CHECKING:
@@ -74,7 +76,7 @@ class FeatureSearch(PlanTransformer):
         exclude: Columns that no feature may use. The model still sees them.
         operators: Those allowed: names, families, "all", or your own `Operator` records.
         formulas: Your own formulas, judged with the rest.
-        drop: Whether columns may be removed where that is shown to help, or which ones may.
+        drop: Whether columns may be removed where validation shows that they harm, or which may.
         validate: Check the whole search on untouched rows, and add nothing unless it passes.
         output: "numeric" for finite floats, ready for a model; "table" for the kept columns as
             typed, and the features; "new" for the features alone; "categorical" for floats and
@@ -197,10 +199,13 @@ class FeatureSearch(PlanTransformer):
         """Search, and transform the training rows with target means and scores cross-fitted."""
         return self._training_table(self._fit(X, y, groups, sample_weight))
 
-    def importance(self, X: Any, y: Any, tables: Tables = None) -> pd.DataFrame:
+    def importance(
+        self, X: Any, y: Any, tables: Tables = None, sample_weight: Any = None
+    ) -> pd.DataFrame:
         """SHAP importance of the columns and the features, to the model trained on these rows.
 
-        Any model but LightGBM needs the `shap` extra.
+        Any model but LightGBM needs the `shap` extra. One that predicts through a logarithm, as
+        for a Poisson deviance, is explained on that scale.
 
         Returns:
             `name`, `generated` (a feature, not a column), `importance` (the mean absolute SHAP
@@ -212,7 +217,7 @@ class FeatureSearch(PlanTransformer):
         settings = TaskSettings(
             model=model, task=kind, scoring=scoring, random_state=self.random_state
         )
-        return importance(self.plan_, settings, table, y, self._tables_for(tables))
+        return importance(self.plan_, settings, table, y, self._tables_for(tables), sample_weight)
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
@@ -313,7 +318,8 @@ def run(strategy: Strategy, problem: Problem, monitor: Monitor, *, validate: boo
     with one_blas_thread, thread_warnings("ignore"):
         if validate:
             return search_and_validate(strategy, problem, monitor)
-        sampled = problem.sampled()
+        # Only validation can show that a column harms. The papers' methods are run as published.
+        sampled = (problem if strategy.name in _PAPERS else problem.dropping_only()).sampled()
         return SearchOutcome(strategy.search(sampled, monitor), None, len(sampled.data))
 
 
@@ -323,7 +329,7 @@ def _without_leaks_found(search: Prepared, outcome: SearchOutcome) -> Prepared |
 
 
 def _best_so_far(problem: Problem, monitor: Monitor) -> SearchOutcome:
-    """What an interrupted search had reached."""
-    trials = monitor.leaders
+    """What an interrupted search had reached. Nothing has shown that any column should go."""
+    trials = [replace(t, feature_set=FeatureSet(t.feature_set.features)) for t in monitor.leaders]
     findings = Findings(trials[0], trials[-1], tuple(trials)) if trials else None
     return SearchOutcome(findings, None, min(len(problem.data), problem.effort.rows))

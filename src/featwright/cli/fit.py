@@ -127,7 +127,7 @@ def fit(
     allow: Annotated[Many, _name(_SEARCH, "Use only these operators or families.")] = None,
     ban: Annotated[Many, _name(_SEARCH, "Never use these operators or families.")] = None,
     operators: options.Operators = None,
-    drop: Annotated[bool, option(_SEARCH, "Drop columns where that is shown to help.")] = True,
+    drop: Annotated[bool, option(_SEARCH, "Drop columns that are shown to harm.")] = True,
     droppable: Annotated[Many, _column(_SEARCH, "Only these columns may be dropped.")] = None,
     ignore: Annotated[Many, _column(COLUMNS, "Leave out altogether, such as a leak.")] = None,
     protected: Annotated[Many, _column(COLUMNS, "Ignore it, and whatever gives it away.")] = None,

@@ -40,7 +40,8 @@ class DefaultSearch:
             problem, sure = with_best_windows(problem, monitor)
         space = problem.space
         selection, cache = Selection(problem, monitor), FormulaCache(problem, monitor)
-        if not problem.windows:
+        # Idle columns hide no feature from a line, and one that stood in for them would stay.
+        if not problem.windows and problem.model.family != "linear":
             selection.drop()
         if space.max_features:
             selection.add(space.formulas, each=True)
@@ -59,7 +60,7 @@ class DefaultSearch:
         if problem.windows:
             drop_idle_tables(selection)
             selection.drop_time()
-        elif selection.best.feature_set.features:
+        elif selection.best.feature_set.features or problem.model.family == "linear":
             selection.drop()
         return replace(selection.findings(), searched=cache.searched)
 

@@ -1,6 +1,6 @@
 """Define what every strategy is given, a `Problem`, and what it gives back, its `Findings`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, runtime_checkable
@@ -35,7 +35,8 @@ from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.monitor import Monitor
 from featwright.search.protected import Protection
-from featwright.search.scorer import Scorer, Trial
+from featwright.search.scorer import FeatureSet, Scorer, Trial
+from featwright.search.span import Span
 from featwright.search.surrogates.booster import SurrogateBooster
 from featwright.search.windows.store import WindowStore
 
@@ -225,6 +226,25 @@ class Problem:
     def reconstructs(self, formula: Formula) -> bool:
         """Whether a formula gives a protected column away. No strategy may choose one that does."""
         return bool(self.protection and self.protection.reconstructed_by(formula))
+
+    def repeats(self, formula: Formula) -> bool:
+        """Whether a linear model has a formula already, as a weighted sum of its columns."""
+        if self.model.family != "linear" or not self.data.columns.keys() >= set(inputs(formula)):
+            return False
+        return formula in self._span
+
+    @cached_property
+    def _span(self) -> Span:
+        return Span(self.data, FeatureSet().members(self.data.usable, self.data.kept))
+
+    def admits(self, formula: Formula) -> bool:
+        """Whether a strategy may add a formula, going by its values."""
+        return not (self.repeats(formula) or self.reconstructs(formula))
+
+    def dropping_only(self, names: Collection[str] = ()) -> "Problem":
+        """The same problem, in which no column may go but these and the raw time."""
+        droppable = self.space.droppable & self.data.time_columns.union(names)
+        return replace(self, space=replace(self.space, droppable=droppable))
 
     def is_clock(self, formula: Formula) -> bool:
         """Whether a formula gives a tree the raw time again, which it cannot extrapolate.

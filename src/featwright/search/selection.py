@@ -88,7 +88,7 @@ class Selection:
     def add(self, shortlist: Sequence[Formula], *, each: bool = False) -> bool:
         """Try adding some features. With `each`, every one is also tested by leaving it out."""
         shortlist = [one for one in shortlist if each or not self.problem.is_clock(one)]
-        shortlist = [one for one in shortlist if not self.problem.reconstructs(one)]
+        shortlist = list(filter(self.problem.admits, shortlist))
         if not shortlist:
             return False
         before, most = self.best, self.space.max_features

@@ -92,6 +92,9 @@ SAME_ORDER = 0.998
 READABILITY_POWER, MOST_POWER = 50, 6
 # It also counts times this for each column, constant and operator in it.
 LENGTH_DISCOUNT = 0.995
+# A linear model gets no feature of which its columns leave only this share of the variance. Of a
+# target mean they must leave more, or what it adds is mostly the noise of cross-fitting.
+OWN_OF_A_LINE, OWN_OF_A_MEAN = 1e-6, 0.05
 # A linear fit is not trusted if one row holds this share of the candidate's spread, unless it
 # explains the second share of all that is left.
 ONE_ROW_SHARE, EXACT_FIT = 0.1, 0.8
@@ -122,7 +125,7 @@ PRICE_OF_OBSCURITY, MOST_PRICED = 1.0, 0.04
 TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.
 IDLE_COLUMNS = 0.3
-# The standard errors by which dropping columns must help.
+# The standard errors by which dropping columns must help, for validation to be asked about it.
 EVIDENCE_TO_DROP = 1.5
 
 # The standard errors by which the raw time must help on later rows, for the model to be given it.
@@ -156,6 +159,8 @@ PERIODS = 3
 EVIDENCE = 1.0
 # Or any gain will do, where selection saw this many: a few rows can hide a large gain.
 EVIDENCE_IN_SELECTION = 2.0
+# The standard errors by which columns must harm the model that has the features, for them to go.
+EVIDENCE_OF_HARMFUL_COLUMNS = 2.0
 # With `time`, a loss of this many standard errors in the latest period outweighs any earlier gain.
 # With windows, the loss must be this many times the gain of all periods.
 EVIDENCE_OF_DECAY, DECAY_OF_WINDOWS = 0.5, 2.0

@@ -46,8 +46,15 @@ class Comparison:
 
 @dataclass(frozen=True)
 class FoldResult(Comparison):
-    """What one fold's search found, compared on rows that it never saw."""
+    """What one fold's search found, compared on rows that it never saw.
 
+    Attributes:
+        undropped: The predictions with the features, and with the columns that it would drop.
+        fit: The rows that it could search.
+    """
+
+    undropped: Floats
+    fit: Indices
     findings: Findings
     searched_rows: int
     cut_short: bool = False
@@ -76,17 +83,75 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
             validation = _measure_folds(problem, results)
     monitor.cut_short |= any(each.cut_short for each in results)
     validation = _for_all_rows(validation, problem, stopped_early=len(results) < len(splits))
-    if not validation.kept:
-        return SearchOutcome(results[0].findings, validation, results[0].searched_rows)
-    if _gains_from_all_rows(problem, len(splits)) and monitor.has_time_for(needs):
-        whole, final = problem.sampled(), monitor.restarted()
+    harmful = _harmful_columns(problem, results)
+    if (
+        validation.kept
+        and _gains_from_all_rows(problem, len(splits))
+        and monitor.has_time_for(needs)
+    ):
+        whole, final = problem.dropping_only(harmful).sampled(), monitor.restarted()
         findings = strategy.search(whole, final)
         monitor.cut_short |= final.cut_short
         if findings.chosen.feature_set:
             monitor.history = final.history
             return SearchOutcome(findings, validation, len(whole.data))
-    found = next(each for each in results if each.findings.chosen.feature_set)
-    return SearchOutcome(found.findings, validation, found.searched_rows)
+    found = results[0]
+    if validation.kept:
+        found = next(
+            each
+            for each in results
+            if (each.findings.chosen.feature_set if harmful else _undropped(problem, each.findings))
+        )
+    findings = (
+        found.findings if harmful else _with_all_columns(problem.sampled(found.fit), found.findings)
+    )
+    return SearchOutcome(findings, validation, found.searched_rows)
+
+
+def _harmful_columns(problem: Problem, results: Sequence[FoldResult]) -> frozenset[str]:
+    """The columns that the folds would drop, if their hold-outs clearly gain by that alone."""
+    data, dropped = problem.data, (each.findings.chosen.feature_set.dropped for each in results)
+    if not (names := frozenset().union(*dropped) - data.time_columns):
+        return names
+    rows = np.concatenate([each.rows for each in results])
+    truth, weights, metric = data.truth[rows], data.weights[rows], problem.metric
+    before = np.concatenate([each.undropped for each in results])
+    after = np.concatenate([each.engineered for each in results])
+    gain = metric.score(truth, after, weights) - metric.score(truth, before, weights)
+    blocks = problem.folds.blocks(data, rows, BLOCKS)
+    error = paired_error(metric, truth, (before, after), weights, blocks)
+    return names if gain > thresholds.EVIDENCE_OF_HARMFUL_COLUMNS * error else frozenset()
+
+
+def _undropped(problem: Problem, findings: Findings) -> FeatureSet:
+    """The features, with all columns but a raw time, which goes unless it is shown to help."""
+    chosen = findings.chosen.feature_set
+    return replace(chosen, dropped=chosen.dropped & problem.data.time_columns)
+
+
+def _with_all_columns(searched: Problem, findings: Findings) -> Findings:
+    """The findings of a search, with the columns given back and the score as it then is."""
+    wanted = _undropped(searched, findings)
+    trial = next((each for each in findings.trials if each.feature_set == wanted), None)
+    if trial is None:
+        searched = searched.with_windows(wanted.features)
+        searched = replace(searched, data=searched.data.without(findings.hidden))
+        (trial,) = searched.scorer(len(findings.chosen.fold_scores))([wanted])
+    return replace(findings, chosen=trial)
+
+
+def _gain_of_features(problem: Problem, findings: Findings) -> float:
+    """The gain that selection saw, less that of dropping columns."""
+    wanted, chosen = _undropped(problem, findings), findings.chosen
+    scores = {each.feature_set: each.score for each in findings.trials}
+    if wanted in scores:
+        return scores[wanted] - findings.baseline.score
+    bare = (
+        s
+        for each, s in scores.items()
+        if not each.features and each.dropped <= chosen.feature_set.dropped
+    )
+    return chosen.score - max(bare, default=findings.baseline.score)
 
 
 def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
@@ -219,18 +284,34 @@ def compare_on_holdout(
     if model.stops_early or monitor.deadline < math.inf:
         # On thousands of columns, a booster takes minutes to converge.
         data = data.without(findings.hidden)
-    feature_sets = list(dict.fromkeys([FeatureSet(), findings.chosen.feature_set]))
+    compared = FeatureSet(), findings.chosen.feature_set, _undropped(problem, findings)
+    feature_sets = list(dict.fromkeys(compared))
     if baseline:
         model, feature_sets = model.with_threads(threads_for(problem.n_jobs)), feature_sets[1:]
     scorer = Scorer(data, [split], model, problem.metric, problem.folds, problem.n_jobs)
     trials = scorer(feature_sets)
     trials = baseline.result() + trials if baseline else trials
-    without, engineered = trials[0].predictions, trials[-1].predictions
-    return FoldResult(split[1], without, engineered, findings, searched_rows, monitor.cut_short)
+    predictions = {each.feature_set: each.predictions for each in trials}
+    without, engineered, undropped = (predictions[each] for each in compared)
+    return FoldResult(
+        split[1],
+        without,
+        engineered,
+        undropped,
+        split[0],
+        findings,
+        searched_rows,
+        monitor.cut_short,
+    )
 
 
 def _measure_folds(problem: Problem, results: Sequence[FoldResult]) -> Validation:
-    selected = float(np.mean([each.findings.gain for each in results]))
+    """Measure the features, and with them the drops only if those hold up by themselves."""
+    gains = [each.findings.gain for each in results]
+    if not _harmful_columns(problem, results):
+        gains = [_gain_of_features(problem, each.findings) for each in results]
+        results = [replace(each, engineered=each.undropped) for each in results]
+    selected = float(np.mean(gains))
     return measure_gain(problem.data, problem.metric, problem.folds, results, selected)
 
 

@@ -125,7 +125,9 @@ def select_windows(selection: Selection, cache: FormulaCache, sure: Sequence[For
     """
     start, problem = selection.best.feature_set, cache.problem
     there = (*start.features, *problem.data.kept)
-    left = [each for each in problem.space.windows if each not in there]
+    left = [
+        each for each in problem.space.windows if each not in there and not problem.repeats(each)
+    ]
     factors = {
         each: _prior(each, cache.values(each), problem) ** thresholds.PRIOR_POWER
         * (thresholds.SURE_BONUS if each in sure else 1.0)

@@ -192,7 +192,7 @@ class FetchEnvironment:
         )
         new = (each for each in made if isinstance(each, Call) and each not in members)
         sound = (f for f in new if self.space.allows(f) and not divides_by_noise(self.cache, f))
-        return [each for each in sound if not self.problem.reconstructs(each)]
+        return list(filter(self.problem.admits, sound))
 
     def _all_members(self, table: EpisodeTable) -> Sequence[Formula]:
         return table.feature_set.members(self.problem.data.usable)

@@ -150,7 +150,7 @@ class SmartEnvironment:
         if (trial, action) not in self._applied:
             picks = self._actions().apply(action, self._picks)
             picks = [each for each in picks if each not in trial.feature_set.features]
-            picks = [each for each in picks if not self._cache.problem.reconstructs(each)]
+            picks = list(filter(self._cache.problem.admits, picks))
             self._applied[trial, action] = picks[: self._space.max_features]
         return self._applied[trial, action]
 

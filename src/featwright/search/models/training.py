@@ -22,6 +22,8 @@ from featwright.search.models.named import Booster
 
 _COLUMN = re.compile(r"\w+|`(?:[^`]|``)*`")
 _MOST_NAMED = 20
+# A model is a weighted sum of its columns if such a sum gives this share of its scores' variance.
+_STRAIGHT = 0.999
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
             trained = train(model, matrices, target)
             try:
                 predictions = predict(trained, test, target)
-                importance = _importance(trained, X, target)
+                importance = _importance(model, trained, matrices, target)
             except Exception as error:  # each library has errors of its own
                 raise _failure(model, matrices, error) from error
     return scale.origin + scale.size * predictions, importance
@@ -80,7 +82,7 @@ def fit_and_predict(model: Model, matrices: Matrices, target: Target) -> tuple[F
 def _constant_predictions(target: Target, rows: int) -> Floats:
     values = target.values[:, None]
     truth = values == np.arange(len(target.classes)) if target.classes else values
-    return np.tile(truth.mean(axis=0), (rows, 1))
+    return np.tile(np.average(truth, axis=0, weights=target.weights), (rows, 1))
 
 
 def train(model: Model, matrices: Matrices, target: Target) -> FittedEstimator:
@@ -212,23 +214,70 @@ def predict(trained: FittedEstimator, X: Floats, trained_on: Target) -> Floats:
     return result
 
 
-def _importance(trained: FittedEstimator, X: Floats, target: Target) -> Floats:
-    predictor = final_step(trained.estimator)
-    own = (
-        getattr(predictor, "feature_importances_", None) if predictor is trained.estimator else None
-    )
-    importance = _sensitivity(trained, X, target) if own is None else np.nan_to_num(own)
+def predict_on_link_scale(
+    model: Model, trained: FittedEstimator, X: Floats, trained_on: Target
+) -> Floats:
+    """Predict, as a logarithm where the model's effects multiply."""
+    predictions = predict(trained, X, trained_on)
+    return np.log(predictions.clip(1e-30)) if model.power else predictions
+
+
+def _importance(
+    model: Model, trained: FittedEstimator, matrices: Matrices, target: Target
+) -> Floats:
+    predictor, importance = final_step(trained.estimator), None
+    if model.family == "linear":
+        importance = _shares_of_score(model, trained, matrices.train, target)
+    elif predictor is trained.estimator:
+        importance = getattr(predictor, "feature_importances_", None)
+    if importance is None:
+        importance = _sensitivity(model, trained, matrices, target)
+    importance = np.nan_to_num(importance)
     return importance / (importance.sum() or 1.0)
 
 
-def _sensitivity(trained: FittedEstimator, X: Floats, target: Target) -> Floats:
+def _shares_of_score(
+    model: Model, trained: FittedEstimator, X: Floats, target: Target
+) -> Floats | None:
+    """Divide the variance of a linear score among the columns. None if a pipeline bends it.
+
+    The score is regressed on the uncorrelated columns that are nearest to the real ones. So near
+    copies share their effect, and large weights that cancel count for nothing.
+    """
+    if target.classes and hasattr(trained.estimator, "decision_function"):
+        scores = trained.estimator.decision_function(X).reshape(len(X), -1)
+    else:
+        scores = predict_on_link_scale(model, trained, X, target)
+    columns, scores = (_centred(np.nan_to_num(each), target.weights) for each in (X, scores))
+    columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    strengths, directions = np.linalg.eigh(columns.T @ columns)
+    directions, strengths = directions[:, strengths > 1e-10], strengths[strengths > 1e-10]
+    slopes = directions / np.sqrt(strengths) @ (directions.T @ (columns.T @ scores))
+    shares = np.square(slopes).sum(axis=1)
+    return shares if shares.sum() >= _STRAIGHT * np.square(scores).sum() else None
+
+
+def _centred(values: Floats, weights: Floats | None) -> Floats:
+    """Less their weighted mean, and scaled so that sums of squares are weighted."""
+    centred = values - np.average(values, axis=0, weights=weights)
+    return centred if weights is None else centred * np.sqrt(weights)[:, None]
+
+
+def _sensitivity(
+    model: Model, trained: FittedEstimator, matrices: Matrices, target: Target
+) -> Floats:
     """Measure how far predictions move when each column is shuffled, on a few rows."""
+    X, weights = matrices.train, target.weights
     count, width = int(np.clip(3000 // X.shape[1], 16, 100)), X.shape[1]
-    rows = np.random.default_rng(0).integers(len(X), size=(2, count))
+    chances = None if weights is None else weights / weights.sum()
+    rows = np.random.default_rng(0).choice(len(X), size=(2, count), p=chances)
     shuffled = np.tile(X[rows[0]], (width + 1, 1, 1))
     shuffled[np.arange(width), :, np.arange(width)] = X[rows[1]].T
-    moved = predict(trained, shuffled.reshape(-1, width), target).reshape(width + 1, count, -1)
-    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * _unique_share(X)
+    moved = predict_on_link_scale(model, trained, shuffled.reshape(-1, width), target)
+    moved = moved.reshape(width + 1, count, -1)
+    shares = _unique_share(X)
+    shares[list(matrices.categorical)] = 1.0  # a category's dummies always supply each other
+    return np.square(moved[:-1] - moved[-1]).sum(axis=(1, 2)) * shares
 
 
 def _unique_share(X: Floats) -> Floats:

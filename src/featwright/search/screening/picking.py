@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from featwright.formulas import Formula, calls, inputs, walk
+from featwright.formulas import Formula, calls, inputs, uses_target, walk
 from featwright.kinds import Floats, Kind, Singles
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
@@ -18,6 +18,7 @@ from featwright.search.screening.residuals import (
     noise_floor,
     target_view,
 )
+from featwright.search.span import orthonormal
 
 # Each candidate with the number of others like it that were tried, which sets its noise floor.
 RivalCounts = Mapping[Formula, int]
@@ -144,11 +145,7 @@ class LinePicker:
     def __init__(self, cache: FormulaCache, members: Sequence[Formula], scale: Floats) -> None:
         """`scale` is the root of each row's weight in the model's loss."""
         self._cache, self._scale = cache, scale
-        design = np.hstack([scale[:, None], *map(self._columns, members)])
-        design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
-        strengths, directions = np.linalg.eigh(design.T @ design)
-        kept = strengths > 1e-9
-        self._basis = design @ (directions[:, kept] / np.sqrt(strengths[kept]))
+        self._basis = orthonormal(np.hstack([scale[:, None], *map(self._columns, members)]))
 
     def _columns(self, formula: Formula) -> Floats:
         values = self._cache.values(formula)
@@ -162,6 +159,7 @@ class LinePicker:
         """Pick up to `count` candidates. `residual` is [row, component], already times `scale`."""
         cache = self._cache
         live = [each for each in candidates if cache.values(each).dtype != object]
+        live = [each for each in live if not (uses_target(each) and cache.problem.repeats(each))]
         if not live:
             return []
         raw = np.hstack([self._columns(each) for each in live])
