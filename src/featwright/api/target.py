@@ -182,15 +182,20 @@ def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     return weights
 
 
+def read_exposure(exposure: Any, rows: int) -> Floats:
+    series = pd.to_numeric(one_column(exposure, rows, "exposure"), errors="coerce")
+    units = series.to_numpy(np.float64, na_value=np.nan)
+    if not (np.isfinite(units) & (units >= 0)).all():
+        raise InputError("Every exposure must be a number, 0 or more, and none may be blank.")
+    return units
+
+
 def rate_and_weights(y: Any, exposure: Any, sample_weight: Any) -> tuple[pd.Series, Floats]:
     """The target for each unit of exposure, and the weights that then make it the same model."""
     if y is None or isinstance(exposure, str):
         raise InputError("exposure takes a value for each row of y, such as table['years'].")
     rows, name = len(y), y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
-    units = pd.to_numeric(one_column(exposure, rows, "exposure"), errors="coerce")
-    units = units.to_numpy(np.float64, na_value=np.nan)
-    if not (np.isfinite(units) & (units >= 0)).all():
-        raise InputError("Every exposure must be a number, 0 or more, and none may be blank.")
+    units = read_exposure(exposure, rows)
     totals = read_target(y, rows, "regression")[0].values
     if count := np.count_nonzero((units == 0) & (np.abs(totals) > 0)):
         raise InputError(f"{count:,} rows have no exposure, and yet a target other than 0.")

@@ -79,12 +79,13 @@ class Scorer:
         metric: Metric,
         folds: Folds,
         n_jobs: int | None = None,
+        most_rows: int | None = None,
     ) -> None:
         self.data, self.model, self.metric, self.n_jobs = data, model, metric, n_jobs
         self.tested: Indices = np.concatenate([test for _, test in splits])
         self.blocks: Indices = folds.blocks(data, self.tested, BLOCKS)
         shared = SharedBins(data) if isinstance(model.estimator, SurrogateForest) else None
-        self._folds = [Fold(data, split, model, folds, shared) for split in splits]
+        self._folds = [Fold(data, split, model, folds, shared, most_rows) for split in splits]
 
     def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         members = [each.members(self.data.usable, self.data.kept) for each in feature_sets]
@@ -151,10 +152,11 @@ class Fold:
         model: Model,
         folds: Folds,
         shared: "SharedBins | None" = None,
+        most_rows: int | None = None,
     ) -> None:
         self._shared = shared
         self._data, self._rows, self._model, self._folds = data, split[0], model, folds
-        self._sample = folds.some(len(split[0]), MAX_ROWS)
+        self._sample = folds.some(len(split[0]), most_rows or MAX_ROWS)
         self._split = split[0][self._sample], split[1]
         self.train, self.test = map(data.take, self._split)
         self._blocks: dict[Formula, _Encoded] = {}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from numbers import Real
 from os import PathLike
 from typing import Any, Literal, Self, cast
@@ -16,10 +16,12 @@ from featwright.api.plan import Plan, Tables
 from featwright.api.plan_holder import PlanHolder
 from featwright.api.preparation import prepare
 from featwright.api.progress import progress_bar
-from featwright.api.readable.fitting import Request, fit_model
+from featwright.api.readable.fitting import fit_model
+from featwright.api.readable.fixed_splits import FixedSplits
+from featwright.api.readable.request import Request
 from featwright.api.readable.scorecard import Scale, scorecard_of, scorecard_plan
 from featwright.api.settings import Settings, as_list
-from featwright.api.target import one_column, rate_and_weights
+from featwright.api.target import rate_and_weights, read_exposure
 from featwright.api.task import Task
 from featwright.data.database import Database
 from featwright.data.related import Past, Related
@@ -27,7 +29,7 @@ from featwright.data.timing import Duration
 from featwright.errors import InputError, LeakWarning, check_choice, check_count, warn_caller
 from featwright.formulas import Operator
 from featwright.formulas.window import PAST
-from featwright.kinds import Floats, Values
+from featwright.kinds import Floats, Indices, Values
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan.editing import Given
 from featwright.results import BASE, ModelResult
@@ -79,20 +81,14 @@ class _Readable(PlanHolder):
         of the second class.
 
         Args:
-            label: With more than two classes, the class whose score is explained. By default that
-                is each row's likeliest.
+            label: The class whose score is explained. By default it is the second of two, or else
+                each row's likeliest.
         """
         result, values = self._fitted(), self._values(X, tables, allow_stale)
-        scores = np.array([values[each.score] for each in result.outputs])
-        chosen = scores.argmax(axis=0) if label is None else self._output_of(label)
-        rows = np.arange(scores.shape[1])
-        effects = {
-            name: np.array([values[each.effects[at]] for each in result.outputs])[chosen, rows]
-            for at, name in enumerate(result.terms["name"])
-        }
-        base = np.array([each.base for each in result.outputs])[chosen + 0 * rows]
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(effects | {BASE: base}, index=index)
+        outputs, sign = self._explained(values, label)
+        base = np.array([each.base for each in result.outputs])[outputs]
+        parts = sign * np.c_[self._effects(values, outputs), base] + 0.0
+        return pd.DataFrame(parts, _index_of(X), [*result.terms["name"], BASE])
 
     def reasons(
         self,
@@ -112,19 +108,20 @@ class _Readable(PlanHolder):
                 else each row's likeliest.
         """
         check_count("count", count, least=1)
-        result = self._fitted()
-        is_first = len(result.classes) == 2 and label is not None and not self._class_of(label)
-        effects = self.explain(X, tables, allow_stale, label=label)
-        bases = [each.base for each in result.outputs]
-        chosen = np.abs(np.subtract.outer(effects.pop(BASE).to_numpy(), bases)).argmin(axis=1)
-        means = np.array([each.means for each in result.outputs]).reshape(len(bases), -1)
-        raises = (effects.to_numpy() - means[chosen]) * (-1 if is_first else 1)
-        raises = np.pad(raises, [(0, 0), (0, count)])
-        order = np.argsort(-raises, axis=1, kind="stable")[:, :count]
-        names = np.array([*effects.columns, *[None] * count], dtype=object)[order]
-        names[np.take_along_axis(raises, order, axis=1) <= 1e-12] = None
+        result, values = self._fitted(), self._values(X, tables, allow_stale)
+        outputs, sign = self._explained(values, label)
+        means = np.array([each.means for each in result.outputs])[outputs]
+        rises = sign * (self._effects(values, outputs) - means)
+        # Spare places, for a model of fewer terms than `count`.
+        rises = np.pad(rises, [(0, 0), (0, count)])
+        names = np.array([*result.terms["name"], *[None] * count], dtype=object)
+        largest = np.argsort(-rises, axis=1, kind="stable")[:, :count]
+        reasons = names[largest]
+        # Effects are rounded, so one that stands for the average may be a little above it.
+        rounding = 1e-3 * np.abs(result.effects["effect"].to_numpy()).max(initial=0.0)
+        reasons[np.take_along_axis(rises, largest, axis=1) <= rounding] = None
         columns = [f"reason_{place + 1}" for place in range(count)]
-        return pd.DataFrame(names, index=effects.index, columns=columns, dtype=object)
+        return pd.DataFrame(reasons, _index_of(X), columns, dtype=object)
 
     def scorecard(
         self, *, points: float = 600, odds: float = 50, doubling: float = 20
@@ -145,11 +142,12 @@ class _Readable(PlanHolder):
         self, *, points: float = 600, odds: float = 50, doubling: float = 20
     ) -> Plan:
         """The `scorecard` as a plan, which gives each term's points and ends in their `score`."""
-        return scorecard_plan(self._fitted(), Scale(points, odds, doubling))
+        return scorecard_plan(self._fitted(), Scale(points, odds, doubling), self._names)
 
     def _fit(self, request: Request, X: Any, y: Any, groups: Any, weights: Any) -> Task[Settings]:
         started, names = time.time(), {each.name for each in fields(Settings)}
         own = {name: value for name, value in self.get_params(deep=False).items() if name in names}
+        request = replace(request, splits=FixedSplits.of(self.cv))
         settings = Settings(**own | request.settings)
         with progress_bar(self.verbose) as show:
             search = prepare(settings, X, y, groups, weights)
@@ -184,14 +182,27 @@ class _Readable(PlanHolder):
             table, self._tables_with_past(table, tables, allow_stale), allow_stale
         ).values
 
-    def _class_of(self, label: Any) -> int:
-        labels = getattr(self, "classes_", np.zeros(0)).tolist()
-        if label not in labels:
+    def _explained(self, values: Mapping[str, Values], label: Any) -> tuple[Indices, int]:
+        """Which output is explained for each row, and -1 if its opposite is what was asked for."""
+        scores = np.column_stack([values[each.score] for each in self.result_.outputs])
+        if label is None:
+            return scores.argmax(axis=1), 1
+        if not hasattr(self, "classes_"):
+            raise InputError("label names a class, and a regressor has none.")
+        if label not in (labels := self.classes_.tolist()):
             raise InputError(f"label must be one of the classes {labels}, not {label!r}.")
-        return labels.index(label)
+        if len(labels) == 2:  # there is one score, which is the second's
+            return np.zeros(len(scores), np.intp), 1 if label == labels[1] else -1
+        return np.full(len(scores), labels.index(label)), 1
 
-    def _output_of(self, label: Any) -> int:
-        return min(self._class_of(label), len(self.result_.outputs) - 1)
+    def _effects(self, values: Mapping[str, Values], outputs: Indices) -> Floats:
+        """[row, term]: the effects on each row's own output."""
+        effects = np.zeros((len(outputs), len(self.result_.terms)))
+        for place, output in enumerate(self.result_.outputs):
+            rows = outputs == place
+            for term, name in enumerate(output.effects):
+                effects[rows, term] = values[name][rows]
+        return effects
 
     def _own_tables(self) -> dict[str, Any]:
         related = [] if isinstance(self.related, Database) else as_list(self.related)
@@ -207,6 +218,10 @@ class _Readable(PlanHolder):
             self._publish(ModelResult.from_plain(plain))
 
 
+def _index_of(X: Any) -> pd.Index | None:
+    return X.index if isinstance(X, pd.DataFrame) else None
+
+
 @dataclass(eq=False, repr=False)
 class ReadableClassifier(ClassifierMixin, _Readable):
     """A classifier that adds up a few terms, each one curve or table over a column or a formula.
@@ -220,6 +235,7 @@ class ReadableClassifier(ClassifierMixin, _Readable):
         protected: Columns that no term may use or reconstruct.
         keep: Columns and formulas that are terms whatever their evidence.
         scoring: How `validation_` measures the error.
+        cv: The folds of `validation_`. It may also list its splits, as pairs of positions.
         validate: Repeat the whole fit without some rows, and compare it with LightGBM on those.
 
     Attributes:
@@ -299,9 +315,7 @@ class ReadableRegressor(RegressorMixin, _Readable):
         """For one unit of exposure, unless that is given."""
         name = self._fitted().outputs[0].prediction
         rates = self._values(X, tables, allow_stale)[name]
-        if exposure is None:
-            return rates
-        return rates * one_column(exposure, len(rates), "exposure").to_numpy(float)
+        return rates if exposure is None else rates * read_exposure(exposure, len(rates))
 
     def _powers(self) -> tuple[float, ...]:
         """Those of the losses to choose from. Squared loss is Poisson's under a log link."""
@@ -311,6 +325,8 @@ class ReadableRegressor(RegressorMixin, _Readable):
             return {"auto": (0.0, 1.0), "identity": (0.0,), "log": (1.0,)}[self.link]
         if self.link == "identity":
             raise InputError(f'loss={self.loss!r} has a log link, so link cannot be "identity".')
-        if self.loss == "tweedie" and not (isinstance(self.power, Real) and 1 <= self.power <= 2):
+        if self.loss != "tweedie":
+            return (_POWERS[self.loss],)
+        if not (isinstance(self.power, Real) and 1 <= self.power <= 2):
             raise InputError(f"power must be a number from 1 to 2, not {self.power!r}.")
-        return (_POWERS.get(self.loss, float(self.power)),)
+        return (float(self.power),)

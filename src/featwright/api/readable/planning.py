@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from featwright.api.fitting import plan_for
 from featwright.api.plan import Plan
 from featwright.api.preparation import Prepared
+from featwright.data import Schema
 from featwright.formulas import Column, Formula, call, unique_names
 from featwright.formulas.naming import slug
 from featwright.plan.value import MODEL, Feature
@@ -32,10 +33,12 @@ class Outputs:
         return name
 
 
-def total(base: float, effects: Sequence[Formula], column: str) -> Formula:
+def total(base: float, effects: Sequence[Formula], schema: Schema) -> Formula:
     """A formula must read something, so a model with no term reads a column to no effect."""
-    nothing = call("multiply", 0.0, call("is_missing", Column(column)))
-    return call("effect_sum", float(base), *(effects or [nothing]))
+    if not effects:
+        spec = min(schema, key=lambda each: (each.in_index, not each.kind.usable))
+        effects = [call("multiply", 0.0, call("is_missing", Column(spec.name)))]
+    return call("effect_sum", float(base), *effects)
 
 
 def model_plan(
@@ -44,33 +47,23 @@ def model_plan(
     """The plan, and the names that it gives to the parts of each output."""
     task, link = search.task, model.loss.link
     target, classes = task.target_name or "target", task.target.classes
-    made, outputs, scores = Outputs([*task.names, *task.schema.names]), [], []
-    for output, label in enumerate(classes if link == "softmax" else [""]):
+    made = Outputs([*task.names, *task.schema.names, target])
+    scores, outputs = [], []
+    for at, label in enumerate(classes if link == "softmax" else [""]):
         ending, whose = (f"_{slug(label)}", f"the score of {label}") if label else ("", "the score")
-        effects = model.effect_formulas(output)
-        names = tuple(
-            made.add(f"{slug(t.name)}_effect{ending}", e, f"{t.description} {_adds(whose)}", t)
-            for t, e in zip(terms, effects, strict=True)
-        )
-        scores.append(total(model.base[output], effects, task.schema.names[0]))
-        sentence = f"The predicted {target}" if link == "identity" else whose.capitalize()
-        sentence += ": the base, plus the effect of each term."
-        score = made.add(_SCORES.get(link, f"score{ending}"), scores[-1], sentence)
-        means = tuple(float(each.means[output]) for each in model.effects)
-        outputs.append(ModelOutput(float(model.base[output]), names, means, score, score))
-    if link == "softmax":
-        for at, label in enumerate(classes):
-            chance = call("class_probability", scores[at], *scores[:at], *scores[at + 1 :])
-            sentence = f"The probability that {target} is {label}."
-            name = made.add(f"probability_{slug(label)}", chance, sentence)
-            outputs[at] = outputs[at]._replace(prediction=name)
-        pairs = (part for pair in zip(classes, scores, strict=True) for part in pair)
-        made.add("prediction", call("likeliest_class", *pairs), f"The likeliest {target}.")
-    elif link != "identity":
-        sentence = f"The probability that {target} is {classes[1]}." if classes else ""
-        formula = call("to_probability" if classes else "exp", scores[0])
-        name = made.add("prediction", formula, sentence or f"The predicted {target}.")
-        outputs[0] = outputs[0]._replace(prediction=name)
+        effects, names = model.effect_formulas(at), []
+        for term, effect in zip(terms, effects, strict=True):
+            sentence = f"{term.description} This is what it adds to {whose}."
+            names.append(made.add(f"{slug(term.name)}_effect{ending}", effect, sentence, term))
+        scores.append(total(model.base[at], effects, task.schema))
+        subject = f"The predicted {target}" if link == "identity" else f"T{whose[1:]}"
+        sentence = f"{subject}: the base, plus the effect of each term."
+        score = made.add(_SCORES.get(link, f"score{ending}"), scores[at], sentence)
+        means = tuple(float(each.means[at]) for each in model.effects)
+        outputs.append(ModelOutput(float(model.base[at]), tuple(names), means, score, score))
+    if link != "identity":
+        predictions = _add_predictions(made, scores, target, classes)
+        outputs = [o._replace(prediction=p) for o, p in zip(outputs, predictions, strict=True)]
     plan = plan_for(
         task,
         made.features,
@@ -84,5 +77,19 @@ def model_plan(
     return replace(plan, dropped=search.dropped, summary=summary), tuple(outputs)
 
 
-def _adds(whose: str) -> str:
-    return f"This is what it adds to {whose}."
+def _add_predictions(
+    made: Outputs, scores: Sequence[Formula], target: str, classes: Sequence[str]
+) -> list[str]:
+    """Add what the link makes of the scores, and give the name of that for each."""
+    if not classes:
+        return [made.add("prediction", call("exp", scores[0]), f"The predicted {target}.")]
+    sentences = [f"The probability that {target} is {label}." for label in classes]
+    if len(classes) == 2:
+        return [made.add("prediction", call("to_probability", scores[0]), sentences[1])]
+    names = []
+    for at, label in enumerate(classes):
+        chance = call("class_probability", scores[at], *scores[:at], *scores[at + 1 :])
+        names.append(made.add(f"probability_{slug(label)}", chance, sentences[at]))
+    pairs = (part for pair in zip(classes, scores, strict=True) for part in pair)
+    made.add("prediction", call("likeliest_class", *pairs), f"The likeliest {target}.")
+    return names

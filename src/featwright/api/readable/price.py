@@ -2,75 +2,111 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from featwright.formulas import Call, Evaluator, Split, calls, windows_in
+from featwright.api.preparation import Prepared
+from featwright.api.readable.request import Request
+from featwright.formulas import Formula, Split, calls, windows_in
 from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats
 from featwright.results import Price
 from featwright.search.dataset import Dataset
+from featwright.search.metrics import Metric, power_of_scoring
 from featwright.search.models.model import resolve_model
 from featwright.search.monitor import Monitor
 from featwright.search.parallel import threads_for
 from featwright.search.problem import Problem
-from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
-from featwright.search.terms.model import fit_terms
-from featwright.search.terms.search import Wishes, find_terms
+from featwright.search.scorer import FeatureSet, Scorer
+from featwright.search.terms.model import MOST_ROWS, TermModel
+from featwright.search.terms.search import Wishes
+from featwright.search.terms.training import train
 from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
+# With one fold held out, so many rows leave all that a model is fitted on.
+_MOST_ROWS = MOST_ROWS * _FOLDS // (_FOLDS - 1)
 # More folds are held out, one after another, until they have this many rows.
 _ENOUGH_ROWS = 300
+# Its share of the time that a limit leaves for validation.
+_TIME_FOR_LIGHTGBM = 0.4
 _BANDS, _ROWS_IN_A_BAND = 10, 30
+_DEVIANCES = {1.0: "Poisson deviance", 2.0: "gamma deviance"}
 
 
-def hold_out(problem: Problem, wishes: Wishes, monitor: Monitor) -> list[Comparison]:
-    """Repeat the whole fit without some rows, and predict those by LightGBM and by the model."""
-    data, folds = problem.data, problem.folds
-    splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
-    results: list[Comparison] = []
-    needs = 0.0
-    for fitted, tested in splits[::-1][: problem.effort.outer_folds]:
-        is_enough = sum(len(each.rows) for each in results) >= _ENOUGH_ROWS
-        if results and (is_enough or not monitor.has_time_for(needs)):
+@dataclass(frozen=True)
+class HeldOut:
+    """What LightGBM and the model predicted for some rows, and how those were split off."""
+
+    problem: Problem
+    comparisons: Sequence[Comparison]
+    split: str
+
+    def price(self) -> Price:
+        return price_of(self.problem, self.comparisons)
+
+    def calibration(self) -> pd.DataFrame:
+        return calibration_of(self.problem.data, self.comparisons)
+
+
+def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monitor) -> HeldOut:
+    """Repeat the whole fit without some rows, and predict those by LightGBM and by the model.
+
+    A large table is sampled first, so that both learn from the same rows, with every rare event.
+    """
+    task, problem = search.task, search.problem
+    some, data = problem.sample(problem.data, _MOST_ROWS)
+    problem = replace(problem, data=data, metric=_as_error(problem.metric, request.scoring))
+    folds, sentence = problem.folds, task.splitting.sentence
+    if request.splits:
+        # An order that was only guessed does not overrule the user's own splits.
+        data = data if task.time else replace(data, times=None)
+        folds = replace(folds, cv=request.splits.among(task.rows[some]))
+        sentence = "As your cv lists them."
+    comparisons: list[Comparison] = []
+    seconds = 0.0
+    # The last fold goes first, since in time it has the most rows to learn from.
+    for split in folds.split(data, _FOLDS)[::-1][: problem.effort.outer_folds]:
+        is_enough = sum(len(each.rows) for each in comparisons) >= _ENOUGH_ROWS
+        if comparisons and (is_enough or not monitor.has_time_for(seconds)):
             break
         monitor.show("Validating", 1.0)
-        began, split = time.time(), (fitted, tested[folds.some(len(tested), MAX_ROWS)])
-        results.append(_compare(problem, wishes, split, Monitor(monitor.deadline)))
-        needs = time.time() - began
-    return results
+        began, inner = time.time(), Monitor(monitor.deadline)
+        comparisons.append(_compare(problem, wishes, split, inner))
+        seconds = time.time() - began
+        monitor.cut_short |= inner.cut_short
+    return HeldOut(problem, comparisons, sentence)
+
+
+def _as_error(metric: Metric, scoring: object) -> Metric:
+    """scikit-learn negates a deviance, and modellers quote it as it is."""
+    if not (power := power_of_scoring(scoring)) or metric.name.startswith("d2"):
+        return metric
+    return replace(metric, name=_DEVIANCES.get(power, "Tweedie deviance"), is_error=True)
 
 
 def _compare(problem: Problem, wishes: Wishes, split: Split, monitor: Monitor) -> Comparison:
-    choice = find_terms(replace(problem, data=problem.data.take(split[0])), wishes, monitor)
-    problem = problem.with_windows(each.formula for each in choice.stability)
-    data, folds = problem.data, problem.folds
-    train, test = map(data.take, split)
-    model = fit_terms(list(choice.stability), choice.loss, train, folds, wishes.monotone)
-    states: dict[Call, Any] = {}
-    for formula in model.formulas:
-        pools = formula not in data.as_written
-        fitted = Evaluator(train.columns, None, data.stands_for, pools_rare=pools)
-        fitted.fit(formula, train.target)
-        states |= fitted.states
-    ours = model.predict(Evaluator(test.columns, states), len(test))
-    # LightGBM reads neither text nor other rows, so it is given the terms that do.
-    given = tuple(
-        each.formula
-        for each in model.terms
-        if windows_in([each.formula])
-        or any(call.operator.family in ("text", "date") for call in calls(each.formula))
-    )
-    booster = resolve_model("lightgbm", train, problem.seed, wishes.losses[0].power or None)
+    with monitor.reserving(_TIME_FOR_LIGHTGBM):
+        model = train(replace(problem, data=problem.data.take(split[0])), wishes, monitor).model
+    data = problem.with_windows(model.formulas).data
+    fitted, tested = map(data.take, split)
+    booster = resolve_model("lightgbm", fitted, problem.seed, wishes.losses[0].power or None)
     if problem.effort.name == "quick":
         booster = booster.for_quick_effort()
     booster = booster.with_threads(threads_for(problem.n_jobs))
-    (trial,) = Scorer(data, [split], booster, problem.metric, folds, 1)([FeatureSet(given)])
-    return Comparison(split[1], trial.predictions, ours)
+    scorer = Scorer(data, [split], booster, problem.metric, problem.folds, 1, len(fitted))
+    (trial,) = scorer([FeatureSet(_beyond_lightgbm(model))])
+    return Comparison(split[1], trial.predictions, model.predict(fitted, tested))
+
+
+def _beyond_lightgbm(model: TermModel) -> tuple[Formula, ...]:
+    """What the model reads of text, calendars and other rows. LightGBM is given that too."""
+    formulas = [each.formula for each in model.terms]
+    families = ("text", "date")
+    reading = [f for f in formulas if any(each.operator.family in families for each in calls(f))]
+    return (*reading, *windows_in(formulas))
 
 
 def price_of(problem: Problem, results: Sequence[Comparison]) -> Price:
@@ -103,6 +139,7 @@ def calibration_of(data: Dataset, results: Sequence[Comparison]) -> pd.DataFrame
 
 
 def _bands(predicted: Floats, truth: Floats, weights: Floats) -> list[tuple[float, ...]]:
+    """Bands with equal numbers of rows. Equal predictions share a band."""
     count = int(np.clip(len(truth) // _ROWS_IN_A_BAND, 1, _BANDS))
     bands = np.searchsorted(np.sort(predicted), predicted) * count // len(truth)
     rows: list[tuple[float, ...]] = []

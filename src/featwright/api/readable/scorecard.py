@@ -1,7 +1,7 @@
 """Turn a readable model into whole points for bands of its terms, as a table and as a plan."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
@@ -13,10 +13,10 @@ import pandas as pd
 from featwright.api.plan import Plan
 from featwright.api.readable.planning import Outputs, total
 from featwright.errors import InputError
-from featwright.formulas import Call, Formula, call
+from featwright.formulas import Call, Formula, call, kind_of
 from featwright.formulas.naming import slug
 from featwright.formulas.words import constant_text
-from featwright.kinds import Floats
+from featwright.kinds import Floats, Kind
 from featwright.plan.editing import trimmed
 from featwright.plan.encoding import Encoding
 from featwright.results import BASE, BLANK, OTHER, ModelResult
@@ -24,6 +24,7 @@ from featwright.results import BASE, BLANK, OTHER, ModelResult
 # A band of a curve spans this share of the widest term's range, or of its own if that is less.
 _OF_WIDEST, _OF_OWN = 0.1, 0.25
 _MOST_BANDS = 16
+_ANY_OTHER = "any other"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ class Scale:
         factor = self.doubling / math.log(2)
         if result.link == "logit":
             return self.points - factor * math.log(self.odds), -factor
-        if result.link == "identity":
-            factor = 10.0 ** -math.floor(math.log10((_widest(result) or 30) / 30))
+        if result.link == "identity":  # the widest term spans from 30 to 300 points
+            size = _widest(result) or abs(result.outputs[0].base) or 30
+            factor = 10.0 ** -math.floor(math.log10(size / 30))
         return 0.0, factor
 
 
@@ -68,15 +70,16 @@ def scorecard_of(result: ModelResult, scale: Scale) -> pd.DataFrame:
     return table if len(result.outputs) > 1 else table.drop(columns="class")
 
 
-def scorecard_plan(result: ModelResult, scale: Scale) -> Plan:
+def scorecard_plan(result: ModelResult, scale: Scale, columns: Sequence[str]) -> Plan:
+    """`columns` are all of the table's, whose names the points must not take."""
     plan, (origin, factor) = cast(Plan, result.plan), scale.of(result)
-    made = Outputs(plan.schema.names)
+    made = Outputs([*columns, *plan.schema.names, result.target])
     for at, (label, output) in enumerate(zip(_labels(result), result.outputs, strict=True)):
         ending, cards = f"_{slug(label)}" if label else "", dict(_cards(result, at, factor))
         for name, card in cards.items():
             made.add(f"{slug(name)}_points{ending}", card.formula, f"The points for {name}.")
-        base, points = round(origin + factor * output.base), [e.formula for e in cards.values()]
-        score = total(base, points, plan.schema.names[0])
+        base = round(origin + factor * output.base)
+        score = total(base, [each.formula for each in cards.values()], plan.schema)
         made.add(f"score{ending}", score, f"The score: {base}, plus the points for each term.")
     encodings = {name: each for name, each in plan.encodings.items() if name in plan.schema}
     card_plan = replace(
@@ -94,6 +97,7 @@ def _labels(result: ModelResult) -> tuple[str, ...]:
 
 
 def _widest(result: ModelResult) -> float:
+    """The largest range that any term's effect has."""
     return max((np.ptp(each) for _, each in result.effects.groupby("term")["effect"]), default=0.0)
 
 
@@ -101,30 +105,49 @@ def _cards(result: ModelResult, output: int, factor: float) -> Iterator[tuple[st
     effects, formulas = result.effects, {f.name: f.formula for f in result.plan.features}
     if "class" in effects:
         effects = effects[effects["class"] == result.classes[output]]
+    widest = _widest(result)
     for name, feature in zip(result.terms["name"], result.outputs[output].effects, strict=True):
         own, formula = effects[effects["term"] == name], cast(Call, formulas[feature]).args[0]
         if (own["kind"] == "point").any():
-            step = min(_OF_WIDEST * _widest(result), _OF_OWN * np.ptp(own["effect"]))
+            step = min(_OF_WIDEST * widest, _OF_OWN * np.ptp(own["effect"]))
             yield name, _of_curve(own, formula, factor, step, is_whole=name in result.whole)
         else:
-            yield name, _of_table(own, formula, factor)
+            is_flag = kind_of(formula, result.plan.leaves.kinds) is Kind.BOOLEAN
+            yield name, _of_table(own, formula, factor, is_flag=is_flag)
 
 
-def _of_table(effects: pd.DataFrame, formula: Formula, factor: float) -> _Card:
-    special = dict(zip(effects["kind"], effects["effect"], strict=True))
-    blank, other = special[BLANK], special.get(OTHER, 0.0)
+def _of_table(effects: pd.DataFrame, formula: Formula, factor: float, *, is_flag: bool) -> _Card:
+    """Levels that have the same effect share a band."""
     levels = effects[effects["kind"] == "level"]
-    names = [*map(constant_text, levels["value"]), "any other", BLANK]
-    groups = pd.Series(names).groupby(np.r_[levels["effect"], other, blank])
-    pairs = zip(levels["value"], (factor * levels["effect"]).round(), strict=True)
-    entries = [part for pair in pairs for part in pair] or [0.0, round(factor * other)]
+    by_level = dict(zip(levels["value"], levels["effect"], strict=True))
+    other, blank = (
+        effects.loc[effects["kind"] == kind, "effect"].item() for kind in (OTHER, BLANK)
+    )
+    if is_flag:
+        named = {"no": by_level.get(0.0, other), "yes": by_level.get(1.0, other)}
+    else:
+        named = {_level_name(level): e for level, e in by_level.items()} | {_ANY_OTHER: other}
+    alike: dict[float, list[str]] = {}
+    for name, effect in (named | {BLANK: blank}).items():
+        alike.setdefault(effect, []).append(name)
+    # The operator needs a level, even where none is told from the rest.
+    pairs = ((level, round(factor * e)) for level, e in (by_level or {0.0: other}).items())
+    entries = [part for pair in pairs for part in pair]
     points = call("effect_table", formula, round(factor * blank), round(factor * other), *entries)
-    return _Card([(", ".join(group), effect) for effect, group in groups], points)
+    return _Card([(", ".join(alike[effect]), effect) for effect in sorted(alike)], points)
+
+
+def _level_name(level: str | float) -> str:
+    """In quotes, as in a CSV file, if it could be taken for several levels or for none."""
+    name = constant_text(level)
+    is_clear = name not in (BLANK, _ANY_OTHER) and not {",", '"', "\n"}.intersection(name)
+    return name if is_clear else '"' + name.replace('"', '""') + '"'
 
 
 def _of_curve(
     effects: pd.DataFrame, formula: Formula, factor: float, step: float, *, is_whole: bool
 ) -> _Card:
+    """Each band has the curve's mean over it. Neighbours with the same points are joined."""
     points = effects[effects["kind"] == "point"]
     knots, values = points["value"].to_numpy(float), points["effect"].to_numpy()
     edges = _edges(knots, values, max(step, 1 / abs(factor)), is_whole=is_whole)
@@ -145,9 +168,10 @@ def _edges(knots: Floats, values: Floats, step: float, *, is_whole: bool) -> Flo
     travelled = np.r_[0.0, np.cumsum(np.abs(np.diff(values)))]
     count = min(round(travelled[-1] / step), _MOST_BANDS)
     cuts = np.interp(np.linspace(0, travelled[-1], count + 1), travelled, knots)
-    room = np.minimum(np.diff(cuts)[:-1], np.diff(cuts)[1:]).tolist()
-    digits = (-math.floor(math.log10(each / 2)) for each in room)
-    edges = np.array(list(map(round, cuts[1:-1].tolist(), digits)), float)
+    widths = np.diff(cuts)
+    room = np.minimum(widths[:-1], widths[1:]).tolist()
+    pairs = zip(cuts[1:-1].tolist(), room, strict=True)
+    edges = np.array([round(cut, -math.floor(math.log10(near / 2))) for cut, near in pairs])
     return np.unique(np.ceil(edges) if is_whole else edges)
 
 

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
+from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.formulas.operators.effects import MOST_POINTS
 from featwright.kinds import Floats, Indices, Values
-from featwright.search.additive.basis import Basis
+from featwright.search.additive.basis import BLANK_NODE, OTHER_NODE, Basis
 from featwright.search.additive.regression import Fit, spans_of
 
 # A knot or a difference stays if it is worth this many squared standard errors, and this share of
@@ -187,6 +188,12 @@ class _Term:
             shares = (self._groups == self._groups[:, None]) * (rows + 1e-9)
             loadings = shares @ loadings / shares.sum(axis=1, keepdims=True)
             offset, origin = values[sizes.argmax()], loadings[sizes.argmax()]
+            offset, origin = offset.copy(), origin.copy()
+            if rows[OTHER_NODE] < FEWEST_ROWS:  # what was never seen has the average effect
+                unseen = [at for at in (OTHER_NODE, BLANK_NODE) if rows[at] < FEWEST_ROWS]
+                values[unseen], loadings[unseen] = (
+                    np.average(each, axis=0, weights=rows) for each in (values, loadings)
+                )
         else:
             offset, origin = rows @ values / rows.sum(), rows @ loadings / rows.sum()
             nearest = np.abs(np.subtract.outer(basis.nodes, basis.nodes[self._kept]))

@@ -13,6 +13,8 @@ Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 
 # A fit this close is exact, and what it leaves is rounding.
 _LEAST_NOISE = 1e-5
+# Probabilities move by less than their scores do, so one step does not balance them.
+_BALANCING_STEPS = 5
 
 
 class Quadratic(NamedTuple):
@@ -68,6 +70,16 @@ class Loss:
         if self.classes:
             return expit(np.c_[-scores, scores]) if self.classes == 2 else softmax(scores, axis=1)
         return np.exp(scores.clip(-700, 700)) if self.power else scores
+
+    def balance(self, scores: Floats, truth: Floats, weights: Floats) -> Floats:
+        """What to add to each output's scores, for the predictions to have the truth's total.
+
+        A gamma or Tweedie fit does not have that of itself, and nor does a fit on a sample.
+        """
+        wanted, shift = self.base(truth, weights), np.zeros(self.outputs)
+        for _ in range(_BALANCING_STEPS if self.classes else 1):
+            shift += wanted - self.base(self.predictions(scores + shift), weights)
+        return shift
 
     def deviance(self, scores: Floats, truth: Floats, weights: Floats) -> float:
         means, power = self.predictions(scores), self.power

@@ -2,5 +2,5 @@
 
 `search` runs the rounds. `evidence` chooses terms by their marginal likelihood, `monotone` says
 which formulas keep a column's direction, and `model` fits the chosen terms and writes them as
-formulas.
+formulas. `training` joins the search and the fit.
 """

@@ -1,23 +1,29 @@
 """Fit the chosen terms, and write the result as formulas that any engine can run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from featwright.formulas import Evaluator, Formula, call, inputs
-from featwright.kinds import Floats, Values
+from featwright.formulas import Call, Evaluator, Formula, call
+from featwright.formulas.lookup import FEWEST_ROWS
+from featwright.kinds import Floats, Indices, Values
 from featwright.search.additive.basis import BLANK_NODE, OTHER_NODE, Basis, basis_of
 from featwright.search.additive.effects import Effect, Order, simplified
 from featwright.search.additive.loss import Loss
-from featwright.search.additive.regression import Rows, fit_additive, parts_of
+from featwright.search.additive.regression import Rows, fit_additive, parts_of, spans_of
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 from featwright.search.scorer import training_values
 from featwright.search.terms.monotone import Monotone
 
-_MOST_ROWS = 100_000
+# The effects are fitted on a sample of this many rows, and the base on all.
+MOST_ROWS = 100_000
+# The rows contradict a constraint that leaves a term less than this share of its effect.
+_CONTRADICTED = 0.15
 
 
 class Term(NamedTuple):
@@ -35,6 +41,7 @@ class TermModel:
         terms: As they were chosen, the most important first.
         formulas: What each effect is applied to. A monotone one has floors on its inputs.
         importance: Each term's share of the sum of the effects' standard deviations.
+        contradicted: The terms that would run against their constraint, and so do next to nothing.
     """
 
     loss: Loss
@@ -43,27 +50,34 @@ class TermModel:
     formulas: tuple[Formula, ...]
     effects: tuple[Effect, ...]
     importance: Floats
+    contradicted: tuple[Term, ...] = ()
 
     def effect_formulas(self, output: int) -> list[Formula]:
         pairs = zip(self.formulas, self.effects, strict=True)
         return [as_formula(formula, effect, output) for formula, effect in pairs]
 
-    def predict(self, evaluator: Evaluator, rows: int) -> Floats:
-        """In the shape of `Dataset.truth`."""
-        scores = np.tile(self.base, (rows, 1))
+    def predict(self, train: Dataset, test: Dataset) -> Floats:
+        """Predict `test` as a plan fitted on `train` would, in the shape of `Dataset.truth`."""
+        states: dict[Call, Any] = {}
+        for term, formula in zip(self.terms, self.formulas, strict=True):
+            pools = term.formula not in train.as_written
+            learner = Evaluator(train.columns, None, train.stands_for, pools_rare=pools)
+            learner.fit(formula, train.target)
+            states |= learner.states
+        evaluator, scores = Evaluator(test.columns, states), np.tile(self.base, (len(test), 1))
         for output in range(self.loss.outputs):
             scores[:, output] += sum(map(evaluator, self.effect_formulas(output)))
         return self.loss.predictions(scores)
 
 
 def as_formula(formula: Formula, effect: Effect, output: int) -> Formula:
-    nodes, values = effect.nodes.tolist(), effect.values[:, output].tolist()
-    pairs = [part for pair in zip(nodes, values, strict=False) for part in pair]
-    # An input that only has blanks to tell has no node.
-    pairs = pairs or [0.0, values[OTHER_NODE]]
+    *listed, other, blank = effect.values[:, output].tolist()
+    pairs = [part for pair in zip(effect.nodes.tolist(), listed, strict=True) for part in pair]
+    # An input that only has blanks to tell has no node, and the operators need one.
+    pairs = pairs or [0.0, other]
     if effect.is_table:
-        return call("effect_table", formula, values[BLANK_NODE], values[OTHER_NODE], *pairs)
-    return call("effect_curve", formula, values[BLANK_NODE], *pairs)
+        return call("effect_table", formula, blank, other, *pairs)
+    return call("effect_curve", formula, blank, *pairs)
 
 
 def rows_of(data: Dataset) -> Rows:
@@ -72,46 +86,112 @@ def rows_of(data: Dataset) -> Rows:
 
 
 def fit_terms(
-    terms: Sequence[Term], loss: Loss, data: Dataset, folds: Folds, monotone: Monotone
+    terms: Sequence[Term],
+    loss: Loss,
+    data: Dataset,
+    folds: Folds,
+    monotone: Monotone,
+    kept: Collection[Term] = (),
 ) -> TermModel:
-    """A term that ends up flat is left out."""
+    """Fit an effect for each term. One that ends up flat is left out, unless it is `kept`."""
     inner = folds.cross_fitting(data)
     values = [training_values(*data.for_formula(each.formula), inner) for each in terms]
-    some, sample = folds.with_rare_events(data.only(()), _MOST_ROWS)
-    values = [each[some] for each in values]
-    bases = [
-        basis_of(own, is_table=term.is_table, fine=True)
-        for term, own in zip(terms, values, strict=True)
-    ]
-    columns = [basis(own) for basis, own in zip(bases, values, strict=True)]
+    some, sample = folds.with_rare_events(data.only(()), MOST_ROWS)
+    inputs = [_Input(term, own[some], monotone) for term, own in zip(terms, values, strict=True)]
+    bases, columns = [each.basis for each in inputs], [each.columns() for each in inputs]
     rows = rows_of(sample)._replace(weights=sample.weights)
     fit = fit_additive(columns, parts_of(bases), rows, loss)
-    orders = [_order(term, basis, monotone) for term, basis in zip(terms, bases, strict=True)]
-    base, effects = simplified(fit, bases, orders)
-    spreads = np.array([_spread(*each, rows.weights) for each in zip(effects, values, strict=True)])
-    ranked = [at for at in np.argsort(-spreads, kind="stable") if not effects[at].is_flat]
+    base, effects = simplified(fit, bases, [each.order for each in inputs])
+    effects = [each.completed(effect) for each, effect in zip(inputs, effects, strict=True)]
+
+    scores, spreads, contradicted = np.tile(base, (len(data), 1)), np.zeros(len(terms)), []
+    for at, span in enumerate(spans_of(bases)):
+        effects[at], by_row = _on_all_rows(effects[at], values[at], data.weights)
+        scores += by_row
+        spreads[at] = _spread(by_row, data.weights)
+        unconstrained = _spread(columns[at] @ fit.coefficients[:, span].T, rows.weights)
+        if inputs[at].order and spreads[at] < _CONTRADICTED * unconstrained:
+            contradicted.append(terms[at])
+    ranked = np.argsort(-spreads, kind="stable")
+    staying = [at for at in ranked if terms[at] in kept or not effects[at].is_flat]
     return TermModel(
         loss,
-        base,
-        terms=tuple(terms[at] for at in ranked),
-        formulas=tuple(monotone.guarded(terms[at].formula) for at in ranked),
-        effects=tuple(effects[at] for at in ranked),
-        importance=spreads[ranked] / (spreads[ranked].sum() or 1.0),
+        _rounded(base + loss.balance(scores, data.truth, data.weights), spreads.sum()),
+        terms=tuple(terms[at] for at in staying),
+        formulas=tuple(monotone.guarded(terms[at].formula) for at in staying),
+        effects=tuple(effects[at] for at in staying),
+        importance=spreads[staying] / (spreads[staying].sum() or 1.0),
+        contradicted=tuple(contradicted),
     )
 
 
-def _order(term: Term, basis: Basis, monotone: Monotone) -> Order | None:
-    if not (direction := monotone.direction(term.formula)):
-        return None
-    nodes = np.arange(len(basis.nodes))
-    if basis.nodes.dtype == object:
-        scale, levels = monotone.orders[inputs(term.formula)[0]], basis.nodes.tolist()
-        nodes = np.array([levels.index(each) for each in scale if each in levels], np.intp)
-    return Order(nodes[::direction])
+class _Input:
+    """A term's values on the fitted rows, with their basis and any order that it must keep.
+
+    A constrained table lists every level of its scale, since "any other" has no place in an order.
+    A level with too few rows is fitted as the common one before it.
+    """
+
+    def __init__(self, term: Term, values: Values, monotone: Monotone) -> None:
+        direction = monotone.direction(term.formula)
+        self._stand_ins: dict[str | float, str | float] = {}
+        if direction and term.is_table:
+            self._stand_ins = _stand_ins(monotone.scale(term.formula), values)
+            values = pd.Series(values).map(self._stand_ins).to_numpy(values.dtype)
+        self._values = values
+        self.basis = basis_of(values, is_table=term.is_table, fine=True)
+        self.order: Order | None = None
+        if direction:
+            self.order = Order(self._rising_nodes()[::direction])
+
+    def columns(self) -> Floats:
+        return self.basis(self._values)
+
+    def completed(self, effect: Effect) -> Effect:
+        """The effect, with an entry for each level that another stood in for."""
+        if not self._stand_ins:
+            return effect
+        levels = np.array(list(self._stand_ins), effect.nodes.dtype)
+        listed = np.r_[self._node_of_each_level(), OTHER_NODE, BLANK_NODE]
+        values, errors, rows = effect.values[listed], effect.errors[listed], effect.rows[listed]
+        return replace(effect, nodes=levels, values=values, errors=errors, rows=rows)
+
+    def _node_of_each_level(self) -> Indices:
+        """Where each level of the scale is in the basis. With no common level, that is "other"."""
+        return self.basis.places(np.array(list(self._stand_ins.values()), self._values.dtype))[0]
+
+    def _rising_nodes(self) -> Indices:
+        if self._stand_ins:
+            return pd.unique(self._node_of_each_level())
+        return np.arange(len(self.basis.nodes))
 
 
-def _spread(effect: Effect, values: Values, weights: Floats) -> float:
+def _stand_ins(scale: Sequence[str | float], values: Values) -> dict[str | float, str | float]:
+    """For each level, itself if it is common, and otherwise the last common one or the first."""
+    counts = pd.Series(values).value_counts()
+    common = [level for level in scale if counts.get(level, 0) >= FEWEST_ROWS]
+    stand_in, stand_ins = (common or scale)[0], {}
+    for level in scale:
+        stand_in = stand_ins[level] = level if level in common else stand_in
+    return stand_ins
+
+
+def _on_all_rows(effect: Effect, values: Values, weights: Floats) -> tuple[Effect, Floats]:
+    """With the counts and means of these rows, not the sample's. Also what it adds to each."""
     basis = Basis(effect.nodes, effect.is_table, effect.values, np.zeros(0, np.intp), effect.rows)
-    by_row = basis(values)
-    apart = by_row - weights @ by_row / weights.sum()
-    return float(np.sqrt(weights @ np.square(apart).sum(axis=1) / weights.sum()))
+    (node, share), by_row = basis.places(values), basis(values)
+    rows = np.bincount(node + (share > 0.5), minlength=len(effect.rows)).astype(float)
+    return replace(effect, rows=rows, means=np.average(by_row, axis=0, weights=weights)), by_row
+
+
+def _spread(by_row: Floats, weights: Floats) -> float:
+    apart = by_row - np.average(by_row, axis=0, weights=weights)
+    return math.sqrt(np.average(np.square(apart).sum(axis=1), weights=weights))
+
+
+def _rounded(base: Floats, spread: float) -> Floats:
+    """To a few more digits than the effects have, which keeps the balance and prints short."""
+    if spread < 1e-200:
+        return base
+    digits = 6 - math.floor(math.log10(spread))
+    return np.array([round(each, digits) for each in base.tolist()])

@@ -1,7 +1,11 @@
-"""Carry a column's direction through a formula, so that a term can be held to it."""
+"""Carry a column's direction through a formula, so that a term can be held to it.
+
+A *slope* says how a formula moves as one column rises: 1 if it never falls, -1 if it never rises,
+0 if it does not move, and None if it may go either way.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +22,10 @@ _SLOPES: Mapping[str, tuple[int, ...]] = {
     **dict.fromkeys(("below", "at_most", "days_between"), (-1, 1)),
     "not": (-1,),
 }
-# Those whose direction holds only while their inputs keep their sign.
-_OF_POSITIVES = ("multiply", "divide", "square", "sqrt", "log", "inverse", "power")
+# The operators whose slopes hang on the signs of their inputs.
+_BY_SIGN = ("multiply", "divide", "square", "sqrt", "log", "inverse", "power")
+# Those whose result has the sign of their inputs, where none of those is negative.
+_KEEP_SIGN = ("add", "multiply", "divide", "square", "cube", "sqrt", "inverse", "power")
 
 
 @dataclass(frozen=True)
@@ -35,87 +41,115 @@ class Monotone:
 
     signs: Mapping[str, int]
     floors: Mapping[str, float]
-    orders: Mapping[str, tuple[str, ...]]
+    orders: Mapping[str, tuple[str | float, ...]]
 
     @classmethod
     def of(
-        cls, signs: Mapping[str, int], columns: Columns, orders: Mapping[str, tuple[str, ...]]
+        cls,
+        signs: Mapping[str, int],
+        columns: Columns,
+        orders: Mapping[str, tuple[str | float, ...]],
     ) -> "Monotone":
-        numbers = {n: v for n, v in columns.items() if signs and v.dtype != object}
-        lowest = {name: float(np.fmin.reduce(values)) for name, values in numbers.items()}
+        """Take the floors from `columns`, which must be numbers."""
+        lowest = {n: float(np.fmin.reduce(values)) for n, values in columns.items() if signs}
         return cls(signs, {n: _just_below(low) for n, low in lowest.items() if low >= 0}, orders)
 
     def direction(self, formula: Formula) -> int | None:
         """Which way a term over it must run: 0 if it is free, and None if no way would do."""
-        slopes = [
+        return _joined(
             _times(self._slope(formula, name), self.signs[name])
-            for name in inputs(formula)
-            if name in self.signs
-        ]
-        return _joined(slopes)
+            for name in self.constrained_in(formula)
+        )
 
-    def guarded(self, formula: Formula, is_needed: bool = False) -> Formula:
+    def constrained_in(self, formula: Formula) -> list[str]:
+        return [name for name in inputs(formula) if name in self.signs]
+
+    def scale(self, formula: Formula) -> tuple[str | float, ...]:
+        """The levels of a constrained table, from the lowest: a category's, or a condition's."""
+        order = self.orders.get(formula.name) if isinstance(formula, Column) else None
+        return order or (0.0, 1.0)
+
+    def guarded(self, formula: Formula) -> Formula:
         """The same on the training rows, but with no input low enough to turn its direction."""
-        if isinstance(formula, Column) and is_needed and formula.name in self.floors:
-            return call("no_less_than", formula, self.floors[formula.name])
-        if not isinstance(formula, Call) or formula.operator.name not in (*_SLOPES, *_OF_POSITIVES):
+        if not (isinstance(formula, Call) and self.constrained_in(formula)):
             return formula
-        if formula.operator.output is Kind.BOOLEAN and is_needed:
-            return self.guarded(formula)
-        is_constrained = any(name in self.signs for name in inputs(formula))
-        is_needed |= is_constrained and formula.operator.name in _OF_POSITIVES
-        is_needed &= formula.operator.family != "date" and formula.operator.name != "decimal_year"
-        return Call(formula.operator, tuple(self.guarded(arg, is_needed) for arg in formula.args))
+        guard = self._floored if self._hangs_on_signs(formula) else self.guarded
+        return Call(formula.operator, tuple(map(guard, formula.args)))
+
+    def _floored(self, formula: Formula) -> Formula:
+        """Hold the columns of a formula at their floors, so that it keeps the sign of `_least`."""
+        if isinstance(formula, Column) and formula.name in self.floors:
+            return call("no_less_than", formula, self.floors[formula.name])
+        if isinstance(formula, Call) and formula.operator.name in _KEEP_SIGN:
+            return Call(formula.operator, tuple(map(self._floored, formula.args)))
+        return self.guarded(formula)
+
+    def _hangs_on_signs(self, formula: Call) -> bool:
+        return formula.operator.name in _BY_SIGN and _constant_factor(formula) is None
 
     def _slope(self, formula: Formula, name: str) -> int | None:
         if name not in inputs(formula):
             return 0
         if not isinstance(formula, Call):
             return 1
-        operator, args = formula.operator.name, formula.args
-        if operator in _SLOPES:
-            ways = _SLOPES[operator] + _SLOPES[operator][-1:] * len(args)
-        elif not (ways := self._ways_of_positives(formula)):
-            return None
-        return _joined([_times(self._slope(a, name), w) for a, w in zip(args, ways, strict=False)])
+        return _joined(
+            _times(self._slope(arg, name), self._slope_in(formula, place))
+            for place, arg in enumerate(formula.args)
+            if name in inputs(arg)
+        )
 
-    def _ways_of_positives(self, formula: Call) -> tuple[int, ...]:
-        operator, (first, *rest) = formula.operator.name, formula.args
+    def _slope_in(self, formula: Call, place: int) -> int | None:
+        """How a guarded formula moves with one of its arguments."""
+        operator = formula.operator.name
+        if slopes := _SLOPES.get(operator):
+            return slopes[min(place, len(slopes) - 1)]
+        if (factor := _constant_factor(formula)) is not None:
+            return int(np.sign(factor))
         least = [self._least(each) for each in formula.args]
-        if operator == "multiply" and isinstance(first, Constant):
-            return 0, int(np.sign(least[0]))
-        if operator in ("multiply", "square", "sqrt") and min(least) >= 0:
-            return 1, 1
-        if operator == "divide" and least[0] >= 0 and least[1] > 0:
-            return 1, -1
+        if operator == "multiply" or (operator == "divide" and place == 0):
+            return 1 if least[1 - place] >= 0 else None
+        if operator == "divide":  # at 0 it would be blank, which has no place in the order
+            return -1 if least[0] >= 0 and least[1] > 0 else None
+        if operator in ("square", "sqrt"):
+            return 1 if least[0] >= 0 else None
         if operator in ("log", "inverse", "power") and least[0] > 0:
-            return (-1 if operator == "inverse" or (rest and least[1] < 0) else 1), 0
-        return ()
+            return -1 if operator == "inverse" or least[-1] < 0 else 1
+        return None
 
     def _least(self, formula: Formula) -> float:
-        """A number with the sign that a guarded formula always has: above 0, 0, or negative."""
+        """Above 0 if a floored formula always is, 0 if it is never negative, and else below 0."""
         if isinstance(formula, Constant):
             return -math.inf if isinstance(formula.value, str) else formula.value
         if isinstance(formula, Column):
             return self.floors.get(formula.name, -math.inf)
-        operator, least = formula.operator.name, list(map(self._least, formula.args))
-        if formula.operator.output is Kind.BOOLEAN:
+        operator = formula.operator
+        if operator.output is Kind.BOOLEAN:
             return 0.0
-        if operator in ("add", "multiply", "divide") and min(least) >= 0:
-            return max(least) if operator == "add" else min(least)
-        is_power = operator in ("square", "cube", "sqrt", "inverse", "power")
-        return least[0] if is_power and least[0] >= 0 else -math.inf
+        operands = formula.args[:1] if operator.name == "power" else formula.args
+        least = [self._least(each) for each in operands]
+        if operator.name not in _KEEP_SIGN or min(least) < 0:
+            return -math.inf
+        return max(least) if operator.name == "add" else min(least)
+
+
+def _constant_factor(formula: Call) -> float | None:
+    """The number that a product or a quotient scales its other argument by, if it does."""
+    places = {"multiply": (0, 1), "divide": (1,)}.get(formula.operator.name, ())
+    constants = (arg for place in places if isinstance(arg := formula.args[place], Constant))
+    return next((float(each.value) for each in constants), None)
 
 
 def _just_below(value: float) -> float:
+    """The nearest number of two digits that is not above it."""
     near = rounded(value, 2)
     return near if near <= value else rounded(near - 10 ** (math.floor(math.log10(value)) - 1), 2)
 
 
-def _times(slope: int | None, way: int) -> int | None:
-    return None if slope is None else slope * way
+def _times(first: int | None, second: int | None) -> int | None:
+    return None if first is None or second is None else first * second
 
 
-def _joined(slopes: list[int | None]) -> int | None:
+def _joined(slopes: Iterable[int | None]) -> int | None:
+    """The slope of something that moves with all of these."""
     moving = set(slopes) - {0}
     return None if len(moving) > 1 else next(iter(moving), 0)
