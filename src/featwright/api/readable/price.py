@@ -15,7 +15,7 @@ from featwright.kinds import Floats
 from featwright.results import Price
 from featwright.search.dataset import Dataset
 from featwright.search.metrics import Metric, power_of_scoring
-from featwright.search.models.model import resolve_model
+from featwright.search.models.model import Model, resolve_model
 from featwright.search.monitor import Monitor
 from featwright.search.parallel import threads_for
 from featwright.search.problem import Problem
@@ -32,6 +32,8 @@ _MOST_ROWS = MOST_ROWS * _FOLDS // (_FOLDS - 1)
 _ENOUGH_ROWS = 300
 # Its share of the time that a limit leaves for validation.
 _TIME_FOR_LIGHTGBM = 0.4
+# A tree that had only some of so few columns would miss how they act together.
+_FEW_COLUMNS = 5
 _BANDS, _ROWS_IN_A_BAND = 10, 30
 _DEVIANCES = {1.0: "Poisson deviance", 2.0: "gamma deviance"}
 
@@ -92,13 +94,22 @@ def _compare(problem: Problem, wishes: Wishes, split: Split, monitor: Monitor) -
         model = train(replace(problem, data=problem.data.take(split[0])), wishes, monitor).model
     data = problem.with_windows(model.formulas).data
     fitted, tested = map(data.take, split)
-    booster = resolve_model("lightgbm", fitted, problem.seed, wishes.losses[0].power or None)
+    given = FeatureSet(_beyond_lightgbm(model))
+    booster = _lightgbm(replace(problem, data=fitted), wishes, given)
+    (trial,) = Scorer(data, [split], booster, problem.metric, problem.folds, 1, len(fitted))(
+        [given]
+    )
+    return Comparison(split[1], trial.predictions, model.predict(fitted, tested))
+
+
+def _lightgbm(problem: Problem, wishes: Wishes, given: FeatureSet) -> Model:
+    data = problem.data
+    booster = resolve_model("lightgbm", data, problem.seed, wishes.losses[0].power or None)
+    if len(given.members(data.usable)) <= _FEW_COLUMNS:
+        booster = replace(booster, estimator=replace(booster.estimator, column_share=1.0))
     if problem.effort.name == "quick":
         booster = booster.for_quick_effort()
-    booster = booster.with_threads(threads_for(problem.n_jobs))
-    scorer = Scorer(data, [split], booster, problem.metric, problem.folds, 1, len(fitted))
-    (trial,) = scorer([FeatureSet(_beyond_lightgbm(model))])
-    return Comparison(split[1], trial.predictions, model.predict(fitted, tested))
+    return booster.with_threads(threads_for(problem.n_jobs))
 
 
 def _beyond_lightgbm(model: TermModel) -> tuple[Formula, ...]:

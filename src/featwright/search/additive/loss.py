@@ -101,17 +101,23 @@ class Loss:
         """`used` is the degrees of freedom of the fit that gave the scores."""
         means, weights = self.predictions(scores), weights[:, None]
         if self.classes:
-            means, truth = means[:, -self.outputs :], truth[:, -self.outputs :]
-            curvature = weights * (means * (1 - means) + 1e-6)
-            # Several classes have one score more than they need, and would count each gain twice.
-            twice = self.outputs / max(self.outputs - 1, 1)
-            dispersion = twice * float((weights * curvature).sum() / curvature.sum())
-            return Quadratic(weights * (truth - means), curvature, dispersion)
+            return self._near_classes(means[:, -self.outputs :], truth[:, -self.outputs :], weights)
         factors = weights * (means ** (1 - self.power) if self.power else 1.0)
         slopes, curvature = factors * (truth - means), factors * (means if self.power else 1.0)
         noise = np.square(slopes).sum() / max(1 - used / len(truth), 0.1)
         least = _LEAST_NOISE * np.square(factors * (truth - truth.mean())).sum()
         return Quadratic(slopes, curvature, float(max(noise, least, 1e-200) / curvature.sum()))
+
+    def _near_classes(self, chances: Floats, truth: Floats, weights: Floats) -> Quadratic:
+        misses = truth - chances
+        # The evidence lies in the misses, so it is their weights that count. In a sample that kept
+        # every rare event, those are far below the rest.
+        squares = weights * (np.square(misses) + 1e-12)
+        weight_of_misses = float((weights * squares).sum() / squares.sum())
+        # Several classes have one score more than they need, and would count each gain twice.
+        twice = self.outputs / max(self.outputs - 1, 1)
+        curvature = weights * (chances * (1 - chances) + 1e-6)
+        return Quadratic(weights * misses, curvature, twice * weight_of_misses)
 
     def solve(self, X: Floats, truth: Floats, weights: Floats, start: Floats) -> Floats:
         """Fit with a ridge of 1, and give [output, column], with the intercept as the first column.
@@ -144,7 +150,10 @@ class Loss:
         if len(fitted) == 2:  # the solver gives one score for two classes
             result[fitted[0]], start, fitted = 0.0, start - start[fitted[0]], fitted[1:]
         solver = "newton-cholesky" if len(fitted) == 1 else "newton-cg"
-        model = LogisticRegression(solver=solver, warm_start=True, max_iter=30)
+        # The solver's tolerance is on the mean gradient, which is small where events are rare.
+        minority = 1 - np.average(truth, axis=0, weights=weights).max()
+        tolerance = 1e-4 * min(10 * minority, 1.0)
+        model = LogisticRegression(solver=solver, tol=tolerance, warm_start=True, max_iter=30)
         model.intercept_, model.coef_ = start[fitted, 0], start[fitted, 1:]
         model.fit(X, truth.argmax(axis=1), weights)
         result[fitted] = np.c_[model.intercept_, model.coef_]

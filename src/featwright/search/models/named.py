@@ -188,6 +188,7 @@ class Booster:
         threads: How many of the boosters grow at once. Each has one thread, so results repeat.
         leaves: The sizes to choose from.
         most: How many of the splits get a booster, if not all.
+        column_share: How many of the columns each tree may use.
     """
 
     objective: dict[str, Any] | None
@@ -197,6 +198,7 @@ class Booster:
     threads: int = 1
     leaves: tuple[int, ...] = _LIGHTGBM_LEAVES
     most: int | None = None
+    column_share: float = 0.7
     boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
 
     def fit(
@@ -244,7 +246,7 @@ class Booster:
             **(self.objective or (by_class if classes > 2 else {"objective": "binary"})),
             "learning_rate": self.rate,
             "min_data_in_leaf": self.leaf_rows,
-            "feature_fraction": 0.7,
+            "feature_fraction": self.column_share,
             "force_col_wise": True,
             "num_threads": 1,
             "seed": self.seed,

@@ -39,6 +39,8 @@ from featwright.search.window_search import with_best_windows
 
 # The most that compete for a place at once, besides the chosen: columns, and formulas.
 _COLUMNS, _FORMULAS = 36, 36
+# Among more columns than this, some would look useful by luck.
+_FREE_COLUMNS = 15
 # The runners-up that a round builds on, and those that the resamples choose among.
 _OPERANDS, _RIVALS = 4, 20
 _BLOCKS, _RESAMPLES = 10, 20
@@ -98,7 +100,7 @@ class _Search:
     def run(self) -> Choice:
         space, monitor = self.space, self.monitor
         columns = [Column(name) for name in self.problem.data.usable]
-        self.columns = self._admit(dict.fromkeys(columns, 1))
+        self.columns = self._admit(dict.fromkeys(columns, max(len(columns) // _FREE_COLUMNS, 1)))
         known = [*space.formulas, *space.inferred[: thresholds.MOST_TRUSTED], *space.windows]
         self.rivals = self._admit({each: place for place, each in enumerate(known, 1)})
         self._choose([])
