@@ -1,10 +1,11 @@
 """Find the parts of a readable model among its plan's features."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from featwright.formulas import Formula, abbreviated
+from featwright.formulas import Call, Column, Constant, Formula, abbreviated
 from featwright.formulas.tree import is_call_to
 from featwright.plan.value import MODEL, Feature, PlanValue
 
@@ -37,9 +38,10 @@ def prediction_of(plan: PlanValue) -> Feature:
 
 
 def with_terms_as_features(plan: P) -> P:
-    """The plan of what a model's effects are applied to, with none of its coefficients."""
+    """The plan of a model's terms that are no mere columns, with none of its effects."""
     assert plan.recipe
-    return replace(plan, features=tuple(term.feature for term in plan.recipe.terms), recipe=None)
+    made = (term.feature for term in plan.recipe.terms if type(term.feature.formula) is not Column)
+    return replace(plan, features=tuple(made), recipe=None)
 
 
 def short_formulas(plan: PlanValue) -> Iterator[tuple[Feature, Formula]]:
@@ -49,3 +51,26 @@ def short_formulas(plan: PlanValue) -> Iterator[tuple[Feature, Formula]]:
         yield feature, abbreviated(feature.formula, names)
         if feature.source == MODEL:
             names[feature.formula] = feature.name
+
+
+def constants_of(call: Formula) -> list[Any]:
+    assert isinstance(call, Call)
+    return [arg.value for arg in call.args if isinstance(arg, Constant)]
+
+
+def input_of(effect: Formula) -> Formula:
+    """What an effect is applied to. For a table of bands, that is the number which they divide."""
+    assert isinstance(effect, Call)
+    term = effect.args[0]
+    return term.args[0] if isinstance(term, Call) and bands_of(effect) else term
+
+
+def bands_of(effect: Formula) -> list[tuple[float, float]]:
+    """Where each band ends and what it adds, if the effect is a table of a number's bands."""
+    assert isinstance(effect, Call)
+    key = effect.args[0]
+    if not (is_call_to(effect, "effect_table") and is_call_to(key, "bin")):
+        return []
+    ends, (_, other, *entries) = sorted(constants_of(key)), constants_of(effect)
+    listed = dict(zip(map(float, entries[::2]), map(float, entries[1::2]), strict=True))
+    return [(end, listed.get(band, other)) for band, end in enumerate([*ends, math.inf])]

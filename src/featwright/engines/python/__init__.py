@@ -13,6 +13,7 @@ from featwright.engines.python import runtime
 from featwright.engines.python.library import Library, numpy_name, own_operator_source
 from featwright.formulas import OPERATORS, Call, Column, Constant, Formula, Lookup, Operator, Slot
 from featwright.kinds import Kind, Values
+from featwright.plan.model import short_formulas
 from featwright.plan.storage import json_state, plain
 from featwright.plan.value import Feature, PlanValue, is_text, result_kind
 
@@ -60,9 +61,10 @@ class _ModuleWriter:
         self.plan = plan
         self.library = Library()
         self._own: dict[str, str] = {}
+        self._earlier: dict[Formula, str] = {}
 
     def module(self) -> str:
-        features = "".join(map(self._feature, self.plan.features))
+        features = "".join(self._feature(*each) for each in short_formulas(self.plan))
         specs = [self.plan.schema[name] for name in self.plan.read_columns]
         states = [(str(call), self._state(call, state)) for call, state in self.plan.states.items()]
         self._helper("beside")
@@ -114,7 +116,7 @@ class _ModuleWriter:
     def _helper(self, name: str) -> str:
         return self.library.include(runtime.__name__, name)
 
-    def _feature(self, feature: Feature) -> str:
+    def _feature(self, feature: Feature, shown: Formula) -> str:
         code = self._code(feature.formula)
         if feature.bounds:
             code = f"np.clip({code}, {float(feature.bounds[0])!r}, {float(feature.bounds[1])!r})"
@@ -122,7 +124,9 @@ class _ModuleWriter:
             code = self._typed(code, "text")
         elif result_kind(feature.formula, self.plan.leaves) is Kind.DATE:
             code = self._typed(code, "date")
-        remarks = (_one_line(text) for text in (feature.description, str(feature.formula)) if text)
+        elif not feature.bounds:  # its values are just its formula's
+            self._earlier[feature.formula] = f"new[{feature.name!r}]"
+        remarks = (_one_line(text) for text in (feature.description, str(shown)) if text)
         comment = "".join(f"\n    # {remark}" for remark in remarks)
         return f"{comment}\n    new[{feature.name!r}] = {code}\n"
 
@@ -130,6 +134,8 @@ class _ModuleWriter:
         return f"{self.library.include(as_series.__module__, 'as_series')}({code}, {form!r})"
 
     def _code(self, formula: Formula) -> str:
+        if formula in self._earlier:
+            return self._earlier[formula]
         if isinstance(formula, Constant):
             dtype = ", dtype=object" if isinstance(formula.value, str) else ""
             return f"np.full(len(table), {formula.value!r}{dtype})"

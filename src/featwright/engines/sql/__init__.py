@@ -1,8 +1,8 @@
 """The SQL engine, which writes a plan or some windows as one SELECT for a database to run.
 
 `columns` reads the table, `expressions` writes the formulas and `windows` joins the other tables.
-All three build on `steps`, in one of the `dialects`. `database` puts a question's own stages around
-such a query, and `dbt` makes a model of that.
+All three build on `steps`, in one of the `dialects`. `models` lays out a readable model. `database`
+puts a question's own stages around such a query, and `dbt` makes a model of that.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,8 @@ from featwright.engines.base import Engine
 from featwright.engines.sql.columns import needed_type
 from featwright.engines.sql.dialects import MAX_QUERY, Translator, find_dialect
 from featwright.engines.sql.expressions import Expressions
-from featwright.engines.sql.steps import select_list
+from featwright.engines.sql.models import write_model
+from featwright.engines.sql.steps import Steps, select_list
 from featwright.engines.sql.windows import window_joins
 from featwright.errors import InputError, check_choice, did_you_mean, warn_caller
 from featwright.formulas import Column, Formula, Lookup, States, Window, windows_in
@@ -24,6 +25,8 @@ from featwright.plan.value import Output, PlanValue
 
 # Each column of a query by its name, with the function that writes it.
 _Outputs: TypeAlias = Mapping[str, Callable[[Expressions], str]]
+# SQLite limits the arguments of a function.
+_IN_AN_ARRAY = 100
 
 
 class SqlTable(NamedTuple):
@@ -79,6 +82,7 @@ class SqlEngine(Engine[str]):
             plan.windows,
             plan.states,
             with_own_columns=output == "table",
+            model=plan if plan.is_model else None,
         )
         _warn_of_types(plan, plan.kept_columns("numeric") if output == "numeric" else ())
         self._warn_of_unused_names(plan)
@@ -123,6 +127,7 @@ class SqlEngine(Engine[str]):
         windows: Sequence[Window],
         states: States,
         with_own_columns: bool = False,
+        model: PlanValue | None = None,
     ) -> str:
         if taken := [spec.name for spec in leaves if spec.name.casefold().startswith("_fw")]:
             raise InputError(
@@ -136,11 +141,18 @@ class SqlEngine(Engine[str]):
             links = replace(links, feeds=()) if self.allow_stale else links
             joins, values = window_joins(links, windows, table, self.tables, translator)
         source, own, results = f"{translator.table(table)} AS t{joins}", "t.*", []
-        if outputs and self.dialect.own_columns:
+        if outputs and (self.dialect.own_columns or model):
             shared = Expressions(translator, leaves, states, values)
-            results = [f"{write(shared)} AS {translator.name(n)}" for n, write in outputs.items()]
-            own = self.dialect.own_columns.format(steps=", ".join(shared.steps.names))
-            source = f"{shared.steps.subquery('*', source)} AS s"
+            if model:
+                write_model(model, shared)
+            made = [write(shared) for write in outputs.values()]
+            if self.dialect.own_columns or not with_own_columns:
+                own = self.dialect.own_columns.format(steps=", ".join(shared.steps.names))
+                source = f"{shared.steps.subquery('*', source)} AS s"
+            else:
+                made, beside = _beside_each_row(made, shared.steps)
+                source += f"\nCROSS JOIN {beside} AS _fw_model"
+            results = [f"{x} AS {translator.name(n)}" for n, x in zip(outputs, made, strict=True)]
         else:  # no steps could be left out of the result, so each output has its own in a subquery
             for name, write in outputs.items():
                 apart = Expressions(translator, leaves, states, values)
@@ -167,6 +179,21 @@ class SqlEngine(Engine[str]):
             f"The query has {len(query):,} characters, and {self.dialect.too_long}.{cause} Use "
             "fewer features, or apply the plan outside the database."
         )
+
+
+def _beside_each_row(results: list[str], steps: Steps) -> tuple[list[str], str]:
+    """Write a table of one row to join to each of `t`, and how the results are selected from it.
+
+    With a subquery for each output, a model's effects would be repeated for every class.
+    """
+    if steps.dialect.has_lateral:
+        return results, f"LATERAL {steps.subquery('*')}"
+    places = (divmod(place, _IN_AN_ARRAY) for place in range(len(results)))
+    picked = [f"JSON_EXTRACT(_fw_model.value, '$[{array}][{at}]')" for array, at in places]
+    starts = range(0, len(results), _IN_AN_ARRAY)
+    arrays = (f"JSON_ARRAY({', '.join(results[at : at + _IN_AN_ARRAY])})" for at in starts)
+    row = steps.subquery(f"JSON_ARRAY(JSON_ARRAY({', '.join(arrays)}))")
+    return picked, f"JSON_EACH({row})"
 
 
 def _numeric_outputs(plan: PlanValue) -> Iterator[tuple[str, Callable[[Expressions], str]]]:

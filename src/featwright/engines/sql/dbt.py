@@ -11,6 +11,7 @@ from featwright.engines.sql.dialects import Dialect, Translator, find_dialect
 from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.formulas.window import PAST
 from featwright.plan.lineage import AS_OF
+from featwright.plan.model import short_formulas
 from featwright.plan.value import Output, PlanValue
 
 _AS_OF = """'{{ var("as_of", run_started_at.strftime("%Y-%m-%d")) }}'"""
@@ -93,11 +94,13 @@ def _sources(plan: PlanValue, dialect: Dialect, source: str, tables: Sequence[st
 
 def _model(plan: PlanValue, name: str, output: Output, key: str | None) -> list[str]:
     asked = plan.lineage and plan.lineage.asked
-    about = f"Features for predicting {asked.target if asked else plan.target_name or 'a target'}."
+    what = "A readable model" if plan.is_model else "Features"
+    about = f"{what} for predicting {asked.target if asked else plan.target_name or 'a target'}."
     columns = {key: "Whom the row is for.", AS_OF.name: "The cut-off."} if key else {}
     made = set(plan.output_names(output))
-    for feature in (each for each in plan.features if each.name in made):
-        columns[feature.name] = f"{feature.description} Formula: {feature.formula}"
+    for feature, formula in short_formulas(plan):
+        if feature.name in made:
+            columns[feature.name] = f"{feature.description} Formula: {formula}"
     lines = ["", "models:", f"  - name: {name}", f"    description: {_yaml(about)}"]
     lines += ["    columns:"] if columns else []
     for column, description in columns.items():

@@ -18,6 +18,7 @@ from featwright.formulas import sql_number
 
 MAX_QUERY = 1_000_000
 _NAME_ESCAPES = {"\\": "\\\\", "`": "\\`", "\n": "\\n", "\r": "\\r"}
+_WHOLE = re.compile(r"-?\d{1,9}e0")
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 
 
@@ -71,6 +72,7 @@ class Dialect:
         extremes: Its names for LEAST and GREATEST, where one null input makes them null.
         own_columns: Selects a table's own columns and none of `{steps}`. Where that cannot be
             said, each feature is a subquery.
+        has_lateral: Whether a subquery that is joined may read the row that it is joined to.
         row: Carries the table's own columns through the steps.
         fence: Keeps the optimiser from merging steps, which would repeat each many times over.
         opaque: The number `x`, such that no filter on it is rewritten in terms of earlier steps.
@@ -115,6 +117,7 @@ class Dialect:
     functions: Mapping[str, str] = field(default_factory=dict)
     extremes: tuple[str, str] | None = None
     own_columns: str = ""
+    has_lateral: bool = False
     row: str = "t.*"
     fence: str = ""
     opaque: str = "{x}"
@@ -249,6 +252,7 @@ _ALL = (
         underestimates=True,
         same_row="HASH_RECORD(ROW({x})) = HASH_RECORD(ROW({y})) "
         "AND ROW({x}) IS NOT DISTINCT FROM ROW({y})",
+        has_lateral=True,
         fence=" OFFSET 0",
     ),
     Dialect(
@@ -406,10 +410,11 @@ class Translator:
         """Write a failure of type text. Some dialects fail by a cast, which to text succeeds."""
         return self.cast(self.failure(x, column, wanted, "INTEGER"), "TEXT")
 
-    def translate(self, duckdb_sql: str, x: str = "") -> str:
+    def translate(self, duckdb_sql: str, x: str = "", *, is_spread: bool = False) -> str:
         """Translate an expression from DuckDB's dialect. A condition becomes 1 or 0.
 
         `x` is SQL that is in this dialect already. It takes the place of the name `_fw_x`.
+        If it `is_spread`, the expression is a CASE, and each branch gets a line.
         """
         tree = sqlglot.parse_one(duckdb_sql, read="duckdb")
         for literal in list(tree.find_all(exp.Literal)):
@@ -419,11 +424,21 @@ class Translator:
                     literal.replace(exp.cast(literal.copy(), "double"))
         if isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not):
             tree = exp.cast(tree, "int")
-        return self._rewritten(tree, x)
+        return self._spread(tree) if is_spread else self._rewritten(tree, x)
 
     def condition(self, duckdb_sql: str, x: str = "") -> str:
         """Translate a condition from DuckDB's dialect, for use after WHEN."""
         return self._rewritten(sqlglot.parse_one(duckdb_sql, read="duckdb"), x)
+
+    def _spread(self, case: Any) -> str:
+        def result(node: exp.Expression) -> str:
+            sql = self._rewritten(node.unnest())
+            return sql.removesuffix("e0") if _WHOLE.fullmatch(sql) else sql
+
+        branches = ((self._rewritten(b.this), result(b.args["true"])) for b in case.args["ifs"])
+        lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
+        lines.append(f"ELSE {result(case.args['default'])}")
+        return "CASE" + "".join(f"\n        {line}" for line in lines) + "\n      END"
 
     def _sql(self, node: exp.Expression) -> str:
         sql = self._generator.generate(node)

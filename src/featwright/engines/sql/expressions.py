@@ -77,6 +77,11 @@ class Expressions:
             self._written[formula] = written.with_steps(self.steps)
         return self._written[formula]
 
+    def name(self, formula: Formula, sql: str, label: str) -> None:
+        """From now on, write this formula as a step that a reader can tell by its name."""
+        step = SqlInput(self.steps.labelled(sql, label), is_text(formula, self._schema))
+        self._written[formula] = step.with_steps(self.steps)
+
     def filled_number(self, source: Feature | Column, encoding: Encoding) -> str:
         """Write a number, a boolean or a date as a model takes it, with its blanks filled."""
         if isinstance(source, Feature):

@@ -11,7 +11,9 @@ from itertools import zip_longest
 from featwright.engines.sql.dialects import Translator
 from featwright.formulas import SqlInput, sql_number
 
-_STEP = re.compile(r"_fw\d+")
+_STEP = re.compile(r"_fw\d+\w*")
+# PostgreSQL cuts a name short at 63 characters.
+_LONGEST_LABEL = 48
 # Databases limit how deeply calls and sums may nest.
 _CALLS_IN_A_STEP, _TERMS_IN_A_STEP = 16, 100
 
@@ -28,6 +30,7 @@ class Steps:
         self._levels: dict[int, dict[str, str]] = defaultdict(dict)
         self._level_of: dict[str, int] = {}
         self._name_of: dict[str, str] = {}
+        self._titles: dict[int, str] = {}
 
     @property
     def names(self) -> list[str]:
@@ -38,12 +41,23 @@ class Steps:
         if sql in self._level_of:
             return sql
         if sql not in self._name_of:
-            # Text that only looks like a step's name makes this step later, which does no harm.
-            needs = _STEP.findall(sql)
-            name = self._name_of[sql] = f"_fw{len(self._name_of) + 1}"
-            self._level_of[name] = 1 + max((self._level_of.get(n, -1) for n in needs), default=-1)
-            self._levels[self._level_of[name]][name] = sql
+            self._name_of[sql] = self.labelled(sql, "")
         return self._name_of[sql]
+
+    def labelled(self, sql: str, label: str) -> str:
+        """Add a step even if another has its value, with what is plain of `label` in its name."""
+        words = re.findall("[a-z0-9]+", label.lower()[:_LONGEST_LABEL])
+        name = "_".join([f"_fw{len(self._level_of) + 1}", *words])
+        # Text that only looks like a step's name makes this step later, which does no harm.
+        after = [self._level_of.get(each, -1) + 1 for each in _STEP.findall(sql)]
+        # One that reads the table is among the first, whatever the section.
+        self._level_of[name] = max([*after, *self._titles]) if any(after) else 0
+        self._levels[self._level_of[name]][name] = sql
+        return name
+
+    def section(self, title: str) -> None:
+        """Put the steps that build on others from now on after all so far, under a comment."""
+        self._titles[max(self._levels, default=-1) + 1] = title
 
     def subquery(self, result: str, source: str | None = None) -> str:
         """Select `result` after all the steps. With no source, `t` is the outer query's row."""
@@ -56,7 +70,8 @@ class Steps:
         for depth, level in sorted(self._levels.items()):
             added = [f"{sql} AS {name}" for name, sql in level.items()]
             select = f"SELECT{select_list(carried + added, indent=6)}{origin}{self.dialect.fence}"
-            tables.append(f"_fw_level{depth} AS (\n    {select}\n  )")
+            title = f"/* {self._titles[depth]} */\n    " if depth in self._titles else ""
+            tables.append(f"_fw_level{depth} AS (\n    {title}{select}\n  )")
             carried, origin = ["*"], f"\n    FROM _fw_level{depth}"
         return f"WITH {', '.join(tables)}\n  SELECT {result} {origin.strip()}"
 

@@ -91,10 +91,11 @@ def _class_probability_sql(own: str, *others: str) -> str:
 def _likeliest_sql(*labels_and_scores: SqlInput) -> str:
     labels, scores = labels_and_scores[::2], labels_and_scores[1::2]
     whens = (
-        f"WHEN {score} = GREATEST({', '.join(scores)}) THEN {label}"
-        for label, score in zip(labels, scores, strict=True)
+        f"WHEN {' AND '.join(f'{score} >= {rest}' for rest in scores[at + 1 :])} THEN {labels[at]}"
+        for at, score in enumerate(scores[:-1])
     )
-    return f"CASE WHEN {' + '.join(scores)} IS NULL THEN NULL {' '.join(whens)} END"
+    blank = f"WHEN {' + '.join(scores)} IS NULL THEN NULL"
+    return f"CASE {blank} {' '.join(whens)} ELSE {labels[-1]} END"
 
 
 OPERATORS = (
