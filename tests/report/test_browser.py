@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from readable_models import CAPITAL, REGION, model_of
 
 from featwright.report.html import render
 
@@ -56,3 +57,15 @@ def test_in_a_notebook_styles_stay_apart_and_sql_is_copied(browser, report, sear
     frame.locator("button").first.click()
     page.locator("textarea").press("ControlOrMeta+v")
     assert page.input_value("textarea").strip() == search.plan_.to_sql("my_table").strip()
+
+
+@pytest.mark.parametrize("target", ["claims", "grade"])
+def test_a_models_page_fits_a_phone_and_names_stay_text(browser, target):
+    page = browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
+    page.set_content(model_of(target).report().html)
+    page.eval_on_selector_all("#terms details", "all => all.forEach(each => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert REGION in page.inner_text("#equation")
+    assert CAPITAL in page.inner_text("#terms")
+    ids = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
+    assert len(ids) == len(set(ids))

@@ -288,15 +288,6 @@ class FeatureSearch(PlanTransformer):
         self._fitted_plan()
         return self.result_
 
-    @property
-    def _repr_html_(self) -> Any:
-        diagram = super()._repr_html_  # absent where scikit-learn is set to display text
-        return (lambda: self.report()._repr_html_()) if hasattr(self, "result_") else diagram
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        page = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
-        return {"text/plain": repr(self), **page}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True

@@ -18,7 +18,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, Formatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from featwright.global_state import thread_warnings
 from featwright.kinds import Values
@@ -156,10 +156,10 @@ def _with_unique_id(name: str, value: str, key: str) -> tuple[str, str]:
     return name, value.replace("#", f"#{key}-") if name in ("href", "clip-path") else value
 
 
-def interval(gain: Interval) -> Figure:
-    """Plot the cut in error within its interval."""
-    chart, axes = _axes(116, left=22, top=4)
-    colour = GOOD if gain.low > 0 else DOUBT
+def interval(gain: Interval, measure: str = "Cut in error", colour: str = "") -> Figure:
+    """Plot a share of the error within its interval. By default, a clear gain is green."""
+    chart, axes = new_axes(116, left=22, top=4)
+    colour = colour or (GOOD if gain.low > 0 else DOUBT)
     low, high = min(gain.low, 0), max(gain.high, 0)
     axes.axvline(0, color=MUTED, linewidth=1, linestyle=(0, (3, 3)))
     axes.plot([gain.low, gain.high], [0, 0], color=colour, alpha=0.25, lw=14, solid_capstyle="butt")
@@ -167,8 +167,8 @@ def interval(gain: Interval) -> Figure:
     axes.text(gain.cut, 0.42, percent(gain.cut), ha="center", color=colour, weight="bold", size=14)
     margin = 0.1 * (high - low)
     axes.set(xlim=(low - margin, high + margin), ylim=(-0.6, 1.1), yticks=[])
-    axes.set_xlabel("Cut in error, with its 90% interval")
-    axes.xaxis.set_major_formatter(_as_percent)
+    axes.set_xlabel(f"{measure}, with its 90% interval")
+    axes.xaxis.set_major_formatter(as_percent)
     return chart
 
 
@@ -178,18 +178,18 @@ def profile(shown: TargetProfile) -> Figure:
 
 
 def _by_band(shown: TargetProfile) -> Figure:
-    chart, axes = _axes(200)
+    chart, axes = new_axes(200)
     values = shown.bands["value"].to_numpy(float)
     axes.fill_between(values, shown.low, shown.high, color=TINT, linewidth=0)
     axes.plot(values, shown.bands["mean"], "o-", color=ACCENT, linewidth=1.8, markersize=4.5)
-    _label(chart, axes, shown.feature, shown.measure)
+    label_axes(chart, axes, shown.feature, shown.measure)
     if shown.is_share:
-        axes.yaxis.set_major_formatter(_as_percent)
+        axes.yaxis.set_major_formatter(as_percent)
     return chart
 
 
 def _by_label(shown: TargetProfile, labels: Sequence[str]) -> Figure:
-    chart, axes = _axes(70 + 20 * len(labels), left=150, top=8)
+    chart, axes = new_axes(70 + 20 * len(labels), left=150, top=8)
     rows = range(len(labels))
     axes.hlines(rows, shown.low, shown.high, color=TINT, linewidth=9)
     axes.plot(shown.bands["mean"], rows, "o", color=ACCENT, markersize=6)
@@ -197,7 +197,7 @@ def _by_label(shown: TargetProfile, labels: Sequence[str]) -> Figure:
     axes.set(ylim=(-0.7, len(labels) - 0.3), xlabel=_caption(shown.measure, 34))
     axes.grid(axis="x")
     if shown.is_share:
-        axes.xaxis.set_major_formatter(_as_percent)
+        axes.xaxis.set_major_formatter(as_percent)
     return chart
 
 
@@ -218,7 +218,7 @@ def importance(table: pd.DataFrame) -> Figure:
 
 def front(sets: Sequence[FeatureSetRow], measure: str) -> Figure:
     """Plot each set of features by its readability and score."""
-    chart, axes = _axes(250)
+    chart, axes = new_axes(250)
     for each in sorted(sets, key=lambda each: each.kept):
         fill, ink = (ACCENT, "white") if each.kept else (TINT, INK)
         circle = {"boxstyle": "circle,pad=0.3", "facecolor": fill, "edgecolor": "white"}
@@ -227,17 +227,17 @@ def front(sets: Sequence[FeatureSetRow], measure: str) -> Figure:
         axes.text(*place, str(each.size), ha="center", va="center", color=ink, bbox=circle)
     axes.margins(0.12)
     axes.autoscale_view()
-    axes.xaxis.set_major_formatter(_as_percent)
-    _label(chart, axes, "Readability", measure)
+    axes.xaxis.set_major_formatter(as_percent)
+    label_axes(chart, axes, "Readability", measure)
     return chart
 
 
 def curve(history: pd.DataFrame, measure: str) -> Figure:
     """Plot the best score so far against the number of sets tried."""
-    chart, axes = _axes(200)
+    chart, axes = new_axes(200)
     axes.step(history["evaluations"], history["score"], where="post", color=ACCENT, linewidth=1.8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    _label(chart, axes, "Feature sets tried", measure)
+    label_axes(chart, axes, "Feature sets tried", measure)
     return chart
 
 
@@ -272,14 +272,12 @@ def _draw_node(axes: Axes, node: Node, free_rows: Iterator[int]) -> float:
     return row
 
 
-class _Ticks(Formatter):
-    """Writes 25k for 25,000, but never 25m for 0.025, nor 2.02k for a year."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return EngFormatter(sep="")(x) if 1e4 <= abs(x) < 1e9 else f"{round(x, 12) + 0.0:g}"
+def tick_text(x: float, _position: float = 0) -> str:
+    """Write 25k for 25,000, but never 25m for 0.025, nor 2.02k for a year."""
+    return EngFormatter(sep="")(x) if 1e4 <= abs(x) < 1e9 else f"{round(x, 12) + 0.0:g}"
 
 
-def _as_percent(share: float, _position: float) -> str:
+def as_percent(share: float, _position: float) -> str:
     return f"{round(100 * share, 10) + 0.0:g}%"
 
 
@@ -288,17 +286,17 @@ def _figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width / _POINTS_PER_INCH, height / _POINTS_PER_INCH))
 
 
-def _axes(height: float, left: float = 52, top: float = 26) -> tuple[Figure, Axes]:
+def new_axes(height: float, left: float = 52, top: float = 26) -> tuple[Figure, Axes]:
     chart, bottom, right = _figure(_WIDTH, height), 42, 22
     box = (left / _WIDTH, bottom / height, 1 - (left + right) / _WIDTH, 1 - (bottom + top) / height)
     axes = chart.add_axes(box)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(_Ticks())
+        axis.set_major_formatter(tick_text)
     return chart, axes
 
 
-def _label(chart: Figure, axes: Axes, across: str, up: str) -> None:
+def label_axes(chart: Figure, axes: Axes, across: str, up: str) -> None:
     axes.set_xlabel(_caption(across))
     chart.text(0.005, 0.99, _caption(up), color=MUTED, va="top")
     axes.grid(axis="y")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from featwright.report.model import as_quoted
 from featwright.report.notebook import notebook_html
 from featwright.report.wording import (
     GainVerdict,
@@ -14,6 +15,7 @@ from featwright.report.wording import (
     counted,
     distinguishable,
     interval_of,
+    number,
     percent,
     printable,
 )
@@ -26,6 +28,10 @@ _LEGEND = (
     "A feature adds the cut in error that is lost without it alone, so two that say the same add "
     "little each. Drift is the population stability index against the training rows."
 )
+_MODEL_LEGEND = (
+    "A term adds the cut in error that is lost if its effect is held at its average. Drift is the "
+    "population stability index of that effect against the training rows."
+)
 # The usual bounds of that index in credit scoring.
 _DRIFTS = {"large": 0.25, "moderate": 0.1}
 
@@ -34,12 +40,20 @@ _DRIFTS = {"large": 0.25, "moderate": 0.1}
 class Evaluation(Validation):
     """How a plan did on new rows. `kept` says whether a search would still keep such a gain.
 
+    For a readable model, `baseline` is the error of predicting these rows' average, and `features`
+    are its terms. Only such a model has the last five attributes.
+
     Attributes:
         features: A row for each: its `name` and `formula`; the `gain` that is lost without it, with
             `low`, `high` and `error_cut`; and its `drift`, where 0.1 is moderate and 0.25 large.
         cautions: The text of each warning.
         split: How the rows were split, and why.
         notes: How the columns differ from those of training.
+        classes: Those that the model predicts.
+        calibration: A DataFrame, as in `ReadableClassifier`.
+        means: The mean prediction and the mean outcome, for the last of any classes.
+        drift: That of the prediction.
+        validated: The metric's value in the model's own validation, if that used the same one.
     """
 
     target: str
@@ -49,6 +63,15 @@ class Evaluation(Validation):
     cautions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     split: str = ""
+    classes: tuple[str, ...] = ()
+    calibration: pd.DataFrame | None = None
+    means: tuple[float, float] | None = None
+    drift: float | None = None
+    validated: float | None = None
+
+    @property
+    def is_model(self) -> bool:
+        return self.calibration is not None
 
     @property
     def is_empty(self) -> bool:
@@ -60,11 +83,14 @@ class Evaluation(Validation):
         from featwright.report import charts
         from featwright.report.charts import drawing, inline
         from featwright.report.html import page_of
+        from featwright.report.model_page import calibration_view
 
         verdict = evaluation_verdict(self)
         with drawing():
             gain = verdict.interval
             chart = gain and inline(charts.interval(gain), "interval", str(gain))
+            bands = self.calibration
+            calibration = None if bands is None else calibration_view(bands, self.classes)
         report = page_of(
             "evaluation.html",
             evaluation=self,
@@ -72,7 +98,8 @@ class Evaluation(Validation):
             chart=chart,
             rows=feature_rows(self),
             formulas=self.features["formula"].tolist(),
-            legend=_LEGEND,
+            legend=self._legend,
+            calibration=calibration,
         )
         if path is not None:
             report.save(path)
@@ -86,7 +113,11 @@ class Evaluation(Validation):
     def _repr_html_(self) -> str:
         title, *sentences = self._sentences()
         rows = pd.DataFrame(feature_rows(self))
-        return notebook_html(title, sentences if rows.empty else [*sentences, _LEGEND], rows)
+        return notebook_html(title, sentences if rows.empty else [*sentences, self._legend], rows)
+
+    @property
+    def _legend(self) -> str:
+        return _MODEL_LEGEND if self.is_model else _LEGEND
 
     def _sentences(self) -> list[str]:
         verdict = evaluation_verdict(self)
@@ -95,6 +126,8 @@ class Evaluation(Validation):
 
 
 def evaluation_verdict(evaluation: Evaluation) -> GainVerdict:
+    if evaluation.is_model:
+        return _model_verdict(evaluation)
     before, after = distinguishable(evaluation.baseline, evaluation.engineered)
     where = f"for {evaluation.model} on {counted(evaluation.rows, 'row')}"
     if evaluation.is_empty:
@@ -114,6 +147,26 @@ def evaluation_verdict(evaluation: Evaluation) -> GainVerdict:
     return GainVerdict(state, headline, evidence, interval_of(evaluation), caveat)
 
 
+def _model_verdict(evaluation: Evaluation) -> GainVerdict:
+    assert evaluation.means and evaluation.drift is not None
+    figures = evaluation.engineered, evaluation.baseline, evaluation.validated or 0.0
+    metric, (own, plain, validated) = as_quoted(evaluation.metric, *figures)
+    ours, theirs = distinguishable(own, plain)
+    evidence = f"Its {metric} is {ours} on {counted(evaluation.rows, 'row')}"
+    evidence += f", and was {number(validated)} in validation." if evaluation.validated else "."
+    evidence += f" To predict these rows’ average gives {theirs}."
+    predicted, observed = map(percent if evaluation.classes else number, evaluation.means)
+    what = f"share of {evaluation.classes[-1]}" if evaluation.classes else "mean"
+    evidence += f" It predicts a {what} of {predicted}, and {observed} was observed."
+    evidence += f" The drift of its predictions is {_drift(evaluation.drift)}."
+    state: State = "improved" if evaluation.low > 0 else "probable"
+    how = "" if state == "improved" else "probably "
+    headline = f"The model {how}has {percent(evaluation.error_cut)} less error than the average"
+    if not evaluation.kept:
+        state, headline = "refused", "The model is not clearly better than the average"
+    return GainVerdict(state, headline, evidence, interval_of(evaluation))
+
+
 def feature_rows(evaluation: Evaluation) -> list[dict[str, str]]:
     """Word what each feature adds and how far it has drifted, as the rows of a table."""
     rows = []
@@ -123,7 +176,7 @@ def feature_rows(evaluation: Evaluation) -> list[dict[str, str]]:
         is_known = bool(scale) and math.isfinite(high - low)
         rows.append(
             {
-                "feature": each["name"],
+                "term" if evaluation.is_model else "feature": each["name"],
                 "adds": percent(each["error_cut"]),
                 "90% interval": f"{percent(low)} to {percent(high)}" if is_known else "",
                 "drift": _drift(each["drift"]),

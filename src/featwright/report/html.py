@@ -30,7 +30,7 @@ from featwright.report.wording import counted, number, percent, search_verdict
 from featwright.results import Edge, Result
 
 # The metrics that a result holds negated, and that people quote as positive, in plain words.
-_ERROR_METRICS = {
+ERROR_METRICS = {
     "RMSE": "the typical size of a prediction’s miss",
     "root Brier score": "how far the predicted chances are from what happened",
     "error rate": "the share of rows given the wrong class",
@@ -107,25 +107,30 @@ def render(result: Result) -> Report:
     verdict, cards, sets = search_verdict(result), _cards(result), feature_sets(result)
     with drawing():
         drawn = _summary_charts(result, sets) | _feature_charts(result, cards)
-        if links := result.plan.links:
-            drawn["links"] = inline(charts.tree(_table_tree(links)), "links", "How the tables link")
+        drawn |= link_chart(result.plan)
         if gain := verdict.interval:
             drawn["interval"] = inline(charts.interval(gain), "interval", str(gain))
     return page_of(
         "report.html",
         result=result,
         verdict=verdict,
-        metric_meaning=_ERROR_METRICS.get(result.metric),
+        metric_meaning=ERROR_METRICS.get(result.metric),
         cards=cards,
         sets=sets,
         charts=drawn,
         columns=result.columns.to_dict("records"),
-        queries=[_query(result.plan, dialect) for dialect in DIALECTS] if cards else [],
+        queries=queries_of(result.plan) if cards else [],
     )
 
 
+def link_chart(plan: PlanValue) -> dict[str, Markup]:
+    if not plan.links:
+        return {}
+    return {"links": inline(charts.tree(_table_tree(plan.links)), "links", "How the tables link")}
+
+
 def _summary_charts(result: Result, sets: list[FeatureSetRow]) -> dict[str, Any]:
-    better = "lower" if result.metric in _ERROR_METRICS else "higher"
+    better = "lower" if result.metric in ERROR_METRICS else "higher"
     measure, drawn = f"{result.metric} ({better} is better)", {}
     if len(important := _most_important(result)):
         drawn["importance"] = inline(charts.importance(important), "importance", "Importance")
@@ -188,7 +193,7 @@ def _band_label(value: float | str, kind: Kind) -> str:
 
 
 def _sign(result: Result) -> int:
-    return -1 if result.metric in _ERROR_METRICS else 1
+    return -1 if result.metric in ERROR_METRICS else 1
 
 
 def history(result: Result) -> pd.DataFrame:
@@ -257,6 +262,20 @@ def _table_tree(links: Links, parent: str | None = None) -> Node:
     return Node(parent or "main table", "column" if parent else "feature", tuple(joins))
 
 
+def queries_of(plan: PlanValue) -> list[Query]:
+    """A query far too long in one dialect is so in the rest, which are then not written."""
+    queries, length = [], 0
+    for dialect in DIALECTS:
+        if length < 2 * _LONGEST_SQL:
+            query = _query(plan, dialect)
+            length = len(query.sql)
+        if length > _LONGEST_SQL:
+            export = f"featwright export plan.json --to {dialect}"
+            query = Query(dialect, obstacle=f"The query is too long for this page. Run: {export}")
+        queries.append(query)
+    return queries
+
+
 def _query(plan: PlanValue, dialect: str) -> Query:
     try:
         # An export's warnings concern no reader of the report, and the query has its own errors.
@@ -264,7 +283,4 @@ def _query(plan: PlanValue, dialect: str) -> Query:
             sql = SqlEngine({}, dialect).transform(plan, SqlTable("my_table", plan.schema), "table")
     except InputError as error:
         return Query(dialect, obstacle=str(error))
-    if len(sql) > _LONGEST_SQL:
-        export = f"featwright export plan.json --to {dialect}"
-        return Query(dialect, obstacle=f"The query is too long for this page. Run: {export}")
     return Query(dialect, sql)

@@ -4,10 +4,19 @@ from html import escape
 
 import pandas as pd
 
-from featwright.plan.value import KEPT, STALE, PlanValue
+from featwright.formulas import Column
+from featwright.plan.model import short_formulas
+from featwright.plan.value import KEPT, MODEL, STALE, PlanValue
+from featwright.report.model import equation, price_verdict, promises, recipe_of
+from featwright.report.wording import percent, printable
 
 
 def as_text(plan: PlanValue) -> str:
+    if plan.is_model:
+        terms = (term.feature for term in recipe_of(plan).terms)
+        lines = [f"  {f.name}" + f" = {f.formula}" * (type(f.formula) is not Column) for f in terms]
+        title, *sentences = _about_model(plan)
+        return "\n".join(map(printable, [title, *sentences[:2], *lines, *sentences[2:]]))
     lines = [f"  {feature.name} = {feature.formula}" for feature in plan.features]
     drops = [f"  drops {', '.join(plan.dropped)}"] if plan.dropped else []
     stale = [STALE[plan.status]] if plan.status in STALE else []
@@ -15,6 +24,14 @@ def as_text(plan: PlanValue) -> str:
 
 
 def as_html(plan: PlanValue) -> str:
+    if plan.is_model:
+        terms = [
+            (f.name, str(f.formula), f.description, percent(importance), f"{stability:.0%}")
+            for f, importance, stability in recipe_of(plan).terms
+        ]
+        title, *sentences = _about_model(plan)
+        names = ["term", "formula", "meaning", "importance", "stability"]
+        return notebook_html(title, sentences, pd.DataFrame(terms, columns=names))
     rows = [(f.name, str(f.formula), f.description, f.unit or "") for f in plan.features]
     table = pd.DataFrame(rows, columns=["feature", "formula", "meaning", "unit"])
     drops = f"It drops {', '.join(plan.dropped)}." if plan.dropped else ""
@@ -28,6 +45,13 @@ def notebook_html(title: str, sentences: list[str], table: pd.DataFrame) -> str:
     cells = cells.replace("<td>", '<td style="text-align: left">')
     head = f"<p><b>{escape(title)}</b></p>"
     return f'<div class="tex2jax_ignore mathjax_ignore">{head}{paragraphs}{cells}</div>'
+
+
+def _about_model(plan: PlanValue) -> list[str]:
+    verdict = price_verdict(plan)
+    title = verdict.headline + (f" ({verdict.interval})" if verdict.interval else "")
+    added = [f"It also gives {f.name} = {s}" for f, s in short_formulas(plan) if f.source != MODEL]
+    return [title, verdict.evidence, equation(plan), *promises(plan), *added]
 
 
 def _title(plan: PlanValue) -> str:

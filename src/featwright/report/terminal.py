@@ -7,19 +7,23 @@ from rich.table import Table
 from rich.text import Text
 
 from featwright.data.kind_guessing import PREFIX
-from featwright.plan.value import Feature, PlanValue
+from featwright.formulas import Column
+from featwright.plan.model import scores_of, short_formulas
+from featwright.plan.value import MODEL, Feature, PlanValue
 from featwright.report.evaluation import Evaluation, evaluation_verdict, feature_rows
+from featwright.report.model import effect_line, equation, price_verdict, promises, recipe_of
 from featwright.report.wording import (
     GainVerdict,
     State,
     counted,
     number,
+    percent,
     plan_verdict,
     printable,
     saved_validation,
     search_verdict,
 )
-from featwright.results import Result
+from featwright.results import ModelResult, Result
 
 _COLOURS: dict[State, str] = {
     "improved": "green",
@@ -54,14 +58,37 @@ def print_result(result: Result, console: Console) -> None:
     )
 
 
+def print_model(result: ModelResult, console: Console) -> None:
+    """Print any leak, the price, the terms, and then what else the fit has to say."""
+    size = f"{counted(result.rows, 'row')}, {counted(len(result.columns), 'column')}"
+    _print(
+        console,
+        _labelled([("Leak?", printable(leak)) for leak in result.leaks], "bold red"),
+        *_model(result.plan),
+        _labelled(
+            [
+                *_constraints(result.plan),
+                ("Set aside", _listed(_set_aside(result.plan), _MOST_NAMES, "\n")),
+                ("Split", printable(result.split)),
+                *(("Note", printable(note)) for note in result.notes),
+                ("Fitted", f"{size}, in {number(result.seconds, 2)} s"),
+            ]
+        ),
+    )
+
+
 def print_plan(plan: PlanValue, console: Console) -> None:
     """Print the verdict that a saved plan carries, its features, and the columns that they need."""
     tables = [link.name for link in plan.links.tables] if plan.links else []
     asked = plan.lineage and plan.lineage.asked
+    if plan.is_model:
+        parts = _model(plan)
+    else:
+        verdict = plan_verdict(plan, saved_validation(plan))
+        parts = [_verdict(verdict), _features(plan.features, console.width)]
     _print(
         console,
-        _verdict(plan_verdict(plan, saved_validation(plan))),
-        _features(plan.features, console.width),
+        *parts,
         _labelled(
             [
                 ("Target", printable(asked.target if asked else plan.target_name or "")),
@@ -69,7 +96,8 @@ def print_plan(plan: PlanValue, console: Console) -> None:
                 ("Among", printable((asked and asked.among) or "")),
                 ("Reads", _listed(plan.inputs)),
                 ("Tables", _listed(tables)),
-                ("Dropped", _listed(plan.dropped)),
+                ("Dropped", "" if plan.is_model else _listed(plan.dropped)),
+                *(_constraints(plan) + _outputs(plan) if plan.is_model else ()),
             ]
         ),
     )
@@ -90,6 +118,40 @@ def print_evaluation(evaluation: Evaluation, console: Console) -> None:
     _print(
         console, _verdict(evaluation_verdict(evaluation)), table if rows else None, _labelled(notes)
     )
+
+
+def _model(plan: PlanValue) -> list[RenderableType | None]:
+    """The price, the equation and the terms. The effects on several classes would be too many."""
+    table, (score, *others) = _two_columns("dim", gap=1), scores_of(plan)
+    for rank, (term, effect) in enumerate(
+        zip(recipe_of(plan).terms, score.effects, strict=True), 1
+    ):
+        feature = term.feature
+        lines = Text.assemble(
+            (printable(feature.name), "bold cyan"),
+            f"  importance {percent(term.importance)}, stability {term.stability:.0%}",
+        )
+        if type(feature.formula) is not Column:
+            lines.append(f"\n= {printable(str(feature.formula))}\n")
+            lines.append(printable(feature.description), "dim")
+        if not others:
+            lines.append(f"\n{printable(effect_line(effect.formula, plan))}")
+        table.add_row(Text(f"{rank:>2}."), lines)
+    sentence = Text(printable(equation(plan)))
+    return [_verdict(price_verdict(plan)), sentence, table if table.row_count else None]
+
+
+def _constraints(plan: PlanValue) -> list[tuple[str, str]]:
+    protected = _listed(recipe_of(plan).protected)
+    return [("Monotone", _listed(promises(plan), between="\n")), ("Protected", protected)]
+
+
+def _outputs(plan: PlanValue) -> list[tuple[str, str]]:
+    effects = [each.name for score in scores_of(plan) for each in score.effects]
+    rest = [f.name for f in plan.features if f.source == MODEL and f.name not in effects]
+    added = [f"{f.name} = {short}" for f, short in short_formulas(plan) if f.source != MODEL]
+    gives = _listed([counted(len(effects), "column") + " for the terms", *rest])
+    return [("Gives", gives), ("Added", _listed(added, between="\n"))]
 
 
 def _set_aside(plan: PlanValue) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from numbers import Real
 from os import PathLike
-from typing import Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,9 @@ from featwright.kinds import Floats, Indices, Values
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan.editing import Given
 from featwright.results import BASE, ModelResult
+
+if TYPE_CHECKING:
+    from featwright.report.html import Report
 
 _POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0}
 _DEVIANCES = {1.0: "neg_mean_poisson_deviance", 2.0: "neg_mean_gamma_deviance"}
@@ -143,6 +146,30 @@ class _Readable(PlanHolder):
     ) -> Plan:
         """The `scorecard` as a plan, which gives each term's points and ends in their `score`."""
         return scorecard_plan(self._fitted(), Scale(points, odds, doubling), self._names)
+
+    def report(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        points: float = 600,
+        odds: float = 50,
+        doubling: float = 20,
+    ) -> "Report":
+        """The model as one offline HTML page, which a notebook displays. Saved if given a path.
+
+        The other arguments are those of its `scorecard`.
+        """
+        from featwright.report.model_page import Scorecard, render_model
+
+        result, scale = self._fitted(), {"points": points, "odds": odds, "doubling": doubling}
+        factor = Scale(**scale).of(result)[1]
+        card = Scorecard(
+            self.scorecard(**scale), self.scorecard_plan(**scale), factor=factor, **scale
+        )
+        report = render_model(result, card)
+        if path is not None:
+            report.save(path)
+        return report
 
     def _fit(self, request: Request, X: Any, y: Any, groups: Any, weights: Any) -> Task[Settings]:
         started, names = time.time(), {each.name for each in fields(Settings)}
