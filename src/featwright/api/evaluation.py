@@ -10,6 +10,7 @@ import pandas as pd
 from featwright.api.fitting import cross_fitted
 from featwright.api.plan import Plan, Tables
 from featwright.api.raw_time import clocks
+from featwright.api.saved_model import for_later_rows, measured, per_exposure
 from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
 from featwright.data.timing import Duration
@@ -53,11 +54,15 @@ def evaluate(
     horizon: Duration | None = None,
     split: Literal["auto", "random"] | None = None,
     allow_stale: bool = False,
+    exposure: Any = None,
 ) -> Evaluation:
     """Whether a plan's features still help, on rows that it was not fitted on.
 
     The plan computes its features as it would in service, and learns nothing. The model is then
     cross-validated on these rows alone: without the plan, with it, and without each feature.
+
+    For a readable model's plan nothing is fitted. Its own predictions are compared with the rows'
+    average, and with themselves without each term.
 
     Args:
         X: A table, or a `Question` whose cut-offs are later than those of the fit.
@@ -70,10 +75,15 @@ def evaluate(
         label_span: Like `horizon` and `split`, it is as in `FeatureSearch`, and by default the
             plan's own.
         allow_stale: Take even a table that ended long before these rows.
+        exposure: Each row's, for a readable model that was fitted with one.
     """
     if not isinstance(plan, Plan):
         advice = " Pass its plan_." if hasattr(plan, "fit") else " Open a file with Plan.load."
         raise InputError(f"evaluate takes a Plan, and not a {type(plan).__name__}.{advice}")
+    if plan.is_model and (model is not None or cv is not None):
+        raise InputError("A readable model makes its own predictions, so it takes no model or cv.")
+    plans = [for_later_rows(plan, "evaluated")]
+    y, sample_weight = per_exposure(plan, y, exposure, sample_weight)
     settings = TaskSettings(
         model=model,
         task=task,
@@ -86,7 +96,7 @@ def evaluate(
         random_state=random_state,
     )
     given = Task(
-        settings, X, y, groups, sample_weight, tables=tables, plans=[plan], job="evaluation"
+        settings, X, y, groups, sample_weight, tables=tables, plans=plans, job="evaluation"
     )
     if len(given.rows) < MIN_ROWS:
         raise InputError(
@@ -95,6 +105,9 @@ def evaluate(
     if not allow_stale:
         given.check_feeds(plan.windows)
     batch = Batch(plan, given.table, given.columns | given.windows(plan.windows))
+    if plan.is_model:
+        cautions = [*_leaks(batch), *_lack_of_past(plan, tables)]
+        return measured(batch, given, cautions=tuple(cautions), notes=(*_notes(plan, given.table),))
     if batch.training_share() >= MANY_TRAINING_ROWS:  # their own targets are in what it learnt
         fair = cross_fitted(plan, batch.values, given.target, given.cross_fitting())
         batch.values |= {
@@ -203,6 +216,8 @@ def _leaks(batch: Batch) -> list[str]:
         f"{which} training rows. Target means are cross-fitted on them, but if the features were "
         "chosen on these rows, the gain still looks better than it is. Evaluate it on new rows."
     )
+    if batch.plan.is_model:
+        message = f"{which} training rows, so the model looks better than it is. Use new rows."
     warn_caller(message, LeakWarning)
     return [message]
 
@@ -222,7 +237,7 @@ def _notes(plan: Plan, frame: pd.DataFrame) -> list[str]:
     drift, known = Drift(plan), plan.training.histograms
     drift.add(frame)
     unknown = [feature.name for feature in plan.features if feature.name not in known]
-    if not unknown:
+    if not unknown or plan.is_model:
         return drift.notes()
     return [
         f"The drift of {', '.join(unknown)} is not known until the plan is refitted.",

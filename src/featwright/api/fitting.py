@@ -135,7 +135,7 @@ def training_table(
     learnt = cross_fitted_features(task, plan) if learnt is None else learnt
     batch = Batch(plan, main_source(task.X).frame, task.columns | task.windows(plan.windows))
     batch.values |= {
-        f.name: learnt[str(f.formula)] for f in plan.features if uses_target(f.formula)
+        f.name: learnt[str(f.formula)] for f in plan.features if str(f.formula) in learnt
     }
     return batch.like(task.X, checked_output(output or plan.output))
 
@@ -143,7 +143,7 @@ def training_table(
 def cross_fitted_features(task: Task[Any], plan: Plan) -> dict[str, Values]:
     """The task's values of each feature that learns from the target, by its formula."""
     formulas = [each.formula for each in plan.features if uses_target(each.formula)]
-    if not formulas:
+    if not formulas or plan.is_model:  # a model has one prediction for a row, on every route
         return {}
     return cross_fitted(plan, _inputs_of(task, formulas), task.target, task.cross_fitting())
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from featwright.api.fitting import given_features, plan_for, plans_in, with_target_named
 from featwright.api.plan import Tables
+from featwright.api.saved_model import for_later_rows, per_exposure, refitted
 from featwright.api.settings import TaskSettings, as_list
 from featwright.api.task import Task
 from featwright.api.transformer import PlanTransformer
@@ -19,7 +21,8 @@ from featwright.errors import InputError
 from featwright.formulas import Operator, Target, uses_target, windows_in
 from featwright.global_state import thread_warnings
 from featwright.knowledge import Understanding, understand
-from featwright.plan.editing import Given, check_name, trimmed
+from featwright.plan.editing import Given, check_name, listed, trimmed
+from featwright.plan.model import with_terms_as_features
 from featwright.plan.value import Feature, Output, checked_output
 from featwright.search.models.model import wants_one_hot
 
@@ -38,7 +41,8 @@ class Formulas(PlanTransformer):
 
     Args:
         formulas: A list of formulas, a dictionary of them by name, a `Plan`, or a list that mixes
-            those. A plan brings its names, its dropped columns and how it reads each column.
+            those. A plan brings its names, its dropped columns and how it reads each column. That
+            of a readable model comes alone, and has its effects fitted again for the same terms.
         model: What the numeric output is for. Any model that is not made of trees gets one-hot
             categories, and features clipped to their training range.
         task: "classification" or "regression".
@@ -97,6 +101,7 @@ class Formulas(PlanTransformer):
         sample_weight: Any = None,
         tables: Tables = None,
         allow_stale: bool = False,
+        exposure: Any = None,
     ) -> Self:
         """Learn what the formulas need from these rows. Only some formulas need y.
 
@@ -105,8 +110,9 @@ class Formulas(PlanTransformer):
         Args:
             tables: The other tables by name. By default, "past" is X with y.
             allow_stale: Refit a plan even on a table that ended long before these rows.
+            exposure: Each row's, to refit a readable model that was fitted with one.
         """
-        self._fit(X, y, groups, sample_weight, tables, allow_stale)
+        self._fit(X, y, groups, sample_weight, tables, allow_stale, exposure)
         return self
 
     def fit_transform(
@@ -117,12 +123,21 @@ class Formulas(PlanTransformer):
         sample_weight: Any = None,
         tables: Tables = None,
         allow_stale: bool = False,
+        exposure: Any = None,
     ) -> Any:
         """Fit, and transform the training rows with target means and scores cross-fitted."""
-        return self._training_table(self._fit(X, y, groups, sample_weight, tables, allow_stale))
+        task = self._fit(X, y, groups, sample_weight, tables, allow_stale, exposure)
+        return self._training_table(task)
 
     def _fit(
-        self, X: Any, y: Any, groups: Any, sample_weight: Any, tables: Any, allow_stale: bool
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        sample_weight: Any,
+        tables: Any,
+        allow_stale: bool,
+        exposure: Any,
     ) -> Task[Any]:
         checked_output(self.output or "numeric")
         settings = TaskSettings(
@@ -140,12 +155,24 @@ class Formulas(PlanTransformer):
         plans = plans_in(self.formulas)
         if self.columns and plans:
             raise InputError("A plan reads each column as it always has, so it takes no columns=.")
-        task = Task(
-            settings, X, y, groups, sample_weight, tables=tables, plans=plans, job="target means"
-        )
-        features, old = self._features(task), task.plan
+        model = next((each for each in plans if each.is_model), None)
+        if model and (len(list(listed(self.formulas))) > 1 or self.model is not None):
+            raise InputError(
+                "A readable model is refitted as it is, with no other formula or model. To add a "
+                "term, fit a readable model with keep=[plan, formula] (fit --readable --keep)."
+            )
+        y, sample_weight = per_exposure(model, y, exposure, sample_weight)
+        plans = [for_later_rows(each, "refitted") for each in plans]
+        job = "refit" if model else "target means"
+        task = Task(settings, X, y, groups, sample_weight, tables=tables, plans=plans, job=job)
+        given = with_terms_as_features(model) if model else self.formulas
+        features, old = self._features(given, task), task.plan
         if not allow_stale:
             task.check_feeds(windows_in(each.formula for each in features))
+        if model:
+            model = replace(model, output=self.output or model.output)
+            self._hold(refitted(model, features, task), task, task.tables)
+            return task
         one_hot = (
             bool(old and old.training.one_hot) if self.model is None else wants_one_hot(self.model)
         )
@@ -163,7 +190,7 @@ class Formulas(PlanTransformer):
         self._hold(trimmed(plan, plan.status), task, task.tables)
         return task
 
-    def _features(self, task: Task[TaskSettings]) -> list[Feature]:
+    def _features(self, given: Given, task: Task[TaskSettings]) -> list[Feature]:
         schema, links = task.schema, task.links
 
         def understanding() -> Understanding:
@@ -171,7 +198,7 @@ class Formulas(PlanTransformer):
 
         operators = as_list(self.operators)
         try:
-            features = given_features(self.formulas, schema, links, operators, understanding)
+            features = given_features(given, schema, links, operators, understanding)
         except InputError as error:
             if not task.is_array:
                 raise
@@ -190,9 +217,10 @@ def refit(
     sample_weight: Any = None,
     tables: Any = None,
     allow_stale: bool = False,
+    exposure: Any = None,
 ) -> Task[Any]:
     """Fit the transformer, and give the task, from which any output can be cross-fitted."""
-    return formulas._fit(X, y, groups, sample_weight, tables, allow_stale)
+    return formulas._fit(X, y, groups, sample_weight, tables, allow_stale, exposure)
 
 
 def _target_for(features: Sequence[Feature], task: Task[TaskSettings]) -> Target | None:

@@ -200,6 +200,8 @@ class Plan(Public, PlanValue):
     ) -> "Plan":
         """A copy with other features, whose status is "edited". The rest keep their values.
 
+        A readable model loses none of its parts, and so keeps its status.
+
         Args:
             remove: The names of features to take out.
             rename: `{old name: new name}`.

@@ -38,7 +38,7 @@ from featwright.formulas.window import Span
 from featwright.kinds import Kind
 from featwright.knowledge import understand
 from featwright.knowledge.mapping.dictionary import descriptions_of
-from featwright.plan.editing import Given, Written, listed, read_formula
+from featwright.plan.editing import Given, Written, listed, read_formula, with_terms_of_models
 from featwright.plan.value import Feature
 from featwright.search.leaks import Leak, find_leaks
 from featwright.search.models.user_settings import UserSettings
@@ -177,7 +177,7 @@ def _kept_formulas_and_columns(task: Task[Settings]) -> tuple[list[Given], froze
     """Divide `keep` into its formulas and plans, and the columns that it merely names."""
     formulas: list[Given] = []
     columns = set()
-    for given in listed(task.settings.keep):
+    for given in with_terms_of_models(task.settings.keep):
         if not isinstance(given, Written):
             formulas.append(given)
         elif given.name is not None:

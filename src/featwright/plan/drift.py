@@ -29,6 +29,8 @@ class Drift:
         time = plan.training.time
         keys = {spec.name for spec in plan.schema if spec.in_index}.difference(plan.read_columns)
         self._watched = [name for name in plan.extents if name != time and name not in keys]
+        if plan.is_model:  # no other model is given the rest
+            self._watched = [n for n in self._watched if n in (*plan.inputs, *plan.read_columns)]
         self._rows = 0
         self._strangers: Counter[str] = Counter()
         self._examples: dict[str, list[str | float]] = {}

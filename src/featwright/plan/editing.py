@@ -32,8 +32,9 @@ from featwright.formulas.operators.dates import in_local_time
 from featwright.formulas.parser import MAX_SAVED_LENGTH
 from featwright.formulas.window import STATISTICS
 from featwright.plan.encoding import Encoding
+from featwright.plan.model import with_terms_as_features
 from featwright.plan.training import Range
-from featwright.plan.value import Feature, PlanValue, Status, is_text
+from featwright.plan.value import MODEL, Feature, PlanValue, Status, is_text
 
 _One: TypeAlias = str | Mapping[str, str] | PlanValue
 Given: TypeAlias = _One | Sequence[_One]
@@ -67,6 +68,17 @@ def listed(given: Any) -> Iterator[Written | PlanValue]:
             "Formulas are given as text, as a dictionary by name, as a Plan, or as a list of "
             f"those, and not as a {type(given).__name__}.{advice}"
         )
+
+
+def with_terms_of_models(given: Any) -> Iterator[Written | PlanValue]:
+    """As `listed`, but a readable model's plan stands for its terms, without their effects."""
+    for each in listed(given):
+        if not (isinstance(each, PlanValue) and each.recipe):
+            yield each
+            continue
+        yield with_terms_as_features(each)
+        terms = (term.feature.formula for term in each.recipe.terms)
+        yield from (Written(None, term.name) for term in terms if type(term) is Column)
 
 
 def read_formula(
@@ -141,6 +153,13 @@ def edited(
     if not (gone or rename or written or back):
         return plan
     _check_known(plan, [*gone, *(rename or ())])
+    if parts := [f.name for f in plan.features if f.name in gone and f.source == MODEL]:
+        raise InputError(
+            f"{parts[0]!r} is part of a readable model, whose other effects would be wrong without "
+            "it. Fit the model again, and ignore or exclude the columns that you do not want."
+        )
+    if back and plan.is_model:
+        raise InputError("A readable model reads only its terms, so no column can be restored.")
     if both := [name for name in gone if name in (rename or ())]:
         raise InputError(f"The feature {both[0]!r} cannot be both removed and renamed.")
     names = {f.name: (rename or {}).get(f.name, f.name) for f in plan.features}
@@ -152,6 +171,8 @@ def edited(
     read_before = set(plan.inputs) - set(changed.inputs) - {plan.training.time}
     dropped = tuple(name for name in plan.dropped if name not in {*back, *read_before})
     changed = replace(changed, dropped=dropped)
+    if plan.is_model:  # its predictions are as they were, and so its validation holds
+        return replace(trimmed(changed, plan.status), summary=plan.summary)
     return trimmed(changed, "edited")
 
 

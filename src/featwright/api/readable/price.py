@@ -60,7 +60,7 @@ def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monito
     """
     task, problem = search.task, search.problem
     some, data = problem.sample(problem.data, _MOST_ROWS)
-    problem = replace(problem, data=data, metric=_as_error(problem.metric, request.scoring))
+    problem = replace(problem, data=data, metric=as_error(problem.metric, request.scoring))
     folds, sentence = problem.folds, task.splitting.sentence
     if request.splits:
         # An order that was only guessed does not overrule the user's own splits.
@@ -82,7 +82,7 @@ def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monito
     return HeldOut(problem, comparisons, sentence)
 
 
-def _as_error(metric: Metric, scoring: object) -> Metric:
+def as_error(metric: Metric, scoring: object) -> Metric:
     """scikit-learn negates a deviance, and modellers quote it as it is."""
     if not (power := power_of_scoring(scoring)) or metric.name.startswith("d2"):
         return metric

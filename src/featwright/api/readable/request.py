@@ -10,6 +10,7 @@ import pandas as pd
 from featwright.api.preparation import Prepared
 from featwright.api.readable.fixed_splits import FixedSplits
 from featwright.api.target import TaskKind
+from featwright.api.task import Task
 from featwright.data import ColumnSpec
 from featwright.errors import InputError, check_count
 from featwright.formulas import Column
@@ -67,7 +68,8 @@ class Request:
 
 
 def wishes_of(search: Prepared, request: Request) -> Wishes:
-    data, monotone = search.problem.data, _monotone(search, request.monotone or {})
+    data = search.problem.data
+    monotone = monotone_of(search.task, data, request.monotone or {})
     kept = [*map(Column, sorted(search.named)), *data.kept]
     if len(kept) > request.max_terms:
         raise InputError(f"keep has {len(kept)} terms, but max_terms is {request.max_terms}.")
@@ -105,8 +107,7 @@ def _losses(data: Dataset, powers: tuple[float, ...]) -> list[Loss]:
     return [Loss(data.class_count, power) for power in suited]
 
 
-def _monotone(search: Prepared, given: Mapping[Any, int]) -> Monotone:
-    task, data = search.task, search.problem.data
+def monotone_of(task: Task[Any], data: Dataset, given: Mapping[Any, int]) -> Monotone:
     signs, orders = {}, {}
     for column, sign in given.items():
         if task.is_array and isinstance(column, Integral) and 0 <= int(column) < len(task.names):

@@ -18,7 +18,7 @@ from featwright.formulas.operators.dates import DAY
 from featwright.formulas.window import PAST
 from featwright.kinds import Values
 from featwright.plan.training import Levels
-from featwright.plan.value import PlanValue, is_text, result_kind
+from featwright.plan.value import Output, PlanValue, is_text, result_kind
 
 # A population stability index above this is commonly taken for a large shift.
 _DRIFT = 0.25
@@ -151,8 +151,9 @@ class Checker:
         yield Finding("entities", table.name, len(rows) > 0, len(rows), 1, message)
         if rows.empty:
             return
+        shown: Output = "new" if plan.is_model else "numeric"
         for name, extent in plan.extents.items():
-            is_read = name in plan.inputs or name in plan.kept_columns("numeric")
+            is_read = name in plan.inputs or name in plan.kept_columns(shown)
             if isinstance(extent, Levels) and is_read and name != entities.key:
                 yield _categories(name, plan.schema.values(rows, [name])[name], extent)
         for feature in plan.features:
