@@ -6,13 +6,14 @@ import sys
 import tempfile
 import uuid
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from featwright.cli import options
+from featwright.cli import options, readable
 from featwright.cli.apply import check_names_are_free
 from featwright.cli.console import literal, print_json, results, tell, warn
 from featwright.cli.database import open_database
@@ -67,7 +68,15 @@ def fit(
     ] = None,
     every: Annotated[str | None, option(DATABASE, "Between cut-offs: 14D.", metavar="SPAN")] = None,
     at: Annotated[Many, option(DATABASE, "A cut-off, in place of --every.", metavar="DATE")] = None,
-    link: options.Links = None,
+    link: Annotated[
+        Many,
+        option(
+            DATABASE,
+            "Correct a link: orders.buyer=customers.id, or =none. With --readable, also the "
+            "model's link: identity or log.",
+            metavar="A=B",
+        ),
+    ] = None,
     time_of: options.Times = None,
     schema: options.DatabaseSchema = None,
     output: Annotated[
@@ -82,6 +91,17 @@ def fit(
     pick: Annotated[
         int | None, option(OUT, "Save this row of that list instead.", metavar="ROW")
     ] = None,
+    is_readable: readable.IsReadable = False,
+    max_terms: readable.MaxTerms = None,
+    monotone: readable.Monotone = None,
+    loss: readable.Loss = None,
+    power: readable.Power = None,
+    exposure: readable.Exposure = None,
+    scorecard: readable.Scorecard = None,
+    scorecard_plan: readable.ScorecardPlan = None,
+    points: readable.Points = None,
+    odds: readable.Odds = None,
+    doubling: readable.Doubling = None,
     model: options.Model = None,
     task: options.Task = None,
     scoring: options.Scoring = None,
@@ -153,14 +173,41 @@ def fit(
         bool | None, option(RUN, "Progress shows on a terminal by default.", "--verbose/--quiet")
     ] = None,
 ) -> None:
-    """Search for features that help predict a column, or answer a question of a database."""
+    """Search for features that help predict a column or a question, or fit a readable model."""
     from featwright.cli.related import files_of_related, related_setting
     from featwright.data.database.opening import files_of
 
+    function = next((item for item in link or () if item in readable.LINKS), None)
+    link = [item for item in link or () if item != function]
+    if is_readable and (odd := [item for item in link if "=" not in item]):
+        raise InputError(f"--link takes identity or log, or a database's A=B, and not {odd[0]!r}.")
+    wanted = readable.ModelOptions(
+        max_terms,
+        monotone,
+        loss,
+        power,
+        function,
+        exposure,
+        scorecard,
+        scorecard_plan,
+        points,
+        odds,
+        doubling,
+    )
+    of_search: dict[str, Any] = {
+        "model": model,
+        "strategy": strategy,
+        "policy": policy,
+        "scheduler": scheduler,
+    }
+    of_search |= {"max_features": max_features is not None, "pick": pick is not None}
+    of_search |= {"no_drop": not drop, "droppable": droppable}
+    of_search |= {"features_out": features_out, "tradeoff": tradeoff}
+    wanted.check(is_readable=is_readable, of_search=of_search, has_report=bool(report))
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
     read = [*(knowledge or ()), *operator_files(operators), *filter(None, [policy, dictionary])]
     plans = [item for item in keep or () if item.lower().endswith(".json")]
-    outputs.check(inputs=[*files_of(file), *read, *plans, *files_of_related(related)])
+    outputs.check(wanted, inputs=[*files_of(file), *read, *plans, *files_of_related(related)])
 
     from featwright.api.question import Question
     from featwright.data.read import read_file
@@ -181,7 +228,7 @@ def fit(
             "For a table, give --target COL. For a database, give --for TABLE and --predict "
             "FORMULA instead. The options of a database go with those two alone."
         )
-    roles = Roles.of(table, target, groups, weights, ignore)
+    roles = Roles.of(table, target, groups, weights, ignore, None if question else exposure)
     said = options.descriptions(table, dictionary, no_knowledge)
     uses_past = past or by or outcome
     settings = {
@@ -217,8 +264,11 @@ def fit(
         "random_state": seed,
         "verbose": verbose,
     }
+    given = {name: value for name, value in settings.items() if value is not None}
+    if is_readable:
+        _fit_model(table, roles, question, given, wanted, outputs)
+        return
     with cluster(scheduler):
-        given = {name: value for name, value in settings.items() if value is not None}
         _search(table, roles, question, given, outputs)
 
 
@@ -231,29 +281,42 @@ class Roles:
     weights: str | None
     inputs: list[str]
     ignored: list[str]
+    exposure: str | None
 
     @classmethod
     def of(
-        cls, table: pd.DataFrame, target: str, groups: str | None, weights: str | None, ignore: Many
+        cls,
+        table: pd.DataFrame,
+        target: str,
+        groups: str | None,
+        weights: str | None,
+        ignore: Many,
+        exposure: str | None,
     ) -> Roles:
         target = column_name(target, table)
-        groups, weights = (name and column_name(name, table) for name in (groups, weights))
+        groups, weights, exposure = (
+            n and column_name(n, table) for n in (groups, weights, exposure)
+        )
         if target in (groups, weights):
             raise InputError(f"Column {target!r} cannot be the target and the groups or weights.")
-        inputs = [name for name in table.columns if name not in (target, groups, weights)]
+        if exposure in (target, weights) and exposure:
+            raise InputError(
+                f"Column {exposure!r} cannot be the exposure and the target or weights."
+            )
+        inputs = [name for name in table.columns if name not in (target, groups, weights, exposure)]
         ignored = [name for name in dict.fromkeys(column_names(ignore, table)) if name in inputs]
         if len(ignored) == len(inputs):
             raise InputError(
                 f"The table has no column left to predict {target!r} from. "
                 "If all its cells were read as one column, give the --separator."
             )
-        return cls(target, groups, weights, inputs, ignored)
+        return cls(target, groups, weights, inputs, ignored, exposure)
 
     def input(self, name: str) -> str:
         if name not in self.inputs:
             raise InputError(
                 f"Column {name!r} is no input of the search: "
-                "it is the target, the groups or the weights."
+                "it is the target, the groups, the weights or the exposure."
             )
         return name
 
@@ -311,9 +374,7 @@ def _search(
     groups, weights = (table[name] if name else None for name in (roles.groups, roles.weights))
     data = table[roles.inputs], table[roles.target], groups, weights
     try:
-        with warnings.catch_warnings():
-            if sys.stdout.isatty() and not outputs.as_json:  # the summary shows them there
-                warnings.simplefilter("ignore", LeakWarning)
+        with outputs.warning_of_leaks_once():
             search.fit(*((question, None, groups, weights) if question else data))
     except KeyboardInterrupt:
         if hasattr(search, "result_"):
@@ -338,6 +399,42 @@ def _search(
             tell(f"Wrote the report to {outputs.report}")
 
     outputs.write_plan(search.result_, plan, features, report)
+
+
+def _fit_model(
+    table: pd.DataFrame,
+    roles: Roles,
+    question: Question | None,
+    settings: dict[str, Any],
+    wanted: readable.ModelOptions,
+    outputs: Outputs,
+) -> None:
+    from featwright.report.terminal import print_model
+
+    model = wanted.estimator(table, roles.target, question, settings)
+    names = {"groups": roles.groups, "sample_weight": roles.weights, "exposure": roles.exposure}
+    data = (question,) if question else (table[roles.inputs], table[roles.target])
+    with outputs.warning_of_leaks_once():
+        model.fit(*data, **{role: table[name] for role, name in names.items() if name})
+
+    def show() -> None:
+        if outputs.as_json:
+            print_json(readable.as_json(model.result_))
+        else:
+            print_model(model.result_, results())
+
+    def report() -> None:
+        if outputs.report:
+            model.report(outputs.report, **wanted.scale)
+            tell(f"Wrote the report to {outputs.report}")
+
+    cards = (
+        partial(write, model) for write in (wanted.write_scorecard, wanted.write_scorecard_plan)
+    )
+    outputs.write(model.plan_, show, *cards, report)
+    wanted.tell_direction(model)
+    if not (outputs.plan or wanted.scorecard_plan or outputs.as_json):
+        tell("To keep this model, add -o model.json")
 
 
 def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
@@ -372,15 +469,29 @@ class Outputs:
     tradeoff: bool
     pick: int | None
 
-    def check(self, inputs: Iterable[str | Path]) -> None:
-        options.check_outputs([self.plan, self.report], self.features, inputs)
+    def check(self, model: readable.ModelOptions, inputs: Iterable[str | Path]) -> None:
+        files = [self.plan, self.report, model.scorecard_plan]
+        options.check_outputs(files, self.features or model.scorecard, inputs)
         if self.pick is not None and self.pick < 1:
             raise InputError("--pick counts the rows of --tradeoff from 1.")
 
+    @contextmanager
+    def warning_of_leaks_once(self) -> Iterator[None]:
+        with warnings.catch_warnings():
+            if sys.stdout.isatty() and not self.as_json:  # the summary shows them there
+                warnings.simplefilter("ignore", LeakWarning)
+            yield
+
     def write_plan(self, result: Result, plan: Plan, *others: Callable[[], None]) -> None:
-        """Save and print the plan, and then call the `others`. No failure stops the rest."""
+        """Save and print a search's plan, and then call the `others`."""
+        self.write(plan, lambda: self._print(result, plan), *others)
+        if plan.features and not (self.plan or self.features or self.as_json):
+            tell("To keep these features, add -o plan.json")
+
+    def write(self, plan: Plan, *others: Callable[[], None]) -> None:
+        """Save the plan, and then call the `others`. No failure stops the rest."""
         errors = []
-        for write in (lambda: self._save(plan), lambda: self._print(result, plan), *others):
+        for write in (lambda: self._save(plan), *others):
             try:
                 write()
             except FeatwrightError as error:
@@ -389,8 +500,6 @@ class Outputs:
             raise InputError(" ".join(map(str, errors)))
         if errors:
             raise errors[0]
-        if plan.features and not (self.plan or self.features or self.as_json):
-            tell("To keep these features, add -o plan.json")
 
     def _save(self, plan: Plan) -> None:
         if self.plan is None:

@@ -35,25 +35,29 @@ def read_later_table(
     plan: Plan,
     file: str,
     reading: ReadOptions,
-    columns: tuple[str | None, str | None, str | None],
+    columns: tuple[str | None, str | None, str | None, str | None],
     others: tuple[Path | None, str | None],
     *,
     only_new: bool = False,
 ) -> LaterTable:
     """
     Args:
-        columns: The target, the groups and the weights.
+        columns: The target, the groups, the weights and the exposure.
         others: The file of the past, and the one that names related tables.
         only_new: Where `file` is a database, whether to leave out the cut-offs of the fit.
     """
+    target, groups, weights, exposure = columns
     if is_database(file):
+        if exposure:
+            raise InputError("A question's target covers one span on every row: no --exposure.")
         return LaterTable(None, question_of(plan, file, only_new=only_new), None, {})
-    target, groups, weights = columns
     if not (target := target or plan.target_name):
         raise InputError("The plan does not name its target. Give it with --target.")
     table = read_file(file, reading, plan.schema)
-    roles = Roles.of(table, target, groups, weights, None)
-    by_row = {"groups": roles.groups, "sample_weight": roles.weights}
+    if not exposure and plan.recipe and plan.recipe.exposure in table.columns:
+        exposure = plan.recipe.exposure
+    roles = Roles.of(table, target, groups, weights, None, exposure)
+    by_row = {"groups": roles.groups, "sample_weight": roles.weights, "exposure": roles.exposure}
     arguments: dict[str, Any] = {key: table[name] for key, name in by_row.items() if name}
     arguments["tables"] = _tables(plan, other_files(plan, *others), reading)
     return LaterTable(table, table.drop(columns=roles.target), table[roles.target], arguments)

@@ -280,7 +280,7 @@ def check_outputs(
     if table:
         check_table_format(table)
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("The plan, the features and the report each need a file of their own.")
+        raise InputError("The plan, the report and any other output each need a file of their own.")
 
 
 @contextmanager

@@ -12,14 +12,16 @@ from featwright.cli.console import print_json, results, tell
 from featwright.cli.database import CHECK_FAILED
 from featwright.cli.fit import write_features
 from featwright.cli.options import OUT, Many, files_read, operator_files, option
+from featwright.cli.readable import Exposure
 from featwright.errors import InputError
 
 _USUAL_TABLE = "data"
+_OF_A_MODEL = ("classes", "calibration", "means", "drift", "validated")
 _LANGUAGES = "python, dbt, duckdb, sqlite, postgres, spark, bigquery or snowflake."
 
 
 def show(plan: options.PlanFile, operators: options.Operators = None) -> None:
-    """Show a plan's features, and how they did on unseen rows."""
+    """Show a plan's features or its model, and how they did on unseen rows."""
     from featwright.report.terminal import print_plan
 
     print_plan(options.load_plan(plan, operators), results())
@@ -147,6 +149,7 @@ def evaluate(
     horizon: options.Horizon = None,
     split: options.Split = None,
     weights: options.Weights = None,
+    exposure: Exposure = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
     allow_stale: options.AllowStale = False,
@@ -161,7 +164,7 @@ def evaluate(
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Check on new labelled rows whether a plan's features still help."""
+    """Check on new labelled rows whether a plan's features or its model still help."""
     options.check_outputs([report], None, files_read(plan, file, past, related, operators))
 
     from featwright.api import evaluation
@@ -170,7 +173,7 @@ def evaluate(
 
     loaded = options.load_plan(plan, operators)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    columns = target, groups, weights
+    columns = target, groups, weights, exposure
     later = read_later_table(loaded, file, reading, columns, (past, related), only_new=True)
     settings: dict[str, Any] = {"task": task or "auto", "scoring": scoring, "cv": cv, "time": time}
     settings |= {"label_span": label_span, "horizon": horizon, "split": split}
@@ -182,6 +185,10 @@ def evaluate(
     if as_json:
         figures = {field.name: getattr(result, field.name) for field in fields(result)}
         del figures["cut_short"]
+        if result.calibration is None:
+            figures = {name: value for name, value in figures.items() if name not in _OF_A_MODEL}
+        else:
+            figures["calibration"] = result.calibration.to_dict("records")
         print_json(figures | {"features": result.features.to_dict("records")})
     else:
         print_evaluation(result, results())
@@ -202,6 +209,7 @@ def refit(
     horizon: options.Horizon = None,
     split: options.Split = None,
     weights: options.Weights = None,
+    exposure: Exposure = None,
     past: options.PastFile = None,
     related: options.RelatedFile = None,
     allow_stale: options.AllowStale = False,
@@ -215,7 +223,7 @@ def refit(
     dayfirst: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Learn a plan's features again from other rows, with no search."""
+    """Learn a plan's features or its model again from other rows, with no search."""
     from featwright.cli.related import related_setting
 
     options.check_outputs([output], features_out, files_read(plan, file, past, related, operators))
@@ -228,7 +236,8 @@ def refit(
 
     loaded = options.load_plan(plan, operators)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    later = read_later_table(loaded, file, reading, (target, groups, weights), (past, related))
+    columns = target, groups, weights, exposure
+    later = read_later_table(loaded, file, reading, columns, (past, related))
     formulas = Formulas(
         [loaded, *(add or ())],
         time=time,

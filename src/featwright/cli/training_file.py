@@ -26,7 +26,7 @@ def features_of_training_rows(
     """The features of all the file's rows, if the plan's own would give away their targets."""
     learners = ", ".join(each.name for each in plan.features if uses_target(each.formula))
     target = next((n for n in reader.columns if fold(n) == fold(plan.target_name)), None)
-    if not (learners and plan.target_name and target):
+    if plan.is_model or not (learners and plan.target_name and target):
         return None
     # The caller reads the file again, and must not count each unreadable cell twice.
     reader = copy(reader)
@@ -36,8 +36,6 @@ def features_of_training_rows(
     cells = file.whole().reindex(columns=reader.columns)
     reader.infer_other_columns(cells)
     table = reader.read(cells)
-    if table[target].isna().all():
-        return None
     if table[target].isna().all():
         return None
     which = "These are" if share >= ALL_TRAINING_ROWS else f"About {share:.0%} of these are"
