@@ -156,8 +156,8 @@ def _model_verdict(evaluation: Evaluation) -> GainVerdict:
     evidence += f", and was {number(validated)} in validation." if evaluation.validated else "."
     evidence += f" To predict these rows’ average gives {theirs}."
     predicted, observed = map(percent if evaluation.classes else number, evaluation.means)
-    what = f"share of {evaluation.classes[-1]}" if evaluation.classes else "mean"
-    evidence += f" It predicts a {what} of {predicted}, and {observed} was observed."
+    whose = f" for the class {evaluation.classes[-1]}" if evaluation.classes else ""
+    evidence += f" Its mean prediction{whose} is {predicted}, and {observed} was observed."
     evidence += f" The drift of its predictions is {_drift(evaluation.drift)}."
     state: State = "improved" if evaluation.low > 0 else "probable"
     how = "" if state == "improved" else "probably "

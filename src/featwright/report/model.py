@@ -144,7 +144,10 @@ def value_text(value: float | str, term: Formula | None = None, kind: Kind | Non
     if kind is Kind.BOOLEAN:
         return "yes" if value else "no"
     if term and is_call_to(term, "decimal_year") and 2 < value < 9999:
-        return str((date_of(value) + pd.Timedelta(hours=12)).date())
+        # A point is a round number of years, and a thousandth of one is about nine hours.
+        if round(value, 3) == value:
+            return str(date_of(value).round("D").date())
+        return str(date_of(value).round("min"))[:16]
     is_long = kind is not Kind.CATEGORY and abs(value) >= 1e4
     return f"{value:,.10g}" if is_long else f"{value:.15g}"
 
