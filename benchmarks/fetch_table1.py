@@ -30,9 +30,9 @@ from featwright import FeatureSearch, Fetch, RandomSearch
 ROWS, EPOCHS, WORKERS = 2000, 60, 8
 # Random search repeats itself least, so it gets at least as many evaluations as the others.
 METHODS = {
-    "random": RandomSearch(EPOCHS, WORKERS),
-    "scratch": Fetch(EPOCHS, WORKERS, policy=None),
-    "shipped": Fetch(EPOCHS // 4, WORKERS),
+    "random": RandomSearch(EPOCHS, WORKERS, protocol="paper"),
+    "scratch": Fetch(EPOCHS, WORKERS, policy=None, protocol="paper"),
+    "shipped": Fetch(EPOCHS // 4, WORKERS, protocol="paper"),
 }
 LEADS = (("scratch", "random"), ("shipped", "scratch"))
 
@@ -51,21 +51,24 @@ def cross_validated(X: pd.DataFrame, table: Table) -> float:
     return float(cross_val_score(model, X.to_numpy(), table.y, cv=folds, scoring=scoring).mean())
 
 
-def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> dict[str, Any]:
-    whole = load(data, "paper", table).sample(ROWS)
-    split = whole.split(seed)
-    search = FeatureSearch(
-        rf10(whole.task),
-        task=whole.task,
+def search_of(table: Table, strategy: Any, seed: int) -> FeatureSearch:
+    return FeatureSearch(
+        rf10(table.task),
+        task=table.task,
         split="random",
-        scoring="1-rae" if whole.task == "regression" else "accuracy",
-        cv=unshuffled(whole),
-        strategy=METHODS[method],
+        scoring="1-rae" if table.task == "regression" else "accuracy",
+        cv=unshuffled(table),
+        strategy=strategy,
         knowledge=False,
         validate=False,
         random_state=seed,
         verbose=0,
     )
+
+
+def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> dict[str, Any]:
+    whole = load(data, "paper", table).sample(ROWS)
+    split, search = whole.split(seed), search_of(whole, METHODS[method], seed)
     began = time.process_time()
     search.fit(*((split.train, split.y_train) if held_out else (whole.X, whole.y)))
     seconds, scores = time.process_time() - began, search.history_["score"]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,8 @@ def test_a_search_still_explains_its_features(sample):
 def test_a_search_clones_and_fits_again(sample):
     search, (X, y) = sample.kept, labelled_rows(sample)
     assert settings_of(clone(search)) == settings_of(search)
+    if isinstance(search.strategy, RandomSearch):  # the changelog's step for an unpruned result
+        search.set_params(strategy=replace(search.strategy, protocol="paper"))
     old = search.plan_
     assert search.fit(X, y).plan_ is not old
     assert len(search.features_)

@@ -10,7 +10,7 @@ from sklearn.model_selection import ShuffleSplit
 
 from featwright.formulas import Column, evaluate, group_codes, parse
 from featwright.papers.pretraining.corpus import problem_of
-from featwright.search.linear_scorer import KeyLevels, LinearScorer
+from featwright.search.linear_scorer import AdditiveScorer, KeyLevels, LinearScorer
 from featwright.search.scorer import FeatureSet, Scorer
 
 ROWS = 600
@@ -79,6 +79,16 @@ def test_it_keeps_to_weights_and_to_the_order_of_time(task, one_penalty):
     target = replace(problem.data.target, weights=rng.uniform(0.2, 5, ROWS))
     data = replace(problem.data, target=target, times=1.0 * rng.permutation(ROWS))
     assert_twins_agree(replace(problem, data=data), SETS[:2])
+
+
+@pytest.mark.parametrize("task", ["squares", "two classes", "three classes", "poisson"])
+def test_it_scores_an_additive_model_as_a_refit_does(task):
+    problem, sets = problem_for(task, model="additive"), [SETS[0], SETS[2], features("a - a")]
+    cheap, slow = problem.scorer(2, cheap=True), problem.scorer(2)
+    assert type(cheap) is AdditiveScorer
+    for ours, theirs in zip(cheap(sets), slow(sets), strict=True):
+        assert ours.score == pytest.approx(theirs.score, rel=0.03)
+        assert np.abs(ours.predictions - theirs.predictions).mean() < 0.1 * theirs.predictions.std()
 
 
 def test_wild_constant_blank_and_repeated_features_do_no_harm(one_penalty):

@@ -132,7 +132,7 @@ def conclude(
 
 
 def _merits(trial: Trial, losses: Mapping[Formula, float]) -> dict[Formula, float]:
-    """What the score lost without each feature. FETCH measures none, and goes by importance."""
+    """What the score lost without each feature. Where that was not measured, its importance."""
     features = trial.feature_set.features
     merits = losses if all(each in losses for each in features) else trial.importance
     return {each: max(merits[each], 0.0) for each in features}

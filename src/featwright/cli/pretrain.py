@@ -38,26 +38,34 @@ def pretrain(
     scheduler: Scheduler = None,
     seed: Annotated[int, option(RUN, "The seed of every draw.")] = 0,
     strategy: Annotated[str, option(None, "Whose learner to train: fetch or smart.")] = "fetch",
+    start: Annotated[
+        str | None,
+        option(None, "Train this FETCH policy further, or 'shipped'.", metavar="FILE"),
+    ] = None,
 ) -> None:
     """Pre-train a policy for the fetch or smart strategy. Run it again to resume."""
     from threadpoolctl import threadpool_limits
 
     from featwright.atomic_write import check_output
-    from featwright.errors import check_choice
+    from featwright.errors import InputError, check_choice
+    from featwright.papers.fetch.policy import policy_named
     from featwright.papers.pretraining.corpus import find_manifest, read_corpus
     from featwright.papers.pretraining.fetch import FetchPretrainer
     from featwright.papers.pretraining.smart import SmartPretrainer
     from featwright.papers.pretraining.trainer import PretrainingSettings
 
     check_choice("strategy", strategy, _LOSSES)
+    if start and strategy != "fetch":
+        raise InputError("--start is for --strategy fetch.")
+    first = policy_named(start) if start else None
     settings = PretrainingSettings(lessons, steps, epochs, tables, workers, generated, seed)
     tables_read = (each for each in folder.glob("*") if each.suffix != ".safetensors")
     check_output(output, [*tables_read, manifest or Path(f"{folder}.json")])
     with cluster(scheduler), _progress() as show, threadpool_limits(1, user_api="blas"):
         corpus = read_corpus(folder, manifest or find_manifest(folder))
         kept_in = checkpoint or Path(f"{output}.checkpoint")
-        kind = FetchPretrainer if strategy == "fetch" else SmartPretrainer
-        trainer = kind(corpus, settings, kept_in, show, n_jobs or None)
+        given = corpus, settings, kept_in, show, n_jobs or None
+        trainer = FetchPretrainer(*given, first) if strategy == "fetch" else SmartPretrainer(*given)
         if trainer.checkpoint.is_started:
             typer.echo(f"Resuming from {kept_in}.", err=True)
         policy = trainer.run()
@@ -66,6 +74,7 @@ def pretrain(
         trainer.checkpoint.remove()
     _print_curve(policy.curve, "step", "loss", _LOSSES[strategy])
     _print_curve(policy.curve, "epoch", "reward", "PPO's mean reward, as a share of the error")
+    _print_tracking(policy.curve)
     typer.echo(f"Saved {output}. Use it with {strategy.title()}(policy={str(output)!r}).")
 
 
@@ -89,6 +98,14 @@ def _progress() -> Iterator[Callable[[str, int, int, str], None]]:
                 typer.echo(f"{phase}: {done} of {total}  {latest}".rstrip(), err=True)
 
         yield show
+
+
+def _print_tracking(curve: Sequence[Mapping[str, Any]]) -> None:
+    if records := [record for record in curve if "tracked_reward" in record]:
+        typer.echo("On tables kept out of training: the reward, and the cut in error on new rows")
+    for record in records:
+        reward, cut = record["tracked_reward"], record["tracked_cut"]
+        typer.echo(f"  at epoch {record.get('epoch', 0):>6}  {reward:+.4f}  {cut:+.4f}")
 
 
 def _print_curve(curve: Sequence[Mapping[str, Any]], clock: str, measure: str, title: str) -> None:

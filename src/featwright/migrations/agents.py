@@ -18,13 +18,18 @@ _LAYERS_NEW_IN_POLICY_2 = {
     "pointer.kinship": (6, 24),
     "decoder.credit": (64, 1),
 }
+# The layer that reads each action's gain to a linear model.
+_LAYERS_NEW_IN_POLICY_3 = {"decoder.gains": (64, 5)}
 
 
 def upgrade_agent(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     """The same file in today's format. One of any other kind or format is returned as it is."""
     match header["kind"], header["version"]:
         case "FETCH policy", 1:
-            return header | {"version": 2}, _blank_layers() | arrays
+            blank = _blank_layers(_LAYERS_NEW_IN_POLICY_2)
+            return upgrade_agent(header | {"version": 2}, blank | arrays)
+        case "FETCH policy", 2:
+            return header | {"version": 3}, _blank_layers(_LAYERS_NEW_IN_POLICY_3) | arrays
         case "SMART agent", 1:
             return _agent_that_chooses("classes", header), arrays
         case "SMART agent", 2:
@@ -32,10 +37,10 @@ def upgrade_agent(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     return header, arrays
 
 
-def _blank_layers() -> Arrays:
+def _blank_layers(shapes: Mapping[str, tuple[int, int]]) -> Arrays:
     """At zero they have no effect, so the policy acts as it always did."""
     arrays: Arrays = {}
-    for name, (inputs, outputs) in _LAYERS_NEW_IN_POLICY_2.items():
+    for name, (inputs, outputs) in shapes.items():
         arrays[f"{name}.weight"] = np.zeros((inputs, outputs), np.float32)
         arrays[f"{name}.bias"] = np.zeros(outputs, np.float32)
     return arrays

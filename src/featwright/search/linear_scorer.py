@@ -1,13 +1,13 @@
-"""Score feature sets for the named linear model from cross-products, at a fraction of a refit.
+"""Score feature sets for the named linear and additive models from cross-products, with no refit.
 
 It departs from `Scorer` in ways that move a score very little. A blank's fill and a category's
 levels come from all rows, though never from their target. One ridge penalty serves all folds. A
 generalised linear model takes a few steps from the fit without features, and stops there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats, Indices, Kind
 from featwright.knowledge.rules.signatures import remember
 from featwright.plan.encoding import MAX_ONE_HOT
+from featwright.search.additive.basis import basis_of
+from featwright.search.additive.loss import Loss as AdditiveLoss
+from featwright.search.additive.regression import next_penalties
 from featwright.search.dataset import Dataset, learns
 from featwright.search.folds import Folds
 from featwright.search.metrics import Metric
@@ -36,9 +39,9 @@ from featwright.search.surrogates.linear import (
 )
 
 # Memory grows with the parts of the rows, and with the square of the inputs.
-_MAX_PARTS, _MAX_INPUTS = 32, 2000
+_MAX_PARTS, _MAX_CATEGORIES = 32, 64
 _CACHED_CELLS = 2_000_000
-_STEPS, _BASELINE_STEPS = 8, 60
+_STEPS, _BASELINE_STEPS, _SMOOTHINGS = 8, 60, 5
 # The share of its fit that a member keeps as importance, however much of that could be chance.
 _LEAST_CREDIT = 0.05
 
@@ -85,6 +88,9 @@ class _Inputs(NamedTuple):
 class LinearScorer(Scorer):
     """A `Scorer` that keeps the columns' cross-products, and computes only those of features."""
 
+    name: ClassVar[str] = "linear"
+    most_numbers: ClassVar[int] = 2000
+
     def __init__(
         self,
         data: Dataset,
@@ -100,7 +106,7 @@ class LinearScorer(Scorer):
         self._order = np.argsort(part_of, kind="stable")
         self._parts = Parts(np.cumsum([0, *np.bincount(part_of)]), used)
         self._tests = [np.argsort(self._order)[test] for _, test in splits]
-        self._encoder = _Encoder(data, self._order, self._splits, self._folds)
+        self._encoder = _Encoder(data, self._order, self._splits, self._folds, self._term)
         # Each fold's weights average 1 on the rows that it is fitted on, and are 0 on the others.
         fitted = used[:, part_of[self._order]]
         self._rows, weights = fitted.sum(axis=1), fitted * data.weights[self._order]
@@ -108,13 +114,19 @@ class LinearScorer(Scorer):
         self._columns: dict[Formula, Indices] = {}
         self._fit_baseline()
 
-    @staticmethod
-    def suits(data: Dataset, splits: Sequence[Split], model: Model) -> bool:
-        if not (model.is_named and model.name == "linear" and len(splits) < _MAX_PARTS):
+    @classmethod
+    def suits(cls, data: Dataset, splits: Sequence[Split], model: Model) -> bool:
+        if not (model.is_named and model.name == cls.name and len(splits) < _MAX_PARTS):
             return False
         categories = sum(data.kinds[name] is Kind.CATEGORY for name in data.usable)
-        is_narrow = len(data.usable) + categories * MAX_ONE_HOT <= _MAX_INPUTS
+        numbers = len(data.usable) - categories
+        is_narrow = numbers / cls.most_numbers + categories / _MAX_CATEGORIES <= 1
         return is_narrow and _parts_of(splits, len(data))[1].shape[1] <= _MAX_PARTS
+
+    @staticmethod
+    def _term(values: Floats, *, is_feature: bool) -> Term:
+        """The inputs that a number gives the model."""
+        return Term.of_numbers(values, is_clipped=is_feature)
 
     def __call__(self, feature_sets: Sequence[FeatureSet]) -> list[Trial]:
         members = [each.members(self.data.usable, self.data.kept) for each in feature_sets]
@@ -131,32 +143,26 @@ class LinearScorer(Scorer):
         )
         self._loss: Loss | None = None
         self._origin, self._unit, self._truth = 0.0, 1.0, truth
-        self._strengths, self._curvature = np.ones(len(self._rows)), data.weights[self._order]
+        self._curvature = weights = data.weights[self._order]
+        outputs = data.class_count if data.class_count > 2 else 1
+        self._slopes = np.zeros((len(self._rows), outputs, design.width))
         if data.class_count:
             self._loss = LogLoss(np.ascontiguousarray(truth))
         elif power:
             self._unit = float(truth.mean()) or 1.0
             self._loss = TweedieLoss(truth / self._unit, power)
-            self._strengths = self._rows * self.model.estimator[-1].alpha
         else:
             self._origin, self._unit = float(truth.mean()), float(truth.std()) or 1.0
             self._truth = (truth - self._origin) / self._unit
-            self._weights = (self._weights > 0) * self._curvature
-            self._strengths = self._weights.sum(axis=1) / self._rows
-            self._products = design.cross_products(self._curvature)
-            self._penalty = self._ridge(design, self._products, len(RIDGE_PENALTIES) // 2)[0]
+            self._weights = (self._weights > 0) * weights
+            self._products = design.cross_products(weights)
             return
-        outputs = data.class_count if data.class_count > 2 else 1
-        self._slopes = np.zeros((len(self._rows), outputs, design.width))
         for steps in (_STEPS, _STEPS, _BASELINE_STEPS):
             curvature = self._loss.curvature(design.times(self._slopes)).mean(axis=0)
             # Features may unsettle the rows that the columns are sure of.
-            self._curvature = data.weights[self._order] * (curvature + 0.05 * curvature.mean())
+            self._curvature = weights * (curvature + 0.05 * curvature.mean())
             self._products = design.cross_products(self._curvature)
-            equations = self._equations(design, self._products, 1.0)
-            self._slopes = descend(
-                design, self._loss, self._weights, equations, self._slopes, steps
-            )
+            self._slopes = self._solve(design, self._products, self._slopes, steps)[1]
 
     def _inputs(self, members: Sequence[Formula]) -> _Inputs:
         places = sorted(range(len(members)), key=lambda place: members[place] not in self._columns)
@@ -178,36 +184,41 @@ class LinearScorer(Scorer):
         for own, idle in zip(products, inputs.idle, strict=True):
             # So great a penalty leaves an input's slope at zero.
             own[idle, idle] = 1e40 * (1 + own[idle, idle])
-        if self._loss is None:
-            _, equations, slopes = self._ridge(design, products, self._penalty)
-            predictions = design.times(slopes)
-            misses = predictions - self._truth
-        else:
-            equations = self._equations(design, products, 1.0)
-            slopes = np.pad(self._slopes[..., known], ((0, 0), (0, 0), (0, design.width - count)))
-            slopes = descend(design, self._loss, self._weights, equations, slopes, _STEPS)
-            links = design.times(slopes)
-            predictions, misses = self._loss.predictions(links), self._loss(links)[1]
+        start = np.pad(self._slopes[..., known], ((0, 0), (0, 0), (0, design.width - count)))
+        equations, slopes = self._solve(design, products, start, _STEPS)
+        links = design.times(slopes)
+        predictions = self._loss.predictions(links) if self._loss else links
+        misses = self._misses(links)
         importance = self._importance(inputs, equations[-1], slopes[-1], misses[-1], members)
         return [
             (self._origin + self._unit * own[:, rows].T, importance)
             for own, rows in zip(predictions, self._tests, strict=True)
         ]
 
-    def _equations(self, design: Design, products: Floats, penalty: float) -> list[Equations]:
-        return list(map(Equations, products, penalty * self._penalties(design)))
+    def _misses(self, links: Floats) -> Floats:
+        """The slope of each row's loss in its links."""
+        return self._loss(links)[1] if self._loss else links - self._truth
 
-    def _penalties(self, design: Design) -> Floats:
-        """[fold, input]: as if inputs were standardised, and none on the intercept."""
-        penalties = design.variances * self._strengths[:, None]
-        penalties[:, 0] = 0
-        return penalties
+    def _solve(
+        self, design: Design, products: Floats, start: Floats, steps: int
+    ) -> tuple[list[Equations], Floats]:
+        """Each fold's equations, and its slopes."""
+        if self._loss is None:
+            return self._ridge(design, products)
+        penalties = self._standard_penalties(design)
+        if self.model.power:
+            penalties *= self._rows[:, None] * self.model.estimator[-1].alpha
+        equations = list(map(Equations, products, penalties))
+        return equations, descend(design, self._loss, self._weights, equations, start, steps)
 
-    def _ridge(
-        self, design: Design, products: Floats, start: int
-    ) -> tuple[int, list[Equations], Floats]:
+    def _standard_penalties(self, design: Design) -> Floats:
+        """[fold, input]: those of 1 on standardised inputs, and none on the intercept."""
+        return design.variances * (np.arange(design.width) > 0)
+
+    def _ridge(self, design: Design, products: Floats) -> tuple[list[Equations], Floats]:
         """Walk among the penalties while generalised cross-validation improves, and then solve."""
-        penalties, rows = self._penalties(design), self._rows[-1]
+        mean_weights = self._weights.sum(axis=1) / self._rows
+        penalties = self._standard_penalties(design) * mean_weights[:, None]
         right = design.transposed_times(self._weights[:, None] * self._truth)
         total = float(self._weights[-1] @ np.square(self._truth[0]))
 
@@ -216,17 +227,15 @@ class LinearScorer(Scorer):
             last = Equations(products[-1], RIDGE_PENALTIES[place] * penalties[-1])
             slopes = last.solve(right[-1])
             squares = total - np.vdot(slopes, right[-1] + last.penalties * slopes)
-            return squares / max(rows - last.freedom.sum(), 1e-3) ** 2, last
+            return squares / max(self._rows[-1] - last.freedom.sum(), 1e-3) ** 2, last
 
-        best = start
+        best = len(RIDGE_PENALTIES) // 2
         for way in (-1, 1):
             while 0 <= best + way < len(RIDGE_PENALTIES) and tried(best + way)[0] < tried(best)[0]:
                 best += way
-            if best != start:
-                break
         others = map(Equations, products[:-1], RIDGE_PENALTIES[best] * penalties)
         equations = [*others, tried(best)[1]]
-        return best, equations, np.array(list(map(Equations.solve, equations, right)))
+        return equations, np.array(list(map(Equations.solve, equations, right)))
 
     def _importance(
         self, inputs: _Inputs, equations: Equations, slopes: Floats, misses: Floats, members: int
@@ -238,6 +247,64 @@ class LinearScorer(Scorer):
         chance = noise * np.add.reduceat(equations.freedom * ~inputs.idle[-1], starts[:-1])
         credit = np.maximum(losses - chance, _LEAST_CREDIT * losses)[1:]
         return np.bincount(inputs.owners, credit, members) / (credit.sum() or 1.0)
+
+
+class AdditiveScorer(LinearScorer):
+    """The same for the additive model. Knots come from all rows, and each fold smooths its own."""
+
+    name, most_numbers = "additive", 60
+
+    @staticmethod
+    def _term(values: Floats, *, is_feature: bool) -> Term:
+        basis = basis_of(values, is_table=False)
+        columns = np.ascontiguousarray(basis(values).T) if basis.width else 0 * values[None]
+        places = np.zeros(columns.shape, np.uint8)
+        return Term(places, columns, len(columns))
+
+    def _solve(
+        self, design: Design, products: Floats, start: Floats, steps: int
+    ) -> tuple[list[Equations], Floats]:
+        links, weights = design.times(start), self._weights[:, None]
+        curvature, misses = self._curvature * (weights > 0), weights * self._misses(links)
+        right = design.transposed_times(curvature * links - misses)
+        noises = np.square(misses).sum(axis=(1, 2)) / curvature.sum(axis=(1, 2))
+        folds = design.variances, products, right, noises, self._weights
+        equations = [self._smoothed(design, *each) for each in zip(*folds, strict=True)]
+        if self._loss is None:
+            return equations, np.array(list(map(Equations.solve, equations, right)))
+        return equations, descend(design, self._loss, self._weights, equations, start, steps)
+
+    def _smoothed(
+        self,
+        design: Design,
+        variances: Floats,
+        products: Floats,
+        right: Floats,
+        noise: float,
+        weights: Floats,
+    ) -> Equations:
+        """One fold's equations, with penalties that are chosen as the model chooses them."""
+        # A curve's first input is its trend, and the rest share a penalty. A level has its own.
+        is_first = np.isin(np.arange(design.width), design.starts)
+        is_bend = design.is_dense & ~is_first
+        parts = np.cumsum(~(is_bend & np.roll(is_bend, 1))[1:]) - 1
+        scales, mass = np.where(design.is_dense, 1.0, variances)[1:], products[0, 0]
+        loss = AdditiveLoss(self.data.class_count, self.model.power or 0.0)
+        dispersion = 1.0 if loss.classes else noise
+        equations = Equations(products, np.r_[0, 0.01 * mass * scales])
+        for _ in range(_SMOOTHINGS):
+            slopes = equations.solve(right)
+            if self._loss is None:
+                explained = np.vdot(slopes, right + equations.penalties * slopes)
+                left = max(1 - explained / (weights @ np.square(self._truth[0]) + 1e-300), 1e-5)
+                dispersion = (
+                    noise * left / max(1 - equations.freedom.sum() / np.count_nonzero(weights), 0.1)
+                )
+            sizes = scales * np.square(slopes).sum(axis=0)[1:]
+            used = len(slopes) * equations.freedom[1:]
+            penalties = next_penalties(parts, sizes, used, mass, dispersion + 1e-200, loss)
+            equations = Equations(products, np.r_[0, penalties * scales])
+        return equations
 
 
 def _parts_of(splits: Sequence[Split], rows: int) -> tuple[Indices, Floats]:
@@ -257,10 +324,15 @@ class _Encoder:
     """
 
     def __init__(
-        self, data: Dataset, order: Indices, splits: Sequence[Split], folds: Sequence[Fold]
+        self,
+        data: Dataset,
+        order: Indices,
+        splits: Sequence[Split],
+        folds: Sequence[Fold],
+        term: Callable[..., Term],
     ) -> None:
         self._data, self._order, self._splits, self._folds = data, order, splits, folds
-        self._levels = KeyLevels(data)
+        self._levels, self._term = KeyLevels(data), term
         self._most = 2 * len(data.usable) + max(_CACHED_CELLS // len(data), 100)
         self._known: dict[Formula, list[tuple[Term, int]]] = {}
 
@@ -271,14 +343,14 @@ class _Encoder:
     def _terms(self, formula: Formula) -> list[tuple[Term, int]]:
         if learns(formula):
             return [
-                (Term.of_numbers(_centred(values[self._order])), fold)
+                (self._term(_centred(values[self._order]), is_feature=False), fold)
                 for fold in range(len(self._folds))
                 for values in self._learnt(formula, fold)
             ]
         if kind_of(formula, self._data.kinds) is Kind.CATEGORY:
             return [(_one_hot(self._levels.of(formula)[self._order]), -1)]
         values = Evaluator(self._data.columns)(formula)[self._order]
-        return [(Term.of_numbers(_centred(values), is_clipped=isinstance(formula, Call)), -1)]
+        return [(self._term(_centred(values), is_feature=isinstance(formula, Call)), -1)]
 
     def _learnt(self, formula: Formula, fold: int) -> Floats:
         """[input, row], as `Scorer` would give them to this fold."""

@@ -30,7 +30,7 @@ from featwright.knowledge.rules.signatures import remember
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
-from featwright.search.linear_scorer import LinearScorer
+from featwright.search.linear_scorer import AdditiveScorer, LinearScorer
 from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.monitor import Monitor
@@ -297,7 +297,8 @@ class Problem:
             # A window that tells one week from another gains much on the fitted rows alone.
             booster = replace(model.estimator, leaves=_LEAVES_WITH_WINDOWS, held_out=True)
             model = replace(model, estimator=booster)
-        kind = LinearScorer if cheap and LinearScorer.suits(self.data, splits, model) else Scorer
+        kinds = (LinearScorer, AdditiveScorer) if cheap else ()
+        kind = next((each for each in kinds if each.suits(self.data, splits, model)), Scorer)
         return kind(self.data, splits, model, self.metric, self.folds, self.n_jobs)
 
 

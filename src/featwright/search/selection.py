@@ -10,7 +10,7 @@ from featwright.formulas import Column, Formula, operator_names, walk
 from featwright.search import thresholds
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Space
-from featwright.search.scorer import FeatureSet, Trial, paired_error
+from featwright.search.scorer import FeatureSet, Scorer, Trial, paired_error
 
 MAX_SETS = 12
 
@@ -23,11 +23,18 @@ class Selection:
         settled: Features that have earned their place already, and are not pruned.
     """
 
-    def __init__(self, problem: Problem, monitor: Monitor) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        monitor: Monitor,
+        scorer: Scorer | None = None,
+        trials: Iterable[Trial] = (),
+    ) -> None:
+        """A strategy may bring its own `scorer`, and `trials` that this has scored already."""
         self.problem, self.space = problem, problem.space
         folds = 2 if len(problem.data) > problem.effort.three_fold_rows else 3
-        self.scorer, self.monitor = problem.scorer(folds), monitor
-        self._trials: dict[FeatureSet, Trial] = {}
+        self.scorer, self.monitor = scorer or problem.scorer(folds), monitor
+        self._trials = {trial.feature_set: trial for trial in trials}
         self.losses: dict[Formula, float] = {}
         self.settled: Collection[Formula] = ()
         self.baseline = self.best = self.attempt([FeatureSet()])[0]
@@ -133,10 +140,10 @@ class Selection:
                 self.consider(trials)
                 chosen = max(trials, key=self.score).feature_set
 
-    def prune(self) -> None:
-        """Keep the features that the score clearly loses without."""
+    def prune(self, stays: Callable[[Formula, Trial, Trial], bool] | None = None) -> None:
+        """Keep the features that the score clearly loses without, or those that `stays` keeps."""
         suspects = [each for each in self.best.feature_set.features if each not in self.settled]
-        self.best = self._eliminate(self.best, suspects, self._clearly_helps)
+        self.best = self._eliminate(self.best, suspects, stays or self._clearly_helps)
 
     def drop_together(self, features: Collection[Formula], errors: float) -> None:
         """Take all of these out, unless they pay for a table, by this many standard errors."""

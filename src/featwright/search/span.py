@@ -6,6 +6,7 @@ import numpy as np
 
 from featwright.formulas import Evaluator, Formula, uses_target
 from featwright.kinds import Floats
+from featwright.knowledge.rules.signatures import remember
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
@@ -26,7 +27,7 @@ class Span:
             whole = np.square(block).sum()
             own = whole - np.square(self._basis.T @ block).sum()
             least = thresholds.OWN_OF_A_MEAN if uses_target(formula) else thresholds.OWN_OF_A_LINE
-            self._verdicts[formula] = bool(own <= least * whole)
+            remember(self._verdicts, formula, bool(own <= least * whole))
         return self._verdicts[formula]
 
     def _block(self, formula: Formula) -> Floats:

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from papers.fetch.small_tables import environment_of, product_table
@@ -14,29 +12,26 @@ A, B, C, D = COLUMNS = [Column(name) for name in NAMES]
 FEATURES = [parse(each) for each in ("a * b", "c * d", "a / c", "c / a", "log(d)", "b + d")]
 
 
-def trials_where(score):
-    rng, trials = np.random.default_rng(0), {}
-    for _ in range(200):
+def critic_where(score, tables=200):
+    rng, critic = np.random.default_rng(0), Critic(NAMES)
+    for _ in range(tables):
         features = tuple(each for each in FEATURES if rng.random() < 0.5)
         table = FeatureSet(features, frozenset(name for name in NAMES if rng.random() < 0.3))
-        trials[table] = SimpleNamespace(score=score(table))
-    return trials
+        critic.note(table, score(table))
+    critic.learn()
+    return critic
 
 
 @pytest.fixture(scope="module")
 def critic():
     """a * b helps, a / c helps half as much, and the column d harms."""
-    critic = Critic(NAMES)
-    critic.learn(
-        trials_where(
-            lambda t: (
-                (FEATURES[0] in t.features)
-                + 0.5 * (FEATURES[2] in t.features)
-                + 0.5 * ("d" in t.dropped)
-            )
+    return critic_where(
+        lambda t: (
+            (FEATURES[0] in t.features)
+            + 0.5 * (FEATURES[2] in t.features)
+            + 0.5 * ("d" in t.dropped)
         )
     )
-    return critic
 
 
 def test_members_that_are_only_ever_scored_together_are_told_apart(critic):
@@ -57,8 +52,7 @@ def test_an_action_is_expected_to_give_the_worth_of_what_it_makes_or_removes(cri
 
 @pytest.mark.parametrize("score", [0.5, -np.inf])
 def test_equal_scores_credit_nothing(score):
-    critic = Critic(NAMES)
-    critic.learn(trials_where(lambda _: score))
+    critic = critic_where(lambda _: score)
     assert {critic.worth(each) for each in FEATURES} == {0}
 
 
@@ -68,6 +62,13 @@ def test_a_feature_that_found_no_room_is_neither_praised_nor_blamed():
     actions = [Action(x0, OPERATORS["multiply"], x1, 1.0), Action(x2, OPERATORS["square"], x2)]
     table = environment.step(environment.start, actions)
     environment.evaluate([table.feature_set])
-    environment.critic.learn(environment.trials)
+    environment.critic.learn()
     made, crowded_out = environment.effects(actions, environment.start, table)
     assert made > 0 and np.isnan(crowded_out)
+
+
+def test_old_tables_are_forgotten(monkeypatch):
+    monkeypatch.setattr("featwright.papers.fetch.critic.REMEMBERED", 50)
+    signs = iter([9] * 200 + [-1] * 100)
+    critic = critic_where(lambda table: next(signs) * (FEATURES[0] in table.features), tables=300)
+    assert min(FEATURES, key=critic.worth) == FEATURES[0]

@@ -18,7 +18,7 @@ WEIGHTS = Policy.untrained(3).weights
 SAMPLES = {n: Path(__file__).parent / f"policy_v{n}.safetensors.gz" for n in (1, 2)}
 
 
-def saved(weights=WEIGHTS, kind="FETCH policy", version=2):
+def saved(weights=WEIGHTS, kind="FETCH policy", version=3):
     header = json.dumps({"kind": kind, "version": version, "metadata": {}})
     return lambda path: safetensors.numpy.save_file(weights, path, {"featwright": header})
 
@@ -37,12 +37,13 @@ def fixed_state():
 
 
 def informed_state():
-    """The same, where the first two columns are known to be akin, and deleting to be bad."""
+    """The same, where the first two columns are akin, and each action has an estimate."""
     state = fixed_state()
     state.observation.concepts[:2, :3] = state.observation.kinship[:4, :2, :2] = 1
     credit = np.zeros_like(state.prior)
     credit[:, -1] = -1
-    return state._replace(credit=credit)
+    gains = np.arange(2.0 * credit.size).reshape(2, *credit.shape) % 5
+    return state._replace(credit=credit, gains=gains * (state.prior > -1e6))
 
 
 def promise_of(policy, seen):
@@ -93,7 +94,7 @@ def test_the_shipped_policy_is_small_and_says_how_it_was_trained():
         (lambda path: safetensors.numpy.save_file(WEIGHTS, path), "not a FETCH policy saved by"),
         (saved({n: w for n, w in WEIGHTS.items() if "credit" not in n}), "needs 'decoder.credit"),
         (saved(kind="SMART agent"), "holds a SMART agent"),
-        (saved(version=3), "format 3"),
+        (saved(version=4), "format 4"),
         (saved(WEIGHTS | {"traits.bias": np.zeros(3)}), "needs 'traits.bias'"),
         (saved(WEIGHTS | {"traits.bias": np.full(64, np.nan)}), "not finite"),
     ],

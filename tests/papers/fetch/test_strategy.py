@@ -73,7 +73,9 @@ def test_a_seed_repeats_with_any_number_of_jobs():
 
 def test_random_search_keeps_to_the_limits_and_needs_no_jax(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
-    search = quick_search(strategy=RandomSearch(4, 4), max_features=3, max_order=2, drop=False)
+    search = quick_search(
+        strategy=RandomSearch(4, 4, "paper"), max_features=3, max_order=2, drop=False
+    )
     search.fit(*product_table())
     assert 0 < len(search.features_) <= 3 and not search.dropped_
     assert max(depth(parse(formula)) for formula in search.features_["formula"]) <= 2
@@ -81,8 +83,27 @@ def test_random_search_keeps_to_the_limits_and_needs_no_jax(monkeypatch):
     assert 8 < len(search.history_) <= 1 + 4 * 4 * 2
 
 
+def test_one_pass_finds_a_product_without_jax(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    search = quick_search(model="linear", strategy=Fetch(epochs=0, workers=2), max_order=1)
+    assert "x0 * x1" in search.fit(*product_table(400, 12)).features_["formula"].tolist()
+    assert search.agent_.to_bytes() == shipped_policy().to_bytes()
+
+
+def test_the_first_update_keeps_what_a_trained_policy_knew():
+    pytest.importorskip("jax")
+    X, y = product_table(400, 8)
+    environment = environment_of(X, y)
+    state = environment.state(environment.start)
+    after = quick_search(strategy=Fetch(1, WORKERS), max_order=1).fit(X, y).agent_
+    old, new = (each.log_probabilities(state) for each in (shipped_policy(), after))
+    assert 0 < (np.exp(old) * (old - new)).sum(axis=(1, 2)).mean() < 0.1
+
+
 def test_effort_sets_the_epochs():
-    search = quick_search(strategy=RandomSearch(workers=1), max_order=1, effort="quick")
+    search = quick_search(
+        strategy=RandomSearch(workers=1, protocol="paper"), max_order=1, effort="quick"
+    )
     assert len(search.fit(*product_table()).history_) == 1 + 2
 
 
@@ -106,7 +127,15 @@ def test_fetch_without_jax_says_how_to_install_it(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"epochs": 0}, {"workers": 1.5}, {"discount": 2}, {"entropy": "a"}, {"policy": 3}]
+    "setting",
+    [
+        {"epochs": -1},
+        {"protocol": "old"},
+        {"workers": 1.5},
+        {"discount": 2},
+        {"entropy": "a"},
+        {"policy": 3},
+    ],
 )
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
@@ -155,3 +184,18 @@ def test_entropy_draws_a_policy_towards_blind_choice():
         return (np.exp(every) * (every - state.prior)).sum()
 
     assert divergence_after(0.05) < 0.99 * divergence_after(0.0)
+
+
+def test_entropy_leaves_a_policy_alone_at_its_anchor():
+    policy, environment = shipped_policy(), environment_of(*product_table(), max_order=1)
+    epoch = run_episodes(environment, policy, WORKERS, np.random.default_rng(0))
+    anchored, blind = (
+        epoch.experience(np.zeros((1, WORKERS)), environment, anchor)[0]
+        for anchor in (policy, None)
+    )
+
+    def loss(batch):
+        idle = batch._replace(advantages=np.zeros_like(batch.advantages))
+        return ppo_loss(np, policy.weights, idle, 0.2, 1.0)
+
+    assert abs(loss(anchored)) < 1e-5 and loss(blind) > 0.1

@@ -6,10 +6,11 @@ from papers.fetch.small_tables import problem_of, product_table
 
 from featwright.cli import main
 from featwright.errors import InputError
-from featwright.papers.fetch.actions import Selector
-from featwright.papers.fetch.policy import Policy
+from featwright.papers.fetch.actions import Selector, moves_of
+from featwright.papers.fetch.policy import Policy, shipped_policy
 from featwright.papers.pretraining.corpus import draw_problem, find_manifest, read_corpus
-from featwright.papers.pretraining.fetch import FetchPretrainer, teach
+from featwright.papers.pretraining.fetch import FetchPretrainer
+from featwright.papers.pretraining.teacher import teach
 from featwright.papers.pretraining.trainer import PretrainingSettings
 
 SMALL = ["--lessons=1", "--steps=30", "--epochs=2", "--tables=1", "--generated=0", "-j1"]
@@ -23,9 +24,9 @@ def folder(tmp_path):
     return tmp_path / "tables"
 
 
-def pretrain(folder, output):
+def pretrain(folder, output, *options):
     with pytest.raises(SystemExit) as stop:
-        main(["pretrain", str(folder), "-o", str(output), *SMALL])
+        main(["pretrain", str(folder), "-o", str(output), *SMALL, *options])
     return stop.value.code
 
 
@@ -52,6 +53,15 @@ def test_a_stopped_run_resumes_and_ends_as_an_unbroken_one(folder, tmp_path, mon
     assert {path.name for path in tmp_path.iterdir()} == {"tables", "unbroken", "resumed"}
 
 
+def test_training_can_go_on_from_a_policy(folder, tmp_path):
+    pytest.importorskip("jax")
+    (folder / "manifest.json").write_text('{"a.csv": "price"}')
+    pretrain(folder, tmp_path / "same", "--start=shipped", "--lessons=0", "--epochs=0")
+    same = Policy.load(tmp_path / "same")
+    np.testing.assert_equal(same.weights, shipped_policy().weights)
+    assert same.trained_with["start"] == shipped_policy().trained_with
+
+
 def test_one_update_sums_the_experience_of_every_table_drawn(tmp_path, monkeypatch):
     pytest.importorskip("jax")
     updates = []
@@ -64,6 +74,29 @@ def test_one_update_sums_the_experience_of_every_table_drawn(tmp_path, monkeypat
     FetchPretrainer(corpus, settings, tmp_path, lambda *_: None).run()
     totals = [sum(batch.shares.sum() for batch in batches) for batches in updates]
     assert totals == pytest.approx([3] * 4)
+
+
+def test_tracked_tables_are_never_trained_on(tmp_path, monkeypatch):
+    pytest.importorskip("jax")
+    monkeypatch.setattr("featwright.papers.fetch.ppo.PPOLearner.reinforce", lambda *_, **__: None)
+    corpus = {f"table {rows}": problem_of(*product_table(rows, 3)) for rows in range(200, 207)}
+    settings = PretrainingSettings(lessons=0, epochs=1, tables=1, workers=2, generated=0)
+    trainer, rng = (
+        FetchPretrainer(corpus, settings, tmp_path, lambda *_: None),
+        np.random.default_rng(0),
+    )
+    drawn = {f"table {len(trainer._problem(999, 3, ['linear'], rng).data)}" for _ in range(60)}
+    assert len(trainer.tracked) == 1 and drawn == corpus.keys() - trainer.tracked
+    (record,) = trainer.run().curve
+    assert trainer._track() == {name: record[name] for name in ("tracked_reward", "tracked_cut")}
+
+
+def test_the_teacher_straightens_a_curve_for_a_linear_model():
+    X, y = product_table(600, 4)
+    problem = problem_of(X, X["x2"] ** 3 + 0.3 * y, model="linear")
+    actions = teach(problem, np.random.default_rng(0))[0].actions
+    move = moves_of(problem.space)[actions[2].sum(axis=1).argmax()]
+    assert move.name == "cube"
 
 
 def test_generated_tables_need_no_corpus_and_cover_both_tasks():

@@ -18,7 +18,7 @@ UNARY = ("abs", "square", "inverse", "log", "sqrt", "cube")
 BINARY = ("add", "subtract", "multiply", "divide")
 PAPER_OPERATORS = (*UNARY, *BINARY, "cross", "bin")
 
-_BINS = 5
+BINS = 5
 _MAX_KEY_LEVELS = 30
 _MAX_NEW_BLANKS = 0.1
 
@@ -72,7 +72,7 @@ def feature_of(
     if operator.name != "bin":
         operands = [member, partner] if arity(operator) == 2 else [member]
         return cache.space.plainest(call(operator, *operands))
-    edges = np.nanquantile(cache.values(member), np.arange(1, _BINS) / _BINS)
+    edges = np.nanquantile(cache.values(member), np.arange(1, BINS) / BINS)
     return call(operator, member, *rounded_edges(edges, np.ptp(edges)))
 
 
@@ -87,9 +87,8 @@ class MemberSummary(NamedTuple):
 
 
 def summarise_member(cache: FormulaCache, moves: Sequence[Move], member: Formula) -> MemberSummary:
-    kind, values = cache.kind(member), cache.values(member)
-    if kind is Kind.CATEGORY:
-        values = cache.codes(member).astype(np.float64)
+    kind = cache.kind(member)
+    values = cache.codes(member).astype(float) if kind is Kind.CATEGORY else cache.values(member)
     distinct = np.unique(values)
     # Any other number must be binned before it is crossed.
     is_whole = len(distinct) <= _MAX_KEY_LEVELS and not (distinct % 1 > 0).any()
@@ -102,7 +101,7 @@ def summarise_member(cache: FormulaCache, moves: Sequence[Move], member: Formula
 def _changes(operator: Operator, values: Floats, levels: int) -> bool:
     """Whether a unary operator is defined on most rows, and tells anything new."""
     if operator.name == "bin":
-        return levels > 2 * _BINS
+        return levels > 2 * BINS
     result = apply_to_arrays(operator, values)
     if result is None:
         return True

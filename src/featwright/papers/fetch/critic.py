@@ -5,7 +5,6 @@ But the tables of a search overlap, and a regression over all of them tells thei
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import islice
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,11 +13,12 @@ from scipy.sparse.linalg import lsqr
 from featwright.formulas import Call, Constant, Formula, Operator
 from featwright.kinds import Singles
 from featwright.papers.fetch.actions import Move, Selector, arity
-from featwright.search.scorer import FeatureSet, Trial
+from featwright.search.scorer import FeatureSet
 
 # The size of a term sets how much evidence it needs: the smaller, the more.
 _COLUMN, _FEATURE, _SHARED, _INTERCEPT = 1.0, 0.5, 0.2, 30.0
 _DAMPING, _ITERATIONS = 3.0, 40
+REMEMBERED = 1000
 _ANY_TABLE, _ANY_FEATURE = "table", "feature"
 
 
@@ -35,20 +35,30 @@ def _terms(member: Formula) -> dict[Hashable, float]:
 
 
 class Critic:
-    """A ridge regression of each table's score on its members, in standard deviations of score."""
+    """A ridge regression of each table's gain on its members, in standard deviations of gain."""
 
     def __init__(self, columns: Sequence[str]) -> None:
         self._columns = columns
+        self._slopes: dict[Hashable, float] = {}
+        self._made_from: dict[Formula, list[tuple[Operator, Formula, float]]] = {}
+        self._start_from([])
+
+    def _start_from(self, tables: list[tuple[FeatureSet, float]]) -> None:
+        self._tables = tables
         self._places: dict[Hashable, int] = {}
         self._cells: tuple[list[float], list[int], list[int]] = [], [], []
         self._scores: list[float] = []
-        self._slopes: dict[Hashable, float] = {}
-        self._made_from: dict[Formula, list[tuple[Operator, Formula, float]]] = {}
 
-    def learn(self, trials: Mapping[FeatureSet, Trial]) -> None:
-        """Fit the regression again. `trials` begins with those of the last call."""
-        for feature_set, trial in islice(trials.items(), len(self._scores), None):
-            self._add(map(_terms, feature_set.members(self._columns)), trial.score)
+    def note(self, feature_set: FeatureSet, gain: float) -> None:
+        """Remember a table's score. The oldest are forgotten, so that memory does not grow."""
+        self._tables.append((feature_set, gain))
+        if len(self._tables) > 2 * REMEMBERED:
+            self._start_from(self._tables[-REMEMBERED:])
+
+    def learn(self) -> None:
+        """Fit the regression again."""
+        for feature_set, gain in self._tables[len(self._scores) :]:
+            self._add(map(_terms, feature_set.members(self._columns)), gain)
         scores, (sizes, rows, places) = np.array(self._scores), self._cells
         scored = np.isfinite(scores)
         if not scored.any() or not np.ptp(scores[scored]):

@@ -1,14 +1,15 @@
 """FETCH's Markov decision process (Appendix A.1): a step acts on every member of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import compress
+from itertools import compress, islice
+from typing import Any
 
 import numpy as np
 
-from featwright.formulas import Call, Column, Formula, Operator, depth
-from featwright.kinds import Floats, Kind, Singles
+from featwright.formulas import Call, Column, Formula, Operator, depth, group_codes, kind_of
+from featwright.kinds import Floats, Indices, Kind, Singles
 from featwright.papers.fetch.actions import (
     Action,
     ActionMask,
@@ -18,19 +19,31 @@ from featwright.papers.fetch.actions import (
     summarise_member,
 )
 from featwright.papers.fetch.critic import Critic
-from featwright.papers.fetch.state import WIDTHS, State, blind_prior, graph_context, observe
+from featwright.papers.fetch.gains import line_gains
+from featwright.papers.fetch.standings import Standings
+from featwright.papers.fetch.state import (
+    FORBIDDEN,
+    WIDTHS,
+    State,
+    blind_prior,
+    graph_context,
+    observe,
+)
+from featwright.search.dataset import learns
+from featwright.search.linear_scorer import KeyLevels
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
-from featwright.search.scorer import FeatureSet, Trial
+from featwright.search.scorer import FeatureSet, Scorer, Trial
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.operands import divides_by_noise, own_signal
 from featwright.search.screening.picking import CurvePicker
-from featwright.search.screening.residuals import residual_views, target_view
+from featwright.search.screening.residuals import MODEL, residual_views, target_view
 
 MAX_MEMBERS = WIDTHS[-1]
 STATE_ROWS = 2048
 # Thousands of states share the same members.
-_CACHED_MEMBERS, _CACHED_FEATURES = 2000, 4000
+_CACHED_MEMBERS, _CACHED_FEATURES, _CACHED_TRIALS = 2000, 4000, 2000
+_FOLDS = 5
 # Of about the size of the other inputs. At twice this, a policy stops reading the table.
 _CREDIT_SCALE = 5.0
 
@@ -43,13 +56,37 @@ class EpisodeTable:
     terminated: frozenset[Formula] = frozenset()
 
 
+class _MemberCache(FormulaCache):
+    """Numbers the levels of a cross without spelling them, which would take most of a state."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._levels = KeyLevels(problem.data)
+        self._kind = lru_cache(_CACHED_MEMBERS)(partial(kind_of, kinds=problem.data.kinds))
+
+    def kind(self, formula: Formula) -> Kind:
+        return self._kind(formula)
+
+    def codes(self, *parts: Formula) -> Indices:
+        if parts not in self._codes and not parts[1:] and self._is_plain_text(parts[0]):
+            self._codes[parts] = group_codes([self._levels.of(parts[0]) + 1])
+        return super().codes(*parts)
+
+    def _is_text(self, formula: Formula) -> bool:
+        return self.kind(formula) is Kind.CATEGORY
+
+    def _is_plain_text(self, formula: Formula) -> bool:
+        return self._is_text(formula) and not learns(formula)
+
+
 class FetchEnvironment:
     """Episodes start from the columns and the user's formulas, and last `max_order` (K) steps.
 
     The model is scored on all of the problem's rows. States describe a sample of STATE_ROWS.
 
     Attributes:
-        trials: Every feature set that has been scored.
+        trials: The feature sets that have been scored on the present folds.
+        standings: The best of those scored on any folds.
         searched: The operators of all valid actions so far.
     """
 
@@ -57,14 +94,15 @@ class FetchEnvironment:
         self.problem, self.space, self.monitor = problem, problem.space, monitor
         self.moves = moves_of(self.space)
         self.trials: dict[FeatureSet, Trial] = {}
-        self.critic = Critic(problem.data.usable)
+        self.critic, self.standings = Critic(problem.data.usable), Standings()
         self.searched: frozenset[str] | None = None
-        self._scorer = problem.scorer(5, cheap=True)
+        self._scorer = problem.scorer(_FOLDS, cheap=True)
+        self._dealt = 0
         tested = self._scorer.tested
         drawn = np.random.default_rng(problem.seed).permutation(len(tested))[:STATE_ROWS]
-        rows, first = np.unique(tested[drawn], return_index=True)
+        self._rows, first = np.unique(tested[drawn], return_index=True)
         self._sample = drawn[first]
-        self.cache = FormulaCache(replace(problem, data=problem.data.take(rows)))
+        self.cache = _MemberCache(replace(problem, data=problem.data.take(self._rows)))
         self._summary = lru_cache(_CACHED_MEMBERS)(
             partial(summarise_member, self.cache, self.moves)
         )
@@ -81,13 +119,41 @@ class FetchEnvironment:
         self.evaluate([FeatureSet()])
         return EpisodeTable(given if self.evaluate([given]) else FeatureSet())
 
+    @property
+    def can_deal(self) -> bool:
+        """Whether there are other folds to be had. Time, or the user's splitter, fixes them."""
+        return self.problem.data.times is None and not self.problem.folds.has_splitter
+
+    def fresh_scorer(self, ahead: int = 1) -> Scorer:
+        """A scorer on the folds that are this many dealings ahead of the present ones."""
+        if not self.can_deal:
+            return self._scorer
+        rng = np.random.default_rng([self.problem.seed, self._dealt + ahead])
+        folds = replace(self.problem.folds, seed=int(rng.integers(2**31)))
+        return replace(self.problem, folds=folds).scorer(_FOLDS, cheap=True)
+
+    def next_epoch(self, *, deal: bool) -> bool:
+        """Deal the folds afresh, or keep them. False if time ran out."""
+        starts = [FeatureSet(), self.start.feature_set]
+        if deal and self.can_deal:
+            self._scorer, self.trials = self.fresh_scorer(), {}
+            self._dealt += 1
+            places = np.zeros(len(self.problem.data), np.intp)
+            places[self._scorer.tested] = np.arange(len(self._scorer.tested))
+            self._sample = places[self._rows]
+        elif len(self.trials) > _CACHED_TRIALS:
+            self.trials = {each: self.trials[each] for each in starts}
+        return self.evaluate(starts)
+
     def state(self, table: EpisodeTable) -> State:
         members, residuals = self.members(table), self.residuals(table)
+        values, prior = self.values(table), self.prior(table)
         signal = own_signal(self.cache, members, residuals)
         context = graph_context(self.space.understanding, members)
-        observation = observe(self.values(table), signal, residuals, self.moves, context)
+        observation = observe(values, signal, residuals, self.moves, context)
         credit = _CREDIT_SCALE * self.critic.expected(members, self.moves)
-        return State(observation, self._roles(table, members), self.prior(table), credit)
+        gains = np.log1p(self.gains(table, values, residuals, prior > FORBIDDEN))
+        return State(observation, self._roles(table, members), prior, credit, gains)
 
     def step(self, table: EpisodeTable, actions: Sequence[Action]) -> EpisodeTable:
         """Line 8 of Algorithm 1. Of too many features, the least preferred are not made."""
@@ -99,7 +165,7 @@ class FetchEnvironment:
         kept = self._ranked(table, [f for f in table.feature_set.features if f not in deleted])
         most = self.space.max_features
         # Up to half of the places go to new features, or a full table could reach no higher order.
-        made = self._new_features(actions, members)[: max(most - len(kept), (most + 1) // 2)]
+        made = islice(self._new_features(actions, members), max(most - len(kept), (most + 1) // 2))
         features = _in_order([*made, *kept][:most])
         dropped = {member.name for member in deleted if type(member) is Column}
         feature_set = FeatureSet(features, table.feature_set.dropped | dropped)
@@ -111,8 +177,11 @@ class FetchEnvironment:
         trials = self.monitor.evaluate(self._scorer, new)
         for trial in trials:
             # A long search meets thousands of tables, and a state needs only its own rows.
-            kept = trial.predictions[self._sample]
-            self.trials[trial.feature_set] = replace(trial, predictions=kept)
+            kept = replace(trial, predictions=trial.predictions[self._sample])
+            self.trials[trial.feature_set] = kept
+            baseline = self.trials[FeatureSet()]
+            self.critic.note(trial.feature_set, trial.score - baseline.score)
+            self.standings.add(kept, baseline)
         return len(trials) == len(new)
 
     def reward(self, before: EpisodeTable, after: EpisodeTable) -> float:
@@ -137,6 +206,8 @@ class FetchEnvironment:
     def members(self, table: EpisodeTable) -> list[Formula]:
         """The members that act: all, or in a very wide table the most important to the model."""
         members = self._all_members(table)
+        if len(members) <= MAX_MEMBERS:
+            return list(members)
         chosen = set(self._ranked(table, members)[:MAX_MEMBERS])
         return [member for member in members if member in chosen]
 
@@ -154,6 +225,23 @@ class FetchEnvironment:
         return residual_views(
             self.cache, self.members(table), np.arange(self.cache.rows), predictions
         )
+
+    def gains(
+        self, table: EpisodeTable, values: Singles, residuals: Singles, valid: Any
+    ) -> Singles:
+        """The `line_gains` of the valid actions, given this table's `values` and `residuals`."""
+        members, cache = self.members(table), self.cache
+        is_text = np.array([self._summary(each).kind is Kind.CATEGORY for each in members])
+        ranks = np.array(list(map(cache.positions, members))) / cache.segments
+        numbers = np.where(is_text[:, None], np.float32(0), values)
+        return line_gains(numbers, ranks, self.keys(table), residuals[MODEL], self.moves, valid)
+
+    def keys(self, table: EpisodeTable) -> dict[int, Indices]:
+        """The codes of each member that may be crossed, by its place."""
+        members = enumerate(self.members(table))
+        return {
+            place: self.cache.codes(each) for place, each in members if self._summary(each).is_key
+        }
 
     def prior(self, table: EpisodeTable) -> Singles:
         """As in `State`."""
@@ -184,7 +272,9 @@ class FetchEnvironment:
         ]
         return np.array(roles, dtype=np.float32)
 
-    def _new_features(self, actions: Sequence[Action], members: Sequence[Formula]) -> list[Formula]:
+    def _new_features(
+        self, actions: Sequence[Action], members: Sequence[Formula]
+    ) -> Iterator[Call]:
         made = dict.fromkeys(
             self._feature_of(action.move, action.member, action.partner)
             for action in sorted(actions, key=lambda action: -action.preference)
@@ -192,7 +282,12 @@ class FetchEnvironment:
         )
         new = (each for each in made if isinstance(each, Call) and each not in members)
         sound = (f for f in new if self.space.allows(f) and not divides_by_noise(self.cache, f))
-        return list(filter(self.problem.admits, sound))
+        return filter(self._admits, sound)
+
+    def _admits(self, feature: Call) -> bool:
+        if feature.operator.name == "cross":  # seldom a sum of columns, and slow to test for that
+            return not self.problem.reconstructs(feature)
+        return self.problem.admits(feature)
 
     def _all_members(self, table: EpisodeTable) -> Sequence[Formula]:
         return table.feature_set.members(self.problem.data.usable)

@@ -53,6 +53,7 @@ _LAYERS = {
     "encoder.concepts": (len(CONCEPTS), _MODEL),
     "pointer.kinship": (KINSHIP_WIDTH, _PAIR),
     "decoder.credit": (_MODEL, 1),
+    "decoder.gains": (_MODEL, 5),
 }
 # With these at zero, an untrained policy acts exactly as random search does.
 _STARTING_AT_ZERO = (
@@ -62,6 +63,7 @@ _STARTING_AT_ZERO = (
     "pointer.kinship",
     "decoder.keys",
     "decoder.credit",
+    "decoder.gains",
 )
 
 
@@ -112,6 +114,11 @@ def shipped_policy() -> Policy:
     return Policy.load(SHIPPED)
 
 
+def policy_named(name: str | PathLike[str]) -> Policy:
+    """The policy in a file, or the "shipped" one."""
+    return shipped_policy() if name == "shipped" else Policy.load(name)
+
+
 def log_probabilities(xp: ModuleType, weights: Weights, state: State) -> Array:
     """The policy π: the log-probability of each [member, move, partner]."""
     tokens = encode(xp, weights, state.observation)
@@ -157,7 +164,18 @@ def decode(xp: ModuleType, weights: Weights, state: State, tokens: Array, logits
     partners = xp.pad(partners, ((0, 0), (0, len(keys) - partners.shape[1]), (0, 0)))
     scores = state.prior + moves[:, :, None] + partners
     scores += _dense(weights, "decoder.credit", queries)[:, :, None] * state.credit
+    if state.gains is not None:
+        trust = _dense(weights, "decoder.gains", queries).T[:, :, None, None]
+        scores += (trust * _readings(xp, state.gains)).sum(axis=0)
     return log_softmax(xp, scores.reshape(len(scores), -1)).reshape(scores.shape)
+
+
+def _readings(xp: ModuleType, gains: Array) -> Array:
+    """Each gain, whether it passes chance, its member's best, and its share of the table's."""
+    plain, robust = gains
+    own_best = (robust > 0) * robust.max(axis=(1, 2), keepdims=True)
+    share = 3 * xp.expm1(robust) / xp.exp(robust.max())
+    return xp.stack([plain, robust, xp.minimum(robust, 3), own_best, share])
 
 
 def promise(xp: ModuleType, logits: Array, valid: Array) -> Array:

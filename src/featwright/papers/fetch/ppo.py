@@ -45,6 +45,7 @@ class Experience(NamedTuple):
         log_probabilities: [worker, member], under the policy that sampled them.
         advantages: [worker, member].
         shares: [worker]: its weight in the epoch; 0 for a worker that was in another state.
+        anchor: [member, move, partner]: the log-probabilities that entropy is measured against.
     """
 
     state: State
@@ -53,6 +54,7 @@ class Experience(NamedTuple):
     log_probabilities: Any
     advantages: Any
     shares: Any
+    anchor: Any
 
 
 def ppo_loss(
@@ -67,8 +69,8 @@ def ppo_loss(
     ratio = xp.exp(log_ratio)  # Equation 5
     clipped = ratio.clip(1 - clip, 1 + clip) * batch.advantages  # Equations 6 and 7
     objective = xp.minimum(ratio * batch.advantages, clipped)  # Equation 8
-    # Measured against blind choice, or a move would earn entropy for merely having many partners.
-    surprise = xp.where(state.prior > FORBIDDEN, state.prior - every, 0)
+    # Plain entropy would reward a move for having many partners, and undo any pre-training.
+    surprise = xp.where(state.prior > FORBIDDEN, batch.anchor - every, 0)
     objective += entropy * (xp.exp(every) * surprise).sum(axis=(1, 2))
     return -(shares * objective).sum()
 
@@ -170,9 +172,11 @@ class _CompiledSteps:
             direction, moments = adam.update(gradient, moments)
             return add(weights, direction, -rate), moments
 
-        self.start, self.add, self.descend = jax.jit(adam.init), jax.jit(add), jax.jit(descend)
-        self.ppo_gradient = jax.jit(jax.grad(partial(ppo_loss, jax.numpy)))
-        self.imitation_gradient = jax.jit(jax.value_and_grad(partial(imitation_loss, jax.numpy)))
+        # Harder optimising takes seconds, and makes these no faster.
+        jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 1})
+        self.start, self.add, self.descend = jit(adam.init), jit(add), jit(descend)
+        self.ppo_gradient = jit(jax.grad(partial(ppo_loss, jax.numpy)))
+        self.imitation_gradient = jit(jax.value_and_grad(partial(imitation_loss, jax.numpy)))
 
 
 _compile = cache(_CompiledSteps)

@@ -59,12 +59,14 @@ class State(NamedTuple):
         prior: [member, move, partner]: the log-probability of an action chosen blindly, which is
             FORBIDDEN for an invalid one.
         credit: [member, move, partner]: what the critic expects an action to be worth.
+        gains: [2, member, move, partner]: the logs of 1 plus each action's `line_gains`.
     """
 
     observation: Observation
     roles: Any
     prior: Any
     credit: Any = 0.0
+    gains: Any = None
 
 
 class GraphContext(NamedTuple):
@@ -176,10 +178,11 @@ def blind_prior(valid: Any) -> Singles:
     return np.where(valid, -np.log(np.maximum(partners * moves, 1)), FORBIDDEN).astype(np.float32)
 
 
-def padded(state: State) -> State:
-    """The same state at one of the WIDTHS, with extra members that can do nothing."""
+def padded(state: State, least: int = 0) -> State:
+    """The same state at one of the WIDTHS, no less than `least`. Its extra members do nothing."""
     seen, count = state.observation, len(state.roles)
-    extra = min((width for width in WIDTHS if width >= count), default=count) - count
+    least = max(count, min(least, WIDTHS[-1]))
+    extra = min((width for width in WIDTHS if width >= least), default=count) - count
 
     def grown(array: Any, *axes: int, value: float = 0.0) -> Any:
         margins = [(0, extra if axis in axes else 0) for axis in range(array.ndim)]
@@ -196,4 +199,5 @@ def padded(state: State) -> State:
     )
     prior = grown(state.prior, 0, 2, value=FORBIDDEN)
     credit = grown(np.broadcast_to(np.float32(state.credit), state.prior.shape), 0, 2)
-    return State(observation, grown(state.roles, 0), prior, credit)
+    gains = None if state.gains is None else grown(state.gains, 1, 3)
+    return State(observation, grown(state.roles, 0), prior, credit, gains)

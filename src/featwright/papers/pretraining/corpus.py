@@ -83,9 +83,14 @@ def problem_of(X: pd.DataFrame, y: Any, **settings: Any) -> Problem:
 
 
 def draw_problem(
-    real: Sequence[Problem], generated: float, rows: int, columns: int, rng: np.random.Generator
+    real: Sequence[Problem],
+    generated: float,
+    rows: int,
+    columns: int,
+    rng: np.random.Generator,
+    models: Sequence[str] = _MODELS,
 ) -> Problem:
-    """Draw a model, and part of a real table or, with the chance `generated`, a new table."""
+    """Draw one of `models`, and part of a real table or, by the chance `generated`, a new one."""
     if rng.random() < generated:
         problem = problem_of(*generate(rows, int(rng.integers(columns // 4 + 2, columns + 1)), rng))
     else:
@@ -95,8 +100,8 @@ def draw_problem(
     names = [data.usable[place] for place in rng.permutation(len(data.usable))[:columns]]
     data = replace(data, columns={name: data.columns[name] for name in names})
     space = replace(problem.space, excluded=frozenset(problem.data.columns.keys() - names))
-    # A booster grows trees for each class.
-    name = str(rng.choice(_MODELS)) if data.class_count <= _MAX_CLASSES else "forest"
+    # Any other model does its work over again for each class.
+    name = str(rng.choice(models)) if data.class_count <= _MAX_CLASSES else "forest"
     model = resolve_model(name, data, folds.seed)
     return replace(problem, data=data, space=space, model=model, folds=folds)
 

@@ -123,15 +123,26 @@ def _smoothing(
 ) -> tuple[Floats, Floats]:
     """Raise the marginal likelihood by MacKay's updates. Also invert the penalised `gram`."""
     mass = float(gram[:, 0, 0].mean())
-    least = max(dispersion / loss.largest_effect**2, 1e-7 * mass)
     if penalties is None:
+        least = _least_penalty(mass, dispersion, loss)
         penalties = np.r_[1e-9 * mass, np.full(len(parts), max(0.01 * mass, least))]
     for _ in range(_UPDATES):
         inverse = np.linalg.inv(gram + np.diag(penalties))
         used = (1 - penalties * np.einsum("kii->ki", inverse)).sum(axis=0)[1:]
         sizes = np.square(np.einsum("kij,kj->ki", inverse, moments)).sum(axis=0)[1:]
-        variances = (np.bincount(parts, sizes) / dispersion + _PULL * _USUAL_VARIANCE / mass) / (
-            np.bincount(parts, used).clip(0) + _PULL
-        )
-        penalties = np.r_[penalties[0], (1 / variances).clip(least)[parts]]
+        penalties = np.r_[penalties[0], next_penalties(parts, sizes, used, mass, dispersion, loss)]
     return penalties, np.linalg.inv(gram + np.diag(penalties)).astype(float)
+
+
+def next_penalties(
+    parts: Indices, sizes: Floats, used: Floats, mass: float, dispersion: float, loss: Loss
+) -> Floats:
+    """One of MacKay's updates, from each column's squared coefficients and degrees of freedom."""
+    variances = (np.bincount(parts, sizes) / dispersion + _PULL * _USUAL_VARIANCE / mass) / (
+        np.bincount(parts, used).clip(0) + _PULL
+    )
+    return (1 / variances).clip(_least_penalty(mass, dispersion, loss))[parts]
+
+
+def _least_penalty(mass: float, dispersion: float, loss: Loss) -> float:
+    return max(dispersion / loss.largest_effect**2, 1e-7 * mass)

@@ -79,13 +79,15 @@ class FormulaCache:
         if formula in self._last_positions:
             self._positions[formula] = self._last_positions.pop(formula)
         if formula not in self._positions:
-            values = self.values(formula)
             self._positions[formula] = (
                 _by_frequency(self.codes(formula))
-                if values.dtype == object
-                else self.ranked(values)
+                if self._is_text(formula)
+                else self.ranked(self.values(formula))
             )
         return self._positions[formula]
+
+    def _is_text(self, formula: Formula) -> bool:
+        return bool(self.values(formula).dtype == object)
 
     def fine_positions(self, formula: Formula) -> Singles:
         """The `positions`, in several times as many segments."""

@@ -23,10 +23,12 @@ _FLAT = 0.05
 
 
 class Term(NamedTuple):
-    """The `width` inputs that one column or feature gives. In any row, few of them are not zero.
+    """The `width` inputs that one column or feature gives.
+
+    A dense term has an entry for each input. A sparse one, such as a category's, has one in all.
 
     Attributes:
-        places: [entry, row]: which inputs those are, in rising order.
+        places: [entry, row]: which input a sparse entry is for; 0 in a dense one.
         values: [entry, row]: their values.
         is_clipped: Whether a tested value is pulled into the range of the fitted ones.
     """
@@ -61,11 +63,14 @@ class Design:
         self.starts = np.cumsum([0, *(term.width for term in terms)])
         self.width = int(self.starts[-1])
         self._first_entries = np.cumsum([0, *entries])
+        is_dense = [term.width == len(term.values) for term in terms]
+        self.is_dense = np.repeat(is_dense, np.diff(self.starts))
+        within = np.arange(sum(entries)) - np.repeat(self._first_entries[:-1], entries)
         self._entries = (
             np.concatenate([term.places for term in terms]),
             np.concatenate([term.values for term in terms]),
-            np.repeat(self.starts[:-1], entries),
-            np.repeat([term.width == 1 for term in terms], entries),
+            np.repeat(self.starts[:-1], entries) + within,
+            np.repeat(is_dense, entries),
         )
         sums, lows, highs = _summaries(*self._entries, parts.ends, self.width)
         rows = (parts.used @ np.diff(parts.ends))[:, None]
