@@ -144,6 +144,10 @@ class Understanding:
         measure = self._signatures.of(formula).measure
         return measure.text if measure else None
 
+    def is_named(self, formula: Formula) -> bool:
+        """Whether all its columns have names that mean something, so that a reader can judge it."""
+        return self._decomposition.sense.is_named(formula)
+
     def is_label(self, formula: Formula) -> bool:
         """Whether its numbers name things, classes or times, and measure nothing."""
         return self._decomposition.sense.scale(formula) in LABELS

@@ -184,8 +184,11 @@ class Space:
     def price_of(self, formula: Formula) -> float:
         """The share of the error that a feature must cut, to be worth reading."""
         weight = thresholds.PRICE_OF_OBSCURITY * min(self.interpretability, thresholds.MOST_PRICED)
-        obscurity = 1 - self.understanding.interpretability(formula)
-        return thresholds.FEATURE_COST + weight * obscurity**2
+        readability = self.understanding.interpretability(formula)
+        price = (1 - readability) ** 2
+        if self.understanding.is_named(formula):
+            price += thresholds.PRICE_OF_NONSENSE * max(thresholds.MAKES_SENSE - readability, 0)
+        return thresholds.FEATURE_COST + weight * price
 
 
 def _freezes_a_window(step: Call) -> bool:

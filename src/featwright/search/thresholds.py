@@ -121,6 +121,9 @@ EVIDENCE_BESIDE_WINDOWS = 2.0
 # It must also cut the error by this share, times the user's `interpretability` up to the second
 # figure, times the square of what its readability lacks: by default 0.02% at 0.9, and 0.5% at 0.5.
 PRICE_OF_OBSCURITY, MOST_PRICED = 1.0, 0.04
+# Where the names mean something, a feature below this readability seldom makes sense. It pays this
+# many times its shortfall more: by default 1.5% in all at 0.5, and 3.5% at 0.3. A law still stays.
+MAKES_SENSE, PRICE_OF_NONSENSE = 0.62, 4.0
 # The share of a time limit that is left for taking out the features which earn no place.
 TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.

@@ -29,7 +29,7 @@ from featwright.knowledge.terms import Proposal, Term
 _LEAST_FOUND = 0.5
 _MOST_NAMES = 50_000
 _MOST_FACTS = 20
-_ONE_AXIS = 0.6
+_ONE_AXIS = 0.5
 _PLACE_TRUST, _OWN_TRUST = 0.65, 1.2
 
 # An edge that leads to no more entities than this, as to a region, gives a flag for each.

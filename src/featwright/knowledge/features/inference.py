@@ -130,7 +130,8 @@ class Inference:
     def _bound(
         self, formula: DomainFormula, bindings: Iterable[Binding], most: int
     ) -> list[Proposal]:
-        terms = filter(None, (self._binder.bind(formula, binding) for binding in bindings))
+        bound = (self._binder.bind(formula, binding) for binding in bindings)
+        terms = (t for t in bound if t and not self.patterns.part_whole.counts_twice(t.formula))
         decay = 0.96 if formula.is_general else 0.8
         return [
             replace(term, confidence=term.confidence * decay**rank)

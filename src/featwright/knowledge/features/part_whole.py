@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featwright.formulas import Formula, calls
+from featwright.formulas.canonical import terms
 from featwright.knowledge.features.column_matching import ColumnMatcher
 from featwright.knowledge.features.families import (
     MOST_MEMBERS,
@@ -79,6 +81,11 @@ class PartWhole:
             if (shares := found[part] or list(self._wholes_of(part, wholes)))
         ]
         return sorted(best, key=lambda share: (-share.sureness, -amounts.median(share.part)))
+
+    def counts_twice(self, formula: Formula) -> bool:
+        """Whether it adds a part to a whole that the values show to hold that part already."""
+        held = [{s.part.formula, s.whole.formula} for s in self._found if s.sureness == _ADDS_UP]
+        return any(pair <= set(terms(step)[0]) for pair in held for step in calls(formula))
 
     def unaccounted(self) -> Iterator[tuple[Term, list[Term]]]:
         """Each whole whose named parts leave something over, with those parts."""

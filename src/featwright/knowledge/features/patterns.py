@@ -79,7 +79,7 @@ class Patterns:
         self._families = families
         self._numbers = families.numbers
         self._amounts = Amounts(families, ontology, values)
-        self._part_whole = PartWhole(families, self._amounts, matcher, ontology)
+        self.part_whole = PartWhole(families, self._amounts, matcher, ontology)
         self._counterparts = Counterparts(families, self._amounts, ontology)
 
     def find(self, formula: DomainFormula) -> Iterator[Binding]:
@@ -121,21 +121,21 @@ class Patterns:
         return _paired(("first", "second"), self._counterparts.ratios())
 
     def part_and_total(self) -> Iterator[Binding]:
-        return _paired(("part", "total"), self._part_whole.shares)
+        return _paired(("part", "total"), self.part_whole.shares)
 
     def count_and_bound(self) -> Iterator[Binding]:
-        return _paired(("part", "total"), self._part_whole.bounded)
+        return _paired(("part", "total"), self.part_whole.bounded)
 
     def parts_and_total(self) -> Iterator[Binding]:
-        for total, parts in self._part_whole.unaccounted():
+        for total, parts in self.part_whole.unaccounted():
             yield Binding({"members": parts, "total": [total]}, sureness=0.9)
 
     def parts(self) -> Iterator[Binding]:
-        for name, members in self._part_whole.siblings:
+        for name, members in self.part_whole.siblings:
             yield Binding({"members": members}, {"stem": name}, 0.9)
 
     def part_among_parts(self) -> Iterator[Binding]:
-        for _, members in self._part_whole.siblings:
+        for _, members in self.part_whole.siblings:
             largest = sorted(members, key=self._amounts.median, reverse=True)
             for part in largest[: min(len(members) - 1, _MOST_SHARES)]:
                 yield Binding({"members": members, "part": [part]}, sureness=0.85)

@@ -132,8 +132,9 @@ _PAIRS = {
     "divide": _Grades(1.0, 0.85, 0.65, 0.45),
     "multiply": _Grades(0.65, 0.55, 0.55, 0.45),
 }
-_ABSURD, _SENSELESS, _OBSCURE, _DOUBTFUL = 0.0, 0.25, 0.45, 0.65
+_ABSURD, _SENSELESS, _OBSCURE, _ODD, _DOUBTFUL = 0.0, 0.25, 0.45, 0.55, 0.65
 _RATE, _INTERACTION, _SUM_OF_RATES, _FITTED_CONSTANT = 0.85, 0.7, 0.6, 0.8
+_TWO_WAY_TABLE = 0.8
 _FURTHER_KEY, _NUMBER_AS_KEY, _COMPOUND, _UNSHARED = 0.65, 0.6, 0.75, 0.75
 
 # Sorts of number that no dimension tells apart.
@@ -197,6 +198,8 @@ class Sense:
         if operator.name in ("cycle_sin", "cycle_cos") and (period := self.period(parts[0])):
             turns = period / (getattr(step.args[1], "value", None) or np.inf)
             return 1.0 if abs(turns - round(turns)) < 0.01 < turns else _SENSELESS
+        if operator.family == "group" and self._is_grouped_by_itself(step):
+            return _SENSELESS
         # One over a number is its inverse.
         is_inverse = operator.name == "divide" and isinstance(step.args[0], Constant)
         name = "inverse" if is_inverse else operator.name
@@ -223,6 +226,9 @@ class Sense:
         rows, distinct = self._distinct(numbers)
         return np.array([_grade(operator.name, slots, (x, *groups)) for x in distinct])[rows]
 
+    def is_named(self, formula: Formula) -> bool:
+        return self._traits(formula).is_named
+
     def period(self, formula: Formula) -> float | None:
         """The length of the formula's cycle, if it has one."""
         if isinstance(formula, Call) and formula not in self.known:
@@ -236,6 +242,12 @@ class Sense:
     def _pair(self, name: str, first: Formula, second: Formula) -> float:
         is_akin = not self._topics(first).isdisjoint(self._topics(second))
         return _pair(name, self._traits(first), self._traits(second), is_akin)
+
+    def _is_grouped_by_itself(self, step: Call) -> bool:
+        value, keys = step.args[0], step.keys
+        if value in keys or not self.is_named(value):
+            return False
+        return any(self._leaves(value) & self._leaves(key) for key in keys)
 
     def _distinct(self, formulas: Sequence[Formula]) -> tuple[list[int], list[_Traits]]:
         codes: dict[_Traits, int] = {}
@@ -361,7 +373,7 @@ def _grade(name: str, slots: tuple[Slot, ...], inputs: tuple[_Traits, ...]) -> f
     if keys:
         return _of_groups(name, keys) * (_of_statistic(name, numbers[0], keys) if numbers else 1)
     if name in _TYPOGRAPHY:
-        return _DOUBTFUL
+        return _ODD
     return _of_one(name, numbers[0]) if len(inputs) == len(numbers) == 1 else 1.0
 
 
@@ -389,6 +401,8 @@ def _of_groups(name: str, keys: Sequence[_Traits]) -> float:
     if all(key.is_cell for key in keys):
         return 1.0  # one square on a map
     grade = _FURTHER_KEY ** max(len(keys) - (2 if name == "cross" else 1), 0)
+    if name in ("target_mean", "class_rate") and len(keys) == 2:
+        grade = _TWO_WAY_TABLE
     for key in keys:
         if key.is_number and key.scale is Scale.QUANTITY and not key.is_cell:
             is_measured = "Quantity" in key.classes and not key.classes & _STEPS
@@ -415,7 +429,8 @@ def _of_statistic(name: str, x: _Traits, keys: Sequence[_Traits]) -> float:
         return _SENSELESS
     # With few values, a deviation does little more than spell the group and the value.
     is_coarse = x.shape.has_few or x.shape.is_mostly_zero or x.scale is Scale.POSITION
-    return grade * (_DOUBTFUL if is_coarse else 1)
+    is_unknown = not x.sort and x.classes <= {"Quantity"}
+    return grade * (_DOUBTFUL if is_coarse or is_unknown else 1)
 
 
 @lru_cache(maxsize=50_000)
@@ -429,6 +444,8 @@ def _pair(name: str, a: _Traits, b: _Traits, is_akin: bool) -> float:
     grade = _by_sorts(name, a, b, is_akin)
     if name == "add" and "Intensive" in a.classes & b.classes and "Score" not in a.classes:
         grade *= _SUM_OF_RATES
+    if is_named and name not in ("multiply", "divide") and (a.is_weighted or b.is_weighted):
+        grade *= _DOUBTFUL
     return grade * (_COMPOUND if a.is_compound or b.is_compound else 1)
 
 
@@ -445,6 +462,10 @@ def _is_senseless(name: str, a: _Traits, b: _Traits, is_akin: bool) -> bool:
         return scales != {Scale.QUANTITY} or b.shape.is_mostly_zero
     if scales & {Scale.WAVE, Scale.CLASS, Scale.CLOCK}:
         return not (is_akin and len(scales) == 1)
+    if Scale.FLAG in scales and not is_akin:
+        return True
+    if scales == {Scale.POSITION, Scale.QUANTITY} and not is_akin:
+        return "Duration" not in a.classes | b.classes  # a year less an age is a year
     # Fitted weights make a model, and not a measure.
     return not is_akin and (a.is_weighted or b.is_weighted)
 
@@ -461,22 +482,25 @@ def _by_sorts(name: str, a: _Traits, b: _Traits, is_akin: bool) -> float:
     if None in (a.sort, b.sort):
         return grades.akin * _RATE if is_akin else grades.unknown
     if a.sort != b.sort:
-        return _as_rate(name, a, b) or grades.unlike
+        return _as_rate(name, a, b, is_akin) or grades.unlike
     if is_akin:
         return grades.akin
     # Any two sums of money can be compared. Two counts, or two times, may have nothing in common.
     return grades.alike * (_UNSHARED if is_named and a.classes & {"Count", "Duration"} else 1)
 
 
-def _as_rate(name: str, a: _Traits, b: _Traits) -> float | None:
+def _as_rate(name: str, a: _Traits, b: _Traits, is_akin: bool) -> float | None:
     """Grade a quotient as so much for each head, day or square metre, or a product as its total."""
     if name == "multiply":
         pairs = ((a.classes, b.classes), (b.classes, a.classes))
-        return _RATE if any(one & _RATES and other & _EXTENTS for one, other in pairs) else None
+        if not any(one & _RATES and other & _EXTENTS for one, other in pairs):
+            return None
+        # A price gives a total, but a ratio of other things gives only a scaled amount.
+        return _DOUBTFUL if "Ratio" in a.classes | b.classes and not is_akin else _RATE
     if name != "divide" or not (a.classes & _AMOUNTS and b.classes & _EXTENTS):
         return None
     if "Duration" in b.classes:
         is_usual = bool(a.classes & _GROWING) and "Income" not in a.classes
     else:
         is_usual = bool(b.classes & _BASES) and "Duration" not in a.classes
-    return _RATE if is_usual or not (a.is_named and b.is_named) else _DOUBTFUL
+    return _RATE if is_usual or is_akin or not (a.is_named and b.is_named) else _ODD
