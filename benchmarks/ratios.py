@@ -2,8 +2,8 @@
 
     python benchmarks/ratios.py
 
-The names are model-written, and the values are drawn. Every second case was held back while the
-patterns were written. Each is also tried with values that deny it, and then should not be proposed.
+The names are model-written, and the values are drawn. The patterns were written with these names
+in view. Each case is also tried with values that deny it, and then should not be proposed.
 """
 
 import numpy as np
@@ -103,15 +103,14 @@ def results() -> pd.DataFrame:
     rows = [
         (
             kind,
-            "held back" if place % 2 else "seen",
             line,
             *(is_proposed(drawn(kind, line.split(), holds, rng)) for holds in (True, False)),
         )
         for kind, lines in {"share": SHARES, "among": AMONG, "unit": UNITS}.items()
-        for place, line in enumerate(lines.strip().splitlines())
+        for line in lines.strip().splitlines()
     ]
-    return pd.DataFrame(rows, columns=["kind", "half", "names", "proposed", "though denied"])
+    return pd.DataFrame(rows, columns=["kind", "names", "proposed", "though denied"])
 
 
 if __name__ == "__main__":
-    print(results().groupby("half")[["proposed", "though denied"]].agg(["sum", "size"]))
+    print(results().groupby("kind")[["proposed", "though denied"]].agg(["sum", "size"]))

@@ -58,6 +58,13 @@ def test_components_that_add_up_are_shares_whatever_their_names(rng):
     }
 
 
+def test_a_part_is_not_added_to_the_whole_that_holds_it(rng):
+    above, below = sizes(rng, 1500), sizes(rng, 400)
+    areas = {"sqft_above": above, "sqft_basement": below}
+    assert "sqft_basement + sqft_living" not in proposed(**areas, sqft_living=above + below)
+    assert "sqft_basement + sqft_living" in proposed(**areas, sqft_living=near(rng, above))
+
+
 def test_a_ratio_that_only_the_values_suggest_is_less_sure_than_a_named_share(rng):
     wholes = sizes(rng, 200)
     parts = np.round(wholes * rng.uniform(0.2, 0.9, ROWS))

@@ -11,7 +11,12 @@ from featwright.api.settings import Settings
 from featwright.formulas import Column, parse
 from featwright.search.monitor import Monitor
 from featwright.search.screening.cache import FormulaCache
-from featwright.search.screening.operands import _possible_parts, are_flat, date_parts
+from featwright.search.screening.operands import (
+    _possible_parts,
+    are_flat,
+    date_parts,
+    divides_by_noise,
+)
 
 ROWS = 1200
 
@@ -50,6 +55,27 @@ def test_a_date_that_stands_for_its_month_has_no_weekday(cache):
 def test_a_mean_by_groups_that_do_not_differ_only_numbers_them(cache):
     assert are_flat(cache, parse("fare"), parse("agent"))
     assert not are_flat(cache, parse("fare"), parse("cabin"))
+
+
+def test_a_number_is_a_key_only_where_a_curve_will_not_do():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"q": rng.integers(40, size=ROWS), "r": rng.integers(40, size=ROWS)})
+    y = np.square(X["q"] / 20) + rng.normal(size=40)[X["r"]] + rng.normal(0, 0.3, ROWS)
+    found = formulas(FeatureSearch("linear", effort="quick").fit(X, y))
+    assert "target_mean(r)" in found and "target_mean(q)" not in found
+
+
+def test_a_linear_model_gets_the_cycle_of_an_hour_and_none_of_a_class():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"hour": rng.integers(24, size=ROWS), "band": rng.integers(1, 8, ROWS)})
+    y = np.cos(X["hour"] * np.pi / 12) + np.cos(X["band"] * np.pi / 3.5) + rng.normal(0, 0.3, ROWS)
+    search = FeatureSearch("linear", effort="quick", operators=["cycle_sin", "cycle_cos"])
+    assert formulas(search.fit(X, y)) == ["cycle_cos(hour, 24)"]
+
+
+def test_a_divisor_that_rounding_keeps_from_zero_is_noticed(cache):
+    assert divides_by_noise(cache, parse("fare / (0.1 * 3 * fare - 0.3 * fare + hinge(fare, 1))"))
+    assert not divides_by_noise(cache, parse("fare / hinge(fare, 1)"))
 
 
 def test_a_ratio_is_defined_for_the_newest_customers():

@@ -3,7 +3,7 @@
 A step that is surely meaningless gets 0, and no strategy takes it. Other grades may go by guesses.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
@@ -198,12 +198,14 @@ class Sense:
         if operator.name in ("cycle_sin", "cycle_cos") and (period := self.period(parts[0])):
             turns = period / (getattr(step.args[1], "value", None) or np.inf)
             return 1.0 if abs(turns - round(turns)) < 0.01 < turns else _SENSELESS
-        if operator.family == "group" and self._is_grouped_by_itself(step):
-            return _SENSELESS
         # One over a number is its inverse.
         is_inverse = operator.name == "divide" and isinstance(step.args[0], Constant)
         name = "inverse" if is_inverse else operator.name
-        return _grade(name, _slots(operator, len(step.args)), tuple(map(self._traits, parts)))
+        grade = _grade(name, _slots(operator, len(step.args)), tuple(map(self._traits, parts)))
+        # A statistic by one of its own columns only restates that column.
+        if _is_statistic(operator) and _overlap(parts[:1], parts[1:], self._named_leaves).any():
+            return min(grade, _SENSELESS)
+        return grade
 
     def of_pairs(
         self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
@@ -215,9 +217,12 @@ class Sense:
             grades = [_of_two(operator, a, b, is_akin) for a in firsts for b in seconds]
             return np.reshape(grades, (len(firsts), len(seconds)))[rows][:, columns]
 
-        if operator.name not in _PAIRS:
-            return table(False)
-        return np.where(self._are_akin(left, right), table(True), table(False))
+        if operator.name in _PAIRS:
+            return np.where(_overlap(left, right, self._topics), table(True), table(False))
+        if _is_statistic(operator):
+            by_itself = _overlap(left, right, self._named_leaves)
+            return np.where(by_itself, np.minimum(table(False), _SENSELESS), table(False))
+        return table(False)
 
     def by_groups(
         self, operator: Operator, numbers: Sequence[Formula], keys: Sequence[Formula]
@@ -243,26 +248,12 @@ class Sense:
         is_akin = not self._topics(first).isdisjoint(self._topics(second))
         return _pair(name, self._traits(first), self._traits(second), is_akin)
 
-    def _is_grouped_by_itself(self, step: Call) -> bool:
-        value, keys = step.args[0], step.keys
-        if value in keys or not self.is_named(value):
-            return False
-        return any(self._leaves(value) & self._leaves(key) for key in keys)
+    def _named_leaves(self, formula: Formula) -> set[Formula]:
+        return self._leaves(formula) if self.is_named(formula) else set()
 
     def _distinct(self, formulas: Sequence[Formula]) -> tuple[list[int], list[_Traits]]:
         codes: dict[_Traits, int] = {}
         return [codes.setdefault(self._traits(each), len(codes)) for each in formulas], [*codes]
-
-    def _are_akin(self, left: Sequence[Formula], right: Sequence[Formula]) -> NDArray[np.bool_]:
-        holders: dict[Hashable, list[int]] = {}
-        for column, formula in enumerate(right):
-            for topic in self._topics(formula):
-                holders.setdefault(topic, []).append(column)
-        akin = np.zeros((len(left), len(right)), dtype=np.bool_)
-        for row, formula in zip(akin, left, strict=True):
-            for topic in holders.keys() & self._topics(formula):
-                row[holders[topic]] = True
-        return akin
 
     def _topics(self, formula: Formula) -> frozenset[Hashable]:
         """Its telling words and its concept. Two formulas that share one are akin."""
@@ -334,6 +325,25 @@ class Sense:
 
     def _leaves(self, formula: Formula) -> set[Formula]:
         return {part for part in walk(formula) if not isinstance(part, Call | Constant)}
+
+
+def _overlap(
+    left: Sequence[Formula], right: Sequence[Formula], of: Callable[[Formula], Iterable[Hashable]]
+) -> NDArray[np.bool_]:
+    """Mark the pairs that have something in common."""
+    holders: dict[Hashable, list[int]] = {}
+    for column, formula in enumerate(right):
+        for each in of(formula):
+            holders.setdefault(each, []).append(column)
+    shared = np.zeros((len(left), len(right)), dtype=np.bool_)
+    for row, formula in zip(shared, left, strict=True):
+        for each in holders.keys() & of(formula):
+            row[holders[each]] = True
+    return shared
+
+
+def _is_statistic(operator: Operator) -> bool:
+    return operator.family == "group" and operator.inputs[0] is Slot.NUMBER
 
 
 def _is_weighted(formula: Formula) -> bool:
