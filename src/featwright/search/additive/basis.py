@@ -21,6 +21,7 @@ _FINE = (0.0, 0.004, 0.015, 0.04, *np.linspace(0.09, 0.91, 13), 0.96, 0.985, 0.9
 # A curve is expected to change course over this share of its range, with this share of roughness.
 _REACH, _ROUGHNESS = 0.6, 0.02
 _BENDS_BESIDE_TREND = 0.7
+_END = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,10 @@ def _levels(values: Values) -> Values:
 
 
 def _knots(values: Floats, fine: bool) -> Floats:
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    present = np.sort(values[~np.isnan(values)])
+    if _END and len(present) > 10 * _END:  # so that no single row sets the height of an end
+        present = present.clip(present[_END], present[-1 - _END])
+    distinct, counts = np.unique(present, return_counts=True)
     shares = _FINE if fine else _COARSE
     if len(distinct) <= len(shares):
         places = np.arange(len(distinct))

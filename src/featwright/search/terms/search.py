@@ -8,24 +8,26 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from featwright.formulas import Call, Column, Formula, call, size, walk
-from featwright.formulas.operators.effects import MOST_POINTS
-from featwright.formulas.tree import is_call_to
+from featwright.formulas.operators.effects import MOST_LEVELS, MOST_POINTS
 from featwright.kinds import Floats, Kind
 from featwright.search import thresholds
 from featwright.search.additive.basis import Basis, basis_of
 from featwright.search.additive.loss import Loss, Quadratic
 from featwright.search.additive.regression import (
     Fit,
+    Rows,
     cross_products,
     fit_additive,
     parts_of,
     spans_of,
 )
+from featwright.search.dataset import learns
 from featwright.search.monitor import Monitor, OutOfTime
 from featwright.search.problem import Problem
 from featwright.search.round import Round
@@ -47,7 +49,14 @@ _BLOCKS, _RESAMPLES = 10, 20
 # The most values of a whole number that may be taken as levels, as hours are.
 _MOST_CODES = 31
 # Functions of one number, which its curve has no need of.
-_BENDS = ("log", "sqrt", "square", "cube", "inverse", "power", "exp", "hinge", "bin", "cell")
+_BENDS = (
+    *("log", "sqrt", "square", "cube", "inverse", "power", "exp", "abs", "hinge", "bin", "cell"),
+    *("cycle_sin", "cycle_cos"),
+)
+# Statistics with one value for each group, which a table of the groups has no need of.
+_OF_GROUPS = ("count", "group_mean", "group_sum", "group_spread", "target_mean", "class_rate")
+_SURE = 4.0
+_FEW_WILD = 0.002
 
 
 @dataclass(frozen=True)
@@ -146,8 +155,9 @@ class _Search:
     def _admit(self, tried: Mapping[Formula, int]) -> list[Term]:
         """Make candidates of those that are allowed. `tried` counts each one's like."""
         terms = []
-        for formula, count in tried.items():
-            for term in self._terms_of(formula) if self._is_allowed(formula) else ():
+        for proposed, count in tried.items():
+            formula = proposed if proposed in self.space.formulas else self._plainest(proposed)
+            for term in self._terms_of(formula) if formula and self._is_allowed(formula) else ():
                 if term not in self.candidates:
                     parts = (self.candidates.get(Term(each)) for each in walk(formula)[:-1])
                     order = isinstance(formula, Call) + max([0, *(p.order for p in parts if p)])
@@ -156,9 +166,29 @@ class _Search:
                     terms.append(term)
         return terms
 
+    def _plainest(self, formula: Formula) -> Formula | None:
+        """The simplest formula whose curve or table can do all that this one's can."""
+        if not isinstance(formula, Call):
+            return formula
+        name, plain = formula.operator.name, None
+        if name in _BENDS:
+            return self._plainest(formula.args[0])
+        if name == "abs_diff":
+            plain = call("subtract", *formula.args)
+        elif name in _OF_GROUPS and self.cache.codes(*formula.keys).max() < MOST_LEVELS:
+            keys = [self.cache.values(each) for each in formula.keys]
+            if len(keys) == 1:
+                return formula.keys[0]
+            if not any(each.dtype != object and np.any(each % 1 > 0) for each in keys):
+                plain = reduce(partial(call, "cross"), formula.keys)
+        elif name in ("group_mean", "group_sum", "group_spread"):
+            return None if formula not in self.space.inferred else formula
+        return (plain and self.space.as_candidate(plain)) or formula
+
     def _is_allowed(self, formula: Formula) -> bool:
-        is_needless = is_call_to(formula, *_BENDS) or self.problem.is_clock(formula)
-        if is_needless and formula not in self.space.formulas:
+        if formula not in self.space.formulas and self.problem.is_clock(formula):
+            return False
+        if type(formula) is Column and formula.name not in self.problem.data.usable:
             return False
         return self.wishes.monotone.direction(formula) is not None
 
@@ -172,6 +202,7 @@ class _Search:
             term.formula
             for term in (*self.chosen, *self.rivals[:_OPERANDS])
             if 0 < self.candidates[term].order < most and self.space.allows(term.formula)
+            if not learns(term.formula)
         ]
         self.cache.clear()
         self.cache.check_time = self.monitor.check_time
@@ -189,11 +220,20 @@ class _Search:
     def _fitted(self, terms: Sequence[Term], loss: Loss, scores: Floats | None = None) -> Fit:
         parts = parts_of([self.candidates[each].basis for each in terms])
         columns = list(map(self._columns, terms))
-        return fit_additive(columns, parts, self.rows, loss, scores, passes=2)
+        fit = fit_additive(columns, parts, self.rows, loss, scores, passes=2)
+        if loss.classes or not terms or not _SURE:
+            return fit
+        misses = np.abs(fit.quadratic().slopes[:, 0])
+        few = max(3, round(_FEW_WILD * len(misses)))
+        limit = max(_SURE * np.sqrt(np.mean(misses**2)), np.sort(misses)[-few - 1])
+        if misses.max() <= limit:
+            return fit
+        rows = self.rows._replace(weights=self.rows.weights * np.square(limit / misses.clip(limit)))
+        return fit_additive(columns, parts, rows, loss, fit.scores, passes=1)
 
     def _prices(self, terms: Iterable[Term], near: Quadratic) -> Floats:
         """The evidence that each needs: for its luck, and for a share of the error if obscure."""
-        fit, (truth, weights, _) = self.fit, self.rows
+        fit, (truth, weights, _) = self.fit, self.fit.rows
         left = fit.loss.deviance(fit.scores, truth, weights)
         whole = fit.loss.deviance(0 * fit.scores + fit.loss.base(truth, weights), truth, weights)
         # To cut the error by a share is to gain this many times that share.
@@ -266,7 +306,7 @@ class _Search:
         for other in others if self.chosen else ():
             rival = self._fitted(self.chosen, first if self.fit.loss == other else other)
             usual, unusual = (rival, self.fit) if rival.loss == first else (self.fit, rival)
-            is_better = _error(unusual) < (1 - thresholds.WORTH_A_LINK) * _error(usual)
+            is_better = _error(unusual, self.rows) < (1 - thresholds.WORTH_A_LINK) * _error(usual, self.rows)
             if (unusual if is_better else usual) is rival:
                 self.fit = rival
                 self._choose([])
@@ -303,8 +343,8 @@ class _Search:
         return {pool[at]: round(float(shares[at]), 2) for at in steady}
 
 
-def _error(fit: Fit) -> float:
+def _error(fit: Fit, rows: Rows) -> float:
     """The RMSE to be expected on new rows, by generalised cross-validation."""
-    truth, weights, _ = fit.rows
+    truth, weights, _ = rows
     misses = weights @ np.square(truth - fit.loss.predictions(fit.scores))[:, 0] / weights.sum()
     return math.sqrt(misses) / max(1 - fit.used / len(truth), 0.01)
