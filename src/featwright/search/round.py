@@ -57,9 +57,8 @@ class Round:
         self.predictions = np.tile(trial.predictions.mean(axis=0), (cache.rows, 1))
         self.predictions[tested] = trial.predictions
         self.linear = cache.problem.model.family == "linear"
-        self.additive = cache.problem.model.family == "additive"
         # Times a flag, a number counts for one category alone, as a tree would have it anyway.
-        takes_flags = self.linear or self.additive
+        takes_flags = cache.problem.model.family in ("linear", "additive")
         flags = filter(cache.space.allows, common_values(cache)) if takes_flags else ()
         pool = numeric_pool(cache, [*operands, *flags], self.views)
         self.context = ProposalContext(cache, pool, find_keys(cache, self.views), self.views)

@@ -160,7 +160,8 @@ class Selection:
         """Whether a feature adds enough to stay. The less readable it is, the more it must add."""
         if formula in self.space.formulas:
             return self._helps(formula, trial, without)
-        if self.problem.model.family == "trees" and _rescaled_column(formula) in without.importance:
+        ignores_scale = self.problem.model.family in ("trees", "additive")
+        if ignores_scale and _rescaled_column(formula) in without.importance:
             return False
         if self.error_cut(trial) - self.error_cut(without) <= self.space.price_of(formula):
             return False

@@ -10,6 +10,7 @@ from featwright.formulas import Formula, calls, inputs, uses_target, walk
 from featwright.kinds import Floats, Kind, Singles
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
+from featwright.search.additive.basis import basis_of
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.residuals import (
     clip_outliers,
@@ -140,12 +141,19 @@ def _same_order(first: Singles, second: Singles) -> bool:
 
 
 class LinePicker:
-    """Picks for linear models, by forward selection: what a candidate adds to the members."""
+    """Picks for linear and additive models, by forward selection: what a candidate adds to the members."""
 
     def __init__(self, cache: FormulaCache, members: Sequence[Formula], scale: Floats) -> None:
         """`scale` is the root of each row's weight in the model's loss."""
         self._cache, self._scale = cache, scale
-        self._basis = orthonormal(np.hstack([scale[:, None], *map(self._columns, members)]))
+        self._basis = orthonormal(np.hstack([scale[:, None], *map(self._of_member, members)]))
+
+    def _of_member(self, formula: Formula) -> Floats:
+        """An additive model has any curve in a member, and not only a line."""
+        if self._cache.problem.model.family != "additive":
+            return self._columns(formula)
+        values = self._cache.values(formula)
+        return basis_of(values, is_table=values.dtype == object)(values) * self._scale[:, None]
 
     def _columns(self, formula: Formula) -> Floats:
         values = self._cache.values(formula)
