@@ -21,7 +21,8 @@ _FINE = (0.0, 0.004, 0.015, 0.04, *np.linspace(0.09, 0.91, 13), 0.96, 0.985, 0.9
 # A curve is expected to change course over this share of its range, with this share of roughness.
 _REACH, _ROUGHNESS = 0.6, 0.02
 _BENDS_BESIDE_TREND = 0.7
-_END = 2
+# A curve is flat over this many rows at each end, so that no single row sets its height there.
+_END_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +102,8 @@ def _levels(values: Values) -> Values:
 
 def _knots(values: Floats, fine: bool) -> Floats:
     present = np.sort(values[~np.isnan(values)])
-    if _END and len(present) > 10 * _END:  # so that no single row sets the height of an end
-        present = present.clip(present[_END], present[-1 - _END])
+    if len(present) > 10 * _END_ROWS:
+        present = present.clip(present[_END_ROWS], present[-1 - _END_ROWS])
     distinct, counts = np.unique(present, return_counts=True)
     shares = _FINE if fine else _COARSE
     if len(distinct) <= len(shares):

@@ -141,7 +141,7 @@ def _same_order(first: Singles, second: Singles) -> bool:
 
 
 class LinePicker:
-    """Picks for linear and additive models, by forward selection: what a candidate adds to the members."""
+    """Picks for linear and additive models, by what a candidate adds to the members."""
 
     def __init__(self, cache: FormulaCache, members: Sequence[Formula], scale: Floats) -> None:
         """`scale` is the root of each row's weight in the model's loss."""

@@ -108,6 +108,16 @@ class Stepwise:
                 break
         return chosen
 
+    def stand_ins(self, chosen: Chosen) -> list[int]:
+        """For each chosen term, the one that would best take its place."""
+        found = []
+        for term in chosen:
+            merits = self.merits({each: chosen[each] for each in chosen if each != term})[0]
+            merits[term] = -np.inf
+            if merits.max() > 0:
+                found.append(int(merits.argmax()))
+        return found
+
     def merits(self, chosen: Chosen) -> tuple[Floats, Floats]:
         """Each term's evidence beside the chosen ones, less its price; and its penalty."""
         columns, factors = self._factorised(chosen)
