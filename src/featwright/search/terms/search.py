@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.formulas import Column, Formula, walk
+from featwright.formulas import Call, Column, Constant, Formula, walk
 from featwright.kinds import Floats
 from featwright.search import thresholds
 from featwright.search.additive.loss import Loss
@@ -179,9 +179,20 @@ class _Search:
         """The chosen terms, the columns that they are made of, and the best of the rest."""
         parts = {part for each in self.chosen for part in walk(each.formula)}
         own = [each for each in self.columns if each.formula in parts]
-        allowed = (e for e in self._ranked(others) if not self.problem.reconstructs(e.formula))
+        allowed = filter(self._may_join, self._ranked(others))
         best = [*self._ranked(self.columns)[:columns], *islice(allowed, formulas)]
         return list(dict.fromkeys([*self.kept, *self.chosen, *own, *self.stand_ins, *best]))
+
+    def _may_join(self, term: Term) -> bool:
+        """A cross-fitted mean must go with the misses. Against them, it only tells the folds."""
+        formula, fit = term.formula, self.fit
+        if isinstance(formula, Call) and formula.operator.uses_target:
+            first, classes = formula.args[0], self.problem.data.target.classes
+            label = first.value if isinstance(first, Constant) and len(classes) > 2 else None
+            misses = fit.quadratic().slopes[:, 0 if label is None else classes.index(label)]
+            if self.candidates.columns(term)[:, 0] @ misses <= 0:
+                return False
+        return not self.problem.reconstructs(formula)
 
     def _ranked(self, terms: Iterable[Term]) -> list[Term]:
         """By the evidence for joining the model. To replace a term takes less than full price."""
@@ -200,8 +211,8 @@ class _Search:
         return np.array([self.candidates.price(each, scale) for each in terms])
 
     def _stepwise(self, pool: Sequence[Term], gram: Floats, moments: Floats) -> Stepwise:
-        near, formulas = self.fit.quadratic(), [each.formula for each in pool]
-        codes = np.array(list(map(formulas.index, formulas)))
+        near, subjects = self.fit.quadratic(), [_subject(each.formula) for each in pool]
+        codes = np.array(list(map(subjects.index, subjects)))
         return Stepwise(
             gram,
             moments,
@@ -250,3 +261,14 @@ class _Search:
         return math.sqrt(np.average(squares, weights=weights)) / max(
             1 - fit.used / len(truth), 0.01
         )
+
+
+def _subject(formula: Formula) -> Formula:
+    """Terms of one subject say the same, as a table of a key and its target mean do."""
+    if (
+        isinstance(formula, Call)
+        and formula.operator.name == "target_mean"
+        and not formula.args[1:]
+    ):
+        return formula.args[0]
+    return formula
