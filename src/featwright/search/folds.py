@@ -252,10 +252,15 @@ def time_blocks(times: Floats, count: int) -> Indices:
 
 
 def _with_every_class(split: Split, data: Dataset) -> Split:
-    """Add the rows of any class that the fit lacks, since a booster refuses an unseen class."""
+    """Add the rows of any class that the fit lacks, since a booster refuses an unseen class.
+
+    It also refuses counts that are all 0, so a target that is not 0 is like a class.
+    """
     (fit, watched), y = split, data.target.values
     if not data.class_count:
-        return split
+        if y[fit].any():
+            return split
+        y = y != 0
     lacking = np.setdiff1d(np.arange(len(data)), fit)
     return np.union1d(fit, lacking[~np.isin(y[lacking], y[fit])]), watched
 

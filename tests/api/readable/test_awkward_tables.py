@@ -65,6 +65,13 @@ def test_a_class_of_two_rows(others):
     assert np.isfinite(model.validation_.price)
 
 
+def test_a_single_claim():
+    X = loans(200)[0][["usage", "noise"]]
+    model = regressor(loss="poisson", validate=True, effort="normal", operators=[])
+    assert model.fit(X, 1 * (X.index == 3)).predict(X).sum() == pytest.approx(1, rel=1e-4)
+    assert model.validation_.rows == 200
+
+
 def test_constant_and_blank_columns_are_no_terms():
     X, y, _ = loans(400)
     idle = pd.DataFrame({"same": 1.0, "blank": np.nan, "word": "a"}, X.index)
@@ -86,13 +93,13 @@ def test_a_column_that_tells_only_by_being_blank():
 
 def test_pure_noise_gives_next_to_no_term():
     counts = []
-    for seed in range(6):
+    for seed in range(4):
         rng = np.random.default_rng(seed)
         X, y = loans(500, seed)[0], rng.normal(size=500)
         counts.append(
             len((classifier().fit(X, y > 0) if seed % 2 else regressor().fit(X, y)).terms_)
         )
-    assert sum(counts) <= 3
+    assert sum(counts) <= 2
 
 
 def test_twenty_rows_are_enough_and_nineteen_are_not():

@@ -78,6 +78,14 @@ def test_an_ordered_category_with_rare_and_unseen_levels(scale):
     assert predicted == pytest.approx([1, 1, 1, 2.5, 2.5, 6, 6], abs=0.4)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_comes_before_yes(sign):
+    X = pd.DataFrame({"insured": ["Yes", "No"] * 50})
+    y = 2.0 * (X["insured"] == "Yes") + np.random.default_rng(0).normal(0, 0.1, 100)
+    predicted = regressor(monotone={"insured": sign}).fit(X, y).predict(X[:2])
+    assert predicted == pytest.approx([2, 0] if sign == 1 else [1, 1], abs=0.1)
+
+
 def test_a_flag_that_is_seldom_set():
     X = pd.DataFrame({"fraud": np.arange(200) < 3, "x": np.arange(200.0) % 17})
     y = X["x"] - 20 * X["fraud"] + np.random.default_rng(0).normal(size=200)

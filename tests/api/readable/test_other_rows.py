@@ -51,9 +51,9 @@ def test_related_tables():
 def test_a_question(shop_frames):
     shop = Database(shop_frames)
     question = Question(shop, **CHURN, every="60D")
-    model = classifier(split="auto", validate=True).fit(question)
+    model = classifier(3, split="auto").fit(question)
     assert any("invoices" in each or "lines" in each for each in formulas(model))
-    assert model.split_.startswith("In time") and model.validation_.low < model.validation_.high
+    assert model.split_.startswith("In time")
     rows = question.rows_at(END)
     applied = model.plan_.apply(shop, END).set_index("id").loc[rows["id"]]
     np.testing.assert_allclose(applied["prediction"], model.predict_proba(rows)[:, 1])

@@ -54,7 +54,7 @@ def test_no_held_out_target_reaches_either_model(monkeypatch):
     shops = rng.integers(100, size=600)
     X["shop"], y = [f"s{each}" for each in shops], y + rng.normal(0, 2, 100)[shops]
     for target in (y, y.mask(y.index >= 450, 5 * X["noise"])):
-        regressor(validate=True, cv=SPLIT, keep=["target_mean(shop)"]).fit(X, target)
+        regressor(3, validate=True, cv=SPLIT, keep=["target_mean(shop)"]).fit(X, target)
     np.testing.assert_array_equal(seen[0].engineered, seen[1].engineered)
     np.testing.assert_array_equal(seen[0].without, seen[1].without)
 
@@ -86,3 +86,18 @@ def test_fixed_splits_count_positions_in_the_table_as_it_was_given():
     found = model.validation_
     assert found.rows == 90 and model.split_ == "As your cv lists them."
     assert found.price == pytest.approx((1 - found.readable) / (1 - found.lightgbm) - 1)
+
+
+def test_a_few_groups_still_give_an_interval():
+    X, _, y = loans(200)
+    found = regressor(validate=True, operators=[]).fit(X, y, groups=X.index % 4).validation_
+    assert found.rows == 200 and -1 <= found.low < found.price < found.high < 1
+
+
+def test_in_time_lightgbm_learns_from_the_latest_rows_too():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": np.arange(1000), "x": rng.normal(size=1000)})
+    # The last fifth is held out. The rise comes just before it, among the rows that stop a booster.
+    y = 3 * X["x"] + 3.0 * (X["day"] > 700) + rng.normal(0, 0.5, 1000)
+    model = regressor(validate=True, time="day", keep=["day"], split="auto", operators=[])
+    assert model.fit(X, y).validation_.lightgbm < 1.2

@@ -19,7 +19,7 @@ from featwright.search.models.model import Model, resolve_model
 from featwright.search.monitor import Monitor
 from featwright.search.parallel import threads_for
 from featwright.search.problem import Problem
-from featwright.search.scorer import FeatureSet, Scorer
+from featwright.search.scorer import BLOCKS, FeatureSet, Scorer
 from featwright.search.terms.model import MOST_ROWS, TermModel
 from featwright.search.terms.search import Wishes
 from featwright.search.terms.training import train
@@ -28,8 +28,8 @@ from featwright.search.validation import Comparison, measure_gain
 _FOLDS = 4
 # With one fold held out, so many rows leave all that a model is fitted on.
 _MOST_ROWS = MOST_ROWS * _FOLDS // (_FOLDS - 1)
-# More folds are held out, one after another, until they have this many rows.
-_ENOUGH_ROWS = 300
+# More folds are held out, one after another, until they have this many rows and groups.
+_ENOUGH_ROWS, _ENOUGH_GROUPS = 300, 4
 # Its share of the time that a limit leaves for validation.
 _TIME_FOR_LIGHTGBM = 0.4
 # A tree that had only some of so few columns would miss how they act together.
@@ -70,9 +70,8 @@ def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monito
     comparisons: list[Comparison] = []
     seconds = 0.0
     # The last fold goes first, since in time it has the most rows to learn from.
-    for split in folds.split(data, _FOLDS)[::-1][: problem.effort.outer_folds]:
-        is_enough = sum(len(each.rows) for each in comparisons) >= _ENOUGH_ROWS
-        if comparisons and (is_enough or not monitor.has_time_for(seconds)):
+    for split in folds.split(data, _FOLDS)[::-1]:
+        if comparisons and (_are_enough(problem, comparisons) or not monitor.has_time_for(seconds)):
             break
         monitor.show("Validating", 1.0)
         began, inner = time.time(), Monitor(monitor.deadline)
@@ -80,6 +79,14 @@ def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monito
         seconds = time.time() - began
         monitor.cut_short |= inner.cut_short
     return HeldOut(problem, comparisons, sentence)
+
+
+def _are_enough(problem: Problem, comparisons: Sequence[Comparison]) -> bool:
+    """Whether so many rows will do. An interval also needs several groups of them."""
+    rows = np.concatenate([each.rows for each in comparisons])
+    if len(np.unique(problem.folds.blocks(problem.data, rows, BLOCKS))) < _ENOUGH_GROUPS:
+        return False
+    return len(rows) >= _ENOUGH_ROWS or len(comparisons) >= problem.effort.outer_folds
 
 
 def as_error(metric: Metric, scoring: object) -> Metric:
@@ -96,17 +103,19 @@ def _compare(problem: Problem, wishes: Wishes, split: Split, monitor: Monitor) -
     fitted, tested = map(data.take, split)
     given = FeatureSet(_beyond_lightgbm(model))
     booster = _lightgbm(replace(problem, data=fitted), wishes, given)
-    (trial,) = Scorer(data, [split], booster, problem.metric, problem.folds, 1, len(fitted))(
-        [given]
-    )
+    scorer = Scorer(data, [split], booster, problem.metric, problem.folds, 1, len(fitted))
+    (trial,) = scorer([given])
     return Comparison(split[1], trial.predictions, model.predict(fitted, tested))
 
 
 def _lightgbm(problem: Problem, wishes: Wishes, given: FeatureSet) -> Model:
     data = problem.data
     booster = resolve_model("lightgbm", data, problem.seed, wishes.losses[0].power or None)
+    # In time, the rows that stop a booster are the latest, which it must also learn from.
+    estimator = replace(booster.estimator, refits=data.times is not None)
     if len(given.members(data.usable)) <= _FEW_COLUMNS:
-        booster = replace(booster, estimator=replace(booster.estimator, column_share=1.0))
+        estimator = replace(estimator, column_share=1.0)
+    booster = replace(booster, estimator=estimator)
     if problem.effort.name == "quick":
         booster = booster.for_quick_effort()
     return booster.with_threads(threads_for(problem.n_jobs))
@@ -129,7 +138,7 @@ def price_of(problem: Problem, results: Sequence[Comparison]) -> Price:
         readable=found.engineered,
         lightgbm=found.baseline,
         price=-found.gain / way,
-        low=-found.high / way,
+        low=max(-found.high / way, -1.0),
         high=-found.low / way,
         rows=found.rows,
     )

@@ -129,13 +129,18 @@ def monotone_of(task: Task[Any], data: Dataset, given: Mapping[Any, int]) -> Mon
 
 
 def _order_of(spec: ColumnSpec, values: Values) -> tuple[str | float, ...]:
+    """A category's levels from the lowest. Among answers, no comes before yes."""
+    levels = pd.Series(values).dropna().unique()
+    answers = {level: spec.reading.boolean(level) for level in levels}
+    if not spec.order and set(answers.values()) == {0, 1}:
+        return tuple(sorted(answers, key=lambda level: answers[level] == 1))
     if not spec.order:
         raise InputError(
             f"{spec.name!r} holds categories with no order, so its effect cannot be monotone. "
             "Make it an ordered pandas Categorical."
         )
     order = tuple(comparable(level, values.dtype == object) for level in spec.order)
-    if len(order) > MOST_LEVELS or not pd.Series(values).dropna().isin(order).all():
+    if len(order) > MOST_LEVELS or not set(levels) <= set(order):
         raise InputError(
             f"{spec.name!r} has too many levels for a monotone table. Give them as numbers, or "
             "join them into bands."

@@ -189,6 +189,7 @@ class Booster:
         leaves: The sizes to choose from.
         most: How many of the splits get a booster, if not all.
         column_share: How many of the columns each tree may use.
+        refits: Whether one booster, of as many rounds as the first, then learns from all the rows.
     """
 
     objective: dict[str, Any] | None
@@ -199,6 +200,7 @@ class Booster:
     leaves: tuple[int, ...] = _LIGHTGBM_LEAVES
     most: int | None = None
     column_share: float = 0.7
+    refits: bool = False
     boosters_: list["lightgbm.Booster"] = field(default_factory=list, repr=False)
 
     def fit(
@@ -223,6 +225,10 @@ class Booster:
 
         sizes = on_threads((partial(train, size, stops[0]) for size in self.leaves), self.threads)
         _, leaves, first = min(sizes, key=lambda trained: trained[0])
+        if self.refits:
+            rounds = max(first.best_iteration, 1)
+            self.boosters_ = [lightgbm.train(settings | {"num_leaves": leaves}, rows, rounds)]
+            return self
         rest = stops[1 : self.most]
         others = on_threads((partial(train, leaves, stop) for stop in rest), self.threads)
         self.boosters_ = [first, *(booster for _, _, booster in others)]

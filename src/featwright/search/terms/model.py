@@ -94,6 +94,8 @@ def fit_terms(
     kept: Collection[Term] = (),
 ) -> TermModel:
     """Fit an effect for each term. One that ends up flat is left out, unless it is `kept`."""
+    if not terms:
+        return TermModel(loss, loss.base(data.truth, data.weights), (), (), (), np.zeros(0))
     inner = folds.cross_fitting(data)
     values = [training_values(*data.for_formula(each.formula), inner) for each in terms]
     some, sample = folds.with_rare_events(data.only(()), MOST_ROWS)

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from featwright.formulas import Call, Column, Formula, inputs
 from featwright.search.dataset import Dataset
 from featwright.search.monitor import Monitor
@@ -23,6 +25,8 @@ class Trained(NamedTuple):
 
 def train(problem: Problem, wishes: Wishes, monitor: Monitor) -> Trained:
     """A search is blind to directions, so it is repeated without the terms that ran against one."""
+    if not np.ptp(problem.data.target.values):  # as in a fold that lacks the only event
+        return fitted(Choice(wishes.losses[0], {}), problem.data, problem, wishes)
     for _ in range(_MOST_SEARCHES):
         choice = find_terms(problem, wishes, monitor)
         data = problem.with_windows(each.formula for each in choice.stability).data
