@@ -92,7 +92,8 @@ class Scale(Enum):
     POSITION = auto()  # a year or a coordinate
     WAVE = auto()  # a sine or a cosine
     RESIDUAL = auto()  # a group's spread, or a deviation from its mean
-    FITTED = auto()  # any other figure that the training rows set, such as a text's score
+    FITTED = auto()  # any other figure that the training rows set, such as a group's size
+    TEXT_SCORE = auto()
 
 
 LABELS = (Scale.CODE, Scale.CLASS, Scale.CLOCK)
@@ -174,7 +175,8 @@ _OPERATOR_SCALES = {
     **dict.fromkeys((*_CALENDAR, "day"), Scale.CLOCK),
     **dict.fromkeys(("year", "year_in"), Scale.POSITION),
     **dict.fromkeys(("group_deviation", "group_spread"), Scale.RESIDUAL),
-    **dict.fromkeys(("count", "group_ratio", "text_score", "class_score"), Scale.FITTED),
+    **dict.fromkeys(("count", "group_ratio"), Scale.FITTED),
+    **dict.fromkeys(("text_score", "class_score"), Scale.TEXT_SCORE),
 }
 # These say how a text was typed, and not what it says.
 _TYPOGRAPHY = ("capital_count", "digit_count")
@@ -464,7 +466,9 @@ def _is_senseless(name: str, a: _Traits, b: _Traits, is_akin: bool) -> bool:
     scales = {a.scale, b.scale}
     if name == "multiply" and Scale.FLAG in scales:
         return False  # the other input, where the flag is set
-    if scales & {Scale.RESIDUAL, Scale.FITTED}:
+    if name == "multiply" and scales == {Scale.TEXT_SCORE, Scale.QUANTITY}:
+        return False  # an amount, weighed by what a text says of it
+    if scales & {Scale.RESIDUAL, Scale.FITTED, Scale.TEXT_SCORE}:
         return True
     if name == "multiply":
         return scales <= {Scale.CLOCK, Scale.CLASS} or Scale.POSITION in scales
