@@ -10,6 +10,7 @@ import time
 import warnings
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +64,18 @@ def warm_up() -> None:
         FeatureSearch(model, verbose=0).fit(X, X["price"] * X["quantity"] + values[::-1, 2] / 9)
 
 
+def shared(kept: pd.Series) -> float:
+    """The Jaccard index of two splits' formulas, over the pairs in which either has any."""
+    sets = [{formula for formula, _ in features} for features in kept]
+    indices = [len(a & b) / len(a | b) for a, b in combinations(sets, 2) if a | b]
+    return float(np.mean(indices)) if indices else np.nan
+
+
 def by_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Means over the splits. Harmed: over 2% more error, by more than one standard error."""
     tables = rows.assign(empty=rows["features"] == 0).groupby("table", sort=False)
     figures = ["seconds", "cpu_seconds", "features", "empty", "gain", "claimed", "error_cut"]
-    means = tables[figures].mean()
+    means = tables[figures].mean().assign(shared=tables["kept"].apply(shared))
     return means.assign(harmed=means["error_cut"] + tables["error_cut"].sem().fillna(0) < -2)
 
 
@@ -80,6 +88,7 @@ def headline(tables: pd.DataFrame) -> str:
         f"error cut mean {cut.mean():.2f}%, median {cut.median():.2f}%, "
         f"worst {cut.min():.2f}% ({cut.idxmin()}); {tables['harmed'].sum()} harmed; "
         f"{tables['empty'].mean():.0%} of searches add nothing; "
+        f"two splits share {tables['shared'].median():.2f} of their formulas on the median table; "
         f"the claim exceeds the cut by {excess.mean():.2f} points on {len(excess)} with features"
     )
 

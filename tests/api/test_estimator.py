@@ -75,7 +75,7 @@ def test_the_results_have_the_promised_shape():
     search = quick().fit(X, Y)
     assert list(search.features_) == [
         *("name", "formula", "description", "inputs", "unit"),
-        *("interpretability", "search_gain", "source"),
+        *("interpretability", "search_gain", "source", "stability"),
     ]
     assert list(search.columns_) == ["name", "kind", "concept", "unit", "note"]
     assert list(search.history_) == ["evaluations", "seconds", "score"]

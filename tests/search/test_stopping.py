@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from featwright import FeatureSearch
-from featwright.search import default
+from featwright.search import steady
 from featwright.search.round import Round
 
 
@@ -35,7 +35,7 @@ def test_a_quick_search_goes_on_only_after_a_large_gain(monkeypatch, noise, roun
     X = pd.DataFrame(rng.uniform(-2, 2, (1500, 3)), columns=list("abc"))
     y = X["a"] * X["b"] * 0.7 + rng.normal(0, noise, 1500)
     begun = []
-    monkeypatch.setattr(default, "Round", lambda *args: begun.append(args) or Round(*args))
+    monkeypatch.setattr(steady, "Round", lambda *args: begun.append(args) or Round(*args))
     search = FeatureSearch("linear", effort="quick", knowledge=False, validate=False).fit(X, y)
     assert search.features_["formula"][0] == "a * b"
     assert len(begun) == rounds

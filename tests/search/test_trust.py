@@ -43,7 +43,7 @@ def test_an_exact_law_beats_a_more_readable_part_of_it(model):
 
 
 def test_a_target_that_is_a_sum_warns_and_keeps_the_feature():
-    X, _ = ratio_table()
+    X, _ = ratio_table(1200)
     with pytest.warns(LeakWarning, match="'a' and 'n1'"):
         search = quick().fit(X, X["a"] + X["n1"])
     assert formulas(search)[0] == "a + n1"

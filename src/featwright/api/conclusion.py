@@ -195,6 +195,7 @@ def _select(
 def _feature_table(plan: Plan, outcome: SearchOutcome) -> pd.DataFrame:
     """The search's whole gain is shared among the features by what the score loses without each."""
     gains: dict[Formula, float] = {}
+    stability = outcome.findings.stability if outcome.findings else {}
     if findings := outcome.findings:
         merits = _merits(findings.chosen, findings.losses)
         shares = {f.formula: merits[f.formula] or 1e-300 for f in plan.features if f.source != KEPT}
@@ -210,6 +211,7 @@ def _feature_table(plan: Plan, outcome: SearchOutcome) -> pd.DataFrame:
             "interpretability": [each.interpretability for each in features],
             "search_gain": [gains.get(each.formula, 0.0) for each in features],
             "source": [each.source for each in features],
+            "stability": [stability.get(each.formula, np.nan) for each in features],
         },
         dtype=None if features else object,
     )

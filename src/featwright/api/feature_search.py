@@ -100,7 +100,8 @@ class FeatureSearch(PlanTransformer):
             gives one away, as a title does a sex, is withheld too, unless `keep` names it.
 
     Attributes:
-        features_: A DataFrame of the features, best first.
+        features_: A DataFrame of the features, best first. For a linear model, `stability` is the
+            share of resamples that chose each.
         dropped_: The columns removed.
         validation_: The gain on untouched rows, with its 90% interval; None if not validated.
         proxies_: A DataFrame of how well each feature predicts each protected column: the `group`

@@ -29,7 +29,8 @@ def transformer_state(state: dict[str, Any]) -> dict[str, Any]:
         del state["_model"]
         state["_scored_by"] = state["model"], state["scoring"]
         edges = tuple(edge.made_from for edge in result.decomposition)
-        state["result_"] = vars(result) | {"decomposition": edges}
+        features = result.features.assign(stability=np.nan)
+        state["result_"] = vars(result) | {"decomposition": edges, "features": features}
     return state
 
 

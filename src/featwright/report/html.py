@@ -87,6 +87,7 @@ class Card:
     origin: str
     gain: float
     share: float
+    stability: float | None
     profile: TargetProfile | None
 
 
@@ -158,9 +159,12 @@ def _feature_charts(result: Result, cards: list[Card]) -> dict[str, Any]:
 def _cards(result: Result) -> list[Card]:
     gains = result.features["search_gain"].tolist()
     cards, total = [], sum(gains) or 1.0
-    for feature, gain in zip(result.plan.features, gains, strict=True):
+    shares = [None if pd.isna(each) else each for each in result.features["stability"]]
+    for feature, gain, stability in zip(result.plan.features, gains, shares, strict=True):
         origin = _ORIGINS.get(feature.source, feature.source)
-        cards.append(Card(feature, origin, gain, gain / total, target_profile(result, feature)))
+        cards.append(
+            Card(feature, origin, gain, gain / total, stability, target_profile(result, feature))
+        )
     return cards
 
 

@@ -18,6 +18,7 @@ from featwright.search.screening.operands import MAX_OPERANDS, own_signal
 from featwright.search.screening.residuals import target_view
 from featwright.search.screening.sketch import Ranker, by_estimated_gain
 from featwright.search.selection import Selection
+from featwright.search.steady import SteadyRounds
 from featwright.search.window_search import drop_idle_tables, select_windows, with_best_windows
 
 _ROWS_TO_RANK_COLUMNS = 4000
@@ -47,14 +48,17 @@ class DefaultSearch:
             selection.add(space.formulas, each=True)
             if problem.windows:
                 select_windows(selection, FormulaCache(problem), sure)
-            else:
+            elif problem.model.family != "linear":
                 trusted = space.inferred[: thresholds.MOST_TRUSTED]
                 given = {*space.formulas, *problem.data.kept}
                 selection.add([each for each in trusted if each not in given])
             if selection.settled:  # the runners-up have had their turn
                 cache = FormulaCache(replace(problem, space=replace(space, windows=())), monitor)
             with suppress(OutOfTime), monitor.reserving(thresholds.TIME_TO_PRUNE):
-                self._rounds(selection, cache)
+                if problem.model.family == "linear":
+                    SteadyRounds(selection, cache).run(self.ranker)
+                else:
+                    self._rounds(selection, cache)
         monitor.show("Pruning", 0.9)
         selection.prune()
         if problem.windows:

@@ -314,6 +314,7 @@ class Findings:
         searched: The operators that had any candidate; None if the search proposed nothing at all.
         hidden: The columns of a very wide table that the search left alone.
         losses: What the score lost without each feature, where that was measured.
+        stability: The share of resamples that chose each feature, where that was measured.
     """
 
     baseline: Trial
@@ -323,6 +324,7 @@ class Findings:
     searched: frozenset[str] | None = None
     hidden: frozenset[str] = frozenset()
     losses: Mapping[Formula, float] = field(default_factory=dict)
+    stability: Mapping[Formula, float] = field(default_factory=dict)
 
     @property
     def gain(self) -> float:

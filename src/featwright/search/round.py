@@ -18,13 +18,19 @@ from featwright.search.proposals.proposers import (
 from featwright.search.scorer import Trial
 from featwright.search.screening import kernel
 from featwright.search.screening.cache import FormulaCache
-from featwright.search.screening.fused import FusedCandidates, defined_everywhere, propose_fused
+from featwright.search.screening.fused import (
+    FUSED,
+    FusedCandidates,
+    defined_everywhere,
+    propose_fused,
+)
 from featwright.search.screening.operands import ProposalContext, are_flat, find_keys, numeric_pool
 from featwright.search.screening.picking import (
     CurvePicker,
     LinePicker,
     RivalCounts,
     is_solved,
+    newton_step,
     without_variants,
 )
 from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, residual_views
@@ -141,23 +147,28 @@ class Round:
     def _for_lines(
         self, fused: FusedCandidates, computed: RivalCounts, count: int
     ) -> list[Formula]:
-        cache, data = self.cache, self.cache.data
-        residual, variance = data.truth, np.ones(cache.rows)
-        if data.class_count:
-            # One Newton step of the logistic loss is a weighted least-squares fit.
-            variance = (self.predictions * (1 - self.predictions)).mean(axis=1) + 0.005
-            residual = (data.truth - self.predictions)[:, 1:] / variance[:, None]
-        elif power := cache.problem.model.power:
-            # So is one step of a model that predicts through a logarithm.
-            means = self.predictions.clip(1e-6 * self.predictions.mean())
-            residual, variance = data.truth / means - 1, means[:, 0] ** (2 - power)
-        scale = np.sqrt(variance * data.evidence)
-        lines = LinePicker(cache, self.members, scale)
+        lines, residual, gains = self._line_gains(fused)
+        return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)
+
+    def for_line(self, ranker: Ranker) -> tuple[RivalCounts, list[Formula]]:
+        """List all that is worth an exact trial in a linear model, and pick its new categories."""
+        (fused, computed), count = self.propose(ranker), self.effort.picks
+        plainness = [
+            thresholds.PLAINNESS.get(f.operator, thresholds.USUAL_PLAINNESS) for f in FUSED
+        ]
+        gains = self._line_gains(fused)[2] * np.array(plainness)[fused.rows[:, 0]]
+        found = self._finalists(fused, gains, 2 * count)
+        tried = {self._as_inferred(each): found[each] for each in found}
+        return {**tried, **computed}, self._new_categories(computed, count)
+
+    def _line_gains(self, fused: FusedCandidates) -> tuple[LinePicker, Floats, Floats]:
+        """The picker, its residual, and what a line in each fused candidate explains of that."""
+        _, residual, scale = newton_step(self.cache.problem, self.predictions)
+        lines = LinePicker(self.cache, self.members, scale)
         residual = lines.beyond(residual * scale[:, None])
         plain = (residual * scale[:, None])[:, np.argsort(-residual.var(axis=0))[:3]].T
         plain = np.ascontiguousarray(plain / (plain.std() + 1e-300), dtype=np.float32)
-        gains = fused.gains(kernel.linear_gains, cache, plain)
-        return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)
+        return lines, residual, fused.gains(kernel.linear_gains, self.cache, plain)
 
     def _new_categories(self, computed: RivalCounts, count: int) -> list[Formula]:
         """Pick categorical features. Each costs a linear model many columns, so only if asked."""

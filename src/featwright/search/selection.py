@@ -21,6 +21,8 @@ class Selection:
     Attributes:
         losses: For each feature that was taken out on trial, what the score last lost without it.
         settled: Features that have earned their place already, and are not pruned.
+        stability: For each feature that was chosen on resamples, the share of them that chose it.
+            Those are not pruned either.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Selection:
         self.scorer, self.monitor = scorer or problem.scorer(folds), monitor
         self._trials = {trial.feature_set: trial for trial in trials}
         self.losses: dict[Formula, float] = {}
+        self.stability: dict[Formula, float] = {}
         self.settled: Collection[Formula] = ()
         self.baseline = self.best = self.attempt([FeatureSet()])[0]
         tested, self._metric = self.scorer.tested, problem.metric
@@ -142,7 +145,8 @@ class Selection:
 
     def prune(self, stays: Callable[[Formula, Trial, Trial], bool] | None = None) -> None:
         """Keep the features that the score clearly loses without, or those that `stays` keeps."""
-        suspects = [each for each in self.best.feature_set.features if each not in self.settled]
+        proven = {*self.settled, *self.stability}
+        suspects = [each for each in self.best.feature_set.features if each not in proven]
         self.best = self._eliminate(self.best, suspects, stays or self._clearly_helps)
 
     def drop_together(self, features: Collection[Formula], errors: float) -> None:
@@ -244,7 +248,13 @@ class Selection:
         return replace(trial.feature_set, features=kept)
 
     def findings(self) -> Findings:
-        return Findings(self.baseline, self.best, tuple(self._trials.values()), losses=self.losses)
+        return Findings(
+            self.baseline,
+            self.best,
+            tuple(self._trials.values()),
+            losses=self.losses,
+            stability=self.stability,
+        )
 
 
 def _rescaled_column(formula: Formula) -> Formula | None:

@@ -99,6 +99,36 @@ OWN_OF_A_LINE, OWN_OF_A_MEAN = 1e-6, 0.05
 # explains the second share of all that is left.
 ONE_ROW_SHARE, EXACT_FIT = 0.1, 0.8
 
+# Steady features, for a linear model
+
+# A candidate's gain counts times this for each of its operators, so that the plainest twin wins.
+USUAL_PLAINNESS = 0.85
+PLAINNESS = {
+    **dict.fromkeys(("log", "add", "one_hot", "is_missing", "cell", "target_mean"), 1.0),
+    **dict.fromkeys(("above", "divide", "and"), 0.65),
+    **dict.fromkeys(("multiply", "square"), 0.45),
+    "group_ratio": 0.35,
+    **dict.fromkeys(("or", "sqrt", "group_mean"), 0.25),
+    **dict.fromkeys(("inverse", "count"), 0.2),
+    **dict.fromkeys(("cube", "abs_diff", "min", "max", "group_deviation", "group_spread"), 0.15),
+}
+# Also times these: for a feature inside it, a key beyond the first, a landmark, and the table's
+# last column beside its first. A hinge counts times its knot's roundness, to the last power.
+NESTED_STEP, FURTHER_KEY, LANDMARK, LAST_COLUMN, ROUNDNESS_POWER = 0.45, 0.6, 0.45, 0.6, 0.22
+# Those factors discount no more than this much of a gain, so that an exact law beats a plain curve.
+MOST_DISCOUNTED = 0.3
+# They are waived where the features gain this much, and half as many others would do as well.
+GAIN_OF_A_LAW = 1.0
+# A feature must cut the error by this share, and give the second share of what all features cut.
+# Both are divided by its factor to the third power.
+LEAST_STEADY_CUT, SHARE_OF_ALL_CUTS, PRICE_OF_ODDNESS = 0.0007, 0.011, 0.25
+# Luck must give a gain as large to one of the candidates like it only once in this many rounds.
+STEADY_ODDS = 6
+# This share of the resamples must choose it.
+LEAST_RECURRENCE = 0.4
+# A shorter list replaces a longer one, unless the model loses this many standard errors by that.
+EVIDENCE_AGAINST_STEADY = 1.0
+
 # Selecting
 
 # With RMSE and trees, a miss of over this many times the baseline's mean miss is not squared.

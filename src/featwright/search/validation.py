@@ -222,6 +222,8 @@ def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
         return True  # the latest rows have the longest past, and are most like those to come
     if splits == 1 or rows >= thresholds.LARGE_TABLE:
         return False
+    if problem.model.family == "linear":
+        return True  # its features are the steadier for every row
     return rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
 
 

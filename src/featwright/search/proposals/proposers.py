@@ -23,6 +23,7 @@ from featwright.formulas.words import as_phrase, as_term
 from featwright.kinds import Floats, Kind
 from featwright.search import thresholds
 from featwright.search.models.model import Model
+from featwright.search.proposals.constants import round_knots
 from featwright.search.proposals.sums import fitted_combinations
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.operands import (
@@ -241,7 +242,7 @@ def _absolute_values(context: ProposalContext) -> Iterator[Formula]:
 def _curves(context: ProposalContext) -> Iterator[Formula]:
     for formula, values in context.numbers():
         yield from _bends(formula, values)
-        yield from _hinges(formula, values)
+        yield from _hinges(formula, values, context.cache.problem.model)
         if period := context.cache.space.understanding.period(formula):
             yield from (*_cycle(formula, period), *_cycle(formula, period / 2))
 
@@ -257,9 +258,13 @@ def _bends(formula: Formula, values: Floats) -> Iterator[Formula]:
     yield from (call("square", formula), call("cube", formula))
 
 
-def _hinges(formula: Formula, values: Floats) -> Iterator[Formula]:
-    knots = np.quantile(values, [0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97], method="nearest")
-    for knot in sorted({rounded(knot, 3) for knot in knots}):
+def _hinges(formula: Formula, values: Floats, model: Model) -> Iterator[Formula]:
+    if model.family == "linear":
+        knots = round_knots(values)
+    else:
+        exact = np.quantile(values, [0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97], method="nearest")
+        knots = sorted({rounded(knot, 3) for knot in exact})
+    for knot in knots:
         if values.min() < knot < values.max():
             yield call("hinge", formula, knot)
 

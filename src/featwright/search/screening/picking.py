@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from featwright.kinds import Floats, Kind, Singles
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
 from featwright.search.additive.basis import basis_of
+from featwright.search.problem import Problem
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.residuals import (
     clip_outliers,
@@ -140,6 +142,36 @@ def _same_order(first: Singles, second: Singles) -> bool:
     return float(a @ b) ** 2 > thresholds.SAME_ORDER * float(a @ a) * float(b @ b)
 
 
+class NewtonStep(NamedTuple):
+    """A linear model's loss near its predictions, as a weighted least-squares problem.
+
+    Attributes:
+        scores: The predictions on the scale of the link, as [row, component].
+        residual: What the target adds to those.
+        scale: The root of each row's weight.
+    """
+
+    scores: Floats
+    residual: Floats
+    scale: Floats
+
+
+def newton_step(problem: Problem, predictions: Floats) -> NewtonStep:
+    data = problem.data
+    scores, residual, variance = np.zeros_like(data.truth), data.truth, np.ones(len(data))
+    if data.class_count:
+        variance = (predictions * (1 - predictions)).mean(axis=1) + 0.005
+        residual = (data.truth - predictions)[:, 1:] / variance[:, None]
+        logs = np.log(predictions.clip(1e-6))
+        logs -= logs[:, :1] if data.class_count == 2 else logs.mean(axis=1, keepdims=True)
+        scores = logs[:, 1:]
+    elif power := problem.model.power:
+        means = predictions.clip(1e-6 * predictions.mean())
+        residual, variance = data.truth / means - 1, means[:, 0] ** (2 - power)
+        scores = np.log(means)
+    return NewtonStep(scores, residual, np.sqrt(variance * data.evidence))
+
+
 class LinePicker:
     """Picks for linear and additive models, by what a candidate adds to the members."""
 
@@ -157,11 +189,17 @@ class LinePicker:
 
     def _columns(self, formula: Formula) -> Floats:
         values = self._cache.values(formula)
-        block = Encoding.fit(values, one_hot=True)(values)
+        is_ready = values.dtype != object and not np.isnan(values).any()  # and needs no median
+        block = (Encoding(0.0) if is_ready else Encoding.fit(values, one_hot=True))(values)
         return (block - block.mean(axis=0)) * self._scale[:, None]
 
     def beyond(self, columns: Floats) -> Floats:
         return columns - self._basis @ (self._basis.T @ columns)
+
+    def free_parts(self, formulas: Sequence[Formula]) -> Floats:
+        """What the members leave of each numeric formula, once that is scaled to a length of 1."""
+        raw = np.vstack([self._columns(each).T for each in formulas]).T
+        return self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
 
     def pick(self, candidates: RivalCounts, residual: Floats, count: int) -> list[Formula]:
         """Pick up to `count` candidates. `residual` is [row, component], already times `scale`."""
@@ -170,8 +208,7 @@ class LinePicker:
         live = [each for each in live if not (uses_target(each) and cache.problem.repeats(each))]
         if not live:
             return []
-        raw = np.hstack([self._columns(each) for each in live])
-        free = self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
+        free = self.free_parts(live)
         floors = np.array([noise_floor(residual.shape[1], candidates[each]) for each in live])
         floors *= design_effect(residual.T, cache.data)
         preference = np.array([cache.space.preference_for(each) for each in live])
