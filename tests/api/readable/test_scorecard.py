@@ -18,10 +18,17 @@ from api.readable.books import (
 )
 
 from featwright import Formulas
+from featwright.formulas.operators.effects import decimal_year
+
+
+def _midnight(day):
+    return pd.Timestamp(day).timestamp()
 
 
 def holds(band, value):
     """Whether a band's label takes in a number."""
+    band = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(decimal_year(_midnight(day[0]))), band)
+    band = band.replace("before", "under").replace("or later", "or more")
     for pattern, test in {
         "under (.+)": lambda end: value < end,
         "(.+) or more": lambda start: value >= start,
@@ -140,3 +147,25 @@ def test_the_score_does_not_take_the_name_of_an_ignored_column(on_duckdb):
     found = on_duckdb(plan.to_sql("rows"), X[:5])
     assert found.columns.is_unique and list(found["score"]) == [-1] * 5
     assert list(found.iloc[:, -1]) == list(plan.transform(X[:5]).iloc[:, -1])
+
+
+def test_a_term_with_two_values_has_two_bands_each_with_its_own_effect():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"months": rng.choice([36.5, 60.5], 800), "rate": rng.normal(size=800)})
+    model = regressor().fit(X, 2.0 * (X["months"] > 40) + X["rate"] + rng.normal(0, 0.1, 800))
+    bands = model.scorecard().query("term == 'months' and band != 'blank'")["effect"]
+    effects = model.explain(X)["months"]
+    assert list(bands) == pytest.approx([effects.min(), effects.max()], abs=0.02)
+
+
+def test_the_bands_of_a_date_begin_on_the_days_that_they_name():
+    rng = np.random.default_rng(0)
+    days = rng.integers(0, 2000, 800)
+    X = pd.DataFrame({"opened": pd.Timestamp("2015-01-01") + pd.to_timedelta(days, "D")})
+    model = regressor(split="random").fit(X, days / 100 + rng.normal(0, 0.5, 800))
+    card = model.scorecard().query("term != 'base' and band != 'blank'")
+    assert card["band"].iloc[0].startswith("before 2015-")
+    starts = pd.to_datetime(card["band"].iloc[1:].str[:10])
+    for dates, points in ((starts, card[1:]), (starts - pd.Timedelta(seconds=1), card[:-1])):
+        computed = model.scorecard_plan().transform(pd.DataFrame({"opened": dates}))
+        assert list(computed.iloc[:, 0]) == list(points["points"])

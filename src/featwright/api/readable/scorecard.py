@@ -15,6 +15,9 @@ from featwright.api.readable.planning import Outputs, total
 from featwright.errors import InputError
 from featwright.formulas import Call, Formula, call, kind_of
 from featwright.formulas.naming import slug
+from featwright.formulas.operators.dates import DAY
+from featwright.formulas.operators.effects import YEAR, decimal_year
+from featwright.formulas.tree import is_call_to
 from featwright.formulas.words import constant_text
 from featwright.kinds import Floats, Kind
 from featwright.plan.editing import trimmed
@@ -58,6 +61,38 @@ class _Card(NamedTuple):
 
     bands: list[tuple[str, float]]
     formula: Formula
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """What a curve runs over. Each of the `quantiles` stands for an equal share of the rows."""
+
+    quantiles: Floats
+    is_whole: bool
+    is_date: bool
+
+    def snapped(self, edges: Floats) -> Floats:
+        """To whole numbers, or to just before midnight, where no engine's rounding can matter."""
+        if self.is_date:
+            edges = decimal_year(np.round((edges - 1970) * YEAR / DAY) * DAY - 0.001)
+        return np.unique(np.ceil(edges) if self.is_whole else edges)
+
+    def band_names(self, edges: list[float]) -> list[str]:
+        if not edges:
+            return ["any value"]
+        under, more = ("before", "or later") if self.is_date else ("under", "or more")
+        middle = (
+            " to ".join(dict.fromkeys(map(self._text, (start, end - 1))))
+            if self.is_whole
+            else f"{self._text(start)} to {under} {self._text(end)}"
+            for start, end in pairwise(edges)
+        )
+        return [f"{under} {self._text(edges[0])}", *middle, f"{self._text(edges[-1])} {more}"]
+
+    def _text(self, edge: float) -> str:
+        if self.is_date:
+            return str(np.datetime64(round((edge - 1970) * YEAR / DAY), "D"))
+        return constant_text(edge)
 
 
 def scorecard_of(result: ModelResult, scale: Scale) -> pd.DataFrame:
@@ -110,7 +145,12 @@ def _cards(result: ModelResult, output: int, factor: float) -> Iterator[tuple[st
         own, formula = effects[effects["term"] == name], cast(Call, formulas[feature]).args[0]
         if (own["kind"] == "point").any():
             step = min(_OF_WIDEST * widest, _OF_OWN * np.ptp(own["effect"]))
-            yield name, _of_curve(own, formula, factor, step, is_whole=name in result.whole)
+            axis = _Axis(
+                np.array(result.quantiles.get(name, ())),
+                is_whole=name in result.whole,
+                is_date=is_call_to(formula, "decimal_year"),
+            )
+            yield name, _of_curve(own, formula, factor, step, axis)
         else:
             is_flag = kind_of(formula, result.plan.leaves.kinds) is Kind.BOOLEAN
             yield name, _of_table(own, formula, factor, is_flag=is_flag)
@@ -145,25 +185,33 @@ def _level_name(level: str | float) -> str:
 
 
 def _of_curve(
-    effects: pd.DataFrame, formula: Formula, factor: float, step: float, *, is_whole: bool
+    effects: pd.DataFrame, formula: Formula, factor: float, step: float, axis: _Axis
 ) -> _Card:
-    """Each band has the curve's mean over it. Neighbours with the same points are joined."""
+    """Each band has the curve's mean over its rows. Neighbours with the same points are joined."""
     points = effects[effects["kind"] == "point"]
     knots, values = points["value"].to_numpy(float), points["effect"].to_numpy()
-    edges = _edges(knots, values, max(step, 1 / abs(factor)), is_whole=is_whole)
-    # A band of whole numbers ends one before the next begins.
-    starts, ends = np.r_[knots[0], edges], np.r_[edges - is_whole, knots[-1]]
-    means = np.interp(np.linspace(starts, ends, 9), knots, values).mean(axis=0)
+    edges = axis.snapped(_edges(knots, values, max(step, 1 / abs(factor))))
+    # A band between two values, such as terms of 36 and 60 months, would have no rows.
+    before = np.searchsorted(axis.quantiles, edges)
+    is_tail = (before == 0) | (before == len(axis.quantiles))
+    edges = edges[is_tail | (np.diff(before, prepend=0) > 0)]
+    places = np.searchsorted(edges, axis.quantiles, side="right")
+    counts = np.bincount(places, minlength=len(edges) + 1)
+    sums = np.bincount(places, np.interp(axis.quantiles, knots, values), len(edges) + 1)
+    # The tails have too few rows for a quantile. A band of whole numbers ends before the next.
+    starts, ends = np.r_[knots[0], edges], np.r_[edges - axis.is_whole, knots[-1]]
+    evenly = np.interp(np.linspace(starts, ends, 9), knots, values).mean(axis=0)
+    means = np.where(counts, sums / counts.clip(1), evenly)
     differs = np.diff(np.round(factor * means)) != 0
     edges, means = edges[differs].tolist(), means[np.r_[True, differs]].tolist()
     blank = float(effects["effect"].iloc[-1])
-    bands = [*zip(_band_names(edges, is_whole=is_whole), means, strict=True), (BLANK, blank)]
+    bands = [*zip(axis.band_names(edges), means, strict=True), (BLANK, blank)]
     entries = [part for band, mean in enumerate(means) for part in (band, round(factor * mean))]
     banded = call("bin", formula, *(edges or [float(knots[0])]))
     return _Card(bands, call("effect_table", banded, round(factor * blank), entries[-1], *entries))
 
 
-def _edges(knots: Floats, values: Floats, step: float, *, is_whole: bool) -> Floats:
+def _edges(knots: Floats, values: Floats, step: float) -> Floats:
     """Round numbers that cut a curve wherever it has risen and fallen by about a step."""
     travelled = np.r_[0.0, np.cumsum(np.abs(np.diff(values)))]
     count = min(round(travelled[-1] / step), _MOST_BANDS)
@@ -171,17 +219,4 @@ def _edges(knots: Floats, values: Floats, step: float, *, is_whole: bool) -> Flo
     widths = np.diff(cuts)
     room = np.minimum(widths[:-1], widths[1:]).tolist()
     pairs = zip(cuts[1:-1].tolist(), room, strict=True)
-    edges = np.array([round(cut, -math.floor(math.log10(near / 2))) for cut, near in pairs])
-    return np.unique(np.ceil(edges) if is_whole else edges)
-
-
-def _band_names(edges: list[float], *, is_whole: bool) -> list[str]:
-    def between(start: float, end: float) -> str:
-        if not is_whole:
-            return f"{constant_text(start)} to under {constant_text(end)}"
-        return " to ".join(dict.fromkeys(map(constant_text, (start, end - 1))))
-
-    if not edges:
-        return ["any value"]
-    middle = (between(*pair) for pair in pairwise(edges))
-    return [f"under {constant_text(edges[0])}", *middle, f"{constant_text(edges[-1])} or more"]
+    return np.array([round(cut, -math.floor(math.log10(near / 2))) for cut, near in pairs])

@@ -12,6 +12,8 @@ from featwright.kinds import Floats, Kind, Values
 FAMILY = "model"
 # The most points of a curve, levels of a table, terms of a sum, and classes.
 MOST_POINTS, MOST_LEVELS, MOST_TERMS, MOST_CLASSES = 8, 64, 100, 30
+# The seconds of a mean year.
+YEAR = 31_556_952
 
 _of_model = partial(Operator, unit="none", family=FAMILY, interpretability=1.0)
 
@@ -51,7 +53,7 @@ def likeliest_class(*labels_and_scores: Values) -> Values:
 
 
 def decimal_year(date: Floats) -> Floats:
-    return 1970 + date / 31_556_952
+    return 1970 + date / YEAR
 
 
 def _curve_sql(x: SqlInput, blank: SqlInput, *points: SqlInput) -> str:
@@ -156,7 +158,7 @@ OPERATORS = (
         "decimal_year",
         decimal_year,
         inputs=(Slot.DATE,),
-        sql="1970 + EPOCH({0}) / 31556952e0",
+        sql=f"1970 + EPOCH({{0}}) / {YEAR}e0",
         wording="{0}, in years",
         label="{0}_in_years",
     ),
