@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from featwright.formulas import Call, Formula, call, canonical, inputs, operator_names, size
+from featwright.formulas.tree import is_call_to
 from featwright.kinds import Floats, Indices, Kind, Values
 from featwright.search import thresholds
 from featwright.search.proposals.proposers import (
@@ -37,6 +38,7 @@ from featwright.search.screening.residuals import ADDITIVE, MODEL, TARGET, resid
 from featwright.search.screening.sketch import Ranker
 
 _PICKS_BY_VIEW = dict(zip((MODEL, TARGET, ADDITIVE), thresholds.PICKS_BY_VIEW, strict=True))
+_OF_PAIRS = ("subtract", "abs_diff", "min", "max", "multiply", "divide")
 _GROUP_MEANS = ("group_mean", "group_deviation", "group_ratio")
 
 
@@ -83,7 +85,7 @@ class Round:
         straight = fused.gains(kernel.linear_gains, self.cache, self.views[MODEL])
         found = {**self._finalists(fused, gains[:, MODEL], count // 2)}
         found |= self._finalists(fused, gains[:, TARGET], count // 2)
-        found |= self._finalists(fused, straight, count)
+        found |= self._with_ratios(self._finalists(fused, straight, count))
         tried = {self._as_inferred(each): found[each] for each in found}
         return tried | {**computed}
 
@@ -148,7 +150,25 @@ class Round:
         self, fused: FusedCandidates, computed: RivalCounts, count: int
     ) -> list[Formula]:
         lines, residual, gains = self._line_gains(fused)
-        return lines.pick({**self._finalists(fused, gains, count), **computed}, residual, count)
+        finalists = self._finalists(fused, gains, count)
+        if self.cache.problem.model.family == "additive":
+            finalists = self._with_ratios(finalists)
+        return lines.pick({**finalists, **computed}, residual, count)
+
+    def _with_ratios(self, finalists: RivalCounts) -> RivalCounts:
+        """Add the ratio and the product of the best pairs, which screening ranks too low.
+
+        Curves of the two parts explain most of either, and what is left looks like their gap.
+        """
+        found, cache = dict(finalists), self.cache
+        pairs = (each for each in finalists if is_call_to(each, *_OF_PAIRS))
+        for pair in islice(pairs, 2 * self.effort.picks):
+            assert isinstance(pair, Call)
+            if all(cache.kind(each) is Kind.NUMBER for each in pair.args):
+                both = (call(name, *pair.args) for name in ("divide", "multiply"))
+                plain = (defined_everywhere(cache, each) for each in self._admissible(both))
+                found |= dict.fromkeys(self._admissible(plain), finalists[pair])
+        return found
 
     def for_line(self, ranker: Ranker) -> tuple[RivalCounts, list[Formula]]:
         """List all that is worth an exact trial in a linear model, and pick its new categories."""

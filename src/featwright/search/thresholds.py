@@ -166,12 +166,11 @@ EVIDENCE_FOR_TIME = 2.0
 
 # Choosing the terms of a readable model
 
-# A term needs this much evidence, in nats, and this share of what the luckiest of its like has.
-EVIDENCE_FOR_A_TERM, LUCK_OF_TERMS = 0.7, 0.75
-# It must also cut the error by this share, and a formula by the second for each doubling in length.
-TERM_COST, FORMULA_COST = 0.0002, 0.001
-# And by this share, times the user's `interpretability` and the square of its obscurity.
-PRICE_OF_OBSCURE_TERM = 1.0
+# A term needs this much evidence, in nats, and a formula this share of the luckiest of its like's.
+EVIDENCE_FOR_A_TERM, LUCK_OF_TERMS = 0.6, 0.85
+# A column must also cut the error by the first share. A formula pays a feature's price, and for
+# each doubling in length the second share if the graph knows it, or else the third.
+TERM_COST, KNOWN_TERM_COST, FOUND_TERM_COST = 0.0001, 0.001, 0.0035
 # Where a model explains little, those are shares of this many times what it explains.
 WEAK_MODEL = 3.0
 # While terms are chosen, a miss of over so many standard deviations weighs less, on at most this
@@ -180,7 +179,7 @@ WILD_MISS, WILD_ROWS = 4.0, 0.002
 # Effects multiply if that cuts the error by this share.
 WORTH_A_LINK = 0.01
 # A term pays this much evidence, times the log of how seldom the resamples chose it.
-PRICE_OF_UNSTEADINESS = 3.0
+PRICE_OF_UNSTEADINESS = 2.0
 # The shares of a time limit that are left for the comparison with LightGBM, and for the last fit.
 TIME_TO_PRICE, TIME_TO_FIT_TERMS = 0.55, 0.35
 

@@ -16,12 +16,12 @@ TREND, BENDS, LEVELS, BLANK = PARTS = range(4)
 # The last two nodes of every basis: a level that is not listed, and a blank.
 OTHER_NODE, BLANK_NODE = -2, -1
 
-_COARSE = (0.004, 0.05, 0.18, 0.39, 0.61, 0.82, 0.95, 0.996)
+_COARSE = (0.0, 0.04, 0.17, 0.39, 0.61, 0.83, 0.96, 1.0)
 _FINE = (0.0, 0.004, 0.015, 0.04, *np.linspace(0.09, 0.91, 13), 0.96, 0.985, 0.996, 1.0)
 # A curve is expected to change course over this share of its range, with this share of roughness.
 _REACH, _ROUGHNESS = 0.6, 0.02
 _BENDS_BESIDE_TREND = 0.7
-# A curve is flat over this many rows at each end, so that no single row sets its height there.
+# A fine curve is flat over this many rows at each end, so that no one row sets its height there.
 _END_ROWS = 2
 
 
@@ -102,7 +102,7 @@ def _levels(values: Values) -> Values:
 
 def _knots(values: Floats, fine: bool) -> Floats:
     present = np.sort(values[~np.isnan(values)])
-    if len(present) > 10 * _END_ROWS:
+    if fine and len(present) > 10 * _END_ROWS:
         present = present.clip(present[_END_ROWS], present[-1 - _END_ROWS])
     distinct, counts = np.unique(present, return_counts=True)
     shares = _FINE if fine else _COARSE

@@ -20,7 +20,7 @@ from featwright.search.additive.regression import Fit, spans_of
 
 # A knot or a difference stays if it is worth this many squared standard errors, and this share of
 # the noise.
-_WORTH_A_KNOT, _WORTH_A_GROUP, _NEGLIGIBLE = 1.0, 1.5, 1e-4
+_WORTH_A_KNOT, _WORTH_A_GROUP, _NEGLIGIBLE = 1.0, 3.0, 1e-4
 
 
 class Order(NamedTuple):

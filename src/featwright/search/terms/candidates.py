@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.formulas import Call, Column, Formula, call, size, uses_target, walk
+from featwright.formulas import (
+    Call,
+    Column,
+    Constant,
+    Formula,
+    call,
+    inputs,
+    size,
+    uses_target,
+    walk,
+)
 from featwright.formulas.operators.effects import MOST_LEVELS, MOST_POINTS
 from featwright.formulas.tree import is_call_to
 from featwright.kinds import Floats, Kind, Values
@@ -74,19 +84,27 @@ class Candidates:
         """How many rounds it is built on, which is 0 for a column."""
         return self._known[term].order
 
-    def price(self, term: Term, scale: float) -> float:
-        """The evidence that it needs: for its luck, and for a share of the error if it is obscure.
+    def price(self, term: Term, scale: float, odds: float) -> float:
+        """The evidence that it needs: for its luck, and for the trouble of reading it.
 
         Args:
             scale: The evidence that cutting the error gives, for each share of it.
+            odds: The log of the odds against any one column being of use.
         """
-        formula, known, share = term.formula, self._known[term], thresholds.TERM_COST
-        if known.order and formula not in self._space.formulas:
-            obscurity = 1 - self._space.understanding.interpretability(formula)
-            weight = thresholds.PRICE_OF_OBSCURE_TERM * self._space.interpretability
-            share += weight * obscurity**2 + thresholds.FORMULA_COST * math.log2(size(formula))
-        luck = thresholds.LUCK_OF_TERMS * known.luck
-        return thresholds.EVIDENCE_FOR_A_TERM + luck + share * scale
+        formula, known = term.formula, self._known[term]
+        if not known.order or formula in self._space.formulas:
+            return max(odds, thresholds.EVIDENCE_FOR_A_TERM) + thresholds.TERM_COST * scale
+        luck = thresholds.EVIDENCE_FOR_A_TERM + thresholds.LUCK_OF_TERMS * known.luck
+        return luck + self._share_to_cut(formula) * scale
+
+    def _share_to_cut(self, formula: Formula) -> float:
+        """Other rows would seldom choose the same long formula, and never the same constants."""
+        share, doublings = self._space.price_of(formula), math.log2(size(formula))
+        if formula in self._space.inferred or len(inputs(formula)) == 1:
+            return share + thresholds.KNOWN_TERM_COST * doublings
+        constants = (part.value for part in walk(formula) if isinstance(part, Constant))
+        is_fitted = any(each != 1 and not isinstance(each, str) for each in constants)
+        return share + thresholds.FOUND_TERM_COST * (doublings + is_fitted)
 
     def _learn(self, term: Term, rivals: int) -> None:
         if term not in self._known:

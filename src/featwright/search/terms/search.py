@@ -40,8 +40,6 @@ from featwright.search.window_search import with_best_windows
 # The most columns and the most formulas that compete with the chosen terms: in a round, and in a
 # resample.
 _IN_A_ROUND, _IN_A_RESAMPLE = (36, 36), (14, 6)
-# Among more columns than this, some would look useful by luck.
-_FREE_COLUMNS = 15
 # The runners-up that a round builds on.
 _OPERANDS = 4
 _BLOCKS, _RESAMPLES = 10, 20
@@ -86,9 +84,7 @@ class _Search:
         self.wishes, self.monitor, self.rows = wishes, monitor, rows_of(problem.data)
         self.candidates, space = Candidates(self.problem, wishes.monotone), problem.space
         self.kept = list(map(self.candidates.given, wishes.kept))
-        columns = list(map(Column, problem.data.usable))
-        rivals = max(len(columns) // _FREE_COLUMNS, 1)
-        self.columns = self.candidates.admit(dict.fromkeys(columns, rivals))
+        self.columns = self.candidates.admit({Column(name): 1 for name in problem.data.usable})
         known = [*space.formulas, *space.inferred[: thresholds.MOST_TRUSTED], *space.windows]
         self.rivals = self.candidates.admit({each: at for at, each in enumerate(known, 1)})
         self.chosen: list[Term] = []
@@ -177,10 +173,13 @@ class _Search:
 
     def _pool(self, others: Iterable[Term], columns: int, formulas: int) -> list[Term]:
         """The chosen terms, the columns that they are made of, and the best of the rest."""
-        parts = {part for each in self.chosen for part in walk(each.formula)}
+        parts = self._parts()
         own = [each for each in self.columns if each.formula in parts]
-        allowed = filter(self._may_join, self._ranked(others))
-        best = [*self._ranked(self.columns)[:columns], *islice(allowed, formulas)]
+        # Only where places are short may a formula merely do the work of two columns.
+        least = 0.0 if len(self.chosen) < self.wishes.most else -math.inf
+        promising = (term for term, merit in self._merits(others).items() if merit > least)
+        allowed = filter(self._may_join, promising)
+        best = [*islice(self._merits(self.columns), columns), *islice(allowed, formulas)]
         return list(dict.fromkeys([*self.kept, *self.chosen, *own, *self.stand_ins, *best]))
 
     def _may_join(self, term: Term) -> bool:
@@ -194,13 +193,12 @@ class _Search:
                 return False
         return not self.problem.reconstructs(formula)
 
-    def _ranked(self, terms: Iterable[Term]) -> list[Term]:
-        """By the evidence for joining the model. To replace a term takes less than full price."""
+    def _merits(self, terms: Iterable[Term]) -> dict[Term, float]:
+        """The evidence for joining the model, best first. To replace a term costs half price."""
         terms = [each for each in dict.fromkeys(terms) if each not in self.chosen]
-        if len(terms) <= min(_IN_A_RESAMPLE):
-            return terms
         gains = np.array(list(map(Screen(self.fit), map(self.candidates.columns, terms))))
-        return [terms[at] for at in np.argsort(self._prices(terms) / 2 - gains, kind="stable")]
+        merits = gains - self._prices(terms) / 2
+        return {terms[at]: float(merits[at]) for at in np.argsort(-merits, kind="stable")}
 
     def _prices(self, terms: Iterable[Term]) -> Floats:
         loss, scores, (truth, weights, _) = self.fit.loss, self.fit.scores, self.fit.rows
@@ -208,7 +206,17 @@ class _Search:
         whole = loss.deviance(0 * scores + loss.base(truth, weights), truth, weights)
         at_stake = min(left, thresholds.WEAK_MODEL * max(whole - left, 0.0))
         scale = at_stake / self.fit.quadratic().dispersion
-        return np.array([self.candidates.price(each, scale) for each in terms])
+        odds = self._odds_against_columns()
+        return np.array([self.candidates.price(each, scale, odds) for each in terms])
+
+    def _odds_against_columns(self) -> float:
+        """Where most columns have proved useful, another is likely to be; among noise it is not."""
+        columns = {each.formula for each in self.columns}
+        useful = len(columns & self._parts())
+        return math.log((len(columns) - useful + 1) / (useful + 1))
+
+    def _parts(self) -> set[Formula]:
+        return {part for each in self.chosen for part in walk(each.formula)}
 
     def _stepwise(self, pool: Sequence[Term], gram: Floats, moments: Floats) -> Stepwise:
         near, subjects = self.fit.quadratic(), [_subject(each.formula) for each in pool]
