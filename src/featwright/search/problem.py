@@ -18,6 +18,7 @@ from featwright.formulas import (
     canonical,
     inputs,
     size,
+    uses_target,
     windows_in,
 )
 from featwright.formulas.canonical import cancels
@@ -231,8 +232,13 @@ class Problem:
         return bool(self.protection and self.protection.reconstructed_by(formula))
 
     def repeats(self, formula: Formula) -> bool:
-        """Whether a linear model has a formula already, as a weighted sum of its columns."""
-        if self.model.family != "linear" or not self.data.columns.keys() >= set(inputs(formula)):
+        """Whether a linear model has a formula already, as a weighted sum of its columns.
+
+        An additive model can bend such a sum, but it has no more use for a mean of a category.
+        """
+        family = self.model.family
+        is_at_risk = family == "linear" or (family == "additive" and uses_target(formula))
+        if not is_at_risk or not self.data.columns.keys() >= set(inputs(formula)):
             return False
         return formula in self._span
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from search.planted import formulas, quick
 
+from featwright.search.additive.basis import basis_of
 from featwright.search.additive.judge import AdditiveModel
 
 RNG = np.random.default_rng(0)
@@ -38,3 +39,18 @@ def test_on_a_wide_table_the_columns_that_need_a_curve_get_one():
     y = np.square(2 * wide[:, -1]) + wide[:, :20].sum(axis=1) / 4
     model = AdditiveModel(classify=False).fit(wide[:700], y[:700])
     assert np.std(model.predict(wide[700:]) - y[700:]) < 0.2
+
+
+def test_no_target_mean_is_kept_beside_the_categorys_own_flags():
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(0, 14, 2000), rng.normal(size=2000)
+    table = pd.DataFrame({"purpose": [f"p{code}" for code in codes], "x": x})
+    y = rng.normal(size=14)[codes] + x + rng.normal(size=2000)
+    for seed in range(3):
+        search = quick("additive", validate=False, random_state=seed).fit(table, y)
+        assert "target_mean(purpose)" not in formulas(search)
+
+
+def test_no_knot_at_the_end_of_a_long_tail_is_a_rows_own_value():
+    amounts = np.r_[251, 277, 338, 339, 343, np.random.default_rng(0).lognormal(8, 0.6, 995) + 400]
+    assert basis_of(amounts, is_table=False, fine=True).nodes[0] == 340

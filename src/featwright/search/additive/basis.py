@@ -119,6 +119,9 @@ def _knots(values: Floats, fine: bool) -> Floats:
         return knots[counts[places] >= FEWEST_ROWS]
     gaps = np.diff(knots)
     room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    # Knots crowd at the end of a long tail, where they would be rounded to the values themselves.
+    least = np.minimum(np.abs(knots) / 5, np.ptp(np.quantile(present, [0.05, 0.95])) / 20)
+    room = np.where(counts[places] < FEWEST_ROWS, np.maximum(room, least), room)
     return np.unique(list(map(_round, knots.tolist(), room.tolist(), counts[places].tolist())))
 
 
