@@ -164,7 +164,7 @@ class Round:
         pairs = (each for each in finalists if is_call_to(each, *_OF_PAIRS))
         for pair in islice(pairs, 2 * self.effort.picks):
             assert isinstance(pair, Call)
-            if all(cache.kind(each) is Kind.NUMBER for each in pair.args):
+            if [*map(cache.kind, pair.args)] == [Kind.NUMBER] * 2:
                 both = (call(name, *pair.args) for name in ("divide", "multiply"))
                 plain = (defined_everywhere(cache, each) for each in self._admissible(both))
                 found |= dict.fromkeys(self._admissible(plain), finalists[pair])
