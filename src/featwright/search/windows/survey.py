@@ -11,7 +11,7 @@ from featwright.data.links import Link, kind_of_window
 from featwright.data.names import names_a_key
 from featwright.data.related import LinkedTables
 from featwright.engines.timeline import Scope
-from featwright.formulas import OPERATORS, Call, Column, Formula, group_codes, operator_names, size
+from featwright.formulas import Call, Column, Formula, group_codes, operator_names, size
 from featwright.formulas.window import ARITHMETIC, PAST, STATISTICS, Condition, Field, Window
 from featwright.kinds import Kind
 from featwright.knowledge import Understanding, understand
@@ -230,7 +230,8 @@ class Survey:
     def _is_flow(self, table: str, value: Formula) -> bool:
         known = self._understood(table)
         is_level = not _LEVELS.isdisjoint(known.concepts(value))
-        return not is_level and bool(known.mask(OPERATORS["group_sum"], [value], [value])[0, 0])
+        # Whether it may be totalled over groups, of which any harmless key will do.
+        return not is_level and known.permits(call("group_sum", value, call("is_missing", value)))
 
     def _understood(self, table: str) -> Understanding:
         if table not in self._known:
