@@ -290,7 +290,7 @@ class AdditiveScorer(LinearScorer):
         parts = np.cumsum(~(is_bend & np.roll(is_bend, 1))[1:]) - 1
         scales, mass = np.where(design.is_dense, 1.0, variances)[1:], products[0, 0]
         loss = AdditiveLoss(self.data.class_count, self.model.power or 0.0)
-        dispersion = 1.0 if loss.classes else noise
+        dispersion = float(weights @ self._curvature / mass) if loss.classes else noise
         equations = Equations(products, np.r_[0, 0.01 * mass * scales])
         for _ in range(_SMOOTHINGS):
             slopes = equations.solve(right)
