@@ -11,7 +11,7 @@ from featwright.data.links import Link, kind_of_window
 from featwright.data.names import names_a_key
 from featwright.data.related import LinkedTables
 from featwright.engines.timeline import Scope
-from featwright.formulas import Call, Column, Formula, group_codes, operator_names, size
+from featwright.formulas import Call, Column, Formula, call, group_codes, operator_names, size
 from featwright.formulas.window import ARITHMETIC, PAST, STATISTICS, Condition, Field, Window
 from featwright.kinds import Kind
 from featwright.knowledge import Understanding, understand
