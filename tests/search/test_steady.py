@@ -50,7 +50,27 @@ def test_what_one_block_of_rows_alone_supports_recurs_less_and_gains_match_a_ref
     shares = recurrence(regression, columns, blocks, [], seed=0)
     assert (shares[0], shares[2]) == (1, 0) and 0.5 < shares[1] < 1
     assert steadiest(regression, shares, []) == [0, 1]
-    assert steadiest(regression, np.array([1, 0.2, 0]), []) == [0]
+
+
+@pytest.mark.parametrize(
+    ("share", "gain_over_price", "chosen"),
+    [(0.5, 1.1, [0, 1]), (0.2, 1.1, [0]), (0.2, 2, [0, 1]), (0, 2, [0])],
+)
+def test_what_few_resamples_chose_needs_a_clearer_gain(share, gain_over_price, chosen):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    columns = np.column_stack([X, X @ [1, 0.3] + rng.normal(size=500)]) / np.sqrt(500)
+    regression = Regression(columns.T @ columns, np.zeros(2), np.ones(2), most=2)
+    regression.prices[:] = regression.gains([0])[1] / gain_over_price
+    assert steadiest(regression, np.array([1, share]), []) == chosen
+
+
+def test_one_wild_row_does_not_cost_a_classifier_its_feature():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1500, 2)), columns=["a", "b"])
+    X.loc[:3] = [[5, 5], [-5, -5], [5, -5], [-6, 6]]
+    y = X["a"] * X["b"] + rng.normal(0, 0.7, 1500) > 0
+    assert formulas(quick("linear", max_order=1).fit(X, y))[0] == "a * b"
 
 
 def test_two_samples_agree_on_the_knots():

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from search.planted import ratio_table
 
 from featwright import FeatureSearch
-from featwright.search import steady
+from featwright.search import steady, validation
 from featwright.search.round import Round
 
 
@@ -27,6 +30,20 @@ def test_one_fold_that_finds_nothing_ends_validation_only_on_enough_rows(rows, e
     search = FeatureSearch(effort=effort, knowledge=False).fit(X, X["a"] + rng.normal(0, 0.2, rows))
     assert search.features_.empty
     assert search.validation_.rows == scored
+
+
+@pytest.mark.parametrize(("rows", "folds"), [(400, 4), (1200, 1)])
+def test_a_line_that_loses_on_a_small_table_gets_every_fold(monkeypatch, rows, folds):
+    compare = validation.compare_on_holdout
+
+    def losing(*args):
+        result = compare(*args)
+        return replace(result, engineered=result.without + 3, undropped=result.without + 3)
+
+    monkeypatch.setattr(validation, "compare_on_holdout", losing)
+    search = FeatureSearch("linear", max_order=1, knowledge=False, n_jobs=1).fit(*ratio_table(rows))
+    assert search.validation_.rows == folds * rows // 4
+    assert search.features_.empty
 
 
 @pytest.mark.parametrize(("noise", "rounds"), [(0.05, 2), (2.5, 1)])

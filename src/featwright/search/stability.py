@@ -43,8 +43,7 @@ class Regression:
         """
         chosen = list(start)
         for _ in range(_SWEEPS):
-            while len(chosen) < self.most and (best := self._best(chosen, rivals)):
-                chosen += best
+            chosen = self.extend(chosen, rivals)
             before = set(chosen)
             for each in chosen[::-1]:
                 place = chosen.index(each)
@@ -52,6 +51,13 @@ class Regression:
                 chosen[place:place] = self._best(chosen, rivals)
             if set(chosen) == before:
                 break
+        return chosen
+
+    def extend(self, start: Sequence[int], rivals: set[int] | None = None) -> list[int]:
+        """Add the best while any is worth its price."""
+        chosen = list(start)
+        while len(chosen) < self.most and (best := self._best(chosen, rivals)):
+            chosen += best
         return chosen
 
     def law(self, start: Sequence[int]) -> list[int]:
@@ -133,4 +139,7 @@ def steadiest(regression: Regression, shares: Floats, start: Sequence[int]) -> l
     """Choose on all rows among the candidates that recur, and of twins the one that does most."""
     prices = np.where(shares >= thresholds.LEAST_RECURRENCE, regression.prices, np.inf)
     preferences = regression.preferences * shares
-    return replace(regression, prices=prices, preferences=preferences).choose(start)
+    chosen = replace(regression, prices=prices, preferences=preferences).choose(start)
+    # Twins split the resamples between them, so a clear gain may have none that recurs enough.
+    prices = np.where(shares > 0, regression.prices * thresholds.PRICE_OF_RARITY, np.inf)
+    return replace(regression, prices=prices, preferences=preferences).extend(chosen)

@@ -148,7 +148,7 @@ class SteadyRounds:
         columns = np.hstack([free, target / (np.linalg.norm(target) + 1e-300)])
         regression = Regression(
             columns.T @ columns,
-            self._prices(tried, free, residual - basis @ (basis.T @ residual)),
+            self._prices(tried, free, target, residual - basis @ (basis.T @ residual)),
             np.array(list(map(self._preference, tried))),
             most=self._space.max_features - len(given),
         )
@@ -158,7 +158,7 @@ class SteadyRounds:
         dearer = regression.preferences.clip(1e-12) ** -thresholds.PRICE_OF_ODDNESS
         return replace(regression, prices=regression.prices.clip(least * dearer)), columns
 
-    def _prices(self, tried: RivalCounts, free: Floats, residual: Floats) -> Floats:
+    def _prices(self, tried: RivalCounts, free: Floats, target: Floats, residual: Floats) -> Floats:
         """The gain that each candidate needs to be more than luck, and to be worth reading."""
         squares, misses = np.square(free), np.square(residual).mean(axis=1)
         lengths = squares.sum(axis=0) + 1e-300
@@ -168,9 +168,16 @@ class SteadyRounds:
         # A candidate that varies most where the misses are large has more luck.
         floors *= (misses @ squares / lengths / (misses.mean() + 1e-300)).clip(1)
         prices = np.maximum(floors / residual.size, [2 * self._space.price_of(f) for f in tried])
+        pool = list(tried)
+        if target.shape[1] == 1:
+            # A cross-fitted mean that points away from the target only gives its own row away.
+            means = np.array([is_call_to(each, "target_mean", "text_score") for each in pool])
+            prices[means & (target[:, 0] @ free < 0)] = np.inf
+        if self._cache.data.class_count:
+            return prices  # a probability is never far off, however wild its row
         # One row with much of a candidate's spread would throw a line far off. If the row is wild
         # only in the columns, a candidate such as their log is rather the cure.
-        most, pool = max(thresholds.ONE_ROW_SHARE, 20 / len(free)), list(tried)
+        most = max(thresholds.ONE_ROW_SHARE, 20 / len(free))
         for at in np.flatnonzero(squares.max(axis=0) >= most * lengths):
             if _largest_share(self._cache.values(pool[at])) >= most:
                 prices[at] = -math.log1p(-thresholds.EXACT_FIT)
@@ -191,9 +198,9 @@ class SteadyRounds:
             coarse = roundness(float(last.value), self._cache.values(args[0]))
             own *= coarse**thresholds.ROUNDNESS_POWER
         elif isinstance(last, Constant) and name == "haversine":
-            own *= thresholds.LANDMARK
+            own *= thresholds.FURTHER_STEP
         own *= thresholds.FURTHER_KEY ** max(len(formula.keys) - 1, 0)
-        own *= thresholds.NESTED_STEP ** sum(map(self._is_step, args))
+        own *= thresholds.FURTHER_STEP ** sum(map(self._is_step, args))
         return own * math.prod(map(self._plainness, args))
 
     def _is_step(self, part: Formula) -> bool:

@@ -106,26 +106,25 @@ USUAL_PLAINNESS = 0.85
 PLAINNESS = {
     **dict.fromkeys(("log", "add", "one_hot", "is_missing", "cell", "target_mean"), 1.0),
     **dict.fromkeys(("above", "divide", "and"), 0.65),
-    **dict.fromkeys(("multiply", "square"), 0.45),
-    "group_ratio": 0.35,
-    **dict.fromkeys(("or", "sqrt", "group_mean"), 0.25),
-    **dict.fromkeys(("inverse", "count"), 0.2),
-    **dict.fromkeys(("cube", "abs_diff", "min", "max", "group_deviation", "group_spread"), 0.15),
+    **dict.fromkeys(("multiply", "square", "group_ratio"), 0.45),
+    **dict.fromkeys(("or", "sqrt", "inverse", "cube", "abs_diff", "min", "max"), 0.2),
+    **dict.fromkeys(("count", "group_mean", "group_deviation", "group_spread"), 0.2),
 }
-# Also times these: for a feature inside it, a key beyond the first, a landmark, and the table's
+# Also times these: for a feature or a landmark inside it, a key beyond the first, and the table's
 # last column beside its first. A hinge counts times its knot's roundness, to the last power.
-NESTED_STEP, FURTHER_KEY, LANDMARK, LAST_COLUMN, ROUNDNESS_POWER = 0.45, 0.6, 0.45, 0.6, 0.22
+FURTHER_STEP, FURTHER_KEY, LAST_COLUMN, ROUNDNESS_POWER = 0.45, 0.6, 0.6, 0.22
 # Those factors discount no more than this much of a gain, so that an exact law beats a plain curve.
 MOST_DISCOUNTED = 0.3
 # They are waived where the features gain this much, and half as many others would do as well.
 GAIN_OF_A_LAW = 1.0
 # A feature must cut the error by this share, and give the second share of what all features cut.
 # Both are divided by its factor to the third power.
-LEAST_STEADY_CUT, SHARE_OF_ALL_CUTS, PRICE_OF_ODDNESS = 0.0007, 0.011, 0.25
+LEAST_STEADY_CUT, SHARE_OF_ALL_CUTS, PRICE_OF_ODDNESS = 0.0004, 0.005, 0.25
 # Luck must give a gain as large to one of the candidates like it only once in this many rounds.
 STEADY_ODDS = 6
-# This share of the resamples must choose it.
-LEAST_RECURRENCE = 0.4
+# This share of the resamples must choose it. One that fewer chose comes after those, and must gain
+# this many times as much.
+LEAST_RECURRENCE, PRICE_OF_RARITY = 0.4, 1.3
 # A shorter list replaces a longer one, unless the model loses this many standard errors by that.
 EVIDENCE_AGAINST_STEADY = 1.0
 

@@ -185,8 +185,11 @@ def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
         return validation.rows >= thresholds.CLEAR_ROWS
     if len(problem.data) >= thresholds.AMPLE_TABLE:
         return validation.gain <= 0
+    is_small = len(problem.data) < thresholds.FAIR_TABLE
+    if is_small and validation.gain and problem.model.family == "linear":
+        return False  # a line that is far off on a few rows can hide a large gain in two folds
     # After two folds of no gain, the rest seldom show more than a trifle.
-    found_nothing = not validation.gain and len(problem.data) >= thresholds.FAIR_TABLE
+    found_nothing = not (validation.gain or is_small)
     if problem.effort.name != "thorough" and (folds > 1 or found_nothing):
         return validation.gain <= 0
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
