@@ -68,9 +68,13 @@ class Regression:
         usual = self.choose(start)
         if self.gain_of(usual) < thresholds.GAIN_OF_A_LAW:
             return []
-        exact = replace(self, preferences=np.ones(len(self.prices)), most=len(usual) // 2).choose()
-        is_as_good = self.gain_of(usual) - self.gain_of(exact) <= self.prices.min()
-        return exact if is_as_good else []
+        half = replace(self, most=len(usual) // 2)
+        exact = replace(half, preferences=np.ones(len(self.prices))).choose()
+        gain, slack = self.gain_of(exact), self.prices.min()
+        if self.gain_of(usual) - gain > slack:
+            return []
+        # A twin that gains no more than the plain formula is no law.
+        return exact if gain - self.gain_of(half.choose()) > slack else []
 
     def _best(self, chosen: Sequence[int], rivals: set[int] | None) -> list[int]:
         """The candidate to add, if any is worth it."""
