@@ -13,7 +13,7 @@ from sklearn.datasets import load_wine
 from featwright import Plan, read_table
 from featwright.cli import main
 
-FIT = ["--model", "linear", "--effort", "quick", "-j", "1", "--no-validate", "--no-drop"]
+FIT = ["--model", "tree", "--effort", "quick", "-j", "1", "--no-validate", "--no-drop"]
 FIT += ["--max-order", "1", "--max-features", "3", "-o", "plan.json", "--features-out", "out.csv"]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -172,6 +173,7 @@ class Round:
 
     def for_line(self, ranker: Ranker) -> tuple[RivalCounts, list[Formula]]:
         """List all that is worth an exact trial in a linear model, and pick its new categories."""
+        self.context = replace(self.context, is_steady=True)
         (fused, computed), count = self.propose(ranker), self.effort.picks
         plainness = [
             thresholds.PLAINNESS.get(f.operator, thresholds.USUAL_PLAINNESS) for f in FUSED

@@ -79,7 +79,8 @@ class Regression:
     def _best(self, chosen: Sequence[int], rivals: set[int] | None) -> list[int]:
         """The candidate to add, if any is worth it."""
         gains = self.gains(chosen)
-        merits = gains - np.minimum(gains, thresholds.MOST_DISCOUNTED) * (1 - self.preferences)
+        discounts = 1 - self.preferences**thresholds.PLAINNESS_POWER
+        merits = gains - np.minimum(gains, thresholds.MOST_DISCOUNTED) * discounts
         if rivals is not None:
             near = np.flatnonzero(2 * gains > self.prices)
             rivals.update(near[np.argsort(-merits[near], kind="stable")[:_RIVALS]].tolist())

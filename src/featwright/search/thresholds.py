@@ -113,6 +113,8 @@ PLAINNESS = {
 # Also times these: for a feature or a landmark inside it, a key beyond the first, and the table's
 # last column beside its first. A hinge counts times its knot's roundness, to the last power.
 FURTHER_STEP, FURTHER_KEY, LAST_COLUMN, ROUNDNESS_POWER = 0.45, 0.6, 0.6, 0.22
+# They count to this power, so that a plain stand-in loses to a formula that gains a third more.
+PLAINNESS_POWER = 0.3
 # Those factors discount no more than this much of a gain, so that an exact law beats a plain curve.
 MOST_DISCOUNTED = 0.3
 # They are waived where the features gain this much, and half as many others would do as well.

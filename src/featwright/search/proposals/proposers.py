@@ -242,7 +242,7 @@ def _absolute_values(context: ProposalContext) -> Iterator[Formula]:
 def _curves(context: ProposalContext) -> Iterator[Formula]:
     for formula, values in context.numbers():
         yield from _bends(formula, values)
-        yield from _hinges(formula, values, context.cache.problem.model)
+        yield from _hinges(formula, values, is_steady=context.is_steady)
         if period := context.cache.space.understanding.period(formula):
             yield from (*_cycle(formula, period), *_cycle(formula, period / 2))
 
@@ -258,8 +258,8 @@ def _bends(formula: Formula, values: Floats) -> Iterator[Formula]:
     yield from (call("square", formula), call("cube", formula))
 
 
-def _hinges(formula: Formula, values: Floats, model: Model) -> Iterator[Formula]:
-    if model.family == "linear":
+def _hinges(formula: Formula, values: Floats, *, is_steady: bool) -> Iterator[Formula]:
+    if is_steady:
         knots = round_knots(values)
     else:
         exact = np.quantile(values, [0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97], method="nearest")

@@ -270,12 +270,16 @@ def are_flat(cache: FormulaCache, number: Formula, *keys: Formula) -> bool:
 
 @dataclass(frozen=True)
 class ProposalContext:
-    """What one round builds on: its operands, its keys, and the residuals to be explained."""
+    """What one round builds on: its operands, its keys, and the residuals to be explained.
+
+    With `is_steady`, constants are so round that another sample would give the same.
+    """
 
     cache: FormulaCache
     pool: OperandPool
     keys: Sequence[GroupKey]
     views: Singles
+    is_steady: bool = False
 
     def columns(self, *kinds: Kind) -> list[Column]:
         data = self.cache.data
