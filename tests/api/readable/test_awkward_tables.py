@@ -136,3 +136,9 @@ def test_with_no_time_left_there_is_still_a_model_of_the_columns():
     assert "a" in formulas(model) and set(formulas(model)) <= set(X)
     assert model.validation_.rows == 75
     assert any("time limit" in note for note in model.result_.notes)
+
+
+def test_a_column_named_compute_is_no_sign_of_dask():
+    X = pd.DataFrame({"compute": np.arange(60.0), "other": np.arange(60.0) % 7})
+    model = regressor().fit(X, 2 * X["compute"] + np.sin(X["other"]))
+    assert model.score(X, 2 * X["compute"]) > 0.95

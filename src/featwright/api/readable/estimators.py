@@ -25,6 +25,7 @@ from featwright.api.target import rate_and_weights, read_exposure
 from featwright.api.task import Task
 from featwright.data.database import Database
 from featwright.data.related import Past, Related
+from featwright.data.sources.dask import is_lazy
 from featwright.data.timing import Duration
 from featwright.errors import InputError, LeakWarning, check_choice, check_count, warn_caller
 from featwright.formulas import Operator
@@ -203,7 +204,7 @@ class _Readable(PlanHolder):
 
     def _values(self, X: Any, tables: Tables, allow_stale: bool) -> Mapping[str, Values]:
         table = self._named(X)
-        if hasattr(table, "compute"):
+        if is_lazy(table):
             raise InputError("For a Dask DataFrame use plan_.transform, which stays lazy.")
         return self._batch(
             table, self._tables_with_past(table, tables, allow_stale), allow_stale
