@@ -6,6 +6,7 @@ from dataclasses import fields
 import pandas as pd
 
 from featwright.formulas import Formula
+from featwright.formulas.operators.effects import YEAR
 from featwright.formulas.tree import is_call_to
 from featwright.kinds import Kind
 from featwright.plan.model import bands_of, constants_of, input_of, scores_of
@@ -21,7 +22,6 @@ from featwright.report.wording import (
 )
 from featwright.results import BLANK, Price
 
-_SECONDS_IN_A_YEAR = 31_556_952
 _REFITTED = "Its effects were fitted again after its validation. Evaluate it on new rows."
 
 
@@ -153,7 +153,7 @@ def value_text(value: float | str, term: Formula | None = None, kind: Kind | Non
 
 
 def date_of(year: float) -> pd.Timestamp:
-    return pd.Timestamp(round((year - 1970) * _SECONDS_IN_A_YEAR), unit="s")
+    return pd.Timestamp(round((year - 1970) * YEAR), unit="s")
 
 
 def effect_line(effect: Formula, plan: PlanValue) -> str:

@@ -70,7 +70,7 @@ class DefaultSearch:
 
     def _rounds(self, selection: Selection, cache: FormulaCache) -> None:
         space, monitor, effort = selection.space, selection.monitor, cache.problem.effort
-        rounds = max(space.max_order + effort.extra_rounds, 1)
+        rounds = cache.problem.rounds
         beside_windows = thresholds.ROUND_BESIDE_WINDOWS if selection.settled else 0.0
         least_cut = max(beside_windows, effort.worth_a_round)
         # Every feature shortlisted so far, and how many rounds it is built on.

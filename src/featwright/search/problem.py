@@ -214,6 +214,11 @@ class Problem:
     def seed(self) -> int:
         return self.folds.seed
 
+    @property
+    def rounds(self) -> int:
+        """The most rounds of proposing that a search may run."""
+        return max(self.space.max_order + self.effort.extra_rounds, 1)
+
     def sampled(self, rows: Indices | None = None) -> "Problem":
         """The same problem on as many of these rows as the effort allows."""
         rows = np.arange(len(self.data)) if rows is None else rows

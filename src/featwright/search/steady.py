@@ -41,7 +41,7 @@ class SteadyRounds:
     def run(self, ranker: Ranker) -> None:
         selection, cache, space = self._selection, self._cache, self._space
         monitor, effort = selection.monitor, cache.problem.effort
-        rounds = max(space.max_order + effort.extra_rounds, 1)
+        rounds = cache.problem.rounds
         kept = [each for each in cache.data.kept if space.allows(each)]
         present = (*cache.data.kept, *selection.best.feature_set.features)
         known = [each for each in space.inferred if each not in present]

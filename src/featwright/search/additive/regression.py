@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class Fit:
     covariance: Floats
     used: float
 
-    @property
+    @cached_property
     def scores(self) -> Floats:
         return self.design @ self.coefficients.T
 

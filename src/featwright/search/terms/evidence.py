@@ -153,16 +153,17 @@ class Stepwise:
     def _exchange(self, chosen: Chosen) -> None:
         """Take out a term that stands in for two, where those two are worth more without it."""
         for term in [each for each in chosen if self.prices[each] > self.prices.min()]:
-            if term not in self.kept:
-                trial = {each: penalty for each, penalty in chosen.items() if each != term}
-                merits, penalties = self.merits(trial)
-                merits[self.prices >= self.prices[term]] = -np.inf
-                if len(chosen) < self.most and merits.max() > 0:
-                    trial[int(merits.argmax())] = float(penalties[merits.argmax()])
-                    self._add(trial)
-                    if self._worth(trial) > self._worth(chosen):
-                        chosen.clear()
-                        chosen.update(trial)
+            if term in self.kept or len(chosen) >= self.most:
+                continue
+            trial = {each: penalty for each, penalty in chosen.items() if each != term}
+            merits, penalties = self.merits(trial)
+            merits[self.prices >= self.prices[term]] = -np.inf
+            if merits.max() > 0:
+                trial[int(merits.argmax())] = float(penalties[merits.argmax()])
+                self._add(trial)
+                if self._worth(trial) > self._worth(chosen):
+                    chosen.clear()
+                    chosen.update(trial)
 
     def _worth(self, chosen: Chosen) -> float:
         columns, factors = self._factorised(chosen)

@@ -92,12 +92,11 @@ class _Search:
         self.fit = self._fitted([], wishes.losses[0])
 
     def run(self) -> Choice:
-        problem, monitor = self.problem, self.monitor
+        rounds, monitor = self.problem.rounds, self.monitor
         # Against no model at all, everything looks like noise. The second choice knows better.
         self._choose()
         self._choose()
         self._choose_link()
-        rounds = max(problem.space.max_order + problem.effort.extra_rounds, 1)
         with suppress(OutOfTime), monitor.reserving(thresholds.TIME_TO_FIT_TERMS):
             for number in range(rounds if self.wishes.most > len(self.kept) else 0):
                 monitor.show(f"Round {number + 1}", number / (rounds + 1))
@@ -177,9 +176,10 @@ class _Search:
         own = [each for each in self.columns if each.formula in parts]
         # Only where places are short may a formula merely do the work of two columns.
         least = 0.0 if len(self.chosen) < self.wishes.most else -math.inf
-        promising = (term for term, merit in self._merits(others).items() if merit > least)
+        screen = Screen(self.fit)
+        promising = (term for term, merit in self._merits(others, screen).items() if merit > least)
         allowed = filter(self._may_join, promising)
-        best = [*islice(self._merits(self.columns), columns), *islice(allowed, formulas)]
+        best = [*islice(self._merits(self.columns, screen), columns), *islice(allowed, formulas)]
         return list(dict.fromkeys([*self.kept, *self.chosen, *own, *self.stand_ins, *best]))
 
     def _may_join(self, term: Term) -> bool:
@@ -193,10 +193,10 @@ class _Search:
                 return False
         return not self.problem.reconstructs(formula)
 
-    def _merits(self, terms: Iterable[Term]) -> dict[Term, float]:
+    def _merits(self, terms: Iterable[Term], screen: Screen) -> dict[Term, float]:
         """The evidence for joining the model, best first. To replace a term costs half price."""
         terms = [each for each in dict.fromkeys(terms) if each not in self.chosen]
-        gains = np.array(list(map(Screen(self.fit), map(self.candidates.columns, terms))))
+        gains = np.array(list(map(screen, map(self.candidates.columns, terms))))
         merits = gains - self._prices(terms) / 2
         return {terms[at]: float(merits[at]) for at in np.argsort(-merits, kind="stable")}
 
