@@ -6,6 +6,10 @@ DATA holds wild.json, pool.json and the tables that they list. mapping_labels.cs
 it says of each column whether its name is meaningful, and which concepts fit it. A mapping is right
 if it is a labelled concept or an ancestor of one; where the label is blank, any mapping is wrong.
 The labelled tables are for measuring only, so develop the mapper on others.
+
+Two of the 32 share many columns with tables that were used in development, and flatter the share
+that is mapped by about two points. The rest are well known, perhaps also to the model that wrote
+the vocabulary.
 """
 
 import argparse

@@ -4,6 +4,7 @@
 
 The names are model-written, and the values are drawn. The patterns were written with these names
 in view. Each case is also tried with values that deny it, and then should not be proposed.
+All 52 are proposed, and one still is when its values deny it.
 """
 
 import numpy as np

@@ -63,7 +63,11 @@ def on_duckdb():
 
 @pytest.fixture(scope="session")
 def as_snowflake(on_duckdb):
-    """Runs Snowflake's SQL on DuckDB, as sqlglot translates it. Names come in small letters."""
+    """Runs Snowflake's SQL on DuckDB, as sqlglot translates it. Names come in small letters.
+
+    That says nothing of Snowflake's own types, limits or order of evaluation. The emulator fakesnow
+    0.12.1 cannot stand in: it lacks SYSTEM$TYPEOF, and gives 007 for LTRIM('007', '0').
+    """
     kind = "REPLACE(TYPEOF(x), 'TIMESTAMP WITH TIME ZONE', 'TIMESTAMP_TZ')"
     on_duckdb(f"CREATE MACRO snowflake_type(x) AS {kind}; SELECT 1", pd.DataFrame({"x": [1]}))
 
@@ -160,7 +164,11 @@ def _bigquery_cell(value):
 
 @pytest.fixture(scope="session")
 def on_bigquery():
-    """Runs on ZetaSQL, which is the reference engine of BigQuery's language."""
+    """Runs on ZetaSQL, which is the reference engine of BigQuery's language.
+
+    It has features that BigQuery lacks, and none of the service's limits on a query's complexity,
+    on correlated subqueries or on the characters in a name.
+    """
     pytest.importorskip("zetasql", reason="no ZetaSQL: pip install zetasql")
     import wasmtime
     from zetasql import types

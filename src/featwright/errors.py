@@ -21,7 +21,11 @@ _PASSWORD = re.compile(
 
 
 class FeatwrightError(Exception):
-    """The base of every error that Featwright raises on purpose."""
+    """The base of every error that Featwright raises on purpose.
+
+    Those about input are also a `ValueError`. An exception in your own operator or model is raised
+    as one of these, which names it and the formula.
+    """
 
     def __init__(self, message: str = "") -> None:
         # A database's URL may be given wherever a path is, and a message repeats what it was given.

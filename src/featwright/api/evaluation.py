@@ -65,15 +65,25 @@ def evaluate(
     average, and with themselves without each term.
 
     Args:
+        plan: A `Plan`, such as `search.plan_`.
         X: A table, or a `Question` whose cut-offs are later than those of the fit.
-        model: A name or an estimator, as in `FeatureSearch`. Like `time`, `scoring` and `task`, it
-            is by default the plan's own.
+        y: The target of those rows.
+        model: A name or an estimator, by default the plan's own. A plan cannot remember your own
+            estimator, so give that again.
         groups: Rows of one group are never split between a fit and its test.
-        time: The column that orders the rows. No model is fitted on rows later than its test.
+        time: The column that orders the rows, by default the plan's own. If the rows span too
+            little time to be split by it, they are split at random, each entity's together.
+        scoring: The metric, by default the plan's own.
+        sample_weight: Each row's weight.
+        cv: A number of folds, or a splitter.
+        task: "classification" or "regression", by default the plan's own.
         tables: The other tables by name. "past" is the earlier rows with their target, to which
             these are added.
-        label_span: Like `horizon` and `split`, it is as in `FeatureSearch`, and by default the
-            plan's own.
+        n_jobs: Threads, as in scikit-learn.
+        random_state: The seed of folds and models.
+        label_span: As in `FeatureSearch`, and by default the plan's own.
+        horizon: Likewise.
+        split: Likewise.
         allow_stale: Take even a table that ended long before these rows.
         exposure: Each row's, for a readable model that was fitted with one.
     """

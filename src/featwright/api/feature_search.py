@@ -51,31 +51,57 @@ _PAPERS = {
 class FeatureSearch(PlanTransformer):
     """Finds a few readable formulas that make a model better on rows that it never saw.
 
+    It is a scikit-learn transformer. An array's columns are called `x0`, `x1` and so on, and a
+    parameter that names columns also takes their positions.
+
     Args:
-        model: What judges features: "lightgbm", "linear", "forest", "tree", "svm", "xgboost",
-            "catboost", or any estimator.
-        task: "classification" or "regression". "auto" follows the model or the scoring, and
-            otherwise takes labels, and up to ten whole numbers not named as counts, as classes.
-        scoring: A scikit-learn scorer, or "1-rae". None is RMSE, or the root of the Brier score
-            (the error rate for a model with no probabilities).
-        cv: A number of folds or a splitter, applied again to each subset of rows.
+        model: What judges features: "lightgbm", "xgboost", "catboost", "forest", "tree", "linear",
+            "additive", "svm", or any estimator.
+        task: "classification" or "regression". "auto" follows the model or the scoring. Otherwise
+            it takes labels as classes, and also up to ten different whole numbers, unless a name
+            such as `claims` says that they are counts. There may be 200 classes at most.
+        scoring: A scikit-learn scorer, or "1-rae" for one less the relative absolute error. None
+            is RMSE, or for classes the root of the Brier score (the error rate, if the model gives
+            no probabilities). A scorer of your own sees the predictions, but not X.
+        cv: The number of folds in selection, or a splitter, which divides the rows for validation
+            too. None is three folds, or two on a larger table. Subsets of the rows are split again,
+            so fixed splits are refused. With `time`, a splitter must not shuffle.
         time: A column, or a level of the index, that orders the rows. Nothing is then fitted on
             rows later than those that it is judged on.
+        label_span: How long after a row's time its target is known, such as "60D". No fit, target
+            mean or window uses a target before then.
+        horizon: How long before its time a row is predicted. Past targets, outcomes and related
+            rows are all cut there.
+        split: "auto" validates in time, or by owner, where a trial finds that this matters.
+            "random" never does. `time` and `groups` overrule both.
         past: A `Past`, to draw on the table's own earlier rows.
         related: A `Database` or a list of `Related`, to draw on other tables.
         strategy: "auto", "fetch", "smart", "random", or a `Fetch`, `Smart` or `RandomSearch`.
         effort: "quick", "normal" or "thorough": a budget of work, so a seed repeats exactly.
-        time_limit: Seconds, after which the best found so far is returned.
-        max_features: A ceiling; the search chooses the number.
-        max_order: Rounds of building features on features.
+        time_limit: Seconds, after which the best found so far is returned, with a note.
+        max_features: The most features to add. The search may choose fewer, and with a past or
+            related tables it finds at most 12.
+        max_order: The rounds of building features on features. With 2, `a / b` can become
+            `a / b * c`.
         interpretability: From 0 to 1, the weight of readability against the relative cut in error.
             At 0 the knowledge graph's rules are off.
         knowledge: Whether to use the knowledge graph, or paths of ontologies to add to it.
         reasoner: "builtin", or "hermit", which needs Java and the `hermit` extra.
         columns: `{name: {"kind": ..., "concept": ..., "unit": ...}}` overrides guesses.
+        dictionary: `{name: description}`, or the path of a file of those two columns. Concepts and
+            units are read from the descriptions, as they are from names.
+        ignore: Columns that neither the features nor the model see, and that no output holds. An
+            ignored time or key still orders or links the rows.
         exclude: Columns that no feature may use. The model still sees them.
-        operators: Those allowed: names, families, "all", or your own `Operator` records.
-        formulas: Your own formulas, judged with the rest.
+        protected: Columns that are ignored, and that no feature may reconstruct. A column that
+            gives one away, as a title does a sex, is withheld too, unless `keep` names it.
+        operators: Those allowed: names ("log"), signs ("/"), families ("date"), "all", or your own
+            `Operator` records.
+        formulas: Your own formulas, which stay only if they help.
+        keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
+            baseline, so the gain is what the search adds to them, and `max_features` counts none.
+            A column that it names is never dropped, and one that it names or reads is never set
+            aside as a leak.
         drop: Whether columns may be removed where validation shows that they harm, or which may.
         validate: Check the whole search on untouched rows, and add nothing unless it passes.
         output: "numeric" for finite floats, ready for a model; "table" for the kept columns as
@@ -84,35 +110,26 @@ class FeatureSearch(PlanTransformer):
         n_jobs: Threads, as in scikit-learn. The plan does not depend on it.
         random_state: The seed of folds, samples and models.
         verbose: Whether to show progress. "auto" does on a terminal or in a notebook.
-        dictionary: `{name: description}`, or the path of a file of those two columns. Concepts and
-            units are read from the descriptions, as they are from names.
-        keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
-            baseline, so the gain is what the search adds to them, and `max_features` counts none.
-            A column that it reads, or merely names, is never set aside as a leak.
-        ignore: Columns that neither the features nor the model see, and that no output holds.
-        label_span: How long after a row's time its target is known, such as "60D". No fit, target
-            mean or window uses a target before then.
-        horizon: How long before its time a row is predicted. Past targets, outcomes and related
-            rows are all cut there.
-        split: "auto" validates in time, or by owner, where a trial finds that this matters.
-            "random" never does. `time` and `groups` overrule both.
-        protected: Columns that are ignored, and that no feature may reconstruct. A column that
-            gives one away, as a title does a sex, is withheld too, unless `keep` names it.
 
     Attributes:
-        features_: A DataFrame of the features, best first. For a linear model, `stability` is the
-            share of resamples that chose each.
+        features_: A DataFrame of the features, best first: `name`, `formula`, `description`,
+            `inputs`, `unit`, `interpretability`, `source` ("search", "knowledge", "user" or "kept")
+            and `search_gain`. The last is its share of the gain that selection saw, which is
+            optimistic. For a linear model, `stability` is the share of resamples that chose it.
         dropped_: The columns removed.
-        validation_: The gain on untouched rows, with its 90% interval; None if not validated.
-        proxies_: A DataFrame of how well each feature predicts each protected column: the `group`
-            that it tells best from the rest, and the `auc`, from 0.5 for a guess to 1.
+        validation_: A `Validation` with the gain on untouched rows; None if not validated.
+        proxies_: A DataFrame of how well each feature predicts each `protected` column: its `name`,
+            the `group` that it tells best from the rest, and the `auc`, from 0.5 for a guess to 1.
         split_: A sentence on how the rows were split, and why.
-        columns_: A DataFrame of how each column was understood.
-        history_: A DataFrame of the best score against evaluations and seconds.
-        tradeoff_: A DataFrame of the feature sets that no other beats on score, interpretability
-            and size at once, each with its plan.
-        plan_: Everything that `transform` needs, and nothing of the search.
-        agent_: The trained agent of "fetch" or "smart"; otherwise None.
+        columns_: A DataFrame of each column's `name`, `kind`, `concept`, `unit` and `note`.
+        history_: A DataFrame of the best `score` so far, against `evaluations` and `seconds`. An
+            error is negated, so higher is better.
+        tradeoff_: A DataFrame of the feature sets that no other beats on `score`,
+            `interpretability` and `size` at once, each with its `plan`. A long list is thinned.
+        plan_: The `Plan`, which is everything that `transform` needs, and nothing of the search.
+        agent_: The trained agent of "fetch" or "smart", which has `save(path)`; otherwise None.
+        n_features_in_: The number of columns at fit.
+        feature_names_in_: Their names, if X had names.
     """
 
     def __init__(
@@ -185,11 +202,15 @@ class FeatureSearch(PlanTransformer):
         self.protected = protected
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Search for features. Rows of one group are never split between a fit and its test.
+        """Search for features. After Ctrl-C, the results hold the best so far, not validated.
 
-        X may be a `Question`, which brings its own target, time and tables. Like a Dask DataFrame,
-        it is fitted on a sample of at most about 200,000 rows.
-        After Ctrl-C, the results hold the best found so far, not validated.
+        Args:
+            X: A pandas, polars or Dask table, a DuckDB relation or an array. It may also be a
+                `Question`, which brings its own target, time and tables. That, like a Dask table,
+                is fitted on a sample of at most about 200,000 rows.
+            y: The target, paired with the rows by position. A row with a blank is not searched.
+            groups: A label for each row. One group is never on both sides of a split.
+            sample_weight: Each row's weight in fits, scores, target means and the report's plots.
         """
         self._fit(X, y, groups, sample_weight)
         return self
@@ -197,7 +218,10 @@ class FeatureSearch(PlanTransformer):
     def fit_transform(
         self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None
     ) -> Any:
-        """Search, and transform the training rows with target means and scores cross-fitted."""
+        """Search, and transform the training rows with target means and scores cross-fitted.
+
+        `groups` and `sample_weight` are as in `fit`.
+        """
         return self._training_table(self._fit(X, y, groups, sample_weight))
 
     def importance(
@@ -206,7 +230,12 @@ class FeatureSearch(PlanTransformer):
         """SHAP importance of the columns and the features, to the model trained on these rows.
 
         Any model but LightGBM needs the `shap` extra. One that predicts through a logarithm, as
-        for a Poisson deviance, is explained on that scale.
+        for a Poisson deviance, is explained on that scale. The model is fitted on a random three
+        quarters of a sample, whatever the groups and the time, and explains rows of the rest.
+
+        Args:
+            tables: The other tables, as in `transform`.
+            sample_weight: Weighs the fit and the mean.
 
         Returns:
             `name`, `generated` (a feature, not a column), `importance` (the mean absolute SHAP
@@ -221,7 +250,7 @@ class FeatureSearch(PlanTransformer):
         return importance(self.plan_, settings, table, y, self._tables_for(tables), sample_weight)
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
-        """The result as one offline HTML page, which a notebook displays. Saved if given a path."""
+        """Build one offline HTML page, which a notebook displays, and save it to any `path`."""
         from featwright.report.html import render
 
         report = render(self._fitted())

@@ -30,14 +30,17 @@ from featwright.search.models.model import wants_one_hot
 class Formulas(PlanTransformer):
     """Fits the formulas that you give, or those of a plan. It adds and removes none.
 
-    >>> import pandas as pd
-    >>> people = pd.DataFrame({"weight": [81.0, 64.0], "height": [1.8, 1.6]})
-    >>> Formulas({"bmi": "weight / square(height)"}).fit_transform(people)
-       weight  height   bmi
-    0    81.0     1.8  25.0
-    1    64.0     1.6  25.0
-
     Where a setting is None, a plan's own is used, and otherwise the default of `FeatureSearch`.
+    The knowledge graph is asked only for a fact or a holiday, so a formula that you write gets no
+    unit. One may use the name of another before it.
+
+    Examples:
+        >>> import pandas as pd
+        >>> people = pd.DataFrame({"weight": [81.0, 64.0], "height": [1.8, 1.6]})
+        >>> Formulas({"bmi": "weight / square(height)"}).fit_transform(people)
+           weight  height   bmi
+        0    81.0     1.8  25.0
+        1    64.0     1.6  25.0
 
     Args:
         formulas: A list of formulas, a dictionary of them by name, a `Plan`, or a list that mixes
@@ -59,7 +62,9 @@ class Formulas(PlanTransformer):
         split: "auto" or "random": how the rows are split to cross-fit.
 
     Attributes:
-        plan_: The fitted formulas, with every export.
+        plan_: The fitted formulas, as a `Plan`.
+        n_features_in_: The number of columns at fit.
+        feature_names_in_: Their names, if X had names.
     """
 
     def __init__(
@@ -108,7 +113,10 @@ class Formulas(PlanTransformer):
         X may be a `Question`, which brings its own target, time and tables.
 
         Args:
-            tables: The other tables by name. By default, "past" is X with y.
+            groups: A label for each row. A row's target means never come from its own group.
+            sample_weight: Counts in target means and text scores, and a row of weight 0 sets no
+                feature's range. Other statistics count every row alike.
+            tables: The other tables by name. X with y is added to any "past".
             allow_stale: Refit a plan even on a table that ended long before these rows.
             exposure: Each row's, to refit a readable model that was fitted with one.
         """
@@ -125,7 +133,10 @@ class Formulas(PlanTransformer):
         allow_stale: bool = False,
         exposure: Any = None,
     ) -> Any:
-        """Fit, and transform the training rows with target means and scores cross-fitted."""
+        """Fit, and transform the training rows with target means and scores cross-fitted.
+
+        `groups`, `sample_weight`, `tables`, `allow_stale` and `exposure` are as in `fit`.
+        """
         task = self._fit(X, y, groups, sample_weight, tables, allow_stale, exposure)
         return self._training_table(task)
 

@@ -28,7 +28,9 @@ class Plan(Public, PlanValue):
 
     Attributes:
         schema: How each training column was understood.
-        features: Best first.
+        features: Best first. Each has a `name`, a `formula`, a `description`, and any `bounds` that
+            it is clipped to.
+        inputs: The columns that the features read.
         dropped: The columns that the output leaves out.
         output: What `transform` gives unless told otherwise.
         status: Whether the search was checked on untouched rows, or the plan has changed since.
@@ -72,7 +74,11 @@ class Plan(Public, PlanValue):
     ) -> dict[str, Any]:
         """What `transform` gives for a table of this one row, fast enough to serve requests.
 
-        A blank is NaN among numbers, None among text and NaT among dates.
+        A blank is NaN among numbers, None among text and NaT among dates. `output`, `tables` and
+        `allow_stale` are as in `transform`.
+
+        Args:
+            row: Each column's value, by its name.
         """
         engine = RowEngine(self._opened(tables), allow_stale=allow_stale)
         return engine.transform(self, row, checked_output(output or self.output))
@@ -121,9 +127,11 @@ class Plan(Public, PlanValue):
     ) -> list[Path]:
         """Write the query of `to_sql` as a dbt model, with a file that describes each feature.
 
-        A question's cut-off is dbt's variable `as_of`, or else the day of the run in UTC.
+        A question's cut-off is dbt's variable `as_of`, or else the day of the run in UTC. `table`,
+        `output`, `keys` and `allow_stale` are as in `to_sql`.
 
         Args:
+            folder: Where to write, such as a dbt project's `models`.
             name: The model's. By default it is like `customers_features`.
             dialect: By default, that of the database that the plan was fitted on.
             tables: For each table, a model to `ref`, or one of your own sources as "source.table".
@@ -161,6 +169,8 @@ class Plan(Public, PlanValue):
             database: A `Database`, or anything that one opens.
             as_of: The cut-off of a question's rows. By default it is today, in UTC.
             table: A table of the database to take the rows from instead.
+            output: "table", "numeric" or "new", as in `to_sql`.
+            allow_stale: Do not stop at a table that ended long before the cut-off.
         """
         from featwright.engines.sql.database import run_plan
 
@@ -168,6 +178,12 @@ class Plan(Public, PlanValue):
 
     def check(self, database: Any, as_of: Any = None) -> pd.DataFrame:
         """Measure whether a question's database is still as it was at fit. This needs no labels.
+
+        Keys and categories are measured on a table's last 30 days, so that old rows hide no fault.
+
+        Args:
+            database: A `Database`, or anything that one opens.
+            as_of: The cut-off. By default it is today, in UTC.
 
         Returns:
             A row for each measurement, the failed ones first: the `check` ("stale", "keys",
@@ -213,12 +229,12 @@ class Plan(Public, PlanValue):
         return editing.edited(self, remove, rename, add, restore, operators)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the plan as JSON. The file is whole or untouched, whatever happens."""
+        """Write the plan to `path` as JSON. The file is whole or untouched, whatever happens."""
         storage.write(self, path)
 
     @classmethod
     def load(cls, path: str | PathLike[str], operators: Iterable[Operator] | None = None) -> "Plan":
-        """Read a saved plan. `operators` supplies any of the user's own that it names."""
+        """Read the plan at `path`. `operators` supplies any of your own that it names."""
         return storage.read(cls, path, operators)
 
     def _database(self, given: Any) -> Database:

@@ -57,7 +57,8 @@ class Question(Public):
         target: A formula of windows with `next=`, such as `count_of(invoices, next="60D") == 0`.
             A row whose target is blank, as a mean of no rows is, is left out.
         among: A condition that an entity must meet at a cut-off, to have a row there.
-        every: The time between cut-offs, such as "14D". By default it follows from `next`.
+        every: The time between cut-offs, such as "14D". By default it is the span of `next`, or
+            down to a quarter of that in a short history.
         at: The cut-offs themselves, in place of `every`.
 
     Attributes:
@@ -103,7 +104,7 @@ class Question(Public):
         return self._split(self._labelled(share=1.0))
 
     def rows_at(self, as_of: Any) -> pd.DataFrame:
-        """The entities that are eligible at a moment, or at several, with the columns of X."""
+        """The entities that are eligible at `as_of`, one moment or several, with X's columns."""
         return self.sampled_rows_at(as_of, share=1.0)
 
     # What a task asks of it

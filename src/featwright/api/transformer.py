@@ -50,7 +50,7 @@ class PlanTransformer(TransformerMixin, PlanHolder):
         return result if table is X else like_input(result, X)
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Values:
-        """The columns of what `transform` gives."""
+        """The columns of what `transform` gives. `input_features` names those of an array."""
         plan, names = self._fitted_plan(), self._names
         given = names if input_features is None else list(input_features)
         if hasattr(self, "feature_names_in_") and given != names:

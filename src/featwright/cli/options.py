@@ -39,14 +39,14 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS or ARFF; - for stdin.",
+        help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS, SPSS or ARFF; - for stdin.",
     ),
 ]
 FileOrDatabase = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS or ARFF; - for stdin. Or a "
+        help="CSV, Parquet, JSON Lines, a workbook, Stata, SAS, SPSS or ARFF; - for stdin. Or a "
         "database: DuckDB, SQLite, a folder or a URL.",
     ),
 ]
@@ -88,7 +88,9 @@ Target = Annotated[
 ]
 Model = Annotated[
     str | None,
-    option(JUDGE, "lightgbm, linear, forest, tree, svm, xgboost or catboost.", metavar="NAME"),
+    option(
+        JUDGE, "lightgbm, xgboost, catboost, forest, tree, linear, additive or svm.", metavar="NAME"
+    ),
 ]
 Task = Annotated[str | None, option(JUDGE, "classification or regression.", metavar="NAME")]
 Scoring = Annotated[str | None, option(JUDGE, "A scikit-learn scorer, or 1-rae.", metavar="NAME")]

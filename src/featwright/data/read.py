@@ -94,17 +94,20 @@ def read_table(
     extra `stats`, it also reads the files of Stata, SAS and SPSS. Where a file can be read in two
     ways, a `FeatwrightWarning` says which was taken.
 
-    Parameters
-    ----------
-    path : The file, or "-" for standard input.
-    sheet : A workbook's sheet, by name or by number from 1. By default the first with a table.
-    header : The row that names the columns, counting from 1; None if no row does.
-    separator : The character between cells, if it is not detected.
-    encoding : Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
-    decimal : "." or ",": how to read 1.250 in a column where no cell settles it.
-    dayfirst : How to read 01/02/2024 in a column where no cell settles it.
-    missing : Codes that mean a blank, such as [-999], or such a list for each of some columns.
-    like : A plan. Its columns are read as they were at fit.
+    Args:
+        path: The file, or "-" for standard input.
+        sheet: A workbook's sheet, by name or by number from 1. By default it is the first visible
+            one that holds a table.
+        header: The row that names the columns, counting from 1; None if no row does. By default
+            it is looked for in about the first 50.
+        separator: The character between cells, if it is not detected.
+        encoding: Needed only for text that is not UTF-8, UTF-16 or Windows-1252. The first 32 MiB
+            decide among those, and a later byte that does not fit is an error. A SAS transport
+            file is taken to be in Windows-1252.
+        decimal: "." or ",": how to read 1.250 in a column where no cell settles it.
+        dayfirst: How to read 01/02/2024 in a column where no cell settles it.
+        missing: Codes that mean a blank, such as `[-999]`, or `{"pdays": [999]}` for some columns.
+        like: A plan. Its columns are read as they were at fit.
     """
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_table takes the path of a file, not a {type(path).__name__}.")

@@ -36,10 +36,11 @@ _CELLS_IN_MEMORY = 30_000_000
 class Past(Public):
     """Draw on the table's own earlier rows. It needs `time`.
 
-    >>> Past(by=[["store", "brand"], "store"], horizon="7D").entities
-    (('store', 'brand'), ('store',))
+    Examples:
+        >>> Past(by=[["store", "brand"], "store"], horizon="7D").entities
+        (('store', 'brand'), ('store',))
 
-    Attributes:
+    Args:
         by: The entities whose past counts. Each item is a column or a list of columns. With none,
             the table is one series.
         horizon: Alone, it is the search's `horizon`. Beside that or `label_span`, it says how old
@@ -70,7 +71,7 @@ class Past(Public):
 class Related(Public):
     """Another table to draw on. One with a row for each key is looked up; any other is aggregated.
 
-    Attributes:
+    Args:
         name: What formulas, `parent` and `tables=` call it.
         table: A pandas, polars or Dask frame, or the path of a file.
         on: The key: a column, a list of them, or `{the parent's column: this table's}`.

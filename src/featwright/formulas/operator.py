@@ -51,24 +51,28 @@ _ACCEPTED = {
 class Operator(Public):
     """One way to make a feature. Two operators of one name are the same operator.
 
-    >>> import numpy as np
-    >>> Operator("hypot", np.hypot, inputs=("number", "number"), sql="SQRT({0} * {0} + {1} * {1})")
-    Operator('hypot')
+    Examples:
+        >>> import numpy as np
+        >>> Operator("hypot", np.hypot, inputs=("number", "number"), sql="SQRT({0}*{0} + {1}*{1})")
+        Operator('hypot')
 
-    Attributes:
+    Args:
         name: How a formula calls it.
-        function: From one NumPy array for each input (a scalar for a constant) to one array.
-            Whatever it returns that is infinite becomes missing.
+        function: From one NumPy array for each input (a scalar for a constant) to one array, each
+            row's value from that row alone. Text is an object array with None for a blank, and all
+            else is floats with NaN. Whatever it returns that is infinite becomes a blank.
         inputs: What each input accepts: "number", "boolean", "category", "date" (seconds since
-            1970), "text", "any", "constant" or "literal".
-        output: The kind of the result.
+            1970), "text" or "any". A "constant" (a number) or a "literal" (a number or text) is
+            written in the formula.
+        output: The kind of the result: "number", "boolean", "date", or "category" for text.
         repeats: How many more times the last input may be given.
-        fit: Learns from the training rows. It takes the inputs and returns a `Lookup` or any JSON
-            value, which `function` then receives first.
+        fit: Learns from the training rows. It takes the inputs and returns any JSON value, or a
+            `featwright.formulas.Lookup` with a number for each value of the "category" inputs.
+            `function` then receives that first.
         uses_target: `fit` also takes `target=`, and the result is cross-fitted on training rows.
         sql: An expression in DuckDB's dialect with `{0}`, `{1}` ... for the inputs and `{lookup}`
             for a fitted `Lookup`, or a function that returns one from the inputs' SQL, after any
-            fitted state.
+            fitted state. Guard against what a database refuses, as in `{0} / NULLIF({1}, 0)`.
         wording: A phrase for people, with `{0}`, `{1}` ... and `{rest}` for a repeated last input.
         label: The same, for a feature's name, or a function from the inputs' labels to it.
         unit: How the result's unit follows from the inputs'.

@@ -174,7 +174,7 @@ class PlanValue:
         return tuple(name for name in self.schema.names if name in read)
 
     def output_names(self, output: Output | None = None) -> list[str]:
-        """The columns of what `transform` gives."""
+        """The columns of what `transform` gives, in that `output` or else the plan's own."""
         chosen = checked_output(output or self.output)
         if chosen == "numeric":
             return [name for block in self.blocks for name in block.names]

@@ -40,10 +40,14 @@ _DRIFTS = {"large": 0.25, "moderate": 0.1}
 class Evaluation(Validation):
     """How a plan did on new rows. `kept` says whether a search would still keep such a gain.
 
-    For a readable model, `baseline` is the error of predicting these rows' average, and `features`
-    are its terms. Only such a model has the last five attributes.
+    It also has the figures of a `Validation`. For a readable model, `baseline` is the error of
+    predicting these rows' average, and `features` are its terms. Only such a model has the last
+    five attributes.
 
     Attributes:
+        target: The target's name.
+        model: The name of the model that judged.
+        dropped: The columns that the plan leaves out.
         features: A row for each: its `name` and `formula`; the `gain` that is lost without it, with
             `low`, `high` and `error_cut`; and its `drift`, where 0.1 is moderate and 0.25 large.
         cautions: The text of each warning.
@@ -79,7 +83,7 @@ class Evaluation(Validation):
         return self.features.empty and not self.dropped
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
-        """Build one offline HTML page, which a notebook displays, and save it if given a path."""
+        """Build one offline HTML page, which a notebook displays, and save it to any `path`."""
         from featwright.report import charts
         from featwright.report.charts import drawing, inline
         from featwright.report.html import page_of

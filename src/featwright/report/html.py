@@ -67,7 +67,7 @@ class Report(Public):
     html: str = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the page. The file is whole or untouched, whatever happens."""
+        """Write the page to `path`. The file is whole or untouched, whatever happens."""
         with atomic_path(path) as draft:
             draft.write_text(self.html, encoding="utf-8")
 

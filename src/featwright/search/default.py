@@ -1,4 +1,8 @@
-"""Run the default strategy: rounds of screening and selection, each building on the last."""
+"""Run the default strategy: rounds of screening and selection, each building on the last.
+
+A table of too many columns is searched on those that say most about the target alone. An
+interaction of two columns that each say nothing alone can then be missed.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -82,7 +82,7 @@ class _Readable(PlanHolder):
         """What each term adds to each row's score, and the `base`.
 
         A row adds up to its prediction before the link: the value, its logarithm, or the log-odds
-        of the second class.
+        of the second class. `tables` and `allow_stale` are as in `Plan.transform`.
 
         Args:
             label: The class whose score is explained. By default it is the second of two, or else
@@ -106,8 +106,10 @@ class _Readable(PlanHolder):
         """The terms that most raise each row's score above that of an average training row.
 
         The columns are `reason_1`, `reason_2` and so on. A row with fewer reasons has blanks.
+        `tables` and `allow_stale` are as in `Plan.transform`.
 
         Args:
+            count: The most reasons for a row.
             label: The class that the reasons are for. By default it is the second of two, or
                 else each row's likeliest.
         """
@@ -145,7 +147,10 @@ class _Readable(PlanHolder):
     def scorecard_plan(
         self, *, points: float = 600, odds: float = 50, doubling: float = 20
     ) -> Plan:
-        """The `scorecard` as a plan, which gives each term's points and ends in their `score`."""
+        """The `scorecard` as a plan, which gives each term's points and ends in their `score`.
+
+        `points`, `odds` and `doubling` set the scale, as they do there.
+        """
         return scorecard_plan(self._fitted(), Scale(points, odds, doubling), self._names)
 
     def report(
@@ -156,9 +161,9 @@ class _Readable(PlanHolder):
         odds: float = 50,
         doubling: float = 20,
     ) -> "Report":
-        """The model as one offline HTML page, which a notebook displays. Saved if given a path.
+        """Build one offline HTML page, which a notebook displays, and save it to any `path`.
 
-        The other arguments are those of its `scorecard`.
+        `points`, `odds` and `doubling` set the scale of its `scorecard`.
         """
         from featwright.report.model_page import Scorecard, render_model
 
@@ -254,14 +259,18 @@ def _index_of(X: Any) -> pd.Index | None:
 class ReadableClassifier(ClassifierMixin, _Readable):
     """A classifier that adds up a few terms, each one curve or table over a column or a formula.
 
-    The settings that are not listed here are those of `FeatureSearch`.
+    It also takes these parameters of `FeatureSearch`, with the same meanings: `time`, `label_span`,
+    `horizon`, `split`, `past`, `related`, `effort`, `time_limit`, `max_order`, `interpretability`,
+    `knowledge`, `reasoner`, `dictionary`, `columns`, `ignore`, `exclude`, `operators`, `formulas`,
+    `n_jobs`, `random_state` and `verbose`.
 
     Args:
-        max_terms: A ceiling; the search chooses the number.
+        max_terms: The most terms. The search may choose fewer.
         monotone: `{column: 1}` for a prediction that must never fall as the column rises, and -1
-            for one that must never rise. That holds through formulas too.
+            for one that must never rise. That holds through formulas too. The column may be a
+            number, a date, a yes or no, or an ordered category.
         protected: Columns that no term may use or reconstruct.
-        keep: Columns and formulas that are terms whatever their evidence.
+        keep: Columns and formulas that are terms whatever their evidence, or a model's plan.
         scoring: How `validation_` measures the error.
         cv: The folds of `validation_`. It may also list its splits, as pairs of positions.
         validate: Repeat the whole fit without some rows, and compare it with LightGBM on those.
@@ -269,35 +278,46 @@ class ReadableClassifier(ClassifierMixin, _Readable):
     Attributes:
         terms_: A DataFrame of the terms, the most important first: `name`, `formula`,
             `description`, `importance` and `stability`, the share of resamples that chose it.
-        effects_: A DataFrame of each term's points or levels, with their effects and 90% bands.
-        link_: How the sum of the effects becomes a prediction.
-        validation_: Its error beside LightGBM's on untouched rows; None if not validated.
-        calibration_: A DataFrame of what was predicted for those rows, and what was observed.
+        effects_: A DataFrame of each `term`'s points or levels: the `kind`, the `value`, its
+            `effect`, the `low` and `high` of a 90% band, and the `rows` near it.
+        link_: How the sum becomes a prediction: "identity", "log", "logit" or "softmax".
+        validation_: A `Price`: its error beside LightGBM's; None if not validated.
+        calibration_: A DataFrame of bands of the untouched rows: the mean `predicted`, the mean
+            `observed` with its standard `error`, and the `rows`.
         proxies_: A DataFrame of how well each term predicts each protected column.
-        plan_: The model as a plan. It gives each term's effect, and ends in `prediction`.
+        plan_: The model as a `Plan`. It gives each term's effect, and ends in `prediction`.
+        classes_: The labels of the classes.
+        split_: A sentence on how the rows were split, and why.
+        columns_: A DataFrame of how each column was understood.
+        n_features_in_: The number of columns at fit.
+        feature_names_in_: Their names, if X had names.
     """
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose the terms and fit them. X may be a `Question`."""
+        """Choose the terms and fit them. `groups` and `sample_weight` are as in `FeatureSearch`."""
         request = Request("classification", self.max_terms, self.monotone, self.scoring)
         self.classes_ = self._fit(request, X, y, groups, sample_weight).data.labels
         return self
 
     def predict_proba(self, X: Any, tables: Tables = None, allow_stale: bool = False) -> Floats:
-        """A column for each of `classes_`. The other arguments are as in `Plan.transform`."""
+        """A column for each class. `tables` and `allow_stale` are as in `Plan.transform`."""
         outputs, values = self._fitted().outputs, self._values(X, tables, allow_stale)
         chances = np.column_stack([values[each.prediction] for each in outputs])
         return chances if len(outputs) > 1 else np.c_[1 - chances, chances]
 
     def predict(self, X: Any, tables: Tables = None, allow_stale: bool = False) -> Values:
-        """The likeliest class."""
+        """The likeliest class. `tables` and `allow_stale` are as in `Plan.transform`."""
         likeliest = self.predict_proba(X, tables, allow_stale).argmax(axis=1)
         return np.asarray(self.classes_)[likeliest]
 
 
 @dataclass(eq=False, repr=False)
 class ReadableRegressor(RegressorMixin, _Readable):
-    """A regressor that adds up a few terms. `ReadableClassifier` has the rest of its description.
+    """A regressor that adds up a few terms, each one curve or table over a column or a formula.
+
+    It has the parameters and the attributes of `ReadableClassifier`, apart from `classes_`, and
+    also its `explain`, `reasons`, `scorecard`, `scorecard_plan` and `report`. Under every loss, the
+    training rows' predictions add up to their observed total.
 
     Args:
         loss: "squared", "poisson", "gamma" or "tweedie". All but the first have a log link.
@@ -319,7 +339,7 @@ class ReadableRegressor(RegressorMixin, _Readable):
         groups: Any = None,
         exposure: Any = None,
     ) -> Self:
-        """Choose the terms and fit them. X may be a `Question`.
+        """Choose the terms and fit them. `groups` and `sample_weight` are as in `FeatureSearch`.
 
         Args:
             exposure: What each row's y is a total over, such as years insured. The model is then
@@ -340,7 +360,10 @@ class ReadableRegressor(RegressorMixin, _Readable):
     def predict(
         self, X: Any, tables: Tables = None, allow_stale: bool = False, *, exposure: Any = None
     ) -> Floats:
-        """For one unit of exposure, unless that is given."""
+        """The prediction for each row's `exposure`, or for one unit if that is not given.
+
+        `tables` and `allow_stale` are as in `Plan.transform`.
+        """
         name = self._fitted().outputs[0].prediction
         rates = self._values(X, tables, allow_stale)[name]
         return rates if exposure is None else rates * read_exposure(exposure, len(rates))

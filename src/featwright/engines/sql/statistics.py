@@ -3,6 +3,8 @@
 Over ranges, a statistic takes one of five ways. None subtracts one running sum from another, so
 no value outside a range costs it any precision. Each way gives a stage with a row for each range,
 and the SQL of each window on that row.
+
+For n rows of one key the work grows as n log n, or n log² n for `distinct_of`.
 """
 
 import math
