@@ -186,7 +186,7 @@ class Plan(Public, PlanValue):
             as_of: The cut-off. By default it is today, in UTC.
 
         Returns:
-            A row for each measurement, the failed ones first: the `check` ("stale", "keys",
+            A row for each measurement, the failed ones first. It has the `check` ("stale", "keys",
             "entities", "categories" or "drift"), its `subject`, whether it is `ok`, its `value`,
             the `limit` of that, and a `message`.
         """

@@ -13,7 +13,7 @@ FIRST_LINE = PREFIXES.count("\n") + 1
 
 
 def test_the_example_in_the_docs_works(tmp_path):
-    page = (Path(__file__).parents[3] / "docs/knowledge.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/ontology.md").read_text(encoding="utf-8")
     path = tmp_path / "ours.ttl"
     # Saved as Notepad saves it.
     path.write_text(re.findall(r"```turtle\n(.*?)```", page, re.S)[0], "utf-8-sig", newline="\r\n")

@@ -259,10 +259,10 @@ def _index_of(X: Any) -> pd.Index | None:
 class ReadableClassifier(ClassifierMixin, _Readable):
     """A classifier that adds up a few terms, each one curve or table over a column or a formula.
 
-    It also takes these parameters of `FeatureSearch`, with the same meanings: `time`, `label_span`,
-    `horizon`, `split`, `past`, `related`, `effort`, `time_limit`, `max_order`, `interpretability`,
-    `knowledge`, `reasoner`, `dictionary`, `columns`, `ignore`, `exclude`, `operators`, `formulas`,
-    `n_jobs`, `random_state` and `verbose`.
+    It also takes these parameters of `FeatureSearch`, with the same meanings and defaults: `time`,
+    `label_span`, `horizon`, `split`, `past`, `related`, `effort`, `time_limit`, `max_order`,
+    `interpretability`, `knowledge`, `reasoner`, `dictionary`, `columns`, `ignore`, `exclude`,
+    `operators`, `formulas`, `n_jobs`, `random_state` and `verbose`.
 
     Args:
         max_terms: The most terms. The search may choose fewer.
