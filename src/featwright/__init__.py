@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from featwright.papers.fetch import Fetch, RandomSearch
     from featwright.papers.smart import Smart
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 serve_old_modules()
 
