@@ -15,8 +15,13 @@ from typing import Any, TypeVar
 import numba
 from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
+from numba.extending import register_jitable
 
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc"}, "no_cfunc_wrapper": True}
 
 
 def threads_for(n_jobs: int | None) -> int:
@@ -61,12 +66,21 @@ def in_background(task: Callable[[], Result]) -> Future[Result]:
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    # Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
-    njit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc"})
+    """Compile a loop that Python calls, on its first call, and keep it on disk."""
+    njit = partial(numba.njit, nogil=True, **_OPTIONS)
     try:
         return njit(cache=True)(function)
     except RuntimeError:  # no folder for the cache is writable
         return njit()(function)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that makes no array.
+
+    It takes half the time of `compiled`, which makes a wrapper for Python, counts references, and
+    compiles again for each constant that is passed.
+    """
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

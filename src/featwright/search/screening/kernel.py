@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featwright.kinds import Singles
-from featwright.search.parallel import compiled
+from featwright.search.parallel import compiled, subroutine
 
 Doubles: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int32]
@@ -56,7 +56,7 @@ def compute(
         out[row] = out[row] if abs(out[row]) <= _LARGEST else _NAN
 
 
-@compiled
+@subroutine
 def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles) -> None:
     for row in range(len(x)):
         key = int(keys[row])
@@ -132,7 +132,7 @@ def binned_gains(
                     gains[index, view] += (totals[view] * step) ** 2 / count - 1.0
 
 
-@compiled
+@subroutine
 def _edges(values: Singles, bins: int, edges: Singles, scratch: Singles) -> None:
     """Find the quantiles of evenly spaced rows. Any further edge has every number below it."""
     sample, ordered = scratch[0], scratch[1]
@@ -155,7 +155,7 @@ def _edges(values: Singles, bins: int, edges: Singles, scratch: Singles) -> None
         edges[cut - 1] = ordered[cut * size // bins] if size and cut < bins else _LARGEST
 
 
-@compiled
+@subroutine
 def _bin(values: Singles, edges: Singles, out: Integers) -> None:
     """Count the edges that each value is above, which for a blank is all of them."""
     for first in range(0, len(edges), _EDGES_AT_ONCE):

@@ -16,13 +16,15 @@ from scipy.special import logit
 from featwright.formulas import Target
 from featwright.kinds import Floats, Indices
 from featwright.search.dataset import Matrices
-from featwright.search.parallel import compiled, inlined
+from featwright.search.parallel import compiled, subroutine
 
 Bins: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = NDArray[np.uint32]
 # A gradient in the upper half of each integer, and a hessian in the lower: one addition sums both.
 Packed: TypeAlias = NDArray[np.int64]
+# Room to sort a category's bins by their means, and for those means.
+Ranking: TypeAlias = tuple[Indices, Floats]
 
 _NUMBER_BINS = 100
 _COLUMN_SHARE = 0.7
@@ -142,6 +144,18 @@ class TreeSettings(NamedTuple):
     rate: float
 
 
+class _Room(NamedTuple):
+    """The arrays that a tree is grown in, which all trees of a fit share."""
+
+    leaves: Indices
+    histograms: Packed
+    cut_gains: Floats
+    left_bins: Flags
+    rows: Rows
+    spare_rows: Rows
+    ranking: Ranking
+
+
 @compiled
 def boost(
     bins: Bins,
@@ -170,9 +184,19 @@ def boost(
     """
     (link, power), (outputs, rows), width = loss, scores.shape, len(counts)
     fitted, least, waited = rows - best.shape[1], np.inf, 0
-    means, packed = np.empty((outputs, rows)), np.empty(fitted, np.int64)
-    sums = np.empty((tree.leaves, MAX_BINS * width), np.int64)
-    columns, at = np.empty(width, np.uint32), np.zeros(width + 1, np.uint32)
+    means, slopes = np.empty((outputs, rows)), np.empty((2, fitted))
+    packed = np.empty(fitted, np.int64)
+    columns, at = np.empty(width, np.uint32), np.empty(width + 1, np.uint32)
+    at[0] = 0
+    room = _Room(
+        np.empty((tree.leaves, _LEFT + 1), np.int64),
+        np.empty((tree.leaves, MAX_BINS * width), np.int64),
+        np.empty(tree.leaves),
+        np.empty((tree.leaves, MAX_BINS), np.bool_),
+        np.empty(rows, np.uint32),
+        np.empty(rows, np.uint32),
+        (np.empty(MAX_BINS, np.int64), np.empty(MAX_BINS)),
+    )
     for number in range(len(schedule)):
         taken = cuttable = 0
         for column in range(width):
@@ -182,9 +206,9 @@ def boost(
         _predict(scores, link, 0, max(fitted, len(misses)), means)
         for output in range(outputs):
             _note_misses(means[output], truth[output], weights, power, fitted, misses)
-            scale = _pack(means[output], truth[output], weights, link, power, packed)
+            scale = _pack(means[output], truth[output], weights, link, power, slopes, packed)
             used, starts, own = columns[:taken], at[: taken + 1], scores[output]
-            _grow_tree(bins, used, starts, cuttable, packed, scale, tree, sums, own, gains, misses)
+            _grow_tree(bins, used, starts, cuttable, packed, scale, tree, room, own, gains, misses)
         if number % _CHECK_EVERY == _CHECK_EVERY - 1:
             _predict(scores, link, fitted, rows, means)
             error, waited = _error(means, truth, weights, power, fitted), waited + _CHECK_EVERY
@@ -197,7 +221,7 @@ def boost(
                 break
 
 
-@compiled
+@subroutine
 def _predict(scores: Floats, link: int, start: int, end: int, means: Floats) -> None:
     for output in range(len(scores)):
         for row in range(np.uint64(start), np.uint64(end)):
@@ -212,12 +236,18 @@ def _predict(scores: Floats, link: int, start: int, end: int, means: Floats) -> 
             means[output, row] /= total
 
 
-@compiled
+@subroutine
 def _pack(
-    means: Floats, truth: Floats, weights: Floats, link: int, power: float, packed: Packed
+    means: Floats,
+    truth: Floats,
+    weights: Floats,
+    link: int,
+    power: float,
+    slopes: Floats,
+    packed: Packed,
 ) -> float:
     """Fill `packed` with gradients and hessians; return the scale that made them whole numbers."""
-    gradients, hessians, size = np.empty(len(packed)), np.empty(len(packed)), 1e-12
+    gradients, hessians, size = slopes[0], slopes[1], 1e-12
     for row in range(len(packed)):
         mean, weight, curvature = means[row], weights[row], 1.0
         if link == EXPONENT:
@@ -233,7 +263,7 @@ def _pack(
     return scale
 
 
-@compiled
+@subroutine
 def _note_misses(
     means: Floats, truth: Floats, weights: Floats, power: float, start: int, misses: Floats
 ) -> None:
@@ -247,12 +277,12 @@ def _note_misses(
         misses[row] /= left
 
 
-@inlined
+@subroutine
 def _unpack(packed: int) -> tuple[np.int32, np.int32]:
     return np.int32(packed >> 32), np.int32(packed)
 
 
-@compiled
+@subroutine
 def _error(means: Floats, truth: Floats, weights: Floats, power: float, start: int) -> float:
     """Squared error, or Tweedie's deviance, of the rows from `start` on."""
     error = 0.0
@@ -268,7 +298,7 @@ def _error(means: Floats, truth: Floats, weights: Floats, power: float, start: i
     return error
 
 
-@compiled
+@subroutine
 def _grow_tree(
     bins: Bins,
     columns: Rows,
@@ -277,20 +307,19 @@ def _grow_tree(
     packed: Packed,
     scale: float,
     tree: TreeSettings,
-    sums: Packed,
+    room: _Room,
     scores: Floats,
     gains: Floats,
     misses: Floats,
 ) -> None:
     """Fit one tree to the `packed` of the fitted rows, and add it to every row's score."""
-    rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
-    leaves, cut_gains = np.zeros((tree.leaves, 7), np.int64), np.zeros(tree.leaves)
-    sides, fitted, total = np.empty((tree.leaves, MAX_BINS), np.bool_), len(packed), 0
+    leaves, sums, cut_gains, sides, rows, spare, ranking = room
+    fitted, total = len(packed), 0
     for row in range(len(rows)):
         rows[row] = row
     for row in range(fitted):
         total += packed[row]
-    leaves[0, _END] = leaves[0, _TEST_START] = fitted
+    leaves[0, _START], leaves[0, _END], leaves[0, _TEST_START] = 0, fitted, fitted
     leaves[0, _TEST_END], leaves[0, _TOTAL], parent, size = len(rows), total, 0, 1
     while size < tree.leaves:
         # The newest leaf is the smaller half of its parent, and is the only one to be summed.
@@ -306,7 +335,7 @@ def _grow_tree(
             own[place] = running
         for n in range(parent, size, max(size - 1 - parent, 1)):
             cut_gains[n] = _best_cut(
-                sums[n], at, numbers, leaves[n], tree.leaf_rows, scale, sides[n]
+                sums[n], at, numbers, leaves[n], tree.leaf_rows, scale, sides[n], ranking
             )
         for n in range(size):
             parent = n if cut_gains[n] > cut_gains[parent] else parent
@@ -334,13 +363,13 @@ def _grow_tree(
                 scores[row] += step
 
 
-@inlined
+@subroutine
 def _step(packed: int, scale: float, tree: TreeSettings) -> float:
     gradient, hessian = _unpack(packed)
     return -tree.rate * gradient / (hessian + _LEAST_HESSIAN * scale)
 
 
-@compiled
+@subroutine
 def _fill_histogram(
     sums: Packed, bins: Bins, packed: Packed, rows: Rows, columns: Rows, at: Rows
 ) -> None:
@@ -361,9 +390,16 @@ def _fill_histogram(
             sums[at_a + bins[a, row]] += packed[row]
 
 
-@compiled
+@subroutine
 def _best_cut(
-    sums: Packed, at: Rows, numbers: int, leaf: Indices, leaf_rows: int, scale: float, left: Flags
+    sums: Packed,
+    at: Rows,
+    numbers: int,
+    leaf: Indices,
+    leaf_rows: int,
+    scale: float,
+    left: Flags,
+    ranking: Ranking,
 ) -> float:
     """Find a leaf's best cut, note it in `leaf` and in the `left` bins, and return its gain."""
     total, held = leaf[_TOTAL], leaf[_END] - leaf[_START]
@@ -385,13 +421,14 @@ def _best_cut(
         left[place] = place <= last
     left[0] = not blanks
     for k in range(numbers, len(at) - 1):
-        gain, part = _cut_category(sums[at[k] : at[k + 1]], least, per_row, scale, best, left)
+        own = sums[at[k] : at[k + 1]]
+        gain, part = _cut_category(own, least, per_row, scale, best, left, ranking)
         if gain > best:
             best, leaf[_COLUMN], leaf[_LEFT] = gain, k, part
     return best / scale
 
 
-@compiled
+@subroutine
 def _cut_numbers(sums: Packed, less: int, total: int, least: float) -> tuple[float, int]:
     """Find the greatest gain of a cut, and the first place that has it. `less` goes right."""
     gradient, hessian = _unpack(total)
@@ -407,12 +444,18 @@ def _cut_numbers(sums: Packed, less: int, total: int, least: float) -> tuple[flo
     return float(bits.view(np.float32)) * float(hessian), -int(np.int32(best))
 
 
-@compiled
+@subroutine
 def _cut_category(
-    sums: Packed, least: float, per_row: float, scale: float, beat: float, left: Flags
+    sums: Packed,
+    least: float,
+    per_row: float,
+    scale: float,
+    beat: float,
+    left: Flags,
+    ranking: Ranking,
 ) -> tuple[float, int]:
     """Find a category's best cut, and its left side's sum. If it can `beat`, mark it in `left`."""
-    order, means = np.empty(len(sums), np.intp), np.empty(len(sums))
+    order, means = ranking
     size, few, smoothing = 0, len(sums) <= _ONE_AGAINST_REST, _SMOOTHING * scale
     for place in range(1, len(sums)):
         g, h = _unpack(sums[place] - sums[place - 1])
@@ -432,7 +475,7 @@ def _cut_category(
             together += sums[place] - sums[place - 1]
             g, h = _unpack(together)
             if h - last >= group and hessian - h >= group:
-                last, gain = h, float(g) ** 2 / (h + ridge) - float(gradient) ** 2 / hessian
+                last, gain = float(h), float(g) ** 2 / (h + ridge) - float(gradient) ** 2 / hessian
                 gain += float(gradient - g) ** 2 / (hessian - h + ridge)
                 if gain > best:
                     best, best_start, best_end, best_sum = gain, start, start + taken, together
@@ -443,7 +486,7 @@ def _cut_category(
     return best, best_sum
 
 
-@compiled
+@subroutine
 def _partition(rows: Rows, bins: Bins, left: Flags, spare: Rows) -> int:
     """Put the rows that go left first, keeping their order, and say how many they are."""
     kept = moved = np.uint64(0)
