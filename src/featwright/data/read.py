@@ -29,6 +29,7 @@ from featwright.data.cells.reading import (
     are_integers,
     as_series,
     distinct,
+    has_only,
     is_plain_number,
     spell,
 )
@@ -204,7 +205,7 @@ class TableReader:
                 columns[name] = _spelt_plainly(column, typed[name], found)
             elif column.dtype == np.float32:  # 1.1, and not 1.100000023841858
                 columns[name] = column.astype(str).astype(float).map(spell, na_action="ignore")
-            elif column.dtype != object or pd.api.types.infer_dtype(column) != "string":
+            elif pd.api.types.infer_dtype(column) != "string":
                 columns[name] = column.astype(object).map(_as_saved, na_action="ignore")
             else:
                 columns[name] = column
@@ -316,6 +317,8 @@ def _units_in(column: pd.Series, reading: Reading) -> list[str]:
     """Whichever decimal mark the file proves to have."""
     if column.dtype.kind == "m":
         return ["s"]
+    if column.dtype.kind != "O" or has_only(column, b"-+0123456789.,eE "):
+        return []
     return reading.units_in(column) or replace(
         reading, decimal="." if reading.decimal == "," else ","
     ).units_in(column)
@@ -379,11 +382,21 @@ def _as_saved(cell: Any) -> str:
 
 def _spelt_plainly(column: pd.Series, typed: pd.Series, found: Finding) -> pd.Series:
     """A cell that is already plain stays as it is, and so does one that cannot be read."""
-    reading, (positions, cells) = found.reading, distinct(column)
+    reading = found.reading
+    has_point = reading.decimal != ","
+    is_usual = found.form == "number" and has_point and not reading.missing
+    # The commonest case, which needs no look at each cell.
+    if (
+        is_usual
+        and column.dtype == object
+        and not typed.hasnans
+        and has_only(column, b"0123456789.")
+    ):
+        return column
+    positions, cells = distinct(column)
+    if is_usual and bare_floats(cells) is not None:
+        return column
     if found.form == "number":
-        has_point = reading.decimal != ","
-        if has_point and not reading.missing and bare_floats(cells) is not None:
-            return column
         plain = re.compile(r"-?\d+(\.\d+)?" if has_point else r"-?\d+")
     else:
         plain = re.compile(ISO_TIME)

@@ -39,8 +39,9 @@ class Levels:
     rare: float = 0.0
 
     def excludes(self, values: Values) -> Values:
-        cells = pd.Series(values, dtype=values.dtype)
-        return (cells.notna() & ~cells.isin(self.known)).to_numpy()
+        unknown = ~pd.Series(values, dtype=values.dtype, copy=False).isin(self.known).to_numpy()
+        unknown[unknown] = pd.notna(values[unknown])
+        return unknown
 
 
 Extent: TypeAlias = Range | Levels

@@ -39,6 +39,15 @@ def test_csv_has_points_and_iso_dates(capsys):
     assert capsys.readouterr().out == "n,x,day\n1,0.30000000000000004,2024-01-02\n,-1e-300,\n"
 
 
+@pytest.mark.parametrize("cell", ["", "a,b", 'a"b', "a\nb", "a\rb"])
+def test_only_the_cell_that_needs_quotes_gets_them(cell, tmp_path):
+    table = pd.DataFrame({"text": ["plain", None, cell], "x": [2.0, None, 0.5]})
+    write_table([table, table.iloc[:0], table.iloc[1:2]], tmp_path / "t.csv")
+    quoted = '"' + cell.replace('"', '""') + '"'
+    written = (tmp_path / "t.csv").read_bytes().decode()
+    assert written == f"text,x\nplain,2.0\n,\n{quoted},0.5\n,\n"
+
+
 def test_nothing_made_starts_a_formula_and_the_users_own_cells_are_unchanged(capsys):
     table = pd.DataFrame({"own": ["=A1"], "@pair": ["=A1|x"], "gap": [-1.5]})
     write_table([table], None, made=["@pair", "gap"])

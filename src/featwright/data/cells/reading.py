@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -179,6 +180,8 @@ class Reading:
             positions, cells = distinct(column.map(lambda c: str(c) if type(c) is bool else c))
         read: Callable[[Any], Any] = getattr(self, form)
         is_usual = form == "number" and not self.notation
+        if is_usual and self.decimal != "," and (floats := bare_floats(cells)) is not None:
+            return self._without_codes(np.array([*floats, math.nan]))[positions], []
         values = self._numbers(cells) if is_usual else [read(cell) for cell in cells]
         if form == "text":
             return np.array([*values, None], dtype=object)[positions], []
@@ -200,8 +203,6 @@ class Reading:
     def _numbers(self, cells: list[Any]) -> list[float | None]:
         """`number` for each cell, with a short cut for the plain ones."""
         mark = self.decimal or "."
-        if mark == "." and (floats := bare_floats(cells)) is not None:
-            return self._without_codes(np.array(floats, dtype=np.float64)).tolist()
         is_plain = PLAIN[mark].fullmatch
         values = [
             float(cell.replace(mark, "."))
@@ -274,6 +275,21 @@ def distinct(column: pd.Series) -> tuple[Indices, list[Any]]:
     except (TypeError, NotImplementedError):  # lists and dicts have no hash
         positions, cells = pd.factorize(column.astype(object).map(str, na_action="ignore"))
     return positions, cells.tolist()
+
+
+def joined_text(column: pd.Series) -> str | None:
+    """All cells as one text, which is quick to search. None if a cell is neither text nor null."""
+    with suppress(TypeError):
+        return "".join(column.to_numpy().tolist())
+    with suppress(TypeError):
+        return "".join(column.dropna().tolist())
+    return None
+
+
+def has_only(column: pd.Series, characters: bytes) -> bool:
+    """Whether each cell is null, or text made of these ASCII characters."""
+    text = joined_text(column)
+    return text is not None and text.isascii() and not text.encode().translate(None, characters)
 
 
 def as_series(values: Values, form: Form) -> pd.Series:

@@ -51,7 +51,8 @@ class Delimited(TableFile):
         held = None
         for block in self._parsed():
             if held is not None and len(block) <= FOOTER_ROWS:
-                block = pd.concat([held.astype(object), block.astype(object)]).infer_objects()
+                block = pd.concat([held.astype(object), block.astype(object)])
+                block = block.infer_objects() if self._plain else block  # text stays as it is
             elif held is not None:
                 yield held
             held = block

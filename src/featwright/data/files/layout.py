@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from featwright.data.cells.checks import TELLING_ROWS
 from featwright.data.cells.dates import parse_date
@@ -226,12 +228,20 @@ def drop_empty_rows(block: pd.DataFrame) -> pd.DataFrame:
     # Columns of numbers are the quickest to look at, and usually leave no row in question.
     for name in sorted(block.columns, key=lambda name: block[name].dtype == object):
         cells = block[name].iloc[empty]
-        texts = cells.unique() if cells.dtype == object else ()
-        spaces = [cell for cell in texts if isinstance(cell, str) and not cell.strip()]
-        empty = empty[(cells.isna() | cells.isin(spaces)).to_numpy()]
+        empty = empty[_are_empty(cells)]
         if not empty.size:
             return block
     return block.drop(index=block.index[empty])
+
+
+def _are_empty(cells: pd.Series) -> NDArray[np.bool_]:
+    if cells.dtype != object:
+        return cells.isna().to_numpy()
+    with suppress(TypeError):  # a quick way past a column with text in every cell
+        if all(map(str.strip, cells.to_numpy())):
+            return np.zeros(len(cells), dtype=bool)
+    are_spaces = [isinstance(cell, str) and not cell.strip() for cell in cells.to_numpy()]
+    return cells.isna().to_numpy() | np.array(are_spaces, dtype=bool)
 
 
 def drop_footer(block: pd.DataFrame, file: TableFile) -> pd.DataFrame:

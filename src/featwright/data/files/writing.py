@@ -179,7 +179,7 @@ def _write_csv(
                 for name, column in zip(rows.column_names, rows.columns, strict=True)
             ]
             lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, _TEXT))
-            sink.write("\n".join([*lines.to_pylist(), ""]).encode())
+            sink.writelines([_joined(lines, "\n"), b"\n"] if len(lines) else [])
     sink.flush()
 
 
@@ -188,11 +188,23 @@ def _csv_field(column: pa.Array, separator: str, defuse: bool) -> pa.Array:
     if not pa.types.is_primitive(column.type):
         if defuse:
             texts = pa.array([text and _defused(text) for text in texts.to_pylist()], _TEXT)
-        needs_quotes = pc.match_substring_regex(texts, f'^$|["\r\n{separator}]')
-        if needs_quotes.true_count:
+        if _may_need_quotes(texts, separator):
+            needs_quotes = pc.match_substring_regex(texts, f'^$|["\r\n{separator}]')
             quoted = _wrapped('"', pc.replace_substring(texts, '"', '""'), '"')
             texts = pc.if_else(needs_quotes, quoted, texts)
     return texts.fill_null("")
+
+
+def _may_need_quotes(texts: pa.Array, separator: str) -> bool:
+    """One look at all the cells together is much faster than a look at each."""
+    cells = _joined(texts.drop_null(), "")
+    is_marked = any(mark in cells for mark in f'"\r\n{separator}'.encode())
+    return is_marked or pc.min(pc.binary_length(texts)).as_py() == 0
+
+
+def _joined(texts: pa.Array, between: str) -> bytes:
+    as_one_list = pa.LargeListArray.from_arrays([0, len(texts)], texts)
+    return pc.binary_join(as_one_list, pa.scalar(between, _TEXT))[0].as_buffer().to_pybytes()
 
 
 def _spelt(column: pa.Array) -> pa.Array:
@@ -200,8 +212,9 @@ def _spelt(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_floating(kind):
         is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e16))
-        whole = column.cast(pa.int64(), safe=False).cast(_TEXT)
-        return pc.if_else(is_whole, _wrapped("", whole, ".0"), column.cast(_TEXT))
+        whole = column.filter(is_whole).cast(pa.int64(), safe=False).cast(_TEXT)
+        others = pc.if_else(is_whole, None, column).cast(_TEXT)
+        return pc.replace_with_mask(others, is_whole, _wrapped("", whole, ".0"))
     if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
         zone = getattr(kind, "tz", None)
         texts = (column.cast(pa.timestamp(kind.unit)) if zone else column).cast(_TEXT)
