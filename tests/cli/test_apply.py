@@ -14,6 +14,7 @@ from plan.support import make_plan
 
 from featwright import read_table
 from featwright.api.fitting import fit_plan
+from featwright.cli import app
 from featwright.data import Schema
 from featwright.data.files import table_file as source
 from featwright.errors import InputError
@@ -171,10 +172,22 @@ def loaded_by(arguments, stdin=""):
     return set(done.stderr.split()), done.stdout
 
 
-def test_help_imports_no_table_library():
-    modules, out = loaded_by(["--help"])
-    assert "inspect" in out
-    assert not modules & {"numpy", "pandas", "duckdb"}
+def test_no_help_imports_a_heavy_library():
+    script = """
+import contextlib, sys
+from featwright.cli import app, main
+for command in [[], *([each.callback.__name__] for each in app.registered_commands)]:
+    with contextlib.suppress(SystemExit):
+        main([*command, "--help"])
+print(*sys.modules, file=sys.stderr)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert done.stdout.count("Usage:") == len(app.registered_commands) + 1
+    # Every library that computes or draws imports NumPy.
+    heavy = {"numpy", "pyarrow", "duckdb", "sqlglot", "rdflib", "holidays", "jinja2"}
+    assert not heavy & set(done.stderr.split())
 
 
 def test_apply_reads_stdin_and_imports_none_of_the_search(plan, sales):

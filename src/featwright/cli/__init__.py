@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs only when it runs, so help is instant."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -57,5 +59,7 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
     write_any_character()
+    # On its way out, Python would search every library's objects for garbage, for up to 0.4 s.
+    atexit.register(gc.freeze)
     with ending_in_one_line(), plain_warnings():
         app(arguments, prog_name="featwright")
