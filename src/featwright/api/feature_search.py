@@ -35,6 +35,7 @@ from featwright.search.default import DefaultSearch
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Findings, Problem, Strategy
 from featwright.search.scorer import FeatureSet
+from featwright.search.screening.precompile import start_compiling
 from featwright.search.validation import SearchOutcome, search_and_validate
 
 if TYPE_CHECKING:
@@ -262,6 +263,8 @@ class FeatureSearch(PlanTransformer):
         started = time.time()
         settings = Settings(**self.get_params(deep=False))
         strategy = _strategy_of(self.strategy)
+        if settings.n_jobs != 1:
+            start_compiling()
         with progress_bar(self.verbose) as show:
             search = prepare(settings, X, y, groups, sample_weight)
             deadline = started + (self.time_limit or math.inf)

@@ -1,13 +1,14 @@
 """Fill in a task's settings from a question, or from a database that is given as `related`."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeGuard
 
 import pandas as pd
 
 from featwright.api.cutoffs import later_by
 from featwright.api.main_table import S
-from featwright.api.question import Question
 from featwright.api.settings import Settings, as_list
 from featwright.data.database import Database
 from featwright.data.database.neighbours import Neighbours
@@ -15,6 +16,9 @@ from featwright.errors import InputError
 from featwright.formulas import Formula
 from featwright.plan.lineage import AS_OF, Lineage
 from featwright.plan.value import PlanValue
+
+if TYPE_CHECKING:
+    from featwright.api.question import Question
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,17 @@ class Origin:
     notes: tuple[str, ...]
     formulas: tuple[Formula, ...] = ()
     latest: pd.DataFrame | None = None
-    sampled: Question | None = None
+    sampled: "Question | None" = None
+
+
+def is_question(X: object) -> TypeGuard["Question"]:
+    """Tell without importing `Question`, whose SQL library a fit on a table does not need."""
+    module = sys.modules.get("featwright.api.question")
+    return module is not None and isinstance(X, module.Question)
 
 
 def from_question(
-    settings: S, question: Question, plans: Sequence[PlanValue], *, is_alone: bool
+    settings: S, question: "Question", plans: Sequence[PlanValue], *, is_alone: bool
 ) -> tuple[S, pd.DataFrame, pd.Series, Origin]:
     """The settings, X and y that a question stands for.
 

@@ -11,8 +11,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import check_random_state
 
 from featwright.api.main_table import MainTable, S
-from featwright.api.origin import Origin, from_database, from_question
-from featwright.api.question import Question
+from featwright.api.origin import Origin, from_database, from_question, is_question
 from featwright.api.settings import TaskSettings, as_list
 from featwright.api.splitting.choice import SplitChooser
 from featwright.api.splitting.value import Splitting
@@ -72,7 +71,7 @@ class Task(MainTable[S]):
         job: str = "search",
     ) -> None:
         self.origin: Origin | None = None
-        if isinstance(X, Question):
+        if is_question(X):
             is_alone = y is None and groups is None and sample_weight is None
             settings, X, y, self.origin = from_question(settings, X, plans, is_alone=is_alone)
         self.seed, self.X, self._whole_y = _seed_of(settings.random_state), X, y

@@ -1,0 +1,73 @@
+"""What a first fit compiles and imports, and the second process that helps it."""
+
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from search.planted import quick, ratio_table
+
+from featwright.search.screening import kernel, precompile
+
+
+def test_a_fit_needs_just_the_signatures_that_are_compiled_ahead_and_no_idle_library():
+    script = """
+import sys
+import numpy as np
+from featwright import FeatureSearch
+from featwright.search.screening.precompile import SIGNATURES
+from featwright.search.surrogates.booster import boost
+
+X = np.random.default_rng(0).uniform(1, 5, (300, 3))
+assert len(FeatureSearch(effort="quick").fit(X, X[:, 0] / X[:, 1]).features_)
+assert all(loop.signatures == [signature] for loop, signature in SIGNATURES.items())
+assert len(boost.signatures) == 1
+assert not {"sqlglot", "duckdb", "matplotlib", "jinja2", "rdflib", "holidays"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.fixture
+def started(monkeypatch, tmp_path):
+    """The threads that were started, on two cores and with an empty cache in `tmp_path`."""
+    threads = []
+    loop = SimpleNamespace(stats=SimpleNamespace(cache_path=str(tmp_path)))
+    monkeypatch.setattr(precompile, "kernel", SimpleNamespace(binned_gains=loop))
+    monkeypatch.setattr(precompile, "cpu_count", lambda: 2)
+    monkeypatch.setattr(
+        precompile,
+        "Thread",
+        lambda target, daemon: SimpleNamespace(start=lambda: threads.append(target)),
+    )
+    precompile.start_compiling.cache_clear()
+    yield threads
+    precompile.start_compiling.cache_clear()
+
+
+def test_only_the_first_fit_with_more_than_one_job_starts_a_process(started, monkeypatch):
+    for n_jobs, count in [(1, 0), (None, 1), (2, 1)]:
+        quick(n_jobs=n_jobs, validate=False).fit(*ratio_table(200))
+        assert len(started) == count
+    run, finished = subprocess.run, []
+    monkeypatch.setattr(subprocess, "run", lambda *args, **kw: finished.append(run(*args, **kw)))
+    started[0]()
+    assert finished[0].returncode == 0, finished[0].stderr
+
+
+def test_none_starts_once_the_cache_is_filled(started, monkeypatch):
+    precompile.compile_all()
+    monkeypatch.setattr(precompile, "kernel", kernel)
+    precompile.start_compiling()
+    assert not started
+
+
+@pytest.mark.parametrize("lack", ["core", "cache", "python"])
+def test_none_starts_where_it_cannot_help(started, monkeypatch, lack):
+    if lack == "core":
+        monkeypatch.setattr(precompile, "cpu_count", lambda: 1)
+    elif lack == "cache":
+        precompile.kernel.binned_gains.stats.cache_path = None
+    else:
+        monkeypatch.setattr(sys, "executable", "/opt/frozen/app")
+    precompile.start_compiling()
+    assert not started
