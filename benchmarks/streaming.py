@@ -1,8 +1,10 @@
 """Peak memory and time of `featwright apply` as the rows grow.
 
     python benchmarks/streaming.py [--rows 1000000 10000000] [--formats csv parquet]
+        [--release RELEASE/src] [--repeats 1]
 
 The table is made up: six columns, among them a category and a date, under a plan of five features.
+A release needs its `benchmarks` folder beside its `src`.
 """
 
 import argparse
@@ -10,7 +12,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 BLOCK_ROWS = 200_000
@@ -58,34 +62,60 @@ def make_files(folder: Path, rows: int, suffix: str) -> None:
     write_table(map(narrowed, blocks(rows)), folder / f"in.{suffix}")
 
 
-def measure(folder: Path, suffix: str) -> tuple[float, float]:
-    """CPU seconds and peak MiB of one run, in a process of its own."""
+def make_files_with(source: Path, folder: str, rows: int, suffix: str) -> None:
+    """Run the `make_files` that lies beside a source, since only an older plan opens in both.
+
+    It has a process of its own, since a child's peak memory starts from that of its parent.
+    """
+    script = f"from streaming import Path, make_files; make_files(Path(), {rows}, {suffix!r})"
+    paths = os.pathsep.join(map(str, (source, source.parent / "benchmarks")))
+    environment = os.environ | {"PYTHONPATH": paths}
+    subprocess.run([sys.executable, "-c", script], cwd=folder, env=environment, check=True)
+
+
+def measure(folder: Path, suffix: str, source: Path) -> dict[str, float]:
+    """One run, in a process of its own."""
     command = [sys.executable, "-m", "featwright.cli", "apply", "plan.json", f"in.{suffix}"]
-    process = subprocess.Popen([*command, "-o", f"out.{suffix}"], cwd=folder)
+    environment, started = os.environ | {"PYTHONPATH": str(source)}, time.perf_counter()
+    process = subprocess.Popen([*command, "-o", f"out.{suffix}"], cwd=folder, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"apply exited with {process.returncode}")
-    per_mebibyte = 2**20 if sys.platform == "darwin" else 2**10
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mebibyte
+    return {
+        "wall seconds": time.perf_counter() - started,
+        "CPU seconds": usage.ru_utime + usage.ru_stime,
+        "peak MiB": usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+    }
 
 
 def main() -> None:
-    from concurrent.futures import ProcessPoolExecutor
-
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--formats", nargs="+", default=["csv", "parquet"])
-    arguments = parser.parse_args()
-    print("format          rows  CPU seconds  peak MiB")
-    for suffix in arguments.formats:
-        for rows in arguments.rows:
-            with tempfile.TemporaryDirectory() as name:
-                # Elsewhere, since a child's peak memory starts from that of its parent.
-                with ProcessPoolExecutor(1) as pool:
-                    pool.submit(make_files, Path(name), rows, suffix).result()
-                seconds, memory = measure(Path(name), suffix)
-            print(f"{suffix:8} {rows:11,} {seconds:12.1f} {memory:9.0f}", flush=True)
+    parser.add_argument("--release", type=Path, help="another release's src, to run beside ours")
+    parser.add_argument("--repeats", type=int, default=1)
+    args = parser.parse_args()
+    sources = {"release": args.release.resolve()} if args.release else {}
+    sources["today"] = Path(__file__).resolve().parents[1] / "src"
+    runs = []
+    for suffix, rows in product(args.formats, args.rows):
+        with tempfile.TemporaryDirectory() as name:
+            make_files_with(sources.get("release", sources["today"]), name, rows, suffix)
+            for _, (code, source) in product(range(args.repeats), sources.items()):
+                case = {"format": suffix, "rows": rows, "code": code}
+                runs.append(case | measure(Path(name), suffix, source))
+    print(summary(runs))
+
+
+def summary(runs: list[dict[str, object]]) -> str:
+    import pandas as pd
+
+    medians = pd.DataFrame(runs).groupby(["format", "rows", "code"]).median()
+    table = medians.stack().unstack("code")
+    if "release" in table:
+        table["today / release"] = table["today"] / table["release"]
+    return table.round(2).to_string()
 
 
 if __name__ == "__main__":
