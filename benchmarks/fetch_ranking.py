@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 from featwright.formulas import OPERATORS
 from featwright.papers.fetch.policy import SHIPPED, Policy, encode, point, promise
-from featwright.papers.fetch.state import Observation, graph_context, observe
+from featwright.papers.fetch.state import Observation, graph_context, observe, profile_of
 from featwright.papers.pretraining.corpus import generate, problem_of
 from featwright.search.scorer import FeatureSet
 from featwright.search.screening import fused
@@ -70,7 +70,7 @@ def priorities(
     cache: FormulaCache, pool: OperandPool, views: Any, policy: Policy
 ) -> dict[str, np.ndarray]:
     operators = [OPERATORS[each.operator] for each in fused.PAIRS]
-    known = graph_context(cache.space.understanding, pool.formulas)
+    known = graph_context([profile_of(cache.space.understanding, each) for each in pool.formulas])
     learnt = promise_of(policy, observe(pool.values, pool.signal, views, operators, known))
     weightless = by_estimated_gain(pool, views, operators)
     return {

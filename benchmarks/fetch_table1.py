@@ -33,7 +33,10 @@ METHODS = {
     "random": RandomSearch(EPOCHS, WORKERS, protocol="paper"),
     "scratch": Fetch(EPOCHS, WORKERS, policy=None, protocol="paper"),
     "shipped": Fetch(EPOCHS // 4, WORKERS, protocol="paper"),
+    "shipped, in full": Fetch(EPOCHS, WORKERS, protocol="paper"),  # for Table 2
 }
+# The paper leaves in the two columns that add up to this target, which a search would set aside.
+KEPT = {"bikeshare_dc": ["casual", "registered"]}
 LEADS = (("scratch", "random"), ("shipped", "scratch"))
 
 
@@ -60,6 +63,8 @@ def search_of(table: Table, strategy: Any, seed: int) -> FeatureSearch:
         cv=unshuffled(table),
         strategy=strategy,
         knowledge=False,
+        keep=KEPT.get(table.name),
+        n_jobs=1,
         validate=False,
         random_state=seed,
         verbose=0,
@@ -81,6 +86,8 @@ def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> d
         refitted = cross_validated(search.transform(whole.X), whole)
     found = {"base": scores.iloc[0], "seen": scores.iloc[-1], "refitted": refitted}
     found["at a quarter"] = scores.iloc[: len(scores) // 4].max()
+    if method != "random":
+        found["curve"] = [record["score"] for record in search.agent_.curve]
     return found | {"evaluations": len(scores), "cpu_seconds": round(seconds, 1)}
 
 
@@ -117,7 +124,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=[*METHODS])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=[*METHODS][:3])
     parser.add_argument("--under", type=float, default=math.inf, help="only tables of fewer rows")
     parser.add_argument("--part", type=int, nargs=2, default=(0, 1))
     args = parser.parse_args()

@@ -1,9 +1,9 @@
 """The FETCH paper's Table 2: the shipped policy against scratch, on five tables that it never met.
 
-python benchmarks/fetch_table2.py DATA [--epochs 60] [--seeds 0 1 2]
+python benchmarks/fetch_table2.py DATA [--seeds 0 1 2]
 
-The protocol is that of `fetch_table1.py`. `max_diff` is the greatest lead of the shipped policy at
-any epoch, in percent of the score without features, and `at` is that epoch.
+The protocol and the ledger are those of `fetch_table1.py`. `max_diff` is the greatest lead of the
+shipped policy at any epoch, in percent of the score without features, and `at` is that epoch.
 """
 
 import argparse
@@ -11,16 +11,13 @@ import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from fetch_table1 import EPOCHS, ROWS, WORKERS, search_of
+from fetch_table1 import measure
 from ledger import Ledger
-from protocol import load
 
-from featwright import Fetch
-
+METHODS = ("scratch", "shipped, in full")
 # The paper's No-Pre and Pre-Best.
 PUBLISHED = {
     "housing_boston": (0.5224, 0.5357),
@@ -31,19 +28,10 @@ PUBLISHED = {
 }
 
 
-def measure(data: Path, table: str, policy: str | None, epochs: int, seed: int) -> dict[str, Any]:
-    whole = load(data, "paper", table).sample(ROWS)
-    search = search_of(whole, Fetch(epochs, WORKERS, policy, protocol="paper"), seed)
-    search.fit(whole.X, whole.y)
-    curve = [record["score"] for record in search.agent_.curve]
-    return {"base": search.history_["score"].iloc[0], "curve": curve}
-
-
 def compared(runs: pd.DataFrame) -> pd.Series:
     """One table's runs, with each curve averaged over the seeds."""
     scratch, shipped = (
-        np.mean(runs["curve"][runs["policy"].isna() == is_scratch].tolist(), axis=0)
-        for is_scratch in (True, False)
+        np.mean(runs["curve"][runs["method"] == method].tolist(), axis=0) for method in METHODS
     )
     leads = 100 * (shipped - scratch) / runs["base"].mean()
     ends = {"scratch": scratch[-1], "shipped": shipped[-1]}
@@ -53,12 +41,11 @@ def compared(runs: pd.DataFrame) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    args, ledger = parser.parse_args(), Ledger("fetch_table2")
+    args, ledger = parser.parse_args(), Ledger("fetch_table1")
     keys = [
-        {"table": table, "policy": policy, "epochs": args.epochs, "seed": seed}
-        for seed, table, policy in product(args.seeds, PUBLISHED, (None, "shipped"))
+        {"table": table, "method": method, "seed": seed, "held_out": False}
+        for seed, table, method in product(args.seeds, PUBLISHED, METHODS)
     ]
     warnings.simplefilter("ignore")
     runs = pd.DataFrame(ledger.run(key, partial(measure, args.data, **key)) for key in keys)

@@ -63,7 +63,7 @@ def test_a_feature_that_found_no_room_is_neither_praised_nor_blamed():
     table = environment.step(environment.start, actions)
     environment.evaluate([table.feature_set])
     environment.critic.learn()
-    made, crowded_out = environment.effects(actions, environment.start, table)
+    made, crowded_out = environment.effects(actions, table)
     assert made > 0 and np.isnan(crowded_out)
 
 

@@ -33,7 +33,8 @@ def has_false_zeros(values: Floats) -> bool:
     (True, False)
     """
     sizes = np.abs(values[~np.isnan(values) & (values != 0)])
-    return bool(len(sizes) and sizes.min() < _ROUNDING * np.median(sizes))
+    least = sizes.min(initial=np.inf) / _ROUNDING
+    return bool(np.count_nonzero(sizes > least) > len(sizes) / 2)
 
 
 class Shape(NamedTuple):

@@ -94,7 +94,8 @@ def summarise_member(cache: FormulaCache, moves: Sequence[Move], member: Formula
     is_whole = len(distinct) <= _MAX_KEY_LEVELS and not (distinct % 1 > 0).any()
     is_key = is_whole or kind is not Kind.NUMBER
     unary = [move for move in moves if isinstance(move, Operator) and arity(move) == 1]
-    changed_by = frozenset(each for each in unary if _changes(each, values, len(distinct)))
+    sound = (each for each in unary if cache.space.understanding.mask(each, [member], [member]))
+    changed_by = frozenset(each for each in sound if _changes(each, values, len(distinct)))
     return MemberSummary(kind, size(member), len(distinct) > 1, is_key, changed_by)
 
 
@@ -137,17 +138,17 @@ class ActionMask:
     def _valid(self, move: Move) -> Any:
         if isinstance(move, Selector):
             return np.diag(self._selectable(move))
-        members = self._members
         if arity(move) == 1:
-            sound = self._space.understanding.mask(move, members, members[:1])[:, 0]
             fits = self._fits(move.inputs[0]) & (self._sizes < self._longest)
-            return np.diag(sound & fits & [move in each.changed_by for each in self._summaries])
+            return np.diag(fits & [move in each.changed_by for each in self._summaries])
         left, right = map(self._fits, move.inputs)
         if move.name == "divide":
             right = right & [each.kind is not Kind.BOOLEAN for each in self._summaries]
         fits = np.outer(left, right) & (np.add.outer(self._sizes, self._sizes) < self._longest)
         np.fill_diagonal(fits, False)
-        return fits & self._space.understanding.mask(move, members, members)
+        if not fits.any():
+            return fits
+        return fits & self._space.understanding.mask(move, self._members, self._members)
 
     def _selectable(self, selector: Selector) -> Any:
         if selector is Selector.DELETE:

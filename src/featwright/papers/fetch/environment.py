@@ -1,9 +1,9 @@
 """FETCH's Markov decision process (Appendix A.1): a step acts on every member of a table."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from itertools import compress, islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from featwright.papers.fetch.state import (
     blind_prior,
     graph_context,
     observe,
+    profile_of,
 )
 from featwright.search.dataset import learns
 from featwright.search.linear_scorer import KeyLevels
@@ -50,10 +51,14 @@ _CREDIT_SCALE = 5.0
 
 @dataclass(frozen=True)
 class EpisodeTable:
-    """The paper's Xᵢ: the table that an episode has reached, and the members that it terminated."""
+    """The paper's Xᵢ: the table that an episode has reached, and the members that it terminated.
+
+    `made` has the features that the last step added, each under the actions that made it.
+    """
 
     feature_set: FeatureSet
     terminated: frozenset[Formula] = frozenset()
+    made: Mapping[Action, Formula] = field(default_factory=dict, compare=False)
 
 
 class _MemberCache(FormulaCache):
@@ -107,6 +112,8 @@ class FetchEnvironment:
             partial(summarise_member, self.cache, self.moves)
         )
         self._feature_of = lru_cache(_CACHED_FEATURES)(partial(feature_of, self.cache))
+        self._is_fit = lru_cache(_CACHED_FEATURES)(self._may_add)
+        self._profile = lru_cache(_CACHED_MEMBERS)(partial(profile_of, self.space.understanding))
         self.start = self._first_table()
 
     def _first_table(self) -> EpisodeTable:
@@ -149,7 +156,7 @@ class FetchEnvironment:
         members, residuals = self.members(table), self.residuals(table)
         values, prior = self.values(table), self.prior(table)
         signal = own_signal(self.cache, members, residuals)
-        context = graph_context(self.space.understanding, members)
+        context = graph_context(list(map(self._profile, members)))
         observation = observe(values, signal, residuals, self.moves, context)
         credit = _CREDIT_SCALE * self.critic.expected(members, self.moves)
         gains = np.log1p(self.gains(table, values, residuals, prior > FORBIDDEN))
@@ -165,11 +172,11 @@ class FetchEnvironment:
         kept = self._ranked(table, [f for f in table.feature_set.features if f not in deleted])
         most = self.space.max_features
         # Up to half of the places go to new features, or a full table could reach no higher order.
-        made = islice(self._new_features(actions, members), max(most - len(kept), (most + 1) // 2))
-        features = _in_order([*made, *kept][:most])
+        made = self._new_features(actions, members, max(most - len(kept), (most + 1) // 2))
+        features = _in_order([*dict.fromkeys(made.values()), *kept][:most])
         dropped = {member.name for member in deleted if type(member) is Column}
         feature_set = FeatureSet(features, table.feature_set.dropped | dropped)
-        return EpisodeTable(feature_set, table.terminated | stopped)
+        return EpisodeTable(feature_set, table.terminated | stopped, made)
 
     def evaluate(self, feature_sets: Sequence[FeatureSet]) -> bool:
         """Line 9: score, in parallel, those not yet in `trials`. False if time ran out."""
@@ -189,18 +196,15 @@ class FetchEnvironment:
         old, new = self.trials[before.feature_set], self.trials[after.feature_set]
         return new.score + float(np.minimum(new.fold_scores - old.score, 0).sum())
 
-    def effects(
-        self, actions: Sequence[Action], before: EpisodeTable, after: EpisodeTable
-    ) -> Floats:
+    def effects(self, actions: Sequence[Action], after: EpisodeTable) -> Floats:
         """For each action, the worth of what it made or removed; NaN if it came to nothing."""
-        added = set(self._all_members(after)).difference(self._all_members(before))
         effects = np.zeros(len(actions))
-        for place, (member, move, partner, _) in enumerate(actions):
-            if move is Selector.DELETE:
-                effects[place] = -self.critic.worth(member)
-            elif isinstance(move, Operator):
-                made = self._feature_of(move, member, partner)
-                effects[place] = self.critic.worth(made) if made in added else np.nan
+        for place, action in enumerate(actions):
+            if action.move is Selector.DELETE:
+                effects[place] = -self.critic.worth(action.member)
+            elif isinstance(action.move, Operator):
+                made = after.made.get(action)
+                effects[place] = np.nan if made is None else self.critic.worth(made)
         return effects
 
     def members(self, table: EpisodeTable) -> list[Formula]:
@@ -273,18 +277,22 @@ class FetchEnvironment:
         return np.array(roles, dtype=np.float32)
 
     def _new_features(
-        self, actions: Sequence[Action], members: Sequence[Formula]
-    ) -> Iterator[Call]:
-        made = dict.fromkeys(
-            self._feature_of(action.move, action.member, action.partner)
-            for action in sorted(actions, key=lambda action: -action.preference)
-            if isinstance(action.move, Operator)
-        )
-        new = (each for each in made if isinstance(each, Call) and each not in members)
-        sound = (f for f in new if self.space.allows(f) and not divides_by_noise(self.cache, f))
-        return filter(self._admits, sound)
+        self, actions: Sequence[Action], members: Sequence[Formula], most: int
+    ) -> dict[Action, Formula]:
+        made: dict[Action, Formula] = {}
+        old = set(members)
+        for action in sorted(actions, key=lambda action: -action.preference):
+            if isinstance(action.move, Operator) and len(set(made.values())) < most:
+                feature = self._feature_of(action.move, action.member, action.partner)
+                if feature not in old and self._is_fit(feature):
+                    made[action] = feature
+        return made
 
-    def _admits(self, feature: Call) -> bool:
+    def _may_add(self, feature: Formula) -> bool:
+        if not (isinstance(feature, Call) and self.space.allows(feature)):
+            return False
+        if divides_by_noise(self.cache, feature):
+            return False
         if feature.operator.name == "cross":  # seldom a sum of columns, and slow to test for that
             return not self.problem.reconstructs(feature)
         return self.problem.admits(feature)

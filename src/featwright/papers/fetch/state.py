@@ -106,38 +106,36 @@ def observe(
     return Observation(columns, pairs, guesses, traits(moves), np.ones(count, np.float32), *context)
 
 
-def graph_context(understanding: Understanding, members: Sequence[Formula]) -> GraphContext:
-    known = [understanding.profile(each) for each in members]
-    concepts = np.array([[name in each.classes for name in CONCEPTS] for each in known], np.float32)
-    same_sort = _share_a_label([{each.sort} - {None} for each in known])
+class MemberProfile(NamedTuple):
+    """One member's concepts, and its labels of each kind that `GraphContext.kinship` compares."""
+
+    concepts: list[bool]
+    labels: tuple[Collection[Hashable], ...]
+
+
+def profile_of(understanding: Understanding, member: Formula) -> MemberProfile:
+    known, columns = understanding.profile(member), set(inputs(member))
+    inferred = (each.formula for each in understanding.inferred)
+    used_in = [place for place, each in enumerate(inferred) if columns.issubset(inputs(each))]
+    labels = {known.sort} - {None}, {known.concept} - {None}, known.words, used_in, columns
+    return MemberProfile([name in known.classes for name in CONCEPTS], labels)
+
+
+def graph_context(profiles: Sequence[MemberProfile]) -> GraphContext:
+    concepts, labels = zip(*profiles, strict=True)
+    same_sort, *others = map(_share_a_label, zip(*labels, strict=True))
     has_sort = same_sort.diagonal()
-    columns = [set(inputs(each)) for each in members]
-    inferred = [set(inputs(each.formula)) for each in understanding.inferred]
-    used_in = [[place for place, used in enumerate(inferred) if own <= used] for own in columns]
-    kinship = [
-        same_sort,
-        np.outer(has_sort, has_sort) - same_sort,
-        _share_a_label([{each.concept} - {None} for each in known]),
-        _share_a_label([each.words for each in known]),
-        _share_a_label(used_in),
-        _share_a_label(columns),
-    ]
-    return GraphContext(concepts.reshape(len(members), len(CONCEPTS)), np.array(kinship))
+    kinship = [same_sort, np.outer(has_sort, has_sort) - same_sort, *others]
+    return GraphContext(np.array(concepts, np.float32), np.array(kinship))
 
 
 def _share_a_label(labels: Sequence[Collection[Hashable]]) -> Singles:
     """[left, right]: 1 where two have a label in common."""
-    holders: dict[Hashable, list[int]] = {}
-    for place, own in enumerate(labels):
-        for label in own:
-            holders.setdefault(label, []).append(place)
-    shared = np.zeros((len(labels), len(labels)), np.float32)
-    for places in holders.values():
-        if len(places) == 1:
-            shared[places[0], places[0]] = 1
-        else:
-            shared[np.ix_(places, places)] = 1
-    return shared
+    places: dict[Hashable, int] = {}
+    columns = [places.setdefault(label, len(places)) for own in labels for label in own]
+    held = np.zeros((len(labels), len(places)), np.float32)
+    held[np.arange(len(labels)).repeat(list(map(len, labels))), columns] = 1
+    return np.sign(held @ held.T)
 
 
 def traits(moves: Sequence[Move]) -> Singles:
@@ -185,8 +183,10 @@ def padded(state: State, least: int = 0) -> State:
     extra = min((width for width in WIDTHS if width >= least), default=count) - count
 
     def grown(array: Any, *axes: int, value: float = 0.0) -> Any:
-        margins = [(0, extra if axis in axes else 0) for axis in range(array.ndim)]
-        return np.pad(array, margins, constant_values=value)
+        shape = [size + extra * (axis in axes) for axis, size in enumerate(array.shape)]
+        whole = np.full(shape, value, array.dtype)
+        whole[tuple(map(slice, array.shape))] = array
+        return whole
 
     observation = Observation(
         grown(seen.columns, 0),

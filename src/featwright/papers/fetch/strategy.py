@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
+from typing import ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -202,19 +202,13 @@ def run_episodes(
                 if before[worker] == table:
                     actions = sample.actions_of(worker, environment, table)
                     tables[worker] = environment.step(table, actions)
-                    sample.taken[worker] = _TakenActions(actions, table, tables[worker])
+                    sample.taken[worker] = actions, tables[worker]
             samples.append(sample)
         if not environment.evaluate([table.feature_set for table in tables]):
             return None
         rewards.append(list(map(environment.reward, before, tables)))
         scores.append([environment.trials[table.feature_set].score for table in tables])
     return Epoch(np.array(rewards), np.array(scores), samples)
-
-
-class _TakenActions(NamedTuple):
-    actions: list[Action]
-    before: EpisodeTable
-    after: EpisodeTable
 
 
 @dataclass(frozen=True)
@@ -233,7 +227,7 @@ class ActionSample:
     partners: Indices
     log_probabilities: Singles
     preferences: Floats
-    taken: dict[int, _TakenActions] = field(default_factory=dict)
+    taken: dict[int, tuple[list[Action], EpisodeTable]] = field(default_factory=dict)
 
     @classmethod
     def draw(
@@ -253,7 +247,9 @@ class ActionSample:
             state = None
             prior = log_softmax = environment.prior(table)
         chances = np.exp(log_softmax.reshape(len(prior), -1), dtype=np.float64)
-        drawn = [rng.choice(len(row), workers, p=row / row.sum()) for row in chances]
+        ends = chances.cumsum(axis=1)
+        darts = rng.random((len(ends), workers)) * ends[:, -1:]
+        drawn = [row.searchsorted(own, "right") for row, own in zip(ends, darts, strict=True)]
         moves, partners = np.unravel_index(np.transpose(drawn), prior.shape[1:])
         chosen = np.arange(len(prior)), moves, partners
         # The jitter decides between actions that are preferred alike.
@@ -312,8 +308,8 @@ class Epoch:
         """For each sample, the [worker, member] effects by the critic, standardised."""
         every = [np.full(sample.moves.shape, np.nan) for sample in self.samples]
         for sample, effects in zip(self.samples, every, strict=True):
-            for worker, taken in sample.taken.items():
-                effects[worker] = environment.effects(taken.actions, taken.before, taken.after)
+            for worker, (actions, after) in sample.taken.items():
+                effects[worker] = environment.effects(actions, after)
         flat = np.concatenate([effects[~np.isnan(effects)] for effects in every])
         mean, spread = (flat.mean(), flat.std() + 1e-12) if len(flat) else (0.0, 1.0)
         return [np.clip((e - mean) / spread, -_GREATEST_EFFECT, _GREATEST_EFFECT) for e in every]

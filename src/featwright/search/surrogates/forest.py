@@ -127,6 +127,9 @@ def _grow_tree(
     totals, left = np.empty(_SUMS + predictions.shape[1]), np.empty(_SUMS + predictions.shape[1])
     histogram, used = np.zeros((MAX_BINS, len(totals))), np.zeros(MAX_BINS // 64, np.uint64)
     draws, held = np.empty(width, np.uint32), 0
+    is_plain = leaf_rows == 1 and predictions.shape[1] == 1
+    # Each of a node's rows, and each bin, as its weight plus i times its weighted value.
+    entries, bin_sums = np.empty(fitted, np.complex128), np.zeros(MAX_BINS, np.complex128)
     for row in range(fitted):
         rows[held], held = row, held + (weights[row] > 0)
     # A node's depth and hash, and the start and end of its fitted rows and of its test rows.
@@ -136,10 +139,11 @@ def _grow_tree(
         is_pure, first, held = True, rows[start], end - start
         for part in range(len(totals)):
             totals[part] = 0.0
-        for place in range(start, end):
-            row = rows[np.uint32(place)]
+        own = rows[start:end]
+        for place, row in enumerate(own):
+            entries[place] = complex(weights[row], weights[row] * values[row])
             totals[_ROWS], totals[_WEIGHT] = held, totals[_WEIGHT] + weights[row]
-            totals[_SUMS + outputs[row]] += weights[row] * values[row]
+            totals[_SUMS + outputs[row]] += entries[place].imag
             is_pure &= (values[row] == values[first]) & (outputs[row] == outputs[first])
         best, best_column, best_draw, best_edge = -1.0, -1, _TAKEN, 0
         if not is_pure and depth != deepest and held >= 2 * leaf_rows:
@@ -151,14 +155,16 @@ def _grow_tree(
                     break
                 column = _lowest(draws) if wanted < width else turn
                 draw, draws[column] = draws[column], _TAKEN
-                for place in range(start, end):
-                    row = rows[np.uint32(place)]
-                    cell = np.uint64(bins[column, row])
-                    used[cell >> _SIX] |= _ONE << (cell & _WORD)
-                    histogram[cell, _ROWS] += 1
-                    histogram[cell, _WEIGHT] += weights[row]
-                    histogram[cell, _SUMS + outputs[row]] += weights[row] * values[row]
-                merit, edge = _best_cut(histogram, used, totals, left, leaf_rows)
+                if is_plain:
+                    merit, edge = _plain_cut(bins[column], own, entries, bin_sums, used, totals)
+                else:
+                    for place, row in enumerate(own):
+                        cell = np.uint64(bins[column, row])
+                        used[cell >> _SIX] |= _ONE << (cell & _WORD)
+                        histogram[cell, _ROWS] += 1
+                        histogram[cell, _WEIGHT] += entries[place].real
+                        histogram[cell, _SUMS + outputs[row]] += entries[place].imag
+                    merit, edge = _best_cut(histogram, used, totals, left, leaf_rows)
                 wins_tie = merit >= best * (1 - _ROUNDING) and draw < best_draw
                 if merit >= 0 and (merit > best * (1 + _ROUNDING) or wins_tie):
                     best, best_column, best_draw, best_edge = merit, column, draw, edge
@@ -204,6 +210,33 @@ def _lowest(draws: Rows) -> int:
     while draws[column] != least:
         column += 1
     return column
+
+
+@inlined
+def _plain_cut(
+    bins: Bins, rows: Rows, entries: Any, bin_sums: Any, used: Hashes, totals: Floats
+) -> tuple[float, int]:
+    """`_best_cut` for one output and leaves of any size, which is usual, and twice as fast."""
+    for place in range(len(rows)):
+        cell = np.uint64(bins[rows[place]])
+        used[cell >> _SIX] |= _ONE << (cell & _WORD)
+        bin_sums[cell] += entries[place]
+    weight = left = 0.0
+    whole, total = totals[_WEIGHT], totals[_SUMS]
+    best, edge, last = -1.0, 0, 0
+    for word in range(MAX_BINS // 64):
+        bits, used[word] = used[word], 0
+        while bits:
+            cell = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
+            bits &= bits - _ONE
+            rest, right = whole - weight, total - left
+            merit = (left * left * rest + right * right * weight) / (weight * rest)
+            is_better = merit > best  # the first bin's merit is NaN
+            edge = last + np.intp(cell) if is_better else edge
+            best = merit if is_better else best
+            weight, left = weight + bin_sums[cell].real, left + bin_sums[cell].imag
+            bin_sums[cell], last = 0, np.intp(cell)
+    return best, edge // 2
 
 
 @inlined
