@@ -5,7 +5,7 @@ A step that is surely meaningless gets 0, and no strategy takes it. Other grades
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ def window_semantics(window: Window, source: Semantics | None) -> Semantics:
     return Semantics(about.concept, about.classes, words)
 
 
-class Scale(Enum):
+class Scale(IntEnum):
     """What a formula's values are, which decides what may be computed from them."""
 
     QUANTITY = auto()
