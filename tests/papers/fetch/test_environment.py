@@ -61,6 +61,15 @@ def test_a_binned_number_can_be_crossed():
     assert open_to(environment, "shop", table)["cross"] == {"day", str(binned)}
 
 
+def test_the_square_of_a_whole_number_is_no_key():
+    X, y = mixed_table()
+    environment, rooms = environment_of(X.assign(rooms=np.arange(len(X)) % 7), y), Column("rooms")
+    table = environment.step(environment.start, [Action(rooms, OPERATORS["square"], rooms)])
+    environment.evaluate([table.feature_set])
+    assert list(map(str, table.feature_set.features)) == ["square(rooms)"]
+    assert open_to(environment, "shop", table)["cross"] == {"day", "rooms"}
+
+
 def test_the_users_settings_mask_actions():
     hypot = Operator("hypot2", np.hypot, inputs=("number", "number"))
     environment = environment_of(

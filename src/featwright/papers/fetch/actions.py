@@ -9,6 +9,7 @@ import numpy as np
 
 from featwright.formulas import OPERATORS, Column, Formula, Operator, Slot, call, choose, size
 from featwright.formulas.canonical import rounded_edges
+from featwright.formulas.tree import is_call_to
 from featwright.kinds import Floats, Kind
 from featwright.search.problem import Problem, Space
 from featwright.search.screening.cache import FormulaCache
@@ -92,7 +93,8 @@ def summarise_member(cache: FormulaCache, moves: Sequence[Move], member: Formula
     distinct = np.unique(values)
     # Any other number must be binned before it is crossed.
     is_whole = len(distinct) <= _MAX_KEY_LEVELS and not (distinct % 1 > 0).any()
-    is_key = is_whole or kind is not Kind.NUMBER
+    # Arithmetic makes no key, or square(age) would get round a rule against crossing ages.
+    is_key = kind is not Kind.NUMBER or (is_whole and not is_call_to(member, *UNARY, *BINARY))
     unary = [move for move in moves if isinstance(move, Operator) and arity(move) == 1]
     sound = (each for each in unary if cache.space.understanding.mask(each, [member], [member]))
     changed_by = frozenset(each for each in sound if _changes(each, values, len(distinct)))
