@@ -26,9 +26,9 @@ _STEPS_PER_STAGE = 100
 _DRAWS_PER_STEP = 2
 _IMITATION_RATE, _FURTHER_RATE, _PPO_RATE = 0.003, 0.0008, 0.0001
 # Features matter most to these, and their rewards are cheap.
-_JUDGES = ("linear", "linear", "linear", "additive")
-# Lessons are for trees too, since those are what most searches are given.
-_LESSON_JUDGES = (*_JUDGES, "lightgbm", "forest")
+_TRACKED_JUDGES = ("linear", "linear", "linear", "additive")
+# Most searches are given trees, and training without any makes a policy worse for them.
+_JUDGES = (*_TRACKED_JUDGES, "lightgbm", "forest")
 # The columns of a lesson's table, and the share of lessons that are wide.
 _NARROW, _WIDE, _WIDE_SHARE = 16, 52, 0.05
 _PPO_ROWS, _PPO_COLUMNS = 1000, 12
@@ -104,7 +104,7 @@ class FetchPretrainer(Pretrainer):
         rng = self._rng(_LESSON, number)
         rows = int(np.exp(rng.uniform(np.log(500), np.log(2 * STATE_ROWS))))
         width = _WIDE if rng.random() < _WIDE_SHARE else _NARROW
-        return teach(self._problem(rows, width, _LESSON_JUDGES, rng), rng)
+        return teach(self._problem(rows, width, _JUDGES, rng), rng)
 
     def _imitate(self, step: int) -> float:
         rate = _FURTHER_RATE if self.start else _IMITATION_RATE
@@ -144,7 +144,7 @@ class FetchPretrainer(Pretrainer):
         for place, name in enumerate(self.tracked):
             rng = np.random.default_rng([_TRACKING, place])
             tables = [self.corpus[name]]
-            drawn = draw_problem(tables, 0, _TRACKED_ROWS, _TRACKED_COLUMNS, rng, _JUDGES)
+            drawn = draw_problem(tables, 0, _TRACKED_ROWS, _TRACKED_COLUMNS, rng, _TRACKED_JUDGES)
             problem, untouched = with_untouched_rows(replace(drawn, n_jobs=self.n_jobs), rng)
             environment = FetchEnvironment(problem, Monitor())
             epoch = run_episodes(environment, policy, self.settings.workers, rng)
