@@ -55,6 +55,11 @@ _LAYERS = {
     "decoder.credit": (_MODEL, 1),
     "decoder.gains": (_MODEL, 5),
 }
+SHAPES = {
+    f"{layer}.{part}": own
+    for layer, shape in _LAYERS.items()
+    for part, own in (("weight", shape), ("bias", shape[1:]))
+}
 # With these at zero, an untrained policy acts exactly as random search does.
 _STARTING_AT_ZERO = (
     "encoder.concepts",

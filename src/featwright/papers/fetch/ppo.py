@@ -1,6 +1,6 @@
 """Train FETCH's policy by PPO (Appendix A.3), and by imitation of a teacher."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featwright.errors import import_extra
-from featwright.kinds import Floats
+from featwright.kinds import Floats, Singles
 from featwright.papers.fetch import policy
 from featwright.papers.fetch.state import FORBIDDEN, State
 from featwright.papers.weights import Weights
@@ -102,19 +102,22 @@ def imitation_loss(xp: ModuleType, weights: Weights, lesson: Lesson) -> Any:
 
 
 class PPOLearner:
-    """A policy's weights, and Adam's moments of their gradients. It needs JAX."""
+    """A policy's weights, and Adam's moments of their gradients. It needs JAX.
+
+    Adam gets the weights as one vector, since JAX takes seconds to compile it for each layer.
+    """
 
     def __init__(self, weights: Weights, moments: Sequence[Any] = ()) -> None:
         self._jax = jax = import_extra("jax", "train")
         self._compiled = _compile(jax, import_extra("optax", "train"))
-        self._zeros = jax.device_put({name: np.zeros_like(w) for name, w in weights.items()})
-        self._weights, self._moments = jax.device_put(weights), self._compiled.start(weights)
+        self._weights = _joined(np, weights)
+        self._moments = self._compiled.start(self._weights)
         if moments:
             self._moments = jax.tree.unflatten(jax.tree.structure(self._moments), moments)
 
     @property
     def weights(self) -> Weights:
-        return {name: np.array(array) for name, array in self._weights.items()}
+        return _parted(self._weights)
 
     @property
     def moments(self) -> list[Any]:
@@ -137,8 +140,8 @@ class PPOLearner:
             _, total = self._imitation(lessons[number::_MINIBATCHES])
             for part, share in ((common, 1.0), (single[number::_MINIBATCHES], _MINIBATCHES)):
                 for batch in part:
-                    gradient = self._compiled.ppo_gradient(self._weights, batch, clip, entropy)
-                    total = self._compiled.add(total, gradient, float(share))
+                    _, gradient = self._compiled.ppo(self._weights, batch, clip, entropy)
+                    total += share * np.asarray(gradient)
             self._descend(total, rate)
 
     def imitate(self, lessons: Sequence[Lesson], *, rate: float) -> float:
@@ -147,36 +150,45 @@ class PPOLearner:
         self._descend(gradient, rate)
         return loss
 
-    def _imitation(self, lessons: Sequence[Lesson]) -> tuple[float, Any]:
+    def _imitation(self, lessons: Sequence[Lesson]) -> tuple[float, Singles]:
         """The mean loss and its gradient."""
-        mean, total = 0.0, self._zeros
+        mean, total = 0.0, np.zeros_like(self._weights)
         for lesson in lessons:
-            loss, gradient = self._compiled.imitation_gradient(self._weights, lesson)
+            loss, gradient = self._compiled.imitation(self._weights, lesson)
             mean += float(loss) / len(lessons)
-            total = self._compiled.add(total, gradient, 1 / len(lessons))
+            total += np.asarray(gradient) / len(lessons)
         return mean, total
 
-    def _descend(self, gradient: Any, rate: float) -> None:
-        descend = self._compiled.descend
-        self._weights, self._moments = descend(self._weights, self._moments, gradient, rate)
+    def _descend(self, gradient: Singles, rate: float) -> None:
+        direction, self._moments = self._compiled.adam(gradient, self._moments)
+        self._weights = self._weights - rate * np.asarray(direction)
+
+
+def _joined(xp: ModuleType, weights: Weights) -> Any:
+    return xp.concatenate([weights[name].ravel() for name in policy.SHAPES])
+
+
+def _parted(vector: Any) -> Weights:
+    ends = np.cumsum([0, *map(np.prod, policy.SHAPES.values())])
+    places = zip(policy.SHAPES.items(), ends, ends[1:], strict=False)
+    return {name: vector[start:end].reshape(shape) for (name, shape), start, end in places}
 
 
 class _CompiledSteps:
     def __init__(self, jax: ModuleType, optax: ModuleType) -> None:
-        adam = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
-
-        def add(total: Any, gradient: Any, share: float) -> Any:
-            return jax.tree.map(lambda a, b: a + share * b, total, gradient)
-
-        def descend(weights: Any, moments: Any, gradient: Any, rate: float) -> tuple[Any, Any]:
-            direction, moments = adam.update(gradient, moments)
-            return add(weights, direction, -rate), moments
-
         # Harder optimising takes seconds, and makes these no faster.
         jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 1})
-        self.start, self.add, self.descend = jit(adam.init), jit(add), jit(descend)
-        self.ppo_gradient = jit(jax.grad(partial(ppo_loss, jax.numpy)))
-        self.imitation_gradient = jit(jax.value_and_grad(partial(imitation_loss, jax.numpy)))
+
+        def with_gradient(loss: Callable[..., Any]) -> Any:
+            def of_vector(vector: Any, *arguments: Any) -> tuple[Any, Any]:
+                value, slopes = jax.value_and_grad(loss, 1)(jax.numpy, _parted(vector), *arguments)
+                return value, _joined(jax.numpy, slopes)
+
+            return jit(of_vector)
+
+        adam = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+        self.start, self.adam = jit(adam.init), jit(adam.update)
+        self.ppo, self.imitation = with_gradient(ppo_loss), with_gradient(imitation_loss)
 
 
 _compile = cache(_CompiledSteps)
