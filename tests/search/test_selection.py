@@ -15,21 +15,22 @@ from featwright.search.scorer import FeatureSet
 from featwright.search.selection import Selection
 
 
-def many_products(rows=1500):
-    rng = np.random.default_rng(0)
+def many_products(rows=1500, seed=0):
+    rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(rows, 17))).add_prefix("x")
     helpful = [f"square(x{number})" for number in range(11)]
     y = np.square(X.iloc[:, :11]).sum(axis=1) + rng.normal(size=rows)
     return X, y, helpful
 
 
-def test_useless_formulas_go_and_the_helpful_ones_beside_them_stay():
-    X, y, helpful = many_products()
-    useless = [f"x{number} * x16" for number in range(11, 16)]
-    found = formulas(quick("linear", formulas=useless + helpful, operators=[]).fit(X, y))
-    assert set(helpful) <= set(found)
-    # One that the user gave stays if it helps at all, which a few do by luck.
-    assert len(set(useless) & set(found)) <= 2
+def test_helpful_formulas_stay_and_at_most_one_useless_one_in_twenty():
+    useless, lucky = [f"x{number} * x16" for number in range(11, 16)], []
+    for seed in range(4):
+        X, y, helpful = many_products(seed=seed)
+        found = formulas(quick("linear", formulas=useless + helpful, operators=[]).fit(X, y))
+        assert set(helpful) <= set(found)
+        lucky += set(useless) & set(found)
+    assert len(lucky) <= 1
 
 
 def test_one_bad_formula_does_not_sink_a_good_one():

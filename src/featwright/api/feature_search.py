@@ -98,7 +98,7 @@ class FeatureSearch(PlanTransformer):
             gives one away, as a title does a sex, is withheld too, unless `keep` names it.
         operators: Those allowed: names ("log"), signs ("/"), families ("date"), "all", or your own
             `Operator` records.
-        formulas: Your own formulas, which stay only if they help.
+        formulas: Your own formulas, which stay only if they clearly help.
         keep: Formulas that always stay, as a list, by name or as a plan. They are part of the
             baseline, so the gain is what the search adds to them, and `max_features` counts none.
             A column that it names is never dropped, and one that it names or reads is never set

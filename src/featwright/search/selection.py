@@ -160,10 +160,15 @@ class Selection:
     def _helps(self, _: Formula, trial: Trial, without: Trial) -> bool:
         return self.score(trial) > self.score(without)
 
+    def keeps_given(self, trial: Trial, without: Trial) -> bool:
+        """Whether a formula of the user's stays. The last feature has validation to answer to."""
+        errors = thresholds.EVIDENCE_FOR_GIVEN if without.feature_set.features else 0.0
+        return self.beats(trial, without, errors)
+
     def _clearly_helps(self, formula: Formula, trial: Trial, without: Trial) -> bool:
         """Whether a feature adds enough to stay. The less readable it is, the more it must add."""
         if formula in self.space.formulas:
-            return self._helps(formula, trial, without)
+            return self.keeps_given(trial, without)
         ignores_scale = self.problem.model.family in ("trees", "additive")
         if ignores_scale and _rescaled_column(formula) in without.importance:
             return False

@@ -145,8 +145,10 @@ MOST_FROM_A_TEXT = 8
 # Up to this `max_features`, the features compete for each place.
 FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the
-# graph or the user gave was not picked from thousands for its luck, and needs fewer.
+# graph gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
+# One that the user gave has passed no screen. With this many, under one useless one in 20 stays.
+EVIDENCE_FOR_GIVEN = 1.5
 # Beside windows it needs more, since one period's rows rise and fall together.
 EVIDENCE_BESIDE_WINDOWS = 2.0
 # It must also cut the error by this share, times the user's `interpretability` up to the second

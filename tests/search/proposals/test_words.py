@@ -221,12 +221,11 @@ def test_a_rare_word_never_reaches_a_plan():
     assert not [term for term in words if "zebed" in term]
 
 
-def test_text_that_says_nothing_adds_nothing():
-    """A quick search has one small hold-out, which lets a few in a hundred pass by luck."""
+def test_text_that_says_nothing_is_kept_at_most_once_in_twenty_quick_searches():
     X, _ = reviews()
-    targets = [X["noise"] + np.random.default_rng(seed).normal(size=ROWS) for seed in range(6)]
+    targets = [X["noise"] + np.random.default_rng(seed).normal(size=ROWS) for seed in range(20)]
     assert sum(bool(formulas(quick().fit(X, y))) for y in targets) <= 1
-    assert formulas(quick(effort="normal").fit(X, targets[-1])) == []
+    assert formulas(quick(effort="normal").fit(X, targets[5])) == []
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def most_promising(environment: FetchEnvironment) -> Findings:
 
 def _pays(selection: Selection, feature: Formula, trial: Trial, without: Trial) -> bool:
     if feature in selection.space.formulas:
-        return selection.beats(trial, without, errors=0)
+        return selection.keeps_given(trial, without)
     if selection.problem.repeats(feature):
         return False
     cut = selection.error_cut(trial) - selection.error_cut(without)
