@@ -25,12 +25,12 @@ def many_products(rows=1500, seed=0):
 
 def test_helpful_formulas_stay_and_at_most_one_useless_one_in_twenty():
     useless, lucky = [f"x{number} * x16" for number in range(11, 16)], []
-    for seed in range(4):
+    for seed in range(12):
         X, y, helpful = many_products(seed=seed)
         found = formulas(quick("linear", formulas=useless + helpful, operators=[]).fit(X, y))
         assert set(helpful) <= set(found)
         lucky += set(useless) & set(found)
-    assert len(lucky) <= 1
+    assert len(lucky) <= 12 * len(useless) / 20
 
 
 def test_one_bad_formula_does_not_sink_a_good_one():
