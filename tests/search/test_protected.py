@@ -74,7 +74,7 @@ def test_no_feature_reconstructs_what_ignoring_alone_lets_through():
     assert proxies["auc"].between(0.5, 0.65).all()
 
 
-@pytest.mark.parametrize("strategy", [RandomSearch(epochs=2), Smart(episodes=2)])
+@pytest.mark.parametrize("strategy", [RandomSearch(epochs=2), Smart(2), Smart(1, "shipped")])
 def test_the_papers_strategies_obey(strategy):
     settings = {"strategy": strategy, "validate": False, "operators": ["-", "/"], "max_order": 1}
     assert best_auc(quick("tree", ignore="sex", **settings).fit(X, Y)) > 0.95

@@ -12,7 +12,7 @@ from featwright.cli.options import RUN, Scheduler, cluster, option
 
 _WORK = "How much work"
 _CURVE_ROWS, _BAR = 10, 30
-_LOSSES = {"fetch": "Imitation loss (0 is blind choice)", "smart": "Q-learning loss"}
+_LOSSES = {"fetch": "Imitation loss (0 is blind choice)", "smart": "Error in predicted rewards"}
 
 
 def pretrain(

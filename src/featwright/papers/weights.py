@@ -22,7 +22,7 @@ Weights: TypeAlias = dict[str, NDArray[Any]]
 POLICY, AGENT = "FETCH policy", "SMART agent"
 LESSONS, PROGRESS, EPISODE = "set of FETCH lessons", "FETCH checkpoint", "SMART episode"
 # The format in which each kind of file is written. `migrations.agents` upgrades older ones.
-FORMATS = {POLICY: 3, AGENT: 3, LESSONS: 3, PROGRESS: 2, EPISODE: 2}
+FORMATS = {POLICY: 3, AGENT: 3, LESSONS: 3, PROGRESS: 2, EPISODE: 3}
 
 _HEADER = "featwright"
 

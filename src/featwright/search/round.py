@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 
 import numpy as np
@@ -183,11 +183,17 @@ class Round:
         tried = {self._as_inferred(each): found[each] for each in found}
         return {**tried, **computed}, self._new_categories(computed, count)
 
-    def _line_gains(self, fused: FusedCandidates) -> tuple[LinePicker, Floats, Floats]:
-        """The picker, its residual, and what a line in each fused candidate explains of that."""
+    @cached_property
+    def beyond_lines(self) -> tuple[LinePicker, Floats]:
+        """The picker for a linear or additive model, and the residual that its members leave."""
         _, residual, scale = newton_step(self.cache.problem, self.predictions)
         lines = LinePicker(self.cache, self.members, scale)
-        residual = lines.beyond(residual * scale[:, None])
+        return lines, lines.beyond(residual * scale[:, None])
+
+    def _line_gains(self, fused: FusedCandidates) -> tuple[LinePicker, Floats, Floats]:
+        """The picker, its residual, and what a line in each fused candidate explains of that."""
+        lines, residual = self.beyond_lines
+        scale = lines.scale
         plain = (residual * scale[:, None])[:, np.argsort(-residual.var(axis=0))[:3]].T
         plain = np.ascontiguousarray(plain / (plain.std() + 1e-300), dtype=np.float32)
         return lines, residual, fused.gains(kernel.linear_gains, self.cache, plain)

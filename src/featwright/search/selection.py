@@ -31,11 +31,16 @@ class Selection:
         monitor: Monitor,
         scorer: Scorer | None = None,
         trials: Iterable[Trial] = (),
+        *,
+        cheap: bool = False,
     ) -> None:
-        """A strategy may bring its own `scorer`, and `trials` that this has scored already."""
+        """A strategy may bring its own `scorer`, and `trials` that this has scored already.
+
+        Otherwise the problem makes one, which is `cheap` on request.
+        """
         self.problem, self.space = problem, problem.space
         folds = 2 if len(problem.data) > problem.effort.three_fold_rows else 3
-        self.scorer, self.monitor = scorer or problem.scorer(folds), monitor
+        self.scorer, self.monitor = scorer or problem.scorer(folds, cheap=cheap), monitor
         self._trials = {trial.feature_set: trial for trial in trials}
         self.losses: dict[Formula, float] = {}
         self.stability: dict[Formula, float] = {}

@@ -19,7 +19,6 @@ def test_a_reward_comes_from_rows_that_the_episode_never_saw():
 
 
 def test_the_command_resumes_and_teaches_what_helped(tmp_path, monkeypatch, capsys):
-    pytest.importorskip("jax")
     X, y = product_table(300, 4)
     X.assign(price=y).to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "manifest.json").write_text('{"a.csv": "price"}')
@@ -38,7 +37,7 @@ def test_the_command_resumes_and_teaches_what_helped(tmp_path, monkeypatch, caps
             main(["pretrain", str(tmp_path), "-o", str(tmp_path / "agent"), *options])
         assert stop.value.code == status
     assert len(played) == 3 and "Smart(policy=" in capsys.readouterr().out
-    agent, steps = load_agent(tmp_path / "agent"), played[0] + played[2]
-    values = agent.values([dict(zip(agent.facts, step.chosen, strict=True)) for step in steps])
-    rewards = np.arcsinh([100 * step.reward for step in steps])
-    assert np.corrcoef(values, rewards)[0, 1] > 0.5
+    agent = load_agent(tmp_path / "agent")
+    facts, rewards = map(np.concatenate, zip(played[0], played[2], strict=True))
+    values = agent.values([dict(zip(agent.facts, row, strict=True)) for row in facts])
+    assert np.corrcoef(values, np.arcsinh(100 * rewards))[0, 1] > 0.5

@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from featwright.formulas import calls
+from featwright.formulas.tree import is_call_to
+
 ROWS = 400
 
 
@@ -19,6 +22,12 @@ def noisy(signal, share=0.1):
 def ratio(seed=0, names="abcd"):
     X = numbers(seed, names)
     return X, noisy(X.iloc[:, 0] / X.iloc[:, 1])
+
+
+def is_roundabout(formula):
+    """Whether it multiplies or divides by a reciprocal."""
+    products = (step for step in calls(formula) if is_call_to(step, "multiply", "divide"))
+    return any(is_call_to(arg, "inverse") for step in products for arg in step.args[1:])
 
 
 def bodies():

@@ -1,11 +1,10 @@
-import sys
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from featwright.errors import InputError, MissingExtraError
+from featwright.errors import InputError
 from featwright.papers.smart.dqn import (
     DQN,
     REWARD_SCALE,
@@ -64,7 +63,7 @@ def test_it_forgoes_a_small_reward_for_a_later_one(discount, best):
 def test_the_loss_is_equation_4_over_the_allowed_actions():
     states, masks = np.ones((2, 3)), np.array([[True, True, False], [False, False, False]])
     batch = Transition(states, np.array([0, 2]), np.array([1.0, 2.0]), states, masks)
-    found = loss(np, constant(1.0, 2.0, 3.0), constant(10.0, 20.0, 90.0), batch, 0.5)
+    found, _ = loss(constant(1.0, 2.0, 3.0), constant(10.0, 20.0, 90.0), batch, 0.5)
     assert found == pytest.approx(((1 + 0.5 * 20 - 1) ** 2 + (2 - 3) ** 2) / 2)
 
 
@@ -119,9 +118,3 @@ def test_a_wrong_file_is_named(tmp_path, kind, changes, message):
     WeightsFile(kind, constant(0.0, 0.0, 0.0), metadata).save(tmp_path / "file")
     with pytest.raises(InputError, match=message):
         load_agent(tmp_path / "file")
-
-
-def test_without_jax_the_error_gives_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "jax", None)
-    with pytest.raises(MissingExtraError, match=r"featwright\[train\]"):
-        new_agent()

@@ -1,13 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from papers.smart.planted import ROWS, bodies, noisy, numbers, ratio
+from papers.smart.planted import ROWS, bodies, is_roundabout, noisy, numbers, ratio
 from sklearn.tree import DecisionTreeRegressor
 
-from featwright.formulas import inputs
+from featwright.formulas import inputs, parse
 from featwright.papers.pretraining.corpus import problem_of
-from featwright.papers.smart.environment import SmartEnvironment
+from featwright.papers.smart.environment import ClassActions, SmartEnvironment
 from featwright.search.monitor import Monitor
+from featwright.search.scorer import FeatureSet
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
@@ -80,6 +81,15 @@ def test_a_product_with_a_reciprocal_is_written_as_a_ratio_where_allowed(others,
     assert "inverse(b)" in map(str, selection.best.feature_set.features)
     environment.step("Multiplication")
     assert formula in map(str, selection.best.feature_set.features)
+
+
+@pytest.mark.parametrize("action", ["Division", "Multiplication"])
+def test_no_action_makes_a_ratio_of_reciprocals(action):
+    _, selection, _ = start(*ratio())
+    (trial,) = selection.attempt([FeatureSet((parse("inverse(a)"), parse("inverse(b)")))])
+    actions = ClassActions(FormulaCache(selection.problem), trial, selection.scorer.tested)
+    made = actions.apply(action, 4)
+    assert made[0] == parse("a / b") and not any(map(is_roundabout, made))
 
 
 def test_actions_with_nothing_to_work_on_are_masked():

@@ -1,14 +1,17 @@
 """The agent that chooses one feature at a time."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from papers.smart.planted import ROWS, bodies, noisy, numbers, ratio
+from papers.smart.planted import ROWS, bodies, is_roundabout, noisy, numbers, ratio
 
 from featwright import FeatureSearch, Operator, Smart
 from featwright.formulas import parse
 from featwright.papers.pretraining.corpus import problem_of
-from featwright.papers.smart.feature_agent import FACTS, FeatureEnvironment, shipped_agent
+from featwright.papers.smart.facts import FACTS
+from featwright.papers.smart.feature_agent import FeatureEnvironment, shipped_agent
 from featwright.search.monitor import Monitor
+from featwright.search.scorer import FeatureSet
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.selection import Selection
 
@@ -30,6 +33,29 @@ def test_each_candidate_comes_with_its_evidence_and_what_the_graph_knows():
     assert all(np.isfinite([*each.values()]).all() for each in seen.actions.values())
 
 
+def test_a_lines_gain_is_what_least_squares_finds_beside_the_columns():
+    X, y = ratio()
+    facts = start(X, y, "linear")[2].actions[parse("a / b")]
+    columns = X.assign(one=1.0)
+    before, after = (
+        np.linalg.lstsq(each, y)[1][0] for each in (columns, columns.assign(new=X["a"] / X["b"]))
+    )
+    gain = np.log(before / after) - 1 / ROWS
+    assert facts["line gain"] == pytest.approx(np.arcsinh(50 * gain) / 2, rel=1e-3)
+    assert facts["line against the best"] == 1 and facts["line holds"] > 2
+
+
+def test_a_gain_that_rests_on_one_wild_row_has_little_evidence():
+    X = numbers()
+    y = noisy(X["a"])
+    X.loc[0, "b"], y[0] = 0.001, y[0] + 3
+    seen = start(X, y, "linear", operators=["inverse"])[2]
+    facts = seen.actions[parse("inverse(b)")]
+    assert facts["line gain"] > 2 and facts["wildest row"] > 1.5
+    # One row is worth a chi-squared of about 1, which is what chance gives.
+    assert facts["line evidence"] == pytest.approx(np.log1p(1) / 2, abs=0.05)
+
+
 def test_the_shipped_agent_knows_the_facts_that_it_is_given():
     assert set(shipped_agent().facts) <= set(FACTS)
 
@@ -40,6 +66,29 @@ def test_a_step_earns_its_gain_less_the_price_of_reading_it():
     assert selection.best.feature_set.features == (quotient,)
     cut, price = selection.error_cut(selection.best), selection.space.price_of(quotient)
     assert price > 0 and earned == pytest.approx(cut - price)
+
+
+def test_a_step_that_gains_less_than_its_price_is_undone(monkeypatch):
+    environment, selection, _ = start(*ratio())
+    monkeypatch.setattr(type(selection.space), "price_of", lambda *_: 1.0)
+    environment.step(quotient := parse("a / b"))
+    assert environment.gains[quotient] > 0.1 and not selection.best.feature_set.features
+
+
+def test_it_is_never_offered_a_ratio_of_reciprocals():
+    environment, selection, _ = start(*ratio(), "linear")
+    reciprocals = [parse("inverse(a)"), parse("inverse(b)")]
+    selection.best = selection.attempt([FeatureSet(tuple(reciprocals))])[0]
+    offered = [*environment.reset().actions]
+    assert parse("a / b") in offered
+    assert not [each for each in offered if is_roundabout(each)]
+
+
+def test_trees_are_not_offered_a_member_in_another_scale():
+    environment, _, seen = start(*ratio())
+    assert parse("b / a") in seen.actions
+    _, seen = environment.step(parse("a / b"))
+    assert seen.actions and not {parse("b / a"), parse("inverse(b)")} & {*seen.actions}
 
 
 def test_no_episode_repeats_a_step():
@@ -53,7 +102,10 @@ def test_no_episode_repeats_a_step():
 
 @pytest.mark.parametrize("model", ["lightgbm", "linear"])
 def test_the_shipped_agent_goes_to_the_columns_of_a_planted_ratio(model):
-    search = FeatureSearch(model, strategy=GREEDY).fit(*ratio(names="abcdefgh"))
+    # On fewer rows, validation may not confirm even the true formula.
+    X = pd.concat([numbers(seed, "abcdefgh") for seed in range(2)], ignore_index=True)
+    search = FeatureSearch(model, strategy=GREEDY).fit(X, noisy(X["a"] / X["b"]))
+    assert "a / b" in [*search.features_["formula"]]
     assert set().union(*search.features_["inputs"]) == {"a", "b"}
     assert search.validation_.error_cut > 0.15
 

@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from featwright import FeatureSearch, Operator, Smart
 from featwright.errors import InputError
 from featwright.formulas import calls, depth
 from featwright.papers.smart.environment import SmartEnvironment
+from featwright.papers.smart.feature_agent import FeatureDQN
 
 BRIEF = Smart(episodes=2)
 
@@ -113,6 +115,15 @@ def test_exploration_stops_at_its_evaluations(monkeypatch):
 def test_epsilon_decays_and_starts_lower_for_a_trained_agent():
     assert [Smart().epsilon(p) for p in (0, 0.25, 0.5, 1)] == pytest.approx([1, 0.55, 0.1, 0.1])
     assert Smart(policy="agent.safetensors").epsilon(0) == 0.3
+    assert Smart(policy="shipped").epsilon(0, FeatureDQN) == 0.1
+
+
+@pytest.mark.parametrize(("policy", "model"), [(None, "linear"), ("shipped", "additive")])
+def test_it_needs_no_jax_and_does_not_refit_a_linear_or_additive_model(policy, model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.delattr("featwright.search.scorer.Scorer.__call__")
+    search = fit(*ratio(), Smart(1, policy), model)
+    assert set().union(*search.features_["inputs"]) == {"a", "b"}
 
 
 def test_a_fitted_search_can_be_cloned_and_pickled(trained):

@@ -110,7 +110,7 @@ def with_untouched_rows(problem: Problem, rng: np.random.Generator) -> tuple[Pro
     """The problem on half of its rows, and a scorer that fits on those and tests on the others."""
     searched, untouched = _halved_rows(problem, rng)
     halved = replace(problem, data=problem.data.take(searched))
-    return halved, problem.scorer_on([(searched, untouched)])
+    return halved, problem.scorer_on([(searched, untouched)], cheap=True)
 
 
 def halves(problem: Problem, rng: np.random.Generator) -> list[Problem]:

@@ -4,15 +4,12 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from featwright.errors import InputError, check_count, check_share
 from featwright.papers.fetch.policy import Policy
-from featwright.papers.pretraining.corpus import draw_problem
 from featwright.papers.smart.feature_agent import FeatureNetwork
 from featwright.papers.weights import FORMATS, PROGRESS
 from featwright.search.problem import Problem
@@ -24,7 +21,7 @@ class PretrainingSettings:
 
     Attributes:
         lessons: Tables drawn for the kernel to teach FETCH on, or for SMART to play an episode on.
-        steps: Steps of FETCH's imitation, or of SMART's Q-learning.
+        steps: Steps of FETCH's imitation, or of SMART's learning from its episodes.
         epochs: Epochs of PPO. This and the next two are for FETCH alone.
         tables: Tables drawn for each epoch, whose rewards are summed.
         workers: Episodes on each of them.
@@ -102,11 +99,6 @@ class Pretrainer(ABC):
 
     @abstractmethod
     def run(self) -> Policy | FeatureNetwork: ...
-
-    def _draw(self, rows: int, columns: int, rng: np.random.Generator) -> Problem:
-        real = list(self.corpus.values())
-        problem = draw_problem(real, self.settings.generated, rows, columns, rng)
-        return replace(problem, n_jobs=self.n_jobs)
 
     def _draw_settings(self) -> dict[str, Any]:
         """All that decides which tables are drawn."""

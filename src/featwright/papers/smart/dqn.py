@@ -1,32 +1,27 @@
-"""Deep Q-learning as in SMART's section III-C1, with a mask on the actions.
-
-The network and the loss take `xp`, which is NumPy to run them, or jax.numpy to train them.
-"""
+"""Deep Q-learning as in SMART's section III-C1, with a mask on the actions."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from types import ModuleType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featwright.errors import import_extra
 from featwright.kinds import Singles
 from featwright.papers.smart.environment import ConceptState
+from featwright.papers.smart.layers import Adam, initial_layers, squared_error, through_layers
 from featwright.papers.weights import AGENT, SavableNetwork, Weights, WeightsFile
 
-# It takes `xp`, the main network's weights, the target network's, a batch and the discount.
-Loss: TypeAlias = Callable[[Any, Weights, Weights, Any, float], Any]
+# It takes the main network's weights, the target network's, a batch and the discount. It gives the
+# loss, and its gradient in the first.
+Loss: TypeAlias = Callable[[Weights, Weights, Any, float], tuple[float, Weights]]
 
 # Rewards are a few hundredths, which one step of Adam would overshoot.
 REWARD_SCALE = 10.0
 # Each step of the environment costs a cross-validation, so it is learnt from several times.
 _UPDATES_PER_STEP = 8
 _HIDDEN = 64
-_LEAK = 0.1
 
 
 @dataclass(frozen=True)
@@ -63,14 +58,15 @@ class QNetwork(SavableNetwork):
         return type(self)(inputs, outputs, self.weights | padded)
 
     def state(self, concepts: Counter[str]) -> Singles:
-        return np.array([concepts[name] for name in self.concepts], dtype=np.float32)
+        # A table may have one date and four hundred numbers; the log keeps both in range.
+        return np.log1p([concepts.get(name, 0) for name in self.concepts], dtype=np.float32)
 
     def mask(self, actions: Collection[str]) -> NDArray[np.bool_]:
         return np.array([name in actions for name in self.actions])
 
     def values(self, concepts: Counter[str]) -> dict[str, float]:
         """Q(s, a) for each action, at a table with these counts of concepts."""
-        values = q_values(np, self.weights, self.state(concepts))
+        values = through_layers(self.weights, self.state(concepts))
         return dict(zip(self.actions, values.tolist(), strict=True))
 
     def to_file(self) -> WeightsFile:
@@ -86,34 +82,6 @@ class QNetwork(SavableNetwork):
         return f"<SMART agent: {len(self.concepts)} concepts, {len(self.actions)} actions>"
 
 
-def initial_layers(inputs: int, hidden: int, outputs: int, rng: np.random.Generator) -> Weights:
-    """Make weights whose outer layers are 0, so an input or output never trained is inert."""
-    weights = {
-        "input": np.zeros((inputs, hidden)),
-        "input_bias": rng.normal(0, 0.5, hidden),
-        "hidden": rng.normal(0, hidden**-0.5, (hidden, hidden)),
-        "hidden_bias": np.zeros(hidden),
-        "output": np.zeros((hidden, outputs)),
-        "output_bias": np.zeros(outputs),
-    }
-    return {name: array.astype(np.float32) for name, array in weights.items()}
-
-
-def through_layers(xp: Any, weights: Weights, inputs: Any) -> Any:
-    """Run the fully connected network that both of SMART's agents have."""
-    hidden = inputs
-    for layer in ("input", "hidden"):
-        hidden = hidden @ weights[layer] + weights[f"{layer}_bias"]
-        hidden = xp.maximum(hidden, _LEAK * hidden)
-    return hidden @ weights["output"] + weights["output_bias"]
-
-
-def q_values(xp: Any, weights: Weights, states: Any) -> Any:
-    """Q(s, a) for each action."""
-    # A table may have one date and four hundred numbers; the log keeps both in range.
-    return through_layers(xp, weights, xp.log1p(states))
-
-
 class Transition(NamedTuple):
     state: Singles
     action: np.int32
@@ -122,12 +90,13 @@ class Transition(NamedTuple):
     next_mask: NDArray[np.bool_]
 
 
-def loss(xp: Any, weights: Weights, target: Weights, batch: Transition, discount: float) -> Any:
+def loss(
+    weights: Weights, target: Weights, batch: Transition, discount: float
+) -> tuple[float, Weights]:
     """Equation 4, with the maximum over the valid actions. Nothing follows an episode's end."""
-    later = xp.where(batch.next_mask, q_values(xp, target, batch.next_state), -xp.inf).max(axis=1)
-    wanted = batch.reward + discount * xp.where(batch.next_mask.any(axis=1), later, 0.0)
-    values = q_values(xp, weights, batch.state)
-    return xp.square(wanted - values[xp.arange(len(values)), batch.action]).mean()
+    later = np.where(batch.next_mask, through_layers(target, batch.next_state), -np.inf).max(axis=1)
+    wanted = batch.reward + discount * np.where(batch.next_mask.any(axis=1), later, 0.0)
+    return squared_error(weights, batch.state, batch.action, wanted)
 
 
 class QLearner:
@@ -141,33 +110,20 @@ class QLearner:
         self.settings = settings
         self.replay: deque[Any] = deque(maxlen=settings.replay_size)
         self._rng, self._steps = np.random.default_rng(seed), 0
-        jax, optax = import_extra("jax", "train"), import_extra("optax", "train")
-        start, self._update = _compile_adam(jax, optax, loss)
-        self._moments = start(network.weights)
+        self._loss, self._adam = loss, Adam(network.weights)
 
-    def train(self, updates: int) -> float:
-        """Take steps of Adam on uniform draws from the buffer, and return their mean loss."""
-        settings = self.settings
-        (weights, self._moments), losses = self._update(
-            (self.network.weights, self._moments),
-            self.target.weights,
-            self._batches(updates),
-            float(settings.discount),
-            float(settings.learning_rate),
-        )
-        arrays = {name: np.asarray(array) for name, array in weights.items()}
-        self.network = replace(self.network, weights=arrays)
+    def train(self, updates: int) -> None:
+        """Take steps of Adam on uniform draws from the buffer."""
+        settings, weights = self.settings, self.network.weights
+        for places in self._rng.choice(len(self.replay), (updates, settings.batch_size)):
+            drawn = [self.replay[place] for place in places]
+            batch = drawn[0]._make(map(np.array, zip(*drawn, strict=True)))
+            _, gradient = self._loss(weights, self.target.weights, batch, settings.discount)
+            weights = self._adam.step(weights, gradient, settings.learning_rate)
+        self.network = replace(self.network, weights=weights)
         self._steps += 1
         if self._steps % settings.target_every == 0:
             self.target = self.network
-        return float(np.mean(losses))
-
-    def _batches(self, updates: int) -> Any:
-        """Draw transitions, stacked into one whose fields are [update, draw, ...]."""
-        shape = (updates, self.settings.batch_size)
-        drawn = [self.replay[place] for place in self._rng.choice(len(self.replay), np.prod(shape))]
-        fields = map(np.array, zip(*drawn, strict=True))
-        return drawn[0]._make(field.reshape(shape + field.shape[1:]) for field in fields)
 
 
 class DQN(QLearner):
@@ -197,20 +153,3 @@ class DQN(QLearner):
             )
         )
         self.train(_UPDATES_PER_STEP)
-
-
-@cache
-def _compile_adam(jax: ModuleType, optax: ModuleType, loss: Loss) -> tuple[Any, Any]:
-    """Two compiled functions: Adam's first moments, and its steps over a stack of batches."""
-    adam, with_gradient = optax.scale_by_adam(), jax.value_and_grad(loss, argnums=1)
-
-    def update(start: Any, target: Weights, batches: Any, discount: float, rate: float) -> Any:
-        def step(carried: Any, batch: Any) -> Any:
-            weights, moments = carried
-            value, gradients = with_gradient(jax.numpy, weights, target, batch, discount)
-            directions, moments = adam.update(gradients, moments)
-            return (jax.tree.map(lambda w, d: w - rate * d, weights, directions), moments), value
-
-        return jax.lax.scan(step, start, batches)
-
-    return jax.jit(adam.init), jax.jit(update)

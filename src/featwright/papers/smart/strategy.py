@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from featwright.errors import InputError, check_count, check_share
 from featwright.formulas import OPERATORS, Formula
-from featwright.papers.smart.dqn import DQN, QLearningSettings, QNetwork
+from featwright.papers.smart.dqn import DQN, QLearner, QLearningSettings, QNetwork
 from featwright.papers.smart.environment import ClassActions, SmartEnvironment
 from featwright.papers.smart.feature_agent import (
     FeatureDQN,
@@ -31,23 +31,30 @@ _MOST_GATHERED = 12
 
 @dataclass(frozen=True)
 class Smart(Public):
-    """SMART's search, for `FeatureSearch(strategy=Smart(...))`. It needs the `train` extra.
+    """SMART's search, for `FeatureSearch(strategy=Smart(...))`.
 
     Attributes:
-        episodes: Runs of actions from the enriched table. None follows `effort`: 4, 12 or 50.
-        policy: "shipped" is a trained agent that chooses features one by one. None is the paper's,
-            which chooses classes of operators and starts from scratch. An earlier search's
-            `agent_`, or its saved file, goes on in its own way.
+        episodes: The number of episodes, which are runs of actions. None follows `effort`: 4 for
+            "quick", 12 for "normal" and 50 for "thorough". 0 skips exploration.
+        policy: The agent. None is the paper's, which chooses classes of operators and starts from
+            scratch. "shipped" is a trained agent that chooses features one by one. An earlier
+            search's `agent_`, or its saved file, goes on choosing as it did.
         steps: The most actions in an episode.
-        picks: The features that an action makes from each view of the residuals.
+        picks: The features that a class of operators makes for each of the three residuals. A
+            linear model has one residual, and gets twice this number. It has no effect on an agent
+            that chooses features.
         evaluations: Exploration stops after this many cross-validations, even in mid-episode.
-        epsilon_start: The first chance of a random action. None is 1, or 0.3 with a `policy`.
-        epsilon_end: The last. With both at 1, every action is random.
-        discount: γ, the weight of later rewards.
-        learning_rate: Adam's step size.
-        batch_size: Transitions in each update.
-        replay_size: Transitions that the replay buffer holds.
-        target_every: Steps between copies of the main network to the target network.
+        epsilon_start: The chance of a random action at the start. None is 1 from scratch, 0.3 for
+            a trained agent that chooses classes, and `epsilon_end` for one that chooses features.
+        epsilon_end: That chance from halfway through exploration. With both at 1, every action is
+            random.
+        discount: The weight of later rewards against the present one.
+        learning_rate: The step size of the optimiser, Adam. An agent that chooses features goes on
+            learning at a tenth of it.
+        batch_size: How many past steps one update learns from.
+        replay_size: How many past steps the replay buffer remembers.
+        target_every: The steps between refreshes of the target network, a lagging copy that
+            steadies learning.
     """
 
     name: ClassVar[str] = "smart"
@@ -85,8 +92,9 @@ class Smart(Public):
     def _search(self, problem: Problem, monitor: Monitor) -> Findings:
         """Section III-A: exploitation, then exploration. The pruning is ours."""
         agent = self._agent(problem)
-        selection, cache = Selection(problem, monitor), FormulaCache(problem, monitor)
+        selection, cache = Selection(problem, monitor, cheap=True), FormulaCache(problem, monitor)
         selection.drop()
+        gains: dict[Formula, float] = {}
         if problem.space.max_features:
             monitor.show("Exploiting the knowledge graph", 0.0)
             with suppress(OutOfTime):
@@ -98,11 +106,8 @@ class Smart(Public):
             )
             with suppress(OutOfTime):
                 self._explore(agent, environment, problem, monitor)
-            gather(selection, environment.gains)
-        monitor.show("Pruning", 0.9)
-        selection.prune()
-        selection.drop()
-        return replace(selection.findings(), agent=agent.network, searched=cache.searched)
+            gains = environment.gains
+        return replace(finish(selection, gains), agent=agent.network, searched=cache.searched)
 
     def _explore(self, agent: Any, environment: Any, problem: Problem, monitor: Monitor) -> None:
         """Section III-C1: the agent acts ε-greedily, and learns from every step."""
@@ -115,14 +120,17 @@ class Smart(Public):
             monitor.show(f"Episode {episode + 1}", 0.9 * max(episode / episodes, budget.spent))
             state = environment.reset()
             while state.actions and budget.spent < 1:
-                action = agent.act(state, self.epsilon(max(episode / episodes, budget.spent)))
+                progress = max(episode / episodes, budget.spent)
+                action = agent.act(state, self.epsilon(progress, type(agent)))
                 reward, next_state = environment.step(action)
                 agent.learn(state, action, reward, next_state)
                 state = next_state
 
-    def epsilon(self, progress: float) -> float:
+    def epsilon(self, progress: float, agent: type[QLearner] = DQN) -> float:
         """The decaying ε, which falls in a straight line over the first half of the budget."""
-        first = (0.3 if self.policy else 1.0) if self.epsilon_start is None else self.epsilon_start
+        # No step of the feature agent repeats another, so it needs no chance to find new tables.
+        usual = self.epsilon_end if agent is FeatureDQN else 0.3 if self.policy else 1.0
+        first = usual if self.epsilon_start is None else self.epsilon_start
         return first + (self.epsilon_end - first) * min(2 * progress, 1.0)
 
     def _agent(self, problem: Problem) -> DQN | FeatureDQN:
@@ -154,6 +162,15 @@ def exploit(selection: Selection, cache: FormulaCache) -> None:
         present = selection.best.feature_set.features
         if fresh := [each for each in dict.fromkeys(offered) if each not in present]:
             selection.add(fresh)
+
+
+def finish(selection: Selection, gains: dict[Formula, float]) -> Findings:
+    """Make a result of the best table, given what each feature gained when it was tried."""
+    gather(selection, gains)
+    selection.monitor.show("Pruning", 0.9)
+    selection.prune()
+    selection.drop()
+    return selection.findings()
 
 
 def gather(selection: Selection, gains: dict[Formula, float]) -> None:

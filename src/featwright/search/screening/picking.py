@@ -94,7 +94,7 @@ class CurvePicker:
             else:
                 live.remove(best)
                 others = map(cache.positions, [*members, *earlier, *picks])
-                is_new = not any(_same_order(cache.positions(best), other) for other in others)
+                is_new = not any(same_order(cache.positions(best), other) for other in others)
                 if is_new and not cache.problem.reconstructs(best):
                     picks.append(best)
             explained(cache.positions(best), residual, subtract=True)
@@ -137,7 +137,7 @@ def _gain_beyond_parent(
     return explained(cache.positions(formula), clip_outliers(rest, cache.data))
 
 
-def _same_order(first: Singles, second: Singles) -> bool:
+def same_order(first: Singles, second: Singles) -> bool:
     a, b = first - first.mean(), second - second.mean()
     return float(a @ b) ** 2 > thresholds.SAME_ORDER * float(a @ a) * float(b @ b)
 
@@ -177,7 +177,7 @@ class LinePicker:
 
     def __init__(self, cache: FormulaCache, members: Sequence[Formula], scale: Floats) -> None:
         """`scale` is the root of each row's weight in the model's loss."""
-        self._cache, self._scale = cache, scale
+        self._cache, self.scale = cache, scale
         self._basis = orthonormal(np.hstack([scale[:, None], *map(self._of_member, members)]))
 
     def _of_member(self, formula: Formula) -> Floats:
@@ -185,20 +185,26 @@ class LinePicker:
         if self._cache.problem.model.family != "additive":
             return self._columns(formula)
         values = self._cache.values(formula)
-        return basis_of(values, is_table=values.dtype == object)(values) * self._scale[:, None]
+        return basis_of(values, is_table=values.dtype == object)(values) * self.scale[:, None]
 
     def _columns(self, formula: Formula) -> Floats:
         values = self._cache.values(formula)
         is_ready = values.dtype != object and not np.isnan(values).any()  # and needs no median
         block = (Encoding(0.0) if is_ready else Encoding.fit(values, one_hot=True))(values)
-        return (block - block.mean(axis=0)) * self._scale[:, None]
+        return (block - block.mean(axis=0)) * self.scale[:, None]
 
     def beyond(self, columns: Floats) -> Floats:
         return columns - self._basis @ (self._basis.T @ columns)
 
     def free_parts(self, formulas: Sequence[Formula]) -> Floats:
         """What the members leave of each numeric formula, once that is scaled to a length of 1."""
-        raw = np.vstack([self._columns(each).T for each in formulas]).T
+        return self._free(np.vstack([self._columns(each).T for each in formulas]).T)
+
+    def free_of(self, values: Floats) -> Floats:
+        """The same of each column of [row, column] values."""
+        return self._free((values - values.mean(axis=0)) * self.scale[:, None])
+
+    def _free(self, raw: Floats) -> Floats:
         return self.beyond(raw / np.maximum(np.linalg.norm(raw, axis=0), 1e-300))
 
     def pick(self, candidates: RivalCounts, residual: Floats, count: int) -> list[Formula]:
@@ -274,4 +280,4 @@ def _is_arithmetic(formula: Formula) -> bool:
 def is_solved(cache: FormulaCache, members: Sequence[Formula]) -> bool:
     """Whether one member orders the rows as the target does, which is all that a tree can use."""
     target = cache.ranked(cache.data.target.values)
-    return any(_same_order(cache.positions(member), target) for member in members)
+    return any(same_order(cache.positions(member), target) for member in members)
