@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
@@ -140,18 +141,40 @@ class Tuned:
         return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
 
 
+class Additive(BaseEstimator):
+    """Featwright's additive model, for classes that may have any numbers."""
+
+    def __init__(self, regression: bool) -> None:
+        self.regression = regression
+
+    def fit(self, X: np.ndarray, y: pd.Series) -> "Additive":
+        from featwright.search.additive.judge import AdditiveModel
+
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        target = y.to_numpy(float) if self.regression else codes
+        self.model_ = AdditiveModel(classify=not self.regression).fit(X, target)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        predicted = self.model_.predict(X)
+        return predicted if self.regression else self.classes_[predicted]
+
+
 def _fit(model: str, X: np.ndarray, y: pd.Series, task: str, coded: list[int]) -> Any:
     regression, large = task == "regression", len(X) > 2000
     if model == "tuned":
         return Tuned(X, y.to_numpy(), regression, coded)
     if model == "rf10":
         return rf10(task).fit(X, y)
-    if model == "linear":
+    if model in ("linear", "additive"):
         one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=30, sparse_output=False)
         scaled = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
         line = RidgeCV(np.logspace(-2, 3, 11)) if regression else LogisticRegression(max_iter=300)
         encode = make_column_transformer((one_hot, coded), remainder=scaled)
-        return make_pipeline(encode, line).fit(X, y)
+        return make_pipeline(encode, line if model == "linear" else Additive(regression)).fit(X, y)
     if model == "catboost":
         from catboost import CatBoostClassifier, CatBoostRegressor
 
