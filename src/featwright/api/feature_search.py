@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,11 @@ from sklearn.utils import Tags
 
 from featwright.api.conclusion import conclude
 from featwright.api.importance import importance
-from featwright.api.plan import Plan, Tables
+from featwright.api.plan import Tables
 from featwright.api.preparation import Prepared, prepare, without_leaks_in
 from featwright.api.progress import progress_bar
-from featwright.api.settings import Settings, TaskSettings, as_list
+from featwright.api.result_holder import ResultHolder
+from featwright.api.settings import Settings, TaskSettings
 from featwright.api.task import MIN_ROWS, Task
 from featwright.api.transformer import PlanTransformer
 from featwright.data.database import Database
@@ -25,7 +26,6 @@ from featwright.data.related import Past, Related
 from featwright.data.timing import Duration
 from featwright.errors import LeakWarning, check_choice, warn_caller
 from featwright.formulas import Operator
-from featwright.formulas.window import PAST
 from featwright.global_state import one_blas_thread, thread_warnings
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan.editing import Given
@@ -49,7 +49,7 @@ _PAPERS = {
 }
 
 
-class FeatureSearch(PlanTransformer):
+class FeatureSearch(PlanTransformer, ResultHolder[Result]):
     """Finds a few readable formulas that make a model better on rows that it never saw.
 
     It is a scikit-learn transformer. An array's columns are called `x0`, `x1` and so on, and a
@@ -132,6 +132,8 @@ class FeatureSearch(PlanTransformer):
         n_features_in_: The number of columns at fit.
         feature_names_in_: Their names, if X had names.
     """
+
+    _result_type = Result
 
     def __init__(
         self,
@@ -280,10 +282,8 @@ class FeatureSearch(PlanTransformer):
             result = conclude(
                 search, outcome, monitor, strategy.name, interrupted=bool(interruption)
             )
-        task = search.task
-        self._hold(cast(Plan, result.plan), task, {PAST: task.tables[PAST]} if self.past else {})
+        self._hold_result(result, search.task)
         self._scored_by = self.model, self.scoring
-        self._publish(result)
         self.agent_ = outcome.findings.agent if outcome.findings else None
         if interruption:
             raise interruption
@@ -291,35 +291,15 @@ class FeatureSearch(PlanTransformer):
             warn_caller(caution)
         for leak in result.leaks:
             warn_caller(leak, LeakWarning)
-        return task
-
-    def _own_tables(self) -> dict[str, Any]:
-        related = [] if isinstance(self.related, Database) else as_list(self.related)
-        return {each.name: each.table for each in related} | self._tables
+        return search.task
 
     def _publish(self, result: Result) -> None:
-        self.result_ = result
+        super()._publish(result)
         self.features_: pd.DataFrame = result.features
         self.dropped_ = list(result.plan.dropped)
         self.validation_ = result.validation
-        self.proxies_ = result.proxies
-        self.split_ = result.split
-        self.columns_ = result.columns
         self.history_ = result.history
         self.tradeoff_ = result.tradeoff
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | {"result_": self.result_.plain()} if "result_" in state else state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if fields := vars(self).get("result_"):
-            self._publish(Result.from_plain(fields))
-
-    def _fitted(self) -> Result:
-        self._fitted_plan()
-        return self.result_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

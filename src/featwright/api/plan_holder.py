@@ -131,16 +131,6 @@ class PlanHolder(Public, BaseEstimator):
         if PAST in getattr(self, "_tables", ()):
             self._tables[PAST] = open_source(PAST, self._tables[PAST])
 
-    @property
-    def _repr_html_(self) -> Any:
-        diagram = super()._repr_html_  # absent where scikit-learn is set to display text
-        holder: Any = self  # one that has a result has a report of it
-        return (lambda: holder.report()._repr_html_()) if hasattr(self, "result_") else diagram
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        page = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
-        return {"text/plain": repr(self), **page}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True

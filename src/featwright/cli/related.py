@@ -109,7 +109,7 @@ def draft_related(folder: Path, main: str | None) -> str:
             ]
             sections.append("\n".join(lines))
     sections += (
-        f"# {_toml_string(name)} shares no key with the others."
+        f"# No key links {_toml_string(name)}, unless it is one of under {_FEWEST_KEYS} values."
         for name in files
         if name not in linked
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from numbers import Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,14 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import make_scorer, mean_tweedie_deviance
 
 from featwright.api.plan import Plan, Tables
-from featwright.api.plan_holder import PlanHolder
 from featwright.api.preparation import prepare
 from featwright.api.progress import progress_bar
 from featwright.api.readable.fitting import fit_model
 from featwright.api.readable.fixed_splits import FixedSplits
 from featwright.api.readable.request import Request
 from featwright.api.readable.scorecard import Scale, scorecard_of, scorecard_plan
-from featwright.api.settings import Settings, as_list
+from featwright.api.result_holder import ResultHolder
+from featwright.api.settings import Settings
 from featwright.api.target import rate_and_weights, read_exposure
 from featwright.api.task import Task
 from featwright.data.database import Database
@@ -29,7 +29,6 @@ from featwright.data.sources.dask import is_lazy
 from featwright.data.timing import Duration
 from featwright.errors import InputError, LeakWarning, check_choice, check_count, warn_caller
 from featwright.formulas import Operator
-from featwright.formulas.window import PAST
 from featwright.kinds import Floats, Indices, Values
 from featwright.knowledge.mapping.dictionary import Dictionary
 from featwright.plan.editing import Given
@@ -43,8 +42,10 @@ _DEVIANCES = {1.0: "neg_mean_poisson_deviance", 2.0: "neg_mean_gamma_deviance"}
 
 
 @dataclass(eq=False, repr=False)
-class _Readable(PlanHolder):
+class _Readable(ResultHolder[ModelResult]):
     """What the two estimators do alike."""
+
+    _result_type = ModelResult
 
     max_terms: int = 12
     _: KW_ONLY
@@ -185,27 +186,18 @@ class _Readable(PlanHolder):
         with progress_bar(self.verbose) as show:
             search = prepare(settings, X, y, groups, weights)
             result = fit_model(search, request, show, started)
-        task = search.task
-        self._hold(cast(Plan, result.plan), task, {PAST: task.tables[PAST]} if self.past else {})
-        self._publish(result)
+        self._hold_result(result, search.task)
         for leak in result.leaks:
             warn_caller(leak, LeakWarning)
-        return task
+        return search.task
 
     def _publish(self, result: ModelResult) -> None:
-        self.result_ = result
+        super()._publish(result)
         self.terms_: pd.DataFrame = result.terms
         self.effects_ = result.effects
         self.link_ = result.link
         self.validation_ = result.price
         self.calibration_ = result.calibration
-        self.proxies_ = result.proxies
-        self.split_ = result.split
-        self.columns_ = result.columns
-
-    def _fitted(self) -> ModelResult:
-        self._fitted_plan()
-        return self.result_
 
     def _values(self, X: Any, tables: Tables, allow_stale: bool) -> Mapping[str, Values]:
         table = self._named(X)
@@ -236,19 +228,6 @@ class _Readable(PlanHolder):
             for term, name in enumerate(output.effects):
                 effects[rows, term] = values[name][rows]
         return effects
-
-    def _own_tables(self) -> dict[str, Any]:
-        related = [] if isinstance(self.related, Database) else as_list(self.related)
-        return {each.name: each.table for each in related} | self._tables
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | {"result_": self.result_.plain()} if "result_" in state else state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if plain := vars(self).get("result_"):
-            self._publish(ModelResult.from_plain(plain))
 
 
 def _index_of(X: Any) -> pd.Index | None:
