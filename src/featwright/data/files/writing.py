@@ -179,7 +179,7 @@ def _write_csv(
                 for name, column in zip(rows.column_names, rows.columns, strict=True)
             ]
             lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, _TEXT))
-            sink.writelines([_joined(lines, "\n"), b"\n"] if len(lines) else [])
+            sink.write(_joined(lines, "\n") + b"\n" if len(lines) else b"")
     sink.flush()
 
 

@@ -34,7 +34,7 @@ def has_false_zeros(values: Floats) -> bool:
     """
     sizes = np.abs(values[~np.isnan(values) & (values != 0)])
     least = sizes.min(initial=np.inf) / _ROUNDING
-    return bool(np.count_nonzero(sizes > least) > len(sizes) / 2)
+    return bool(0 < len(sizes) <= 2 * np.count_nonzero(sizes > least))
 
 
 class Shape(NamedTuple):
