@@ -32,8 +32,7 @@ ROWS, EPOCHS, WORKERS = 2000, 60, 8
 METHODS = {
     "random": RandomSearch(EPOCHS, WORKERS, protocol="paper"),
     "scratch": Fetch(EPOCHS, WORKERS, policy=None, protocol="paper"),
-    "shipped": Fetch(EPOCHS // 4, WORKERS, protocol="paper"),
-    "shipped, in full": Fetch(EPOCHS, WORKERS, protocol="paper"),  # for Table 2
+    "shipped": Fetch(EPOCHS, WORKERS, protocol="paper"),
 }
 # The paper leaves in the two columns that add up to this target, which a search would set aside.
 KEPT = {"bikeshare_dc": ["casual", "registered"]}
@@ -85,7 +84,6 @@ def measure(data: Path, table: str, method: str, seed: int, held_out: bool) -> d
     else:
         refitted = cross_validated(search.transform(whole.X), whole)
     found = {"base": scores.iloc[0], "seen": scores.iloc[-1], "refitted": refitted}
-    found["at a quarter"] = scores.iloc[: len(scores) // 4].max()
     if method != "random":
         found["curve"] = [record["score"] for record in search.agent_.curve]
     return found | {"evaluations": len(scores), "cpu_seconds": round(seconds, 1)}
@@ -110,7 +108,7 @@ def report(runs: pd.DataFrame, published: dict[str, Any]) -> None:
         table[f"paper {method}"] = [published[n]["published"]["cv"][method] for n in table.index]
     table.loc["mean"] = table.mean()
     print(table.round(4).to_string())
-    measures = ["seen", "at a quarter", "refitted", "evaluations", "cpu_seconds"]
+    measures = ["seen", "refitted", "evaluations", "cpu_seconds"]
     print(runs.groupby("method")[measures].mean().round(4).to_string())
     for score, (first, second) in product(("seen", "refitted"), LEADS):
         wide = runs.pivot_table(score, ["table", "seed"], "method")
@@ -124,7 +122,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=[*METHODS][:3])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=["random", "scratch"])
     parser.add_argument("--under", type=float, default=math.inf, help="only tables of fewer rows")
     parser.add_argument("--part", type=int, nargs=2, default=(0, 1))
     args = parser.parse_args()

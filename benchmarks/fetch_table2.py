@@ -17,7 +17,7 @@ import pandas as pd
 from fetch_table1 import measure
 from ledger import Ledger
 
-METHODS = ("scratch", "shipped, in full")
+METHODS = ("scratch", "shipped")
 # The paper's No-Pre and Pre-Best.
 PUBLISHED = {
     "housing_boston": (0.5224, 0.5357),
