@@ -147,8 +147,6 @@ FEW_PLACES = 3
 # The standard errors that the score must lose without a feature, for it to stay. One that the
 # graph gave was not picked from thousands for its luck, and needs fewer.
 EVIDENCE_TO_STAY, EVIDENCE_FOR_KNOWN = 1.0, 0.0
-# One that the user gave has passed no screen. With this many, under one useless one in 20 stays.
-EVIDENCE_FOR_GIVEN = 1.5
 # Beside windows it needs more, since one period's rows rise and fall together.
 EVIDENCE_BESIDE_WINDOWS = 2.0
 # It must also cut the error by this share, times the user's `interpretability` up to the second
@@ -157,6 +155,8 @@ PRICE_OF_OBSCURITY, MOST_PRICED = 1.0, 0.04
 # Where the names mean something, a feature below this readability seldom makes sense. It pays this
 # many times its shortfall more: by default 1.5% in all at 0.5, and 3.5% at 0.3. A law still stays.
 MAKES_SENSE, PRICE_OF_NONSENSE = 0.62, 4.0
+# One that the user gave has passed no screen. With this many, under one useless one in 20 stays.
+EVIDENCE_FOR_GIVEN = 1.5
 # The share of a time limit that is left for taking out the features which earn no place.
 TIME_TO_PRUNE = 0.2
 # Columns that hold more of the importance than this are not worth a try at dropping.

@@ -85,7 +85,7 @@ def test_tracked_tables_are_never_trained_on(tmp_path, monkeypatch):
         FetchPretrainer(corpus, settings, tmp_path, lambda *_: None),
         np.random.default_rng(0),
     )
-    drawn = {f"table {len(trainer._problem(999, 3, ['linear'], rng).data)}" for _ in range(60)}
+    drawn = {f"table {len(trainer._problem(999, 3, rng).data)}" for _ in range(60)}
     assert len(trainer.tracked) == 1 and drawn == corpus.keys() - trainer.tracked
     (record,) = trainer.run().curve
     assert trainer._track() == {name: record[name] for name in ("tracked_reward", "tracked_cut")}
@@ -100,7 +100,8 @@ def test_the_teacher_straightens_a_curve_for_a_linear_model():
 
 
 def test_generated_tables_need_no_corpus_and_cover_both_tasks():
-    drawn = [draw_problem([], 1, 150, 8, np.random.default_rng(seed)).data for seed in range(12)]
+    rngs = map(np.random.default_rng, range(12))
+    drawn = [draw_problem([], 1, 150, 8, rng, ["linear"]).data for rng in rngs]
     assert all(len(data) == 150 and 1 < len(data.usable) <= 8 for data in drawn)
     assert all(np.ptp(data.target.values) > 0 for data in drawn)
     assert {bool(data.class_count) for data in drawn} == {False, True}

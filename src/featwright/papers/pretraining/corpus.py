@@ -27,7 +27,6 @@ from featwright.search.scorer import Scorer
 _EXAMPLE = '{"loans.csv": "default", "homes": {"file": "homes.xlsx", "target": "price"}}'
 _MAX_ROWS = 5000
 _MAX_CLASSES = 5
-_MODELS = ("lightgbm", "lightgbm", "forest", "linear")
 
 
 def find_manifest(folder: Path) -> Path:
@@ -88,7 +87,7 @@ def draw_problem(
     rows: int,
     columns: int,
     rng: np.random.Generator,
-    models: Sequence[str] = _MODELS,
+    models: Sequence[str],
 ) -> Problem:
     """Draw one of `models`, and part of a real table or, by the chance `generated`, a new one."""
     if rng.random() < generated:

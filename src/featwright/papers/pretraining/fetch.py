@@ -1,7 +1,6 @@
 """Pre-train FETCH's policy (section 3.4): imitate a teacher, then run PPO on summed rewards."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -93,18 +92,16 @@ class FetchPretrainer(Pretrainer):
         count = min(len(self.corpus) // _TRACKED_SHARE, _MOST_TRACKED)
         return np.random.default_rng(_TRACKING).permutation(sorted(self.corpus))[:count].tolist()
 
-    def _problem(
-        self, rows: int, columns: int, judges: Sequence[str], rng: np.random.Generator
-    ) -> Problem:
+    def _problem(self, rows: int, columns: int, rng: np.random.Generator) -> Problem:
         real = [each for name, each in self.corpus.items() if name not in self.tracked]
-        problem = draw_problem(real, self.settings.generated, rows, columns, rng, judges)
+        problem = draw_problem(real, self.settings.generated, rows, columns, rng, _JUDGES)
         return replace(problem, n_jobs=self.n_jobs)
 
     def _teach(self, number: int) -> list[Lesson]:
         rng = self._rng(_LESSON, number)
         rows = int(np.exp(rng.uniform(np.log(500), np.log(2 * STATE_ROWS))))
         width = _WIDE if rng.random() < _WIDE_SHARE else _NARROW
-        return teach(self._problem(rows, width, _JUDGES, rng), rng)
+        return teach(self._problem(rows, width, rng), rng)
 
     def _imitate(self, step: int) -> float:
         rate = _FURTHER_RATE if self.start else _IMITATION_RATE
@@ -116,7 +113,7 @@ class FetchPretrainer(Pretrainer):
         rng, paper = self._rng(_PPO, number), Fetch()
         searches, rewards = [], []
         for _ in range(self.settings.tables):
-            problem = self._problem(_PPO_ROWS, _PPO_COLUMNS, _JUDGES, rng)
+            problem = self._problem(_PPO_ROWS, _PPO_COLUMNS, rng)
             searches.append((FetchEnvironment(problem, Monitor()), ReturnBaseline(paper.discount)))
         for done in range(_PPO_ROUNDS):
             policy = Policy(self._learner.weights)
