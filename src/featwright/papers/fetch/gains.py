@@ -14,7 +14,7 @@ from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats, Indices, Singles
 from featwright.papers.fetch.actions import BINS, Move, arity
 from featwright.plan.encoding import MAX_ONE_HOT
-from featwright.search.parallel import compiled
+from featwright.search.compiling import compiled
 from featwright.search.screening.sketch import apply_to_arrays
 
 # A penalised model makes nothing of a feature that has less than this share of its own.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featwright.kinds import Singles
-from featwright.search.parallel import compiled, subroutine
+from featwright.search.compiling import compiled, subroutine
 
 Doubles: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int32]

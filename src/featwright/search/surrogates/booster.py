@@ -15,8 +15,8 @@ from scipy.special import logit
 
 from featwright.formulas import Target
 from featwright.kinds import Floats, Indices
+from featwright.search.compiling import compiled, subroutine
 from featwright.search.dataset import Matrices
-from featwright.search.parallel import compiled, subroutine
 
 Bins: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]

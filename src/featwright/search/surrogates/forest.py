@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from featwright.formulas import Target
 from featwright.kinds import Floats
+from featwright.search.compiling import compiled, inlined
 from featwright.search.dataset import Matrices
-from featwright.search.parallel import compiled, inlined
 from featwright.search.surrogates.booster import MAX_BINS, Bins, Rows
 
 _FORESTS = ("RandomForestClassifier", "RandomForestRegressor")

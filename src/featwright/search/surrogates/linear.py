@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from featwright.kinds import Floats, Indices
-from featwright.search.parallel import compiled
+from featwright.search.compiling import compiled
 
 # A link beyond this overflows, or gives a chance that is 0 or 1 to any metric.
 _GREATEST_LINK = 30.0
