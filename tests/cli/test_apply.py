@@ -246,3 +246,17 @@ def test_an_operator_that_raises_is_named_with_its_formula(run, sales, sales_fil
     )
     with pytest.raises(InputError, match=re.escape(message)):
         plan.transform_row({"area": 1}, "new")
+
+
+@pytest.mark.parametrize(
+    "odd", ["", "1e400", "-inf", "nan(1)", "0x10", "1_0", " 7", "+.5", "1.2.3"]
+)
+@pytest.mark.filterwarnings("ignore:.*hold no number")
+def test_a_number_is_read_as_read_table_reads_it(odd, run, sales):
+    plan = save_plan(sales, "sales", {"same": "area * 1"})
+    cells = ["0.1", "2.2250738585072014e-308", "9007199254740993", "0.30000000000000004", odd]
+    Path("later.csv").write_text("".join(f"{cell},s1\n" for cell in ["area", *cells]))
+    lines = run("apply", "plan.json", "later.csv").out.splitlines()[1:]
+    written = [float(line.split(",")[-1] or "nan") for line in lines]
+    expected = plan.transform(read_table("later.csv", like=plan), "new")["same"]
+    np.testing.assert_array_equal(written, expected)

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from featwright.data.cells.checks import PLAIN_CELLS, PLAIN_LEAD
-from featwright.data.cells.reading import Form, Reading, distinct, joined_text
+from featwright.data.cells.reading import Form, Reading, distinct
 from featwright.data.files import ReadOptions
 from featwright.data.form_guessing import CONVENTIONS, Finding
 
@@ -66,9 +66,6 @@ class Evidence:
 
     def add(self, column: pd.Series) -> None:
         if column.dtype.kind != "O" or self._has_enough():
-            return
-        text = joined_text(column) if self.form == "number" else None
-        if text is not None and not self._may_tell(text):  # a quick way past whole numbers
             return
         ways = _WAYS[self.form]
         readers = [getattr(self._as(way), self.form) for way in ways]

@@ -107,7 +107,8 @@ class Finding:
         if not self.strays:
             return doubts
         is_other = (
-            self.form in CONVENTIONS and getattr(self._other, self.form)(self.stray) is not None
+            self.form in CONVENTIONS
+            and getattr(self.reading.opposite, self.form)(self.stray) is not None
         )
         advice = f": if the file is spelt so throughout, {self._advice()}" if is_other else ""
         return [*doubts, f"{strays} and count as blank{advice}"]
@@ -141,13 +142,8 @@ class Finding:
             taken = f"as {spell(self.reading.number(self.doubt))}"
         return f"{self.doubt} is ambiguous and was read {taken}: to change that, {self._advice()}"
 
-    @property
-    def _other(self) -> Reading:
-        mark = "." if self.reading.decimal == "," else ","
-        return replace(self.reading, decimal=mark, dayfirst=not self.reading.dayfirst)
-
     def _advice(self) -> str:
-        other = self._other
+        other = self.reading.opposite
         if self.form == "number":
             return f"use --decimal {other.decimal!r} (in read_table, decimal={other.decimal!r})"
         flag = "--dayfirst" if other.dayfirst else "--monthfirst"

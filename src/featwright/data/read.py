@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from featwright.data.cells.checks import (
     check_mostly_read,
@@ -29,7 +30,6 @@ from featwright.data.cells.reading import (
     are_integers,
     as_series,
     distinct,
-    has_only,
     is_plain_number,
     spell,
 )
@@ -235,12 +235,19 @@ class TableReader:
                 is_kept[name] = is_kept.get(name) or is_named or _is_filled(block[name])
                 spec = by_name and (by_name.get(name) or by_name.get(fold(name)))
                 if spec and spec.form in CONVENTIONS:
-                    evidence = Evidence(spec.form, self._with_codes(name, spec.reading))
-                    self._evidence.setdefault(name, evidence).add(block[name])
-                if spec and spec.form == "number":
-                    units = [*self._units.get(name, ()), *_units_in(block[name], spec.reading)]
-                    self._units[name] = list(dict.fromkeys(units))
+                    self._gather_evidence(name, block[name], spec)
         return [name for name, kept in is_kept.items() if kept]
+
+    def _gather_evidence(self, name: str, column: pd.Series, spec: ColumnSpec) -> None:
+        """Note what a block shows of a column's convention, and of its units."""
+        reading = self._with_codes(name, spec.reading)
+        evidence = self._evidence.setdefault(name, Evidence(spec.form, reading))
+        marks = _beyond_digits(column) if spec.form == "number" else None
+        if marks is None or b"." in marks or b"," in marks:
+            evidence.add(column)
+        if spec.form == "number" and (marks is None or marks.translate(None, b".,")):
+            units = [*self._units.get(name, ()), *_units_in(column, spec.reading)]
+            self._units[name] = list(dict.fromkeys(units))
 
     def _as_at_fit(self) -> dict[str, Finding]:
         evidence = {name: self._evidence[name] for name in self.specs if name in self._evidence}
@@ -290,8 +297,10 @@ class TableReader:
     def _typed(self, column: pd.Series) -> pd.Series:
         name = str(column.name)
         found = self.findings[name]
+        numbers = _parsed_by_arrow(column, found)
         # A file's text is always tidied, even for a plan that tidies none.
-        values, unread = replace(found.reading, tidied=True).column(column, found.form)
+        reading = replace(found.reading, tidied=True)
+        values, unread = reading.column(column if numbers is None else numbers, found.form)
         if unread:
             count = count_rows(column, unread)
             if self._is_used(name):
@@ -313,15 +322,41 @@ class TableReader:
         )
 
 
+def _beyond_digits(column: pd.Series) -> bytes | None:
+    """All that a column's text holds beside whole numbers, or None if not all of it is text.
+
+    This is far quicker than a look at each cell, and often shows that none is needed.
+    """
+    if column.dtype.kind != "O":
+        return None
+    try:
+        text = "".join(column.to_numpy().tolist())
+    except TypeError:
+        filled = column.dropna()
+        return _beyond_digits(filled) if len(filled) < len(column) else None
+    return text.encode(errors="replace").translate(None, b"-+0123456789eE ")
+
+
 def _units_in(column: pd.Series, reading: Reading) -> list[str]:
-    """Whichever decimal mark the file proves to have."""
+    """The units in a column's cells, whichever decimal mark the file proves to have."""
     if column.dtype.kind == "m":
         return ["s"]
-    if column.dtype.kind != "O" or has_only(column, b"-+0123456789.,eE "):
-        return []
-    return reading.units_in(column) or replace(
-        reading, decimal="." if reading.decimal == "," else ","
-    ).units_in(column)
+    return reading.units_in(column) or reading.opposite.units_in(column)
+
+
+def _parsed_by_arrow(column: pd.Series, found: Finding) -> pd.Series | None:
+    """A short cut for text that Arrow holds, if every filled cell is a bare number."""
+    reading = found.reading
+    is_usual = found.form == "number" and reading.decimal != "," and not reading.notation
+    if not (is_usual and isinstance(column.array, pd.arrays.ArrowStringArray)):
+        return None
+    texts = pa.array(column)
+    try:
+        texts[:100].cast(pa.float64())  # Arrow is slow to refuse many cells
+        numbers = texts.cast(pa.float64()).to_pandas()
+    except pa.ArrowInvalid:
+        return None
+    return numbers if numbers.count() == column.count() else None
 
 
 def _merges_cells(column: pd.Series, found: Finding) -> bool:
@@ -385,13 +420,7 @@ def _spelt_plainly(column: pd.Series, typed: pd.Series, found: Finding) -> pd.Se
     reading = found.reading
     has_point = reading.decimal != ","
     is_usual = found.form == "number" and has_point and not reading.missing
-    # The commonest case, which needs no look at each cell.
-    if (
-        is_usual
-        and column.dtype == object
-        and not typed.hasnans
-        and has_only(column, b"0123456789.")
-    ):
+    if is_usual and _parsed_by_arrow(column, found) is not None:
         return column
     positions, cells = distinct(column)
     if is_usual and bare_floats(cells) is not None:

@@ -1,7 +1,6 @@
 """Stop where a column no longer means what it did at fit. A stray cell only becomes a blank."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -107,8 +106,7 @@ def _check_convention(
     """Where a column is spelt the other way, the cells that can be read are the wrong ones."""
     if form not in ("number", "date"):
         return
-    mark = "." if reading.decimal == "," else ","
-    other = getattr(replace(reading, decimal=mark, dayfirst=not reading.dayfirst), form)
+    other = getattr(reading.opposite, form)
     proofs = [cell for cell in unread[:_CHECKED_CELLS] if other(cell) is not None]
     if len(proofs) < PLAIN_CELLS:
         return

@@ -4,8 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -91,6 +90,13 @@ class Reading:
     def has_one_zero(self) -> bool:
         """Whether -0.0, which rounding can give, is the category 0. Old plans may know "-0"."""
         return self.tidied and (self.numbered or self.width > 0)
+
+    @property
+    def opposite(self) -> "Reading":
+        """The reading with the other decimal mark, and the other order of day and month."""
+        return replace(
+            self, decimal="." if self.decimal == "," else ",", dayfirst=not self.dayfirst
+        )
 
     def is_blank(self, cell: Any) -> bool:
         if isinstance(cell, str):
@@ -275,21 +281,6 @@ def distinct(column: pd.Series) -> tuple[Indices, list[Any]]:
     except (TypeError, NotImplementedError):  # lists and dicts have no hash
         positions, cells = pd.factorize(column.astype(object).map(str, na_action="ignore"))
     return positions, cells.tolist()
-
-
-def joined_text(column: pd.Series) -> str | None:
-    """All cells as one text, which is quick to search. None if a cell is neither text nor null."""
-    with suppress(TypeError):
-        return "".join(column.to_numpy().tolist())
-    with suppress(TypeError):
-        return "".join(column.dropna().tolist())
-    return None
-
-
-def has_only(column: pd.Series, characters: bytes) -> bool:
-    """Whether each cell is null, or text made of these ASCII characters."""
-    text = joined_text(column)
-    return text is not None and text.isascii() and not text.encode().translate(None, characters)
 
 
 def as_series(values: Values, form: Form) -> pd.Series:

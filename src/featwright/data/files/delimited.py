@@ -8,6 +8,7 @@ from itertools import islice, product, zip_longest
 from typing import Any, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from featwright.data.files.layout import (
     FOOTER_ROWS,
@@ -58,6 +59,16 @@ class Delimited(TableFile):
             held = block
         if held is not None:
             yield drop_footer(held, self)
+
+    def typed_blocks(self) -> Iterator[tuple[pd.DataFrame, dict[str, pa.Array]]]:
+        """Hand the text to Arrow once, so that it can both parse the numbers and write it out."""
+        for block in self.blocks():
+            texts = {
+                name: pd.arrays.ArrowStringArray(pa.array(cells, pa.large_string()))
+                for place, (name, cells) in enumerate(block.items())
+                if place not in self._plain
+            }
+            yield pd.DataFrame(dict(block.items()) | texts, copy=False), {}
 
     def _head_rows(self) -> tuple[list[list[str]], list[int]]:
         """The first rows, and how many lines lie above each."""

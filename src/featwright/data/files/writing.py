@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,7 +27,7 @@ ISO_TIME = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?"
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".zip", ".feather")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_CSV_CELLS_AT_ONCE = 250_000
+_CSV_CELLS_AT_ONCE, _GLANCE = 250_000, 2000
 _TEXT, _TIME = pa.large_string(), pa.timestamp("us")
 # The types that a column of text may take in Parquet, best first, by its form if that is known.
 _ANY_TYPE = (pa.int64(), pa.float64(), pa.date32(), _TIME, pa.bool_())
@@ -88,14 +89,19 @@ def _as_arrow(block: Block, texts: Collection[str]) -> pa.Table:
     """Give each column a type that does not depend on this block's cells. Durations are seconds."""
     columns = {}
     for name, column in block.items():
-        if isinstance(column, pd.Series) and (name in texts or column.dtype.kind == "O"):
-            column = pa.array(column.astype(object), pa.string(), from_pandas=True)
-        elif isinstance(column, pd.Series):
-            column = pa.array(column)
+        if isinstance(column, pd.Series):
+            is_text = name in texts or column.dtype.kind == "O"
+            column = _as_strings(column) if is_text else pa.array(column)
         if pa.types.is_duration(column.type):
             column = pa.array(column.to_pandas().dt.total_seconds())
         columns[name] = column
     return pa.table(columns)
+
+
+def _as_strings(column: pd.Series) -> pa.Array:
+    # Text that Arrow holds needs no copy, unless it is too long for one array of this type.
+    is_ready = isinstance(column.dtype, pd.StringDtype) and column.nbytes < 2**31
+    return pa.array(column if is_ready else column.astype(object), pa.string())
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
@@ -179,7 +185,9 @@ def _write_csv(
                 for name, column in zip(rows.column_names, rows.columns, strict=True)
             ]
             lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, _TEXT))
-            sink.write(_joined(lines, "\n") + b"\n" if len(lines) else b"")
+            if len(lines):
+                sink.write(_joined(lines, "\n"))
+                sink.write(b"\n")
     sink.flush()
 
 
@@ -197,24 +205,27 @@ def _csv_field(column: pa.Array, separator: str, defuse: bool) -> pa.Array:
 
 def _may_need_quotes(texts: pa.Array, separator: str) -> bool:
     """One look at all the cells together is much faster than a look at each."""
-    cells = _joined(texts.drop_null(), "")
+    _, offsets, characters = texts.buffers()
+    start, end = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    cells = characters[start:end].to_pybytes()
     is_marked = any(mark in cells for mark in f'"\r\n{separator}'.encode())
     return is_marked or pc.min(pc.binary_length(texts)).as_py() == 0
 
 
-def _joined(texts: pa.Array, between: str) -> bytes:
+def _joined(texts: pa.Array, between: str) -> pa.Buffer:
     as_one_list = pa.LargeListArray.from_arrays([0, len(texts)], texts)
-    return pc.binary_join(as_one_list, pa.scalar(between, _TEXT))[0].as_buffer().to_pybytes()
+    return pc.binary_join(as_one_list, pa.scalar(between, _TEXT))[0].as_buffer()
 
 
 def _spelt(column: pa.Array) -> pa.Array:
     """Spell a column's cells: numbers with every digit, times in ISO and in UTC, lists as JSON."""
     kind = column.type
     if pa.types.is_floating(kind):
-        is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e16))
-        whole = column.filter(is_whole).cast(pa.int64(), safe=False).cast(_TEXT)
-        others = pc.if_else(is_whole, None, column).cast(_TEXT)
-        return pc.replace_with_mask(others, is_whole, _wrapped("", whole, ".0"))
+        # A float is slow to spell, and many features have few different values.
+        if 4 * pc.count_distinct(column[:_GLANCE]).as_py() > 3 * _GLANCE:
+            return _spelt_floats(column)
+        encoded = column.dictionary_encode()
+        return _spelt_floats(encoded.dictionary).take(encoded.indices)
     if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
         zone = getattr(kind, "tz", None)
         texts = (column.cast(pa.timestamp(kind.unit)) if zone else column).cast(_TEXT)
@@ -228,6 +239,13 @@ def _spelt(column: pa.Array) -> pa.Array:
     if pa.types.is_decimal(kind):
         return pa.array([None if cell is None else f"{cell:f}" for cell in cells], _TEXT)
     return pa.array([None if cell is None else _spelt_object(cell) for cell in cells], _TEXT)
+
+
+def _spelt_floats(column: pa.Array) -> pa.Array:
+    is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e16))
+    whole = column.filter(is_whole).cast(pa.int64(), safe=False).cast(_TEXT)
+    others = pc.if_else(is_whole, None, column).cast(_TEXT)
+    return pc.replace_with_mask(others, is_whole, _wrapped("", whole, ".0"))
 
 
 def _spelt_object(cell: Any) -> str:
