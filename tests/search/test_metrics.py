@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -55,6 +57,15 @@ def test_each_own_metric_is_perfect_on_the_truth_and_refuses_the_other_task(name
     assert metric.score(right.truth, right.truth, WEIGHTS) == pytest.approx(metric.perfect)
     with pytest.raises(InputError, match=f"is for {metric.task}, but the target holds"):
         resolve_metric(name, wrong, probabilities=True)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "perfect"), [("neg_log_loss", 0), ("f1", 1), ("average_precision", 1)]
+)
+def test_the_perfect_score_of_a_table_that_is_sorted_by_its_class(scoring, perfect):
+    target = Target(np.repeat([0.0, 1.0], [20_000, 100]), classes=("no", "yes"))
+    metric = resolve_metric(scoring, replace(CLASSES, target=target), probabilities=True)
+    assert metric.perfect == pytest.approx(perfect)
 
 
 def test_the_paired_error_of_a_mean_is_the_textbook_one():

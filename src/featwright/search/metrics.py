@@ -23,6 +23,7 @@ _SKLEARN_TASKS = {
     "sklearn.metrics._ranking": "classification",
 }
 _POWERS = {"mean_poisson_deviance": 1, "mean_gamma_deviance": 2}
+_ROWS_FOR_PERFECT = 5000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Metric:
         score: Takes the truth and the predictions, each with a column for each class or one in
             regression, and the rows' weights.
         is_error: Whether the score is a negated error.
+        perfect: The score of predictions that equal the truth.
         task: "classification" or "regression", if it is for one of them only.
     """
 
@@ -237,7 +239,10 @@ def _sklearn_metric(score: _SklearnScore, data: Dataset) -> Metric:
 
 
 def _perfect(score: _SklearnScore, data: Dataset) -> float:
-    truth, weights = data.truth[:5000], data.weights[:5000]
+    """Score the truth itself. The first rows of a sorted table may lack a class, or all be 0."""
+    extremes = np.r_[data.truth.argmin(axis=0), data.truth.argmax(axis=0)]
+    rows = np.union1d(np.arange(min(len(data), _ROWS_FOR_PERFECT)), extremes)
+    truth, weights = data.truth[rows], data.weights[rows]
     try:
         return replace(score, floor=-np.inf)(truth, truth, weights)
     except InputError:  # a deviance refuses a prediction of 0, even where that is right
