@@ -10,7 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import make_scorer, mean_poisson_deviance, mean_tweedie_deviance, recall_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBRegressor
 
@@ -109,6 +109,7 @@ def test_a_deviance_that_cannot_take_the_target_blames_the_target():
 MONOTONE = {
     "sklearn, by name": lambda: HistGradientBoostingRegressor(max_iter=30, monotonic_cst={"n0": 1}),
     "lightgbm": lambda: LGBMRegressor(n_estimators=30, monotone_constraints=[0, 0, 1, 0]),
+    "lightgbm, abbreviated": lambda: LGBMRegressor(n_estimators=30, mc=[0, 0, 1, 0]),
     "xgboost, as text": lambda: XGBRegressor(n_estimators=30, monotone_constraints="(0,0,1,0)"),
     "xgboost, by name": lambda: XGBRegressor(n_estimators=30, monotone_constraints={"n0": 1}),
     "catboost": lambda: catboost(monotone_constraints={"n0": 1}),
@@ -220,6 +221,17 @@ def test_a_number_for_each_column_is_extended_to_the_features(library, setting, 
 def test_a_setting_that_cannot_be_extended_is_refused_by_name(model):
     with pytest.raises(FeatwrightError, match=r"interaction_c\w+ is about the table's own columns"):
         quick(model).fit(X, Y)
+
+
+def test_what_only_shares_its_name_with_such_a_setting_is_left_alone():
+    class Network(Ridge):
+        def __init__(self, fc=(64, 32)):
+            super().__init__()
+            self.fc = fc
+
+    steps = [(name, StandardScaler()) for name in ("fp", "cat_features", "text_features")]
+    model = Pipeline([*steps, ("categorical_features", "passthrough"), ("network", Network())])
+    assert "a / b" in formulas(quick(model, max_order=1, validate=False).fit(X, Y))
 
 
 @pytest.mark.parametrize("convert", [np.array, np.ndarray.tolist, pd.DataFrame])

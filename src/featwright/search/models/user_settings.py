@@ -5,7 +5,7 @@ afresh for each fit.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -19,6 +19,8 @@ from featwright.kinds import Kind, Values
 # As scikit-learn, LightGBM, XGBoost and CatBoost call them.
 _MONOTONE = ("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc")
 _CATEGORICAL = ("categorical_features", "categorical_feature", "cat_features")
+# LightGBM's shortest aliases, which mean something else to any other model.
+_ABBREVIATIONS = ("mc", "fc", "fp")
 _CLASS_WEIGHT = ("class_weight", "class_weights")
 # Settings with a number for each column, and the number that leaves a feature as usual.
 _FOR_EACH_COLUMN = {
@@ -40,6 +42,8 @@ _UNTRANSLATABLE = (
     "forcedsplits_filename",
     "forcedbins_filename",
 )
+# Values that name no column. The last two stand for a step of a pipeline.
+_GENERAL_VALUES = ("auto", "from_dtype", "pairwise", "no_interactions", "drop", "passthrough")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +53,9 @@ class UserSettings:
     Attributes:
         monotone: The direction of each constrained column.
         categorical: The columns that were declared as categories.
-        numbers: The number that each column has, such as its weight.
         class_weights: The weight of each class, in the target's order.
         by_position: Whether a setting counts columns, so that none may be dropped.
+        numbers: The number that each column has, such as its weight.
     """
 
     monotone: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
@@ -62,27 +66,17 @@ class UserSettings:
 
     @classmethod
     def of(cls, estimator: Any, kinds: Mapping[str, Kind], labels: Values | None) -> "UserSettings":
-        given = estimator.get_params() if hasattr(estimator, "get_params") else {}
-
-        def named(endings: Sequence[str]) -> dict[str, Any]:
-            return {
-                key: _parsed(value)
-                for key, value in given.items()
-                if key.rpartition("__")[2] in endings
-                and value is not None
-                and not (isinstance(value, str) and value in ("auto", "from_dtype"))
-            }
-
-        for key, value in given.items():
-            is_general = isinstance(value, str) and value in ("pairwise", "no_interactions")
-            if key.rpartition("__")[2] in _UNTRANSLATABLE and value is not None and not is_general:
-                raise InputError(
-                    f"The model's {key} is about the table's own columns, and cannot be extended "
-                    "to new features. Search with a model that lacks it, and set it afterwards."
-                )
-        numbers = named(tuple(_FOR_EACH_COLUMN))
-        monotone, categorical = named(_MONOTONE), named(_CATEGORICAL)
-        weights = {k: v for k, v in named(_CLASS_WEIGHT).items() if isinstance(v, Mapping)}
+        if untranslatable := _settings_named(estimator, _UNTRANSLATABLE):
+            raise InputError(
+                f"The model's {next(iter(untranslatable))} is about the table's own columns, and "
+                "cannot be extended to new features. Search with a model that lacks it, and set it "
+                "afterwards."
+            )
+        numbers, monotone, categorical, weights = (
+            _settings_named(estimator, names)
+            for names in (_FOR_EACH_COLUMN, _MONOTONE, _CATEGORICAL, _CLASS_WEIGHT)
+        )
+        weights = {key: value for key, value in weights.items() if isinstance(value, Mapping)}
         references = [
             each for value in (monotone | categorical | numbers).values() for each in value
         ]
@@ -119,6 +113,22 @@ class UserSettings:
         for key, weights in self.class_weights.items():
             settings[key] = {place: weights[code] for place, code in enumerate(classes)}
         return settings
+
+
+def _settings_named(estimator: Any, names: Collection[str]) -> dict[str, Any]:
+    """Find the settings of these names that say something of particular columns or classes."""
+    given = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    found = {}
+    for key, value in given.items():
+        name = key.rpartition("__")[2]
+        is_of_lightgbm = f"{key.removesuffix(name)}boosting_type" in given
+        if name not in names or (name in _ABBREVIATIONS and not is_of_lightgbm):
+            continue
+        is_general = isinstance(value, str) and value in _GENERAL_VALUES
+        # The steps of a pipeline are among its settings, under any name that the user likes.
+        if not (value is None or is_general or hasattr(value, "fit")):
+            found[key] = _parsed(value)
+    return found
 
 
 def _parsed(value: Any) -> Any:
