@@ -158,14 +158,36 @@ def test_a_term_with_two_values_has_two_bands_each_with_its_own_effect():
     assert list(bands) == pytest.approx([effects.min(), effects.max()], abs=0.02)
 
 
-def test_the_bands_of_a_date_begin_on_the_days_that_they_name():
+@pytest.mark.parametrize(
+    ("unit", "zone", "first"),
+    [
+        ("D", None, r"2015-\d\d-\d\d"),
+        ("D", "Europe/Paris", r"2015-\d\d-\d\d"),
+        ("min", "Asia/Kolkata", r"2015-01-01 \d\d:00"),
+        ("s", None, r"2015-01-01 00:\d\d"),
+    ],
+)
+def test_the_bands_of_a_date_begin_at_the_local_times_that_they_name(unit, zone, first):
     rng = np.random.default_rng(0)
-    days = rng.integers(0, 2000, 800)
-    X = pd.DataFrame({"opened": pd.Timestamp("2015-01-01") + pd.to_timedelta(days, "D")})
-    model = regressor(split="random").fit(X, days / 100 + rng.normal(0, 0.5, 800))
+    steps = rng.integers(0, 2000, 800)
+    X = pd.DataFrame({"opened": pd.Timestamp("2015", tz=zone) + pd.to_timedelta(steps, unit)})
+    model = regressor().fit(X, steps / 100 + rng.normal(0, 0.5, 800))
     card = model.scorecard().query("term != 'base' and band != 'blank'")
-    assert card["band"].iloc[0].startswith("before 2015-")
-    starts = pd.to_datetime(card["band"].iloc[1:].str[:10])
+    assert len(card) > 5 and re.fullmatch(f"before {first}", card["band"].iloc[0])
+    starts = pd.to_datetime(card["band"].iloc[1:].str.split(" to | or ").str[0])
+    starts = starts.dt.tz_localize(zone)
     for dates, points in ((starts, card[1:]), (starts - pd.Timedelta(seconds=1), card[:-1])):
         computed = model.scorecard_plan().transform(pd.DataFrame({"opened": dates}))
         assert list(computed.iloc[:, 0]) == list(points["points"])
+
+
+def test_no_band_ends_at_minus_zero():
+    x = np.linspace(-2.53, 2.47, 400)
+    model = regressor().fit(pd.DataFrame({"x": x}), x + np.resize([0.2, -0.2], 400))
+    assert "-0.5 to under 0" in list(model.scorecard()["band"])
+
+
+@pytest.mark.parametrize(("doubling", "likelier"), [(20, "False"), (-20, "True")])
+def test_the_plan_says_which_class_a_high_score_stands_for(doubling, likelier):
+    score = loan_model().scorecard_plan(doubling=doubling).features[-1]
+    assert score.description.endswith(f"the likelier that default is {likelier}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
-from typing import NamedTuple, cast
+from typing import ClassVar, Literal, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -13,21 +13,24 @@ import pandas as pd
 from featwright.api.plan import Plan
 from featwright.api.readable.planning import Outputs, total
 from featwright.errors import InputError
-from featwright.formulas import Call, Formula, call, kind_of
+from featwright.formulas import Call, Column, Formula, call, kind_of
 from featwright.formulas.naming import slug
-from featwright.formulas.operators.dates import DAY
+from featwright.formulas.operators.dates import DAY, in_zone
 from featwright.formulas.operators.effects import YEAR, decimal_year
 from featwright.formulas.tree import is_call_to
 from featwright.formulas.words import constant_text
 from featwright.kinds import Floats, Kind
 from featwright.plan.editing import trimmed
 from featwright.plan.encoding import Encoding
+from featwright.report.model import score_direction
 from featwright.results import BASE, BLANK, OTHER, ModelResult
 
 # A band of a curve spans this share of the widest term's range, or of its own if that is less.
 _OF_WIDEST, _OF_OWN = 0.1, 0.25
 _MOST_BANDS = 16
 _ANY_OTHER = "any other"
+# The seconds to which the bands of a date are rounded, each with the last unit that a label shows.
+_TICKS: dict[int, Literal["D", "m", "s"]] = {int(DAY): "D", 3600: "m", 60: "m", 1: "s"}
 
 
 @dataclass(frozen=True)
@@ -67,20 +70,19 @@ class _Card(NamedTuple):
 class _Axis:
     """What a curve runs over. Each of the `quantiles` stands for an equal share of the rows."""
 
+    words: ClassVar[tuple[str, str]] = "under", "or more"
+
     quantiles: Floats
     is_whole: bool
-    is_date: bool
 
     def snapped(self, edges: Floats) -> Floats:
-        """To whole numbers, or to just before midnight, where no engine's rounding can matter."""
-        if self.is_date:
-            edges = decimal_year(np.round((edges - 1970) * YEAR / DAY) * DAY - 0.001)
-        return np.unique(np.ceil(edges) if self.is_whole else edges)
+        """Move the edges of bands to values that their labels can spell exactly."""
+        return np.unique(np.ceil(edges) if self.is_whole else edges) + 0.0  # never -0
 
     def band_names(self, edges: list[float]) -> list[str]:
         if not edges:
             return ["any value"]
-        under, more = ("before", "or later") if self.is_date else ("under", "or more")
+        under, more = self.words
         middle = (
             " to ".join(dict.fromkeys(map(self._text, (start, end - 1))))
             if self.is_whole
@@ -90,9 +92,35 @@ class _Axis:
         return [f"{under} {self._text(edges[0])}", *middle, f"{self._text(edges[-1])} {more}"]
 
     def _text(self, edge: float) -> str:
-        if self.is_date:
-            return str(np.datetime64(round((edge - 1970) * YEAR / DAY), "D"))
         return constant_text(edge)
+
+
+@dataclass(frozen=True)
+class _DateAxis(_Axis):
+    """An axis of decimal years. Its bands start on a multiple of `tick` seconds, in a time zone."""
+
+    words = "before", "or later"
+
+    tick: int
+    zone: str | None
+
+    def snapped(self, edges: Floats) -> Floats:
+        moments = (edges - 1970) * YEAR
+        local = np.round((moments + self._offsets(moments)) / self.tick) * self.tick
+        # The clocks may change between an edge and its tick.
+        moments = local - self._offsets(local - self._offsets(moments))
+        # An edge lies just before its tick, where no engine's rounding can matter.
+        return np.unique(decimal_year(moments - 0.001))
+
+    def _text(self, edge: float) -> str:
+        moment = np.round([(edge - 1970) * YEAR])
+        ticks = round((moment + self._offsets(moment)).item() / self.tick)
+        text = np.datetime_as_string(np.datetime64(ticks * self.tick, "s"), _TICKS[self.tick])
+        return text.item().replace("T", " ")
+
+    def _offsets(self, moments: Floats) -> Floats:
+        """The seconds by which the zone's clocks lead UTC."""
+        return np.round(in_zone(moments, self.zone) - moments) if self.zone else 0 * moments
 
 
 def scorecard_of(result: ModelResult, scale: Scale) -> pd.DataFrame:
@@ -109,13 +137,15 @@ def scorecard_plan(result: ModelResult, scale: Scale, columns: Sequence[str]) ->
     """`columns` are all of the table's, whose names the points must not take."""
     plan, (origin, factor) = cast(Plan, result.plan), scale.of(result)
     made = Outputs([*columns, *plan.schema.names, result.target])
+    direction = score_direction(plan, scale.doubling)
     for at, (label, output) in enumerate(zip(_labels(result), result.outputs, strict=True)):
         ending, cards = f"_{slug(label)}" if label else "", dict(_cards(result, at, factor))
         for name, card in cards.items():
             made.add(f"{slug(name)}_points{ending}", card.formula, f"The points for {name}.")
         base = round(origin + factor * output.base)
         score = total(base, [each.formula for each in cards.values()], plan.schema)
-        made.add(f"score{ending}", score, f"The score: {base}, plus the points for each term.")
+        sentence = f"The score: {base}, plus the points for each term. {direction}".rstrip()
+        made.add(f"score{ending}", score, sentence)
     encodings = {name: each for name, each in plan.encodings.items() if name in plan.schema}
     card_plan = replace(
         plan,
@@ -143,17 +173,23 @@ def _cards(result: ModelResult, output: int, factor: float) -> Iterator[tuple[st
     widest = _widest(result)
     for name, feature in zip(result.terms["name"], result.outputs[output].effects, strict=True):
         own, formula = effects[effects["term"] == name], cast(Call, formulas[feature]).args[0]
-        if (own["kind"] == "point").any():
+        if len(points := own[own["kind"] == "point"]):
             step = min(_OF_WIDEST * widest, _OF_OWN * np.ptp(own["effect"]))
-            axis = _Axis(
-                np.array(result.quantiles.get(name, ())),
-                is_whole=name in result.whole,
-                is_date=is_call_to(formula, "decimal_year"),
-            )
+            axis = _axis_of(result, name, formula, np.ptp(points["value"]))
             yield name, _of_curve(own, formula, factor, step, axis)
         else:
             is_flag = kind_of(formula, result.plan.leaves.kinds) is Kind.BOOLEAN
             yield name, _of_table(own, formula, factor, is_flag=is_flag)
+
+
+def _axis_of(result: ModelResult, name: str, formula: Formula, span: float) -> _Axis:
+    quantiles = np.array(result.quantiles.get(name, ()))
+    if not is_call_to(formula, "decimal_year"):
+        return _Axis(quantiles, is_whole=name in result.whole)
+    tick = next((each for each in _TICKS if each <= _OF_OWN * span * YEAR), 1)
+    date = cast(Call, formula).args[0]
+    zone = next((spec.zone for spec in result.plan.schema if Column(spec.name) == date), None)
+    return _DateAxis(quantiles, is_whole=False, tick=tick, zone=zone)
 
 
 def _of_table(effects: pd.DataFrame, formula: Formula, factor: float, *, is_flag: bool) -> _Card:

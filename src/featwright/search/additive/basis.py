@@ -128,7 +128,7 @@ def _knots(values: Floats, fine: bool) -> Floats:
 def _round(knot: float, room: float, rows: int) -> float:
     """A round number near a knot. A value that few rows hold may be somebody's own."""
     digits = -math.floor(math.log10(room / (20 if rows >= FEWEST_ROWS else 1.5)))
-    return round(knot, digits)
+    return round(knot, digits) + 0.0  # never -0
 
 
 def _shapes(knots: Floats, rows: Floats) -> dict[int, Floats]:
