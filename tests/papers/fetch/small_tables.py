@@ -3,7 +3,7 @@ import pandas as pd
 
 from featwright import FeatureSearch
 from featwright.papers.fetch.environment import FetchEnvironment
-from featwright.papers.fetch.state import CONCEPTS, KINSHIP_WIDTH, GraphContext
+from featwright.papers.fetch.state import CONCEPTS, KINSHIP_WIDTH, GraphContext, State, blind_prior
 from featwright.papers.pretraining import corpus
 from featwright.search.monitor import Monitor
 
@@ -20,6 +20,12 @@ def product_table(rows=200, columns=5, seed=0):
 def blank_context(count):
     concepts = np.zeros((count, len(CONCEPTS)), np.float32)
     return GraphContext(concepts, np.zeros((KINSHIP_WIDTH, count, count), np.float32))
+
+
+def plain_state(observation, roles, valid):
+    """No action has any credit or gain."""
+    zeros = np.zeros((2, *valid.shape), np.float32)
+    return State(observation, roles, blind_prior(valid), zeros[0], zeros)
 
 
 def quick_search(**settings):

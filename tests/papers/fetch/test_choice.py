@@ -9,7 +9,7 @@ from featwright import RandomSearch
 from featwright.formulas import parse
 from featwright.papers.fetch.choice import luckiest, most_promising
 from featwright.papers.fetch.environment import FetchEnvironment
-from featwright.papers.fetch.strategy import run_episodes
+from featwright.papers.fetch.episodes import run_episodes
 from featwright.search.monitor import Monitor
 from featwright.search.scorer import FeatureSet
 

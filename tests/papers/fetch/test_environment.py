@@ -9,7 +9,7 @@ from featwright import Operator
 from featwright.formulas import OPERATORS, Column, parse
 from featwright.papers.fetch.actions import Action, Selector
 from featwright.papers.fetch.environment import MAX_MEMBERS, STATE_ROWS, EpisodeTable
-from featwright.papers.fetch.strategy import run_episodes
+from featwright.papers.fetch.episodes import run_episodes
 from featwright.search.scorer import FeatureSet
 
 X0, X1, X2, X3, X4 = (Column(f"x{number}") for number in range(5))

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from papers.fetch.small_tables import blank_context
+from papers.fetch.small_tables import blank_context, plain_state
 
 from featwright import Operator
 from featwright.formulas import OPERATORS
 from featwright.papers.fetch.actions import Selector
 from featwright.papers.fetch.policy import Policy, shipped_policy
-from featwright.papers.fetch.state import ROLE_WIDTH, State, blind_prior, observe, padded, traits
+from featwright.papers.fetch.state import ROLE_WIDTH, observe, padded, traits
 
 MOVES = (*(OPERATORS[name] for name in ("subtract", "multiply", "log")), *Selector)
 
@@ -23,7 +23,7 @@ def state_of(values, signal, residuals, roles):
     own = np.eye(len(values), dtype=bool)
     valid = np.stack([~own, ~own, own, own, own, own], axis=1)
     observation = observe(values, signal, residuals, MOVES, blank_context(len(values)))
-    return State(observation, roles, blind_prior(valid))
+    return plain_state(observation, roles, valid)
 
 
 def chances(state, policy=None):

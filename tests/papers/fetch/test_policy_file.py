@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from papers.fetch.small_tables import blank_context
+from papers.fetch.small_tables import blank_context, plain_state
 
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS
 from featwright.papers.fetch.actions import Selector
 from featwright.papers.fetch.policy import SHIPPED, Policy, encode, point, promise, shipped_policy
-from featwright.papers.fetch.state import ROLE_WIDTH, State, blind_prior, observe
+from featwright.papers.fetch.state import ROLE_WIDTH, observe
 
 WEIGHTS = Policy.untrained(3).weights
 # Trained policies as `Policy.save` wrote them, their weights rounded so that they compress.
@@ -33,7 +33,7 @@ def fixed_state():
     seen = observe(values, signal, residuals, moves, blank_context(4))
     own = np.eye(4, dtype=bool)
     roles = np.linspace(-1, 1, 4 * ROLE_WIDTH, dtype=np.float32).reshape(4, -1)
-    return State(seen, roles, blind_prior(np.stack([~own, ~own, own, own, own, own], axis=1)))
+    return plain_state(seen, roles, np.stack([~own, ~own, own, own, own, own], axis=1))
 
 
 def informed_state():

@@ -9,9 +9,9 @@ from papers.fetch.small_tables import environment_of, product_table, quick_searc
 from featwright import FeatwrightError, Fetch, Plan, RandomSearch
 from featwright.errors import InputError
 from featwright.formulas import OPERATORS, depth, parse
+from featwright.papers.fetch.episodes import run_episodes
 from featwright.papers.fetch.policy import Policy, shipped_policy
 from featwright.papers.fetch.ppo import PPOLearner, ReturnBaseline, ppo_loss
-from featwright.papers.fetch.strategy import run_episodes
 
 # One number of workers throughout, so that JAX compiles once.
 WORKERS = 6
@@ -143,7 +143,7 @@ def test_a_bad_setting_is_named(setting):
 
 
 def test_advantages_are_discounted_returns_less_their_moving_average():
-    baseline = ReturnBaseline(discount=0.5, memory=0.5)
+    baseline = ReturnBaseline(discount=0.5)
     first = baseline.advantages(np.array([[1.0, 1.0], [0.0, 4.0]]))
     np.testing.assert_allclose(first, np.array([[-1, 1], [-2, 2]]) / np.sqrt(2.5), atol=1e-6)
     second = baseline.advantages(np.array([[4.0, 4.0], [2.0, 2.0]]))

@@ -2,7 +2,7 @@
 
 Read it in this order. Sections and equations are the paper's.
 
-1. `strategy`: the settings, and Algorithm 1.
+1. `strategy`: the settings, and Algorithm 1. `episodes` has its inner loop.
 2. `environment`: the decision process and its reward (section 3.2, Appendix A.1).
 3. `actions`: the action space (Appendix A.1), and which actions are valid.
 4. `state`: what the policy sees of a table. `gains` has what it sees of each action.

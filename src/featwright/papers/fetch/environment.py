@@ -45,7 +45,8 @@ STATE_ROWS = 2048
 # Thousands of states share the same members.
 _CACHED_MEMBERS, _CACHED_FEATURES, _CACHED_TRIALS = 2000, 4000, 2000
 _FOLDS = 5
-# Of about the size of the other inputs. At twice this, a policy stops reading the table.
+# It brings the critic's credit to about the size of the policy's other inputs. With twice as much,
+# a policy learns to ignore those.
 _CREDIT_SCALE = 5.0
 
 
@@ -62,7 +63,7 @@ class EpisodeTable:
 
 
 class _MemberCache(FormulaCache):
-    """Numbers the levels of a cross without spelling them, which would take most of a state."""
+    """Numbers a cross's levels without building their text, which is most of a state's time."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -73,15 +74,13 @@ class _MemberCache(FormulaCache):
         return self._kind(formula)
 
     def codes(self, *parts: Formula) -> Indices:
-        if parts not in self._codes and not parts[1:] and self._is_plain_text(parts[0]):
-            self._codes[parts] = group_codes([self._levels.of(parts[0]) + 1])
+        key, *others = parts
+        if parts not in self._codes and not others and self._is_text(key) and not learns(key):
+            self._codes[parts] = group_codes([self._levels.of(key) + 1])
         return super().codes(*parts)
 
     def _is_text(self, formula: Formula) -> bool:
         return self.kind(formula) is Kind.CATEGORY
-
-    def _is_plain_text(self, formula: Formula) -> bool:
-        return self._is_text(formula) and not learns(formula)
 
 
 class FetchEnvironment:

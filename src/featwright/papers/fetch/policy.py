@@ -169,9 +169,8 @@ def decode(xp: ModuleType, weights: Weights, state: State, tokens: Array, logits
     partners = xp.pad(partners, ((0, 0), (0, len(keys) - partners.shape[1]), (0, 0)))
     scores = state.prior + moves[:, :, None] + partners
     scores += _dense(weights, "decoder.credit", queries)[:, :, None] * state.credit
-    if state.gains is not None:
-        trust = _dense(weights, "decoder.gains", queries).T[:, :, None, None]
-        scores += (trust * _readings(xp, state.gains)).sum(axis=0)
+    trust = _dense(weights, "decoder.gains", queries).T[:, :, None, None]
+    scores += (trust * _readings(xp, state.gains)).sum(axis=0)
     return log_softmax(xp, scores.reshape(len(scores), -1)).reshape(scores.shape)
 
 

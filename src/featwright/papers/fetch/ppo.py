@@ -14,13 +14,15 @@ from featwright.papers.fetch.state import FORBIDDEN, State
 from featwright.papers.weights import Weights
 
 _MINIBATCHES = 4
+# The share of the baseline that one epoch hands on to the next.
+_MEMORY = 0.5
 
 
 class ReturnBaseline:
     """Appendix A.3's baseline: the moving average of past returns at each step."""
 
-    def __init__(self, discount: float, memory: float = 0.5) -> None:
-        self._discount, self._memory = discount, memory
+    def __init__(self, discount: float) -> None:
+        self._discount = discount
         self._average: Floats | None = None
 
     def advantages(self, rewards: Floats) -> Floats:
@@ -30,7 +32,7 @@ class ReturnBaseline:
             returns[step] += self._discount * returns[step + 1]
         mean = returns.mean(axis=1, keepdims=True)
         average = mean if self._average is None else self._average
-        self._average = self._memory * average + (1 - self._memory) * mean
+        self._average = _MEMORY * average + (1 - _MEMORY) * mean
         advantages = returns - average
         rounding = 1e-9 * np.abs(returns).max() + 1e-300
         return advantages / (np.sqrt(np.mean(advantages**2)) + rounding)

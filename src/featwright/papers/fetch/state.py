@@ -65,8 +65,8 @@ class State(NamedTuple):
     observation: Observation
     roles: Any
     prior: Any
-    credit: Any = 0.0
-    gains: Any = None
+    credit: Any
+    gains: Any
 
 
 class GraphContext(NamedTuple):
@@ -198,6 +198,5 @@ def padded(state: State, least: int = 0) -> State:
         grown(seen.kinship, 1, 2),
     )
     prior = grown(state.prior, 0, 2, value=FORBIDDEN)
-    credit = grown(np.broadcast_to(np.float32(state.credit), state.prior.shape), 0, 2)
-    gains = None if state.gains is None else grown(state.gains, 1, 3)
+    credit, gains = grown(state.credit, 0, 2), grown(state.gains, 1, 3)
     return State(observation, grown(state.roles, 0), prior, credit, gains)

@@ -130,6 +130,7 @@ _MARGINALS = (
     lambda z, rng: np.maximum(z - rng.uniform(-1, 0.5), 0),
     lambda z, rng: 1.0 * (z > rng.uniform(-1, 1)),
 )
+# An entry that is repeated, here and below, is drawn more often.
 _COMBINATIONS = (
     lambda a, b: a * b,
     lambda a, b: _standard(a) * _standard(b),

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from featwright.papers.fetch.environment import STATE_ROWS, FetchEnvironment
+from featwright.papers.fetch.episodes import Epoch, run_episodes
 from featwright.papers.fetch.policy import Policy
 from featwright.papers.fetch.ppo import Experience, Lesson, PPOLearner, ReturnBaseline
-from featwright.papers.fetch.strategy import Epoch, Fetch, run_episodes
+from featwright.papers.fetch.strategy import Fetch
 from featwright.papers.pretraining.corpus import draw_problem, with_untouched_rows
 from featwright.papers.pretraining.teacher import load_lessons, save_lessons, teach
 from featwright.papers.pretraining.trainer import Checkpoint, Pretrainer
@@ -25,9 +26,9 @@ _STEPS_PER_STAGE = 100
 _DRAWS_PER_STEP = 2
 _IMITATION_RATE, _FURTHER_RATE, _PPO_RATE = 0.003, 0.0008, 0.0001
 # Features matter most to these, and their rewards are cheap.
-_TRACKED_JUDGES = ("linear", "linear", "linear", "additive")
+_TRACKED_MODELS = ("linear", "linear", "linear", "additive")
 # Most searches are given trees, and training without any makes a policy worse for them.
-_JUDGES = (*_TRACKED_JUDGES, "lightgbm", "forest")
+_MODELS = (*_TRACKED_MODELS, "lightgbm", "forest")
 # The columns of a lesson's table, and the share of lessons that are wide.
 _NARROW, _WIDE, _WIDE_SHARE = 16, 52, 0.05
 _PPO_ROWS, _PPO_COLUMNS = 1000, 12
@@ -94,7 +95,7 @@ class FetchPretrainer(Pretrainer):
 
     def _problem(self, rows: int, columns: int, rng: np.random.Generator) -> Problem:
         real = [each for name, each in self.corpus.items() if name not in self.tracked]
-        problem = draw_problem(real, self.settings.generated, rows, columns, rng, _JUDGES)
+        problem = draw_problem(real, self.settings.generated, rows, columns, rng, _MODELS)
         return replace(problem, n_jobs=self.n_jobs)
 
     def _teach(self, number: int) -> list[Lesson]:
@@ -141,7 +142,7 @@ class FetchPretrainer(Pretrainer):
         for place, name in enumerate(self.tracked):
             rng = np.random.default_rng([_TRACKING, place])
             tables = [self.corpus[name]]
-            drawn = draw_problem(tables, 0, _TRACKED_ROWS, _TRACKED_COLUMNS, rng, _TRACKED_JUDGES)
+            drawn = draw_problem(tables, 0, _TRACKED_ROWS, _TRACKED_COLUMNS, rng, _TRACKED_MODELS)
             problem, untouched = with_untouched_rows(replace(drawn, n_jobs=self.n_jobs), rng)
             environment = FetchEnvironment(problem, Monitor())
             epoch = run_episodes(environment, policy, self.settings.workers, rng)

@@ -32,7 +32,7 @@ from featwright.search.selection import Selection
 
 _ROWS, _COLUMNS, _EPISODE_STEPS = (600, 4000), 16, 10
 # Features matter most to the first two, and their rewards are cheap.
-_JUDGES = ("linear", "linear", "additive", "additive", "lightgbm")
+_MODELS = ("linear", "linear", "additive", "additive", "lightgbm")
 # The candidates that are rewarded at each table, for trees and for other models.
 _REWARDED_FOR_TREES, _REWARDED = 8, 16
 # A candidate is drawn less often the later it comes in screening's order, by this power.
@@ -71,7 +71,7 @@ class SmartPretrainer(Pretrainer):
     def _play(self, number: int) -> Episode:
         rng = np.random.default_rng([self.settings.seed, number])
         rows, real = int(np.exp(rng.uniform(*np.log(_ROWS)))), [*self.corpus.values()]
-        problem = draw_problem(real, self.settings.generated, rows, _COLUMNS, rng, _JUDGES)
+        problem = draw_problem(real, self.settings.generated, rows, _COLUMNS, rng, _MODELS)
         return play(replace(problem, n_jobs=self.n_jobs), rng)
 
     def _learn(self, played: Episode) -> FeatureNetwork:

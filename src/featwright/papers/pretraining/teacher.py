@@ -144,13 +144,14 @@ def _pair_gains(
     """[view, operator, left, right]: what a valid candidate explains beyond its better parent."""
     packed = kernel.packed(residuals)
 
-    def screen(code: int, pairs: Any, weights: Any, operands: Singles = values) -> Floats:
+    def screen(code: int, pairs: Any, weights: Any) -> Floats:
         candidates = np.column_stack([np.full(len(pairs), code), pairs]).astype(np.int32, order="C")
         found = np.empty((len(pairs), kernel.VIEWS))
         weights = (np.ones(len(pairs)) * weights).clip(-1e30, 1e30).astype(np.float32)
-        kernel.binned_gains(operands, candidates, weights, *packed, _BINS, found)
+        kernel.binned_gains(values, candidates, weights, *packed, _BINS, found)
         return found.T
 
+    # A member alone is its sum with none of itself.
     own = screen(kernel.ADD, np.repeat(np.arange(len(values))[:, None], 2, axis=1), 0).clip(0)
     spread = np.nan_to_num(values.astype(np.float64)).std(axis=1) + 1e-30
     gains = np.zeros((kernel.VIEWS, *valid.shape))
@@ -191,6 +192,6 @@ def load_lessons(path: Path) -> list[Lesson]:
         parts = (arrays[f"{place}.{name}"].astype(np.float32) for name in _LESSON_ARRAYS)
         *observation, roles, prior, gains, best, actions = parts
         prior[prior == _HALF_FLOAT_FORBIDDEN] = FORBIDDEN
-        state = State(Observation(*observation), roles, prior, gains=gains)
+        state = State(Observation(*observation), roles, prior, credit=0.0, gains=gains)
         lessons.append(Lesson(state, best, actions))
     return lessons

@@ -128,9 +128,12 @@ class Smart(Public):
 
     def epsilon(self, progress: float, agent: type[QLearner] = DQN) -> float:
         """The decaying ε, which falls in a straight line over the first half of the budget."""
-        # No step of the feature agent repeats another, so it needs no chance to find new tables.
-        usual = self.epsilon_end if agent is FeatureDQN else 0.3 if self.policy else 1.0
-        first = usual if self.epsilon_start is None else self.epsilon_start
+        if self.epsilon_start is not None:
+            first = self.epsilon_start
+        elif agent is FeatureDQN:
+            first = self.epsilon_end  # no step of it repeats another, so it explores anyway
+        else:
+            first = 0.3 if self.policy else 1.0
         return first + (self.epsilon_end - first) * min(2 * progress, 1.0)
 
     def _agent(self, problem: Problem) -> DQN | FeatureDQN:
