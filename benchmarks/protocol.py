@@ -148,7 +148,7 @@ class Additive(BaseEstimator):
         self.regression = regression
 
     def fit(self, X: np.ndarray, y: pd.Series) -> "Additive":
-        from featwright.search.additive.judge import AdditiveModel
+        from featwright.search.additive.estimator import AdditiveModel
 
         self.classes_, codes = np.unique(y, return_inverse=True)
         target = y.to_numpy(float) if self.regression else codes

@@ -24,7 +24,7 @@ def visits(seed=0, columns=2):
     """Each visit has a few rows, and each key stays with a team for months."""
     rng, count = np.random.default_rng(seed), 3000
     key, at = rng.integers(KEYS, size=count), moments(rng, count)
-    team = (key * 7 + (at.dayofyear + key) // 150) % 30
+    team = (key * 7 + (at.day_of_year + key) // 150) % 30
     table = pd.DataFrame({"key": key, "at": at, "visit": np.arange(count), "team": team})
     table = table.loc[table.index.repeat(rng.integers(1, 5, count))].reset_index(drop=True)
     numbers = pd.DataFrame(rng.lognormal(0, 0.7, (len(table), columns))).add_prefix("v")
@@ -166,7 +166,7 @@ def test_what_helps_in_one_period_alone_is_not_chosen():
     rng, times = np.random.default_rng(0), np.arange(1200.0)
     steady, once = rng.normal(size=(2, 1200))
     y = 0.3 * steady + 3 * once * ((times >= 600) & (times < 800)) + rng.normal(size=1200)
-    regression = stepwise.Stepwise(Dataset({}, {}, Target(y), times=times), Folds(), [])
+    regression = stepwise.HeldOutStepwise(Dataset({}, {}, Target(y), times=times), Folds(), [])
     for name, values in (("steady", steady), ("once", once)):
         regression.offer(Column(name), values, 1.0)
     assert list(regression.choose(2)[0]) == [Column("steady")]

@@ -47,12 +47,11 @@ def exact_laws(data: Dataset, features: Sequence[Formula] | None = None) -> list
     """The laws of single columns, sums, products and pairs, or else those of these features."""
     if len(data) < MIN_ROWS:
         return []
-    slack, numbers = thresholds.EXACT_LAW, _numbers(data)
     if features is not None:
-        return _simplest(_of_features(data, features, slack))
+        return _simplest(_of_features(data, features))
     with np.errstate(all="ignore"):
         singles = [name for name in data.usable if _gives_away(data, name)]
-        rest = {name: values for name, values in numbers.items() if name not in singles}
+        rest = {name: values for name, values in _numbers(data).items() if name not in singles}
         laws = [*(Law((name,)) for name in singles), *_of_sums(data, rest), *_of_pairs(data, rest)]
     return _simplest(laws)
 
@@ -146,9 +145,9 @@ def _separation(low: Floats, high: Floats) -> Floats:
     return (rises | falls).astype(np.float64)
 
 
-def _of_features(data: Dataset, features: Sequence[Formula], slack: float) -> Iterator[Law]:
+def _of_features(data: Dataset, features: Sequence[Formula]) -> Iterator[Law]:
     """A feature gives the target alone, or in a weighted sum with columns and other features."""
-    computed = _computed(data, features)
+    computed, slack = _computed(data, features), thresholds.EXACT_LAW
     yield from _each_feature(data, computed, slack)
     if data.class_count or not computed:
         return

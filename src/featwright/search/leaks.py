@@ -69,8 +69,9 @@ def find_leaks(
         if columns := tuple(name for name in leak.columns if name not in staying):
             leaks.append(replace(leak, columns=columns))
             data = replace(data, unseen=data.unseen.union(columns))
-        # One leak can hide another: only one weighted sum is found at a time.
-        laws = exact_laws(data) if columns and features is None else laws
+            if features is None:
+                # One leak can hide another: only one weighted sum is found at a time.
+                laws = exact_laws(data)
         laws = [law for law in laws if not set(law.columns) & set(leak.columns)]
     return leaks
 
@@ -181,7 +182,9 @@ def doubtful_laws(
 
 def telltale_words(data: Dataset, names: Sequence[str]) -> Iterator[str]:
     """Warn of each of these text columns in which one word gives the target away."""
-    for name in names if len(data) >= MIN_ROWS else ():
+    if len(data) < MIN_ROWS:
+        return
+    for name in names:
         corpus, rows = CorpusRows.of(data.columns[name])
         matrix = corpus.index.matrix[rows]
         counts = np.bincount(matrix.indices, minlength=matrix.shape[1])[:, None]

@@ -18,7 +18,8 @@ from featwright.kinds import Floats, Indices, Kind
 from featwright.knowledge.rules.signatures import remember
 from featwright.plan.encoding import MAX_ONE_HOT
 from featwright.search.additive.basis import basis_of
-from featwright.search.additive.loss import Loss as AdditiveLoss
+from featwright.search.additive.estimator import MOST_CURVES
+from featwright.search.additive.loss import Loss
 from featwright.search.additive.regression import next_penalties
 from featwright.search.dataset import Dataset, learns
 from featwright.search.folds import Folds
@@ -30,8 +31,8 @@ from featwright.search.scorer import MAX_ROWS, FeatureSet, Fold, Scorer, Trial
 from featwright.search.surrogates.linear import (
     Design,
     Equations,
+    FoldLoss,
     LogLoss,
-    Loss,
     Parts,
     Term,
     TweedieLoss,
@@ -47,7 +48,7 @@ _LEAST_CREDIT = 0.05
 
 
 class KeyLevels:
-    """Numbers the levels of keys, and those of their crosses without spelling them."""
+    """Numbers the levels of keys. A cross's come from those of its keys, with no text built."""
 
     def __init__(self, data: Dataset) -> None:
         self._columns, self._most = data.columns, _CACHED_CELLS // len(data)
@@ -73,9 +74,9 @@ class _Inputs(NamedTuple):
 
     Attributes:
         owners: For each term but the intercept, the position of its member.
-        known: The places among the baseline's inputs of the leading ones, which it has too.
-        shared: How many terms those are.
-        idle: [fold, input]: those that are there only for another fold.
+        known: The first inputs are also the baseline's, and these are their places in it.
+        shared: How many terms those inputs make.
+        idle: [fold, input]: whether an input is meant for another fold.
     """
 
     design: Design
@@ -141,7 +142,7 @@ class LinearScorer(Scorer):
         self._columns = dict(
             zip(columns, np.split(np.arange(design.width), design.starts[1:-1])[1:], strict=True)
         )
-        self._loss: Loss | None = None
+        self._loss: FoldLoss | None = None  # for least squares, which is solved exactly
         self._origin, self._unit, self._truth = 0.0, 1.0, truth
         self._curvature = weights = data.weights[self._order]
         outputs = data.class_count if data.class_count > 2 else 1
@@ -252,7 +253,7 @@ class LinearScorer(Scorer):
 class AdditiveScorer(LinearScorer):
     """The same for the additive model. Knots come from all rows, and each fold smooths its own."""
 
-    name, most_numbers = "additive", 60
+    name, most_numbers = "additive", MOST_CURVES
 
     @staticmethod
     def _term(values: Floats, *, is_feature: bool) -> Term:
@@ -289,7 +290,7 @@ class AdditiveScorer(LinearScorer):
         is_bend = design.is_dense & ~is_first
         parts = np.cumsum(~(is_bend & np.roll(is_bend, 1))[1:]) - 1
         scales, mass = np.where(design.is_dense, 1.0, variances)[1:], products[0, 0]
-        loss = AdditiveLoss(self.data.class_count, self.model.power or 0.0)
+        loss = Loss(self.data.class_count, self.model.power or 0.0)
         dispersion = float(weights @ self._curvature / mass) if loss.classes else noise
         equations = Equations(products, np.r_[0, 0.01 * mass * scales])
         for _ in range(_SMOOTHINGS):

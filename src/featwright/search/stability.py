@@ -77,7 +77,7 @@ class Regression:
         return exact if gain - self.gain_of(half.choose()) > slack else []
 
     def _best(self, chosen: Sequence[int], rivals: set[int] | None) -> list[int]:
-        """The candidate to add, if any is worth it."""
+        """A list of the one candidate to add, which is empty if none is worth its price."""
         gains = self.gains(chosen)
         discounts = 1 - self.preferences**thresholds.PLAINNESS_POWER
         merits = gains - np.minimum(gains, thresholds.MOST_DISCOUNTED) * discounts

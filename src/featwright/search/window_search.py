@@ -20,7 +20,7 @@ from featwright.search.scorer import FeatureSet, Trial
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.operands import date_parts
 from featwright.search.screening.residuals import standardised
-from featwright.search.screening.stepwise import Stepwise
+from featwright.search.screening.stepwise import HeldOutStepwise
 from featwright.search.selection import Selection
 
 # The most that a regression chooses, and how many of the first have their neighbours tried.
@@ -58,7 +58,7 @@ def _regress(problem: Problem, monitor: Monitor) -> tuple[dict[Formula, float], 
     store, data, cache = problem.windows, problem.data, FormulaCache(problem)
     assert store is not None
     given = FeatureSet().members(data.usable, data.kept)
-    stepwise = Stepwise(data, problem.folds, [cache.values(each) for each in given])
+    stepwise = HeldOutStepwise(data, problem.folds, [cache.values(each) for each in given])
     fresh: Sequence[Formula] = problem.space.windows
     tried, refined = {*fresh, *data.kept}, set()
     for turns_left in reversed(range(1 + (problem.effort.refinements if store.is_quick else 1))):
@@ -94,7 +94,7 @@ def _prior(formula: Formula, values: Values, problem: Problem) -> float:
     """A factor on a candidate's gain, for how likely that is to hold on later rows.
 
     What grows with time, as a total of all history does, soon leaves the range that was learnt.
-    What was once blank tells a tree the time.
+    What is blank only on the earlier rows tells a tree the time.
     """
     assert problem.windows is not None
     prior, times = problem.windows.prior(formula), problem.data.times
@@ -203,7 +203,9 @@ def drop_idle_tables(selection: Selection) -> None:
     """Take out the features of each table or entity, but the most used, that adds too little."""
     by_table: dict[tuple[str, tuple[str, ...]], list[Formula]] = {}
     for formula in selection.ranked(selection.best):
-        for window in windows_in([formula]) if formula not in selection.space.formulas else ():
+        if formula in selection.space.formulas:
+            continue
+        for window in windows_in([formula]):
             by_table.setdefault((window.table, window.by), []).append(formula)
     store = selection.problem.windows
     for (table, entity), features in reversed(list(by_table.items())[1:]):

@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from featwright.search.additive.basis import basis_of
 from featwright.search.additive.loss import Loss
 from featwright.search.additive.regression import Rows, fit_additive, parts_of, spans_of
-from featwright.search.terms.evidence import Screen, Stepwise, penalties_for
+from featwright.search.terms.evidence import EvidenceStepwise, Screen, penalties_for
 
 ROWS, NOISE = 120, 0.25
 RNG = np.random.default_rng(0)
@@ -37,7 +37,7 @@ def worth(chosen, ys=(Y,)):
 def stepwise(ys=(Y,), **settings):
     design, count = np.hstack([np.ones((ROWS, 1)), *COLUMNS]), len(COLUMNS)
     usual = {"prices": np.ones(count), "rivals": np.eye(count, dtype=bool), "most": count}
-    return Stepwise(
+    return EvidenceStepwise(
         gram=np.array([design.T @ design] * len(ys)),
         moments=np.array(ys) @ design,
         spans=spans_of(BASES),

@@ -13,7 +13,7 @@ from featwright.api.conclusion import column_table, described, notes_on
 from featwright.api.preparation import Prepared, without_leaks_in
 from featwright.api.readable.planning import model_plan
 from featwright.api.readable.price import HeldOut, calibration_of, hold_out
-from featwright.api.readable.request import Request, wishes_of
+from featwright.api.readable.request import Request, term_options
 from featwright.api.task import MIN_ROWS
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import Call, Column, Formula, evaluate, unique_names, windows_in
@@ -22,13 +22,12 @@ from featwright.plan.anonymity import blurred
 from featwright.plan.value import Feature, ModelTerm, PlanValue, Recipe
 from featwright.results import BASE, BLANK, OTHER, PROXY_COLUMNS, ModelResult
 from featwright.search import thresholds
-from featwright.search.additive.effects import Effect
 from featwright.search.dataset import Dataset
 from featwright.search.leaks import MAX_ROWS, doubtful_laws, telltale_words
 from featwright.search.monitor import Monitor
-from featwright.search.terms.model import TermModel
-from featwright.search.terms.search import Choice, Wishes
-from featwright.search.terms.training import Trained, fitted, train
+from featwright.search.terms.model import FittedEffect, TermModel
+from featwright.search.terms.search import Choice, TermOptions
+from featwright.search.terms.training import Trained, fit_choice, train
 
 # The standard errors that a 90% band reaches to each side.
 _BAND = 1.645
@@ -39,24 +38,24 @@ def fit_model(
 ) -> ModelResult:
     task, problem = search.task, search.problem
     monitor = Monitor(started + (task.settings.time_limit or math.inf), show, started)
-    wishes, held_out = wishes_of(search, request), None
+    options, held_out = term_options(search, request), None
     _check_splits(search, request)
     if is_too_small := _different_rows(problem.data) < MIN_ROWS:
         warn_caller(f"A model needs {MIN_ROWS} different rows, so this one has no term.")
     with one_blas_thread, thread_warnings("ignore"):
         if is_too_small:
-            trained = fitted(Choice(wishes.losses[0], {}), problem.data, problem, wishes)
+            trained = fit_choice(Choice(options.losses[0], {}), problem.data, problem, options)
         else:
             with monitor.reserving(thresholds.TIME_TO_PRICE if task.settings.validate else 0.0):
-                search, trained = _trained_without_leaks(search, wishes, monitor)
-            trained = _on_all_rows(search, trained, wishes)
+                search, trained = _trained_without_leaks(search, options, monitor)
+            trained = _on_all_rows(search, trained, options)
             if task.settings.validate:
-                held_out = hold_out(search, request, wishes, monitor)
+                held_out = hold_out(search, request, options, monitor)
     recipe = Recipe(
         terms=(),
         link=trained.model.loss.link,
         power=trained.model.loss.power,
-        monotone=wishes.monotone.signs,
+        monotone=options.monotone.signs,
         protected=tuple(task.protected),
         exposure=request.exposure,
     )
@@ -65,13 +64,14 @@ def fit_model(
 
 
 def _check_splits(search: Prepared, request: Request) -> None:
-    if request.splits and (search.task.linked or search.task.sampled_from):
+    if not request.splits:
+        return
+    if search.task.linked or search.task.sampled_from:
         raise InputError(
             "With past=, related=, a Question or a Dask table, cv must be a number of folds or a "
             "splitter, and not a fixed list of splits."
         )
-    if request.splits:
-        request.splits.check_within(len(search.task.table))
+    request.splits.check_within(len(search.task.table))
 
 
 def _different_rows(data: Dataset) -> int:
@@ -80,18 +80,18 @@ def _different_rows(data: Dataset) -> int:
 
 
 def _trained_without_leaks(
-    search: Prepared, wishes: Wishes, monitor: Monitor
+    search: Prepared, options: TermOptions, monitor: Monitor
 ) -> tuple[Prepared, Trained]:
     """Start again whenever the formulas that were found show a column to be a leak."""
     while True:
-        trained = train(search.problem, wishes, monitor)
+        trained = train(search.problem, options, monitor)
         found = [each.formula for each in trained.model.terms if type(each.formula) is not Column]
         if not (found and (cleaner := without_leaks_in(search, found))):
             return search, trained
         search = cleaner
 
 
-def _on_all_rows(search: Prepared, trained: Trained, wishes: Wishes) -> Trained:
+def _on_all_rows(search: Prepared, trained: Trained, options: TermOptions) -> Trained:
     """A search of windows has only a sample of the rows, so its terms are fitted again."""
     task, problem = search.task, search.problem
     if len(problem.data) == len(task.data):
@@ -99,7 +99,7 @@ def _on_all_rows(search: Prepared, trained: Trained, wishes: Wishes) -> Trained:
     windows = task.windows(windows_in(each.formula for each in trained.stability))
     columns = {**task.data.columns, **{name: each[task.rows] for name, each in windows.items()}}
     data = replace(task.data, columns=columns, as_written=problem.data.as_written)
-    return fitted(Choice(trained.model.loss, trained.stability), data, problem, wishes)
+    return fit_choice(Choice(trained.model.loss, trained.stability), data, problem, options)
 
 
 def _result(
@@ -193,7 +193,7 @@ def _effect_table(
     return table if len(classes) > 2 else table.drop(columns="class")
 
 
-def _rows_of(effect: Effect, output: int) -> Iterator[tuple[Any, ...]]:
+def _rows_of(effect: FittedEffect, output: int) -> Iterator[tuple[Any, ...]]:
     nodes = [("level" if effect.is_table else "point", node) for node in effect.nodes.tolist()]
     for at, (kind, node) in enumerate([*nodes, (OTHER, None), (BLANK, None)]):
         if kind == OTHER and nodes and not effect.is_table:

@@ -50,13 +50,13 @@ def model_plan(
     made = Outputs([*task.names, *task.schema.names, target])
     scores, outputs = [], []
     for at, label in enumerate(classes if link == "softmax" else [""]):
-        ending, whose = (f"_{slug(label)}", f"the score of {label}") if label else ("", "the score")
+        ending, of_class = (f"_{slug(label)}", f" of {label}") if label else ("", "")
         effects, names = model.effect_formulas(at), []
         for term, effect in zip(terms, effects, strict=True):
-            sentence = f"{term.description} This is what it adds to {whose}."
+            sentence = f"{term.description} This is what it adds to the score{of_class}."
             names.append(made.add(f"{slug(term.name)}_effect{ending}", effect, sentence, term))
         scores.append(total(model.base[at], effects, task.schema))
-        subject = f"The predicted {target}" if link == "identity" else f"T{whose[1:]}"
+        subject = f"The predicted {target}" if link == "identity" else f"The score{of_class}"
         sentence = f"{subject}: the base, plus the effect of each term."
         score = made.add(_SCORES.get(link, f"score{ending}"), scores[at], sentence)
         means = tuple(float(each.means[at]) for each in model.effects)

@@ -21,7 +21,7 @@ from featwright.search.parallel import threads_for
 from featwright.search.problem import Problem
 from featwright.search.scorer import BLOCKS, FeatureSet, Scorer
 from featwright.search.terms.model import MOST_ROWS, TermModel
-from featwright.search.terms.search import Wishes
+from featwright.search.terms.search import TermOptions
 from featwright.search.terms.training import train
 from featwright.search.validation import Comparison, measure_gain
 
@@ -30,7 +30,7 @@ _FOLDS = 4
 _MOST_ROWS = MOST_ROWS * _FOLDS // (_FOLDS - 1)
 # More folds are held out, one after another, until they have this many rows and groups.
 _ENOUGH_ROWS, _ENOUGH_GROUPS = 300, 4
-# Its share of the time that a limit leaves for validation.
+# LightGBM's share of the time that a limit leaves for validation.
 _TIME_FOR_LIGHTGBM = 0.4
 # A tree that had only some of so few columns would miss how they act together.
 _FEW_COLUMNS = 5
@@ -47,13 +47,24 @@ class HeldOut:
     split: str
 
     def price(self) -> Price:
-        return price_of(self.problem, self.comparisons)
+        problem, metric = self.problem, self.problem.metric
+        found = measure_gain(problem.data, metric, problem.folds, self.comparisons)
+        error = abs(metric.perfect - metric.shown(found.baseline)) or 1.0
+        return Price(
+            metric=found.metric,
+            readable=found.engineered,
+            lightgbm=found.baseline,
+            price=-found.gain / error,
+            low=max(-found.high / error, -1.0),
+            high=-found.low / error,
+            rows=found.rows,
+        )
 
     def calibration(self) -> pd.DataFrame:
         return calibration_of(self.problem.data, self.comparisons)
 
 
-def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monitor) -> HeldOut:
+def hold_out(search: Prepared, request: Request, options: TermOptions, monitor: Monitor) -> HeldOut:
     """Repeat the whole fit without some rows, and predict those by LightGBM and by the model.
 
     A large table is sampled first, so that both learn from the same rows, with every rare event.
@@ -75,7 +86,7 @@ def hold_out(search: Prepared, request: Request, wishes: Wishes, monitor: Monito
             break
         monitor.show("Validating", 1.0)
         began, inner = time.time(), Monitor(monitor.deadline)
-        comparisons.append(_compare(problem, wishes, split, inner))
+        comparisons.append(_compare(problem, options, split, inner))
         seconds = time.time() - began
         monitor.cut_short |= inner.cut_short
     return HeldOut(problem, comparisons, sentence)
@@ -96,21 +107,21 @@ def as_error(metric: Metric, scoring: object) -> Metric:
     return replace(metric, name=_DEVIANCES.get(power, "Tweedie deviance"), is_error=True)
 
 
-def _compare(problem: Problem, wishes: Wishes, split: Split, monitor: Monitor) -> Comparison:
+def _compare(problem: Problem, options: TermOptions, split: Split, monitor: Monitor) -> Comparison:
     with monitor.reserving(_TIME_FOR_LIGHTGBM):
-        model = train(replace(problem, data=problem.data.take(split[0])), wishes, monitor).model
+        model = train(replace(problem, data=problem.data.take(split[0])), options, monitor).model
     data = problem.with_windows(model.formulas).data
     fitted, tested = map(data.take, split)
     given = FeatureSet(_beyond_lightgbm(model))
-    booster = _lightgbm(replace(problem, data=fitted), wishes, given)
+    booster = _lightgbm(replace(problem, data=fitted), options, given)
     scorer = Scorer(data, [split], booster, problem.metric, problem.folds, 1, len(fitted))
     (trial,) = scorer([given])
     return Comparison(split[1], trial.predictions, model.predict(fitted, tested))
 
 
-def _lightgbm(problem: Problem, wishes: Wishes, given: FeatureSet) -> Model:
+def _lightgbm(problem: Problem, options: TermOptions, given: FeatureSet) -> Model:
     data = problem.data
-    booster = resolve_model("lightgbm", data, problem.seed, wishes.losses[0].power or None)
+    booster = resolve_model("lightgbm", data, problem.seed, options.losses[0].power or None)
     # In time, the rows that stop a booster are the latest, which it must also learn from.
     estimator = replace(booster.estimator, refits=data.times is not None)
     if len(given.members(data.usable)) <= _FEW_COLUMNS:
@@ -127,21 +138,6 @@ def _beyond_lightgbm(model: TermModel) -> tuple[Formula, ...]:
     families = ("text", "date")
     reading = [f for f in formulas if any(each.operator.family in families for each in calls(f))]
     return (*reading, *windows_in(formulas))
-
-
-def price_of(problem: Problem, results: Sequence[Comparison]) -> Price:
-    metric = problem.metric
-    found = measure_gain(problem.data, metric, problem.folds, results)
-    way = abs(metric.perfect - metric.shown(found.baseline)) or 1.0
-    return Price(
-        metric=found.metric,
-        readable=found.engineered,
-        lightgbm=found.baseline,
-        price=-found.gain / way,
-        low=max(-found.high / way, -1.0),
-        high=-found.low / way,
-        rows=found.rows,
-    )
 
 
 def calibration_of(data: Dataset, results: Sequence[Comparison]) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from featwright.kinds import Kind, Values
 from featwright.search.additive.loss import Loss
 from featwright.search.dataset import Dataset
 from featwright.search.terms.monotone import Monotone
-from featwright.search.terms.search import Wishes
+from featwright.search.terms.search import TermOptions
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Request:
         return settings | {"cv": None} if self.splits else settings
 
 
-def wishes_of(search: Prepared, request: Request) -> Wishes:
+def term_options(search: Prepared, request: Request) -> TermOptions:
     data = search.problem.data
     monotone = monotone_of(search.task, data, request.monotone or {})
     kept = [*map(Column, sorted(search.named)), *data.kept]
@@ -85,7 +85,7 @@ def wishes_of(search: Prepared, request: Request) -> Wishes:
                 f"No curve over {formula} could keep to the monotone constraints, since it does "
                 "not always move one way with them. Remove the formula or the constraint."
             )
-    return Wishes(_losses(data, request.powers), request.max_terms, monotone, kept)
+    return TermOptions(_losses(data, request.powers), request.max_terms, monotone, kept)
 
 
 def _is_sign(value: Any) -> bool:

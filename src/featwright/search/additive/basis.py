@@ -35,7 +35,6 @@ class Basis:
             times the coefficients, so a curve with small coefficients is smooth.
         parts: The part that each column belongs to.
         rows: How many rows lie at each node, or near it.
-        is_whole: Whether it is a fine curve over whole numbers.
     """
 
     nodes: Values
@@ -43,7 +42,6 @@ class Basis:
     loadings: Floats
     parts: Indices
     rows: Floats
-    is_whole: bool = False
 
     @property
     def width(self) -> int:
@@ -51,33 +49,33 @@ class Basis:
 
     def __call__(self, values: Values) -> Floats:
         """The columns of these values, as [row, column]."""
-        node, share = self.places(values)
+        node, share = locate(values, self.nodes, is_table=self.is_table)
         columns = self.loadings.take(node, axis=0)
         if not self.is_table:
             columns += share[:, None] * self._slopes.take(node, axis=0)
         return columns
-
-    def places(self, values: Values) -> tuple[Indices, Floats]:
-        """The node at or before each value, and how far the value is towards the next."""
-        count, is_blank = len(self.nodes), pd.isna(values)
-        if self.is_table or not count:
-            node = pd.Index(self.nodes).get_indexer(pd.Index(values, dtype=values.dtype))
-            return np.where(is_blank, count + 1, np.where(node < 0, count, node)), 0.0 * node
-        place = np.where(is_blank, count + 1, np.interp(values, self.nodes, np.arange(count)))
-        node = place.astype(np.intp)
-        return node, place - node
 
     @cached_property
     def _slopes(self) -> Floats:
         return np.diff(self.loadings, axis=0, append=0.0)
 
 
+def locate(values: Values, nodes: Values, *, is_table: bool) -> tuple[Indices, Floats]:
+    """The node at or before each value, and how far the value is towards the next."""
+    count, is_blank = len(nodes), pd.isna(values)
+    if is_table or not count:
+        node = pd.Index(nodes).get_indexer(pd.Index(values, dtype=values.dtype))
+        return np.where(is_blank, count + 1, np.where(node < 0, count, node)), 0.0 * node
+    place = np.where(is_blank, count + 1, np.interp(values, nodes, np.arange(count)))
+    node = place.astype(np.intp)
+    return node, place - node
+
+
 def basis_of(values: Values, *, is_table: bool, fine: bool = False) -> Basis:
     """A `fine` curve has more knots than a term may keep, and each is a round number."""
     nodes = _levels(values) if is_table else _knots(values, fine)
     count = len(nodes)
-    basis = Basis(nodes, is_table, np.zeros((count + 2, 0)), np.zeros(0, np.intp), np.zeros(0))
-    node, share = basis.places(values)
+    node, share = locate(values, nodes, is_table=is_table)
     rows = np.bincount(np.r_[node, node + 1], np.r_[1 - share, share], count + 3)[:-1].astype(float)
     own = np.eye(count + 2)
     if is_table:
@@ -90,8 +88,7 @@ def basis_of(values: Values, *, is_table: bool, fine: bool = False) -> Basis:
         has_blanks = FEWEST_ROWS <= rows[BLANK_NODE] < len(values)
         parts[BLANK] = own[:, [BLANK_NODE] if has_blanks else []]
     labels = np.repeat(list(parts), [each.shape[1] for each in parts.values()])
-    is_whole = fine and not is_table and not np.any(values % 1 > 0)
-    return Basis(nodes, is_table, np.hstack(list(parts.values())), labels, rows, is_whole)
+    return Basis(nodes, is_table, np.hstack(list(parts.values())), labels, rows)
 
 
 def _levels(values: Values) -> Values:
@@ -126,7 +123,7 @@ def _knots(values: Floats, fine: bool) -> Floats:
 
 
 def _round(knot: float, room: float, rows: int) -> float:
-    """A round number near a knot. A value that few rows hold may be somebody's own."""
+    """Round a knot, and more coarsely if few rows hold it, since it could identify somebody."""
     digits = -math.floor(math.log10(room / (20 if rows >= FEWEST_ROWS else 1.5)))
     return round(knot, digits) + 0.0  # never -0
 

@@ -7,7 +7,6 @@ one linear equation on the coefficients. The cheapest go first, and the rest adj
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
@@ -23,12 +22,6 @@ from featwright.search.additive.regression import Fit, spans_of
 _WORTH_A_KNOT, _WORTH_A_GROUP, _NEGLIGIBLE = 1.0, 3.0, 1e-4
 
 
-class Order(NamedTuple):
-    """Some nodes of a basis, along which its effect must not fall."""
-
-    nodes: Indices
-
-
 @dataclass(frozen=True, eq=False)
 class Effect:
     """A term's curve or table.
@@ -38,35 +31,33 @@ class Effect:
         values: [node, output], and then the value of any other level, and that of a blank. A curve
             averages 0 over the rows, and a table is 0 for its largest group.
         errors: Their standard errors.
-        rows: How many rows lie at each, or near it.
-        means: Of each output, over the rows.
-        is_whole: Whether the term had only whole numbers.
     """
 
     nodes: Values
     is_table: bool
     values: Floats
     errors: Floats
-    rows: Floats
-    means: Floats
-    is_whole: bool
-
-    @property
-    def is_flat(self) -> bool:
-        return not np.ptp(self.values[self.rows > 0], axis=0).any()
 
 
-def simplified(
-    fit: Fit, bases: Sequence[Basis], orders: Sequence[Order | None]
+def readable_effects(
+    fit: Fit, bases: Sequence[Basis], orders: Sequence[Indices]
 ) -> tuple[Floats, list[Effect]]:
-    """The base of each output, and the effect of each basis."""
+    """The base of each output, and the effect of each basis.
+
+    Args:
+        orders: For each basis, the nodes along which its effect must not fall. A free one has none.
+    """
     posterior = _Posterior(fit)
     terms = [_Term(*each, posterior) for each in zip(bases, spans_of(bases), orders, strict=True)]
     for term in terms:
         term.keep_order()
     for term in reversed(terms):
-        term.merge_levels() if term.basis.is_table else term.drop_knots()
-    while any([term.keep_order() for term in terms]):  # noqa: C419 (each term must have its turn)
+        if term.basis.is_table:
+            term.merge_levels()
+        else:
+            term.drop_knots()
+    # To flatten one term may turn another the wrong way.
+    while sum(term.keep_order() for term in terms):
         pass
     coefficients = posterior.refitted()
     spread = float(np.std(fit.scores, axis=0).max())
@@ -76,7 +67,7 @@ def simplified(
         offset, effect = term.effect(coefficients, fit.covariance, digits)
         base = base + offset
         effects.append(effect)
-    return _rounded(base, digits), effects
+    return rounded(base, digits), effects
 
 
 class _Posterior:
@@ -122,9 +113,7 @@ class _Posterior:
 class _Term:
     """One basis, with the knots that it still has, or the groups that its levels are in."""
 
-    def __init__(
-        self, basis: Basis, span: slice, order: Order | None, posterior: _Posterior
-    ) -> None:
+    def __init__(self, basis: Basis, span: slice, order: Indices, posterior: _Posterior) -> None:
         self.basis, self._span, self._order, self._posterior = basis, span, order, posterior
         self._kept = np.arange(len(basis.nodes))
         self._groups = np.arange(len(basis.loadings))
@@ -162,7 +151,7 @@ class _Term:
         posterior, loadings = self._posterior, self.basis.loadings
         worth = max(_WORTH_A_GROUP, posterior.negligible)
         while len(leaders := np.unique(self._groups)) > 2:
-            if self._order is None and len(posterior.means) == 1:
+            if not len(self._order) and len(posterior.means) == 1:
                 leaders = leaders[np.argsort(loadings[leaders] @ posterior.means[0, self._span])]
                 first, second = leaders[:-1], leaders[1:]
             else:
@@ -177,7 +166,7 @@ class _Term:
     def effect(
         self, coefficients: Floats, covariance: Floats, digits: int
     ) -> tuple[Floats, Effect]:
-        """What it adds to the base, and the rest."""
+        """What this term adds to the base, and its effect beyond that."""
         basis, span = self.basis, self._span
         values = basis.loadings[self._groups] @ coefficients[:, span].T
         ordered = self._ordered()
@@ -196,23 +185,16 @@ class _Term:
                 )
         else:
             offset, origin = rows @ values / rows.sum(), rows @ loadings / rows.sum()
-            nearest = np.abs(np.subtract.outer(basis.nodes, basis.nodes[self._kept]))
-            near = np.bincount(nearest.argmin(axis=1), rows[:-2]) if nearest.size else rows[:0]
-            rows = rows.copy()
-            rows[self._kept] = near
-        listed = np.r_[self._kept, -2, -1]
+        listed = np.r_[self._kept, OTHER_NODE, BLANK_NODE]
         apart = loadings[listed] - origin
         errors = np.sqrt(((apart @ covariance[:, span, span]) * apart).sum(axis=2).clip(0)).T
-        values = _rounded(values[listed] - offset, digits)
-        nodes, rows = basis.nodes[self._kept], rows[listed]
-        means = rows @ values / rows.sum() if basis.is_table else 0.0 * offset
-        return offset, Effect(nodes, basis.is_table, values, errors, rows, means, basis.is_whole)
+        values = rounded(values[listed] - offset, digits)
+        return offset, Effect(basis.nodes[self._kept], basis.is_table, values, errors)
 
     def _ordered(self) -> Indices:
-        nodes = self._order.nodes if self._order else self._kept[:0]
-        return nodes[np.isin(nodes, self._kept)]
+        return self._order[np.isin(self._order, self._kept)]
 
 
-def _rounded(values: Floats, digits: int) -> Floats:
-    """As Python rounds, which gives numbers that print short."""
+def rounded(values: Floats, digits: int) -> Floats:
+    """Round as Python does, since NumPy's results may print with many more digits."""
     return np.vectorize(round, otypes=[float])(values.astype(object), digits) + 0.0

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from featwright.errors import InputError, did_you_mean
-from featwright.search.additive.judge import AdditiveModel
+from featwright.search.additive.estimator import AdditiveModel
 from featwright.search.dataset import Dataset
 from featwright.search.models.named import NAMED_MODELS, QUICK_BOOSTER, Booster, ModelSpec
 from featwright.search.models.user_settings import UserSettings

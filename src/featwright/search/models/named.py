@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from featwright.errors import import_extra
 from featwright.formulas import Split
 from featwright.kinds import Floats
-from featwright.search.additive.judge import AdditiveModel
+from featwright.search.additive.estimator import AdditiveModel
 from featwright.search.parallel import on_threads
 from featwright.search.surrogates.booster import SurrogateBooster
 

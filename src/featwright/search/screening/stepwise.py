@@ -26,7 +26,7 @@ _MOST_LEVELS, _MOST_COLUMNS = 12, 200
 _RIDGE = 3.0
 
 
-class Stepwise:
+class HeldOutStepwise:
     """Chooses candidates beside the `given` columns, which are always in the regression."""
 
     def __init__(self, data: Dataset, folds: Folds, given: Sequence[Values]) -> None:
@@ -53,9 +53,11 @@ class Stepwise:
         self._curves = {each: self._curves[each] for each in formulas}
 
     def choose(self, most: int) -> tuple[dict[Formula, float], list[Formula]]:
-        """Add the best candidate while that helps, and note the share of the error that it saves.
+        """Add the best candidate while that helps.
 
-        Also list the others, by how near they came to being chosen.
+        Returns:
+            The chosen, each with about the share of the error that it saves, and then the others,
+            in order of how near they came to being chosen.
         """
         formulas = list(self._curves)
         if not formulas or len(self._slices) < 2:

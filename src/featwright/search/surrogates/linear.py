@@ -100,7 +100,7 @@ class Design:
         return _transposed_times(*self._entries, np.ascontiguousarray(by_row), self.width)
 
 
-class Loss(Protocol):
+class FoldLoss(Protocol):
     """A generalised linear model's loss. Links and predictions are [fold, output, row]."""
 
     def __call__(self, links: Floats) -> tuple[Floats, Floats]:
@@ -203,7 +203,7 @@ class Equations:
 
 def descend(
     design: Design,
-    loss: Loss,
+    loss: FoldLoss,
     weights: Floats,
     equations: Sequence[Equations],
     start: Floats,

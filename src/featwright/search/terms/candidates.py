@@ -41,7 +41,12 @@ _OF_GROUPS = (*_OF_GROUP_ROWS, "count", "target_mean", "class_rate")
 
 
 class _Known(NamedTuple):
-    """`luck` is the evidence that the best of its like has by chance; `order`, its rounds."""
+    """What is kept of a proposed term.
+
+    Attributes:
+        luck: The evidence that the best of the similar candidates would have by chance.
+        order: How many rounds it is built on, which is 0 for a column.
+    """
 
     basis: Basis
     luck: float
@@ -69,7 +74,9 @@ class Candidates:
         terms = []
         for proposed, rivals in tried.items():
             formula = proposed if proposed in self._space.formulas else self._plainest(proposed)
-            for term in self._terms_of(formula) if formula and self._is_allowed(formula) else ():
+            if not (formula and self._is_allowed(formula)):
+                continue
+            for term in self._terms_of(formula):
                 self._learn(term, rivals)
                 terms.append(term)
         return [term for term in terms if self.basis(term).width]
@@ -81,7 +88,6 @@ class Candidates:
         return self.basis(term)(self._values(term.formula))
 
     def order(self, term: Term) -> int:
-        """How many rounds it is built on, which is 0 for a column."""
         return self._known[term].order
 
     def price(self, term: Term, scale: float, odds: float) -> float:
@@ -98,7 +104,7 @@ class Candidates:
         return luck + self._share_to_cut(formula) * scale
 
     def _share_to_cut(self, formula: Formula) -> float:
-        """Other rows would seldom choose the same long formula, and never the same constants."""
+        """The share of the error that a formula must cut. Length and fitted constants raise it."""
         share, doublings = self._space.price_of(formula), math.log2(size(formula))
         if formula in self._space.inferred or len(inputs(formula)) == 1:
             return share + thresholds.KNOWN_TERM_COST * doublings
@@ -114,7 +120,7 @@ class Candidates:
             self._known[term] = _Known(basis, math.log(rivals), order)
 
     def _values(self, formula: Formula) -> Values:
-        """Those that are slow to compute outlive the round that proposed them."""
+        """Cross-fitted values are slow to compute, so they are kept beyond their round."""
         if not uses_target(formula):
             return self._cache.values(formula)
         if formula not in self._cross_fitted:

@@ -68,7 +68,7 @@ class Screen:
 
 
 @dataclass(frozen=True, eq=False)
-class Stepwise:
+class EvidenceStepwise:
     """A choice among some terms, on the cross-products of their columns.
 
     Attributes:

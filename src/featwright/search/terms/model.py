@@ -11,8 +11,8 @@ import pandas as pd
 from featwright.formulas import Call, Evaluator, Formula, call
 from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats, Indices, Values
-from featwright.search.additive.basis import BLANK_NODE, OTHER_NODE, Basis, basis_of
-from featwright.search.additive.effects import Effect, Order, simplified
+from featwright.search.additive.basis import BLANK_NODE, OTHER_NODE, basis_of, locate
+from featwright.search.additive.effects import Effect, readable_effects, rounded
 from featwright.search.additive.loss import Loss
 from featwright.search.additive.regression import Rows, fit_additive, parts_of, spans_of
 from featwright.search.dataset import Dataset
@@ -34,6 +34,25 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class FittedEffect(Effect):
+    """An effect, with a summary of the training rows.
+
+    Attributes:
+        rows: How many rows lie nearest to each entry of `values`.
+        means: The mean effect on each output.
+        is_whole: Whether it is a curve over whole numbers.
+    """
+
+    rows: Floats
+    means: Floats
+    is_whole: bool
+
+    @property
+    def is_flat(self) -> bool:
+        return not np.ptp(self.values[self.rows > 0], axis=0).any()
+
+
+@dataclass(frozen=True, eq=False)
 class TermModel:
     """A score for each output: its base, plus an effect of each formula.
 
@@ -48,13 +67,13 @@ class TermModel:
     base: Floats
     terms: tuple[Term, ...]
     formulas: tuple[Formula, ...]
-    effects: tuple[Effect, ...]
+    effects: tuple[FittedEffect, ...]
     importance: Floats
     contradicted: tuple[Term, ...] = ()
 
     def effect_formulas(self, output: int) -> list[Formula]:
         pairs = zip(self.formulas, self.effects, strict=True)
-        return [as_formula(formula, effect, output) for formula, effect in pairs]
+        return [_as_formula(formula, effect, output) for formula, effect in pairs]
 
     def predict(self, train: Dataset, test: Dataset) -> Floats:
         """Predict `test` as a plan fitted on `train` would, in the shape of `Dataset.truth`."""
@@ -70,7 +89,7 @@ class TermModel:
         return self.loss.predictions(scores)
 
 
-def as_formula(formula: Formula, effect: Effect, output: int) -> Formula:
+def _as_formula(formula: Formula, effect: Effect, output: int) -> Formula:
     *listed, other, blank = effect.values[:, output].tolist()
     pairs = [part for pair in zip(effect.nodes.tolist(), listed, strict=True) for part in pair]
     # An input that only has blanks to tell has no node, and the operators need one.
@@ -103,22 +122,23 @@ def fit_terms(
     bases, columns = [each.basis for each in inputs], [each.columns() for each in inputs]
     rows = rows_of(sample)._replace(weights=sample.weights)
     fit = fit_additive(columns, parts_of(bases), rows, loss)
-    base, effects = simplified(fit, bases, [each.order for each in inputs])
-    effects = [each.completed(effect) for each, effect in zip(inputs, effects, strict=True)]
+    base, readable = readable_effects(fit, bases, [each.order for each in inputs])
 
-    scores, spreads, contradicted = np.tile(base, (len(data), 1)), np.zeros(len(terms)), []
+    scores, spreads = np.tile(base, (len(data), 1)), np.zeros(len(terms))
+    effects, contradicted = [], []
     for at, span in enumerate(spans_of(bases)):
-        effects[at], by_row = _on_all_rows(effects[at], values[at], data.weights)
+        effect, by_row = _on_all_rows(inputs[at].completed(readable[at]), values[at], data.weights)
+        effects.append(effect)
         scores += by_row
         spreads[at] = _spread(by_row, data.weights)
         unconstrained = _spread(columns[at] @ fit.coefficients[:, span].T, rows.weights)
-        if inputs[at].order and spreads[at] < _CONTRADICTED * unconstrained:
+        if len(inputs[at].order) and spreads[at] < _CONTRADICTED * unconstrained:
             contradicted.append(terms[at])
     ranked = np.argsort(-spreads, kind="stable")
     staying = [at for at in ranked if terms[at] in kept or not effects[at].is_flat]
     return TermModel(
         loss,
-        _rounded(base + loss.balance(scores, data.truth, data.weights), spreads.sum()),
+        _rounded_base(base + loss.balance(scores, data.truth, data.weights), spreads.sum()),
         terms=tuple(terms[at] for at in staying),
         formulas=tuple(monotone.guarded(terms[at].formula) for at in staying),
         effects=tuple(effects[at] for at in staying),
@@ -142,9 +162,7 @@ class _Input:
             values = pd.Series(values).map(self._stand_ins).to_numpy(values.dtype)
         self._values = values
         self.basis = basis_of(values, is_table=term.is_table, fine=True)
-        self.order: Order | None = None
-        if direction:
-            self.order = Order(self._rising_nodes()[::direction])
+        self.order = self._rising_nodes()[::direction] if direction else np.zeros(0, np.intp)
 
     def columns(self) -> Floats:
         return self.basis(self._values)
@@ -155,12 +173,14 @@ class _Input:
             return effect
         levels = np.array(list(self._stand_ins), effect.nodes.dtype)
         listed = np.r_[self._node_of_each_level(), OTHER_NODE, BLANK_NODE]
-        values, errors, rows = effect.values[listed], effect.errors[listed], effect.rows[listed]
-        return replace(effect, nodes=levels, values=values, errors=errors, rows=rows)
+        return replace(
+            effect, nodes=levels, values=effect.values[listed], errors=effect.errors[listed]
+        )
 
     def _node_of_each_level(self) -> Indices:
         """Where each level of the scale is in the basis. With no common level, that is "other"."""
-        return self.basis.places(np.array(list(self._stand_ins.values()), self._values.dtype))[0]
+        stand_ins = np.array(list(self._stand_ins.values()), self._values.dtype)
+        return locate(stand_ins, self.basis.nodes, is_table=True)[0]
 
     def _rising_nodes(self) -> Indices:
         if self._stand_ins:
@@ -178,12 +198,18 @@ def _stand_ins(scale: Sequence[str | float], values: Values) -> dict[str | float
     return stand_ins
 
 
-def _on_all_rows(effect: Effect, values: Values, weights: Floats) -> tuple[Effect, Floats]:
-    """With the counts and means of these rows, not the sample's. Also what it adds to each."""
-    basis = Basis(effect.nodes, effect.is_table, effect.values, np.zeros(0, np.intp), effect.rows)
-    (node, share), by_row = basis.places(values), basis(values)
-    rows = np.bincount(node + (share > 0.5), minlength=len(effect.rows)).astype(float)
-    return replace(effect, rows=rows, means=np.average(by_row, axis=0, weights=weights)), by_row
+def _on_all_rows(effect: Effect, values: Values, weights: Floats) -> tuple[FittedEffect, Floats]:
+    """Summarise an effect on these rows, and give what it adds to each [row, output]."""
+    node, share = locate(values, effect.nodes, is_table=effect.is_table)
+    rises = np.diff(effect.values, axis=0, append=0.0)
+    by_row = effect.values[node] + share[:, None] * rises[node]
+    fitted = FittedEffect(
+        **vars(effect),
+        rows=np.bincount(node + (share > 0.5), minlength=len(effect.values)).astype(float),
+        means=np.average(by_row, axis=0, weights=weights),
+        is_whole=not effect.is_table and not np.any(values % 1 > 0),
+    )
+    return fitted, by_row
 
 
 def _spread(by_row: Floats, weights: Floats) -> float:
@@ -191,9 +217,6 @@ def _spread(by_row: Floats, weights: Floats) -> float:
     return math.sqrt(np.average(np.square(apart).sum(axis=1), weights=weights))
 
 
-def _rounded(base: Floats, spread: float) -> Floats:
-    """To a few more digits than the effects have, which keeps the balance and prints short."""
-    if spread < 1e-200:
-        return base
-    digits = 6 - math.floor(math.log10(spread))
-    return np.array([round(each, digits) for each in base.tolist()])
+def _rounded_base(base: Floats, spread: float) -> Floats:
+    """Keep three more digits than the effects have, so that the predictions keep their total."""
+    return rounded(base, 6 - math.floor(math.log10(spread))) if spread >= 1e-200 else base

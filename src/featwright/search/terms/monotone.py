@@ -51,7 +51,9 @@ class Monotone:
         orders: Mapping[str, tuple[str | float, ...]],
     ) -> "Monotone":
         """Take the floors from `columns`, which must be numbers."""
-        lowest = {n: float(np.fmin.reduce(values)) for n, values in columns.items() if signs}
+        if not signs:
+            return cls({}, {}, {})
+        lowest = {name: float(np.fmin.reduce(values)) for name, values in columns.items()}
         return cls(signs, {n: _just_below(low) for n, low in lowest.items() if low >= 0}, orders)
 
     def direction(self, formula: Formula) -> int | None:

@@ -32,7 +32,7 @@ from featwright.search.scorer import FeatureSet, Trial
 from featwright.search.screening.cache import FormulaCache
 from featwright.search.screening.sketch import by_estimated_gain
 from featwright.search.terms.candidates import Candidates
-from featwright.search.terms.evidence import Screen, Stepwise, penalties_for
+from featwright.search.terms.evidence import EvidenceStepwise, Screen, penalties_for
 from featwright.search.terms.model import Term, rows_of
 from featwright.search.terms.monotone import Monotone
 from featwright.search.window_search import with_best_windows
@@ -46,11 +46,11 @@ _BLOCKS, _RESAMPLES = 10, 20
 
 
 @dataclass(frozen=True)
-class Wishes:
+class TermOptions:
     """What the user asks of the model. It takes the first of `losses`, unless a later is better."""
 
     losses: Sequence[Loss]
-    most: int
+    max_terms: int
     monotone: Monotone
     kept: Sequence[Formula] = ()
 
@@ -62,12 +62,12 @@ class Choice(NamedTuple):
     stability: Mapping[Term, float]
 
 
-def find_terms(problem: Problem, wishes: Wishes, monitor: Monitor) -> Choice:
+def find_terms(problem: Problem, options: TermOptions, monitor: Monitor) -> Choice:
     problem = problem.sampled()
     if problem.windows:
         monitor.show("Finding windows", 0.0)
         problem = with_best_windows(problem, monitor)[0]
-    return _Search(problem, wishes, monitor).run()
+    return _Search(problem, options, monitor).run()
 
 
 class _Search:
@@ -79,26 +79,26 @@ class _Search:
         stand_ins: Those that could replace a chosen term. They add little beside it.
     """
 
-    def __init__(self, problem: Problem, wishes: Wishes, monitor: Monitor) -> None:
+    def __init__(self, problem: Problem, options: TermOptions, monitor: Monitor) -> None:
         self.problem = replace(problem, data=replace(problem.data, kept=()))
-        self.wishes, self.monitor, self.rows = wishes, monitor, rows_of(problem.data)
-        self.candidates, space = Candidates(self.problem, wishes.monotone), problem.space
-        self.kept = list(map(self.candidates.given, wishes.kept))
+        self.options, self.monitor, self.rows = options, monitor, rows_of(problem.data)
+        self.candidates, space = Candidates(self.problem, options.monotone), problem.space
+        self.kept = list(map(self.candidates.given, options.kept))
         self.columns = self.candidates.admit({Column(name): 1 for name in problem.data.usable})
         known = [*space.formulas, *space.inferred[: thresholds.MOST_TRUSTED], *space.windows]
         self.rivals = self.candidates.admit({each: at for at, each in enumerate(known, 1)})
         self.chosen: list[Term] = []
         self.stand_ins: list[Term] = []
-        self.fit = self._fitted([], wishes.losses[0])
+        self.fit = self._fitted([], options.losses[0])
 
     def run(self) -> Choice:
         rounds, monitor = self.problem.rounds, self.monitor
-        # Against no model at all, everything looks like noise. The second choice knows better.
+        # The first choice takes all of the target's variance for noise, so it is made again.
         self._choose()
         self._choose()
         self._choose_link()
         with suppress(OutOfTime), monitor.reserving(thresholds.TIME_TO_FIT_TERMS):
-            for number in range(rounds if self.wishes.most > len(self.kept) else 0):
+            for number in range(rounds if self.options.max_terms > len(self.kept) else 0):
                 monitor.show(f"Round {number + 1}", number / (rounds + 1))
                 before = set(self.chosen)
                 self._choose(self._proposals())
@@ -133,8 +133,9 @@ class _Search:
         stepwise = self._stepwise(pool, *products)
         chosen = stepwise.choose(list(map(pool.index, self.chosen)))
         ranked = np.argsort(-stepwise.merits(chosen)[0], kind="stable")
-        self.rivals = [pool[at] for at in ranked if at not in chosen]
-        self.rivals = [each for each in self.rivals if each not in self.columns]
+        self.rivals = [
+            pool[at] for at in ranked if at not in chosen and pool[at] not in self.columns
+        ]
         self.stand_ins = [pool[at] for at in stepwise.stand_ins(chosen)]
         scores = self.fit.scores if self.chosen else None
         self.chosen = [pool[at] for at in chosen]
@@ -142,11 +143,11 @@ class _Search:
 
     def _choose_link(self) -> None:
         """Take the second loss if, and only if, it gives these terms clearly less squared error."""
-        if len(self.wishes.losses) < 2 or not self.chosen:
+        if len(self.options.losses) < 2 or not self.chosen:
             return
         usual, other = (
             self.fit if loss == self.fit.loss else self._fitted(self.chosen, loss)
-            for loss in self.wishes.losses
+            for loss in self.options.losses
         )
         is_better = self._error(other) < (1 - thresholds.WORTH_A_LINK) * self._error(usual)
         if (best := other if is_better else usual) is not self.fit:
@@ -171,11 +172,11 @@ class _Search:
         return {pool[at]: round(float(shares[at]), 2) for at in steady}
 
     def _pool(self, others: Iterable[Term], columns: int, formulas: int) -> list[Term]:
-        """The chosen terms, the columns that they are made of, and the best of the rest."""
+        """The chosen terms, their own columns, and at most so many other columns and formulas."""
         parts = self._parts()
         own = [each for each in self.columns if each.formula in parts]
-        # Only where places are short may a formula merely do the work of two columns.
-        least = 0.0 if len(self.chosen) < self.wishes.most else -math.inf
+        # In a full model, a formula that adds nothing may still free a place by replacing two.
+        least = 0.0 if len(self.chosen) < self.options.max_terms else -math.inf
         screen = Screen(self.fit)
         promising = (term for term, merit in self._merits(others, screen).items() if merit > least)
         allowed = filter(self._may_join, promising)
@@ -183,7 +184,7 @@ class _Search:
         return list(dict.fromkeys([*self.kept, *self.chosen, *own, *self.stand_ins, *best]))
 
     def _may_join(self, term: Term) -> bool:
-        """A cross-fitted mean must go with the misses. Against them, it only tells the folds."""
+        """A cross-fitted mean must rise with the residuals, or it only leaks its row's target."""
         formula, fit = term.formula, self.fit
         if isinstance(formula, Call) and formula.operator.uses_target:
             first, classes = formula.args[0], self.problem.data.target.classes
@@ -194,7 +195,7 @@ class _Search:
         return not self.problem.reconstructs(formula)
 
     def _merits(self, terms: Iterable[Term], screen: Screen) -> dict[Term, float]:
-        """The evidence for joining the model, best first. To replace a term costs half price."""
+        """Each new term's evidence, best first, less only half its price, as it may replace one."""
         terms = [each for each in dict.fromkeys(terms) if each not in self.chosen]
         gains = np.array(list(map(screen, map(self.candidates.columns, terms))))
         merits = gains - self._prices(terms) / 2
@@ -218,10 +219,10 @@ class _Search:
     def _parts(self) -> set[Formula]:
         return {part for each in self.chosen for part in walk(each.formula)}
 
-    def _stepwise(self, pool: Sequence[Term], gram: Floats, moments: Floats) -> Stepwise:
+    def _stepwise(self, pool: Sequence[Term], gram: Floats, moments: Floats) -> EvidenceStepwise:
         near, subjects = self.fit.quadratic(), [_subject(each.formula) for each in pool]
         codes = np.array(list(map(subjects.index, subjects)))
-        return Stepwise(
+        return EvidenceStepwise(
             gram,
             moments,
             spans_of(list(map(self.candidates.basis, pool))),
@@ -229,7 +230,7 @@ class _Search:
             rivals=np.equal.outer(codes, codes),
             penalties=penalties_for(near, self.fit.loss.largest_effect),
             dispersion=near.dispersion,
-            most=self.wishes.most,
+            most=self.options.max_terms,
             kept=list(map(pool.index, self.kept)),
         )
 

@@ -11,7 +11,7 @@ from featwright.search.dataset import Dataset
 from featwright.search.monitor import Monitor
 from featwright.search.problem import Problem
 from featwright.search.terms.model import Term, TermModel, fit_terms
-from featwright.search.terms.search import Choice, Wishes, find_terms
+from featwright.search.terms.search import Choice, TermOptions, find_terms
 
 _MOST_SEARCHES = 3
 
@@ -23,35 +23,35 @@ class Trained(NamedTuple):
     stability: Mapping[Term, float]
 
 
-def train(problem: Problem, wishes: Wishes, monitor: Monitor) -> Trained:
+def train(problem: Problem, options: TermOptions, monitor: Monitor) -> Trained:
     """A search is blind to directions, so it is repeated without the terms that ran against one."""
     if not np.ptp(problem.data.target.values):  # as in a fold that lacks the only event
-        return fitted(Choice(wishes.losses[0], {}), problem.data, problem, wishes)
+        return fit_choice(Choice(options.losses[0], {}), problem.data, problem, options)
     for _ in range(_MOST_SEARCHES):
-        choice = find_terms(problem, wishes, monitor)
+        choice = find_terms(problem, options, monitor)
         data = problem.with_windows(each.formula for each in choice.stability).data
-        trained = fitted(choice, data, problem, wishes)
-        wasted = [each for each in trained.model.contradicted if not _is_kept(each, wishes)]
+        trained = fit_choice(choice, data, problem, options)
+        wasted = [each for each in trained.model.contradicted if not _is_kept(each, options)]
         # A formula may have stood in for its other inputs, and any term may have taken a place.
-        displaced = len(choice.stability) == wishes.most or any(
+        displaced = len(choice.stability) == options.max_terms or any(
             len(inputs(each.formula)) > 1 for each in wasted
         )
         if not (wasted and displaced) or monitor.out_of_time:
             break
-        problem = _without(problem, wasted, trained.model, wishes)
+        problem = _without(problem, wasted, trained.model, options)
     return trained
 
 
-def fitted(choice: Choice, data: Dataset, problem: Problem, wishes: Wishes) -> Trained:
+def fit_choice(choice: Choice, data: Dataset, problem: Problem, options: TermOptions) -> Trained:
     """Fit the chosen terms on these rows."""
     terms = list(choice.stability)
-    kept = [each for each in terms if _is_kept(each, wishes)]
-    model = fit_terms(terms, choice.loss, data, problem.folds, wishes.monotone, kept)
+    kept = [each for each in terms if _is_kept(each, options)]
+    model = fit_terms(terms, choice.loss, data, problem.folds, options.monotone, kept)
     return Trained(model, choice.stability)
 
 
-def _is_kept(term: Term, wishes: Wishes) -> bool:
-    return term.formula in wishes.kept or _as_given(term) in wishes.kept
+def _is_kept(term: Term, options: TermOptions) -> bool:
+    return term.formula in options.kept or _as_given(term) in options.kept
 
 
 def _as_given(term: Term) -> Formula:
@@ -63,11 +63,11 @@ def _as_given(term: Term) -> Formula:
 
 
 def _without(
-    problem: Problem, wasted: Collection[Term], model: TermModel, wishes: Wishes
+    problem: Problem, wasted: Collection[Term], model: TermModel, options: TermOptions
 ) -> Problem:
     """Bar these terms, and any new formula of their constrained columns."""
     data, space, barred = problem.data, problem.space, set(map(_as_given, wasted))
-    columns = {name for each in barred for name in wishes.monotone.constrained_in(each)}
+    columns = {name for each in barred for name in options.monotone.constrained_in(each)}
     sound = [
         formula
         for formula in map(_as_given, model.terms)

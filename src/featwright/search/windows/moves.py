@@ -16,11 +16,11 @@ _OF_ROWS = ("count_of", "days_of", "gap_of", "since_last")
 
 
 def neighbours(formula: Formula, events: Events) -> Iterator[Formula]:
-    """Of a window, or of a formula that sets one against something. That one is moved."""
+    """The formulas that differ in one respect. Of two windows, the one with a span is changed."""
     windows = windows_in([formula])
-    moved = next((each for each in windows if each.spans or each.last), windows[-1])
     if len(windows) > 2:
         return
+    moved = next((each for each in windows if each.spans or each.last), windows[-1])
     measure = events.measure_of(moved) if moved.column or moved.statistic == "share_of" else None
     rhythm = (measure or events).rhythm
     if len(windows) == 2:
@@ -90,7 +90,8 @@ def _narrowed(window: Window, events: Events) -> Iterator[Window]:
         free = [each for each in events.conditions if each.field.column not in read]
         for condition in free[:_MOST_CONDITIONS]:
             yield replace(window, where=tuple(sorted([*window.where, condition], key=str)))
-    yield from (replace(window, where=window.where[:-1]) for _ in window.where[:1])
+    if window.where:
+        yield replace(window, where=window.where[:-1])
     measure = events.measure_of(window)
     if measure and measure.is_flow and window.column:
         yield from (replace(window, per=name) for name in events.parents if name not in read)

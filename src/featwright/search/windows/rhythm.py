@@ -11,7 +11,8 @@ from featwright.kinds import Floats
 
 @dataclass(frozen=True)
 class Rhythm:
-    """
+    """The spans of time that the windows over one table may have.
+
     Attributes:
         step: The usual gap between one key's neighbouring moments, where the rows keep to it.
         hidden: How far back from a main row the rows are not yet known.
@@ -37,7 +38,7 @@ class Rhythm:
         """The first steps back that are known."""
         if not (step := self.step):
             return []
-        # A month is known after 28 days.
+        # A step may be a tenth shorter than usual, as February is.
         first = max(int(np.ceil(self.hidden / step.length - 0.1)), 1)
         return [Span((first + later) * step.amount, step.unit) for later in range(4)]
 
@@ -65,12 +66,12 @@ _GROWTH = 3.0
 _MOST_SPANS, _MOST_RUNGS = 4, 10
 
 
-def rhythm_of(gaps: Floats, history: float, horizon: float, *, is_date: bool) -> Rhythm:
-    """`gaps` are between the neighbouring moments of each key, and are above 0."""
+def rhythm_of(gaps: Floats, history: float, hidden: float, *, is_date: bool) -> Rhythm:
+    """`gaps` are the times above 0 between a key's rows, and `history` is the table's span."""
     gap = float(np.median(gaps)) if len(gaps) else history / 10 or 1.0
     step = _step(gaps, gap, is_date)
     # An event is worth knowing of sooner than the next is due.
-    shortest = max(3 * gap if step else gap, 2 * horizon, history / 300 if not step else 0)
+    shortest = max(3 * gap if step else gap, 2 * hidden, history / 300 if not step else 0)
     longest = max(history / 2, shortest)
     count = int(np.clip(np.log(longest / shortest) / np.log(_GROWTH) + 1.5, 1, _MOST_SPANS))
     lengths = np.geomspace(shortest, min(longest, shortest * 4.0 ** (count - 1)), count)
@@ -82,10 +83,10 @@ def rhythm_of(gaps: Floats, history: float, horizon: float, *, is_date: bool) ->
     ladder = dict.fromkeys(_rounded(length, is_date) for length in rungs)
     return Rhythm(
         step,
-        horizon,
-        tuple(span for span in spans if span.length >= horizon),
+        hidden,
+        tuple(span for span in spans if span.length >= hidden),
         tuple(ladder)[:: len(ladder) // _MOST_RUNGS + 1],
-        tuple(each for each in seasons if horizon <= each.length < history),
+        tuple(each for each in seasons if hidden <= each.length < history),
     )
 
 

@@ -31,7 +31,8 @@ def second_looks(events: Events) -> Iterator[Formula]:
 
 def _looks_at(measure: Measure) -> Iterator[Formula]:
     mean, rhythm = measure.mean, measure.rhythm
-    yield from (replace(mean, half_life=span) for span in rhythm.spans[-2:-1])
+    if len(rhythm.spans) > 1:
+        yield replace(mean, half_life=rhythm.spans[-2])
     yield mean
     if rhythm.spans:
         yield latest(mean)
@@ -94,6 +95,7 @@ def _filled(part: Formula, events: Events, measure: Measure | None) -> Formula |
         return None
 
     def fitting(given: Span | None) -> Span | None:
+        """A pattern's span of 1 stands for the table's shortest, and any other for its usual."""
         return given and (rhythm.spans[0] if given.amount == 1 else span)
 
     return replace(
@@ -111,4 +113,5 @@ def _filled(part: Formula, events: Events, measure: Measure | None) -> Formula |
 
 
 def in_turn(offers: Iterable[Iterable[Formula]]) -> Iterator[Formula]:
+    """The first of each, then the second of each, and so on."""
     return (each for each in chain.from_iterable(zip_longest(*offers)) if each is not None)

@@ -17,7 +17,8 @@ _ERRATIC = ("min_of", "max_of", "spread_of", "trend_of", "first_of")
 
 
 class WindowStore:
-    """
+    """The windows of one task, with a cache of their values.
+
     Args:
         templates: The graph's patterns, the most trusted first.
         compute: From windows to their values on the rows of the search.
@@ -80,6 +81,7 @@ class WindowStore:
     def values(self, windows: Sequence[Window]) -> dict[str, Values]:
         with self._lock:
             self._values |= self._compute([w for w in windows if w.name not in self._values])
+            # Taken out and put back, so that the dictionary is in the order of last use.
             result = {each.name: self._values.pop(each.name) for each in windows}
             self._values |= result
             capacity = _CACHED_CELLS // max(map(len, result.values()), default=1)

@@ -81,7 +81,8 @@ class Events:
 
 @dataclass
 class Survey:
-    """
+    """Lists what the linked tables offer to a search of windows.
+
     Attributes:
         main_numbers: The main table's columns that a window may be set against.
     """
@@ -228,10 +229,12 @@ class Survey:
         return (is_named or is_code) and not (values % 1 > 0).any()
 
     def _is_flow(self, table: str, value: Formula) -> bool:
+        """Whether its total means anything, as that of sales does and that of prices does not."""
         known = self._understood(table)
         is_level = not _LEVELS.isdisjoint(known.concepts(value))
-        # Whether it may be totalled over groups, of which any harmless key will do.
-        return not is_level and known.permits(call("group_sum", value, call("is_missing", value)))
+        # The graph's rules judge whole formulas, so the total needs a key. None objects to a flag.
+        total = call("group_sum", value, call("is_missing", value))
+        return not is_level and known.permits(total)
 
     def _understood(self, table: str) -> Understanding:
         if table not in self._known:
@@ -299,6 +302,7 @@ def _is_parent(scope: Scope, link: Link, spec: ColumnSpec) -> bool:
 
 
 def _is_team(scope: Scope, link: Link, spec: ColumnSpec) -> bool:
+    """Whether several keys share each value, and a key changes its value only now and then."""
     codes, owners = _first_rows(scope, link, spec)
     count, members = codes.max(initial=0) + 1, group_codes([codes, owners]).max(initial=0) + 1
     is_shared = count > 2 * _MOST_LEVELS and members > 1.5 * count

@@ -6,7 +6,7 @@ import pytest
 from search.planted import formulas, quick
 
 from featwright.search.additive.basis import basis_of
-from featwright.search.additive.judge import AdditiveModel
+from featwright.search.additive.estimator import AdditiveModel
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.uniform(1, 5, (600, 5)), columns=list("abcde"))

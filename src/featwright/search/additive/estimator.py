@@ -12,7 +12,7 @@ from featwright.search.additive.loss import Loss
 from featwright.search.additive.regression import Rows, fit_additive, parts_of, spans_of
 
 # The time of a fit grows as the cube of its width, so any further columns get a straight line.
-_MOST_CURVES = 60
+MOST_CURVES = 60
 
 
 class AdditiveModel(BaseEstimator):
@@ -52,9 +52,9 @@ def _bases_of(X: Floats, rows: Rows) -> list[Basis]:
     """One for each column. On a wide table, only those that explain most alone may bend."""
     bases = [basis_of(column, is_table=False) for column in X.T]
     curved = [at for at, basis in enumerate(bases) if BENDS in basis.parts]
-    if len(curved) > _MOST_CURVES:
+    if len(curved) > MOST_CURVES:
         curved.sort(key=lambda at: -_explained(bases[at](X[:, at]), rows))
-        for at in curved[_MOST_CURVES:]:
+        for at in curved[MOST_CURVES:]:
             basis, stays = bases[at], bases[at].parts != BENDS
             bases[at] = replace(basis, loadings=basis.loadings[:, stays], parts=basis.parts[stays])
     return bases
