@@ -6,10 +6,8 @@ python scripts/parse_ontology.py
 import gzip
 import json
 
-from featwright.knowledge.ontology.index import PARSED, digest, shipped_documents
-from featwright.knowledge.reasoning.rdf import Graph
+from featwright.knowledge.ontology.index import PARSED, parse_shipped_turtle
 
 if __name__ == "__main__":
-    documents = shipped_documents()
-    parsed = {"digest": digest(documents), "graph": Graph().extended(documents).to_json()}
-    PARSED.write_bytes(gzip.compress(json.dumps(parsed).encode(), mtime=0))
+    text = json.dumps(parse_shipped_turtle().to_json())
+    PARSED.write_bytes(gzip.compress(text.encode(), mtime=0))

@@ -1,7 +1,5 @@
 """The shipped ontology, checked entry by entry."""
 
-import gzip
-import json
 import math
 from dataclasses import replace
 
@@ -13,32 +11,39 @@ from featwright.formulas import OPERATORS, Column, Constant, Evaluator, inputs
 from featwright.kinds import Kind
 from featwright.knowledge.features.binding import PLACEHOLDER, Binder, Binding
 from featwright.knowledge.features.patterns import PATTERNS
-from featwright.knowledge.ontology.index import (
-    PARSED,
-    digest,
-    load,
-    shipped_documents,
-    shipped_graph,
-)
-from featwright.knowledge.reasoning.rdf import Graph
+from featwright.knowledge.ontology.index import load, parse_shipped_turtle, shipped_graph
 from featwright.knowledge.terms import Term
 
 ONTOLOGY = load()
+FORMULAS = (*ONTOLOGY.pattern_formulas, *ONTOLOGY.concept_formulas)
+
+
+def cardinalities():
+    """For each class of operators, the least and the most inputs or outputs that it may have."""
+    graph = ONTOLOGY.graph
+    for subject in graph.triples:
+        for parent in graph.links(subject, "rdfs:subClassOf"):
+            for term in graph.triples.get(parent, ()):
+                if term.endswith("Cardinality"):
+                    count = graph.number(parent, term)
+                    bounds = (count, math.inf) if term.startswith("owl:min") else (0, count)
+                    yield subject, graph.links(parent, "owl:onProperty")[0], *bounds
+
+
+CARDINALITIES = set(cardinalities())
 
 
 def test_the_parsed_copy_is_current():
-    documents = shipped_documents()
-    stored = json.loads(gzip.decompress(PARSED.read_bytes()))
-    assert stored["digest"] == digest(documents), "run: python scripts/parse_ontology.py"
-    assert shipped_graph().to_json() == Graph().extended(documents).to_json()
+    is_current = shipped_graph().to_json() == parse_shipped_turtle().to_json()
+    assert is_current, "run: python scripts/parse_ontology.py"
 
 
 def test_it_is_as_broad_as_the_docs_say():
     named = [name for name in ONTOLOGY.concepts if ONTOLOGY.graph.listed(name, "names")]
     assert len(named) >= 300
-    assert len({formula.concept for formula in ONTOLOGY.formulas}) >= 250
-    assert all(formula.sentence.endswith(".") for formula in ONTOLOGY.formulas)
-    assert {formula.pattern for formula in ONTOLOGY.formulas} == {"", *PATTERNS}
+    assert len({formula.concept for formula in FORMULAS}) >= 250
+    assert all(formula.sentence.endswith(".") for formula in FORMULAS)
+    assert {formula.pattern for formula in FORMULAS} == {"", *PATTERNS}
 
 
 def test_every_term_used_is_declared_once():
@@ -60,7 +65,7 @@ def test_every_concept_can_be_read_and_a_loose_name_has_company():
 
 def test_every_formula_computes_from_columns_of_its_concepts():
     rng = np.random.default_rng(0)
-    for formula in ONTOLOGY.formulas:
+    for formula in FORMULAS:
         terms, columns, kinds = {}, {}, {}
         for name in inputs(formula.template):
             concept = formula.concepts.get(name)
@@ -85,14 +90,13 @@ def test_each_operator_is_what_its_class_says(operator):
     ancestors = ONTOLOGY.ancestors[operator.concept]
     assert "Function" in ancestors
     counts = {"hasInput": (len(operator.inputs), len(operator.inputs) + operator.repeats)}
-    for subject, relation, least, most in ONTOLOGY.axioms.cardinalities:
+    for subject, relation, least, most in CARDINALITIES:
         fewest, greatest = counts.get(relation, (1, 1))
         assert subject not in ancestors or (least <= fewest and greatest <= most)
 
 
 def test_table_one_bounds_the_operators():
-    bounds = set(ONTOLOGY.axioms.cardinalities)
-    assert {("Addition", "hasInput", 2, math.inf), ("Sin", "hasInput", 0, 1)} <= bounds
+    assert {("Addition", "hasInput", 2, math.inf), ("Sin", "hasInput", 0, 1)} <= CARDINALITIES
 
 
 def test_units_agree_with_pint():
@@ -110,7 +114,7 @@ def test_units_agree_with_pint():
 
 
 def test_a_formula_named_after_its_columns_has_them_in_its_sentence():
-    for formula in ONTOLOGY.formulas:
+    for formula in FORMULAS:
         named = set(PLACEHOLDER.findall(formula.sentence))
         assert named <= {"columns", *inputs(formula.template)}, formula.concept
         assert named or not formula.is_general, formula.concept

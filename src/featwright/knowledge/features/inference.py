@@ -58,11 +58,10 @@ class Inference:
 
     def features(self, reasoner: Reasoner) -> list[Proposal]:
         """Propose features from patterns, formulas, classes and facts, the most trusted first."""
-        by_pattern = [formula for formula in self.ontology.formulas if formula.pattern]
+        by_pattern = self.ontology.pattern_formulas
         self._bind_patterns(f for f in by_pattern if f.pattern not in LATE_PATTERNS)
         row = self._reason(reasoner)
-        yielded = [f for at, f in enumerate(self.ontology.formulas) if f"yields {at}" in row]
-        self._chain([formula for formula in yielded if not self._is_given(formula)])
+        self._chain([f for f in self.ontology.formulas_for(row) if not self._is_given(f)])
         self.patterns.made = tuple(self._made)
         facts = Facts(self.terms, self._columns, self.ontology)
         holidays = PublicHolidays(self.terms, self._columns, self.ontology, facts.places)
@@ -150,14 +149,14 @@ class Inference:
             new, made = set(fresh), list[Proposal]()
             for concept in list(ways):
                 # Of several ways to compute a concept, the one that fits best is enough.
-                bound = [self._by_name(formula, by_class, new) for formula in ways[concept]]
+                bound = [self._by_concepts(formula, by_class, new) for formula in ways[concept]]
                 if best := max(bound, key=lambda terms: terms[0].confidence if terms else 0):
                     made += best
                     del ways[concept]
             self._made += made
             fresh = made
 
-    def _by_name(
+    def _by_concepts(
         self, formula: DomainFormula, by_class: Mapping[str, list[Term]], new: set[Term]
     ) -> list[Proposal]:
         most = _MOST_GENERAL if formula.is_general else _MOST_NAMED
@@ -207,7 +206,7 @@ class Inference:
         bindings.sort(key=lambda binding: -binding.fit * binding.sureness)
         if formula.is_general:
             return bindings
-        # A second one needs a word of its own, or a reader could not tell what it is of.
+        # Only one for each set of qualifiers, or a reader could not tell the features apart.
         return [alike[0] for alike in grouped(bindings, lambda b: (b.qualifiers,)).values()]
 
     def _fit(self, formula: DomainFormula, variable: str, term: Term) -> float:

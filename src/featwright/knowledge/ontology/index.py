@@ -1,7 +1,6 @@
 """Load the shipped ontology with the user's files, and index its concepts, formulas and facts."""
 
 import gzip
-import hashlib
 import itertools
 import json
 from collections.abc import Iterator, Sequence
@@ -79,21 +78,14 @@ def _load(documents: tuple[Document, ...]) -> "Ontology":
 
 @cache
 def shipped_graph() -> Graph:
-    """Read the shipped graph from its parsed copy, or from the Turtle if that has changed."""
-    documents = shipped_documents()
-    parsed = json.loads(gzip.decompress(PARSED.read_bytes()))
-    if parsed["digest"] == digest(documents):
-        return Graph.from_json(parsed["graph"])
-    return Graph().extended(documents)
+    """Read the shipped graph from its parsed copy, which `scripts/parse_ontology.py` writes."""
+    return Graph.from_json(json.loads(gzip.decompress(PARSED.read_bytes())))
 
 
-def shipped_documents() -> list[Document]:
+def parse_shipped_turtle() -> Graph:
     paths = sorted(_FOLDER.glob("*.ttl"))
-    return [Document(f"featwright/{path.name}", read_document(path).text) for path in paths]
-
-
-def digest(documents: list[Document]) -> str:
-    return hashlib.sha256(json.dumps(documents).encode()).hexdigest()
+    documents = (Document(f"featwright/{path.name}", read_document(path).text) for path in paths)
+    return Graph().extended(documents)
 
 
 class Ontology:
@@ -113,10 +105,13 @@ class Ontology:
         self.conditions = self._conditions()
         self.concepts = [name for name in classes if self._is_concept(name)]
         self.by_name = {local_name(name): name for name in self.concepts}
-        self.formulas = tuple(self._formulas())
+        self.pattern_formulas = tuple(self._read_formulas(with_pattern=True))
         self.window_patterns = read_window_patterns(graph)
         self.lexicon = Lexicon(graph, self.language, self.concepts)
         self._concepts: dict[str, Concept] = {}
+        if self.own:
+            # Read at once, so that a fault in the user's file is reported whatever the table.
+            self.concept_formulas = tuple(self._read_formulas(with_pattern=False))
         for name in self.own:
             self._check(name)
 
@@ -140,10 +135,20 @@ class Ontology:
         ]
 
     @cached_property
+    def concept_formulas(self) -> tuple[DomainFormula, ...]:
+        """The formulas whose variables are concepts. A table with no concept never needs them."""
+        return tuple(self._read_formulas(with_pattern=False))
+
+    def formulas_for(self, row: frozenset[str]) -> list[DomainFormula]:
+        """The concept formulas that a row allows, given its classes under `theory`."""
+        formulas = self.concept_formulas if row else ()
+        return [formula for position, formula in enumerate(formulas) if f"yields {position}" in row]
+
+    @cached_property
     def theory(self) -> Theory:
-        """The axioms, plus one for each formula: a row that has its inputs has its result."""
+        """The axioms, and one for each concept formula: a row with its inputs has its result."""
         yields = []
-        for position, formula in enumerate(self.formulas):
+        for position, formula in enumerate(self.concept_formulas):
             needs: list[Expression] = [
                 Some("has", concept)
                 for name, concept in formula.concepts.items()
@@ -236,10 +241,11 @@ class Ontology:
             return False
         return "Feature" in ancestors or name in self.own
 
-    def _formulas(self) -> Iterator[DomainFormula]:
+    def _read_formulas(self, *, with_pattern: bool) -> Iterator[DomainFormula]:
         # Where a user's concept shares a name with ours, each side's formulas mean its own.
         ours = {**self.by_name, **{name: name for name in self.concepts}}
         for name in self.concepts:
-            if "formula" in self.graph.triples[name]:
+            has_formula = "formula" in self.graph.triples[name]
+            if has_formula and bool(self.graph.text(name, "pattern")) == with_pattern:
                 by_name, trust = (self.by_name, _OWN_TRUST) if name in self.own else (ours, 1.0)
                 yield from read_formulas(self.graph, self.units, name, by_name, trust)

@@ -3,14 +3,13 @@
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from featwright.knowledge.ontology.words import Language, Name, Words, singular, split
 from featwright.knowledge.reasoning.rdf import Graph
 
 _SHORTEST_STEM = 3
-
 _SHORTEST_PIECE = 3
 _SHORTEST_CUT = 4
 # The shortest words in which two letters may be swapped, one added or lost, and one replaced.
@@ -42,7 +41,7 @@ class Lexicon:
         self._members: dict[str, list[str]] = {}
         self._endings: dict[str, str] = {}
         self._named: set[str] = set()
-        self.leading = set()
+        self.leading: set[str] = set()
         for concept in concepts:
             if "pattern" not in graph.triples[concept]:
                 self._add_concept(graph, concept)
@@ -105,9 +104,6 @@ class SpellChecker:
         self._suffixes = tuple(graph.listed("words", "suffixes"))
         self._beginnings = graph.listed("words", "beginnings")
         self._endings = graph.listed("words", "endings")
-        self._by_skeleton: dict[str, list[str]] = {}
-        for word in self._named:
-            self._by_skeleton.setdefault(_skeleton(word), []).append(word)
         self._segments = lru_cache(maxsize=4096)(self._segment)
 
     def knows(self, word: str) -> bool:
@@ -191,6 +187,13 @@ class SpellChecker:
         found = list(self._beginning_with(word))
         is_skeleton = not found and not re.search("[aeiou]", word[1:])
         return self._by_skeleton.get(_skeleton(word), []) if is_skeleton else found
+
+    @cached_property
+    def _by_skeleton(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for word in self._named:
+            found.setdefault(_skeleton(word), []).append(word)
+        return found
 
     def _beginning_with(self, start: str) -> Iterator[str]:
         at = bisect_left(self._named, start)

@@ -93,20 +93,10 @@ class Rule(NamedTuple):
         return not self.named_only and len(self.body) == 2
 
 
-class Cardinality(NamedTuple):
-    """How many inputs or outputs a class of operators has. These are checked, not inferred."""
-
-    subject: str
-    relation: str
-    least: float
-    most: float
-
-
 @dataclass(frozen=True, eq=False)
 class Theory:
     inclusions: tuple[Inclusion, ...] = ()
     rules: tuple[Rule, ...] = ()
-    cardinalities: tuple[Cardinality, ...] = ()
     skipped: tuple[str, ...] = ()
     """The constructs of the ontology that were left out."""
 

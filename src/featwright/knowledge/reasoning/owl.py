@@ -1,7 +1,6 @@
 """Translate OWL and SWRL triples into logic. An axiom that cannot be run is skipped and noted."""
 
 import itertools
-import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -15,7 +14,6 @@ from featwright.knowledge.reasoning.logic import (
     Atom,
     Between,
     CannotRunError,
-    Cardinality,
     Exactly,
     Expression,
     Inclusion,
@@ -27,25 +25,21 @@ from featwright.knowledge.reasoning.logic import (
 )
 from featwright.knowledge.reasoning.rdf import NAMESPACE, Graph, Literal, Node, is_blank
 
-_CARDINALITIES = {
-    f"owl:{side}{qualified}Cardinality": side
-    for side in ("min", "max")
-    for qualified in ("", "Qualified")
-}
-_OPERATORS_ONLY = ("owl:allValuesFrom", *_CARDINALITIES)
-# Facts could follow from these. Those that only forbid, as owl:AsymmetricProperty does, add none.
+# Our operators' classes use these to describe their inputs, and nothing is inferred from them.
+_DESCRIPTIVE = frozenset(
+    {"owl:allValuesFrom", "owl:minCardinality", "owl:maxCardinality"}
+    | {"owl:minQualifiedCardinality", "owl:maxQualifiedCardinality"}
+)
+# The user is told that these are skipped. Terms that only forbid add no fact, so are not listed.
 _NOT_RUN = frozenset(
     {"owl:sameAs", "owl:propertyChainAxiom", "owl:hasKey", "owl:disjointUnionOf", "owl:oneOf"}
     | {"owl:FunctionalProperty", "owl:InverseFunctionalProperty", "owl:ReflexiveProperty"}
     | {"owl:complementOf"}
 )
 _X, _Y, _Z = map(Variable, "xyz")
-
-_MOST_PARTS, _DEEPEST = 2000, 40
+_MOST_PARTS, _DEEPEST, _MOST_ATOMS = 2000, 40, 100
 _OF_ANY_RESTRICTION = ("rdf:type", "owl:onProperty", "owl:onClass", "owl:onDataRange")
-
 _SWITCHED_OFF = {Literal(0.0), Literal("false")}
-_MOST_ATOMS = 100
 
 
 def read_theory(graph: Graph, own: Collection[str] = ()) -> Theory:
@@ -59,7 +53,6 @@ class _AxiomReader:
         self.own = own
         self.inclusions: list[Inclusion] = []
         self.rules: list[Rule] = []
-        self.cardinalities: list[Cardinality] = []
         self.skipped: set[str] = set()
 
     def theory(self) -> Theory:
@@ -71,8 +64,7 @@ class _AxiomReader:
             with self._or_skipped():
                 if _SWITCHED_OFF.isdisjoint(self.graph.objects(node, "swrla:isRuleEnabled")):
                     self.rules.append(_read_rule(self.graph, node))
-        skipped = tuple(sorted(self.skipped))
-        return Theory(tuple(self.inclusions), tuple(self.rules), tuple(self.cardinalities), skipped)
+        return Theory(tuple(self.inclusions), tuple(self.rules), tuple(sorted(self.skipped)))
 
     @contextmanager
     def _or_skipped(self) -> Iterator[None]:
@@ -95,7 +87,7 @@ class _AxiomReader:
     def _class_axioms(self, subject: str) -> None:
         graph = self.graph
         for parent in graph.links(subject, "rdfs:subClassOf"):
-            if not self._describes_operator(subject, parent):
+            if parent in self.own or _DESCRIPTIVE.isdisjoint(graph.triples.get(parent, ())):
                 self._include(subject, parent)
         for other in graph.links(subject, "owl:equivalentClass"):
             self._equate(subject, other)
@@ -129,17 +121,6 @@ class _AxiomReader:
                 if above != NOTHING:
                     below = _ExpressionReader(self.graph).read(narrow)
                     self.inclusions.append(Inclusion(below, above))
-
-    def _describes_operator(self, subject: str, parent: str) -> bool:
-        said = self.graph.triples.get(parent, {})
-        if parent in self.own or not any(term in said for term in _OPERATORS_ONLY):
-            return False
-        for term, side in _CARDINALITIES.items():
-            if (count := self.graph.number(parent, term)) is not None:
-                least, most = (count, math.inf) if side == "min" else (0, count)
-                relation = self.graph.links(parent, "owl:onProperty")[0]
-                self.cardinalities.append(Cardinality(subject, relation, least, most))
-        return True
 
     def _property_rules(self, name: str) -> Iterator[Rule]:
         graph, edge = self.graph, atom(name, _X, _Y)
