@@ -11,14 +11,12 @@ from featwright.knowledge.ontology.words import Words
 SURE = 0.8
 # The class of a date from which an age is counted, such as a birth's. Only its year means anything.
 ORIGIN_DATE = "OriginDate"
-_PARTS_OF_A_YEAR = frozenset(
-    {"month", "day", "day_of_year", "weekday", "hour", "time_of_day"}
-    | {"is_weekend", "is_rush_hour", "is_holiday", "is_local_holiday"}
+# The operators that need a date's time of day, those that need its day, and all finer than a year.
+NEED_A_TIME = frozenset({"hour", "time_of_day", "is_rush_hour"})
+NEED_A_DAY = frozenset(
+    {"day", "day_of_year", "weekday", "is_weekend", "is_holiday", "is_local_holiday"}
 )
-
-
-def is_finer_than_a_year(operator: str) -> bool:
-    return operator in _PARTS_OF_A_YEAR
+FINER_THAN_A_YEAR = NEED_A_TIME | NEED_A_DAY | {"month"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,6 @@ class Term:
     words: Words = ()
     """The words of its columns' names, without their units."""
     role: str | None = None
-    sentence: str = ""
     gloss: Words = ()
     """What a column was understood by: its name's words in full, and then its description's."""
     is_named: bool = True
@@ -55,13 +52,14 @@ class Term:
     @property
     def is_feature(self) -> bool:
         """Whether it is a proposed feature and not a column."""
-        return bool(self.sentence)
+        return isinstance(self, Proposal)
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal(Term):
     """A proposed feature. Its `confidence` ranks it, and includes how useful its formula is."""
 
+    sentence: str = ""
     sureness: float = 1.0
     """From 0 to 1, how sure it is that the columns are what the formula takes them for."""
     qualifiers: frozenset[str] = frozenset()

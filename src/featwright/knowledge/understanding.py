@@ -22,8 +22,9 @@ from featwright.knowledge.ontology.units import Certainty, Measure, Powers
 from featwright.knowledge.reasoning import forward_chaining, hermit
 from featwright.knowledge.reasoning.logic import Reasoner
 from featwright.knowledge.reasoning.rdf import local_name
+from featwright.knowledge.rules.grades import LABELS, Shape
 from featwright.knowledge.rules.interpretability import Decomposition, Edge
-from featwright.knowledge.rules.sense import LABELS, Semantics, Sense, Shape, window_semantics
+from featwright.knowledge.rules.sense import Semantics, Sense, window_semantics
 from featwright.knowledge.rules.signatures import Signature, Signatures, watched_classes
 from featwright.knowledge.terms import SURE, Proposal, Term
 
@@ -74,7 +75,7 @@ class Understanding:
     """Every name that `concepts` can return."""
     _signatures: Signatures = field(repr=False)
     _decomposition: Decomposition = field(repr=False)
-    _rules: bool = field(repr=False)
+    _enforces_rules: bool = field(repr=False)
     _classes: Mapping[Formula, frozenset[str]] = field(default_factory=dict, repr=False)
     _unit_classes: Mapping[Powers, str] = field(default_factory=dict, repr=False)
     zones: Mapping[str, str] = field(default_factory=dict)
@@ -91,7 +92,7 @@ class Understanding:
     def permits(self, formula: Formula) -> bool:
         """Whether each operator has inputs of the right kinds, and no rule in force is broken."""
         signature = self._signatures.of(formula)
-        if not (signature.is_well_formed and self._rules):
+        if not (signature.is_well_formed and self._enforces_rules):
             return signature.is_well_formed
         return signature.is_sound and self.weakest_step(formula) > 0
 
@@ -102,8 +103,8 @@ class Understanding:
 
         An operator of one input is judged on `left` alone, and one of many on its first two.
         """
-        mask = self._signatures.mask(operator, left, right, self._rules)
-        return mask & (self.sense(operator, left, right) > 0) if self._rules else mask
+        mask = self._signatures.mask(operator, left, right, self._enforces_rules)
+        return mask & (self.sense(operator, left, right) > 0) if self._enforces_rules else mask
 
     def sense(
         self, operator: Operator, left: Sequence[Formula], right: Sequence[Formula]
@@ -122,7 +123,10 @@ class Understanding:
         windows: Mapping[Window, tuple[Kind, "tuple[Understanding, Column] | None"]],
         time_unit: str | None,
     ) -> "Understanding":
-        """Add windows. Each has a kind, and may keep the unit of another table's column."""
+        """Add windows, each with its kind and with the column whose unit it keeps, if any.
+
+        That column is in another table, so it comes with the understanding of that table.
+        """
         known, units = dict(self._signatures.known), self._signatures.units
         elapsed = units.parse(time_unit) if units and time_unit else None
         about = dict(self._decomposition.sense.known)
@@ -166,9 +170,11 @@ class Understanding:
         return self._decomposition.weakest_step(formula)
 
     def profile(self, formula: Formula) -> Semantics:
+        """What the formula is about: its concept, its sort, and the words that it is named by."""
         return self._decomposition.sense.profile(formula)
 
     def decomposition(self, formulas: Iterable[Formula]) -> tuple[Edge, ...]:
+        """The edges of SMART's decomposition graph, which lead from columns to these formulas."""
         edges = (edge for formula in formulas for edge in self._decomposition.edges(formula))
         return tuple(dict.fromkeys(edges))
 
@@ -211,7 +217,7 @@ def understand(
         raise InputError(f"There is no reasoner {reasoner!r}. Choose 'builtin' or 'hermit'.")
     given = {schema[name].name: said for name, said in (overrides or {}).items()}
     zones = {spec.name: spec.zone for spec in schema if spec.zone}
-    if knowledge is False or knowledge is None:
+    if knowledge is False:
         known = _by_kinds_alone(schema, given)
     else:
         ontology = load(_paths(knowledge))
@@ -286,9 +292,9 @@ def _by_ontology(
     )
 
 
-def _meaning(term: Term, as_spelt: str | None = None) -> Meaning:
+def _meaning(term: Term, cell_unit: str | None = None) -> Meaning:
     concept = term.concept and local_name(term.concept)
-    unit = (term.measure.text if term.measure else None) or as_spelt
+    unit = (term.measure.text if term.measure else None) or cell_unit
     return Meaning(concept, unit, term.role, term.confidence, term.gloss)
 
 

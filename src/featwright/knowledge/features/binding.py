@@ -35,24 +35,17 @@ from featwright.knowledge.features.conversion import (
 from featwright.knowledge.ontology.concepts import PLACEHOLDER, STATISTICS, DomainFormula
 from featwright.knowledge.ontology.index import Ontology
 from featwright.knowledge.ontology.units import Certainty, is_time, result_measure
-from featwright.knowledge.terms import Proposal, Term, is_finer_than_a_year
+from featwright.knowledge.terms import FINER_THAN_A_YEAR, NEED_A_DAY, NEED_A_TIME, Proposal, Term
 
-# The share of rows on which a feature may lie outside its bounds.
-_OUTSIDE = 0.05
-
-_MOST_LISTED = 6
-
-# The share of rows on which a feature may be undefined.
-_RARELY = 0.02
-# A rate over something that so many rows lack says little.
-_MOSTLY = 0.35
-# A 0 far below all other values, as a pulse of 0 is, stands for a blank.
+# The share of rows on which a feature may lie outside its bounds, and may be undefined.
+_OUTSIDE, _UNDEFINED = 0.05, 0.02
+# A rate says little if its divisor is 0 on a greater share of the rows than this.
+_MOST_ZEROS = 0.35
+# A 0 stands for a blank, as a pulse of 0 does, if all other values exceed this share of the median.
 _NEAR_ZERO = 0.25
-
-_OF_THE_CLOCK = ("hour", "time_of_day", "is_rush_hour")
-_OF_THE_DAY = ("weekday", "is_weekend", "day", "day_of_year", "is_holiday", "is_local_holiday")
-# Last working days of two months may be this near.
+# The fewest days between monthly dates, such as the last working days of two months.
 _SHORTEST_MONTH = 26
+_MOST_LISTED = 6
 _HOUR = 3600
 
 
@@ -64,9 +57,9 @@ class Binding:
     labels: Mapping[str, str] = field(default_factory=dict)
     """Further words that the feature's name may use."""
     sureness: float = 1.0
-    """That the terms are what the formula takes them for."""
+    """How sure it is that the terms are what the formula takes them for."""
     fit: float = 1.0
-    """Less where other terms would be a more usual choice."""
+    """From 0 to 1. It is lower where other terms would be a more usual choice."""
     qualifiers: frozenset[str] = frozenset()
 
 
@@ -134,7 +127,7 @@ class Binder:
             return True
         low, high = domain.between
         is_outside = (values < low) | (values > high)
-        return bool(np.isnan(values).mean() <= _RARELY and is_outside.mean() <= _OUTSIDE)
+        return bool(np.isnan(values).mean() <= _UNDEFINED and is_outside.mean() <= _OUTSIDE)
 
     def _filled(
         self, template: Formula, domain: DomainFormula, given: Mapping[str, list[Part]]
@@ -149,7 +142,7 @@ class Binder:
         name = template.operator.name
         apply = partial(self._applied, checks_units=not domain.input_units)
         if not all(groups):
-            # An absent optional term drops out of a sum, and takes anything else with it.
+            # An absent optional term drops out of a sum. Any other call of it is absent too.
             return parts if name == "add" or (name == "subtract" and groups[0]) else []
         if name in STATISTICS:
             return [self._statistic(name, parts[0])]
@@ -202,7 +195,7 @@ def _step_from_zero(dividend: Floats, divisor: Floats, of_time: bool) -> float:
     present = ~np.isnan(dividend + divisor)
     dividend, divisor = dividend[present], divisor[present]
     zeros = np.mean(divisor == 0) if len(divisor) else 0.0
-    if not (0 if of_time else _RARELY) < zeros <= _MOSTLY or divisor.min() < 0:
+    if not (0 if of_time else _UNDEFINED) < zeros <= _MOST_ZEROS or divisor.min() < 0:
         return 0.0
     positive = divisor[divisor > 0]
     is_whole = not (positive % 1).any()
@@ -215,9 +208,9 @@ def _step_from_zero(dividend: Floats, divisor: Floats, of_time: bool) -> float:
 def _reads_too_finely(formula: Formula, values: Evaluator, origins: frozenset[str]) -> bool:
     """Whether it takes the hour of a bare date, the day of a monthly one, or a birthday."""
     return any(
-        (call.operator.name in _OF_THE_CLOCK and not _has_times(values(call.args[0])))
-        or (call.operator.name in _OF_THE_DAY and _is_monthly(values(call.args[0])))
-        or (is_finer_than_a_year(call.operator.name) and not origins.isdisjoint(inputs(call)))
+        (call.operator.name in NEED_A_TIME and not _has_times(values(call.args[0])))
+        or (call.operator.name in NEED_A_DAY and _is_monthly(values(call.args[0])))
+        or (call.operator.name in FINER_THAN_A_YEAR and not origins.isdisjoint(inputs(call)))
         for call in calls(formula)
     )
 

@@ -17,7 +17,7 @@ _HOUR = 3600
 
 
 class Part(NamedTuple):
-    """A formula on its way into a larger one."""
+    """A part of a formula that is being built, with its unit."""
 
     formula: Formula
     measure: Measure | None
@@ -40,7 +40,7 @@ def converted_inputs(
     terms = [term for _, term in read]
     wanted = {**_preferred_units(domain, read, ontology), **domain.input_units}
     per = common_period(domain, terms, ontology)
-    # The hours that a wage is paid for are not known.
+    # An hourly wage cannot be brought to another period, since the hours worked are unknown.
     if len({term.per == _HOUR for term in terms}) > 1:
         raise MismatchError
     scales = {term.scale for term in terms}
@@ -48,7 +48,7 @@ def converted_inputs(
     for name, term in read:
         part = Part(term.formula, term.measure, is_flow="Flow" in term.classes, per=term.per)
         if unit := wanted.get(name) or _shared_unit(term, terms, ontology):
-            part = converted(part._replace(measure=_measure_for(term, unit, ontology)), unit)
+            part = _converted(part._replace(measure=_measure_for(term, unit, ontology)), unit)
         factor = per / term.per if per and term.per else 1.0
         factor *= term.scale / min(scales)
         scaled = _times(part.formula, factor)
@@ -62,7 +62,7 @@ def common_period(domain: DomainFormula, terms: Sequence[Term], ontology: Ontolo
     return longest and (ontology.concept(domain.concept).per or longest)
 
 
-def converted(part: Part, wanted: Measure) -> Part:
+def _converted(part: Part, wanted: Measure) -> Part:
     if not part.measure or not (formula := convert(part.formula, part.measure, wanted)):
         raise MismatchError
     return part._replace(formula=formula, measure=wanted.at_most(part.measure.certainty))
@@ -71,7 +71,7 @@ def converted(part: Part, wanted: Measure) -> Part:
 def in_one_unit(parts: list[Part], must_agree: bool) -> list[Part]:
     first = next((part.measure for part in parts if part.measure and part.measure.unit), None)
     agreed = [
-        converted(part, first) if first and _converts(part.measure, first) else part
+        _converted(part, first) if first and _converts(part.measure, first) else part
         for part in parts
     ]
     measures = [part.measure for part in agreed if part.measure]
@@ -81,7 +81,7 @@ def in_one_unit(parts: list[Part], must_agree: bool) -> list[Part]:
 
 
 def mix_times(parts: list[Part]) -> bool:
-    """Whether only some state their unit of time, or their period, which the rest may not share."""
+    """Whether some parts state their unit of time or their period, and others do not."""
     times = (part.measure for part in parts if part.measure and is_time(part.measure))
     periods = {part.per is None for part in parts if part.is_flow}
     return len({measure.unit is None for measure in times}) > 1 or len(periods) > 1

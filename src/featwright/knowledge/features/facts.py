@@ -29,9 +29,9 @@ from featwright.knowledge.terms import Proposal, Term
 _LEAST_FOUND = 0.5
 _MOST_NAMES = 50_000
 _MOST_FACTS = 20
-_ONE_AXIS = 0.5
+# A latitude or a longitude on its own means little to a reader.
+_SURENESS_OF_AN_AXIS = 0.5
 _PLACE_TRUST, _OWN_TRUST = 0.65, 1.2
-
 # An edge that leads to no more entities than this, as to a region, gives a flag for each.
 _MOST_FLAGS = 8
 
@@ -47,6 +47,7 @@ def _frozen(state: Any, *_: object) -> Any:
 
 
 def tally_of(values: Values) -> Counter[Any]:
+    """Count the commonest values, most common first."""
     counts = pd.Series(values, dtype=values.dtype).value_counts()
     return Counter(counts.iloc[:_MOST_NAMES].to_dict())
 
@@ -97,8 +98,7 @@ class Facts:
             self.ontology.ancestors[concept] if concept else frozenset(),
             measure=self.ontology.units.parse("deg") if concept in AXES else None,
             confidence=trust,
-            # Half of a position is a poor thing to read.
-            sureness=_ONE_AXIS if concept in AXES else 1.0,
+            sureness=_SURENESS_OF_AN_AXIS if concept in AXES else 1.0,
             words=term.words,
             role=term.role,
             sentence=f"The {name} of {term.formula}, from {origin}.",

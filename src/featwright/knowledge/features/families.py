@@ -21,8 +21,6 @@ SUMMARIES = ("average", "low", "high")
 RESTATEMENTS = (*SUMMARIES, "previous", "current", "planned", "actual", "start", "end")
 PERIODIC = frozenset({"hourly", "daily", "weekly", "monthly", "yearly", "annual"})
 _VAGUE = frozenset({"number", "count", "no", "amount"})
-
-
 _ADDITIVE = frozenset(
     {"Extensive", "Interval", "Ingredient", "Stock", "Flow", "Size", "Capacity", "WorkingHours"}
 )
@@ -32,7 +30,7 @@ _FEWEST_ROWS = 20
 _YEARS = (1800, 2100)
 # The share of rows in which a part may exceed its whole, through errors in the data.
 _ERRORS = 0.005
-# A part lies within its whole by design if, paired with other rows' wholes, this share would not.
+# A bound is no accident if this share of the parts, and this many, exceed other rows' wholes.
 _BY_CHANCE, _FEWEST_BY_CHANCE = 0.04, 10
 
 Item = TypeVar("Item")

@@ -27,7 +27,7 @@ _AKIN = 0.3
 # The share of rows in which more may be made or used than was attempted or allowed.
 _OVERRUN = 0.25
 
-# Counts that are the size of the row, so that any total may be shared out over them.
+# Counts that say how large the subject of a row is, so that any total may be divided by them.
 _HEADS = frozenset({"People", "Households", "Games", "Followers"})
 _SOLD = frozenset({"Items", "Orders", "Transactions", "Visits", "Nights", "UnitsProduced"})
 # What is paid or taken for goods, and the measures by which goods are sold.
@@ -208,7 +208,7 @@ class Rates:
         is_measured = not counts and (bool(amount.concept) or amount.role == "total")
         if is_new and is_measured and growth >= _CLEARLY:
             return 0.75
-        # Eggs and hens: only the values say that there are so many of one for each of the other.
+        # Only the values suggest this rate, as they would for eggs per hen.
         is_many = self._amounts.median(amount) >= _MANY * max(self._amounts.median(base), 1)
         is_unknown = amount.concept in (None, "Count") or not counts
         return 0.65 if is_new and is_unknown and is_many and growth >= _CLOSELY else 0.0

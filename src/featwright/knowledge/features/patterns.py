@@ -101,7 +101,7 @@ class Patterns:
     def two_dates(self) -> Iterator[Binding]:
         dates = [term for term in self._terms if term.kind is Kind.DATE][:_MOST_DATES]
         dates.sort(key=self._amounts.median)
-        # Neighbours in time first: they are the steps of the story.
+        # Dates that are next to each other in time come first.
         for gap in range(1, len(dates)):
             for earlier, later in zip(dates, dates[gap:], strict=False):
                 if self._amounts.share_above(earlier, later) > 0.5:

@@ -32,7 +32,6 @@ _TRUST = 0.6
 # A city is sometimes taken for its namesake abroad, so a few strays do not make a second country.
 _ONE_COUNTRY = 0.8
 _AREAS = frozenset({"State", "Region", "Country", "Location"})
-
 _EPOCH = date(1970, 1, 1)
 _NEARLY_ALL = 0.8
 # Two letters could be the code of anything, so it takes several to point to a country.

@@ -15,6 +15,7 @@ QUALIFIED = 0.85  # total_income_2020
 COMPLETED = 0.7  # incomme, incm
 HEAD = 0.65  # farm_income, where the concept is the noun that the rest describes
 HINT = 0.55  # income_farm
+
 _LONGEST_PHRASE = 5
 _MOST_WORDS = 16
 _LONGEST_TAG = 4

@@ -87,7 +87,7 @@ def _read(path: str, columns: _ColumnFinder, label: str) -> _Entries:
 
 
 def _rows(path: str, label: str) -> list[list[str]]:
-    """The first is the file's own names for its columns. In text, a header is a row like any."""
+    """Read the file's own names for its columns, and then its rows. A CSV's header is a row."""
     rows: list[list[str]] = []
     with open_file(path, ReadOptions(header=None)) as source:
         for block in source.blocks():

@@ -16,7 +16,6 @@ from featwright.knowledge.reasoning.rdf import Graph
 
 Powers: TypeAlias = tuple[tuple[str, float], ...]
 
-
 _FACTOR = re.compile(r"([*/]?)\s*([^*/^\d]+|1)\s*\^?(-?\d+(?:\.\d+)?)?\s*")
 _DEFINITION = re.compile(r"(\?|\d[\d.]*(?:e-?\d+)?) (\S+)(?: \+ ([\d.]+))?")
 # The operators whose result has a unit of its own.

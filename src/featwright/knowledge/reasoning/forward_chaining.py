@@ -28,7 +28,7 @@ Substitution = dict[Variable, Node]
 
 MAX_FACTS = 1_000_000
 MAX_STEPS = 2_000_000
-# A step is one match tried, or so many members of a set compared.
+# A step of reasoning is one match tried, or this many members of a set compared.
 _PER_STEP = 100
 
 

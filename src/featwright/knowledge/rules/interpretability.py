@@ -12,7 +12,7 @@ from featwright.knowledge.rules.signatures import remember
 
 # For sums and products: how to put a part in, and how to take it out.
 _SUM, _PRODUCT = ("add", "subtract"), ("multiply", "divide")
-# A window is a step from a column, and a condition or a decay is one more.
+# The score of a plain window. Each condition or other option multiplies it by as much again.
 _WINDOW = 0.95
 _Parts = dict[Formula, int]
 # An edge of the decomposition graph: an input, the formula made from it, and the operator.
@@ -34,8 +34,8 @@ class Decomposition:
     def score(self, formula: Formula) -> float:
         """Score the best path that leads to the formula from known concepts (Equation 6)."""
         if isinstance(formula, Window):
-            twists = (formula.half_life, formula.before, formula.per, formula.via)
-            return _WINDOW ** (1 + len(formula.where) + sum(map(bool, twists)))
+            options = (formula.half_life, formula.before, formula.per, formula.via)
+            return _WINDOW ** (1 + len(formula.where) + sum(map(bool, options)))
         if not isinstance(formula, Call) or formula in self.known:
             return self.known.get(formula, 1.0)
         if (score := self._scores.get(formula)) is None:

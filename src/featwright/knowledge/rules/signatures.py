@@ -25,7 +25,7 @@ RESULT, VERDICT = "the result", "NonInterpretable"
 _ANGLE = (("angle", 1),)
 
 # A search may ask about millions of formulas, and memory must not grow with them.
-MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED = 20_000
 _COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
 
 
@@ -190,7 +190,7 @@ def _is_interpretable(theory: Theory, facts: frozenset[Atom]) -> bool:
     return RESULT not in Closure(theory, facts).members[VERDICT]
 
 
-def remember(memory: dict[Any, Any], key: object, value: Any, most: int = MOST_REMEMBERED) -> Any:
+def remember(memory: dict[Any, Any], key: object, value: Any, most: int = _MOST_REMEMBERED) -> Any:
     """Store a value in a cache that is emptied when it grows past `most`, and return it."""
     if len(memory) > most:
         memory.clear()

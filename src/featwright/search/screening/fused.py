@@ -15,7 +15,7 @@ import numpy as np
 from featwright.formulas import OPERATORS, Call, Formula, call, canonical, size
 from featwright.formulas.canonical import is_fitted, rounded, weighted_sum
 from featwright.kinds import Floats, Indices, Kind, Singles
-from featwright.knowledge.rules.sense import has_false_zeros
+from featwright.knowledge.rules.grades import has_false_zeros
 from featwright.search.parallel import on_threads
 from featwright.search.screening import kernel
 from featwright.search.screening.cache import FormulaCache

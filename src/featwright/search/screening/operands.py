@@ -23,7 +23,7 @@ from featwright.formulas import (
 )
 from featwright.formulas.canonical import rounded_edges, terms
 from featwright.kinds import Floats, Indices, Kind, Singles
-from featwright.knowledge.rules.sense import has_false_zeros
+from featwright.knowledge.rules.grades import has_false_zeros
 from featwright.search import thresholds
 from featwright.search.problem import Space
 from featwright.search.screening.cache import FormulaCache
