@@ -103,6 +103,8 @@ def test_a_defined_class_may_test_numbers_and_text(tmp_path):
         ('our:A :formula "2 * x" ; :pattern "find" .', ": A: its :pattern must be one of"),
         ('our:A a owl:Class ; :range "low" .', ": A: write .*:range"),
         ('our:u a :Unit ; :symbol "u" ; :equals "3 blobs" .', ": u: a unit needs"),
+        ('our:u a :Unit ; :symbol "u" ; :equals "1.000.000 m" .', ": u: a unit needs"),
+        ('our:u a :Unit ; :symbol "u" ; :equals "1 K + 1.000.5" .', ": u: a unit needs"),
     ],
 )
 def test_a_fault_is_named_with_its_file(tmp_path, text, message):

@@ -17,7 +17,7 @@ from featwright.knowledge.reasoning.rdf import Graph
 Powers: TypeAlias = tuple[tuple[str, float], ...]
 
 _FACTOR = re.compile(r"([*/]?)\s*([^*/^\d]+|1)\s*\^?(-?\d+(?:\.\d+)?)?\s*")
-_DEFINITION = re.compile(r"(\?|\d[\d.]*(?:e-?\d+)?) (\S+)(?: \+ ([\d.]+))?")
+_DEFINITION = re.compile(r"(\?|\d+\.?\d*(?:e-?\d+)?) (\S+)(?: \+ (\d+\.?\d*|\.\d+))?")
 # The operators whose result has a unit of its own.
 _FIXED_UNITS = {"day": "day", "kilometre": "km", "degree": "deg"}
 
