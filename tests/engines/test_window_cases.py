@@ -9,8 +9,9 @@ from featwright import FeatwrightError, FeatwrightWarning, Formulas, Past, Relat
 from featwright.data.timing import Timing, read_duration
 from featwright.engines.ranges import distinct_counts
 from featwright.engines.sql.calendar import SqlCalendar
-from featwright.engines.sql.dialects import Translator, find_dialect
+from featwright.engines.sql.dialects import find_dialect
 from featwright.engines.sql.steps import Steps
+from featwright.engines.sql.translator import Translator
 from featwright.formulas.operators.dates import clock_changes
 from featwright.formulas.window import Span
 

@@ -188,13 +188,12 @@ def test_sql_for_windows_alone_equals_transform(plan, dialect, request):
     for name, table in others.items():
         run("SELECT 1", table, f"our {name}")
     engine = SqlEngine({name: f"our {name}" for name in others}, dialect)
-    windows = [parse(text) for text in WINDOWS]
-    query = engine.windows(windows, plan.links, SqlTable("main rows", plan.schema, ["row"]))
+    windows = {f"f{place}": parse(text) for place, text in enumerate(WINDOWS)}
+    query = engine.formulas(windows, plan.links, SqlTable("main rows", plan.schema))
     found = run(query, main, "main rows").sort_values("row", ignore_index=True)
-    assert list(found) == ["row", *(f"window_{place}" for place in range(len(windows)))]
+    assert list(found) == [*main, *windows]
     alone = shop_plan(WINDOWS)
-    found = found.drop(columns="row").set_axis(alone.output_names(), axis=1)
-    assert_same_features(alone, found, alone.transform(main, tables=others))
+    assert_same_features(alone, found[list(windows)], alone.transform(main, tables=others))
 
 
 def test_in_sql_the_past_is_the_main_table_by_default(plan, on_duckdb):

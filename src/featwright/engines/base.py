@@ -1,18 +1,16 @@
 """What every engine can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
-from featwright.data.links import Links
-from featwright.formulas import Window
 from featwright.plan.value import Output, PlanValue
 
 Table = TypeVar("Table")
 
 
 class Engine(ABC, Generic[Table]):
-    """Computes windows and formulas for the rows of a main table.
+    """Computes a plan for the rows of a main table.
 
     Each engine takes tables and gives results in its own form: arrays, one row, a Dask graph or a
     query. The values are the same on all of them.
@@ -24,10 +22,6 @@ class Engine(ABC, Generic[Table]):
 
     def __init__(self, tables: Mapping[str, Table], *, allow_stale: bool = False) -> None:
         self.tables, self.allow_stale = tables, allow_stale
-
-    @abstractmethod
-    def windows(self, windows: Sequence[Window], links: Links, main: Any) -> Any:
-        """Each window's values, under its text. This needs no plan, so a search can ask it."""
 
     @abstractmethod
     def transform(self, plan: PlanValue, main: Any, output: Output) -> Any:

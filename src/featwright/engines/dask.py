@@ -95,16 +95,18 @@ class DaskEngine(ChunkedEngine):
 
         if links.must_follow(first := windows[0]):
             lead, above = first.lead, links.needed_by([first.lead]) or links
-            keys = self._spread(_Job(latest_keys, {lead: object}, above), parts, empty)
+            keys = self._run_by_key(_Job(latest_keys, {lead: object}, above), parts, empty)
             follow = delayed(partial(_with_followed, links))
             parts = [follow(part, found) for part, found in zip(parts, keys, strict=True)]
             empty = with_followed(links, partition_rows(empty, MAIN), np.empty(0, object)).frame
             links = links.followed(first)
         is_text = {each: kind_of_window(each, links) is Kind.CATEGORY for each in windows}
         types = {each: object if is_text[each] else float for each in windows}
-        return self._spread(_Job(window_values, types, links), parts, empty)
+        return self._run_by_key(_Job(window_values, types, links), parts, empty)
 
-    def _spread(self, job: "_Job", parts: Sequence[Delayed], empty: pd.DataFrame) -> list[Delayed]:
+    def _run_by_key(
+        self, job: "_Job", parts: Sequence[Delayed], empty: pd.DataFrame
+    ) -> list[Delayed]:
         """Run a job where each key's rows meet, and send its results back to the parts."""
         from dask.delayed import delayed
 
@@ -180,7 +182,7 @@ def _with_followed(links: Links, part: pd.DataFrame, found: pd.DataFrame) -> pd.
 
 
 def _spelt(cells: pd.Series) -> pd.Series:
-    """In the loosest form of key, since the rows that meet are matched again exactly."""
+    """Spell keys in their loosest form, since the rows that meet are matched again exactly."""
     positions, texts = spelt_keys(cells, "loose")
     return pd.Series(np.append(texts, [None])[positions], cells.index, "string", _KEY)
 

@@ -42,17 +42,18 @@ class NumpyEngine(Engine[Source]):
     def windows(
         self, windows: Sequence[Window], links: Links, main: FrameSource
     ) -> dict[str, Values]:
+        """Each window's values, under its text. This needs no plan, so a search can ask it."""
         result: dict[str, Values] = {}
         for branch, some in links.branches(windows):
             result |= self._branch_values(some, branch, main)
         return result
 
     def transform(self, plan: PlanValue, main: Any, output: Output) -> Any:
-        """In the kind of table that `main` is: pandas, polars or an array."""
+        """The output is of the same kind as `main`: a pandas or polars frame, or an array."""
         return transform_with(plan, main, self.windows_of(plan, main_source(main)), output)
 
     def windows_of(self, plan: PlanValue, main: FrameSource) -> dict[str, Values]:
-        """A plan's windows, from tables that must not be stale."""
+        """Compute a plan's windows, after checking that no table is stale."""
         if plan.links is None:
             return {}
         self.check_feeds(plan.links, main)
@@ -64,7 +65,7 @@ class NumpyEngine(Engine[Source]):
             check_feed(feed, links, self._endings(feed, links), latest_time(links, main))
 
     def check_past_leads_up_to(self, links: Links, main: FrameSource) -> None:
-        """For a past that the main rows are to be added to, so it need only reach their first."""
+        """Refuse a past that ends long before the first of the main rows that will extend it."""
         feeds = [feed for feed in links.feeds if feed.stream.table == PAST]
         if self.allow_stale or not (feeds and links.time):
             return
@@ -80,7 +81,7 @@ class NumpyEngine(Engine[Source]):
     def _branch_values(
         self, windows: Sequence[Window], links: Links, main: FrameSource
     ) -> dict[str, Values]:
-        """For windows that reach the main table by one key."""
+        """Compute windows whose tables all reach the main table by one key."""
         tables = {link.name: self.tables[link.name].sample for link in links.tables}
         return window_values(windows, links, main, tables)
 

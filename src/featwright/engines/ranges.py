@@ -1,4 +1,4 @@
-"""Statistics of many ranges of one array at once. A range is a `start` and an `end` past its last.
+"""Statistics of many ranges of one array at once. A range is from `start` up to `end`.
 
 None takes the difference of two running sums, so no value outside a range costs it any precision.
 """
@@ -40,9 +40,9 @@ def medians(x: Floats, start: Indices, end: Indices) -> Floats:
     return result
 
 
-# What is known of some neighbouring rows, as one array for each part.
+# Partial results for runs of rows, such as their sums, with one array for each quantity.
 Parts: TypeAlias = list[Floats]
-# From the parts of some rows and of those after them, and how many each are, to those of all.
+# Combines the parts of one run of rows with those of the next, given the length of each run.
 Merge: TypeAlias = Callable[[Parts, Parts, Floats | int, int], Parts]
 
 

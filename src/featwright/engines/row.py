@@ -1,7 +1,7 @@
-"""The engine for one row. At that size overhead is the whole cost, so it is paid once a plan."""
+"""The engine for one row. Overhead is the whole cost there, so each plan is compiled once."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ import pandas as pd
 
 from featwright.data import ColumnSpec
 from featwright.data.cells.reading import DATE_TYPES
-from featwright.data.links import Links
 from featwright.data.sources import FrameSource, Source
 from featwright.engines import engine_for
 from featwright.engines.base import Engine
@@ -20,7 +19,7 @@ from featwright.engines.numpy import (
     warn_of_unknown_years,
 )
 from featwright.errors import InputError
-from featwright.formulas import LARGEST, Call, Column, Constant, Formula, Window
+from featwright.formulas import LARGEST, Call, Column, Constant, Formula
 from featwright.formulas.evaluation import blame
 from featwright.kinds import Kind, Values
 from featwright.plan.encoding import UNSEEN
@@ -32,22 +31,17 @@ _PLAIN = (float, int, np.float64, np.int64)
 class RowEngine(Engine[Source]):
     """The main table is one row: a dictionary of cells, or a row of a pandas frame."""
 
-    def windows(
-        self, windows: Sequence[Window], links: Links, main: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        engine = engine_for(self.tables, allow_stale=self.allow_stale)
-        row = FrameSource(pd.DataFrame([main]))
-        engine.check_feeds(links, row)
-        values = engine.windows(windows, links, row)
-        return {each.name: values[each.name].item() for each in windows}
-
     def transform(self, plan: PlanValue, main: Mapping[str, Any], output: Output) -> dict[str, Any]:
         if _Program not in plan.compiled:
             plan.compiled[_Program] = _Program(plan)
         program: _Program = plan.compiled[_Program]
         cells = program.cells_of(main)
-        windows = self.windows(plan.windows, plan.links, cells) if plan.links else {}
-        return program.run(cells, windows, output)
+        return program.run(cells, self._windows(plan, cells) if plan.links else {}, output)
+
+    def _windows(self, plan: PlanValue, cells: Mapping[str, Any]) -> dict[str, Any]:
+        engine = engine_for(self.tables, allow_stale=self.allow_stale)
+        values = engine.windows_of(plan, FrameSource(pd.DataFrame([cells])))
+        return {each.name: values[each.name].item() for each in plan.windows}
 
 
 class _Instruction(NamedTuple):

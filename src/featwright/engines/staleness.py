@@ -32,7 +32,7 @@ _ALIKE = 1.5
 
 
 class Ending(NamedTuple):
-    """The latest time in some rows of a feed, and as many of their keys as the fit had."""
+    """The latest time in some rows of a feed, and their keys, up to as many as the fit had."""
 
     time: float
     keys: pd.DataFrame
@@ -81,7 +81,7 @@ def ending_of(feed: Feed, links: Links, rows: FrameSource) -> Ending:
 
 
 def check_feed(feed: Feed, links: Links, endings: Iterable[Ending], asked: float) -> None:
-    """Raise if the table, whose parts end so, is stale for a row of the time `asked`."""
+    """Raise if the table is stale for a row of the time `asked`, given each part's ending."""
     ends, parts = zip(*endings, strict=True)
     end, found = max(ends), pd.concat(parts)
     keys = min(len(found if feed.keys == 1 else found.drop_duplicates()), feed.keys)
@@ -115,7 +115,7 @@ def latest_time(links: Links, main: FrameSource) -> float:
 
 
 def _times(stream: Stream, links: Links, rows: FrameSource) -> Floats:
-    """NaN for the rows that are not of the stream."""
+    """Each row's time, or NaN where the stream's column is blank."""
     link = links.link(stream.table)
     is_blank = pd.isna(rows.values(link.spec(stream.column)))
     return np.where(is_blank, np.nan, rows.values(link.spec(str(link.time))))

@@ -73,7 +73,7 @@ class Limits:
         return Edge(np.subtract, (np.inf,))
 
     def ends(self, window: Window) -> list[Edge]:
-        """A row must be before them all."""
+        """The edges that a row must be before, to count for the window."""
         if self._links.awaits_target(window):
             ends = [Edge(self._timing.latest_target, inclusive=True)]
         else:
@@ -100,9 +100,10 @@ class Limits:
 
 @dataclass(frozen=True)
 class Timeline:
-    """
+    """The rows of a scope, in order of key and time.
+
     Attributes:
-        stamps: The clock's, for each row in order.
+        stamps: The number that the clock gives each row.
     """
 
     clock: Clock
@@ -155,10 +156,10 @@ _COMPARE = {
 
 
 class Scope:
-    """A row counts from the latest of its time, those of the rows above it, and any awaited date.
+    """The rows that a window reads. It also serves any other with the same `Links.scope_of`.
 
-    Main rows are never paired with their rows: each only finds where its own begin and end. A
-    scope serves its `example`, and every window with the same `Links.scope_of`.
+    A row counts from the latest of its own time, the times of its parent rows, and any awaited
+    date. A main row is never paired with its rows: it only finds where they begin and end.
 
     Attributes:
         asked: The main rows that have a time, where one is needed, in order of key and time.
@@ -175,7 +176,7 @@ class Scope:
         self._links, self._tables = links, tables
         self._labels: dict[Field, Indices] = {}
         path, keys = links.path_of(example), links.keys_of(example)
-        mains, owners = matched(main, tables[path[0].name], keys, path[0])
+        mains, owners = _matched(main, tables[path[0].name], keys, path[0])
         wanted = np.bincount(mains + 1, minlength=owners.max(initial=0) + 2) > 0
         self._rows = {path[0].name: np.flatnonzero((owners >= 0) & wanted[owners + 1])}
         for link in path[1:]:
@@ -219,11 +220,8 @@ class Scope:
         values = self.values(condition.field)
         is_text = values.dtype == object
         if is_text and isinstance(condition.value, str):
-            table, link = (
-                self._tables[condition.field.table],
-                self._links.link(condition.field.table),
-            )
-            spec = link.spec(condition.field.column)
+            table = self._tables[condition.field.table]
+            spec = self._links.link(condition.field.table).spec(condition.field.column)
             check_level(table.label, spec, table.values(spec), condition.value)
         met = _COMPARE[condition.sign](values, comparable(condition.value, is_text))
         return np.where(np.equal(values, None) if is_text else np.isnan(values), np.nan, met)  # type: ignore[call-overload]
@@ -235,7 +233,7 @@ class Scope:
 
     def _descend(self, link: Link) -> None:
         parent = str(link.parent)
-        parents, children = matched(self._tables[parent], self._tables[link.name], link.keys, link)
+        parents, children = _matched(self._tables[parent], self._tables[link.name], link.keys, link)
         above, below = pairs(parents[self._rows[parent]], children)
         self._rows = {name: rows[above] for name, rows in self._rows.items()} | {link.name: below}
 
@@ -291,10 +289,10 @@ def _check_has_other_keys(links: Links, window: Window, table: FrameSource) -> N
         )
 
 
-def matched(
+def _matched(
     parent: FrameSource, table: FrameSource, keys: Sequence[Key], link: Link
 ) -> tuple[Indices, Indices]:
-    """Their `key_codes`. A lookup's keys must still be unique, or a row would have two values."""
+    """Code the keys of a parent and of its table alike, and refuse keys that cannot be joined."""
     ours = [table.column(key.ours) for key in keys]
     theirs, forms = [parent.column(key.theirs) for key in keys], [key.form for key in keys]
     parents, children = key_codes(theirs, ours, forms, (len(parent), len(table)))

@@ -47,7 +47,7 @@ def window_values(
 
 
 def _of_same_rows(windows: list[Window], scope: Scope) -> Iterable[tuple[Window, Values]]:
-    """Rows whose value is blank, or that fail the condition, are as if they were not there."""
+    """Compute windows of one series, without the rows that are blank or fail its condition."""
     first, timeline = windows[0], scope.timeline
     x = np.zeros(len(timeline.times)) if first.value is None else _value(first.value, scope)
     met = math.prod(map(scope.meets, first.where), start=np.ones(len(x)))

@@ -17,7 +17,7 @@ import numpy as np
 from featwright.errors import InputError
 from featwright.formulas import Operator
 
-# Modules that only speed up a search, each with the one that has the same functions plainly.
+# Modules that only speed up a search, each with the plain module that is copied in its place.
 _PLAIN = {"featwright.formulas.corpus": "featwright.formulas.words"}
 # What the function of a user's own operator may import.
 _ALLOWED = sys.stdlib_module_names | {"numpy", "pandas"}

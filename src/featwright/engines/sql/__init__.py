@@ -1,8 +1,9 @@
-"""The SQL engine, which writes a plan or some windows as one SELECT for a database to run.
+"""The SQL engine, which writes a plan or some formulas as one SELECT for a database to run.
 
 `columns` reads the table, `expressions` writes the formulas and `windows` joins the other tables.
-All three build on `steps`, in one of the `dialects`. `models` lays out a readable model. `database`
-puts a question's own stages around such a query, and `dbt` makes a model of that.
+All three build on `steps`, which the `translator` writes in one of the `dialects`. `models` lays
+out a readable model. `database` puts a question's own stages around such a query, `dbt` makes a
+model of that, and `check` compares a database with its state at fit.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,10 +15,11 @@ from featwright.data import Schema
 from featwright.data.links import Links, with_windows
 from featwright.engines.base import Engine
 from featwright.engines.sql.columns import needed_type
-from featwright.engines.sql.dialects import MAX_QUERY, Translator, find_dialect
+from featwright.engines.sql.dialects import MAX_QUERY, find_dialect
 from featwright.engines.sql.expressions import Expressions
-from featwright.engines.sql.models import write_model
+from featwright.engines.sql.models import add_model_steps
 from featwright.engines.sql.steps import Steps, select_list
+from featwright.engines.sql.translator import Translator
 from featwright.engines.sql.windows import window_joins
 from featwright.errors import InputError, check_choice, did_you_mean, warn_caller
 from featwright.formulas import Column, Formula, Lookup, States, Window, windows_in
@@ -54,8 +56,6 @@ class SqlEngine(Engine[str]):
     def __init__(
         self, tables: Mapping[str, str], dialect: str, *, allow_stale: bool = False
     ) -> None:
-        if not (isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())):
-            raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
         super().__init__(tables, allow_stale=allow_stale)
         self.dialect = find_dialect(dialect)
         self._translator = Translator(self.dialect)
@@ -89,28 +89,6 @@ class SqlEngine(Engine[str]):
         self._warn_of_length(plan, query)
         return query
 
-    def windows(self, windows: Sequence[Window], links: Links, main: SqlTable) -> str:
-        """Write the query for some windows alone, with a row for each of the table's.
-
-        The keys come first. The windows follow in the order given, as `window_0`, `window_1` and
-        so on, since a database may refuse a window's text as a name, or cut it short.
-        """
-        if not windows:
-            raise InputError("There is no window to compute. Give at least one.")
-        leaves = with_windows(main.schema, windows, links)
-        outputs = {
-            f"window_{place}": partial(Expressions.value, formula=window)
-            for place, window in enumerate(windows)
-        }
-        return self._select(
-            _after_keys(main.keys, outputs),
-            main.name,
-            leaves,
-            links,
-            windows_in(windows),
-            states={},
-        )
-
     def formulas(self, formulas: Mapping[str, Formula], links: Links | None, main: SqlTable) -> str:
         """Write the query for the table's own columns, and then formulas that learn nothing."""
         windows = windows_in(formulas.values())
@@ -126,7 +104,8 @@ class SqlEngine(Engine[str]):
         links: Links | None,
         windows: Sequence[Window],
         states: States,
-        with_own_columns: bool = False,
+        *,
+        with_own_columns: bool,
         model: PlanValue | None = None,
     ) -> str:
         if taken := [spec.name for spec in leaves if spec.name.casefold().startswith("_fw")]:
@@ -144,7 +123,7 @@ class SqlEngine(Engine[str]):
         if outputs and (self.dialect.own_columns or model):
             shared = Expressions(translator, leaves, states, values)
             if model:
-                write_model(model, shared)
+                add_model_steps(model, shared)
             made = [write(shared) for write in outputs.values()]
             if self.dialect.own_columns or not with_own_columns:
                 own = self.dialect.own_columns.format(steps=", ".join(shared.steps.names))
@@ -153,7 +132,7 @@ class SqlEngine(Engine[str]):
                 made, beside = _beside_each_row(made, shared.steps)
                 source += f"\nCROSS JOIN {beside} AS _fw_model"
             results = [f"{x} AS {translator.name(n)}" for n, x in zip(outputs, made, strict=True)]
-        else:  # no steps could be left out of the result, so each output has its own in a subquery
+        else:  # the dialect cannot leave steps out of SELECT *, so each output is a subquery
             for name, write in outputs.items():
                 apart = Expressions(translator, leaves, states, values)
                 results.append(f"{apart.steps.subquery(write(apart))} AS {translator.name(name)}")

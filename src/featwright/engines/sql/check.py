@@ -47,7 +47,7 @@ class Checker:
                 "labelled rows, use evaluate."
             )
         self._plan, self._lineage, self._entities = plan, plan.lineage, plan.lineage.entities
-        self._database, self._tables = database, database.catalog
+        self._database, self._catalog = database, database.catalog
         self._as_of = read_moment(as_of or today())
         self._connection = database.catalog.connection
         parts = [each for each in (plan.links, self._entities.links) if each]
@@ -67,12 +67,11 @@ class Checker:
         unique = {each[:2]: each for each in sorted(found, key=lambda each: not each.ok)}
         return sorted([*unique.values(), *self._of_entities()], key=lambda each: each.ok)
 
-    @property
-    def _query(self) -> DatabaseQuery:
-        return DatabaseQuery(self._lineage, self._connection.dialect, self._tables.sql_name)
+    def _new_query(self) -> DatabaseQuery:
+        return DatabaseQuery(self._lineage, self._connection.dialect, self._catalog.sql_name)
 
     def _time(self, link: Link) -> ColumnSpec | None:
-        """How its view's time is read, be that its own or a parent's."""
+        """How the time of the table's view is read. That time may be a parent's."""
         name = self._views[link.name].time
         dated = [each for each in self._links.path(link.name) if each.time]
         if not (name and dated):
@@ -80,25 +79,25 @@ class Checker:
         return replace(dated[-1].spec(str(dated[-1].time)), name=name)
 
     def _recent(self, link: Link) -> DatabaseSource:
-        """Its latest rows, among which a fault is not yet diluted. A lookup has no such rows."""
+        """The table's latest rows, so that old ones hide no fault. A lookup gives all its rows."""
         view = self._views[link.name]
-        source = self._tables.source(view.only([view.time, *self._links.columns_of(link)]))
+        source = self._catalog.source(view.only([view.time, *self._links.columns_of(link)]))
         if link.is_lookup or not (time := self._time(link)):
             return source
         span, end = self._plan.training.timing.label_span, self._as_of.timestamp()
-        chosen = self._query.between(
+        chosen = self._new_query().between(
             time, end - min(span.length if span else _RECENT, _RECENT), end
         )
         rows = f"(SELECT * FROM {source.table} AS t WHERE {chosen})"
         return DatabaseSource(self._connection, rows, source.columns, source.label)
 
     def _staleness(self, link: Link) -> Iterator[Finding]:
-        """As in `engines/staleness.py`. A table that its parent dates must keep up with that."""
+        """Apply the rule of `engines/staleness.py`. A table dated by its parent has its limit."""
         dated = [each.name for each in self._links.path(link.name) if each.time][-1:]
         feed = next((each for each in self._links.feeds if each.stream.table in dated), None)
         if link.is_lookup or not (feed and (time := self._time(link))):
             return
-        query = self._query
+        query = self._new_query()
         days = self._connection.query(query.select(query.days(self._views[link.name], time)))
         now = self._as_of.timestamp()
         end = days["last"][days["first"] < now].max() if len(days) else np.nan
@@ -108,24 +107,22 @@ class Checker:
         yield Finding("stale", link.name, bool(silence <= allowed), silence, allowed, message)
 
     def _keys(self, link: Link, recent: DatabaseSource) -> Iterator[Finding]:
-        """For the link by which the table is joined, and those by which it borrows columns."""
+        """Measure the key that joins the table, and those by which it borrows columns."""
         view, (theirs, ours) = self._views[link.name], link.pairs[0]
         above = self._views[link.parent].table if link.parent else self._entities.view.table
         borrowed = [each.path[0] for each in view.columns.values() if each.path]
         for key in self._lineage.keys:
-            is_down, is_up = (
-                key[:2] == (view.table, ours),
-                key[:4] == (above, theirs, view.table, ours),
-            )
-            if key in borrowed or (is_up and not link.parent):
+            is_from_table = key[:2] == (view.table, ours)
+            is_from_parent = key[:4] == (above, theirs, view.table, ours)
+            if key in borrowed or (is_from_parent and not link.parent):
                 rows = None  # all of them, since a row that does not match has no time
-            elif is_down or is_up:
-                rows = (
-                    recent if is_down else self._recent(self._links.link(str(link.parent)))
-                ).table
+            elif is_from_table:
+                rows = recent.table
+            elif is_from_parent:
+                rows = self._recent(self._links.link(str(link.parent))).table
             else:
                 continue
-            if not np.isnan(matched := self._tables.matched(key, rows)):
+            if not np.isnan(matched := self._catalog.matched(key, rows)):
                 message = f"{matched:.1%} of the keys match, and {key.matched:.1%} did at fit."
                 limit = key.matched - _SLACK
                 yield Finding("keys", str(key), matched >= limit, matched, limit, message)
@@ -139,13 +136,15 @@ class Checker:
 
     def _of_entities(self) -> Iterator[Finding]:
         plan, entities = self._plan, self._entities
-        table, key = self._tables[entities.view.table], self._connection.name(entities.key)
+        table, key = self._catalog[entities.view.table], self._connection.name(entities.key)
         count, filled = table.ask(f"COUNT(DISTINCT t.{key}), COUNT(t.{key})").iloc[0]
         if entities.is_listed and filled > count:
             message = f"{filled - count:,} rows repeat the {entities.key} of another."
             yield Finding("keys", table.name, False, filled - count, 0, message)
         share = min(_ENTITIES / max(count, 1), 1.0)
-        rows = run_plan(plan, self._database, None, self._as_of, "table", True, share)
+        rows = run_plan(
+            plan, self._database, None, self._as_of, "table", allow_stale=True, share=share
+        )
         which = "" if count <= _ENTITIES else f" in a sample of {_ENTITIES:,}"
         message = f"{len(rows):,} are eligible{which}."
         yield Finding("entities", table.name, len(rows) > 0, len(rows), 1, message)
@@ -158,10 +157,8 @@ class Checker:
                 yield _categories(name, plan.schema.values(rows, [name])[name], extent)
         for feature in plan.features:
             if histogram := plan.training.histograms.get(feature.name):
-                kind, numeric = (
-                    result_kind(feature.formula, plan.leaves),
-                    not is_text(feature.formula, plan.leaves),
-                )
+                kind = result_kind(feature.formula, plan.leaves)
+                numeric = not is_text(feature.formula, plan.leaves)
                 spec = ColumnSpec(feature.name, kind, numeric=numeric)
                 drift = histogram.drift(spec.values(rows[feature.name]))
                 # A count of all orders so far grows for good, and did so in training.

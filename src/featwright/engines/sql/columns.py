@@ -19,8 +19,8 @@ from featwright.data.cells.notations import (
 )
 from featwright.data.cells.reading import BLANKS
 from featwright.data.links import Key, Link
-from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps
+from featwright.engines.sql.translator import Translator
 from featwright.formulas import LARGEST, sql_number
 from featwright.kinds import Kind
 

@@ -18,7 +18,8 @@ from featwright.data.sources.database import thinned
 from featwright.data.sources.duckdb import quoted
 from featwright.engines.sql import SqlEngine, SqlTable
 from featwright.engines.sql.columns import key_sql, time_sql
-from featwright.engines.sql.dialects import Translator, find_dialect
+from featwright.engines.sql.dialects import find_dialect
+from featwright.engines.sql.translator import Translator
 from featwright.errors import InputError
 from featwright.formulas import Column, Formula, Window, abbreviated, sql_number, windows_in
 from featwright.formulas.operators.dates import DAY
@@ -101,7 +102,7 @@ class DatabaseQuery:
         return f"WITH c({', '.join(map(self._name, times))}) AS ({listed}) SELECT * FROM c"
 
     def entities(self, entities: Entities) -> str:
-        """A row for each, whenever it became known."""
+        """A row for each entity, whether or not it is known by any cut-off."""
         translator, key = self._translator, self._translator.column(entities.key)
         columns = ", ".join(map(translator.column, entities.view.columns))
         distinct = "" if entities.is_listed else "DISTINCT "
@@ -141,9 +142,9 @@ class DatabaseQuery:
         if entities.among is None:
             return rows
         flag = "featwright_among"
-        judged = self._with({flag: entities.among}, rows, entities.schema, entities.links)
+        judged = self._with_formulas({flag: entities.among}, rows, entities.schema, entities.links)
         chosen = f"SELECT {', '.join(map(column, names))} FROM {self._name(judged)} AS t"
-        # After = 1 PostgreSQL expects next to no rows, and plans to repeat all later work for each.
+        # With "= 1", PostgreSQL expects almost no rows, and repeats all later work for each.
         return self._add("rows", f"{chosen} WHERE {column(flag)} <> 0")
 
     def labelled(
@@ -173,10 +174,11 @@ class DatabaseQuery:
             length, time = Span(seconds[span], "s"), replace(AS_OF, name=end)
             back = {names[w]: replace(w, next=None, within=length) for w in ahead if w.next == span}
             later = replace(_by_end_of_day(links), time=time)
-            rows = self._with(back, rows, Schema((time,)), later)
+            rows = self._with_formulas(back, rows, Schema((time,)), later)
         label = Column(names[target]) if target in names else abbreviated(target, names)
         numbers = (ColumnSpec(name, Kind.NUMBER) for name in names.values())
-        return self._with({TARGET: label}, rows, Schema((*entities.schema, *numbers)), links)
+        schema = Schema((*entities.schema, *numbers))
+        return self._with_formulas({TARGET: label}, rows, schema, links)
 
     def days(self, view: View, time: ColumnSpec) -> str:
         """For each day with rows, their number, and the `first` and `last` of their Unix times."""
@@ -191,7 +193,7 @@ class DatabaseQuery:
         x = time_sql(time, self._translator)
         return f"{x} >= {sql_number(start)} AND {x} < {sql_number(end)}"
 
-    def _with(
+    def _with_formulas(
         self, formulas: Mapping[str, Formula], rows: str, schema: Schema, links: Links | None
     ) -> str:
         """A stage with each of these formulas as one more column."""
@@ -247,6 +249,18 @@ def _by_end_of_day(links: Links) -> Links:
     return replace(links, tables=tuple(tables))
 
 
+def check_table_names(table: object, tables: object = None) -> None:
+    """Refuse the frames that `transform` takes, where a query needs the names of tables."""
+    if not isinstance(table, str | None):
+        raise InputError(
+            'For SQL, table takes the name of a table in the database, such as "shop.customers", '
+            f"not a {type(table).__name__}."
+        )
+    are_names = isinstance(tables, Mapping) and all(isinstance(n, str) for n in tables.values())
+    if not (tables is None or are_names):
+        raise InputError('For SQL, tables takes their names, as in {"orders": "shop.orders"}.')
+
+
 def plan_query(
     plan: PlanValue,
     table: str | None,
@@ -258,7 +272,8 @@ def plan_query(
     allow_stale: bool,
 ) -> str:
     """`Plan.to_sql` explains the arguments."""
-    names, lineage = SqlEngine(tables or {}, dialect).tables, plan.lineage
+    check_table_names(table, tables)
+    names, lineage = tables or {}, plan.lineage
 
     def table_name(name: str) -> str:
         if name in names or not lineage:
@@ -281,6 +296,7 @@ def run_plan(
     share: float = 1.0,
 ) -> pd.DataFrame:
     """`Plan.apply` explains the arguments."""
+    check_table_names(table)
     tables, connection = database.catalog, database.catalog.connection
     moment = None if table and as_of is None else f"'{read_moment(as_of or today())}'"
     query = DatabaseQuery(

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from featwright.atomic_write import atomic_path
 from featwright.engines.sql.database import DatabaseQuery
-from featwright.engines.sql.dialects import Dialect, Translator, find_dialect
+from featwright.engines.sql.dialects import Dialect, find_dialect
+from featwright.engines.sql.translator import Translator
 from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.formulas.window import PAST
 from featwright.plan.lineage import AS_OF

@@ -1,25 +1,15 @@
-"""The SQL dialects, and the translation of names, values and expressions into each.
+"""The SQL dialects.
 
 To add a dialect, add one `Dialect` record below. sqlglot translates each operator's SQL from
 DuckDB's, so a record holds only what sqlglot cannot translate.
 """
 
-import csv
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
-
-import sqlglot
-from sqlglot import exp
 
 from featwright.errors import InputError, did_you_mean
-from featwright.formulas import sql_number
 
 MAX_QUERY = 1_000_000
-_NAME_ESCAPES = {"\\": "\\\\", "`": "\\`", "\n": "\\n", "\r": "\\r"}
-_WHOLE = re.compile(r"-?\d{1,9}e0")
-_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 
 
 @dataclass(frozen=True)
@@ -54,12 +44,12 @@ class Dialect:
         partition: A key as PARTITION BY takes it.
         numbers: Selects some whole numbers as the column `{name}`. They are given as a list of
             `{values}`, and as `{rows}` in brackets.
-        underestimates: Whether it expects hardly a row from a join of computed keys, and so tries
-            every pair of rows in the joins that follow.
+        underestimates: Whether its planner expects almost no rows from a join on computed keys, and
+            so tries every pair of rows in the joins that follow.
         same_row: Joins the lists `{x}` and `{y}` by all of their columns, where the database
             might otherwise merge by the first few, and try every pair for the rest.
         repeats_stages: Whether it may plan and run a WITH table anew for each use.
-        indexed: Selects all of the table `{x}`, such that a join with it seems worth an index.
+        indexed: Selects all of the table `{x}`, so that the planner indexes it for a join.
         has_frames: Whether the frame of a window function may have its own length on each row,
             and is then summed up in a tree, without subtracting.
         capitalises: Whether a name that was created without quotes is stored in capitals.
@@ -350,117 +340,9 @@ DIALECTS: Mapping[str, Dialect] = {dialect.name: dialect for dialect in _ALL}
 
 def find_dialect(name: str) -> Dialect:
     for dialect in DIALECTS.values():
-        if name.lower() in (dialect.name, *dialect.aliases):
+        if str(name).lower() in (dialect.name, *dialect.aliases):
             return dialect
     raise InputError(
-        f"There is no SQL dialect {name!r}.{did_you_mean(name, DIALECTS)} "
+        f"There is no SQL dialect {name!r}.{did_you_mean(str(name), DIALECTS)} "
         f"The dialects are: {', '.join(DIALECTS)}."
     )
-
-
-class Translator:
-    """Writes names, values and expressions in one dialect."""
-
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect = dialect
-        self._generator = sqlglot.Dialect.get_or_raise(dialect.name).generator(
-            unsupported_level=sqlglot.ErrorLevel.RAISE
-        )
-
-    def name(self, name: str, keep_case: bool = False) -> str:
-        if not name or (self.dialect.expands_settings and "${" in name):
-            raise InputError(f"{self.dialect.name} cannot refer to the name {name!r}. Rename it.")
-        if self.dialect.escapes_names:
-            escaped = (_NAME_ESCAPES.get(character, character) for character in name)
-            return self._sql(exp.var(f"`{''.join(escaped)}`"))
-        if self.dialect.capitalises and not keep_case and _PLAIN_NAME.fullmatch(name):
-            name = name.upper()
-        return self._sql(exp.to_identifier(name, quoted=True))
-
-    def column(self, name: str) -> str:
-        """Refer to a column of the table that is being read, which is always called `t`."""
-        return f"t.{self.name(name)}"
-
-    def table(self, name: str) -> str:
-        """Quote a table's name. Dots divide it from its schema, except within double quotes."""
-        parts = next(csv.reader([name], delimiter=".")) if name.isprintable() else [name]
-        return ".".join(self.name(part, keep_case=f'"{part}"' in name) for part in parts or [""])
-
-    def literal(self, value: str | float) -> str:
-        if not isinstance(value, str):
-            return sql_number(value)
-        return self._sql(exp.Literal.string(value))
-
-    def literals(self, values: Iterable[str | float]) -> str:
-        return ", ".join(map(self.literal, sorted(values)))
-
-    def cast(self, sql: str, duckdb_type: str) -> str:
-        return f"CAST({sql} AS {self._sql(exp.DataType.build(duckdb_type, dialect='duckdb'))})"
-
-    def as_float(self, sql: str) -> str:
-        return self.cast(sql, "DOUBLE")
-
-    def failure(self, x: str, column: str, wanted: str, sql_type: str) -> str:
-        """Write an expression of that type which stops the query, and shows the value `x`."""
-        message = self.literal(f"Column {column} must hold {wanted}, and has: ")
-        message += f" || {self.cast(x, 'TEXT')}"
-        return self.dialect.fail.format(message=message, type=sql_type)
-
-    def failure_as_text(self, x: str, column: str, wanted: str) -> str:
-        """Write a failure of type text. Some dialects fail by a cast, which to text succeeds."""
-        return self.cast(self.failure(x, column, wanted, "INTEGER"), "TEXT")
-
-    def translate(self, duckdb_sql: str, x: str = "", *, is_spread: bool = False) -> str:
-        """Translate an expression from DuckDB's dialect. A condition becomes 1 or 0.
-
-        `x` is SQL that is in this dialect already. It takes the place of the name `_fw_x`.
-        If it `is_spread`, the expression is a CASE, and each branch gets a line.
-        """
-        tree = sqlglot.parse_one(duckdb_sql, read="duckdb")
-        for literal in list(tree.find_all(exp.Literal)):
-            if literal.is_number and not literal.is_int:  # Spark divides 59 / 60.0 to six places
-                literal.set("this", sql_number(float(literal.name)))
-                if self.dialect.has_exact_literals:
-                    literal.replace(exp.cast(literal.copy(), "double"))
-        if isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not):
-            tree = exp.cast(tree, "int")
-        return self._spread(tree) if is_spread else self._rewritten(tree, x)
-
-    def condition(self, duckdb_sql: str, x: str = "") -> str:
-        """Translate a condition from DuckDB's dialect, for use after WHEN."""
-        return self._rewritten(sqlglot.parse_one(duckdb_sql, read="duckdb"), x)
-
-    def _spread(self, case: Any) -> str:
-        def result(node: exp.Expression) -> str:
-            sql = self._rewritten(node.unnest())
-            return sql.removesuffix("e0") if _WHOLE.fullmatch(sql) else sql
-
-        branches = ((self._rewritten(b.this), result(b.args["true"])) for b in case.args["ifs"])
-        lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
-        lines.append(f"ELSE {result(case.args['default'])}")
-        return "CASE" + "".join(f"\n        {line}" for line in lines) + "\n      END"
-
-    def _sql(self, node: exp.Expression) -> str:
-        sql = self._generator.generate(node)
-        if "\0" in sql:
-            raise InputError(f"SQL cannot hold the null character in {sql[:80]!r}.")
-        return sql.replace("${", "\\u0024{") if self.dialect.expands_settings else sql
-
-    def _rewritten(self, tree: Any, x: str = "") -> str:
-        sql = self._sql(tree.transform(self._native))
-        return sql.replace("_fw_x", x) if x else sql
-
-    def _native(self, node: exp.Expression) -> exp.Expression:
-        """Replace a call that sqlglot would get wrong with the one in the dialect's record."""
-        if isinstance(node, exp.Least | exp.Greatest) and self.dialect.extremes:
-            args = [self._rewritten(arg) for arg in (node.this, *node.expressions)]
-            filled = (f"COALESCE({', '.join(args[i:] + args[:i])})" for i in range(len(args)))
-            name = self.dialect.extremes[isinstance(node, exp.Greatest)]
-            return exp.var(f"{name}({', '.join(filled)})")
-        if isinstance(node, exp.Func) and not isinstance(node, exp.Case | exp.If | exp.Anonymous):
-            shape = node.copy()
-            if node.this:
-                shape.set("this", exp.column("x"))
-            if template := self.dialect.functions.get(shape.sql("duckdb")):
-                return exp.var(f"({template.format(x=node.this and self._rewritten(node.this))})")
-        return node

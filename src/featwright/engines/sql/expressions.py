@@ -13,8 +13,8 @@ import numpy as np
 from featwright.data import Schema
 from featwright.data.cells.reading import EXACT_INTEGERS
 from featwright.engines.sql.columns import read_column
-from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps
+from featwright.engines.sql.translator import Translator
 from featwright.errors import InputError
 from featwright.formulas import (
     LARGEST,

@@ -9,7 +9,7 @@ from featwright.plan.model import bands_of, input_of, scores_of
 from featwright.plan.value import PlanValue
 
 
-def write_model(plan: PlanValue, expressions: Expressions) -> None:
+def add_model_steps(plan: PlanValue, expressions: Expressions) -> None:
     """Add the model's steps, which its outputs then merely select."""
     assert plan.recipe
     steps, scores = expressions.steps, scores_of(plan)
@@ -23,7 +23,7 @@ def write_model(plan: PlanValue, expressions: Expressions) -> None:
     steps.section("The points" if plan.recipe.is_scorecard else "The effects")
     for feature in effects:
         sql = _effect_sql(feature.formula, expressions)
-        sql = steps.translator.as_float(steps.translator.translate(sql, is_spread=True))
+        sql = steps.translator.as_float(steps.translator.translate(sql, in_lines=True))
         expressions.name(feature.formula, sql, feature.name)
     steps.section("The sum, with the base")
     for total in (score.total for score in scores):

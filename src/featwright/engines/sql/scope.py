@@ -97,7 +97,7 @@ class SqlScope:
         return None
 
     def ends(self, window: Window, calendar: SqlCalendar) -> list[str]:
-        """Add the steps to the times that a row must be before. A target may be at the first."""
+        """Add the steps to the times that a row must be before. A target may equal the first."""
         if self.links.awaits_target(window):
             end = calendar.latest_target(CUTOFF)
         else:
@@ -111,7 +111,8 @@ class SqlScope:
     def _joined(self) -> str:
         """Join the tables of the path, as `r0`, `r1` and so on, to the asked keys `m`."""
         keys, tables, on, above = self.asked.keys, {}, [], []
-        if keys and not self.asked.followed:  # which would repeat all of its first pass here
+        # With via=, to narrow the rows to the asked keys would repeat the whole first pass.
+        if keys and not self.asked.followed:
             distinct = f"SELECT DISTINCT {', '.join(keys)} FROM {self.asked.table}"
             tables["m"] = self.stages.add("keys", distinct)
             above = of("m", keys)

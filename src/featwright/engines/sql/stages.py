@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps
+from featwright.engines.sql.translator import Translator
 
 _WIDTH = 96
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from featwright.data.links import Feed, Links
 from featwright.engines.sql.calendar import SqlCalendar
 from featwright.engines.sql.columns import read_column, time_sql
-from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.steps import Steps
+from featwright.engines.sql.translator import Translator
 from featwright.engines.staleness import PATIENCE
 from featwright.formulas import sql_number
 from featwright.formulas.window import PAST

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import zip_longest
 
-from featwright.engines.sql.dialects import Translator
+from featwright.engines.sql.translator import Translator
 from featwright.formulas import SqlInput, sql_number
 
 _STEP = re.compile(r"_fw\d+\w*")

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from featwright.data.links import Links
 from featwright.engines.sql.columns import time_sql
-from featwright.engines.sql.dialects import Translator
 from featwright.engines.sql.scope import Asked, SqlScope, asked_of, is_finite
 from featwright.engines.sql.stages import Stages, equal, of, select
 from featwright.engines.sql.staleness import stale_guards
 from featwright.engines.sql.statistics import Named, over_all_rows, over_ranges
+from featwright.engines.sql.translator import Translator
 from featwright.formulas.window import PAST, STATISTICS, Window, grouped
 
 
