@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from featwright.atomic_write import atomic_path
-from featwright.engines.sql.database import DatabaseQuery
+from featwright.engines.sql.database import DatabaseQuery, check_table_names
 from featwright.engines.sql.dialects import Dialect, find_dialect
-from featwright.engines.sql.translator import Translator
+from featwright.engines.sql.translator import Translator, table_parts
 from featwright.errors import InputError, did_you_mean, warn_caller
 from featwright.formulas.window import PAST
 from featwright.plan.lineage import AS_OF
@@ -17,6 +18,18 @@ from featwright.plan.value import Output, PlanValue
 
 _AS_OF = """'{{ var("as_of", run_started_at.strftime("%Y-%m-%d")) }}'"""
 _AS_OF_MARK = "'_fw_dbt_as_of'"
+
+
+class _SourceTable(NamedTuple):
+    """A table that the properties declare, as `source(source, name)` refers to it.
+
+    Attributes:
+        parts: Its name in the database, after any database and schema.
+    """
+
+    source: str
+    name: str
+    parts: list[str]
 
 
 def write_model(
@@ -31,6 +44,7 @@ def write_model(
     allow_stale: bool,
 ) -> list[Path]:
     """`Plan.to_dbt` explains the arguments."""
+    check_table_names(table, tables)
     lineage = plan.lineage
     entities = lineage.entities if lineage and table is None else None
     dialect = dialect or (lineage.dialect if lineage else "duckdb")
@@ -54,14 +68,13 @@ def write_model(
     for given in tables.keys() - marks.keys():
         if hint := did_you_mean(given, marks.keys() - tables.keys()):
             warn_caller(f"The model reads no table {given!r}, so that name is not used.{hint}")
-    query, source = _as_text(query).replace(_AS_OF_MARK, _AS_OF), f"{name}_tables"
+    query = _as_text(query).replace(_AS_OF_MARK, _AS_OF)
+    translator = Translator(find_dialect(dialect))
+    declared = _source_tables([each for each in marks if each not in tables], table, name)
     for each, its_mark in marks.items():
-        relation = _relation(tables.get(each) or f"{source}.{_identifier(each)}")
-        query = query.replace(Translator(find_dialect(dialect)).table(its_mark), relation)
-    lines = [
-        "version: 2",
-        *_sources(plan, find_dialect(dialect), source, [n for n in marks if n not in tables]),
-    ]
+        given = tables[each] if each in tables else f"{declared[each].source}.{declared[each].name}"
+        query = query.replace(translator.table(its_mark), _relation(given))
+    lines = ["version: 2", *_sources(plan, translator.dialect, list(declared.values()))]
     lines += _model(plan, name, output, entities.key if entities else None)
     model = f"{{{{ config(materialized='table') }}}}\n\n{query}\n"
     files = {f"{name}.sql": model, f"{name}.yml": "\n".join(lines) + "\n"}
@@ -79,18 +92,37 @@ def _write(folder: Path, files: Mapping[str, str]) -> list[Path]:
     return [folder / name for name in files]
 
 
-def _sources(plan: PlanValue, dialect: Dialect, source: str, tables: Sequence[str]) -> list[str]:
+def _source_tables(names: Sequence[str], main: str | None, model: str) -> dict[str, _SourceTable]:
+    """A main table that is given with its schema has a source of its own."""
+    declared: dict[str, _SourceTable] = {}
+    for table in names:
+        parts = table_parts(table) if table == main else [table]
+        name = _identifier(parts[-1])
+        while any(name == other.name for other in declared.values()):
+            name += "_"
+        source = f"{model}_rows" if len(parts) > 1 else f"{model}_tables"
+        declared[table] = _SourceTable(source, name, parts)
+    return declared
+
+
+def _sources(plan: PlanValue, dialect: Dialect, tables: Sequence[_SourceTable]) -> list[str]:
     usual = "main" if dialect.name in ("duckdb", "sqlite") else "public"
     schema = (plan.lineage and plan.lineage.schema) or usual
-    lines = ["", "sources:", f"  - name: {source}", f"    schema: {_yaml(schema)}"]
-    lines += [f"    quoting: {{identifier: {json.dumps(not dialect.capitalises)}}}", "    tables:"]
-    for table in tables:
-        identifier = _yaml(table.replace('"', '""'))
+    lines = ["", "sources:"] if tables else []
+    for source in dict.fromkeys(table.source for table in tables):
+        alike = [table for table in tables if table.source == source]
+        *database, own_schema = alike[0].parts[:-1] or [schema]
+        lines.append(f"  - name: {_yaml(source)}")
+        lines += [f"    database: {_yaml(each)}" for each in database[-1:]]
         lines += [
-            f"      - name: {json.dumps(_identifier(table))}",
-            f"        identifier: {identifier}",
+            f"    schema: {_yaml(own_schema)}",
+            f"    quoting: {{identifier: {json.dumps(not dialect.capitalises)}}}",
+            "    tables:",
         ]
-    return lines if tables else []
+        for table in alike:
+            identifier = _yaml(table.parts[-1].replace('"', '""'))
+            lines += [f"      - name: {_yaml(table.name)}", f"        identifier: {identifier}"]
+    return lines
 
 
 def _model(plan: PlanValue, name: str, output: Output, key: str | None) -> list[str]:
@@ -102,7 +134,7 @@ def _model(plan: PlanValue, name: str, output: Output, key: str | None) -> list[
     for feature, formula in short_formulas(plan):
         if feature.name in made:
             columns[feature.name] = f"{feature.description} Formula: {formula}"
-    lines = ["", "models:", f"  - name: {name}", f"    description: {_yaml(about)}"]
+    lines = ["", "models:", f"  - name: {_yaml(name)}", f"    description: {_yaml(about)}"]
     lines += ["    columns:"] if columns else []
     for column, description in columns.items():
         lines += [f"      - name: {_yaml(column)}", f"        description: {_yaml(description)}"]
