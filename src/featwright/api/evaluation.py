@@ -14,7 +14,7 @@ from featwright.api.saved_model import for_later_rows, measured, per_exposure
 from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
 from featwright.data.timing import Duration
-from featwright.engines.numpy import Batch
+from featwright.engines.batch import Batch
 from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.formulas import Split
 from featwright.formulas.window import PAST

@@ -17,7 +17,7 @@ from featwright.data.links import Links, with_windows
 from featwright.data.sources import main_source, open_sources
 from featwright.data.timing import NO_DELAY, Timing
 from featwright.engines import engine_for
-from featwright.engines.numpy import Batch
+from featwright.engines.batch import Batch
 from featwright.errors import InputError
 from featwright.formulas import (
     Call,

@@ -26,7 +26,7 @@ from featwright.data.sources import (
 )
 from featwright.data.sources.dask import is_lazy
 from featwright.engines import engine_for
-from featwright.engines.numpy import Batch
+from featwright.engines.batch import Batch
 from featwright.errors import FeatwrightError, InputError
 from featwright.formulas.window import PAST
 from featwright.migrations import pickles

@@ -15,7 +15,7 @@ from featwright.api.readable.price import as_error, calibration_of
 from featwright.api.readable.request import monotone_of
 from featwright.api.target import rate_and_weights
 from featwright.api.task import MIN_ROWS, Task
-from featwright.engines.numpy import Batch
+from featwright.engines.batch import Batch
 from featwright.errors import InputError
 from featwright.formulas import Call, Formula, Target, windows_in
 from featwright.formulas.tree import is_call_to

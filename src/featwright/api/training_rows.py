@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.stats import binom
 
 from featwright.api.plan import Plan
-from featwright.engines.numpy import Batch
+from featwright.engines.batch import Batch
 from featwright.errors import InputError, LeakWarning, warn_caller
 from featwright.kinds import Columns, Indices, Values
 

@@ -2,7 +2,7 @@
 
 `numpy` takes tables in memory, `chunked` those on disk, `dask` those on a cluster, and `row` one
 row at a time. `sql` writes a query, and `python` a module that needs no Featwright. All but `sql`
-leave the values of windows to `windows.py`.
+leave the values of windows to `windows.py`. For a frame, `batch.py` then computes the features.
 """
 
 from collections.abc import Mapping

@@ -13,8 +13,8 @@ from featwright.data.links import Feed, Link, Links, kind_of_window
 from featwright.data.sources import main_source
 from featwright.data.sources.base import MAIN, FrameSource, finest_key
 from featwright.data.sources.dask import Lazy, is_lazy, partition_rows
+from featwright.engines.batch import transform_with
 from featwright.engines.chunked import ChunkedEngine, Compute, partition_tables
-from featwright.engines.numpy import transform_with
 from featwright.engines.staleness import Ending, check_feed, ending_of, latest_time
 from featwright.engines.timeline import latest_keys, with_followed
 from featwright.engines.windows import window_values

@@ -13,7 +13,7 @@ from featwright.data.cells.reading import DATE_TYPES
 from featwright.data.sources import FrameSource, Source
 from featwright.engines import engine_for
 from featwright.engines.base import Engine
-from featwright.engines.numpy import (
+from featwright.engines.batch import (
     categorical_column,
     holiday_calls,
     warn_of_unknown_years,
