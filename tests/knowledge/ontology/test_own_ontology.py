@@ -101,6 +101,7 @@ def test_a_defined_class_may_test_numbers_and_text(tmp_path):
         ('our:A :formula "2 * Mass" ; :unit "blobs" .', ": A: there is no unit 'blobs'"),
         ('our:A :formula "2 * Mass" ; :trust "high" .', ": A: its :trust must be a number"),
         ('our:A :formula "2 * x" ; :pattern "find" .', ": A: its :pattern must be one of"),
+        ('our:A :formula "target_mean(City)" .', ": A: its formula uses the target"),
         ('our:A a owl:Class ; :range "low" .', ": A: write .*:range"),
         ('our:u a :Unit ; :symbol "u" ; :equals "3 blobs" .', ": u: a unit needs"),
         ('our:u a :Unit ; :symbol "u" ; :equals "1.000.000 m" .', ": u: a unit needs"),

@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featwright.errors import InputError, did_you_mean
-from featwright.formulas import OPERATORS, Formula, Operator, Slot, inputs, parse, windows_in
+from featwright.formulas import (
+    OPERATORS,
+    Formula,
+    Operator,
+    Slot,
+    inputs,
+    parse,
+    uses_target,
+    windows_in,
+)
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import PURE, Certainty, Measure, Units
 from featwright.knowledge.ontology.words import split
@@ -153,6 +162,8 @@ def read_formulas(
             template = parse(text, _TEMPLATE_OPERATORS)
         except InputError as error:
             raise graph.error(node, f"in its formula: {error}") from None
+        if uses_target(template):
+            raise graph.error(node, "its formula uses the target, which the graph never sees")
         variables = [] if pattern else inputs(template)
         if not pattern:
             for name in sorted({*variables, *input_units, *preferred_units}.difference(by_name)):
