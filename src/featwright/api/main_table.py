@@ -11,9 +11,9 @@ import pandas as pd
 
 from featwright.api.settings import TaskSettings, as_list
 from featwright.data import Schema, as_frame
-from featwright.data.form_guessing import are_months
 from featwright.data.frames import holds_dates, index_levels, with_index
 from featwright.data.names import find_name, fold, names_a_date
+from featwright.data.notation_guessing import are_months
 from featwright.data.places import with_places
 from featwright.data.sources import FrameSource
 from featwright.errors import InputError, warn_caller

@@ -9,9 +9,10 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from featwright.data.cells.reading import Reading
-from featwright.data.form_guessing import find_notation, survey, tally
+from featwright.data.form_guessing import survey, tally
 from featwright.data.frames import unmasked
 from featwright.data.names import words as words_of
+from featwright.data.notation_guessing import find_notation
 from featwright.errors import InputError, warn_caller
 from featwright.formulas import Target, group_codes
 from featwright.kinds import Floats, Indices, Values

@@ -63,15 +63,14 @@ def apply(
     if output:
         check_table_format(output)
     loaded = options.load_plan(plan, operators)
-    made, drift = loaded.output_names("new"), Drift(loaded)
+    made = loaded.output_names("new")
     if is_database(file):
         if past or related:
             raise InputError("A database has its own tables, and takes no --past or --related.")
         database = open_database(file, schema) if schema else file
         rows = loaded.apply(database, as_of, table=table, allow_stale=allow_stale)
         write_table([narrowed(rows)], output, made=made)
-        if output:
-            tell(f"Wrote {len(rows):,} rows with {len(made)} new columns to {output}")
+        _tell_written(len(rows), len(made), output)
         return
     if as_of or table or schema:
         raise InputError(f"--as-of, --table and --schema are for a database, and {file} is none.")
@@ -81,14 +80,15 @@ def apply(
         if loaded.links
         else {}
     )
+    drift = Drift(loaded)
     with open_file(file, reading.for_plan(loaded.schema.names, untouched=True)) as opened:
         reader = TableReader(opened, reading, loaded.schema, opened.blocks(), unused_by(loaded))
         check_names_are_free(made, reader.columns)
-        crossed = features_of_training_rows(loaded, opened, reader, tables, allow_stale)
-        used = _used(loaded, reader)
-        forms = {n: reader.findings[n].form if n in used else None for n in reader.columns}
+        cross_fitted = features_of_training_rows(loaded, opened, reader, tables, allow_stale)
+        respelt = _respelt_columns(loaded, reader)
+        forms = {n: reader.findings[n].form if n in respelt else None for n in reader.columns}
         write_table(
-            _with_features(opened, reader, loaded, drift, tables, allow_stale, crossed),
+            _with_features(opened, reader, loaded, drift, tables, allow_stale, cross_fitted),
             output,
             made=made,
             titles=opened.titles,
@@ -96,8 +96,7 @@ def apply(
         )
     reader.warn()
     _warn_of_drift(drift.notes())
-    if output:
-        tell(f"Wrote {reader.rows:,} rows with {len(made)} new columns to {output}")
+    _tell_written(reader.rows, len(made), output)
 
 
 def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> None:
@@ -109,12 +108,12 @@ def check_names_are_free(features: Iterable[str], columns: Iterable[str]) -> Non
         )
 
 
-def _used(plan: "Plan", reader: "TableReader") -> set[str]:
+def _respelt_columns(plan: "Plan", reader: "TableReader") -> set[str]:
     """The file's columns that the plan reads, and that lose nothing by being spelt plainly."""
     shown = (name for name in plan.kept_columns(plan.output) if plan.schema[name].kind.usable)
     wanted = {*plan.inputs, *shown}
-    used = (name for name, spec in reader.specs.items() if spec.name in wanted)
-    return {name for name in used if not reader.has_other_units(name)}
+    respelt = (name for name, spec in reader.specs.items() if spec.name in wanted)
+    return {name for name in respelt if not reader.has_other_units(name)}
 
 
 def _with_features(
@@ -124,26 +123,31 @@ def _with_features(
     drift: "Drift",
     tables: dict[str, Any],
     allow_stale: bool,
-    crossed: "pd.DataFrame | None",
+    cross_fitted: "pd.DataFrame | None",
 ) -> "Iterator[Block]":
     """Each block's own columns, in the file's types or else as text, and then its features.
 
     Args:
-        crossed: The features of all rows, where those had to be cross-fitted.
+        cross_fitted: The features of all rows, where those had to be cross-fitted.
     """
-    used, start = _used(plan, reader), 0
+    respelt, start = _respelt_columns(plan, reader), 0
     for rows, as_saved in file.typed_blocks():
         if not len(rows):
             continue
         block = rows.reindex(columns=reader.columns).reset_index(drop=True)
         typed = reader.read(block)
-        if crossed is None:
+        if cross_fitted is None:
             features = plan.transform(typed, "new", tables=tables, allow_stale=allow_stale)
         else:
-            features = crossed.iloc[start : start + len(block)].reset_index(drop=True)
+            features = cross_fitted.iloc[start : start + len(block)].reset_index(drop=True)
         start += len(block)
         drift.add(typed)
-        yield {**(as_saved or reader.as_text(block, typed, used)), **features}
+        yield {**(as_saved or reader.as_text(block, typed, respelt)), **features}
+
+
+def _tell_written(rows: int, features: int, output: Path | None) -> None:
+    if output:
+        tell(f"Wrote {rows:,} rows with {features} new columns to {output}")
 
 
 def _warn_of_drift(notes: list[str]) -> None:

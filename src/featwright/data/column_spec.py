@@ -41,7 +41,7 @@ class ColumnSpec:
     levels: tuple[str, ...] = field(default=(), compare=False)
     """The few categories that a related table's column had, to tell if they are renamed later."""
 
-    # The rest guide a fit alone.
+    # Only a fit reads the rest.
     order: tuple[str, ...] = field(default=(), compare=False)
     """Its categories from low to high, if they have an order."""
     zone: str = field(default="", compare=False)
@@ -69,8 +69,12 @@ class ColumnSpec:
         if self.kind is Kind.EMPTY:
             return np.full(len(column), np.nan)
         if not self.kind.usable:
-            return self.reading.column(column, self.form)[0]
+            return self.unchecked_values(column)
         return checked_values(self.name, column, self.form, self.reading)
+
+    def unchecked_values(self, column: pd.Series) -> Values:
+        """Read a column with no warning or error, since no feature may ever use it."""
+        return self.reading.column(column, self.form)[0]
 
     def typed(self, column: pd.Series) -> pd.Series:
         if not self.kind.usable:
@@ -119,7 +123,7 @@ class ColumnSpec:
 
 
 def reading_to_json(reading: Reading) -> dict[str, Any]:
-    """Only what differs from the default."""
+    """List the fields that differ from their defaults."""
     return {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in asdict(reading).items()

@@ -90,7 +90,7 @@ class Evidence:
         told, fitted = (getattr(each, CONVENTIONS[self.form]) for each in (options, self.reading))
         hinted = _GOES_WITH.get((self.form, separator)) if told is None else None
         own = next(way for way in (told, fitted, self._guess(separator)) if way is not None)
-        other = _WAYS[self.form][own == _WAYS[self.form][0]]
+        other = next(way for way in _WAYS[self.form] if way != own)
         alike = [each for each in others if each.form == self.form]
         pooled = sum((each.counts for each in alike), Counter())
         shown = self.counts or pooled
@@ -112,7 +112,7 @@ class Evidence:
         return Finding(self.form, reading, "" if is_sure else self.either)
 
     def _guess(self, separator: str) -> Any:
-        """For a column whose cells showed neither way at fit."""
+        """Guess the convention of a column whose cells showed neither at fit."""
         if self.form == "date":
             return separator == ";" or "." in self.either[:3]
         return "," if separator == ";" and "," in self.either else "."

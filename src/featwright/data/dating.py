@@ -27,7 +27,7 @@ _CELLS_FOR_A_ZONE = 50
 def find_waits(
     rows: pd.DataFrame, specs: Sequence[ColumnSpec], exempt: Collection[str | None]
 ) -> Iterator[Wait]:
-    """Each date waits for itself, and so does any column that is filled only along with it."""
+    """Find the columns that are unknown until a date: each date, and any filled along with it."""
     specs = [spec for spec in specs if spec.name not in exempt]
     dates = {s.name: pd.notna(_values(rows, s)) for s in specs if s.kind is Kind.DATE}
     yield from (Wait(name, name) for name in dates)
@@ -54,7 +54,7 @@ def find_date_only(rows: pd.DataFrame, spec: ColumnSpec, main_zone: str) -> Date
 
 
 def check_zones(rows: FrameSource, ours: ColumnSpec, main: FrameSource, time: ColumnSpec) -> None:
-    """A local time that is taken for UTC is hours off, which lets later rows count."""
+    """Refuse a zone on only one of two times, since later rows could then count as earlier."""
     has, main_has = _has_zone(rows, ours), _has_zone(main, time)
     if {has, main_has} != {True, False}:
         return
@@ -68,7 +68,7 @@ def check_zones(rows: FrameSource, ours: ColumnSpec, main: FrameSource, time: Co
 
 
 def _has_zone(rows: FrameSource, spec: ColumnSpec) -> bool | None:
-    """None where the cells cannot show it: they are blank, or Unix times."""
+    """Whether a column's times state a zone; None where they are blank, or are Unix times."""
     column = rows.column(spec.name).dropna()
     origin = origins_of(rows.frame).get(spec.name)
     if spec.zone or (origin and origin.zoned):
@@ -86,5 +86,4 @@ def _shows_zone(cell: object) -> bool:
 
 
 def _values(rows: pd.DataFrame, spec: ColumnSpec) -> Values:
-    """With no warning of unread cells, since no feature may ever use the column."""
-    return spec.reading.column(rows[spec.cells_from], spec.form)[0]
+    return spec.unchecked_values(rows[spec.cells_from])

@@ -122,7 +122,7 @@ def _first_rows(codes: Indices) -> Indices:
 
 
 def _in_one_case(columns: Sequence[pd.Series]) -> bool:
-    """Random keys of both cases may differ from a new one in case alone."""
+    """Whether the keys keep to one case. If not, a new key may differ from one in case alone."""
     texts = ["\n".join(map(spell, column)) for column in columns]
     return all(text in (text.lower(), text.upper(), text.title()) for text in texts)
 

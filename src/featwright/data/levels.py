@@ -22,7 +22,7 @@ def with_levels(spec: ColumnSpec, rows: pd.DataFrame, keys: Indices) -> ColumnSp
     """Note a column's categories, if they are few. One that few keys have might name somebody."""
     if spec.kind is not Kind.CATEGORY or spec.numeric:
         return spec
-    values = pd.Series(spec.reading.column(rows[spec.name], "text")[0], dtype=object)
+    values = pd.Series(spec.unchecked_values(rows[spec.name]), dtype=object)
     seen = values.dropna().unique()
     if len(seen) > _MOST_LEVELS or len(set(map(loosened, seen))) < len(seen):
         return spec

@@ -8,7 +8,7 @@ MAX_COLUMNS = 20_000
 MAX_CHARACTERS = 4_000_000
 MAX_CODE_WIDTH = 100
 # Any file may hold this much. A large one may hold more, in proportion to its size.
-ALLOWED_CELLS, ALLOWED_BYTES = 20_000_000, 64 * 2**20
+_ALLOWED_CELLS, _ALLOWED_BYTES = 20_000_000, 64 * 2**20
 _CELLS_A_BYTE, _CELLS_A_PACKED_BYTE, _BYTES_A_PACKED_BYTE = 10, 100, 200
 
 
@@ -31,7 +31,7 @@ def check_length(place: str, characters: int) -> None:
 def check_extent(label: str, shape: Sequence[int], size: int, packed: bool) -> None:
     """Refuse too many cells for a file of `size` bytes: blanks take room in memory alone."""
     check_width(shape[1])
-    limit = max(ALLOWED_CELLS, size * (_CELLS_A_PACKED_BYTE if packed else _CELLS_A_BYTE))
+    limit = max(_ALLOWED_CELLS, size * (_CELLS_A_PACKED_BYTE if packed else _CELLS_A_BYTE))
     if shape[0] * shape[1] > limit:
         raise InputError(
             f"{label} spans {shape[0]:,} rows and {shape[1]:,} columns, and the limit for a file "
@@ -41,7 +41,7 @@ def check_extent(label: str, shape: Sequence[int], size: int, packed: bool) -> N
 
 
 def unpacked_limit(size: int) -> int:
-    return max(ALLOWED_BYTES, size * _BYTES_A_PACKED_BYTE)
+    return max(_ALLOWED_BYTES, size * _BYTES_A_PACKED_BYTE)
 
 
 def check_unpacked(label: str, unpacked: int, size: int) -> None:

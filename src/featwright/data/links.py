@@ -86,7 +86,7 @@ class Link:
         return specs[column]
 
     def with_only(self, columns: Collection[str]) -> "Link":
-        """Without what it holds of any other column, but for its time."""
+        """Keep only its time and these columns."""
         kept = {self.time, *columns}
         return replace(
             self,
@@ -152,12 +152,12 @@ class Links:
         return [*(self.path(link.parent) if link.parent else []), link]
 
     def path_of(self, window: Window) -> list[Link]:
-        """To the deepest table that it reads."""
+        """List the tables from the main one's child down to the deepest that a window reads."""
         tables = [window.table, *(field.table for field in window.fields)]
         return max(map(self.path, tables), key=len)
 
     def keys_of(self, window: Window) -> tuple[Key, ...]:
-        """Those that join the main table to the first of its path."""
+        """Find the keys that join the main table to the first table of a window's path."""
         keys = self.path(window.table)[0].keys
         return tuple(key for key in keys if window.table != PAST or key.ours in window.by)
 
@@ -166,7 +166,7 @@ class Links:
         return [key.theirs for link in self.tables if link.parent == name for key in link.keys]
 
     def columns_of(self, link: Link) -> list[str]:
-        """All that are read from a table."""
+        """List all the columns that are read from a table."""
         own = [*(key.ours for key in link.keys), *(spec.name for spec in link.columns)]
         return [*own, *self.keys_to_children(link.name)]
 
@@ -189,7 +189,7 @@ class Links:
         return bool(window.via) and self.keys_of(window)[0].theirs != FOLLOWED
 
     def followed(self, window: Window) -> "Links":
-        """With the window's `via=` as the key of its table."""
+        """Make the window's `via=` the key of its table."""
         key = self.label_key(Field(window.table, str(window.via)))
         tables = (
             replace(link, keys=(key,), is_lookup=False) if link.name == window.table else link
@@ -239,7 +239,7 @@ class Links:
         return bool(self.timing.gap) and self.reads_afterwards(window)
 
     def streams_of(self, windows: Iterable[Window]) -> list[Stream]:
-        """Those that must be up to date for these windows. A lookup need not be."""
+        """List the streams that must be up to date for these windows. A lookup need not be."""
         streams = []
         for window in windows:
             for link in self.path_of(window):
@@ -260,12 +260,12 @@ class Links:
         )
 
     def main_columns(self, window: Window) -> list[str]:
-        """Those of the main table that it reads."""
+        """List the main table's columns that a window reads."""
         times = [self.time.name] if self.time and self.is_dated(window) else []
         return [*(key.theirs for key in self.keys_of(window)), *times]
 
     def joined_with(self, other: "Links") -> "Links":
-        """With the tables, columns and entities that only the other has."""
+        """Add the tables, columns and keys that only the other links have."""
         tables = {link.name: link for link in self.tables}
         for link in other.tables:
             own = tables.setdefault(link.name, link)
@@ -283,7 +283,7 @@ class Links:
         return Links(tuple(tables.values()), self.time or other.time, self.timing, feeds)
 
     def needed_by(self, windows: Iterable[Window]) -> "Links | None":
-        """Without the tables and columns that none of these windows reads."""
+        """Keep only the tables and columns that these windows read; None if they read none."""
         windows = list(windows)
         used = {link.name for window in windows for link in self.path_of(window)}
         read = {field for window in windows for field in (*window.fields, *self.dates_of(window))}
@@ -310,7 +310,7 @@ def with_windows(schema: Schema, formulas: Iterable[Formula], links: Links | Non
 
 
 def kind_of_window(window: Window, links: Links | None) -> Kind:
-    """An error that quotes the window, where it asks for what the tables cannot give."""
+    """Find the kind of a window's values. One that the tables cannot give is an error."""
     if links is None:
         raise InputError(f"{window} draws on other rows. Name their table in past= or related=.")
     try:

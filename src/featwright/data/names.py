@@ -87,7 +87,8 @@ def _listing(names: Sequence[Any]) -> str:
 
 
 def words(name: str) -> list[str]:
-    """
+    """Split a name into its words, in lower case.
+
     >>> words("PassengerId"), words("SK_ID_CURR")
     (['passenger', 'id'], ['sk', 'id', 'curr'])
     """

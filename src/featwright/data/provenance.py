@@ -91,9 +91,9 @@ class Origin:
     planned: bool
     """Whether it was read against a plan's schema, and so by no guess."""
     digest: int = 0
-    """Of the values as they were read, to tell whether the user has changed them since."""
+    """A hash of the values as they were read, to tell whether the user has changed them since."""
     zoned: bool = False
-    """Whether its times had a zone, be that UTC."""
+    """Whether its times stated a zone, even if that was UTC."""
     sketch: Sequence[int] = ()
     """The lowest hashes of those values, to tell the same of only some rows."""
     blanks: Sequence[str] = ()
@@ -167,12 +167,12 @@ def _origins(record: str) -> Mapping[str, Origin]:
 
 
 def _digest(column: pd.Series) -> int:
-    """The same for the rows in any order."""
+    """Hash the values with their index, to the same number in any order of rows."""
     return int(pd.util.hash_pandas_object(column).to_numpy().sum())
 
 
 def _hashes(column: pd.Series) -> np.ndarray:
-    """Of the different values, in order."""
+    """Hash the distinct values, and sort the hashes."""
     values = column.dropna()
     values = values.astype(float) if values.dtype.kind in "biuf" else values
     hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()

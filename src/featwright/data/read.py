@@ -43,16 +43,15 @@ from featwright.data.form_guessing import (
     CONVENTIONS,
     Finding,
     as_plain_numbers,
-    find_notation,
     has_long_integers,
     survey,
     tally,
-    unless_utc,
-    zone_of,
 )
 from featwright.data.names import find_name, fold, names_a_date
+from featwright.data.notation_guessing import find_notation
 from featwright.data.provenance import attach
 from featwright.data.schema import Schema
+from featwright.data.zone_guessing import unless_utc, zone_of
 from featwright.errors import InputError, warn_caller
 from featwright.kinds import Kind, Values
 
@@ -157,7 +156,7 @@ class TableReader:
         self.rows = 0
         self._units: dict[str, list[str]] = {}
         self._evidence: dict[str, Evidence] = {}
-        # The other kinds say nothing of how cells are spelt.
+        # An empty or constant column showed nothing of how its cells are spelt.
         specs = [s for s in schema if not s.source and s.kind not in (Kind.EMPTY, Kind.CONSTANT)]
         self.columns = self._scan(blocks, specs)
         if not self.rows or not self.columns:
@@ -250,6 +249,7 @@ class TableReader:
             self._units[name] = list(dict.fromkeys(units))
 
     def _as_at_fit(self) -> dict[str, Finding]:
+        """Decide how the schema's columns are read, from the evidence of the whole file."""
         evidence = {name: self._evidence[name] for name in self.specs if name in self._evidence}
         telling = [each for each in evidence.values() if each.counts]
         findings = {}
@@ -314,12 +314,9 @@ class TableReader:
             return typed
         if name in self._file.nominal:
             return typed.astype("category")
-        # The fit must see such floats, to match them later with the 1.1 that a CSV file has.
-        return (
-            typed.astype(np.float32)
-            if column.dtype == np.float32 and typed.dtype == float
-            else typed
-        )
+        # A fit must see that these are float32, to match them later with a CSV file's 1.1.
+        is_float32 = column.dtype == np.float32 and typed.dtype == float
+        return typed.astype(np.float32) if is_float32 else typed
 
 
 def _beyond_digits(column: pd.Series) -> bytes | None:
@@ -416,7 +413,7 @@ def _as_saved(cell: Any) -> str:
 
 
 def _spelt_plainly(column: pd.Series, typed: pd.Series, found: Finding) -> pd.Series:
-    """A cell that is already plain stays as it is, and so does one that cannot be read."""
+    """Spell numbers bare and dates in ISO. A cell that is plain, or cannot be read, stays."""
     reading = found.reading
     has_point = reading.decimal != ","
     is_usual = found.form == "number" and has_point and not reading.missing

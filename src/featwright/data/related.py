@@ -174,7 +174,7 @@ def link_tables(
     past: tuple[Past, History] | None,
     related: Sequence[Related],
 ) -> LinkedTables:
-    """Every mistake in the settings is named here, before a search."""
+    """Open and link the tables. A mistake in the settings is an error here, before any search."""
     related = _in_order(related)
     some = main.take(np.sort(np.random.default_rng(0).permutation(len(main))[:_MAIN_ROWS]))
     sources = {each.name: open_source(each.name, each.table) for each in related}
@@ -274,7 +274,7 @@ def _whole_entities(history: History, entities: Sequence[tuple[str, ...]]) -> Fr
 
 
 def _in_order(related: Sequence[Related]) -> list[Related]:
-    """Each table after its parent."""
+    """Sort the tables so that each comes after its parent."""
     by_name = {each.name: each for each in related}
     if len(by_name) < len(related):
         raise InputError("Two related tables have the same name. Give each its own.")
@@ -296,17 +296,17 @@ def _link_past(
     if time is None:
         raise InputError("past= needs time=, the column that says when each row is.")
     names = dict.fromkeys(_column(rows, name) for entity in past.entities for name in entity)
-    keys = tuple(Key(name, name, _form(rows.column(name), rows.column(name))) for name in names)
+    keys = tuple(Key(name, name, _key_form(rows.column(name), rows.column(name))) for name in names)
     return Link(PAST, None, keys, time.name, False, tuple(specs))
 
 
 def _link_related(
     related: Related, main: FrameSource, tables: Mapping[str, FrameSource], links: Links
 ) -> Link:
-    """`links` has the main table's time, and the tables above this one."""
+    """Link one table. `links` has the main table's time, and the tables above this one."""
     rows, parent = tables[related.name], tables[related.parent] if related.parent else main
     names = [(_column(parent, theirs), _column(rows, ours)) for theirs, ours in related.keys]
-    keys = tuple(Key(a, b, _form(parent.column(a), rows.column(b))) for a, b in names)
+    keys = tuple(Key(a, b, _key_form(parent.column(a), rows.column(b))) for a, b in names)
     theirs, ours = [parent.column(a) for a, _ in names], [rows.column(b) for _, b in names]
     parents, children = key_codes(
         theirs, ours, [key.form for key in keys], (len(parent), len(rows))
@@ -339,7 +339,7 @@ def _link_related(
     dates = [name for name in dict.fromkeys([time, *(wait.date for wait in waits)]) if name]
     first = np.fmin.reduce(main.values(links.time), initial=np.inf)
     for spec in map(link.spec, dates):
-        # A few hours make no odds to a date that is long past, such as a birthday.
+        # A few hours make no difference to a date that is long past, such as a birthday.
         if spec.name == time or (rows.values(spec) > first - DAY).any():
             check_zones(rows, spec, main, links.time)
     days = (find_date_only(sample, link.spec(name), links.timing.zone) for name in dates)
@@ -347,7 +347,7 @@ def _link_related(
 
 
 def _check_undated(label: str, dates: Sequence[str], planned: Sequence[str]) -> None:
-    """For a table with many rows to a key, and no time of its own or of a parent's."""
+    """Refuse or warn of a table with many rows to a key, and no time of its own or a parent's."""
     if dates:
         raise InputError(
             f"{label} has no time, so rows from a main row's future would count, and it has dates "
@@ -370,8 +370,8 @@ def _column(rows: FrameSource, name: str) -> str:
         raise InputError(str(error).replace("The table", rows.label, 1)) from None
 
 
-def _form(theirs: pd.Series, ours: pd.Series) -> str:
-    """Leading zeros do not count, unless a table has two keys that differ by nothing else."""
+def _key_form(theirs: pd.Series, ours: pd.Series) -> str:
+    """Choose a key's form. Leading zeros count only if two keys differ by nothing else."""
     if theirs.dtype.kind in "iuf" and ours.dtype.kind in "iuf":
         return "number"
     for column in (theirs, ours):
@@ -389,7 +389,7 @@ def _check_matches(
     parents: np.ndarray,
     children: np.ndarray,
 ) -> None:
-    """Few of either side may match for good reasons, but hardly few of both."""
+    """Warn if few keys match, even of the table that has fewer, and refuse if none does."""
     above, below = (np.unique(codes[codes >= 0]) for codes in (parents, children))
     shared = len(np.intersect1d(above, below, assume_unique=True))
     share = shared / max(min(len(above), len(below)), 1)

@@ -135,7 +135,7 @@ def cancels(formula: Formula) -> bool:
     return any(not set(one).isdisjoint(other) for one, other in (terms(formula), _factors(formula)))
 
 
-def is_fitted(formula: Formula) -> bool:
+def has_constant(formula: Formula) -> bool:
     """Whether a formula has a constant. It is then never weighted again, to stay readable."""
     return any(isinstance(part, Constant) for part in walk(formula))
 

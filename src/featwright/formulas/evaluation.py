@@ -57,8 +57,8 @@ class Evaluator:
         census: Columns | None = None,
         known: Mapping[Formula, Values] | None = None,
     ) -> None:
-        self._census = census
-        self.columns, self._stands_for, self._pools_rare = columns, stands_for, pools_rare
+        self.columns, self._census = columns, census
+        self._stands_for, self._pools_rare = stands_for, pools_rare
         self.states: dict[Call, Any] = dict(states or {})
         self._computed: dict[Formula, Values] = dict(known or {})
 

@@ -321,7 +321,7 @@ class Window(Column):
 
     @property
     def series(self) -> Hashable:
-        """What windows share that take the same values from the same rows, whatever their spans."""
+        """A key that is equal for windows of the same values and rows, whatever their spans."""
         return self.table, self.column, self.where, self.per, self.statistic == "share_of"
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ _EXAMPLES = 3
 
 
 class Drift:
-    """Counts what a plan never saw in training, over any number of batches, in bounded memory."""
+    """Counts *strangers*, the values outside what training covered, over any number of batches."""
 
     def __init__(self, plan: PlanValue) -> None:
         self._plan = plan
@@ -29,7 +29,7 @@ class Drift:
         time = plan.training.time
         keys = {spec.name for spec in plan.schema if spec.in_index}.difference(plan.read_columns)
         self._watched = [name for name in plan.extents if name != time and name not in keys]
-        if plan.is_model:  # no other model is given the rest
+        if plan.is_model:  # its other columns reach no model
             self._watched = [n for n in self._watched if n in (*plan.inputs, *plan.read_columns)]
         self._rows = 0
         self._strangers: Counter[str] = Counter()
@@ -55,7 +55,7 @@ class Drift:
         ]
 
     def _is_news(self, name: str, count: int) -> bool:
-        """A plan does not know its rare categories, and about as many are to be expected again."""
+        """Whether there are more strangers than the training's rare categories would explain."""
         extent = self._plan.extents[name]
         expected = extent.rare * self._rows if isinstance(extent, Levels) else 0.0
         return count > 1.5 * expected + 3 * expected**0.5
@@ -121,7 +121,7 @@ def _check_codes(name: str, extent: Range, strangers: Values) -> None:
 
 
 def _check_unit(spec: ColumnSpec, frame: pd.DataFrame, source: str, strangers: int) -> None:
-    """For bare numbers at fit, most of which are now out of range."""
+    """Refuse a unit on a column that had none at fit, and is now mostly out of range."""
     column, origin = frame[source], origins_of(frame).get(source)
     if column.dtype.kind == "m":
         units = ["s"]

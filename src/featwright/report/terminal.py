@@ -6,7 +6,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from featwright.data.kind_guessing import PREFIX
+from featwright.data.set_aside import SET_ASIDE
 from featwright.formulas import Column
 from featwright.plan.model import scores_of, short_formulas
 from featwright.plan.value import MODEL, Feature, PlanValue
@@ -158,8 +158,8 @@ def _set_aside(plan: PlanValue) -> list[str]:
     """List the columns that were set aside, with a line for each reason."""
     by_reason: dict[str, list[str]] = {}
     for spec in plan.schema:
-        if spec.note.startswith(PREFIX) and spec.name not in plan.inputs:
-            by_reason.setdefault(spec.note.removeprefix(PREFIX), []).append(spec.name)
+        if spec.note.startswith(SET_ASIDE) and spec.name not in plan.inputs:
+            by_reason.setdefault(spec.note.removeprefix(SET_ASIDE), []).append(spec.name)
     return [f"{_listed(names, _MOST_NAMES)}: {reason}" for reason, names in by_reason.items()]
 
 

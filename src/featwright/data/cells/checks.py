@@ -78,7 +78,7 @@ def check_keys_are_exact(name: str, column: pd.Series) -> None:
 
 
 def check_one_unit(name: str, units: list[str]) -> None:
-    """For a column of bare numbers at fit, which cannot say to which unit it should convert."""
+    """Refuse mixed units in a column that had none at fit, and so has none to convert to."""
     if other := next((unit for unit in units if in_unit(1, unit, units[0]) != 1), None):
         raise InputError(
             f"Column {name!r} had no unit at fit, and now mixes {units[0]!r} with {other!r}. "
@@ -87,7 +87,7 @@ def check_one_unit(name: str, units: list[str]) -> None:
 
 
 def check_order_is_known(name: str, cells: list[Any], reading: Reading) -> None:
-    """With no order from the fit, the month comes first only if some cell shows that it does."""
+    """Refuse dates in either order, if neither the fit nor another cell shows which it is."""
     if reading.dayfirst is not None or reading.notation == "year first":
         return
     texts = [cell for cell in cells if isinstance(cell, str)]
@@ -103,7 +103,7 @@ def check_order_is_known(name: str, cells: list[Any], reading: Reading) -> None:
 def _check_convention(
     name: str, column: pd.Series, form: Form, reading: Reading, unread: list[Any]
 ) -> None:
-    """Where a column is spelt the other way, the cells that can be read are the wrong ones."""
+    """Refuse a column in the other convention, since the cells that can be read would be wrong."""
     if form not in ("number", "date"):
         return
     other = getattr(reading.opposite, form)

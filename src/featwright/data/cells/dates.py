@@ -1,4 +1,4 @@
-"""Dates in their usual spellings, as seconds since 1970 in UTC. A time with no zone is UTC."""
+"""Parse dates, as seconds since 1970, and durations, as seconds. A time with no zone is UTC."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -68,6 +68,11 @@ def parse_date(text: str, dayfirst: bool | None = None) -> float | None:
         return None if day is None else to_seconds(day)
     since_midnight = _parse_time(*time.groups(""))
     return None if since_midnight is None else (day - _EPOCH + since_midnight).total_seconds()
+
+
+def could_be_date(text: str) -> bool:
+    """Whether a trimmed cell is a date in either order of day and month."""
+    return any(parse_date(text, dayfirst) is not None for dayfirst in (False, True))
 
 
 def parse_serial_date(text: str) -> float | None:
@@ -147,7 +152,7 @@ _SHORT_YEAR_FIRST = re.compile(r"(\d\d)([-/.])(\d\d?)\2(\d\d?)")
 def parse_loose_date(
     text: str, dayfirst: bool | None = None, yearfirst: bool = False
 ) -> float | None:
-    """The moment that a trimmed cell names, or None where it is no date.
+    """Like `parse_date`, but the time may stand anywhere, and the zone may be named.
 
     >>> parse_loose_date("19:00 EST, 1 Jan 1970"), parse_loose_date("70-01-03", yearfirst=True)
     (86400.0, 172800.0)
@@ -191,7 +196,7 @@ def _named_offset(name: str, shown: float) -> float | None:
         return _ZONE_HOURS[name] * 3600.0
     try:
         zone = ZoneInfo(_ZONE_REGIONS.get(name, name))
-        clock = datetime.fromtimestamp(0, UTC) + timedelta(seconds=shown)
+        clock = _EPOCH_UTC + timedelta(seconds=shown)
     except (KeyError, OSError, OverflowError, ValueError):
         return None
     return (clock.replace(tzinfo=zone).utcoffset() or timedelta()).total_seconds()

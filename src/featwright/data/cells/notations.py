@@ -69,6 +69,11 @@ def parse_number(text: str, decimal: str = ".") -> tuple[float, str] | None:
     return -value if negative else value, currency or joined or spaced
 
 
+def could_be_number(text: str) -> bool:
+    """Whether a trimmed cell is a number with either decimal mark."""
+    return any(parse_number(text, mark) for mark in ".,")
+
+
 def bare_floats(cells: list[Any]) -> list[float] | None:
     """What `parse_number` gives with a decimal point, but quickly; None unless all are so plain."""
     try:
@@ -210,7 +215,7 @@ def loosened(text: str) -> str:
 
 
 def with_whole_edges(text: str) -> str:
-    """pandas spells (5, 10] as (5.0, 10.0] in a column that has a blank."""
+    """Spell (5.0, 10.0] as (5, 10]. pandas gives the first in a column that has a blank."""
     for long, short in WHOLE_EDGES:
         text = text.replace(long, short)
     return text

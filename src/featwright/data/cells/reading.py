@@ -88,7 +88,7 @@ class Reading:
 
     @property
     def has_one_zero(self) -> bool:
-        """Whether -0.0, which rounding can give, is the category 0. Old plans may know "-0"."""
+        """Whether -0.0, which rounding can give, is the same category as 0."""
         return self.tidied and (self.numbered or self.width > 0)
 
     @property
@@ -107,7 +107,7 @@ class Reading:
         return cell is None or pd.isna(cell) is True
 
     def number(self, cell: Any) -> float | None:
-        """NaN for a blank and None for a cell that cannot be read, here and for the next two."""
+        """Give NaN for a blank and None for an unreadable cell, as `boolean` and `date` do."""
         cell = decoded(cell) if self.notation else cell
         if self.is_blank(cell):
             return math.nan
@@ -257,7 +257,7 @@ def spell(cell: Any) -> str:
 
 
 def _is_long_key(cell: Decimal) -> bool:
-    """Databases hold keys as decimals of up to 76 digits, and a float keeps only 15 of them."""
+    """Whether it is whole and too long for a float. Databases hold keys as such decimals."""
     return 15 <= cell.adjusted() < 76 and cell == cell.to_integral_value()
 
 

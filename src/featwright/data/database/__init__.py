@@ -56,10 +56,10 @@ class Database(Public):
             name: _checked(name, filed.get(name)) | _checked(name, each)
             for name, each in given.items()
         }
-        # A wrong address or name is told now, and not at the first guess.
+        # Connect now, so that a wrong address or name is an error here and not at the first guess.
+        catalog = self.catalog
         for name in (name for each in self.corrections.values() for name in each):
-            self.catalog.locate(name)
-        len(self.catalog)
+            catalog.locate(name)
         if isinstance(self._source, str | PathLike) and not is_url(self._source):
             self._source = Path(self._source).expanduser().absolute()
 
@@ -130,7 +130,7 @@ class Database(Public):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        """With no password, and none of the rows that were fetched."""
+        """Leave out the password, and the rows that were fetched."""
         kept = {name: getattr(self, name) for name in ("_schema", "corrections", "_guesses_links")}
         return kept | {"_source": self._public_source()}
 

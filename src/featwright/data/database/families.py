@@ -18,7 +18,8 @@ _WHEN, _OWNER = "_fw_when", "_fw_owner"
 
 @dataclass(frozen=True)
 class Family:
-    """
+    """Some rows of a parent table, and all of their events.
+
     Attributes:
         events: In order of time.
         owners: For each event, the position of its parent.
@@ -30,14 +31,14 @@ class Family:
     times: Floats
 
     def first_times(self) -> Floats:
-        """For each parent, and NaN for one with no event."""
+        """Find the time of each parent's first event, or NaN if it has none."""
         first = np.full(len(self.parents), np.nan)
         np.fmin.at(first, self.owners, self.times)
         return first
 
 
 def fetch_family(tables: Tables, path: tuple[ForeignKey, ...], when: Reference) -> Family | None:
-    """None if there are no events, or too many for each parent.
+    """Fetch a family, or None if there are no events or too many for each parent.
 
     Args:
         path: The keys that lead up from the table of events.

@@ -65,6 +65,8 @@ class Candidate(NamedTuple):
 
 
 class KeyFinder:
+    """Finds each table's own key, and the columns that refer to one."""
+
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
 
@@ -91,7 +93,7 @@ class KeyFinder:
         return next(filter(table.is_unique, self._identities[table.name]), None)
 
     def parent_of(self, name: str, cells: pd.Series) -> Candidate | None:
-        """What a column from outside the database refers to."""
+        """Find the key that a column from outside the database refers to."""
         return self._best(words(name), name, cells, None) if _may_be_key(cells) else None
 
     def namesakes(self, name: str, cells: pd.Series, *, even_id: bool = False) -> list[Candidate]:
@@ -176,6 +178,7 @@ class KeyFinder:
         return found
 
     def _rank(self, table: Table, column: str) -> int:
+        """Score the signs that a column is its table's key. Each outweighs all before it."""
         said = _own_words(table, column)
         stem = _stem(said)
         signs = (
@@ -226,7 +229,7 @@ class KeyFinder:
         return hint >= Hint.SAME_NAME and parent.table is not child and is_lesser
 
     def _standing(self, key: Candidate) -> tuple[bool, int, str]:
-        """Of several tables with the same key, the greatest is the one that the others extend."""
+        """Rank tables that share a key. The highest is the one that the others extend."""
         stem = _stem(_own_words(*key))
         return stem in ("", _noun(key.table)), key.table.size, key.table.name
 

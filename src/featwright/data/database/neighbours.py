@@ -18,7 +18,10 @@ from featwright.errors import InputError, warn_caller
 
 @dataclass(frozen=True)
 class Neighbours:
-    """In each constructor, a parent that several tables share is joined to a `preferred` one."""
+    """The tables around some main rows.
+
+    A parent that several tables share is joined to a `preferred` one, if it can be.
+    """
 
     database: Database
     routes: Routes
@@ -72,7 +75,7 @@ class Neighbours:
 
     @property
     def keys(self) -> tuple[ForeignKey, ...]:
-        """All by which a view is joined, or borrows a column."""
+        """The foreign keys by which a view is joined, or borrows a column."""
         joined = (step.key for step in self.routes.steps.values() if step.key)
         paths = (each.path for view in self.views.values() for each in view.columns.values())
         return tuple(dict.fromkeys([*joined, *(key for path in paths for key in path)]))
@@ -108,7 +111,7 @@ class Neighbours:
                 yield f"Column {column!r} of {table!r} is left out as overwritten: {why}."
 
     def warn_of_mixed_zones(self) -> None:
-        """For tables that are all read `in_utc`."""
+        """Warn if only some of the tables' times have a zone, where all are read `in_utc`."""
         zoned = {
             has_zone(self.database.catalog[view.table].cells(time.column)): view.table
             for view in self.views.values()

@@ -115,7 +115,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _flat(section: dict[str, Any]) -> dict[str, Any]:
-    """TOML takes orders.customer, with no quotes, for a table within a table."""
+    """Join nested names with dots, since TOML nests a bare key such as orders.customer."""
     flat: dict[str, Any] = {}
     for name, value in section.items():
         inner = _flat(value).items() if isinstance(value, dict) else [("", value)]
@@ -143,7 +143,7 @@ def _opened(tables: Mapping[str, Any]) -> dict[str, pd.DataFrame | Path]:
 
 
 def _table(name: str, table: Any) -> pd.DataFrame | Path:
-    """A large Parquet file stays on disk. Dates become dates, since SQL reads few spellings."""
+    """Open one table. A large Parquet file stays on disk, and dates are parsed for SQL."""
     if isinstance(table, str | PathLike):
         if ParquetSource.if_large(Path(table), name):
             return Path(table)

@@ -26,6 +26,9 @@ def summaries_to_date(
 
     A fixed trait, such as a customer's income, also goes with the events, but only loosely, and
     with either half of them about as well.
+
+    Args:
+        born: When each parent's row was added, if its table has a time.
     """
     ages = family.times - (family.first_times() if born is None else born)[family.owners]
     is_early = ~(ages > np.nanmedian(ages)) if not np.isnan(ages).all() else ages != 0
@@ -38,12 +41,12 @@ def summaries_to_date(
     )
     found = {}
     for spec in (table.schema[name] for name in columns if table.schema[name].kind.usable):
-        cells = pd.Series(spec.reading.column(family.parents.column(spec.name), spec.form)[0])
+        cells = pd.Series(spec.unchecked_values(family.parents.column(spec.name)))
         if spec.kind is Kind.DATE and _is_latest(cells.to_numpy(), family):
             found[spec.name] = f"it follows the latest time of {child.name} up to today"
             continue
         is_category = spec.kind is Kind.CATEGORY
-        cells = pd.Series(pd.factorize(cells)[0]) if is_category else cells  # a blank is one too
+        cells = pd.Series(pd.factorize(cells)[0]) if is_category else cells  # blanks get a code too
         if not _varies(cells) or (is_category and cells.nunique() > _MOST_LEVELS):
             continue
         now, before = (each.discords(cells, is_category) for each in (whole, early))
@@ -59,7 +62,7 @@ def signs_of(table: Table, date: str, columns: list[str], *, with_blanks: bool) 
         with_blanks: Whether to count those that are blank along with it, and could wait for it.
     """
     cells = {
-        spec.name: pd.Series(spec.reading.column(table.spread.column(spec.name), spec.form)[0])
+        spec.name: pd.Series(spec.unchecked_values(table.spread.column(spec.name)))
         for spec in table.schema
         if spec.name == date or (spec.name in columns and spec.kind is not Kind.DATE)
     }
@@ -68,13 +71,10 @@ def signs_of(table: Table, date: str, columns: list[str], *, with_blanks: bool) 
     for name, values in cells.items() if _varies(filled) else ():
         if (values.notna() != filled).sum() <= allowed:
             tells = with_blanks
+        elif values.nunique() <= _MOST_LEVELS:
+            tells = pd.crosstab(pd.factorize(values)[0], filled).min(axis=1).sum() <= allowed
         else:
-            counts = (
-                pd.crosstab(pd.factorize(values)[0], filled)
-                if values.nunique() <= _MOST_LEVELS
-                else None
-            )
-            tells = counts is not None and counts.min(axis=1).sum() <= allowed
+            tells = False
         if tells:
             found[name] = f"it tells whether {date} is filled, before that date has come"
     return found
@@ -97,7 +97,7 @@ def _event_columns(family: Family, child: Table) -> pd.DataFrame:
     """The time and each column as numbers, and the products of a few, as of price and quantity."""
     columns, numbers = {"time": family.times}, []
     for spec in (each for each in child.schema if each.kind.usable):
-        values = spec.reading.column(family.events.column(spec.name), spec.form)[0]
+        values = spec.unchecked_values(family.events.column(spec.name))
         columns[spec.name] = values if spec.numeric else pd.factorize(values)[0].astype(float)
         numbers += [spec.name] if spec.kind is Kind.NUMBER else []
     products = {f"{a} × {b}": columns[a] * columns[b] for a, b in combinations(numbers[:6], 2)}

@@ -20,7 +20,8 @@ _FEW_CATEGORIES = 20
 
 
 class Population:
-    """
+    """The entities of a question, and the columns that describe them.
+
     Args:
         entity: "table" or "table.key".
         reserved: Names that no column of theirs may have.
@@ -80,7 +81,7 @@ class Population:
 
     @cached_property
     def sample(self) -> pd.DataFrame:
-        """A row for each of some."""
+        """One row for each of a sample of the entities."""
         rows = self._database.catalog.source(self.view, in_utc=True).spread.frame
         return rows.dropna(subset=self.key).drop_duplicates(self.key, ignore_index=True)
 

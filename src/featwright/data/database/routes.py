@@ -42,7 +42,8 @@ class Step(NamedTuple):
 
 @dataclass
 class Routes:
-    """
+    """The tables that can be reached from the main one.
+
     Attributes:
         steps: The last step to each table, by the name that formulas give it. Each comes after the
             one that it continues.
@@ -60,7 +61,8 @@ class Routes:
         barred: Collection[str],
         preferred: Collection[str],
     ) -> "Routes":
-        """
+        """Follow the keys onwards from these first steps.
+
         Args:
             barred: The tables that hold the main rows themselves.
             preferred: A parent that several tables have is joined to one of these, if it can be.

@@ -58,7 +58,7 @@ class Table(DatabaseSource):
 
 
 class Tables(Mapping[str, Table]):
-    """By name, in any case or spacing. An unknown name is an `InputError`."""
+    """The tables by name, in any case or spacing. An unknown name is an `InputError`."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection

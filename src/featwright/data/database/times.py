@@ -40,7 +40,8 @@ _FEWEST_KEYS = 10
 
 
 class TimeFinder:
-    """
+    """Guesses each table's time and overwritten columns, unless the user has given them.
+
     Attributes:
         keys: The foreign keys that join two different tables, on at least some rows.
         given: The user's own word on some tables' times, where None means that one has none.
@@ -186,7 +187,7 @@ class TimeFinder:
 
     @cached_property
     def _own(self) -> dict[str, list[str]]:
-        """The same, where a lasting thing's time is the first that its events do not precede."""
+        """Narrow `_possible` down: a lasting thing's time is the first that no events precede."""
         own = {name: dates for name, dates in self._possible.items() if name not in self.given}
         for name, dates in own.items():
             if dates and name in self._lasting:
@@ -202,7 +203,7 @@ class TimeFinder:
                     for date in dates
                 ]
                 early = [date for date, holds in zip(dates, is_early, strict=True) if holds]
-                own[name] = sorted(early, key=lambda date: _usual(table, date))[:1]
+                own[name] = sorted(early, key=lambda date: _median_date(table, date))[:1]
         return own
 
     @cached_property
@@ -226,7 +227,7 @@ class TimeFinder:
         return False
 
     def _event_families(self, name: str) -> Iterator[tuple[Reference, Family]]:
-        """Its children by their own time, or for want of one by that of each other parent."""
+        """Sample a table's children, dated by their own time or else by each other parent's."""
         for key in self._below(name):
             times = [Reference(date) for date in self._possible[key.table][:1]] or [
                 Reference(date, (other,))
@@ -237,7 +238,7 @@ class TimeFinder:
             yield from ((when, each) for when in times if (each := self._family((key,), when)))
 
     def _inherited(self, name: str, times: Mapping[str, Reference]) -> Reference | None:
-        """A row is no older than any of its parents, so the latest of them dates it."""
+        """Borrow the latest of a table's parents' times, since no row is older than its parents."""
         table = self._tables[name]
         offers = [
             times[key.parent].through(key)
@@ -262,15 +263,15 @@ class TimeFinder:
 
 
 def _dates(table: Table, column: str) -> Floats:
-    return table.schema[column].reading.column(table.spread.column(column), "date")[0]
+    return table.schema[column].unchecked_values(table.spread.column(column))
 
 
-def _usual(table: Table, column: str) -> float:
+def _median_date(table: Table, column: str) -> float:
     return float(np.nanmedian(_dates(table, column)))
 
 
 def _possible_times(table: Table, keys: list[ForeignKey]) -> list[str]:
-    """Each test in turn narrows the dates down, unless it would leave none."""
+    """List the dates that could be a table's time. A test that would leave none is skipped."""
     dates = [
         name
         for name in table.dates
@@ -298,5 +299,6 @@ def _dates_the_key(table: Table, date: str, key: str) -> bool:
 
 
 def _precedes(dates: Floats, family: Family) -> bool:
+    """Whether most parents' dates come no later than their first events."""
     first = family.first_times()
     return bool(np.mean((dates > first + DAY)[~np.isnan(first)]) < _MANY_EVENTS)

@@ -1,11 +1,9 @@
 """Open a file in any format. A new format is a `TableFile`, and a line in `_open`."""
 
-import gzip
 import os
 import shutil
 import stat
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,10 +11,11 @@ from pathlib import Path
 from featwright.atomic_write import STDIN, blamed_on_temporary_folder, temporary_folder
 from featwright.data.files.arff import Arff
 from featwright.data.files.delimited import Delimited
+from featwright.data.files.json_records import JsonRecords
 from featwright.data.files.parquet import Parquet
 from featwright.data.files.statistical import HEAD_BYTES, Statistical, package_of
 from featwright.data.files.table_file import ReadOptions, TableFile
-from featwright.data.files.text import JsonRecords, TextFile
+from featwright.data.files.text import TextFile
 from featwright.data.files.workbook import Workbook
 from featwright.errors import InputError
 
@@ -46,8 +45,6 @@ def open_file(path: str | Path, options: ReadOptions) -> Iterator[TableFile]:
             raise InputError(f"There is no file {label}.") from error
         except IsADirectoryError as error:
             raise InputError(f"{label} is a folder. Give one file.") from error
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{label} is a damaged gzip file: {error}.") from error
         except OSError as error:
             raise InputError(f"{label} cannot be read: {error.strerror}.") from error
         yield file
@@ -64,7 +61,7 @@ def database_in(path: Path) -> str | None:
 
 
 def _seekable(path: str | Path, stack: ExitStack) -> Path:
-    """A file can be read twice; a pipe is first copied into the system's temporary folder."""
+    """Give a path that can be read twice. A pipe is copied into the temporary folder."""
     given = Path(path).expanduser()
     if str(path) != STDIN and stat.S_ISREG(given.stat().st_mode):
         return given

@@ -30,8 +30,16 @@ _USUAL_BLANKS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_SWALLOWED = "holds lines that look like rows: if they are, remove the stray quote before it"
+_STRAY_QUOTE = "holds lines that look like rows: if they are, remove the stray quote before it"
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
+
+# How a file parts and quotes its cells, in the keywords that the csv module and pandas share.
+CsvFormat: TypeAlias = dict[str, Any]
+
+# Cells hold commas far more often than the others, so those win a tie.
+_SEPARATORS = ";\t|,"
+_SAMPLE_LINES = 500
+_ONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(r"[^,\n]+(?:\n+-?\d+(?:,\d+)?)+\n*")
 
 
 class Delimited(TableFile):
@@ -49,6 +57,7 @@ class Delimited(TableFile):
         self._plain = {at for at, column in enumerate(columns) if self._is_plain(*column)}
 
     def blocks(self) -> Iterator[pd.DataFrame]:
+        # Each block waits for the next, so that any footer lies wholly in the last.
         held = None
         for block in self._parsed():
             if held is not None and len(block) <= FOOTER_ROWS:
@@ -124,7 +133,7 @@ class Delimited(TableFile):
                 yield without_empty_rows(rows, self, self._options)
 
     def _check_cells_of_several_lines(self, texts: pd.DataFrame) -> None:
-        """Two stray quotes make one such cell of all the rows between them."""
+        """Look for rows that two stray quotes have made into one cell."""
         cells, gaps = texts.to_numpy(na_value="").ravel("K").tolist(), len(self._names) - 1
         for cell in (cell for cell in cells if "\n" in cell) if "\n" in "".join(cells) else ():
             check_length(f"A cell of {self.label}", len(cell))
@@ -133,11 +142,11 @@ class Delimited(TableFile):
             # With one separator a line, prose looks like rows too often.
             if is_rows and gaps > 1 and self._options.separator is None:
                 raise InputError(
-                    f"{self.label}: the cell that starts {cell[:30]!r} {_SWALLOWED}. If it is one "
-                    "cell, give the --separator, and it is read so."
+                    f"{self.label}: the cell that starts {cell[:30]!r} {_STRAY_QUOTE}. If it is "
+                    "one cell, give the --separator, and it is read so."
                 )
-            if is_rows and not any(_SWALLOWED in doubt for doubt in self.doubts):
-                self.doubts.append(f"the cell that starts {cell[:30]!r} {_SWALLOWED}")
+            if is_rows and not any(_STRAY_QUOTE in doubt for doubt in self.doubts):
+                self.doubts.append(f"the cell that starts {cell[:30]!r} {_STRAY_QUOTE}")
 
     def _pandas_options(self, width: int) -> dict[str, Any]:
         plain = self._plain
@@ -161,6 +170,7 @@ class Delimited(TableFile):
         }
 
     def _checked(self, step: Any, *args: Any, **options: Any) -> Any:
+        """Run a step of pandas' parser, and put its errors in the user's terms."""
         try:
             with thread_warnings("error", pd.errors.ParserWarning):
                 return step(*args, **options)
@@ -184,15 +194,6 @@ class Delimited(TableFile):
         )
 
 
-# How a file parts and quotes its cells, in the keywords that the csv module and pandas share.
-CsvFormat: TypeAlias = dict[str, Any]
-
-# Cells hold commas far more often than the others, so those win a tie.
-_SEPARATORS = ";\t|,"
-_SAMPLE_LINES = 500
-_ONE_COLUMN_OF_DECIMAL_COMMAS = re.compile(r"[^,\n]+(?:\n+-?\d+(?:,\d+)?)+\n*")
-
-
 def _find_format(head: list[str], separator: str | None, known: Container[str]) -> CsvFormat:
     """Parse the first lines with each separator and quoting, and take the evenest rows.
 
@@ -207,16 +208,16 @@ def _find_format(head: list[str], separator: str | None, known: Container[str]) 
     if not given and _ONE_COLUMN_OF_DECIMAL_COMMAS.fullmatch(sample):
         given = "\t"
     gaps = given or [gap for gap in _SEPARATORS if gap in sample or gap == ","]
-    ways = [way for gap in gaps for way in _ways(gap, sample)]
-    best = max(ways, key=lambda way: _merit(lines, way, known))
+    formats = [way for gap in gaps for way in _formats_for(gap, sample)]
+    best = max(formats, key=lambda way: _merit(lines, way, known))
     is_open = not given and best["delimiter"] not in sample and fold(lines[0]) not in known
     if is_open and _is_aligned(lines):
         return {**best, "delimiter": " ", "skipinitialspace": True}
     return best
 
 
-def _ways(gap: str, sample: str) -> Iterator[CsvFormat]:
-    """The standard way comes first."""
+def _formats_for(gap: str, sample: str) -> Iterator[CsvFormat]:
+    """List the formats that the sample may have with this separator, the standard one first."""
     spaces = [True] if gap == " " else [False, True] if f'{gap} "' in sample else [False]
     escapes = [None, "\\"] if '\\"' in sample and gap != "\\" else [None]
     quotes = "\"'" if "'" in sample and '"' not in sample and gap != "'" else '"'

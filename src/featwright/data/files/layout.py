@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from featwright.data.cells.checks import TELLING_ROWS
-from featwright.data.cells.dates import parse_date
-from featwright.data.cells.notations import parse_number
+from featwright.data.cells.dates import could_be_date
+from featwright.data.cells.notations import could_be_number, parse_number
 from featwright.data.cells.reading import BLANKS, TRUTHS, spell
 from featwright.data.cells.units import dimension_of
 from featwright.data.files.table_file import ReadOptions, TableFile
@@ -23,7 +23,7 @@ from featwright.errors import InputError
 
 Row: TypeAlias = list[str]
 
-HEAD_ROWS, FOOTER_ROWS = 100, 10
+_HEAD_ROWS, FOOTER_ROWS = 100, 10
 _TOTAL = re.compile(
     r"((grand |sub-?)?tota(le?s?|al|ux)|sum(a|me)?|(ins)?gesamt(summe|ergebnis)?)( \(.*\))?:?",
     re.IGNORECASE,
@@ -39,6 +39,7 @@ _NUMBERED = re.compile(r"(x|v|c|col|column|var|field)[ _]?\d+", re.IGNORECASE)
 class Layout:
     names: list[str]
     header: int | None
+    """The row that names the columns, if there is one."""
     start: int
     """The first row of data, counting from 0."""
 
@@ -48,7 +49,7 @@ def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, file: Table
     header, width = options.header, max(map(len, grid))
     check_width(width)
     wanted = header if isinstance(header, int) else 0
-    rows = [[*map(spell, row), *[""] * (width - len(row))] for row in grid[: HEAD_ROWS + wanted]]
+    rows = [[*map(spell, row), *[""] * (width - len(row))] for row in grid[: _HEAD_ROWS + wanted]]
     if wanted > len(rows):
         raise InputError(f"{file.label} has no row {header} to take as its header.")
     if not any(map(any, rows)):
@@ -135,7 +136,7 @@ def _is_labels(row: Row) -> bool:
 
 
 def _first_full_row(rows: list[Row], used: int) -> int:
-    """A title has one cell and a line of details has two; a header spans the table."""
+    """Find the first row that spans the table. A title has one cell, and a detail has two."""
     for at, row in enumerate(rows):
         filled = sum(map(bool, row))
         is_comment = row[0].startswith("# ") and at < len(rows) - 2
@@ -147,6 +148,7 @@ def _first_full_row(rows: list[Row], used: int) -> int:
 
 
 def _is_header(row: Row, below: list[Row], measured: list[int]) -> bool:
+    """Whether a row names the columns. `measured` are the columns of numbers and dates."""
     if not below or any(_is_word(row[i]) for i in measured):
         return True
     recurring = sum(any(cell == other[i] for other in below) for i, cell in enumerate(row) if cell)
@@ -161,6 +163,7 @@ def _is_header(row: Row, below: list[Row], measured: list[int]) -> bool:
 
 
 def _is_subheader(row: Row, measured: list[int]) -> bool:
+    """Whether a row under the header has words where the data has numbers and dates."""
     cells = [row[i] for i in measured]
     if any(row) and all(map(_DASHES.fullmatch, row)):  # a rule, or units where there are none
         return True
@@ -180,9 +183,8 @@ def _outranks(row: Row, above: Row) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    number = parse_number(cell) or parse_number(cell, ",")
-    dated = any(parse_date(cell, order) is not None for order in (False, True))
-    return cell.casefold() not in BLANKS and (bool(number) or dated or cell.casefold() in TRUTHS)
+    word = cell.casefold()
+    return word not in BLANKS and (word in TRUTHS or could_be_number(cell) or could_be_date(cell))
 
 
 def _is_word(cell: str) -> bool:
@@ -214,7 +216,7 @@ def _explain_subheader(at: int | None, start: int, file: TableFile) -> None:
 
 
 def without_empty_rows(block: pd.DataFrame, file: TableFile, options: ReadOptions) -> pd.DataFrame:
-    """For a plan, say that they are left out, and keep the blanks of a file's only column."""
+    """Drop empty rows. Reading for a plan warns of that, and keeps a lone column's blanks."""
     if options.known is None:
         return drop_empty_rows(block)
     rows = drop_empty_rows(block) if block.shape[1] > 1 else block

@@ -33,7 +33,7 @@ _MEASURED = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 class Parquet(TableFile):
-    """An index that pandas saved with no name is kept if it holds dates, or text that is wanted."""
+    """An index with no name is kept if it holds dates, or with `keeps_row_labels`, text."""
 
     def __init__(self, path: Path, label: str, keeps_row_labels: bool) -> None:
         super().__init__(label)
@@ -41,7 +41,7 @@ class Parquet(TableFile):
         with self._open() as file:
             self._metadata, fields = file.metadata, list(file.schema_arrow)
             check_width(len(fields))
-            self._packed = self._check_chunks()
+            self._dictionary_columns = self._check_chunks()
             self._intervals = {c.path for c in file.schema if c.converted_type == "INTERVAL"}
             kept = {
                 place: field
@@ -65,7 +65,7 @@ class Parquet(TableFile):
 
     def typed_blocks(self) -> Iterator[tuple[pd.DataFrame, dict[str, pa.Array]]]:
         text_bytes = -self._metadata.num_rows * _USUAL_ROW_BYTES
-        with self._open(read_dictionary=self._packed) as file:
+        with self._open(read_dictionary=self._dictionary_columns) as file:
             for batch in file.iter_batches(block_rows(len(self._places)), use_threads=False):
                 batch.validate(full=True)
                 columns = {}
@@ -82,28 +82,28 @@ class Parquet(TableFile):
     def _check_chunks(self) -> list[str]:
         """Check the sizes that the file states, and name the columns that save each text once."""
         unpacked = -self._metadata.num_rows * _USUAL_ROW_BYTES
-        packed, unpackable = set(), set()
+        with_dictionary, with_deltas = set(), set()
         for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
             for chunk in map(group.column, range(group.num_columns)):
                 list_items = chunk.num_values - group.num_rows
                 unpacked += chunk.total_uncompressed_size + _BYTES_A_LIST_ITEM * list_items
                 if any("DELTA" in encoding for encoding in chunk.encodings):
-                    unpackable.add(chunk.path_in_schema)
+                    with_deltas.add(chunk.path_in_schema)
                 elif chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
-                    packed.add(chunk.path_in_schema)
+                    with_dictionary.add(chunk.path_in_schema)
         check_unpacked(self.label, unpacked, self._size)
         top_level = (column.name for column in self._metadata.schema if column.name == column.path)
-        return [name for name in top_level if name in packed - unpackable]
+        return [name for name in top_level if name in with_dictionary - with_deltas]
 
     def _checked_text_bytes(self, column: pa.Array) -> int:
         """Measure a column's text before each repeated cell is given a copy of its own."""
-        is_packed = pa.types.is_dictionary(column.type)
-        texts = _plain(column.dictionary if is_packed else column)
+        is_dictionary = pa.types.is_dictionary(column.type)
+        texts = _plain(column.dictionary if is_dictionary else column)
         if texts.type not in _MEASURED:
             return 0
         lengths = pc.binary_length(texts)
         check_length(f"A cell of {self.label}", pc.max(lengths).as_py() or 0)
-        return pc.sum(lengths.take(column.indices) if is_packed else lengths).as_py() or 0
+        return pc.sum(lengths.take(column.indices) if is_dictionary else lengths).as_py() or 0
 
     @contextmanager
     def _open(self, **options: Any) -> Iterator[pq.ParquetFile]:

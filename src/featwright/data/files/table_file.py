@@ -37,7 +37,7 @@ class ReadOptions:
     categories: Collection[str] = ()
     """Columns that stay text if two different cells would otherwise become the same value."""
     untouched: bool = False
-    """Whether the other columns too must keep their cells as they were saved."""
+    """Whether the columns that are not `known` must also keep their cells as they were saved."""
 
     def for_plan(self, names: Iterable[str], untouched: bool = False) -> "ReadOptions":
         """The options for a file that should hold a plan's columns, which have these names."""
@@ -77,7 +77,7 @@ class TableFile(ABC):
         self.notes: list[str] = []
         """What was decided about the file as a whole."""
         self.doubts: list[str] = []
-        """The same, for decisions that call for a warning."""
+        """The decisions about the file that call for a warning."""
         self.unnamed: set[str] = set()
         """Columns with nothing in the header, which are left out if they prove empty."""
         self.titles: dict[str, str] = {}
@@ -96,7 +96,7 @@ class TableFile(ABC):
         """All the rows, in order. It can be called again."""
 
     def typed_blocks(self) -> Iterator[tuple[pd.DataFrame, dict[str, pa.Array]]]:
-        """Each block, and its columns in the file's own types if the format has such types."""
+        """Each block as `apply` reads it, and its columns in the file's own types if it has any."""
         return ((block, {}) for block in self.blocks())
 
     def whole(self) -> pd.DataFrame:

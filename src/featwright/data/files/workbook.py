@@ -16,6 +16,14 @@ from featwright.data.limits import check_extent, check_length, check_unpacked
 from featwright.errors import InputError, did_you_mean
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, UnicodeError)
+_PIECE = 2**22
+# A cell of xlsx that holds something, since one that has only a style takes no room.
+_PLACED = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
+# In ods, a row or a cell stands for any number of copies of itself.
+_ROW_OR_CELL = re.compile(rb"<table:(?:covered-)?(table|table-row|table-cell)(\s[^<>]*|/?)>")
+# A text is saved once, and is copied into each cell that gives its number.
+_SHARED = re.compile(rb"""\bt=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_COPIES = re.compile(rb"""-repeated=["'](\d{1,18})""")
 
 
 class Workbook(TableFile):
@@ -79,18 +87,8 @@ def _visible_first(book: Any) -> list[str]:
     return [sheet.name for sheet in sheets]
 
 
-_PIECE = 2**22
-# A cell of xlsx that holds something, since one that has only a style takes no room.
-_PLACED = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
-# In ods, a row or a cell stands for any number of copies of itself.
-_ROW_OR_CELL = re.compile(rb"<table:(?:covered-)?(table|table-row|table-cell)(\s[^<>]*|/?)>")
-# A text is saved once, and is copied into each cell that gives its number.
-_SHARED = re.compile(rb"""\bt=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
-_COPIES = re.compile(rb"""-repeated=["'](\d{1,18})""")
-
-
 def _check_sheets(path: Path, label: str) -> None:
-    """Refuse a sheet that reaches too far. calamine makes room for it before it can be asked."""
+    """Refuse a sheet that reaches too far, before calamine allocates all of its cells."""
     if not is_zipfile(path):
         return  # xls has 65,536 rows of 256 cells at most
     size = path.stat().st_size
@@ -101,13 +99,14 @@ def _check_sheets(path: Path, label: str) -> None:
         lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", texts))))
         for name in names:
             pieces = _pieces(book, name)
-            *shape, copied = _of_ods(pieces) if name == "content.xml" else _of_xlsx(pieces, lengths)
+            is_ods = name == "content.xml"
+            *shape, copied = _extent_of_ods(pieces) if is_ods else _extent_of_xlsx(pieces, lengths)
             check_extent(f"A sheet of {label}", shape, size, True)
             check_unpacked(label, copied, size)
 
 
 def _pieces(book: ZipFile, name: str) -> Iterator[bytes]:
-    """Never cut within a tag."""
+    """Read a part of the archive in pieces, each of which ends with a whole tag."""
     with book.open(name) as part:
         rest = b""
         while piece := part.read(_PIECE):
@@ -115,7 +114,7 @@ def _pieces(book: ZipFile, name: str) -> Iterator[bytes]:
             yield whole + mark
 
 
-def _of_xlsx(pieces: Iterator[bytes], lengths: dict[int, int]) -> tuple[int, int, int]:
+def _extent_of_xlsx(pieces: Iterator[bytes], lengths: dict[int, int]) -> tuple[int, int, int]:
     """The last row, the last column, and the bytes of text that is copied."""
     last, columns, copied = 0, set[bytes](), 0
     for piece in pieces:
@@ -128,8 +127,8 @@ def _of_xlsx(pieces: Iterator[bytes], lengths: dict[int, int]) -> tuple[int, int
     return last, max(numbers, default=0), copied
 
 
-def _of_ods(pieces: Iterator[bytes]) -> tuple[int, int, int]:
-    """As `_of_xlsx`. `rows` and `cells` count the copies of the latest row and cell."""
+def _extent_of_ods(pieces: Iterator[bytes]) -> tuple[int, int, int]:
+    """As `_extent_of_xlsx`. `rows` and `cells` count the copies of the latest row and cell."""
     row = column = last_row = last_column = copied = rows = cells = 0
     for piece in pieces:
         first, *parts = _ROW_OR_CELL.split(piece)

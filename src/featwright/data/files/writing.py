@@ -70,7 +70,8 @@ def write_table(
         is_packed = name.endswith(".gz")
         sink: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if is_packed else file
         with sink:
-            _write_csv(tables, sink, "\t" if ".tsv" in name[-7:] else ",", made, titles or {})
+            separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
+            _write_csv(tables, sink, separator, made, titles or {})
 
 
 def narrowed(table: pd.DataFrame) -> dict[str, pd.Series | pa.Array]:
@@ -172,7 +173,7 @@ def _write_csv(
     made: Collection[str],
     titles: Mapping[str, str],
 ) -> None:
-    """pyarrow's own writer would quote every cell of text, and pandas' is several times slower."""
+    """Write CSV. pyarrow's writer quotes every text, and pandas' is several times slower."""
     for number, table in enumerate(tables):
         if number == 0:
             header = io.StringIO()
@@ -204,7 +205,7 @@ def _csv_field(column: pa.Array, separator: str, defuse: bool) -> pa.Array:
 
 
 def _may_need_quotes(texts: pa.Array, separator: str) -> bool:
-    """One look at all the cells together is much faster than a look at each."""
+    """Search all the cells' bytes at once, which is much faster than a search of each cell."""
     _, offsets, characters = texts.buffers()
     start, end = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
     cells = characters[start:end].to_pybytes()

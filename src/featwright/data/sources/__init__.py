@@ -32,7 +32,7 @@ def main_source(X: Any) -> FrameSource:
 def open_source(
     name: str, table: Any, schema: Schema | None = None, options: ReadOptions | None = None
 ) -> Source:
-    """The past or a related table. A file is read as `schema` says, wherever it allows that."""
+    """Open the past or a related table. A file that is loaded whole is read as `schema` says."""
     label = f"Table {name!r}"
     if isinstance(table, Source):
         return table
@@ -53,7 +53,7 @@ def open_source(
 def open_sources(
     links: Links | None, tables: Mapping[str, Any] | None, of_past: ReadOptions | None = None
 ) -> dict[str, Source]:
-    """Those that the links need. Others may be given too, since a search may have used fewer."""
+    """Open the tables that the links need. Any others that are given are ignored."""
     if links is None:
         return {}
     check_tables(tables)
@@ -75,7 +75,7 @@ def open_sources(
 
 
 def check_tables(given: object, known: Collection[str] | None = None) -> None:
-    """Check `tables=`. Where the `known` have fallbacks, a misspelt name would go unnoticed."""
+    """Check that `tables=` is a dictionary, and has no name beyond the `known`, if any."""
     if not isinstance(given, Mapping | None):
         raise InputError('tables takes a dictionary by name, such as {"orders": orders}.')
     for name in given or ():

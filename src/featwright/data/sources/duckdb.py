@@ -30,7 +30,7 @@ def connect() -> Iterator[Any]:
 
 
 def exact_path(path: Path) -> str:
-    """DuckDB takes a name with brackets or stars for a pattern."""
+    """Escape a path, since DuckDB takes a name with brackets or stars for a pattern."""
     return glob.escape(str(path.absolute()))
 
 

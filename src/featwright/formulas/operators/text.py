@@ -295,7 +295,6 @@ _score = partial(
     Operator,
     uses_target=True,
     sql=_score_sql,
-    unit="unknown",
     interpretability=0.8,
     concept="TextPart",
     family="text",

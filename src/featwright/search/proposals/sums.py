@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from featwright.formulas import Column, Formula, call
-from featwright.formulas.canonical import is_fitted, power_product, weighted_sum
+from featwright.formulas.canonical import has_constant, power_product, weighted_sum
 from featwright.kinds import Floats, Singles
 from featwright.search import thresholds
 from featwright.search.screening.cache import FormulaCache
@@ -25,7 +25,7 @@ def fitted_combinations(context: ProposalContext) -> Iterator[Formula]:
     plain = [
         formula
         for formula, values in zip(pool.formulas[:_MAX_OPERANDS], pool.values, strict=False)
-        if not is_fitted(formula) and np.isnan(values).mean() < 0.05
+        if not has_constant(formula) and np.isnan(values).mean() < 0.05
     ]
     yield from _sums(cache, plain, residuals)
     columns = [each for each in plain if isinstance(each, Column)]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featwright.formulas import OPERATORS, Call, Formula, call, canonical, size
-from featwright.formulas.canonical import is_fitted, rounded, weighted_sum
+from featwright.formulas.canonical import has_constant, rounded, weighted_sum
 from featwright.kinds import Floats, Indices, Kind, Singles
 from featwright.knowledge.rules.grades import has_false_zeros
 from featwright.search.parallel import on_threads
@@ -195,7 +195,7 @@ def _allowed_pairs(
         mask = (mask | (mask.T & (linear | ~np.outer(positive, positive)))) & ~is_flag
         mask &= [not has_false_zeros(values) for values in pool.values]
     elif fused.balanced:
-        plain = np.array([not is_fitted(formula) for formula in pool.formulas])
+        plain = np.array([not has_constant(formula) for formula in pool.formulas])
         mask = (mask | (mask.T & ~plain[:, None])) & plain & (mismatch > 0.4)
     elif fused.operator != "multiply":
         mask &= mismatch < 4
