@@ -95,7 +95,7 @@ def chained(count):
 
 
 def test_whatever_fits_can_be_opened_again(monkeypatch):
-    monkeypatch.setattr("featwright.plan.editing.MAX_SAVED_LENGTH", 50_000)
+    monkeypatch.setattr("featwright.formulas.parser.MAX_SAVED_LENGTH", 50_000)
     X, _ = visits(20)
     plan = chained(12).fit(X).plan_
     assert pickled_again(plan) == plan

@@ -60,7 +60,7 @@ COLUMNS = dict(zip("abc", VALUES, strict=True))
 @seeded
 @given(formulas(ANY_LEAF, [n for n, o in OPERATORS.items() if o.symbol or n in ("log", "power")]))
 def test_text_parses_back_to_the_same_tree(formula):
-    assert shape(parse(str(formula))) == shape(formula)
+    assert shape(parse(str(formula), saved=True)) == shape(formula)
 
 
 @seeded
@@ -69,7 +69,7 @@ def test_text_parses_back_to_the_same_tree(formula):
 )
 def test_any_text_parses_or_is_refused(text):
     with suppress(InputError):
-        assert shape(parse(str(formula := parse(text)))) == shape(formula)
+        assert shape(parse(str(formula := parse(text)), saved=True)) == shape(formula)
 
 
 @seeded
@@ -105,6 +105,8 @@ def test_canonical_examples(text, standard):
         ("sqr(a)", "no operator 'sqr'. Did you mean 'sqrt'?"),
         ("log(a, b)", "log takes 1 input(s), not 2"),
         ("(a + b", "Expected a closing bracket"),
+        ("1 <= price < 5", "Join two comparisons with and"),
+        ("price > 1 * 2 > 0 or price < 0", "Join two comparisons with and"),
         ("a +", "Expected a column"),
         ("1e999", "too large"),
         ("(" * 5000 + "a", "may nest 60 deep"),
@@ -123,6 +125,12 @@ def test_errors(text, message):
     with pytest.raises(InputError) as raised:
         kind_of(parse(text), {"price": Kind.NUMBER, "shop": Kind.CATEGORY})
     assert message in str(raised.value)
+
+
+def test_a_comparison_of_a_comparison_needs_brackets_unless_it_was_saved():
+    formula = parse("(a > b) > c")
+    assert shape(formula) == ("above", ("above", Column("a"), Column("b")), Column("c"))
+    assert shape(parse("a > b > c", saved=True)) == shape(formula)
 
 
 @pytest.mark.parametrize(

@@ -150,6 +150,13 @@ def test_every_operator_has_expected_values_and_pickles():
     assert pickle.loads(pickle.dumps(dict(OPERATORS))) == OPERATORS  # noqa: S301
 
 
+def test_a_class_may_be_written_as_a_number_of_many_digits():
+    formula = parse("class_rate(1234567, k)")
+    target = Target(TARGET.values, classes=("1234567", "1234568"))
+    values = evaluate(formula, COLUMNS, fit_states([formula], COLUMNS, target))
+    np.testing.assert_allclose(values, EXPECTED["class_rate('no', k)"])
+
+
 def test_an_unseen_key_gets_the_prior():
     formulas = [parse(text) for text in ("count(k)", "group_mean(a, k)", "target_mean(k)")]
     states = fit_states(formulas, COLUMNS, TARGET)

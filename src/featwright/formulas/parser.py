@@ -47,6 +47,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _TYPOGRAPHIC = {"×": "*", "÷": "/", "−": "-", "**": "^"}
+_INEQUALITIES = ("<", "<=", ">", ">=")
 _BY_SYMBOL = {operator.symbol: operator for operator in OPERATORS.values() if operator.symbol}
 
 
@@ -61,22 +62,26 @@ def parse(
     operators: Mapping[str, Operator] = OPERATORS,
     names: Mapping[str, Formula] | None = None,
     *,
-    max_length: int = MAX_LENGTH,
+    saved: bool = False,
     ahead: bool = False,
 ) -> Formula:
     """Read a formula. A column whose name is not one word goes in backticks.
 
-    With `names`, each name stands for what it has there, and any other is an error. Only with
-    `ahead` may a window look ahead, by `next=`.
+    Args:
+        names: The formula that each name stands for. If given, any other name is an error.
+        saved: Whether the text is a formula's own `str`, as in a plan. It may then be longer, and
+            `a < b < c` in it is `(a < b) < c`.
+        ahead: Whether a window may look ahead, by `next=`.
 
     >>> print(parse("weight/ square( `height (m)` )"))
     weight / square(`height (m)`)
     """
     if not isinstance(text, str):
         raise InputError(f"A formula is text, such as 'a / b', and {text!r} is not.")
+    max_length = MAX_SAVED_LENGTH if saved else MAX_LENGTH
     if len(text) > max_length:
         raise InputError(f"A formula may have {max_length:,} characters; this has {len(text):,}.")
-    return _Parser(text, operators, names, ahead=ahead).formula()
+    return _Parser(text, operators, names, saved=saved, ahead=ahead).formula()
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -101,9 +106,10 @@ class _Parser:
         operators: Mapping[str, Operator],
         names: Mapping[str, Formula] | None,
         *,
+        saved: bool,
         ahead: bool,
     ) -> None:
-        self.ahead = ahead
+        self.saved, self.ahead = saved, ahead
         self.in_window = False
         self.text = text
         self.names = names
@@ -120,9 +126,12 @@ class _Parser:
 
     def _expression(self, level: int, nesting: int) -> Formula:
         self._check_depth(nesting)
-        left = self._operand(nesting)
+        left, previous = self._operand(nesting), ""
         while (sign := self.tokens[-1].text) != "not" and PRECEDENCE.get(sign, 0) > level:
-            self.tokens.pop()
+            # Whoever writes 1 < x < 5 means a range, and would get (1 < x) < 5, which always holds.
+            if sign in _INEQUALITIES and previous in COMPARISONS and not self.saved:
+                self._fail(self.tokens[-1], "Join two comparisons with and, as in 1 < x and x < 5")
+            previous = self.tokens.pop().text
             left = call(_BY_SYMBOL[sign], left, self._expression(PRECEDENCE[sign], nesting + 1))
             self._check_depth(depth(left))
         return left

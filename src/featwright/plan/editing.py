@@ -29,7 +29,6 @@ from featwright.formulas import (
     with_own,
 )
 from featwright.formulas.operators.dates import in_local_time
-from featwright.formulas.parser import MAX_SAVED_LENGTH
 from featwright.formulas.window import STATISTICS
 from featwright.plan.encoding import Encoding
 from featwright.plan.model import with_terms_as_features
@@ -98,7 +97,7 @@ def read_formula(
         raise InputError(f"The formula {text!r} must apply an operator to at least one column.")
     formula = in_local_time(formula, {spec.name: spec.zone for spec in schema if spec.zone})
     try:
-        parse(str(formula), operators, max_length=MAX_SAVED_LENGTH)
+        parse(str(formula), operators, saved=True)
     except InputError as error:
         raise InputError(
             f"With the features that it names spelt out, {text!r} is too much to save. {error}"

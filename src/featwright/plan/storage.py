@@ -44,7 +44,6 @@ from featwright.formulas import (
     with_own,
 )
 from featwright.formulas.operators.dates import clock_changes
-from featwright.formulas.parser import MAX_SAVED_LENGTH
 from featwright.formulas.window import Span
 from featwright.kinds import Kind, Values
 from featwright.migrations.pickles import plan_state
@@ -441,7 +440,7 @@ def _entities(data: dict[str, Any]) -> Entities:
         key=_choice(data, "key", tuple(view.columns)),
         is_listed=_get(data, "is_listed", bool),
         own=own,
-        among=None if among is None else parse(among, max_length=MAX_SAVED_LENGTH),
+        among=None if among is None else parse(among, saved=True),
         links=None if links is None else _links(links, keys, NO_DELAY),
     )
     if entities.among:
@@ -514,7 +513,7 @@ def _feature(data: dict[str, Any], operators: Mapping[str, Operator]) -> Feature
     _require(bounds is None or (len(bounds) == 2 and bounds[0] <= bounds[1]), "bounds")
     return Feature(
         name=_get(data, "name", str),
-        formula=parse(_get(data, "formula", str), operators, max_length=MAX_SAVED_LENGTH),
+        formula=parse(_get(data, "formula", str), operators, saved=True),
         description=_get(data, "description", str),
         unit=_get(data, "unit", str, NoneType),
         interpretability=_get(data, "interpretability", float),

@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 
 from featwright import Database
+from featwright.data import Schema
 from featwright.data.sources import FrameSource, open_source, parquet
+from featwright.data.sources.dask import followed_by
 from featwright.engines import engine_for
 
 ORDERS = pd.DataFrame({"customer": [7, 8, 7, 9, 10, 8], "amount": [1.0, 2, 3, 4, 5, 6]})
@@ -53,3 +55,17 @@ def test_its_partitions(source, tmp_path):
 
 def test_its_engine(source):
     assert type(engine_for({"orders": source})).__name__ == ENGINES[source.place]
+
+
+def test_the_latest_rows_on_disk_keep_long_keys_beside_a_blank(tmp_path):
+    keys = pd.array([2**60, 2**60 + 1, None], "Int64")
+    pd.DataFrame({"key": keys, "time": [1, 2, 3]}).to_parquet(path := tmp_path / "rows.parquet")
+    (rows,) = parquet.ParquetSource(path, "rows").latest(["key"], ["key", "time"], 2)
+    assert rows.column("key").dropna().tolist() == [2**60, 2**60 + 1]
+
+
+def test_all_rows_on_a_cluster_follow_an_empty_past():
+    dask = pytest.importorskip("dask.dataframe")
+    own = open_source("past", dask.from_pandas(ORDERS, npartitions=2))
+    both = followed_by(open_source("past", ORDERS[:0]), own, Schema.infer(ORDERS)["amount"])
+    assert both.size == len(ORDERS)

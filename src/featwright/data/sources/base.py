@@ -53,17 +53,16 @@ class Source(ABC):
     def matching(
         self, key: str, wanted: pd.Series, columns: Sequence[str] | None = None
     ) -> "FrameSource":
-        """At least the rows whose `key` holds a wanted cell, with at least these columns."""
-
-    def blocks(self, columns: Sequence[str]) -> Iterator["FrameSource"]:
-        """All rows of a table in memory or on disk, some at a time, with at least these columns."""
-        yield self.sample
+        """Fetch the rows whose `key` is a wanted cell. More rows and columns may come too."""
 
     def latest(
         self, by: Sequence[str], columns: Sequence[str], keys: int
     ) -> Iterator["FrameSource"]:
-        """At least the latest row of this many keys. The first column not in `by` is the time."""
-        return self.blocks(columns)
+        """Give rows, some at a time, that include the latest of each of this many keys.
+
+        The first of the `columns` that is not in `by` is the time.
+        """
+        yield self.sample
 
     def count(self, key: str, wanted: pd.Series) -> int:
         """How many rows `matching` would give."""
@@ -118,7 +117,7 @@ class FrameSource(Source):
         return FrameSource(self.frame.iloc[rows].reset_index(drop=True), self.label)
 
     def column(self, name: str) -> pd.Series:
-        """By its name, or by the only one that differs from that in case or spacing alone."""
+        """Find a column by its name, or else the only one that differs in case or spacing."""
         if name in self.frame.columns:
             return self.frame[name]
         near = [each for each in self.frame.columns if fold(each) == fold(name)]

@@ -72,6 +72,8 @@ def followed_by(first: Source, second: Source, time: ColumnSpec) -> Source:
         for each in (first, second)
     )
     end = old.map_partitions(times, meta=(None, float)).max().compute()
+    if pd.isna(end):  # the first has no row with a time
+        return second
     later = new[new.map_partitions(times, meta=(None, float)) > end]
     return DaskSource(concat([old, later]), first.label) if len(later) else first
 
@@ -87,7 +89,7 @@ class InMemory(NamedTuple):
 
 
 def in_memory(X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> InMemory:
-    """Rows pair by position and keep their order, so partitions never change the sample."""
+    """Bring a sample of Dask's rows into memory. It is the same however they are partitioned."""
     beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
     if not is_lazy(X):
         return InMemory(X, *(each.compute() if is_lazy(each) else each for each in beside.values()))

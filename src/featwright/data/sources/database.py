@@ -56,9 +56,6 @@ class DatabaseSource(Source):
         some = thinned(f"{self.table} AS t", self._listed(None), SAMPLE_ROWS / self.size)
         return self._fetched(f"SELECT {self._listed(None)} FROM {some} AS t")
 
-    def blocks(self, columns: Sequence[str]) -> Iterator[FrameSource]:
-        yield self.rows("", columns)
-
     def latest(self, by: Sequence[str], columns: Sequence[str], keys: int) -> Iterator[FrameSource]:
         quoted = self.connection.name
         time, *others = (name for name in columns if name not in by)
@@ -117,7 +114,7 @@ def has_zone(column: pd.Series) -> bool:
 
 
 def without_zones(frame: pd.DataFrame) -> pd.DataFrame:
-    """With each time that has a zone as the time in UTC."""
+    """Convert each time that has a zone to UTC, and drop the zone."""
     zoned = (name for name in frame.columns if has_zone(frame[name]))
     times = {
         n: pd.to_datetime(frame[n], utc=True, format="ISO8601", errors="coerce") for n in zoned

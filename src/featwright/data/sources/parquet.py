@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,13 +55,12 @@ class ParquetSource(Source):
     def sample(self) -> FrameSource:
         return FrameSource(self._query(f"SELECT * FROM {_FILE} LIMIT {SAMPLE_ROWS}"), self.label)
 
-    def blocks(self, columns: Sequence[str]) -> Iterator[FrameSource]:
-        from pyarrow.parquet import ParquetFile
-
+    def latest(self, by: Sequence[str], columns: Sequence[str], keys: int) -> Iterator[FrameSource]:
         names = [str(self.sample.column(name).name) for name in columns]
-        with ParquetFile(self.table) as file:
+        with pq.ParquetFile(self.table) as file:
             for batch in file.iter_batches(LARGE_FILE, columns=names):
-                yield FrameSource(batch.to_pandas(ignore_metadata=True), self.label)
+                cells = {name: as_cells(batch[name]) for name in batch.column_names}
+                yield FrameSource(pd.DataFrame(cells, copy=False), self.label)
 
     def count(self, key: str, wanted: pd.Series) -> int:
         source, keys = self._joined(key, [wanted])
@@ -125,14 +123,19 @@ class ParquetSource(Source):
         return ", ".join(f"file.{quoted(name)}" for name in dict.fromkeys(names))
 
     def _query(
-        self, sql: str, *, path: Path | None = None, failure: str = "cannot be read", **frames: Any
+        self,
+        sql: str,
+        *,
+        path: Path | None = None,
+        keys: pd.DataFrame | None = None,
+        failure: str = "cannot be read",
     ) -> pd.DataFrame:
         import duckdb
 
         try:
             with connect() as database:
-                for name, frame in frames.items():
-                    database.register(name, frame)
+                if keys is not None:
+                    database.register("keys", keys)
                 found = database.sql(sql, params={"path": exact_path(path or self.table)})
                 rows = pa.table({}) if found is None else found.to_arrow_table()
         except duckdb.Error as error:
@@ -142,7 +145,7 @@ class ParquetSource(Source):
         return pd.DataFrame(cells, copy=False)
 
     def _as_saved(self, name: str, column: pa.Array) -> pa.Array:
-        """DuckDB passes over what Arrow noted in the file: a duration's unit, and a time's zone."""
+        """Restore what DuckDB ignores of the file's types: a duration's unit, and a time's zone."""
         if pa.types.is_interval(column.type):
             parts = np.frombuffer(column.buffers()[1], _INTERVAL, len(column), 16 * column.offset)
             days = 30 * parts["months"].astype(np.int64) + parts["days"]

@@ -8,7 +8,7 @@ from featwright.errors import InputError
 from featwright.formulas.evaluation import Target
 from featwright.formulas.lookup import Lookup, first_rows, group_codes
 from featwright.formulas.operator import Operator, Slot, SqlInput
-from featwright.formulas.words import as_text, text_sql
+from featwright.formulas.words import as_text, constant_text, text_sql
 from featwright.kinds import Floats, Indices, Kind, Values
 
 _category = partial(Operator, output=Kind.CATEGORY, unit="none", family="category")
@@ -95,7 +95,7 @@ def _fit_target_mean(*keys: Values, target: Target) -> Lookup:
 
 
 def is_of_class(label: str | float, target: Target, operator: str) -> Floats:
-    name = label if isinstance(label, str) else f"{label:g}"
+    name = constant_text(label)
     if name not in target.classes:
         raise InputError(f"{operator} names {name!r}, but the classes are {list(target.classes)}.")
     return (target.values == target.classes.index(name)).astype(np.float64)
