@@ -7,6 +7,7 @@ import pytest
 
 from featwright import FeatureSearch, LeakWarning, Plan, read_table
 from featwright.api import feature_search as estimator
+from featwright.cli.options import column_name
 
 QUICK = ["--model", "linear", "--effort", "quick", "-j", "1", "--no-knowledge", "--max-order", "1"]
 OWN = """
@@ -142,3 +143,8 @@ def test_a_protected_column_is_not_in_the_plan(run, sales_file):
     arguments = "--target", "sales", "--protected", "shop", "-o", "plan.json"
     assert "reconstructs 'shop'" in " ".join(run("fit", sales_file, *arguments, *QUICK).out.split())
     assert "shop" not in Path("plan.json").read_text()
+
+
+def test_only_a_number_stands_for_a_column_by_position():
+    table = pd.DataFrame(columns=["xG", "g", "x2"])
+    assert [column_name(name, table) for name in ("G", "2")] == ["g", "x2"]

@@ -168,7 +168,8 @@ def column_name(name: str, table: "pd.DataFrame") -> str:
     from featwright.data.names import find_name
 
     names = list(table.columns)
-    return find_name(f"x{name}" if name not in names and f"x{name}" in names else name, names)
+    is_position = name.isdecimal() and name not in names and f"x{name}" in names
+    return find_name(f"x{name}" if is_position else name, names)
 
 
 def column_names(items: Many, table: "pd.DataFrame") -> list[str]:
