@@ -95,10 +95,10 @@ def from_question(
     return settings, X, y, origin
 
 
-def from_database(settings: S, X: pd.DataFrame, y: object) -> tuple[S, Origin]:
+def from_database(settings: S, X: pd.DataFrame, target: str | None) -> tuple[S, Origin]:
     """Link the tables of the database in `related` by whichever columns of X are its keys."""
     database: Database = settings.related
-    neighbours = Neighbours.of_frame(database, X, getattr(y, "name", None))
+    neighbours = Neighbours.of_frame(database, X, target)
     if not (related := neighbours.related()):
         raise InputError(database.dating.why_undated(neighbours.routes.undated[0]))
     origin = Origin(database, Lineage.of(neighbours), tuple(neighbours.notes()))

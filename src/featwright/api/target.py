@@ -80,6 +80,12 @@ def read_target(
     return Target(numbers), None
 
 
+def name_of(y: Any) -> str | None:
+    """The name of a series, or of a table's one column."""
+    name = next(iter(y.columns), None) if hasattr(y, "columns") else getattr(y, "name", None)
+    return None if name is None else str(name)
+
+
 def _written_numbers(series: pd.Series) -> tuple[Floats, Values] | None:
     """Cells such as 12%, $1,930 or 1:23:45 as numbers, and where they are blank; if all are so."""
     cells = tally(series, Reading())[0]
@@ -174,34 +180,34 @@ def read_groups(groups: Any, rows: int) -> Indices | None:
 def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
-    series = pd.to_numeric(one_column(sample_weight, rows, "sample_weight"), errors="coerce")
-    weights = series.to_numpy(np.float64, na_value=np.nan)
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("Every weight must be a number, 0 or more, and none may be blank.")
+    weights = _amounts(one_column(sample_weight, rows, "sample_weight"), "weight")
     if not weights.any():
         raise InputError("Every sample weight is zero; at least one must be a non-zero number.")
     return weights
 
 
 def read_exposure(exposure: Any, rows: int) -> Floats:
-    series = pd.to_numeric(one_column(exposure, rows, "exposure"), errors="coerce")
-    units = series.to_numpy(np.float64, na_value=np.nan)
-    if not (np.isfinite(units) & (units >= 0)).all():
-        raise InputError("Every exposure must be a number, 0 or more, and none may be blank.")
-    return units
+    return _amounts(one_column(exposure, rows, "exposure"), "exposure")
+
+
+def _amounts(cells: pd.Series, noun: str) -> Floats:
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if not (np.isfinite(numbers) & (numbers >= 0)).all():
+        raise InputError(f"Every {noun} must be a number, 0 or more, and none may be blank.")
+    return numbers
 
 
 def rate_and_weights(y: Any, exposure: Any, sample_weight: Any) -> tuple[pd.Series, Floats]:
     """The target for each unit of exposure, and the weights that then make it the same model."""
     if y is None or isinstance(exposure, str):
         raise InputError("exposure takes a value for each row of y, such as table['years'].")
-    rows, name = len(y), y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
+    rows = len(y)
     units = read_exposure(exposure, rows)
     totals = read_target(y, rows, "regression")[0].values
     if count := np.count_nonzero((units == 0) & (np.abs(totals) > 0)):
         raise InputError(f"{count:,} rows have no exposure, and yet a target other than 0.")
     weights = read_weights(sample_weight, rows)
-    rates = pd.Series(totals / np.where(units > 0, units, 1.0), name=name)
+    rates = pd.Series(totals / np.where(units > 0, units, 1.0), name=name_of(y))
     return rates, units if weights is None else units * weights
 
 

@@ -15,7 +15,14 @@ from featwright.api.origin import Origin, from_database, from_question, is_quest
 from featwright.api.settings import TaskSettings, as_list
 from featwright.api.splitting.choice import SplitChooser
 from featwright.api.splitting.value import Splitting
-from featwright.api.target import TaskKind, one_column, read_groups, read_target, read_weights
+from featwright.api.target import (
+    TaskKind,
+    name_of,
+    one_column,
+    read_groups,
+    read_target,
+    read_weights,
+)
 from featwright.data import ColumnSpec, Schema
 from featwright.data.database import Database
 from featwright.data.links import Links
@@ -79,7 +86,7 @@ class Task(MainTable[S]):
             X, y, groups, sample_weight, self.seed
         )
         if isinstance(settings.related, Database):
-            settings, self.origin = from_database(settings, main_source(X).frame, y)
+            settings, self.origin = from_database(settings, main_source(X).frame, name_of(self.y))
         plan = next(iter(plans), None)
         super().__init__(_with_defaults_of(plan, settings) if plan else settings, X, plan)
         self.groups = read_groups(groups, len(self.table))
@@ -99,9 +106,7 @@ class Task(MainTable[S]):
         # A plan's windows over the past read the target under the name that it had then.
         if self.plan and (self.plan.target_name or self.plan.reads_past):
             return self.plan.target_name
-        y = self.y
-        name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
-        return None if name is None else str(name)
+        return name_of(self.y)
 
     @cached_property
     def _target_and_labels(self) -> tuple[Target, Values | None]:
