@@ -16,6 +16,7 @@ from featwright import (
     Formulas,
     LeakWarning,
     Past,
+    Plan,
     evaluate,
 )
 from featwright.plan.training import Range
@@ -177,3 +178,36 @@ def test_a_month_that_is_shorter_than_the_label_span_keeps_each_entity_whole():
     result = evaluate(plan, X, y)
     assert result.split.startswith("At random; these rows span too little time")
     assert min(result.baseline, result.engineered) > 0.9 * y.std()
+
+
+def test_the_baseline_lacks_a_column_that_gives_a_protected_one_away(tmp_path):
+    def people(X, y):
+        is_male = X["n0"] > 3
+        sex, title = np.where(is_male, "M", "F"), np.where(is_male, "Mr", "Ms")
+        return X[["a", "b"]].assign(sex=sex, title=title), y + 0.8 * is_male
+
+    search = quick("linear", protected="sex", operators=["divide"]).fit(*people(*OLD))
+    assert "the model did better without it" not in search.report().html
+    Formulas(search.plan_).fit(*people(*OLD)).plan_.save(tmp_path / "plan.json")
+    for plan in (search.plan_, Plan.load(tmp_path / "plan.json")):
+        result = evaluate(plan, *people(*NEW))
+        assert result.kept and result.dropped == ("title",)
+        assert result.baseline == pytest.approx(search.validation_.baseline, rel=0.1)
+
+
+def dated(X, start):
+    days = pd.date_range(start, periods=len(X))
+    return X.assign(day=days, due=days + pd.to_timedelta(X.index % 5, "D"))
+
+
+def test_a_plan_that_only_withholds_the_raw_time_has_no_gain_to_lose():
+    search = quick("tree", time="day", max_features=0).fit(dated(OLD[0], "2020"), OLD[1])
+    result = evaluate(search.plan_, dated(NEW[0], "2022"), NEW[1])
+    assert result.dropped == ("day", "due")
+    assert result.is_empty and repr(result).startswith("The plan has no feature to check")
+
+
+def test_removing_a_feature_does_not_restore_a_withheld_column():
+    search = quick("tree", time="day", keep={"w": "weekday(due)"}, max_features=0, validate=False)
+    plan = search.fit(dated(OLD[0], "2020"), OLD[1]).plan_
+    assert plan.edit(remove="w").dropped == ("day", "due")

@@ -97,7 +97,7 @@ def test_numeric_output_is_never_empty():
 
 
 def test_bounds_are_the_training_range():
-    plan = make_plan(TRAIN, ["square(items)"], bounded=True)
+    plan = make_plan(TRAIN, ["square(items)"], one_hot=True)
     result = plan.transform(pd.DataFrame({"items": [100, 2, None]}), "new")
     np.testing.assert_array_equal(result["f0"], [25, 4, np.nan])
 

@@ -1,5 +1,7 @@
 """Making plans from formulas, and comparing what they give."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,9 @@ def make_plan(
     ]
     schema = Schema.infer(table, kinds)
     target = None if y is None else Target(np.asarray(y, dtype=float), None, classes)
-    return fit_plan(schema, schema.values(table), target, features, **settings)
+    summary = settings.pop("summary", {})
+    plan = fit_plan(schema, schema.values(table), target, features, **settings)
+    return replace(plan, summary=summary)
 
 
 def shops(rows=200, seed=0):

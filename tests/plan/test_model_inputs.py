@@ -15,7 +15,7 @@ NEW.loc[3, "when"], NEW.loc[5, "price"] = pd.NaT, 1e7
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("linear", [False, True])
 def test_sql_gives_the_numeric_output(request, dialect, linear):
-    plan = make_plan(TRAIN, SHOP_FORMULAS, Y, one_hot=linear, bounded=linear, dropped=["items"])
+    plan = make_plan(TRAIN, SHOP_FORMULAS, Y, one_hot=linear, dropped=["items"])
     query = plan.to_sql("rows", dialect, output="numeric", keys="order_id")
     result = request.getfixturevalue(f"on_{dialect}")(query, NEW).sort_values("order_id")
     expected = plan.transform(NEW)

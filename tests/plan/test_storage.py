@@ -34,14 +34,15 @@ def test_a_plan_of_format_1_still_gives_its_values():
     }
 
 
-def test_saving_and_pickling_keep_the_content(tmp_path):
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_saving_and_pickling_keep_the_content(tmp_path, one_hot):
     formulas = SHOP_FORMULAS | {"usual": "target_mean(shop, items)", "least": "min(price, items)"}
-    plan = make_plan(TRAIN, formulas, Y, bounded=True, summary={"gain": np.float32("nan")})
+    plan = make_plan(TRAIN, formulas, Y, one_hot=one_hot, summary={"gain": np.float32("nan")})
     plan.save(tmp_path / "plan.json")
     assert [path.name for path in tmp_path.iterdir()] == ["plan.json"]
     assert "NaN" not in (tmp_path / "plan.json").read_text()
     assert Plan.load(tmp_path / "plan.json") == plan == pickle.loads(pickle.dumps(plan))  # noqa: S301
-    assert plan != make_plan(TRAIN[1:], formulas, Y[1:], bounded=True, summary={"gain": None})
+    assert plan != make_plan(TRAIN[1:], formulas, Y[1:], one_hot=one_hot, summary={"gain": None})
 
 
 def test_a_new_process_applies_a_plan_without_the_heavy_libraries():

@@ -72,7 +72,8 @@ def conclude(
         one_hot=problem.model.one_hot,
         status=status,
     )
-    everything = replace(everything, dropped=search.dropped)
+    training = replace(everything.training, withheld=search.dropped)
+    everything = replace(everything, dropped=search.dropped, training=training)
     plan = _select(everything, features, own if refused else own + found, kept, status)
     cautions = tuple(unsearched(problem.space, findings, strategy)) if findings else ()
     validation = validation and replace(validation, cut_short=monitor.cut_short)

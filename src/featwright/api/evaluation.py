@@ -10,7 +10,7 @@ import pandas as pd
 from featwright.api.fitting import cross_fitted
 from featwright.api.plan import Plan, Tables
 from featwright.api.raw_time import clocks
-from featwright.api.saved_model import for_later_rows, measured, per_exposure
+from featwright.api.saved_model import drift_of, for_later_rows, measured, per_exposure
 from featwright.api.settings import TaskSettings
 from featwright.api.task import MIN_ROWS, Task
 from featwright.data.timing import Duration
@@ -23,16 +23,17 @@ from featwright.kinds import Indices
 from featwright.plan.drift import Drift
 from featwright.plan.training import ALL_TRAINING_ROWS, MANY_TRAINING_ROWS
 from featwright.plan.value import result_kind
-from featwright.report.evaluation import Evaluation
+from featwright.report.evaluation import Evaluation, gains_table
 from featwright.results import Validation
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
-from featwright.search.leaks import find_leaks
 from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
 from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
+# Each set of features that is being scored holds a matrix of its own.
+_SETS_AT_ONCE = 4
 
 
 def evaluate(
@@ -115,9 +116,10 @@ def evaluate(
     if not allow_stale:
         given.check_feeds(plan.windows)
     batch = Batch(plan, given.table, given.columns | given.windows(plan.windows))
+    cautions = (*_warn_of_training_rows(batch), *_warn_of_no_past(plan, tables))
+    notes = tuple(_notes(plan, given.table))
     if plan.is_model:
-        cautions = [*_leaks(batch), *_lack_of_past(plan, tables)]
-        return measured(batch, given, cautions=tuple(cautions), notes=(*_notes(plan, given.table),))
+        return replace(measured(batch, given), cautions=cautions, notes=notes)
     if batch.training_share() >= MANY_TRAINING_ROWS:  # their own targets are in what it learnt
         fair = cross_fitted(plan, batch.values, given.target, given.cross_fitting())
         batch.values |= {
@@ -127,17 +129,17 @@ def evaluate(
     if time is None and not given.folds.can_split(given.data, np.arange(len(given.data))):
         splitting = splitting.without_order("these rows span too little time to be split by it")
     data = _with_features(splitting.data, batch, given.rows)
-    whole, each = _compare(plan, data, given, n_jobs)
-    cautions = [*_leaks(batch), *_lack_of_past(plan, tables)]
+    whole, gains = _compare(plan, data, given, n_jobs)
+    drifts = [drift_of(batch, [feature]) for feature in plan.features]
     return Evaluation(
         **asdict(whole),
         target=given.target_name or "target",
         model=given.model.name,
-        features=_feature_table(batch, each),
+        features=gains_table(plan.features, gains, drifts),
         dropped=plan.dropped,
         split=splitting.sentence,
-        cautions=tuple(cautions),
-        notes=tuple(_notes(plan, given.table)),
+        cautions=cautions,
+        notes=notes,
     )
 
 
@@ -151,13 +153,13 @@ def _with_features(data: Dataset, batch: Batch, rows: Indices) -> Dataset:
 
 def _compare(
     plan: Plan, data: Dataset, task: Task[TaskSettings], n_jobs: int | None
-) -> tuple[Validation, dict[str, Validation]]:
+) -> tuple[Validation, list[Validation]]:
     """The plan against the columns alone, and against itself without each feature."""
     model, metric, folds = task.model, task.metric, task.folds
     names, splits = plan.output_names("new"), _splits(data, folds)
     whole = FeatureSet(dropped=frozenset(plan.dropped).intersection(data.columns))
-    # No model should be given the raw time or a leak, so the baseline lacks them too.
-    unfit = {*clocks(data), *_dropped_leaks(plan, data, folds)}
+    # As in the search, the baseline lacks the columns that no model should be given.
+    unfit = set(plan.training.withheld).difference(plan.inputs).union(clocks(data))
     bare = FeatureSet(dropped=frozenset(names) | (whole.dropped & unfit))
     less = {name: FeatureSet(dropped=whole.dropped | {name}) for name in names}
     sets = list(dict.fromkeys([whole, bare, *less.values()]))
@@ -165,8 +167,8 @@ def _compare(
     with one_blas_thread, thread_warnings("ignore"):
         for split in splits:
             scorer = Scorer(data, [split], model, metric, folds, n_jobs)
-            # A few at a time, since each holds a matrix of its own.
-            trials = [t for at in range(0, len(sets), _FOLDS) for t in scorer(sets[at:][:_FOLDS])]
+            starts = range(0, len(sets), _SETS_AT_ONCE)
+            trials = [trial for at in starts for trial in scorer(sets[at : at + _SETS_AT_ONCE])]
             by_fold.append({trial.feature_set: trial.predictions for trial in trials})
 
     def against(other: FeatureSet) -> Validation:
@@ -174,20 +176,11 @@ def _compare(
         compared = [Comparison(test, each[other], each[whole]) for (_, test), each in pairs]
         return measure_gain(data, metric, folds, compared)
 
-    return against(bare), {name: against(less[name]) for name in names}
-
-
-def _dropped_leaks(plan: Plan, data: Dataset, folds: Folds) -> list[str]:
-    """The plan's dropped columns that a search of these rows would set aside."""
-    suspects = set(plan.dropped).difference(plan.inputs)
-    if suspects.isdisjoint(data.columns):
-        return []
-    leaks = find_leaks(data.without(plan.output_names("new")), folds, set(data.columns) - suspects)
-    return [name for leak in leaks for name in leak.columns]
+    return against(bare), [against(less[name]) for name in names]
 
 
 def _splits(data: Dataset, folds: Folds) -> Sequence[Split]:
-    """The latest first. Unless the user chose them, they stop once the rows are evidence enough."""
+    """The last split comes first. Default random folds stop once they have tested enough rows."""
     splits = [
         (fit, test[folds.some(len(test), MAX_ROWS)]) for fit, test in folds.split(data, _FOLDS)
     ]
@@ -198,26 +191,7 @@ def _splits(data: Dataset, folds: Folds) -> Sequence[Split]:
     return splits[: int(np.searchsorted(tested, thresholds.LARGE_TABLE)) + 1]
 
 
-def _feature_table(batch: Batch, gains: Mapping[str, Validation]) -> pd.DataFrame:
-    plan = batch.plan
-    histograms = plan.training.histograms
-    rows = [
-        (
-            name,
-            str(feature.formula),
-            gain.gain,
-            gain.low,
-            gain.high,
-            gain.error_cut,
-            histograms[name].drift(batch.values[name]) if name in histograms else np.nan,
-        )
-        for feature, (name, gain) in zip(plan.features, gains.items(), strict=True)
-    ]
-    columns = ["name", "formula", "gain", "low", "high", "error_cut", "drift"]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def _leaks(batch: Batch) -> list[str]:
+def _warn_of_training_rows(batch: Batch) -> list[str]:
     share = batch.training_share()
     if share < MANY_TRAINING_ROWS:
         return []
@@ -232,7 +206,7 @@ def _leaks(batch: Batch) -> list[str]:
     return [message]
 
 
-def _lack_of_past(plan: Plan, tables: Tables) -> list[str]:
+def _warn_of_no_past(plan: Plan, tables: Tables) -> list[str]:
     if not plan.reads_past or (isinstance(tables, Mapping) and PAST in tables):
         return []
     message = (

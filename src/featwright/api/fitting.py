@@ -15,7 +15,7 @@ from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.links import Links, with_windows
 from featwright.data.sources import main_source, open_sources
-from featwright.data.timing import NO_DELAY, Timing
+from featwright.data.timing import NO_DELAY
 from featwright.engines import engine_for
 from featwright.engines.batch import Batch
 from featwright.errors import InputError
@@ -67,8 +67,10 @@ def plan_for(
     Args:
         splitting: For the plan to remember, where the rows were split at all.
     """
-    remembered = task.plan.training.time if task.plan else None
-    columns = task.columns | _inputs_of(task, [feature.formula for feature in features])
+    formulas = [feature.formula for feature in features]
+    columns = task.columns | _inputs_of(task, formulas)
+    links = task.links_with_feeds(windows_in(formulas))
+    timing = splitting.timing if splitting else task.timing
     plan = fit_plan(
         task.schema,
         columns,
@@ -77,17 +79,21 @@ def plan_for(
         dropped=task.plan.dropped if task.plan else (),
         output=output,
         one_hot=one_hot,
-        bounded=one_hot,
         status=status,
-        target_name=task.target_name,
-        links=task.links_with_feeds(windows_in(each.formula for each in features)),
-        time=splitting.time if splitting else task.time.name if task.time else remembered,
-        timing=splitting.timing if splitting else task.timing,
-        split=task.settings.split or "auto",
-        owners=splitting.owners if splitting else task.plan.training.owners if task.plan else (),
-        model=task.settings.model,
-        scoring=task.settings.scoring,
+        links=links and replace(links, timing=timing),
     )
+    settings, before = task.settings, (task.plan or plan).training
+    training = replace(
+        plan.training,
+        time=splitting.time if splitting else task.time.name if task.time else before.time,
+        timing=timing,
+        split=settings.split or "auto",
+        owners=splitting.owners if splitting else before.owners,
+        model=settings.model if isinstance(settings.model, str) else None,
+        scoring=settings.scoring if isinstance(settings.scoring, str) else None,
+        withheld=before.withheld,
+    )
+    plan = replace(plan, target_name=task.target_name, training=training)
     features = tuple(_with_strongest_words(feature, plan) for feature in plan.features)
     return replace(plan, features=features, lineage=_lineage_of(task, plan, columns))
 
@@ -163,17 +169,8 @@ def fit_plan(
     dropped: Sequence[str] = (),
     output: Output = "numeric",
     one_hot: bool = False,
-    bounded: bool = False,
     status: Status = "not validated",
-    target_name: str | None = None,
-    summary: Mapping[str, Any] | None = None,
     links: Links | None = None,
-    time: str | None = None,
-    timing: Timing | None = None,
-    split: str = "auto",
-    owners: Sequence[str] = (),
-    model: Any = None,
-    scoring: Any = None,
 ) -> Plan:
     """Learn everything that applying the features needs.
 
@@ -181,13 +178,9 @@ def fit_plan(
         columns: All training rows of the columns that are output, and of any other or any window
             that a feature reads.
         target: NaN on rows whose target is blank.
-        one_hot: Encode categories as one output for each level, and not as codes.
-        bounded: Clip each numeric feature to its training range.
-        summary: The validation's figures, as JSON values.
-        time: The column that orders the rows.
-        model: What judged the features. Like `scoring`, it is remembered only if it is a name.
+        one_hot: For a model that is not made of trees: give each level of a category an output
+            of its own, and clip each numeric feature to its training range.
     """
-    timing = timing or (links.timing if links else NO_DELAY)
     leaves = with_windows(schema, (feature.formula for feature in features), links)
     check_features(features, leaves)
     kinds, windows = leaves.kinds, windows_in(each.formula for each in features)
@@ -213,10 +206,8 @@ def fit_plan(
         encodings[feature.name] = Encoding.fit(values, one_hot=one_hot, target=target)
         histograms[feature.name] = Histogram.of(values)
         # A target mean's range would carry later targets back to the cross-fitted earlier rows.
-        may_bound = kind_of(feature.formula, kinds) is Kind.NUMBER and not uses_target(
-            feature.formula
-        )
-        if bounded and may_bound:
+        is_number = kind_of(feature.formula, kinds) is Kind.NUMBER
+        if one_hot and is_number and not uses_target(feature.formula):
             feature = _within_range(feature, values[counted])
         final.append(feature)
     extents = {name: extent_of(values, kinds[name]) for name, values in usable.items()}
@@ -229,20 +220,15 @@ def fit_plan(
         dropped=tuple(dropped),
         output=checked_output(output),
         status=status,
-        target_name=target_name,
-        summary=dict(summary or {}),
+        target_name=None,
+        summary={},
         states=states,
         encodings=encodings,
         extents={name: extent for name, extent in extents.items() if extent},
-        links=links and replace(links, timing=timing).needed_by(windows),
+        links=links and links.needed_by(windows),
         training=Training(
             classes=target.classes if target else None,
-            time=time,
-            timing=timing,
-            split=split,
-            owners=tuple(owners),
-            model=model if isinstance(model, str) else None,
-            scoring=scoring if isinstance(scoring, str) else None,
+            timing=links.timing if links else NO_DELAY,
             one_hot=one_hot,
             fingerprint=fingerprint,
             histograms=histograms,

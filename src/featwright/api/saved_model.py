@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import make_scorer, mean_tweedie_deviance
 
 from featwright.api.fitting import plan_for
@@ -24,7 +23,7 @@ from featwright.kinds import Floats
 from featwright.plan.editing import trimmed
 from featwright.plan.model import prediction_of, scores_of
 from featwright.plan.value import Feature, PlanValue
-from featwright.report.evaluation import Evaluation
+from featwright.report.evaluation import Evaluation, gains_table
 from featwright.report.model import recipe_of, saved_price
 from featwright.results import Validation
 from featwright.search.additive.loss import Loss
@@ -59,7 +58,14 @@ def per_exposure(plan: PlanValue | None, y: Any, exposure: Any, weights: Any) ->
     return rate_and_weights(y, exposure, weights) if unit else (y, weights)
 
 
-def measured(batch: Batch, task: Task[Any], **remarks: Any) -> Evaluation:
+def drift_of(batch: Batch, features: Sequence[Feature]) -> float:
+    """The most that any of these features has drifted since training, or NaN if none is known."""
+    known = batch.plan.training.histograms
+    found = (known[f.name].drift(batch.values[f.name]) for f in features if f.name in known)
+    return max(found, default=np.nan)
+
+
+def measured(batch: Batch, task: Task[Any]) -> Evaluation:
     """Compare the model's own predictions with these rows' average, and without each term."""
     plan, recipe, data = batch.plan, recipe_of(batch.plan), _in_classes_of(batch.plan, task.data)
     loss, scores, rows = Loss(data.class_count, recipe.power), scores_of(plan), np.arange(len(data))
@@ -71,39 +77,29 @@ def measured(batch: Batch, task: Task[Any], **remarks: Any) -> Evaluation:
     def values(features: Sequence[Feature]) -> Floats:
         return np.column_stack([batch.values[each.name][task.rows] for each in features])
 
-    def drift(features: Sequence[Feature]) -> float:
-        known = plan.training.histograms
-        found = (known[f.name].drift(batch.values[f.name]) for f in features if f.name in known)
-        return max(found, default=np.nan)
-
     own = values([each.total for each in scores])
     predicted = loss.predictions(own)
 
     def against(other: Floats) -> Validation:
         return measure_gain(data, metric, task.folds, [Comparison(rows, other, predicted)])
 
-    terms = []
-    for term, *effects in zip(recipe.terms, *(each.effects for each in scores), strict=True):
+    gains, drifts = [], []
+    for effects in zip(*(each.effects for each in scores), strict=True):
         added = values(effects)
-        gain = against(loss.predictions(own - added + np.average(added, 0, data.weights)))
-        figures = gain.gain, gain.low, gain.high, gain.error_cut, drift(effects)
-        terms.append((term.feature.name, str(term.feature.formula), *figures))
+        gains.append(against(loss.predictions(own - added + np.average(added, 0, data.weights))))
+        drifts.append(drift_of(batch, effects))
     average = np.tile(np.average(data.truth, 0, data.weights), (len(data), 1))
-    price, names = (
-        saved_price(plan),
-        ["name", "formula", "gain", "low", "high", "error_cut", "drift"],
-    )
+    price = saved_price(plan)
     return Evaluation(
         **asdict(against(average)),
         target=task.target_name or "target",
         model="the readable model",
-        features=pd.DataFrame(terms, columns=names),
+        features=gains_table([term.feature for term in recipe.terms], gains, drifts),
         classes=data.target.classes,
         calibration=calibration_of(data, [Comparison(rows, average, predicted)]),
         means=(float(np.average(predicted[:, -1], 0, data.weights)), float(average[0, -1])),
-        drift=drift([prediction_of(plan)]),
+        drift=drift_of(batch, [prediction_of(plan)]),
         validated=price.readable if price and price.metric == metric.name else None,
-        **remarks,
     )
 
 

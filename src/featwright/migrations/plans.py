@@ -44,7 +44,8 @@ def _from_format_2(data: dict[str, Any]) -> dict[str, Any]:
     }
     training = plan.get("training", inferred)
     if isinstance(training, dict):
-        training = {"timing": _timing(data), "split": "auto", "owners": []} | training
+        added = {"timing": _timing(data), "split": "auto", "owners": [], "withheld": []}
+        training = added | training
     return plan | {"training": training}
 
 

@@ -166,9 +166,10 @@ def edited(
     if there := [name for name in back if name not in plan.dropped]:
         raise InputError(f"The plan does not drop {there[0]!r}, so it cannot be restored.")
     changed = _added(with_names(plan, staying), written, operators)
-    # A search drops a column once a feature says all that it did, but the raw time for itself.
-    read_before = set(plan.inputs) - set(changed.inputs) - {plan.training.time}
-    dropped = tuple(name for name in plan.dropped if name not in {*back, *read_before})
+    # A column that was dropped in favour of a removed feature returns, unless it is unfit itself.
+    unfit = {plan.training.time, *plan.training.withheld}
+    no_longer_read = set(plan.inputs) - set(changed.inputs) - unfit
+    dropped = tuple(name for name in plan.dropped if name not in {*back, *no_longer_read})
     changed = replace(changed, dropped=dropped)
     if plan.is_model:  # its predictions are as they were, and so its validation holds
         return replace(trimmed(changed, plan.status), summary=plan.summary)

@@ -363,6 +363,7 @@ def _training(
         owners=tuple(_list(data, "owners", str)),
         model=_get(data, "model", str, NoneType),
         scoring=_get(data, "scoring", str, NoneType),
+        withheld=tuple(_list(data, "withheld", str)),
         one_hot=_get(data, "one_hot", bool),
         fingerprint=_fingerprint(_get(data, "fingerprint", dict, NoneType), schema),
         histograms={

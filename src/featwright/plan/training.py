@@ -163,18 +163,21 @@ class Training:
         scoring: Likewise the metric's, if one was chosen.
         one_hot: Whether the numeric output is for a model that is not made of trees.
         histograms: Of each feature, by its name.
+        withheld: The dropped columns that the search's baseline lacked too: leaks, the raw time,
+            and those that give a protected column away.
     """
 
     classes: tuple[str, ...] | None
-    time: str | None
     timing: Timing
-    split: str
-    owners: tuple[str, ...]
-    model: str | None
-    scoring: str | None
     one_hot: bool
     fingerprint: Fingerprint | None
     histograms: Mapping[str, Histogram]
+    time: str | None = None
+    split: str = "auto"
+    owners: tuple[str, ...] = ()
+    model: str | None = None
+    scoring: str | None = None
+    withheld: tuple[str, ...] = ()
 
 
 def _commonest(values: Values) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
 """The result of `evaluate`, which shows itself as text, in a notebook and as a page."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from featwright.plan.value import Feature
 from featwright.report.model import as_quoted
 from featwright.report.notebook import notebook_html
 from featwright.report.wording import (
@@ -79,8 +81,8 @@ class Evaluation(Validation):
 
     @property
     def is_empty(self) -> bool:
-        """Whether the plan changes nothing, and so has no gain to lose."""
-        return self.features.empty and not self.dropped
+        """Whether the plan changes nothing from the baseline, and so has no gain to lose."""
+        return self.features.empty and not self.gain
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """Build one offline HTML page, which a notebook displays, and save it to any `path`."""
@@ -129,11 +131,24 @@ class Evaluation(Validation):
         return [verdict.headline + interval, verdict.evidence, verdict.caveat, *self.cautions]
 
 
+def gains_table(
+    features: Sequence[Feature], gains: Sequence[Validation], drifts: Sequence[float]
+) -> pd.DataFrame:
+    """Build `Evaluation.features`."""
+    rows = [
+        (feature.name, str(feature.formula), gain.gain, gain.low, gain.high, gain.error_cut, drift)
+        for feature, gain, drift in zip(features, gains, drifts, strict=True)
+    ]
+    columns = ["name", "formula", "gain", "low", "high", "error_cut", "drift"]
+    return pd.DataFrame(rows, columns=columns)
+
+
 def evaluation_verdict(evaluation: Evaluation) -> GainVerdict:
     if evaluation.is_model:
         return _model_verdict(evaluation)
     before, after = distinguishable(evaluation.baseline, evaluation.engineered)
-    where = f"for {evaluation.model} on {counted(evaluation.rows, 'row')}"
+    rows = counted(evaluation.rows, "row")
+    where = f"on {rows}, for {evaluation.model} trained on this table alone"
     if evaluation.is_empty:
         evidence = f"{evaluation.metric} is {before} {where}."
         return GainVerdict("nothing found", "The plan has no feature to check", evidence)
@@ -147,7 +162,7 @@ def evaluation_verdict(evaluation: Evaluation) -> GainVerdict:
     elif evaluation.low <= 0:
         state, headline = "probable", f"The plan probably cuts the error by {cut}"
         caveat = "The interval still includes no gain."
-    evidence = f"{evaluation.metric} is {before} without the plan and {after} with it, {where}."
+    evidence = f"{evaluation.metric} is {before} without the plan and {after} with it {where}."
     return GainVerdict(state, headline, evidence, interval_of(evaluation), caveat)
 
 

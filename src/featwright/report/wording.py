@@ -172,9 +172,8 @@ def _not_validated(plan: PlanValue, cut_short: bool) -> GainVerdict:
 
 def _improved(plan: PlanValue, validation: Validation) -> GainVerdict:
     count = len(plan.features) - _count_kept(plan)
-    subject = (
-        counted(count, "feature") if count else f"Dropping {counted(len(plan.dropped), 'column')}"
-    )
+    harmful = len(set(plan.dropped).difference(plan.training.withheld))
+    subject = counted(count, "feature") if count else f"Dropping {counted(harmful, 'column')}"
     clear = validation.low > 0
     verb = f"{'' if clear else 'probably '}{'cut' if count > 1 else 'cuts'}"
     narrowly = "It passed narrowly" if clear else "The interval still includes no gain"
