@@ -64,10 +64,23 @@ def test_a_plan_is_evaluated_on_later_cutoffs_and_refitted(run, shop_frames):
     assert run("refit", "plan.json", "shop.duckdb", "-o", "next.json").code == 0
     assert "No label has been finished" in run("evaluate", "next.json", "shop.duckdb").err
 
+    assert "takes no --target" in run("evaluate", "plan.json", "shop.duckdb", "--weights", "id").err
+
     question.rows_at(END).to_csv("rows.csv", index=False)
     applied = run("apply", "plan.json", "rows.csv", "--related", "shop.duckdb").table
     in_database = run("apply", "plan.json", "shop.duckdb", "--as-of", END).table
     pd.testing.assert_series_equal(applied.iloc[:, -1], in_database.iloc[:, -1])
+
+
+def test_a_refit_on_a_sample_still_writes_the_features_of_all_rows(run, shop_frames, monkeypatch):
+    question = Question(save_duckdb("shop.duckdb", shop_frames), **CHURN, every="90D")
+    Formulas({"n": "count_of(invoices)"}).fit(question).plan_.save("plan.json")
+    refit = "refit", "plan.json", "shop.duckdb", "-o", "next.json", "--features-out"
+    assert run(*refit, "whole.csv").code == 0
+    monkeypatch.setattr("featwright.api.question._SAMPLE_EVENTS", 1)
+    assert question.sampled_rows()[2] < 1
+    assert run(*refit, "sampled.csv").code == 0
+    assert Path("sampled.csv").read_text() == Path("whole.csv").read_text()
 
 
 def test_dbt_builds_the_model_and_runs_none_of_the_users_text(run, shop_frames):

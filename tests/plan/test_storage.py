@@ -15,7 +15,7 @@ from plan.support import SHOP_FORMULAS, make_plan, shops
 
 from featwright import Operator, Plan
 from featwright.errors import InputError
-from featwright.plan import storage as loading
+from featwright.plan import loading
 from featwright.plan.drift import Drift
 
 SAMPLE = Path(__file__).with_name("format_1.json")

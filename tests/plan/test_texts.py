@@ -12,7 +12,8 @@ from featwright.errors import InputError
 from featwright.formulas import evaluate, parse
 from featwright.formulas.corpus import Corpus
 from featwright.formulas.operators.text import MOST_TERMS
-from featwright.plan.storage import from_json, to_json
+from featwright.plan.loading import from_json
+from featwright.plan.saving import to_json
 
 CASES = [
     ('contains(text, "bird strike")', "A BIRD-strike!", 1),

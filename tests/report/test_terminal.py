@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from rich.console import Console
@@ -47,6 +48,15 @@ def test_a_saved_plan_gives_the_same_verdict(search, tmp_path):
     lines = shown(print_plan, Plan.load(tmp_path / "plan.json")).splitlines()
     assert lines[:2] == shown(print_result, search.result_).splitlines()[:2]
     assert "90% interval" in lines[0]
+
+
+def test_figures_that_are_no_numbers_count_as_no_validation(search):
+    plan = replace(search.plan_, summary={**search.plan_.summary, "low": "0.1"})
+    assert "not validated" in shown(print_plan, plan)
+
+
+def test_a_plan_at_a_prompt_cannot_steer_the_terminal(search):
+    assert "\x1b" not in repr(replace(search.plan_, dropped=(search.plan_.schema.names[-1],)))
 
 
 def test_the_terminal_view_imports_nothing_heavy():

@@ -1,1 +1,1 @@
-"""One fit seen from outside: its settings, preparing the table, and building the result."""
+"""What users call: the estimators, `Question`, `evaluate` and `Plan`. All fits start in `task`."""

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from featwright.api.diagnostics import unsearched
 from featwright.api.fitting import plan_for, select_features, sentence_of, with_target_named
 from featwright.api.plan import Plan
 from featwright.api.preparation import Prepared
@@ -16,6 +15,7 @@ from featwright.formulas import (
     Formula,
     abbreviated,
     inputs,
+    operator_names,
     suggest_name,
     unique_names,
     uses_target,
@@ -28,6 +28,7 @@ from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
 from featwright.search.leaks import MAX_ROWS, doubtful_laws, telltale_words
 from featwright.search.monitor import Monitor
+from featwright.search.problem import Findings, Space
 from featwright.search.scorer import FeatureSet, Trial, training_values
 from featwright.search.selection import pareto_front
 from featwright.search.validation import SearchOutcome
@@ -75,7 +76,7 @@ def conclude(
     training = replace(everything.training, withheld=search.dropped)
     everything = replace(everything, dropped=search.dropped, training=training)
     plan = _select(everything, features, own if refused else own + found, kept, status)
-    cautions = tuple(unsearched(problem.space, findings, strategy)) if findings else ()
+    cautions = tuple(_unsearched(problem.space, findings, strategy)) if findings else ()
     validation = validation and replace(validation, cut_short=monitor.cut_short)
     plan = replace(plan, summary=asdict(validation) if validation else {})
     sample = problem.folds.sample(
@@ -283,6 +284,25 @@ def _profile(formula: Formula, data: Dataset, folds: Folds) -> pd.DataFrame:
     if is_text:
         return table
     return table.assign(value=blurred(table["value"].to_numpy(float), values.to_numpy()))
+
+
+def _unsearched(space: Space, findings: Findings, strategy: str) -> Iterator[str]:
+    """Name the operators that the user asked for, and that no candidate could be made with."""
+    if findings.searched is None:
+        return
+    used = findings.searched | operator_names(space.formulas)
+    if idle := [repr(label) for label, names in space.asked.items() if names.isdisjoint(used)]:
+        advice = "To judge a formula that uses it, give that in formulas=."
+        if any(
+            space.operators[n].family == "fact"
+            for n in space.operators.keys() & space.requested - used
+        ):
+            advice += " A fact or a holiday needs a column of places: name its concept in columns=."
+        yield (
+            f"Nothing could be tried with {', '.join(idle)} of the operators asked for. Either no "
+            f"column suits it under the graph's rules, or strategy={strategy!r} cannot choose its "
+            f"inputs. {advice}"
+        )
 
 
 def notes_on(search: Prepared, searched_rows: int, cut_short: bool) -> Iterator[str]:

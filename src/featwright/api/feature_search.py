@@ -261,7 +261,7 @@ class FeatureSearch(PlanTransformer, ResultHolder[Result]):
             report.save(path)
         return report
 
-    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Task[Settings]:
+    def _fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Task[Settings]:
         started = time.time()
         settings = Settings(**self.get_params(deep=False))
         strategy = _strategy_of(self.strategy)

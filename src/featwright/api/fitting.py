@@ -300,7 +300,7 @@ def _within_range(feature: Feature, values: Values) -> Feature:
 
 
 def _with_strongest_words(feature: Feature, plan: Plan) -> Feature:
-    """A score's sentence goes on to name the words that move it most."""
+    """Add to a text score's sentence the words that move it most."""
     formula = feature.formula
     if not (isinstance(formula, Call) and formula.operator.name in _SCORES):
         return feature
@@ -327,7 +327,7 @@ def sentence_of(formula: Formula, task: Task[Any], classes: Sequence[str]) -> st
 
 
 def with_target_named(feature: Feature, task: Task[Any], classes: Sequence[str]) -> Feature:
-    """A feature that was only written down has a sentence that says "target"."""
+    """Put the target's name into a feature's sentence, if that is still the default one."""
     if feature.description != describe(feature.formula, task.schema.names):
         return feature
     return replace(feature, description=sentence_of(feature.formula, task, classes))
@@ -344,7 +344,7 @@ def given_features(
     operators: Iterable[str | Operator] | None,
     understanding: Callable[[], Understanding],
 ) -> list[Feature]:
-    """Those of any plans, with nothing that they learnt, and then the written ones.
+    """List the features of the given plans, unfitted, and then the written ones.
 
     Args:
         understanding: What the graph knows of the table. Only a fact or a holiday asks for it.
@@ -359,7 +359,7 @@ def given_features(
     def fresh() -> dict[Call, Call]:
         return {call: call for each in understanding().inferred for call in calls(each.formula)}
 
-    return [replace(each, formula=with_facts(each.formula, fresh, old)) for each in features]
+    return [replace(each, formula=with_facts(each.formula, old, fresh)) for each in features]
 
 
 def _of_plans(plans: Sequence[PlanValue], schema: Schema, links: Links | None) -> list[Feature]:
@@ -378,12 +378,17 @@ def _of_plans(plans: Sequence[PlanValue], schema: Schema, links: Links | None) -
 
 
 def with_facts(
-    formula: Formula, fresh: Callable[[], Mapping[Call, Call]], old: Mapping[Call, Any]
+    formula: Formula, old: Mapping[Call, Any], fresh: Callable[[], Mapping[Call, Call]] = dict
 ) -> Formula:
-    """No row teaches a fact. It comes from the graph, or failing that from the old plan."""
+    """Bind each fact to its values, which are not learnt from rows.
+
+    Args:
+        old: The states of a plan.
+        fresh: Gives the facts that the graph has for this table, which are preferred.
+    """
     if not isinstance(formula, Call):
         return formula
-    args = tuple(with_facts(arg, fresh, old) for arg in formula.args)
+    args = tuple(with_facts(arg, old, fresh) for arg in formula.args)
     if formula.operator.family == "fact":
         if formula in fresh():
             return fresh()[formula]

@@ -144,11 +144,11 @@ class Formulas(PlanTransformer):
         self,
         X: Any,
         y: Any,
-        groups: Any,
-        sample_weight: Any,
-        tables: Any,
-        allow_stale: bool,
-        exposure: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        tables: Tables = None,
+        allow_stale: bool = False,
+        exposure: Any = None,
     ) -> Task[Any]:
         checked_output(self.output or "numeric")
         settings = TaskSettings(
@@ -218,20 +218,6 @@ class Formulas(PlanTransformer):
         for feature in features:
             check_name(feature.name, [task.target_name or ""])
         return features
-
-
-def refit(
-    formulas: Formulas,
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    sample_weight: Any = None,
-    tables: Any = None,
-    allow_stale: bool = False,
-    exposure: Any = None,
-) -> Task[Any]:
-    """Fit the transformer, and give the task, from which any output can be cross-fitted."""
-    return formulas._fit(X, y, groups, sample_weight, tables, allow_stale, exposure)
 
 
 def _target_for(features: Sequence[Feature], task: Task[TaskSettings]) -> Target | None:

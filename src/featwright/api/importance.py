@@ -57,7 +57,7 @@ def importance(
     data = folds.sample(_dataset(plan, task), _MAX_ROWS)
     columns = [spec.name for spec in plan.schema if spec.is_shown]
     members = {name: Column(name) for name in columns if name not in plan.dropped}
-    features = {each.name: with_facts(each.formula, dict, plan.states) for each in plan.features}
+    features = {each.name: with_facts(each.formula, plan.states) for each in plan.features}
     fold = Fold(data, folds.k_fold(data, 4)[0], model, folds)
     matrices = fold.matrices([*members.values(), *features.values()])
     sizes = _mean_sizes(model, matrices, fold, len(members) + len(features))

@@ -14,7 +14,7 @@ from featwright.engines.row import RowEngine
 from featwright.errors import warn_caller
 from featwright.formulas import Operator
 from featwright.pickling import Public
-from featwright.plan import editing, storage
+from featwright.plan import editing, loading, saving
 from featwright.plan.editing import Given
 from featwright.plan.lineage import by_name, view_of
 from featwright.plan.value import Output, PlanValue, checked_output
@@ -230,12 +230,12 @@ class Plan(Public, PlanValue):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the plan to `path` as JSON. The file is whole or untouched, whatever happens."""
-        storage.write(self, path)
+        saving.write(self, path)
 
     @classmethod
     def load(cls, path: str | PathLike[str], operators: Iterable[Operator] | None = None) -> "Plan":
         """Read the plan at `path`. `operators` supplies any of your own that it names."""
-        return storage.read(cls, path, operators)
+        return loading.read(cls, path, operators)
 
     def _database(self, given: Any) -> Database:
         return Database.of(given, self.lineage.schema if self.lineage else None)
@@ -244,17 +244,17 @@ class Plan(Public, PlanValue):
         return open_sources(self.links, by_name(tables, self.links, self.lineage))
 
     def __getstate__(self) -> dict[str, Any]:
-        return storage.to_pickle(self)
+        return saving.to_pickle(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(storage.from_pickle(state)))
+        vars(self).update(vars(loading.from_pickle(state)))
 
     def __deepcopy__(self, _: object) -> Self:
         """A plan never changes, so scikit-learn's `clone` can share it."""
         return self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Plan) and storage.to_json(self) == storage.to_json(other)
+        return isinstance(other, Plan) and saving.to_json(self) == saving.to_json(other)
 
     def __hash__(self) -> int:
         return hash(tuple(feature.formula for feature in self.features))

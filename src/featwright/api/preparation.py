@@ -60,7 +60,7 @@ class Prepared:
         kept: The features that the user said to keep.
         withheld: The columns that the model is not given, in the baseline or in the plan, each
             with a sentence that says why.
-        corpora: While these live, no text is divided into words twice.
+        corpora: The words of each text column. They stay cached for as long as these are held.
         named: The columns that `keep` names.
         leaks: The columns that neither the model nor any feature is given.
     """
@@ -190,7 +190,7 @@ def _kept_formulas_and_columns(task: Task[Settings]) -> tuple[list[Given], froze
 
 
 def _check_timing_is_stated(task: Task[Settings]) -> None:
-    """No data shows when a target became known, and a search of the past would exploit a guess."""
+    """Refuse a search of the past with no stated timing, since a wrong guess would leak."""
     if not task.settings.past or task.settings.states_timing or not task.linked:
         return
     step = _usual_step(task)
@@ -288,7 +288,7 @@ def _with_parts(schema: Schema, names: Iterable[Any]) -> frozenset[str]:
 
 
 def _within_constraints(space: Space, kept: Sequence[Formula], own: UserSettings) -> Space:
-    """Through a feature of a constrained column, the model could turn against its constraint."""
+    """Keep features off a column with a monotone constraint, which they could undo."""
     for formula in (*kept, *space.formulas):
         if banned := space.excluded.intersection(inputs(formula)):
             raise InputError(

@@ -14,7 +14,7 @@ from featwright.search.protected import MAX_ROWS, ProtectedColumn, Protection
 
 
 def check_none_needed(task: Task[Settings]) -> None:
-    """New rows need not have a protected column, so nothing may hang on one."""
+    """Refuse a protected column that the plan would need, since new rows may lack it."""
     for name in task.protected:
         if name in task.hidden or name in task.outcomes:
             raise InputError(

@@ -146,7 +146,7 @@ class Question(Public):
                 yield replace(window, next=None, within=window.next)
 
     def lineage(self) -> Lineage:
-        """With the silences of the tables that `among` reads, which say when those are stale."""
+        """What a plan remembers of it, with the gaps after which `among`'s tables are stale."""
         entities, asked = self._entities, self.cutoffs.as_unit("s").asi8.astype(float)
         if entities.links and self._among:
             streams = entities.links.streams_of(windows_in([self._among]))
@@ -200,7 +200,7 @@ class Question(Public):
 
     @cached_property
     def _has_appeared(self) -> Formula | None:
-        """An entity with no time of its own exists from its first event on.
+        """The condition that an entity with no time of its own has had an event, if one is needed.
 
         Before that, merely to be listed would tell that an event is coming.
         """
@@ -316,7 +316,7 @@ class Question(Public):
             raise InputError(f"among must be a condition, such as {self.among} > 0.")
 
     def _check_values(self) -> None:
-        """A condition on a misspelt category would give wrong labels, and no error."""
+        """Warn of a condition on a misspelt category, which would give wrong labels."""
         for field, _, value in (each for w in windows_in(self._formulas) for each in w.where):
             spec = self._links.link(field.table).spec(field.column)
             if spec.levels and isinstance(value, str):

@@ -24,8 +24,9 @@ from featwright.plan.editing import trimmed
 from featwright.plan.model import prediction_of, scores_of
 from featwright.plan.value import Feature, PlanValue
 from featwright.report.evaluation import Evaluation, gains_table
-from featwright.report.model import recipe_of, saved_price
-from featwright.results import Validation
+from featwright.report.model import recipe_of
+from featwright.report.wording import saved_figures
+from featwright.results import Price, Validation
 from featwright.search.additive.loss import Loss
 from featwright.search.dataset import Dataset
 from featwright.search.metrics import resolve_metric
@@ -89,7 +90,7 @@ def measured(batch: Batch, task: Task[Any]) -> Evaluation:
         gains.append(against(loss.predictions(own - added + np.average(added, 0, data.weights))))
         drifts.append(drift_of(batch, effects))
     average = np.tile(np.average(data.truth, 0, data.weights), (len(data), 1))
-    price = saved_price(plan)
+    price = saved_figures(plan, Price)
     return Evaluation(
         **asdict(against(average)),
         target=task.target_name or "target",
@@ -104,7 +105,7 @@ def measured(batch: Batch, task: Task[Any]) -> Evaluation:
 
 
 def _in_classes_of(plan: PlanValue, data: Dataset) -> Dataset:
-    """Later rows may lack a class, or sort their labels otherwise."""
+    """Number the classes as the plan does. Later rows may lack one, or sort them otherwise."""
     known, found = plan.training.classes or (), data.target.classes
     if found == known:
         return data

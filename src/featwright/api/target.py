@@ -74,7 +74,8 @@ def read_target(
             "Blank such cells, or set the task to classification."
         )
     if np.nanmin(numbers) == np.nanmax(numbers):
-        raise InputError(f"The target has one value only, {np.nanmin(numbers):g}: {_one(rows)}")
+        value = np.nanmin(numbers)
+        raise InputError(f"The target has one value only, {value:g}: {_why_unlearnable(rows)}")
     if np.nanmax(np.abs(numbers)) > _LARGEST:
         raise InputError(f"The target has values beyond {_LARGEST:g}. Rescale it, or take its log.")
     return Target(numbers), None
@@ -100,12 +101,12 @@ def _written_numbers(series: pd.Series) -> tuple[Floats, Values] | None:
     return numbers, np.isnan(numbers)
 
 
-def _one(rows: int) -> str:
+def _why_unlearnable(rows: int) -> str:
     return "there is only 1 sample." if rows == 1 else "there is nothing to learn."
 
 
 def _is_categorical(y: Any) -> bool:
-    """As polars, or a table of one column, declares it."""
+    """Whether y is declared as categories, in polars or in a table of one column."""
     native = nw.from_native(y, allow_series=True, eager_only=True, pass_through=True)
     dtypes = (
         native.schema.dtypes()
@@ -116,7 +117,7 @@ def _is_categorical(y: Any) -> bool:
 
 
 def _has_padded_codes(series: pd.Series) -> bool:
-    """No quantity is written as 007."""
+    """Whether any cell has leading zeros, as the code 007 has and no quantity does."""
     cells = series.unique() if series.dtype == object else ()
     return any(isinstance(cell, str) and re.fullmatch(r"0\d+", cell.strip()) for cell in cells)
 
@@ -145,7 +146,8 @@ def _classes(series: pd.Series) -> tuple[Target, Values]:
     labels = np.array(found.tolist())
     names = tuple(_class_name(label) for label in found.tolist())
     if len(names) == 1:
-        raise InputError(f"The target has one class only, {names[0]!r}: {_one(len(series))}")
+        why = _why_unlearnable(len(series))
+        raise InputError(f"The target has one class only, {names[0]!r}: {why}")
     if labels.dtype.kind == "f" and (labels % 1).any() and len(names) > len(series) / 2:
         raise InputError(
             "The task, model or scoring is for classes, but the target is continuous: "
@@ -159,8 +161,7 @@ def _classes(series: pd.Series) -> tuple[Target, Values]:
         )
     lone = [names[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]) == 1)]
     if lone:
-        message = f"These classes have a single row, so they cannot be learnt: {lone}."
-        warn_caller(message)
+        warn_caller(f"These classes have a single row, so they cannot be learnt: {lone}.")
     return Target(np.where(codes < 0, np.nan, codes), classes=names), labels
 
 
@@ -212,7 +213,7 @@ def rate_and_weights(y: Any, exposure: Any, sample_weight: Any) -> tuple[pd.Seri
 
 
 def one_column(values: Any, rows: int, what: str) -> pd.Series:
-    """Rows pair by position, so any index is dropped."""
+    """Read one value for each row. Rows pair by position, so any index is dropped."""
     if isinstance(values, str):
         raise InputError(f"{what} takes a value for each row, such as table[{values!r}].")
     if not isinstance(values, pd.Series):

@@ -114,7 +114,7 @@ class Task(MainTable[S]):
 
     @cached_property
     def target(self) -> Target:
-        """For every row, with NaN where it is blank."""
+        """The target of every row, with NaN where it is blank."""
         return replace(self._target_and_labels[0], weights=self.weights)
 
     @cached_property
@@ -307,7 +307,7 @@ class Task(MainTable[S]):
         engine_for(sources).check_feeds(links, self.source)
 
     def links_with_feeds(self, windows: Sequence[Window]) -> Links | None:
-        """For a plan of these windows: with the silences that their tables have had so far."""
+        """The links of a plan of these windows, with the gaps after which a table is stale."""
         if not (self.links and (links := self.links.needed_by(windows)) and links.time):
             return self.links
         feeds, sources = {feed.stream: feed for feed in links.feeds}, self._sources(links)

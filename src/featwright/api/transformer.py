@@ -1,6 +1,6 @@
 """What every scikit-learn transformer that holds a plan does alike."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from featwright.plan.value import KEPT
 
 class PlanTransformer(TransformerMixin, PlanHolder):
     _training_rows: TrainingRows | None = None
+    _fit: Callable[..., Task[Any]]
 
     def transform(self, X: Any, tables: Tables = None, allow_stale: bool = False) -> Any:
         """The kept columns and the features, in the kind of table that X is.
@@ -88,6 +89,11 @@ class PlanTransformer(TransformerMixin, PlanHolder):
         super().__setstate__(state)
         if fields := vars(self).get("_training_rows"):
             self._training_rows = TrainingRows(**fields)
+
+
+def fit_task(transformer: PlanTransformer, X: Any, y: Any, **arguments: Any) -> Task[Any]:
+    """Fit as `fit` does, and return the task, on whose rows any plan can be cross-fitted."""
+    return transformer._fit(X, y, **arguments)
 
 
 def _output_names_for(plan: Plan, renamed: Mapping[str, str]) -> list[str]:

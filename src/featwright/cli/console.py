@@ -5,7 +5,6 @@ Results go to stdout. Progress, warnings and errors go to stderr.
 
 import io
 import json
-import math
 import os
 import signal
 import sys
@@ -63,17 +62,9 @@ def tell(message: str) -> None:
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(_strict(data), indent=2, ensure_ascii=False, allow_nan=False))
+    from featwright.plan.saving import plain
 
-
-def _strict(data: Any) -> Any:
-    """Replace what JSON cannot hold: NaN, infinities and NumPy's scalars."""
-    if isinstance(data, dict):
-        return {key: _strict(value) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [_strict(value) for value in data]
-    value = data.item() if hasattr(data, "item") else data
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(data), indent=2, ensure_ascii=False, allow_nan=False))
 
 
 @contextmanager

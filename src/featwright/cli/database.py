@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from featwright.atomic_write import check_output
 from featwright.cli import options
 from featwright.cli.console import literal, print_json, results
 from featwright.cli.options import Many
@@ -29,7 +30,6 @@ def check(
     """Check a question's database for stale tables, broken keys and drift."""
     from rich.table import Table
 
-    from featwright.atomic_write import check_output
     from featwright.data.database.opening import files_of
 
     check_output(None, [plan, *files_of(database)])

@@ -41,8 +41,8 @@ def example(
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
     for path in paths:
-        with atomic_path(path) as draft:
-            _write(path.name, draft)
+        with atomic_path(path) as temporary:
+            _write(path.name, temporary)
         print(f"Wrote {path}")
 
 

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-import sys
-import tempfile
-import uuid
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from featwright.cli import options, readable
-from featwright.cli.apply import check_names_are_free
-from featwright.cli.console import literal, print_json, results, tell, warn
+from featwright.cli.console import print_json, results, tell, warn
 from featwright.cli.database import open_database
 from featwright.cli.options import (
     COLUMNS,
@@ -31,16 +23,15 @@ from featwright.cli.options import (
     operator_files,
     option,
 )
-from featwright.errors import FeatwrightError, InputError, LeakWarning
+from featwright.cli.outputs import Outputs, write_features, write_report
+from featwright.cli.roles import Roles
+from featwright.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from featwright.api.plan import Plan
     from featwright.api.question import Question
-    from featwright.data.related import Past
     from featwright.formulas import Operator
-    from featwright.results import Result
 
 _SEARCH = "The search"
 
@@ -177,6 +168,7 @@ def fit(
     from featwright.cli.related import files_of_related, related_setting
     from featwright.data.database.opening import files_of
 
+    # --link takes both a readable model's link function and a database's links.
     function = next((item for item in link or () if item in readable.LINKS), None)
     link = [item for item in link or () if item != function]
     if is_readable and (odd := [item for item in link if "=" not in item]):
@@ -194,26 +186,30 @@ def fit(
         odds,
         doubling,
     )
-    of_search: dict[str, Any] = {
+    of_search = {
         "model": model,
         "strategy": strategy,
         "policy": policy,
         "scheduler": scheduler,
+        "max_features": max_features is not None,
+        "pick": pick is not None,
+        "no_drop": not drop,
+        "droppable": droppable,
+        "features_out": features_out,
+        "tradeoff": tradeoff,
     }
-    of_search |= {"max_features": max_features is not None, "pick": pick is not None}
-    of_search |= {"no_drop": not drop, "droppable": droppable}
-    of_search |= {"features_out": features_out, "tradeoff": tradeoff}
     wanted.check(is_readable=is_readable, of_search=of_search, has_report=bool(report))
     outputs = Outputs(output, features_out, report, as_json, tradeoff, pick)
     read = [*(knowledge or ()), *operator_files(operators), *filter(None, [policy, dictionary])]
     plans = [item for item in keep or () if item.lower().endswith(".json")]
     outputs.check(wanted, inputs=[*files_of(file), *read, *plans, *files_of_related(related)])
 
-    from featwright.api.question import Question
     from featwright.data.read import read_file
 
     question = None
     if entity and predict and not target:
+        from featwright.api.question import Question
+
         database = open_database(file, schema, link, time_of)
         question = Question(database, entity, predict, among=among, every=every, at=at or None)
         table = question.header
@@ -229,14 +225,14 @@ def fit(
             "FORMULA instead. The options of a database go with those two alone."
         )
     roles = Roles.of(table, target, groups, weights, ignore, None if question else exposure)
-    said = options.descriptions(table, dictionary, no_knowledge)
+    descriptions = options.descriptions(table, dictionary, no_knowledge)
     uses_past = past or by or outcome
     settings = {
         "model": model,
         "task": task,
         "scoring": scoring,
         "cv": cv,
-        "time": time and roles.input(options.column_name(time, table)),
+        "time": time and roles.input(column_name(time, table)),
         "label_span": label_span,
         "horizon": horizon,
         "split": split,
@@ -249,16 +245,16 @@ def fit(
         "max_order": max_order,
         "interpretability": interpretability,
         "knowledge": options.knowledge_setting(knowledge, no_knowledge),
-        "dictionary": roles.own(said) if dictionary else None,
+        "dictionary": roles.of_inputs(descriptions) if dictionary else None,
         "reasoner": reasoner,
         "columns": roles.hints(options.column_hints(table, kind=kind, concept=concept, unit=unit)),
-        "exclude": [n for n in options.column_names(exclude, table) if n in roles.inputs],
+        "exclude": [n for n in column_names(exclude, table) if n in roles.inputs],
         "operators": _operators_setting(allow, ban, options.own_operators(operators)),
         "formulas": formula,
         "keep": [options.load_plan(Path(k), operators) if k in plans else k for k in keep or ()],
         "ignore": roles.ignored,
         "protected": [*map(roles.input, column_names(protected, table))],
-        "drop": drop and ([*map(roles.input, options.column_names(droppable, table))] or True),
+        "drop": drop and ([*map(roles.input, column_names(droppable, table))] or True),
         "validate": validate,
         "n_jobs": n_jobs,
         "random_state": seed,
@@ -270,70 +266,6 @@ def fit(
         return
     with cluster(scheduler):
         _search(table, roles, question, given, outputs)
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What each column of the file is for."""
-
-    target: str
-    groups: str | None
-    weights: str | None
-    inputs: list[str]
-    ignored: list[str]
-    exposure: str | None
-
-    @classmethod
-    def of(
-        cls,
-        table: pd.DataFrame,
-        target: str,
-        groups: str | None,
-        weights: str | None,
-        ignore: Many,
-        exposure: str | None,
-    ) -> Roles:
-        target = column_name(target, table)
-        groups, weights, exposure = (
-            n and column_name(n, table) for n in (groups, weights, exposure)
-        )
-        if target in (groups, weights):
-            raise InputError(f"Column {target!r} cannot be the target and the groups or weights.")
-        if exposure in (target, weights) and exposure:
-            raise InputError(
-                f"Column {exposure!r} cannot be the exposure and the target or weights."
-            )
-        inputs = [name for name in table.columns if name not in (target, groups, weights, exposure)]
-        ignored = [name for name in dict.fromkeys(column_names(ignore, table)) if name in inputs]
-        if len(ignored) == len(inputs):
-            raise InputError(
-                f"The table has no column left to predict {target!r} from. "
-                "If all its cells were read as one column, give the --separator."
-            )
-        return cls(target, groups, weights, inputs, ignored, exposure)
-
-    def input(self, name: str) -> str:
-        if name not in self.inputs:
-            raise InputError(
-                f"Column {name!r} is no input of the search: "
-                "it is the target, the groups, the weights or the exposure."
-            )
-        return name
-
-    def past(self, table: pd.DataFrame, by: Many, outcomes: Many) -> Past:
-        """Build the `past` setting. An item of `by` may be several columns with commas between."""
-        from featwright.data.related import Past
-
-        entities = [[*map(self.input, column_names([item], table))] for item in by or ()]
-        return Past(entities, outcomes=[*map(self.input, column_names(outcomes, table))])
-
-    def hints(self, hints: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
-        if "kind" in hints.get(self.target, {}):
-            raise InputError(f"{self.target!r} is the target: say what it is with --task.")
-        return self.own(hints)
-
-    def own(self, by_column: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: said for name, said in by_column.items() if name in self.inputs}
 
 
 def _operators_setting(allow: Many, ban: Many, own: list[Operator]) -> list[Any] | None:
@@ -369,36 +301,25 @@ def _search(
     outputs: Outputs,
 ) -> None:
     from featwright.api.feature_search import FeatureSearch
+    from featwright.api.transformer import fit_task
 
     search = FeatureSearch(**settings)
-    groups, weights = (table[name] if name else None for name in (roles.groups, roles.weights))
-    data = table[roles.inputs], table[roles.target], groups, weights
+    X, y = (question, None) if question else (table[roles.inputs], table[roles.target])
     try:
         with outputs.warning_of_leaks_once():
-            search.fit(*((question, None, groups, weights) if question else data))
+            task = fit_task(search, X, y, **roles.by_row(table))
     except KeyboardInterrupt:
         if hasattr(search, "result_"):
             warn("This is the best plan so far, and it is not validated.")
             outputs.write_plan(search.result_, search.plan_)
         raise
     plan = outputs.picked(search.result_, search.plan_)
-
-    def features() -> None:
-        if outputs.features and question:
-            from featwright.cli.training_file import cross_fitted
-
-            X, y = question.training_rows()
-            made = cross_fitted(plan, X, y, question.database, allow_stale=False)
-            write_features(outputs.features, X.join(y), made)
-        elif outputs.features:
-            write_features(outputs.features, table, _training_features(plan, search, data))
-
-    def report() -> None:
-        if outputs.report:
-            search.report(outputs.report)
-            tell(f"Wrote the report to {outputs.report}")
-
-    outputs.write_plan(search.result_, plan, features, report)
+    outputs.write_plan(
+        search.result_,
+        plan,
+        partial(write_features, outputs.features, plan, task, None if question else table),
+        partial(write_report, outputs.report, search),
+    )
 
 
 def _fit_model(
@@ -412,10 +333,9 @@ def _fit_model(
     from featwright.report.terminal import print_model
 
     model = wanted.estimator(table, roles.target, question, settings)
-    names = {"groups": roles.groups, "sample_weight": roles.weights, "exposure": roles.exposure}
-    data = (question,) if question else (table[roles.inputs], table[roles.target])
+    X, y = (question, None) if question else (table[roles.inputs], table[roles.target])
     with outputs.warning_of_leaks_once():
-        model.fit(*data, **{role: table[name] for role, name in names.items() if name})
+        model.fit(X, y, **roles.by_row(table))
 
     def show() -> None:
         if outputs.as_json:
@@ -423,173 +343,13 @@ def _fit_model(
         else:
             print_model(model.result_, results())
 
-    def report() -> None:
-        if outputs.report:
-            model.report(outputs.report, **wanted.scale)
-            tell(f"Wrote the report to {outputs.report}")
-
-    cards = (
-        partial(write, model) for write in (wanted.write_scorecard, wanted.write_scorecard_plan)
+    outputs.write(
+        model.plan_,
+        show,
+        partial(wanted.write_scorecard, model),
+        partial(wanted.write_scorecard_plan, model),
+        partial(write_report, outputs.report, model, **wanted.scale),
     )
-    outputs.write(model.plan_, show, *cards, report)
     wanted.tell_direction(model)
     if not (outputs.plan or wanted.scorecard_plan or outputs.as_json):
         tell("To keep this model, add -o model.json")
-
-
-def _training_features(plan: Plan, search: Any, data: tuple[Any, ...]) -> pd.DataFrame:
-    """Compute what `fit_transform` would, for any plan of the search, with blanks left blank."""
-    from featwright.api.fitting import training_table
-    from featwright.api.settings import Settings
-    from featwright.api.task import Task
-    from featwright.formulas import uses_target
-
-    if not plan.links and not any(uses_target(feature.formula) for feature in plan.features):
-        return plan.transform(data[0], "new")
-    return training_table(Task(Settings(**search.get_params(deep=False)), *data), plan, "new")
-
-
-def write_features(path: Path, table: pd.DataFrame, features: pd.DataFrame) -> None:
-
-    from featwright.data.files.writing import narrowed, write_table
-
-    check_names_are_free(features.columns, table.columns)
-    write_table([{**narrowed(table), **features}], path, made=list(features.columns))
-    tell(f"Wrote the table and its features to {path}")
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """What a search is asked to save and print."""
-
-    plan: Path | None
-    features: Path | None
-    report: Path | None
-    as_json: bool
-    tradeoff: bool
-    pick: int | None
-
-    def check(self, model: readable.ModelOptions, inputs: Iterable[str | Path]) -> None:
-        files = [self.plan, self.report, model.scorecard_plan]
-        options.check_outputs(files, self.features or model.scorecard, inputs)
-        if self.pick is not None and self.pick < 1:
-            raise InputError("--pick counts the rows of --tradeoff from 1.")
-
-    @contextmanager
-    def warning_of_leaks_once(self) -> Iterator[None]:
-        with warnings.catch_warnings():
-            if sys.stdout.isatty() and not self.as_json:  # the summary shows them there
-                warnings.simplefilter("ignore", LeakWarning)
-            yield
-
-    def write_plan(self, result: Result, plan: Plan, *others: Callable[[], None]) -> None:
-        """Save and print a search's plan, and then call the `others`."""
-        self.write(plan, lambda: self._print(result, plan), *others)
-        if plan.features and not (self.plan or self.features or self.as_json):
-            tell("To keep these features, add -o plan.json")
-
-    def write(self, plan: Plan, *others: Callable[[], None]) -> None:
-        """Save the plan, and then call the `others`. No failure stops the rest."""
-        errors = []
-        for write in (lambda: self._save(plan), *others):
-            try:
-                write()
-            except FeatwrightError as error:
-                errors.append(error)
-        if len(errors) > 1:
-            raise InputError(" ".join(map(str, errors)))
-        if errors:
-            raise errors[0]
-
-    def _save(self, plan: Plan) -> None:
-        if self.plan is None:
-            return
-        try:
-            plan.save(self.plan)
-        except InputError as error:
-            with suppress(InputError, OSError):
-                spare = Path(tempfile.gettempdir()) / f"featwright-plan-{uuid.uuid4().hex[:8]}.json"
-                plan.save(spare)
-                error = InputError(f"{error} The plan is in {spare} instead.")
-            raise error from None
-        tell(f"Wrote the plan to {self.plan}")
-
-    def picked(self, result: Result, chosen: Plan) -> Plan:
-        if self.pick is None:
-            return chosen
-        if self.pick > len(result.tradeoff):
-            self._print_tradeoff(result, chosen)
-            raise InputError(f"--pick {self.pick}: the trade-off has {len(result.tradeoff)} rows.")
-        plan: Plan = result.tradeoff["plan"].iloc[self.pick - 1]
-        if plan is not chosen:
-            warn(f"Row {self.pick} is not the search's own choice, and was not validated.")
-        return plan
-
-    def _print(self, result: Result, plan: Plan) -> None:
-        if self.as_json:
-            print_json(_as_json(result, plan))
-            return
-        from featwright.report.terminal import print_plan, print_result
-
-        if plan is result.plan:
-            print_result(result, results())
-        else:
-            print_plan(plan, results())
-        if self.tradeoff or self.pick:
-            self._print_tradeoff(result, plan)
-
-    def _print_tradeoff(self, result: Result, picked: Plan) -> None:
-        from rich import box
-        from rich.table import Table
-
-        table = Table("row", "score", "interpretability", "features", box=box.SIMPLE_HEAD)
-        table.columns[-1].overflow = "fold"
-        for row in _tradeoff_rows(result, picked):
-            drops = [f"without {name}" for name in row["dropped"]]
-            table.add_row(
-                f"{row['row']} *" if row["picked"] else str(row["row"]),
-                f"{row['score']:.5g}",
-                f"{row['interpretability']:.2f}",
-                literal(", ".join(row["features"] + drops) or "none"),
-            )
-        console = results()
-        console.print(table)
-        console.print("Scores are from selection, so optimistic. --pick ROW saves another row.")
-
-
-def _tradeoff_rows(result: Result, picked: Plan) -> list[dict[str, Any]]:
-    return [
-        {
-            "row": number,
-            "picked": row["plan"] is picked,
-            "score": row["score"],
-            "interpretability": row["interpretability"],
-            "features": row["plan"].output_names("new"),
-            "dropped": list(row["plan"].dropped),
-        }
-        for number, row in enumerate(result.tradeoff.to_dict("records"), start=1)
-    ]
-
-
-def _as_json(result: Result, plan: Plan) -> dict[str, Any]:
-    own = plan is result.plan
-    picked = [{"name": f.name, "formula": str(f.formula)} for f in plan.features]
-    return {
-        "target": result.target,
-        "task": "classification" if result.classes else "regression",
-        "model": result.model,
-        "strategy": result.strategy,
-        "rows": result.rows,
-        "seconds": result.seconds,
-        "status": plan.status,
-        "features": result.features.to_dict("records") if own else picked,
-        "dropped": plan.dropped,
-        "validation": asdict(result.validation) if own and result.validation else None,
-        "nearest_miss": result.nearest_miss,
-        "tradeoff": _tradeoff_rows(result, plan),
-        "columns": result.columns.to_dict("records"),
-        "leaks": result.leaks,
-        "cautions": result.cautions,
-        "split": result.split,
-        "notes": result.notes,
-    }

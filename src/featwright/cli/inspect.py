@@ -1,4 +1,4 @@
-"""featwright inspect"""
+"""featwright inspect: show how a table is read, or how the tables of a database link."""
 
 import warnings
 from pathlib import Path

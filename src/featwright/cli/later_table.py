@@ -9,8 +9,8 @@ import pandas as pd
 from featwright.api.plan import Plan
 from featwright.api.question import Question
 from featwright.cli.database import question_of
-from featwright.cli.fit import Roles
 from featwright.cli.related import opened_files, other_files
+from featwright.cli.roles import Roles
 from featwright.data.database.opening import is_database
 from featwright.data.files import ReadOptions
 from featwright.data.read import read_file
@@ -35,21 +35,28 @@ def read_later_table(
     plan: Plan,
     file: str,
     reading: ReadOptions,
-    columns: tuple[str | None, str | None, str | None, str | None],
-    others: tuple[Path | None, str | None],
+    target: str | None,
+    groups: str | None,
+    weights: str | None,
+    exposure: str | None,
+    past: Path | None,
+    related: str | None,
     *,
     only_new: bool = False,
 ) -> LaterTable:
-    """
+    """Read the file, or if it is a database, ask the plan's question of it.
+
     Args:
-        columns: The target, the groups, the weights and the exposure.
-        others: The file of the past, and the one that names related tables.
-        only_new: Where `file` is a database, whether to leave out the cut-offs of the fit.
+        only_new: For a database, whether to leave out the cut-offs of the fit.
     """
-    target, groups, weights, exposure = columns
     if is_database(file):
         if exposure:
             raise InputError("A question's target covers one span on every row: no --exposure.")
+        if target or groups or weights or past or related:
+            raise InputError(
+                "The plan's question brings its own rows and tables, so a database takes no "
+                "--target, --groups, --weights, --past or --related."
+            )
         return LaterTable(None, question_of(plan, file, only_new=only_new), None, {})
     if not (target := target or plan.target_name):
         raise InputError("The plan does not name its target. Give it with --target.")
@@ -57,14 +64,13 @@ def read_later_table(
     if not exposure and plan.recipe and plan.recipe.exposure in table.columns:
         exposure = plan.recipe.exposure
     roles = Roles.of(table, target, groups, weights, None, exposure)
-    by_row = {"groups": roles.groups, "sample_weight": roles.weights, "exposure": roles.exposure}
-    arguments: dict[str, Any] = {key: table[name] for key, name in by_row.items() if name}
-    arguments["tables"] = _tables(plan, other_files(plan, *others), reading)
+    tables = _tables(plan, other_files(plan, past, related), reading)
+    arguments = roles.by_row(table) | {"tables": tables}
     return LaterTable(table, table.drop(columns=roles.target), table[roles.target], arguments)
 
 
 def _tables(plan: Plan, files: dict[str, Path], reading: ReadOptions) -> dict[str, Any]:
-    """With no file for it, the past is the main file itself."""
+    """Open the other tables. With no file for it, the past is the main file itself."""
     if plan.links is None:
         return {}
     links = tuple(link for link in plan.links.tables if link.name in files or link.name != PAST)

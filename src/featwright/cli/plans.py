@@ -10,8 +10,8 @@ from featwright.atomic_write import atomic_path, check_output
 from featwright.cli import options
 from featwright.cli.console import print_json, results, tell
 from featwright.cli.database import CHECK_FAILED
-from featwright.cli.fit import write_features
 from featwright.cli.options import OUT, Many, files_read, operator_files, option
+from featwright.cli.outputs import write_features, write_report
 from featwright.cli.readable import Exposure
 from featwright.errors import InputError
 
@@ -126,8 +126,8 @@ def export(
     if output is None:
         print(code.rstrip("\n"))
         return
-    with atomic_path(output) as draft:
-        draft.write_text(code.rstrip("\n") + "\n", encoding="utf-8")
+    with atomic_path(output) as temporary:
+        temporary.write_text(code.rstrip("\n") + "\n", encoding="utf-8")
 
 
 def evaluate(
@@ -173,15 +173,14 @@ def evaluate(
 
     loaded = options.load_plan(plan, operators)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    columns = target, groups, weights, exposure
-    later = read_later_table(loaded, file, reading, columns, (past, related), only_new=True)
+    later = read_later_table(
+        loaded, file, reading, target, groups, weights, exposure, past, related, only_new=True
+    )
     settings: dict[str, Any] = {"task": task or "auto", "scoring": scoring, "cv": cv, "time": time}
     settings |= {"label_span": label_span, "horizon": horizon, "split": split}
     settings |= {"n_jobs": n_jobs, "random_state": seed, "allow_stale": allow_stale}
     result = evaluation.evaluate(loaded, later.X, later.y, model, **settings | later.arguments)
-    if report:
-        result.report(report)
-        tell(f"Wrote the report to {report}")
+    write_report(report, result)
     if as_json:
         figures = {field.name: getattr(result, field.name) for field in fields(result)}
         del figures["cut_short"]
@@ -224,20 +223,19 @@ def refit(
     missing: options.Missing = None,
 ) -> None:
     """Learn a plan's features or its model again from other rows, with no search."""
-    from featwright.cli.related import related_setting
-
     options.check_outputs([output], features_out, files_read(plan, file, past, related, operators))
 
-    from featwright.api.fitting import training_table
     from featwright.api.formulas import Formulas
-    from featwright.api.formulas import refit as fit_again
+    from featwright.api.transformer import fit_task
     from featwright.cli.later_table import read_later_table
+    from featwright.cli.related import related_setting
     from featwright.report.terminal import print_plan
 
     loaded = options.load_plan(plan, operators)
     reading = options.read_options(sheet, header, separator, encoding, decimal, dayfirst, missing)
-    columns = target, groups, weights, exposure
-    later = read_later_table(loaded, file, reading, columns, (past, related))
+    later = read_later_table(
+        loaded, file, reading, target, groups, weights, exposure, past, related
+    )
     formulas = Formulas(
         [loaded, *(add or ())],
         time=time,
@@ -249,10 +247,8 @@ def refit(
         operators=options.own_operators(operators),
         random_state=seed,
     )
-    task = fit_again(formulas, later.X, later.y, allow_stale=allow_stale, **later.arguments)
+    task = fit_task(formulas, later.X, later.y, allow_stale=allow_stale, **later.arguments)
     formulas.plan_.save(output)
     print_plan(formulas.plan_, results())
     tell(f"Wrote the plan to {output}")
-    if features_out:
-        table = task.X.join(task.y) if later.table is None else later.table
-        write_features(features_out, table, training_table(task, formulas.plan_, "new"))
+    write_features(features_out, formulas.plan_, task, later.table)

@@ -8,7 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
+from featwright.atomic_write import check_output
+from featwright.cli.console import tell
 from featwright.cli.options import RUN, Scheduler, cluster, option
+from featwright.errors import InputError, check_choice
+from featwright.global_state import one_blas_thread
 
 _WORK = "How much work"
 _CURVE_ROWS, _BAR = 10, 30
@@ -44,10 +48,6 @@ def pretrain(
     ] = None,
 ) -> None:
     """Pre-train a policy for the fetch or smart strategy. Run it again to resume."""
-    from threadpoolctl import threadpool_limits
-
-    from featwright.atomic_write import check_output
-    from featwright.errors import InputError, check_choice
     from featwright.papers.fetch.policy import policy_named
     from featwright.papers.pretraining.corpus import find_manifest, read_corpus
     from featwright.papers.pretraining.fetch import FetchPretrainer
@@ -61,13 +61,13 @@ def pretrain(
     settings = PretrainingSettings(lessons, steps, epochs, tables, workers, generated, seed)
     tables_read = (each for each in folder.glob("*") if each.suffix != ".safetensors")
     check_output(output, [*tables_read, manifest or Path(f"{folder}.json")])
-    with cluster(scheduler), _progress() as show, threadpool_limits(1, user_api="blas"):
+    with cluster(scheduler), _progress() as show, one_blas_thread:
         corpus = read_corpus(folder, manifest or find_manifest(folder))
         kept_in = checkpoint or Path(f"{output}.checkpoint")
         given = corpus, settings, kept_in, show, n_jobs or None
         trainer = FetchPretrainer(*given, first) if strategy == "fetch" else SmartPretrainer(*given)
         if trainer.checkpoint.is_started:
-            typer.echo(f"Resuming from {kept_in}.", err=True)
+            tell(f"Resuming from {kept_in}.")
         policy = trainer.run()
     policy.save(output)
     if checkpoint is None:
@@ -75,7 +75,7 @@ def pretrain(
     _print_curve(policy.curve, "step", "loss", _LOSSES[strategy])
     _print_curve(policy.curve, "epoch", "reward", "PPO's mean reward, as a share of the error")
     _print_tracking(policy.curve)
-    typer.echo(f"Saved {output}. Use it with {strategy.title()}(policy={str(output)!r}).")
+    print(f"Saved {output}. Use it with {strategy.title()}(policy={str(output)!r}).")
 
 
 @contextmanager
@@ -95,17 +95,17 @@ def _progress() -> Iterator[Callable[[str, int, int, str], None]]:
             bar.update(task, description=phase, completed=done, total=total, latest=latest)
             if not console.is_terminal and (tenth := (phase, 10 * done // total)) not in logged:
                 logged.add(tenth)
-                typer.echo(f"{phase}: {done} of {total}  {latest}".rstrip(), err=True)
+                tell(f"{phase}: {done} of {total}  {latest}".rstrip())
 
         yield show
 
 
 def _print_tracking(curve: Sequence[Mapping[str, Any]]) -> None:
     if records := [record for record in curve if "tracked_reward" in record]:
-        typer.echo("On tables kept out of training: the reward, and the cut in error on new rows")
+        print("On tables kept out of training: the reward, and the cut in error on new rows")
     for record in records:
         reward, cut = record["tracked_reward"], record["tracked_cut"]
-        typer.echo(f"  at epoch {record.get('epoch', 0):>6}  {reward:+.4f}  {cut:+.4f}")
+        print(f"  at epoch {record.get('epoch', 0):>6}  {reward:+.4f}  {cut:+.4f}")
 
 
 def _print_curve(curve: Sequence[Mapping[str, Any]], clock: str, measure: str, title: str) -> None:
@@ -115,7 +115,7 @@ def _print_curve(curve: Sequence[Mapping[str, Any]], clock: str, measure: str, t
     span = -(-len(records) // _CURVE_ROWS)
     parts = [records[start : start + span] for start in range(0, len(records), span)]
     means = [fmean(record[measure] for record in part) for part in parts]
-    typer.echo(title)
+    print(title)
     for part, mean in zip(parts, means, strict=True):
         length = 1 + round((_BAR - 1) * (mean - min(means)) / (max(means) - min(means) or 1))
-        typer.echo(f"  to {clock} {part[-1][clock]:>6}  {mean:+.4f}  {'█' * length}")
+        print(f"  to {clock} {part[-1][clock]:>6}  {mean:+.4f}  {'█' * length}")

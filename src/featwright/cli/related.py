@@ -43,8 +43,10 @@ def related_setting(given: str) -> list[Related] | Database:
 
 
 def files_of_related(given: str | None) -> list[Path]:
-    if given is None or is_database(given):
-        return files_of(given) if given else []
+    if not given:
+        return []
+    if is_database(given):
+        return files_of(given)
     return [Path(given), *(each.table for each in read_related(Path(given)))]
 
 
@@ -79,14 +81,14 @@ def _related(name: str, section: Any, path: Path) -> Related:
     return Related(name, file, **settings)
 
 
-def draft_related(folder: Path, main: str | None) -> str:
+def draft_related(folder: Path, main: str) -> str:
     """Draft a TOML file that links a folder's tables outwards from the main one, by shared keys."""
     files = {
         path.name: path for path in sorted(folder.iterdir()) if SUFFIXES.intersection(path.suffixes)
     }
     if len(files) < 2:
         raise InputError(f"{folder} has {len(files)} tables, and linking needs two.")
-    if main is None or Path(main).name not in files:
+    if Path(main).name not in files:
         raise InputError(f"Say which table has the target with --main: {', '.join(files)}.")
     database = Database({name: open_source(name, p).sample.frame for name, p in files.items()})
     linked = [Path(main).name]

@@ -72,6 +72,7 @@ def _training_share(plan: Plan, file: TableFile, reader: TableReader) -> float:
 def cross_fitted(
     plan: Plan, X: pd.DataFrame, y: pd.Series, tables: Tables, allow_stale: bool
 ) -> pd.DataFrame:
+    """The plan's features for labelled rows, each learnt without that row's own target."""
     # These load scikit-learn, which applying a plan to new rows does without.
     from featwright.api.fitting import training_table
     from featwright.api.settings import TaskSettings

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -33,7 +33,7 @@ from featwright.formulas.window import STATISTICS
 from featwright.plan.encoding import Encoding
 from featwright.plan.model import with_terms_as_features
 from featwright.plan.training import Range
-from featwright.plan.value import MODEL, Feature, PlanValue, Status, is_text
+from featwright.plan.value import MODEL, Feature, P, PlanValue, Status, is_text
 
 _One: TypeAlias = str | Mapping[str, str] | PlanValue
 Given: TypeAlias = _One | Sequence[_One]
@@ -47,7 +47,8 @@ class Written(NamedTuple):
 
 
 def listed(given: Any) -> Iterator[Written | PlanValue]:
-    """
+    """Flatten formulas and plans, however they were given.
+
     >>> list(listed(["a == b", "bmi = w / h ^ 2"]))
     [Written(name=None, text='a == b'), Written(name='bmi', text='w / h ^ 2')]
     """
@@ -87,7 +88,7 @@ def read_formula(
     operators: Mapping[str, Operator],
     features: Iterable[Feature] = (),
 ) -> Formula:
-    """It may name the columns, and these features. A date's parts are those in its own zone."""
+    """Parse a formula over the columns and these features. Dates are read in their own zones."""
     names = {each.name: each.formula for each in features} | {n: Column(n) for n in schema.names}
     # A frame made from an array numbers its columns, and those answer to the array's names too.
     by_position: dict[str, Formula] = {f"x{n}": Column(n) for n in schema.names if n.isdecimal()}
@@ -132,14 +133,11 @@ def with_written(
 
 
 def check_name(name: Any, taken: Collection[str]) -> None:
-    """Most databases take Price and price for one name."""
+    """Refuse a name that is taken, in any case: most databases take Price and price for one."""
     if not (isinstance(name, str) and name.strip()):
         raise InputError(f"A feature's name must be some text, and {name!r} is not.")
     if clash := next((each for each in taken if each.casefold() == name.casefold()), None):
         raise InputError(f"A feature cannot be called {name!r}: the name {clash!r} is in use.")
-
-
-P = TypeVar("P", bound=PlanValue)
 
 
 def edited(
@@ -200,7 +198,7 @@ def with_names(plan: P, names: Mapping[str, str]) -> P:
 
 
 def trimmed(plan: P, status: Status) -> P:
-    """Without what its features do not need, and without the figures of the plan that it was."""
+    """Give the plan a new status, and remove its old figures and whatever no feature needs."""
     formulas = [feature.formula for feature in plan.features]
     needed = {call for formula in formulas for call in calls(formula)}
     plan = replace(

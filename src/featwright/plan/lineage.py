@@ -54,7 +54,8 @@ class Entities:
 
 @dataclass(frozen=True)
 class Lineage:
-    """
+    """How a plan's related tables are read from a database, and any question that it answers.
+
     Attributes:
         dialect: The database's SQL.
         schema: The schema that its tables were in, unless that was the default.

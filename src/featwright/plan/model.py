@@ -3,13 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from featwright.formulas import Call, Column, Constant, Formula, abbreviated
 from featwright.formulas.tree import is_call_to
-from featwright.plan.value import MODEL, Feature, PlanValue
-
-P = TypeVar("P", bound=PlanValue)
+from featwright.plan.value import MODEL, Feature, P, PlanValue
 
 
 class Score(NamedTuple):

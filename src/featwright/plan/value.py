@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
@@ -200,3 +200,7 @@ class PlanValue:
         sources = self.kept_columns("numeric") + features
         encodings = {source: self.encodings.get(source, Encoding(0.0)) for source in sources}
         return numeric_blocks(encodings, self.schema.names + features)
+
+
+# A function that is given a `Plan` returns one.
+P = TypeVar("P", bound=PlanValue)

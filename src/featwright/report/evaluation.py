@@ -82,7 +82,7 @@ class Evaluation(Validation):
     @property
     def is_empty(self) -> bool:
         """Whether the plan changes nothing from the baseline, and so has no gain to lose."""
-        return self.features.empty and not self.gain
+        return self.features.empty and not (self.dropped and self.gain)
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
         """Build one offline HTML page, which a notebook displays, and save it to any `path`."""

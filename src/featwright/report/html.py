@@ -68,8 +68,8 @@ class Report(Public):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the page to `path`. The file is whole or untouched, whatever happens."""
-        with atomic_path(path) as draft:
-            draft.write_text(self.html, encoding="utf-8")
+        with atomic_path(path) as temporary:
+            temporary.write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         # In a frame, the notebook's styles and the report's cannot reach each other.
@@ -267,7 +267,7 @@ def _table_tree(links: Links, parent: str | None = None) -> Node:
 
 
 def queries_of(plan: PlanValue) -> list[Query]:
-    """A query far too long in one dialect is so in the rest, which are then not written."""
+    """Write the plan in each dialect. Once a query is far too long, the rest are not written."""
     queries, length = [], 0
     for dialect in DIALECTS:
         if length < 2 * _LONGEST_SQL:

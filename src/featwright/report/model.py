@@ -1,7 +1,6 @@
 """Put a readable model into words, from its plan alone: for a terminal, a notebook or a page."""
 
 import math
-from dataclasses import fields
 
 import pandas as pd
 
@@ -19,6 +18,7 @@ from featwright.report.wording import (
     distinguishable,
     number,
     percent,
+    saved_figures,
 )
 from featwright.results import BLANK, Price
 
@@ -35,14 +35,6 @@ def target_of(plan: PlanValue) -> str:
     return asked.target if asked else plan.target_name or "the target"
 
 
-def saved_price(plan: PlanValue) -> Price | None:
-    """Read the price that a plan carries. JSON holds an endless interval as nulls."""
-    figures = {each.name: plan.summary.get(each.name) for each in fields(Price)}
-    figures |= {n: end for n, end in (("low", -math.inf), ("high", math.inf)) if figures[n] is None}
-    is_whole = all(isinstance(v, str if n == "metric" else int | float) for n, v in figures.items())
-    return Price(**figures) if is_whole else None  # type: ignore[arg-type]
-
-
 def as_quoted(metric: str, *values: float) -> tuple[str, list[float]]:
     """Undo the sign and the prefix with which scikit-learn makes an error into a score.
 
@@ -55,7 +47,7 @@ def as_quoted(metric: str, *values: float) -> tuple[str, list[float]]:
 
 
 def price_verdict(plan: PlanValue) -> GainVerdict:
-    recipe, price = recipe_of(plan), saved_price(plan)
+    recipe, price = recipe_of(plan), saved_figures(plan, Price)
     terms = counted(len(recipe.terms), "term")
     if recipe.is_scorecard:
         evidence = "Its points round the effects of a model, whose own plan has the validation."

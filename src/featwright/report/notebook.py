@@ -8,7 +8,8 @@ from featwright.formulas import Column
 from featwright.plan.model import short_formulas
 from featwright.plan.value import KEPT, MODEL, STALE, PlanValue
 from featwright.report.model import equation, price_verdict, promises, recipe_of
-from featwright.report.wording import percent, printable
+from featwright.report.wording import counted, percent, printable, saved_figures
+from featwright.results import Validation
 
 
 def as_text(plan: PlanValue) -> str:
@@ -20,7 +21,7 @@ def as_text(plan: PlanValue) -> str:
     lines = [f"  {feature.name} = {feature.formula}" for feature in plan.features]
     drops = [f"  drops {', '.join(plan.dropped)}"] if plan.dropped else []
     stale = [STALE[plan.status]] if plan.status in STALE else []
-    return "\n".join([_title(plan), *lines, *drops, *stale])
+    return "\n".join(map(printable, [_title(plan), *lines, *drops, *stale]))
 
 
 def as_html(plan: PlanValue) -> str:
@@ -55,13 +56,12 @@ def _about_model(plan: PlanValue) -> list[str]:
 
 
 def _title(plan: PlanValue) -> str:
-    noun = "feature" if len(plan.features) == 1 else "features"
-    return f"Plan of {len(plan.features)} {noun}, {plan.status}"
+    return f"Plan of {counted(len(plan.features), 'feature')}, {plan.status}"
 
 
 def _validation_sentence(plan: PlanValue) -> str:
-    cut, rows = plan.summary.get("error_cut"), plan.summary.get("rows")
-    if plan.summary.get("kept") and isinstance(cut, float) and isinstance(rows, int):
+    if (validation := saved_figures(plan, Validation)) and validation.kept:
+        cut, rows = validation.error_cut, validation.rows
         beyond = " beyond the kept features" if any(f.source == KEPT for f in plan.features) else ""
         return f"The search cut the error by {cut:.1%}{beyond}, on {rows:,} rows that it never saw."
     return STALE.get(plan.status, "")

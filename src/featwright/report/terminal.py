@@ -20,10 +20,10 @@ from featwright.report.wording import (
     percent,
     plan_verdict,
     printable,
-    saved_validation,
+    saved_figures,
     search_verdict,
 )
-from featwright.results import ModelResult, Result
+from featwright.results import ModelResult, Result, Validation
 
 _COLOURS: dict[State, str] = {
     "improved": "green",
@@ -60,7 +60,6 @@ def print_result(result: Result, console: Console) -> None:
 
 def print_model(result: ModelResult, console: Console) -> None:
     """Print any leak, the price, the terms, and then what else the fit has to say."""
-    size = f"{counted(result.rows, 'row')}, {counted(len(result.columns), 'column')}"
     _print(
         console,
         _labelled([("Leak?", printable(leak)) for leak in result.leaks], "bold red"),
@@ -71,7 +70,7 @@ def print_model(result: ModelResult, console: Console) -> None:
                 ("Set aside", _listed(_set_aside(result.plan), _MOST_NAMES, "\n")),
                 ("Split", printable(result.split)),
                 *(("Note", printable(note)) for note in result.notes),
-                ("Fitted", f"{size}, in {number(result.seconds, 2)} s"),
+                ("Fitted", f"{_size(result)}, in {number(result.seconds, 2)} s"),
             ]
         ),
     )
@@ -84,7 +83,7 @@ def print_plan(plan: PlanValue, console: Console) -> None:
     if plan.is_model:
         parts = _model(plan)
     else:
-        verdict = plan_verdict(plan, saved_validation(plan))
+        verdict = plan_verdict(plan, saved_figures(plan, Validation))
         parts = [_verdict(verdict), _features(plan.features, console.width)]
     _print(
         console,
@@ -218,6 +217,10 @@ def _listed(names: Sequence[str], most: int | None = None, between: str = ", ") 
     return between.join(shown)
 
 
+def _size(result: Result | ModelResult) -> str:
+    return f"{counted(result.rows, 'row')}, {counted(len(result.columns), 'column')}"
+
+
 def _effort(result: Result) -> str:
-    size = f"{counted(result.rows, 'row')}, {counted(len(result.columns), 'column')}"
-    return f"{size}, for {result.target} with {result.model}, in {number(result.seconds, 2)} s"
+    seconds = number(result.seconds, 2)
+    return f"{_size(result)}, for {result.target} with {result.model}, in {seconds} s"

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Literal, TypeAlias
+from numbers import Real
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
 
 from featwright.plan.value import KEPT, STALE, PlanValue
-from featwright.results import Result, Validation
+from featwright.results import Price, Result, Validation
 
 State: TypeAlias = Literal["improved", "probable", "refused", "nothing found", "not validated"]
+Figures = TypeVar("Figures", Validation, Price)
 _OUT_OF_TIME = "the time limit ended the search early"
 
 
@@ -100,13 +104,19 @@ def interval_of(validation: Validation) -> Interval | None:
     return Interval(validation.low * scale, validation.error_cut, validation.high * scale)
 
 
-def saved_validation(plan: PlanValue) -> Validation | None:
-    """Read the validation that a plan carries. JSON holds an endless interval as nulls."""
-    figures = {each.name: plan.summary.get(each.name) for each in fields(Validation)}
-    figures["cut_short"] = figures["cut_short"] is True
+def saved_figures(plan: PlanValue, kind: type[Figures]) -> Figures | None:
+    """Read the validation that a plan carries, if it is whole."""
+    figures: dict[str, Any] = {
+        each.name: plan.summary.get(each.name, each.default) for each in fields(kind)
+    }
+    # JSON holds an endless interval as nulls.
     ends = {"low": -math.inf, "high": math.inf}
     figures |= {end: endless for end, endless in ends.items() if figures[end] is None}
-    return None if None in figures.values() else Validation(**figures)  # type: ignore[arg-type]
+    is_whole = all(
+        isinstance(value, str if name == "metric" else Real | np.bool_)
+        for name, value in figures.items()
+    )
+    return kind(**figures) if is_whole else None
 
 
 def search_verdict(result: Result) -> GainVerdict:

@@ -136,7 +136,7 @@ def _details_from(start: str, data: Dataset, rates: Mapping[str, float]) -> list
 
 
 def _told_apart(start: str, codes: Mapping[str, Indices], rates: Mapping[str, float]) -> list[str]:
-    """Two people can share a height. A column that goes with it beyond chance tells them apart."""
+    """Add the columns that tell apart the owners who share a value of `start` by chance."""
     columns, owners = [start], codes[start]
     while True:
         finer = {name: group_codes([owners, each]) for name, each in codes.items()}

@@ -82,7 +82,10 @@ def _as_points(data: Dataset, names: Sequence[str]) -> Floats:
 
 
 def _radius_of_moats(distances: Floats, shuffled: Floats) -> float | None:
-    """Coarse columns make clumps of their own, which remain when each column is `shuffled`."""
+    """The radius at which most rows are in clumps, if more are than by chance.
+
+    Coarse columns make clumps of their own, which remain when each column is `shuffled`.
+    """
     radii = np.geomspace(max(distances[:, 0].min(), 1e-6), distances.max() + 1e-6, 60)
     limits = _BY_CHANCE / np.array(_MOATS)[:, None]
     shares = _shares_in_clumps(distances, radii) - 2 * _shares_in_clumps(shuffled, radii)

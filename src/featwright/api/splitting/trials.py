@@ -90,7 +90,7 @@ def rise_on_later_rows(data: Dataset, times: Floats, seed: int) -> float:
 
 
 def _one_of_each_group(data: Dataset, *within: Floats) -> Indices:
-    """Copies that already stay together would otherwise pass for fellows."""
+    """Pick one row of each group, so that known copies do not pass for rows of one owner."""
     if data.groups is None:
         return np.arange(len(data))
     return first_rows(group_codes([data.groups, *within]))

@@ -14,7 +14,7 @@ from featwright.engines.python.library import Library, numpy_name, own_operator_
 from featwright.formulas import OPERATORS, Call, Column, Constant, Formula, Lookup, Operator, Slot
 from featwright.kinds import Kind, Values
 from featwright.plan.model import short_formulas
-from featwright.plan.storage import json_state, plain
+from featwright.plan.saving import json_state, plain
 from featwright.plan.value import Feature, PlanValue, is_text, result_kind
 
 _MODULE = '''"""Features exported by Featwright. This module needs only pandas and NumPy."""
