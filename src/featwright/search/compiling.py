@@ -14,13 +14,13 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc"}, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """Compile a loop that Python calls, on its first call, and keep it on disk."""
-    njit = partial(numba.njit, nogil=True, **_OPTIONS)
+    """Compile a function on its first call, and keep it on disk. Python can call it."""
+    # Reordering sums lets loops vectorise; the rest of fastmath would break the tests for NaN.
+    njit = partial(numba.njit, nogil=True, fastmath={"reassoc"}, **_OPTIONS)
     try:
         return njit(cache=True)(function)
     except RuntimeError:  # no folder for the cache is writable
@@ -30,12 +30,12 @@ def compiled(function: Callable[..., Any]) -> Any:
 def subroutine(function: Function) -> Function:
     """Compile a function that only compiled code calls, and that makes no array.
 
-    It takes half the time of `compiled`, which makes a wrapper for Python, counts references, and
-    compiles again for each constant that is passed.
+    That takes far less time than `compiled`, which makes a wrapper for Python, counts references,
+    vectorises sums of floats, and compiles again for each constant that is passed.
     """
-    return register_jitable(_nrt=False, **_OPTIONS)(function)
+    return register_jitable(_nrt=False, fastmath=False, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a part of a loop that is run too often to pay for a call."""
+    """Compile a function only as a part of its caller, to save a call or a second compilation."""
     return numba.njit(inline="always")(function)

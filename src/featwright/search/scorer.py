@@ -25,7 +25,8 @@ from featwright.search.metrics import Metric
 from featwright.search.models.model import Model
 from featwright.search.models.training import fit_and_predict
 from featwright.search.parallel import on_workers
-from featwright.search.surrogates.booster import MAX_BINS, Bins, binned
+from featwright.search.surrogates.booster import binned
+from featwright.search.surrogates.boosting import MAX_BINS, Bins
 from featwright.search.surrogates.forest import SurrogateForest
 
 # The blocks of rows that a standard error leaves out in turn.

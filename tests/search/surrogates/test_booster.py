@@ -6,7 +6,7 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 
 from featwright.formulas import Target
 from featwright.search.dataset import Matrices
-from featwright.search.surrogates import booster as trees
+from featwright.search.surrogates import boosting
 from featwright.search.surrogates.booster import SurrogateBooster, binned
 
 
@@ -41,9 +41,11 @@ def test_a_tree_takes_the_best_cut_each_time(columns):
 
     # The same rows again as test rows, and too few rounds for a stop.
     scores, turns = np.zeros((1, 600)), np.ones((1, columns), bool)
-    given = np.tile(bins, 2), np.full(columns, 9), columns, turns, np.tile(y, (1, 2)), np.ones(600)
-    outputs = scores, np.empty((1, 300)), np.zeros(columns), np.zeros(0)
-    trees.boost(*given, (trees.IDENTITY, 0.0), trees.TreeSettings(6, 8, 1.0), *outputs)
+    counts, truth = np.full(columns, 9), np.tile(y, (1, 2))
+    table = boosting.Table(np.tile(bins, 2), counts, truth, np.ones(600), 300, columns)
+    settings = boosting.Settings(boosting.IDENTITY, None, leaf_rows=8, rate=1.0, held_out=False)
+    room = boosting.Room.of(table, leaves=6)
+    boosting.boost(table, settings, turns, room, scores, np.empty((1, 300)), np.zeros(columns))
     np.testing.assert_allclose(scores[0], np.tile(expected, 2), atol=2e-3)
 
 
@@ -72,3 +74,36 @@ def test_it_is_about_as_good_as_lightgbm(task):
     errors = [np.square(each[:, -1] - truth[:, -1]).mean() for each in (ours, theirs)]
     assert errors[0] == pytest.approx(errors[1], rel=0.08)
     assert (importance.argmax(), importance.argmin()) == (0, 4)
+
+
+def fit_on(codes, y, *, is_category, **settings):
+    """Fit on the first half of the rows of some columns of bins."""
+    half, width = len(y) // 2, codes.shape[1]
+    train, test = (Target(part, None, ()) for part in (y[:half], y[half:]))
+    bins, categorical = codes.astype(np.uint8), tuple(range(width)) if is_category else ()
+    names = tuple("abcde"[:width])
+    matrices = Matrices(
+        bins[:half], bins[half:], tuple(range(width)), names, categorical, test_target=test
+    )
+    return SurrogateBooster(leaf_rows=5, **settings).fit_and_predict(matrices, train)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("levels", "odd"), [(4, [2]), (12, [2, 5, 11])])
+def test_one_cut_parts_the_odd_levels_of_a_category_from_the_rest(levels, odd, sign):
+    codes = np.tile(np.arange(1, levels + 1), 200)[:, None]
+    y = sign * np.isin(codes[:, 0], odd).astype(float)
+    predictions, _ = fit_on(codes, y, is_category=True, leaves=2, rate=1.0)
+    np.testing.assert_allclose(predictions[:, 0], y[len(y) // 2 :], atol=1e-3)
+
+
+def test_held_out_importance_ignores_what_helps_only_the_fitted_rows():
+    codes = np.random.default_rng(0).integers(1, 9, (2000, 2))
+    y = codes[:, 0] + codes[:, 1] * (np.arange(2000) < 1000) * 1.0
+    y[1000:] += 4.5
+    fitted, held_out = (
+        fit_on(codes, y, is_category=False, leaves=4, rate=0.2, held_out=each)[1]
+        for each in (False, True)
+    )
+    assert fitted[1] > 0.25
+    assert held_out.tolist() == [1.0, 0.0]

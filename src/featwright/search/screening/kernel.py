@@ -1,9 +1,10 @@
 """Run the compiled loops of screening, which compute and score a candidate without storing it.
 
-Values are C-ordered float32, and sums have 64 bits.
+Values are C-ordered float32, and sums have 64 bits. The loops that every first fit waits for are
+given the arrays that they work in, since making one in compiled code is slow to compile.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,10 @@ MAX_SEGMENTS = 32
 _LARGEST = np.float32(1e38)
 _NAN = np.float32(np.nan)
 _EDGES_AT_ONCE, _HALF = 8, 2**32
+# A segment's sums of 1, x, x², y and xy, and then the line that they give.
+SEGMENT = np.dtype(
+    [(name, np.float64) for name in ("n", "x", "xx", "y", "xy", "start", "slope")], align=True
+)
 
 
 @compiled
@@ -58,18 +63,18 @@ def compute(
 
 @subroutine
 def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles) -> None:
+    for key in keys:
+        group = scratch[np.uint32(key)]
+        group[0] = group[1] = group[2] = 0.0
     for row in range(len(x)):
-        key = int(keys[row])
-        scratch[key, 0] = scratch[key, 1] = scratch[key, 2] = 0.0
+        group, value = scratch[np.uint32(keys[row])], np.float64(x[row])
+        if value == value:
+            group[0] += 1.0
+            group[1] += value
+            group[2] += value * value
     for row in range(len(x)):
-        if x[row] == x[row]:
-            key, value = int(keys[row]), np.float64(x[row])
-            scratch[key, 0] += 1.0
-            scratch[key, 1] += value
-            scratch[key, 2] += value * value
-    for row in range(len(x)):
-        key = int(keys[row])
-        mean = scratch[key, 1] / scratch[key, 0]
+        group = scratch[np.uint32(keys[row])]
+        mean = group[1] / group[0]
         if code == GROUP_MEAN:
             out[row] = mean
         elif code == GROUP_DEVIATION:
@@ -77,7 +82,7 @@ def _group(code: int, x: Singles, keys: Singles, out: Singles, scratch: Doubles)
         elif code == GROUP_RATIO:
             out[row] = x[row] / mean
         else:
-            out[row] = np.sqrt(abs(scratch[key, 2] / scratch[key, 0] - mean * mean))
+            out[row] = np.sqrt(abs(group[2] / group[0] - mean * mean))
 
 
 def packed(views: Singles) -> tuple[NDArray[np.int64], float]:
@@ -90,7 +95,6 @@ def packed(views: Singles) -> tuple[NDArray[np.int64], float]:
     return np.stack([first * _HALF + second, third * _HALF + 1], axis=2), step
 
 
-@compiled
 def binned_gains(
     operands: Singles,
     candidates: Integers,
@@ -105,38 +109,57 @@ def binned_gains(
     The residuals were centred and of variance 1 before they were `packed`.
     `gains` is [candidate, view].
     """
-    rows = operands.shape[1]
+    room = room_for(operands.shape[1], bins)
+    gains[:] = len(residuals)
+    add_binned_gains(operands, candidates, weights, residuals, step, bins, gains, room)
+
+
+def room_for(rows: int, bins: int) -> tuple[NDArray[Any], ...]:
+    """Make the arrays that `add_binned_gains` works in."""
+    blank = bins + -bins % _EDGES_AT_ONCE
     values, binned = np.empty(rows, np.float32), np.empty(rows, np.int32)
     scratch, sorting = np.empty((rows, 3), np.float64), np.empty((2, SAMPLE), np.float32)
-    blank = bins + -bins % _EDGES_AT_ONCE
-    edges, sums = np.empty(blank, np.float32), np.empty((2, blank + 1), np.int64)
+    edges, sums = np.empty(blank, np.float32), np.zeros((2, blank + 1), np.int64)
+    return values, scratch, sorting, edges, binned, sums
+
+
+@compiled
+def add_binned_gains(
+    operands: Singles,
+    candidates: Integers,
+    weights: Singles,
+    residuals: NDArray[np.int64],
+    step: float,
+    bins: int,
+    gains: Doubles,
+    room: tuple[NDArray[Any], ...],
+) -> None:
+    """Run the loop of `binned_gains`."""
+    values, scratch, sorting, edges, binned, sums = room
     for index in range(len(candidates)):
         code, left, right = candidates[index, 0], candidates[index, 1], candidates[index, 2]
         compute(code, operands[left], operands[right], weights[index], values, scratch)
         _edges(values, bins, edges, sorting)
         _bin(values, edges, binned)
-        for view in range(VIEWS):
-            gains[index, view] = len(residuals)
         for component in range(len(residuals)):
-            for slot in range(blank + 1):
-                sums[0, slot] = sums[1, slot] = 0
-            own = residuals[component].ravel()
-            for row in range(rows):
+            for row in range(len(binned)):
                 place = np.uint32(binned[row])
-                sums[0, place] += own[2 * row]
-                sums[1, place] += own[2 * row + 1]
-            for slot in range(blank + 1):
+                sums[0, place] += residuals[component, row, 0]
+                sums[1, place] += residuals[component, row, 1]
+            for slot in range(sums.shape[1]):
                 second, count = np.int32(sums[0, slot]), np.int32(sums[1, slot])
                 totals = (sums[0, slot] - second) >> 32, np.int64(second), sums[1, slot] >> 32
-                for view in range(VIEWS if count else 0):
-                    gains[index, view] += (totals[view] * step) ** 2 / count - 1.0
+                if count:
+                    for view in range(VIEWS):
+                        gains[index, view] += (totals[view] * step) ** 2 / count - 1.0
+                sums[0, slot] = sums[1, slot] = 0
 
 
 @subroutine
 def _edges(values: Singles, bins: int, edges: Singles, scratch: Singles) -> None:
     """Find the quantiles of evenly spaced rows. Any further edge has every number below it."""
     sample, ordered = scratch[0], scratch[1]
-    taken, size = min(len(values), SAMPLE), 0
+    taken, size = np.minimum(len(values), SAMPLE), 0
     for position in range(taken):
         value = values[np.uint32(position * len(values)) // np.uint32(taken)]
         sample[size], ordered[position] = value, -_LARGEST
@@ -211,46 +234,46 @@ def linear_gains(
 @compiled
 def rank_positions(values: Doubles, order: NDArray[np.intp], segments: int, out: Singles) -> None:
     """Scale ranks to [0, segments), ties sharing their middle one. `order` puts blanks last."""
-    present = len(values)
-    while present and values[order[present - 1]] != values[order[present - 1]]:
-        present -= 1
-        out[order[present]] = segments
-    start = 0
-    while start < present:
-        end = start + 1
-        while end < present and values[order[end]] == values[order[start]]:
-            end += 1
-        for position in range(start, end):
-            out[order[position]] = (start + end) / 2 / present * segments
-        start = end
+    present = start = 0
+    for row in range(len(values)):
+        present, out[row] = present + (values[row] == values[row]), segments
+    for end in range(1, present + 1):
+        if end == present or values[order[end]] != values[order[start]]:
+            for position in range(start, end):
+                out[order[position]] = (start + end) / 2 / present * segments
+            start = end
 
 
-@compiled
 def fit_segments(positions: Singles, residual: Singles, subtract: bool) -> float:
     """Fit a line in each whole step of `positions`; return the squares explained beyond chance.
 
     With `subtract`, the fit is taken from the residual in place.
     """
-    sums = np.zeros((MAX_SEGMENTS + 1, 5), np.float64)
+    return float(fit_lines(positions, residual, subtract, np.zeros(MAX_SEGMENTS + 1, SEGMENT)))
+
+
+@compiled
+def fit_lines(positions: Singles, residual: Singles, subtract: bool, segments: Any) -> float:
+    """Run the loop of `fit_segments`, in zeroed records of `SEGMENT`."""
     for row in range(len(positions)):
-        segment = np.uint32(positions[row])
-        offset = np.float64(positions[row]) - segment
-        sums[segment, 0] += 1.0
-        sums[segment, 1] += offset
-        sums[segment, 2] += offset * offset
-        sums[segment, 3] += residual[row]
-        sums[segment, 4] += residual[row] * offset
+        whole = np.uint32(positions[row])
+        segment, x, y = segments[whole], np.float64(positions[row]) - whole, residual[row]
+        segment.n += 1.0
+        segment.x += x
+        segment.xx += x * x
+        segment.y += y
+        segment.xy += x * y
     gain = 1.0
-    for slot in range(MAX_SEGMENTS + 1):
-        count = sums[slot, 0]
-        if count:
-            spread = sums[slot, 2] - sums[slot, 1] ** 2 / count
-            along = sums[slot, 4] - sums[slot, 1] * sums[slot, 3] / count
-            slope = along / spread if spread > 1e-6 else 0.0
-            gain += sums[slot, 3] ** 2 / count + slope * along - 1.0 - (spread > 1e-6)
-            sums[slot, 3], sums[slot, 4] = (sums[slot, 3] - slope * sums[slot, 1]) / count, slope
+    for segment in segments:
+        if segment.n:
+            spread = segment.xx - segment.x * segment.x / segment.n
+            along = segment.xy - segment.x * segment.y / segment.n
+            segment.slope = along / spread if spread > 1e-6 else 0.0
+            segment.start = (segment.y - segment.slope * segment.x) / segment.n
+            gain += segment.y * segment.y / segment.n + segment.slope * along - 1 - (spread > 1e-6)
     if subtract:
         for row in range(len(positions)):
-            segment = np.uint32(positions[row])
-            residual[row] -= sums[segment, 3] + sums[segment, 4] * (positions[row] - segment)
+            whole = np.uint32(positions[row])
+            segment = segments[whole]
+            residual[row] -= segment.start + segment.slope * (positions[row] - whole)
     return gain

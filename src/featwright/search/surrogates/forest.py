@@ -17,15 +17,16 @@ from numpy.typing import NDArray
 
 from featwright.formulas import Target
 from featwright.kinds import Floats
-from featwright.search.compiling import compiled, inlined
+from featwright.search.compiling import compiled, inlined, subroutine
 from featwright.search.dataset import Matrices
-from featwright.search.surrogates.booster import MAX_BINS, Bins, Rows
+from featwright.search.surrogates.boosting import MAX_BINS, Bins, Rows
 
 _FORESTS = ("RandomForestClassifier", "RandomForestRegressor")
 # The settings that it repeats, and those that change no prediction.
 _SUPPORTED = ("n_estimators", "max_features", "min_samples_leaf", "max_depth", "random_state")
 _IRRELEVANT = ("n_jobs", "verbose", "oob_score", "warm_start")
-Hashes: TypeAlias = NDArray[np.uint64]
+# A bit for each bin, set if a node has rows in it.
+Bits: TypeAlias = NDArray[np.uint64]
 _ONE, _SIX, _WORD = np.uint64(1), np.uint64(6), np.uint64(63)
 _TAKEN, _ROUNDING = np.uint32(2**32 - 1), 1e-12
 # A histogram is [bin, (rows, weight, a sum for each output)].
@@ -139,10 +140,10 @@ def _grow_tree(
         is_pure, first, held = True, rows[start], end - start
         for part in range(len(totals)):
             totals[part] = 0.0
-        own = rows[start:end]
+        own, totals[_ROWS] = rows[start:end], held
         for place, row in enumerate(own):
             entries[place] = complex(weights[row], weights[row] * values[row])
-            totals[_ROWS], totals[_WEIGHT] = held, totals[_WEIGHT] + weights[row]
+            totals[_WEIGHT] += weights[row]
             totals[_SUMS + outputs[row]] += entries[place].imag
             is_pure &= (values[row] == values[first]) & (outputs[row] == outputs[first])
         best, best_column, best_draw, best_edge = -1.0, -1, _TAKEN, 0
@@ -186,7 +187,7 @@ def _grow_tree(
             waiting.append((depth + 1, _hash(node + _ONE), middle, end, test_middle, test_end))
 
 
-@compiled
+@subroutine
 def _hash(number: np.uint64) -> np.uint64:
     """SplitMix64's hash."""
     number += np.uint64(0x9E3779B97F4A7C15)
@@ -195,14 +196,14 @@ def _hash(number: np.uint64) -> np.uint64:
     return number ^ (number >> np.uint64(31))
 
 
-@inlined
+@subroutine
 def _draw_columns(keys: Rows, node: np.uint64, draws: Rows) -> None:
     for column in range(len(keys)):
         draw = np.uint32((keys[column] ^ np.uint32(node)) * np.uint32(0x85EBCA6B))
         draws[column] = np.uint32((draw ^ (draw >> 15)) * np.uint32(0xC2B2AE35)) >> 1
 
 
-@inlined
+@subroutine
 def _lowest(draws: Rows) -> int:
     least, column = _TAKEN, 0
     for other in range(len(draws)):
@@ -214,9 +215,9 @@ def _lowest(draws: Rows) -> int:
 
 @inlined
 def _plain_cut(
-    bins: Bins, rows: Rows, entries: Any, bin_sums: Any, used: Hashes, totals: Floats
+    bins: Bins, rows: Rows, entries: Any, bin_sums: Any, used: Bits, totals: Floats
 ) -> tuple[float, int]:
-    """`_best_cut` for one output and leaves of any size, which is usual, and twice as fast."""
+    """`_best_cut` for one output and leaves of any size: the usual case, and much quicker."""
     for place in range(len(rows)):
         cell = np.uint64(bins[rows[place]])
         used[cell >> _SIX] |= _ONE << (cell & _WORD)
@@ -239,9 +240,9 @@ def _plain_cut(
     return best, edge // 2
 
 
-@inlined
+@subroutine
 def _best_cut(
-    histogram: Floats, used: Hashes, totals: Floats, left: Floats, leaf_rows: int
+    histogram: Floats, used: Bits, totals: Floats, left: Floats, leaf_rows: int
 ) -> tuple[float, int]:
     """Find the best merit, or -1, and its edge. Only the `used` bins are read, and are emptied."""
     for output in range(_SUMS, len(left)):
@@ -269,7 +270,7 @@ def _best_cut(
     return best, edge
 
 
-@inlined
+@subroutine
 def _partition(rows: Rows, start: int, end: int, bins: Bins, edge: int, spare: Rows) -> int:
     """Put the rows up to the edge first, and say where the others start."""
     kept, moved = start, 0
