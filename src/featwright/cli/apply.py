@@ -1,5 +1,6 @@
 """The command `apply`: stream a file through a plan, and write it with the features."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -48,6 +49,8 @@ def apply(
     missing: options.Missing = None,
 ) -> None:
     """Write the rows of a table or today's entities, with a plan's features."""
+    # With one allocator, Arrow reuses what pandas frees of each block. It reads this on import.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from featwright.atomic_write import check_output
     from featwright.cli.related import opened_files, other_files
     from featwright.cli.training_file import features_of_training_rows

@@ -156,6 +156,8 @@ class TableReader:
         self.rows = 0
         self._units: dict[str, list[str]] = {}
         self._evidence: dict[str, Evidence] = {}
+        # Whether each column held only bare numbers, in the block that was read last.
+        self._is_bare: dict[str, bool] = {}
         # An empty or constant column showed nothing of how its cells are spelt.
         specs = [s for s in schema if not s.source and s.kind not in (Kind.EMPTY, Kind.CONSTANT)]
         self.columns = self._scan(blocks, specs)
@@ -196,11 +198,13 @@ class TableReader:
     def as_text(
         self, block: pd.DataFrame, typed: pd.DataFrame, used: Collection[str]
     ) -> dict[str, pd.Series]:
-        """Give each cell as it was saved, but spell the `used` numbers and dates plainly."""
+        """Give the last block's cells as saved, but spell the `used` numbers and dates plainly."""
         columns = {}
         for name, column in block.items():
             found = self.findings[name] if name in used else None
-            if found and found.form in CONVENTIONS and not found.reading.notation:
+            if found and self._is_bare[name] and not found.reading.missing:
+                columns[name] = column
+            elif found and found.form in CONVENTIONS and not found.reading.notation:
                 columns[name] = _spelt_plainly(column, typed[name], found)
             elif column.dtype == np.float32:  # 1.1, and not 1.100000023841858
                 columns[name] = column.astype(str).astype(float).map(spell, na_action="ignore")
@@ -298,6 +302,7 @@ class TableReader:
         name = str(column.name)
         found = self.findings[name]
         numbers = _parsed_by_arrow(column, found)
+        self._is_bare[name] = numbers is not None
         # A file's text is always tidied, even for a plan that tidies none.
         reading = replace(found.reading, tidied=True)
         values, unread = reading.column(column if numbers is None else numbers, found.form)
@@ -417,8 +422,6 @@ def _spelt_plainly(column: pd.Series, typed: pd.Series, found: Finding) -> pd.Se
     reading = found.reading
     has_point = reading.decimal != ","
     is_usual = found.form == "number" and has_point and not reading.missing
-    if is_usual and _parsed_by_arrow(column, found) is not None:
-        return column
     positions, cells = distinct(column)
     if is_usual and bare_floats(cells) is not None:
         return column

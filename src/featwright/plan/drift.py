@@ -14,7 +14,7 @@ from featwright.data.kind_guessing import MISSING_CODE
 from featwright.data.provenance import origins_of
 from featwright.errors import InputError
 from featwright.kinds import Kind, Values
-from featwright.plan.training import Levels, Range
+from featwright.plan.training import Extent, Levels, Range
 from featwright.plan.value import PlanValue
 
 _EXAMPLES = 3
@@ -41,7 +41,7 @@ class Drift:
         self._rows += len(frame)
         for name in schema.present(self._watched, frame.columns):
             values = schema.values(frame, [name])[name]
-            strangers = values[self._plan.extents[name].excludes(values)]
+            strangers = _strangers(self._plan.extents[name], values)
             if len(strangers):
                 self._strangers[name] += len(strangers)
                 self._keep_examples(name, strangers)
@@ -83,7 +83,7 @@ class Drift:
 def check_meaning(plan: PlanValue, frame: pd.DataFrame, name: str, values: Values) -> None:
     """Refuse a column whose values are plainly the training's in another spelling or unit."""
     extent = plan.extents.get(name)
-    if extent is None or not len(strangers := values[extent.excludes(values)]):
+    if extent is None or not len(strangers := _strangers(extent, values)):
         return
     spec, is_most = plan.schema[name], 2 * len(strangers) > pd.notna(values).sum()
     if isinstance(extent, Levels):
@@ -94,6 +94,16 @@ def check_meaning(plan: PlanValue, frame: pd.DataFrame, name: str, values: Value
         _check_codes(name, extent, strangers)
         if is_most and not spec.reading.units:
             _check_unit(spec, frame, plan.schema.locate(name, frame.columns), len(strangers))
+
+
+def _strangers(extent: Extent, values: Values) -> Values:
+    # A look at each distinct text is quicker than one at each row, and often enough.
+    if (
+        values.dtype == object
+        and not extent.excludes(np.fromiter({*values.tolist()}, object)).any()
+    ):
+        return values[:0]
+    return values[extent.excludes(values)]
 
 
 def _check_spelling(name: str, levels: Levels, strangers: Values) -> None:

@@ -46,6 +46,8 @@ class Delimited(TableFile):
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         super().__init__(text.label)
         self._text, self._options = text, options
+        # Whether a whole pass has found nothing to leave out, so that the next need not look.
+        self._is_clean = False
         self._format = _find_format(text.head, options.separator, options.known or ())
         self.separator = self._format["delimiter"]
         grid, line_numbers = self._head_rows()
@@ -119,6 +121,7 @@ class Delimited(TableFile):
     def _parsed(self) -> Iterator[pd.DataFrame]:
         # One column more than the table has shows a row that is too long, which pandas may cut.
         options, named = self._pandas_options(self._width + 1), len(self._names)
+        dropped = 0
         with self._text.open(as_saved=True) as stream:
             for _ in islice(stream, self._skip):
                 pass
@@ -128,9 +131,13 @@ class Delimited(TableFile):
                 if len(overflow):
                     raise self._ragged(f"row {overflow.index[0] + 1:,} of the data")
                 rows = block.iloc[:, :named].set_axis(self._names, axis=1)
-                if self._text.has_quotes or self._format["quotechar"] != '"':
-                    self._check_cells_of_several_lines(block.drop(columns=list(self._plain)))
-                yield without_empty_rows(rows, self, self._options)
+                if not self._is_clean:
+                    if self._text.has_quotes or self._format["quotechar"] != '"':
+                        self._check_cells_of_several_lines(block.drop(columns=list(self._plain)))
+                    rows = without_empty_rows(rows, self, self._options)
+                    dropped += len(block) - len(rows)
+                yield rows
+        self._is_clean = not dropped
 
     def _check_cells_of_several_lines(self, texts: pd.DataFrame) -> None:
         """Look for rows that two stray quotes have made into one cell."""
