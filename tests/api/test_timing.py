@@ -110,6 +110,19 @@ def test_the_raw_time_is_given_only_where_it_helps(model, is_given):
     assert not search.validation_.kept or is_given  # doing without it is claimed as no gain
 
 
+def test_a_time_that_the_baseline_has_stays_in_the_plan():
+    y = (np.arange(len(X)) / 30 + Y).rename("sales")
+    search = FeatureSearch(time="day", past=Past("shop"), label_span=0, effort="quick").fit(X, y)
+    assert search.plan_.windows and search.validation_.kept
+    assert search.dropped_ == []
+
+
+def test_a_time_that_is_the_only_column_stays_if_no_feature_replaces_it():
+    noise = pd.Series(np.random.default_rng(0).normal(size=len(X)), name="sales")
+    search = FeatureSearch(time="day", past=Past(), label_span=0, effort="quick")
+    assert list(search.fit_transform(X[["day"]], noise)) == ["day"]
+
+
 def test_the_raw_time_stays_where_no_column_may_be_dropped():
     search = FeatureSearch(time="day", effort="quick", max_features=0, drop=False).fit(
         X, X["x"] + Y

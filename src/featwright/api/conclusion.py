@@ -58,6 +58,8 @@ def conclude(
     found = found_in(findings.chosen) if findings else []
     refused = validation is not None and not validation.kept
     kept = FeatureSet() if refused or not findings else findings.chosen.feature_set
+    if not kept.members(problem.data.usable, own):
+        search = search.with_raw_time()
     sets = pareto_front(findings, problem.space) if findings else []
     formulas = dict.fromkeys([*found, *(f for trial in sets for f in found_in(trial))])
     features = described(search, list(formulas), found)

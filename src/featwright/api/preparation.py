@@ -14,7 +14,7 @@ from featwright.api.protection import (
     protection_of,
     revealing_columns,
 )
-from featwright.api.raw_time import unhelpful_times
+from featwright.api.raw_time import settle_raw_time
 from featwright.api.settings import Settings, as_list
 from featwright.api.task import Task
 from featwright.data import Schema
@@ -79,6 +79,11 @@ class Prepared:
         found = (each for trial in trials for each in trial.feature_set.features)
         return replace(self, problem=self.problem.with_windows(found))
 
+    def with_raw_time(self) -> "Prepared":
+        """With the time given back, for a plan that would otherwise give the model nothing."""
+        withheld = {name: why for name, why in self.withheld.items() if why != _RAW_TIME}
+        return replace(self, withheld=withheld)
+
     @property
     def confirmed(self) -> frozenset[str]:
         """The columns that `keep` names or reads, which the user says are no leaks."""
@@ -115,7 +120,8 @@ def prepare(
     problem = _set_aside(problem, revealing)
     leaks = find_leaks(problem.data, task.folds, _never_leaks(task, confirmed))
     problem = _without_leaks(problem, leaks)
-    withheld = dict.fromkeys(unhelpful_times(problem), _RAW_TIME) | revealing
+    problem, times = settle_raw_time(problem, has_windows=bool(task.linked))
+    withheld = dict.fromkeys(times, _RAW_TIME) | revealing
     problem = _unseen(problem, withheld)
     if task.linked:
         problem = _with_windows(problem, task, task.linked)

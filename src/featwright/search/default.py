@@ -67,7 +67,6 @@ class DefaultSearch:
         selection.prune()
         if problem.windows:
             drop_idle_tables(selection)
-            selection.drop_time()
         elif selection.best.feature_set.features or problem.model.family == "linear":
             selection.drop()
         return replace(selection.findings(), searched=cache.searched)

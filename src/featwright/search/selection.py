@@ -232,15 +232,6 @@ class Selection:
         if found and self.beats(found[-1], start, thresholds.EVIDENCE_TO_DROP):
             self.consider(found[-1:])
 
-    def drop_time(self) -> None:
-        """Drop the time column, once features stand in for it, unless it clearly helps."""
-        start, data = self.best.feature_set, self.problem.data
-        times = data.time_columns.intersection(data.usable, self.space.droppable)
-        for without in self.attempt([replace(start, dropped=start.dropped | times)]):
-            helps = self.beats(self.best, without, thresholds.EVIDENCE_FOR_TIME)
-            if start.features and not (helps and all(self.best.fold_scores > without.fold_scores)):
-                self.best = without
-
     def beats(self, trial: Trial, other: Trial, errors: float) -> bool:
         """Whether a trial beats another by this many standard errors."""
         lead, pair = self.score(trial) - self.score(other), (other.predictions, trial.predictions)
