@@ -37,7 +37,7 @@ def list_columns(columns: Columns, left_out: Collection[str]) -> dict[str, str]:
     return {
         name: separator
         for name, cells in _distinct_texts(columns, left_out)
-        if (separator := next((s for s in _SEPARATORS if _are_lists(cells[:_CELLS], s)), None))
+        if (separator := next((s for s in _SEPARATORS if _are_lists(_spread(cells), s)), None))
     }
 
 
@@ -48,6 +48,12 @@ def _distinct_texts(columns: Columns, left_out: Collection[str]) -> Iterator[tup
             yield name, list(filter(None, some.tolist()))
 
 
+def _spread(cells: list[str]) -> list[str]:
+    """Some cells from all over, since the first of a sorted table may be unlike the rest."""
+    places = np.linspace(0, len(cells) - 1, min(len(cells), _CELLS), dtype=np.intp)
+    return [cells[place] for place in places]
+
+
 def _are_words(cells: list[str], kind: Kind) -> bool:
     """Keys such as AB-1234 are not, and nor are ids of one word, which share nothing."""
 
@@ -55,7 +61,7 @@ def _are_words(cells: list[str], kind: Kind) -> bool:
         words = sum(word.isalpha() and bool(_WORD.match(word)) for word in as_words(cell).split())
         return words > (kind is Kind.ID) or has_no_spaces(cell)
 
-    return bool(np.mean([is_worded(cell) for cell in cells[:_CELLS]]) > 0.3)
+    return bool(np.mean([is_worded(cell) for cell in _spread(cells)]) > 0.3)
 
 
 def _are_lists(cells: list[str], separator: str) -> bool:

@@ -13,7 +13,7 @@ from featwright.data.related import LinkedTables
 from featwright.engines.timeline import Scope
 from featwright.formulas import Call, Column, Formula, call, group_codes, operator_names, size
 from featwright.formulas.window import ARITHMETIC, PAST, STATISTICS, Condition, Field, Window
-from featwright.kinds import Kind
+from featwright.kinds import Indices, Kind
 from featwright.knowledge import Understanding, understand
 from featwright.knowledge.mapping.dictionary import descriptions_of
 from featwright.search.windows.rhythm import Rhythm, rhythm_of
@@ -23,6 +23,8 @@ _MOST_LEVELS, _COMMON = 4, 0.02
 # Arithmetic inside a window must be short, to be read at a glance.
 _MOST_PRODUCTS, _LONGEST_PRODUCT = 3, 5
 _ROWS_TO_UNDERSTAND, _ROWS_TO_COUNT = 1000, 50_000
+# The rows that are counted come in this many runs, from all over the table.
+_RUNS = 25
 # The graph's classes whose values cannot be added up, beyond those that its rules forbid.
 _LEVELS = {"Rate", "Ratio", "Temperature", "UnitPrice", "Age", "Year", "Coordinate"}
 # A column moves if it changes between this share of one key's rows, and is steady below the second.
@@ -222,7 +224,8 @@ class Survey:
         links = self.linked.links
         if spec.name in links.keys_to_children(link.name):
             return True
-        values = self.linked.samples[link.name].values(spec)[:_ROWS_TO_COUNT]
+        values = self.linked.samples[link.name].values(spec)
+        values = values[_runs(len(values))]
         linking = {name for each in links.tables for pair in each.pairs for name in pair}
         is_named = spec.name in linking or names_a_key(spec.name)
         is_code = "Code" in self._understood(link.name).concepts(Column(spec.name))
@@ -239,7 +242,8 @@ class Survey:
     def _understood(self, table: str) -> Understanding:
         if table not in self._known:
             schema = Schema(self.linked.links.link(table).columns)
-            sample = self.linked.samples[table].frame.iloc[:_ROWS_TO_UNDERSTAND]
+            rows = self.linked.samples[table].frame
+            sample = rows.sample(min(len(rows), _ROWS_TO_UNDERSTAND), random_state=0).sort_index()
             self._known[table] = understand(
                 schema,
                 schema.values(sample),
@@ -274,36 +278,44 @@ def _conditions(scope: Scope, link: Link, spec: ColumnSpec) -> list[Condition]:
     return [Condition(column, "==", level) for level in levels.tolist()]
 
 
-def _first_rows(scope: Scope, link: Link, spec: ColumnSpec) -> tuple[np.ndarray, np.ndarray]:
-    """The codes of a column's values and of their keys, on the first of the timeline's rows."""
-    values = scope.values(Field(link.name, spec.name))[:_ROWS_TO_COUNT]
-    return group_codes([values]), scope.owners[:_ROWS_TO_COUNT]
+def _runs(rows: int) -> Indices:
+    """The positions of evenly spaced runs of rows, in which a key's rows are still neighbours."""
+    if rows <= _ROWS_TO_COUNT:
+        return np.arange(rows)
+    length = _ROWS_TO_COUNT // _RUNS
+    return np.add.outer(np.linspace(0, rows - length, _RUNS, dtype=np.intp), range(length)).ravel()
+
+
+def _some_rows(scope: Scope, link: Link, spec: ColumnSpec) -> tuple[Indices, Indices]:
+    """The codes of a column's values and of their keys, on runs of the timeline's rows."""
+    rows = _runs(len(scope.owners))
+    return group_codes([scope.values(Field(link.name, spec.name))[rows]]), scope.owners[rows]
 
 
 def _changes(scope: Scope, link: Link, spec: ColumnSpec) -> float:
     """The share of one key's neighbouring rows between which a column changes."""
-    codes, owners = _first_rows(scope, link, spec)
+    codes, owners = _some_rows(scope, link, spec)
     changes = np.diff(codes)[np.diff(owners) == 0] != 0
     return float(changes.mean()) if len(changes) else 0.0
 
 
 def _repeats(scope: Scope, link: Link, spec: ColumnSpec) -> bool:
     """Whether a key has the same value twice. If not, its values are as many as its rows."""
-    codes, owners = _first_rows(scope, link, spec)
+    codes, owners = _some_rows(scope, link, spec)
     return bool(group_codes([codes, owners]).max(initial=0) < 0.95 * len(codes))
 
 
 def _is_parent(scope: Scope, link: Link, spec: ColumnSpec) -> bool:
     """Whether each value has several rows, nearly always of one moment."""
-    codes, _ = _first_rows(scope, link, spec)
-    moments = group_codes([codes, scope.timeline.stamps[: len(codes)]])
+    codes, _ = _some_rows(scope, link, spec)
+    moments = group_codes([codes, scope.timeline.stamps[_runs(len(scope.owners))]])
     count = moments.max(initial=0) + 1
     return bool(0.9 * count <= codes.max(initial=0) + 1 and 1.5 * count < len(codes))
 
 
 def _is_team(scope: Scope, link: Link, spec: ColumnSpec) -> bool:
     """Whether several keys share each value, and a key changes its value only now and then."""
-    codes, owners = _first_rows(scope, link, spec)
+    codes, owners = _some_rows(scope, link, spec)
     count, members = codes.max(initial=0) + 1, group_codes([codes, owners]).max(initial=0) + 1
     is_shared = count > 2 * _MOST_LEVELS and members > 1.5 * count
     return bool(is_shared and 0 < _changes(scope, link, spec) < _STEADY)
