@@ -389,14 +389,3 @@ def test_sqlite_names_a_date_that_it_cannot_read(stored):
     database = stored("sqlite", {"loans": loans})
     with pytest.raises(FeatwrightError, match="cannot be read: Column day must hold dates"):
         Question(database, "loans.member", 'count_of(loans, next="7D")').training_rows()
-
-
-def test_a_database_that_holds_the_training_table_does_not_give_its_target_away():
-    rng = np.random.default_rng(0)
-    loans = pd.DataFrame({"loan_id": range(200), "size": rng.random(200), "loss": rng.random(200)})
-    payments = pd.DataFrame({"loan_id": rng.integers(0, 200, 600), "amount": rng.random(600)})
-    bank = Database({"loans": loans, "payments": payments}, times={"payments": None})
-    train = loans[:150]
-    for y in (train["loss"], train[["loss"]]):
-        with pytest.raises(FeatwrightError, match="no table 'loans'"):
-            Formulas(["value_of(loans.loss)"], related=bank).fit(train[["loan_id", "size"]], y)

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import pandas as pd
 
 from featwright.api.cutoffs import later_by
 from featwright.api.main_table import S
 from featwright.api.settings import Settings, as_list
+from featwright.api.target import name_of, one_column
 from featwright.data.database import Database
 from featwright.data.database.neighbours import Neighbours
 from featwright.errors import InputError
@@ -95,11 +96,14 @@ def from_question(
     return settings, X, y, origin
 
 
-def from_database(settings: S, X: pd.DataFrame, target: str | None) -> tuple[S, Origin]:
+def from_database(settings: S, X: pd.DataFrame, y: Any) -> tuple[S, Origin]:
     """Link the tables of the database in `related` by whichever columns of X are its keys."""
     database: Database = settings.related
-    neighbours = Neighbours.of_frame(database, X, target)
+    labels = None if y is None else one_column(y, len(X), "y").rename(name_of(y))
+    neighbours = Neighbours.of_frame(database, X, labels)
     if not (related := neighbours.related()):
-        raise InputError(database.dating.why_undated(neighbours.routes.undated[0]))
+        if undated := neighbours.routes.undated:
+            raise InputError(database.dating.why_undated(undated[0]))
+        raise InputError(" ".join(["The database has no table to draw on.", *neighbours.notes()]))
     origin = Origin(database, Lineage.of(neighbours), tuple(neighbours.notes()))
     return replace(settings, related=related), origin

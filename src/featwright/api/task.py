@@ -86,7 +86,7 @@ class Task(MainTable[S]):
             X, y, groups, sample_weight, self.seed
         )
         if isinstance(settings.related, Database):
-            settings, self.origin = from_database(settings, main_source(X).frame, name_of(self.y))
+            settings, self.origin = from_database(settings, main_source(X).frame, self.y)
         plan = next(iter(plans), None)
         super().__init__(_with_defaults_of(plan, settings) if plan else settings, X, plan)
         self.groups = read_groups(groups, len(self.table))

@@ -8,9 +8,10 @@ from typing import Self
 import pandas as pd
 
 from featwright.data.database import Database
+from featwright.data.database.copies import tables_with_target
 from featwright.data.database.routes import Routes, Step
 from featwright.data.database.views import ForeignKey, Reference, View
-from featwright.data.names import fold, unique_names
+from featwright.data.names import unique_names
 from featwright.data.related import Joined
 from featwright.data.sources.database import has_zone
 from featwright.errors import InputError, warn_caller
@@ -21,10 +22,14 @@ class Neighbours:
     """The tables around some main rows.
 
     A parent that several tables share is joined to a `preferred` one, if it can be.
+
+    Attributes:
+        copies: The tables that are left out since they hold the main rows' target.
     """
 
     database: Database
     routes: Routes
+    copies: tuple[str, ...] = ()
 
     @classmethod
     def of_table(cls, database: Database, table: str, preferred: Collection[str]) -> Self:
@@ -48,7 +53,7 @@ class Neighbours:
         return cls(database, Routes.starting(first, database.dating, [], preferred))
 
     @classmethod
-    def of_frame(cls, database: Database, X: pd.DataFrame, target: object) -> Self:
+    def of_frame(cls, database: Database, X: pd.DataFrame, y: pd.Series | None) -> Self:
         """For a user's own main table, by whichever of its columns are keys.
 
         If the database holds that table too, its labels would give the target away.
@@ -59,15 +64,11 @@ class Neighbours:
                 f"No column of the table is a key of {database.catalog.connection.label}. Name it "
                 "as the database does, or link each table with Related."
             )
-        own = set(map(fold, X.columns))
-        columns = {name: set(map(fold, t.columns)) for name, t in database.catalog.items()}
-        copies = [
-            name
-            for name, its in columns.items()
-            if own < its
-            and (fold(target) in its if target else database.catalog[name].size == len(X))
-        ]
-        return cls(database, Routes.starting(first, database.dating, copies, ()))
+        routes = Routes.starting(first, database.dating, [], ())
+        near = dict.fromkeys([*(step.table for step in routes.steps.values()), *routes.undated])
+        tables = (database.catalog[name] for name in near)
+        copies = [] if y is None else tables_with_target(tables, first, X, y)
+        return cls(database, Routes.starting(first, database.dating, copies, ()), tuple(copies))
 
     @cached_property
     def views(self) -> dict[str, View]:
@@ -98,6 +99,11 @@ class Neighbours:
     def notes(self, main: str | None = None) -> Iterator[str]:
         """Say which tables and columns are left out, and warn of any time that is in doubt."""
         dating = self.database.dating
+        for name in self.copies:
+            yield (
+                f"Table {name!r} is left out, since it seems to hold the training rows with their "
+                "target. If it does not, give y a name of its own, or link the table with Related."
+            )
         for name in self.routes.undated:
             message = f"The rows of {name!r} are not counted. {dating.why_undated(name)}"
             if name in dating.doubts:

@@ -1,0 +1,137 @@
+"""Find the tables of a database that hold a user's training rows with their target.
+
+Features must not read those. Names cannot be trusted to tell, since the target may have been
+renamed or encoded, and the rows filtered or given more columns. So some rows are looked up.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from featwright.data.database.routes import Step
+from featwright.data.database.tables import LARGE_TABLE, Table
+from featwright.data.keys import key_codes
+from featwright.data.names import fold
+from featwright.formulas import group_codes
+from featwright.formulas.lookup import first_rows
+from featwright.kinds import Indices
+
+_MOST_KEYS, _MOST_ROWS = 500, 5000
+# Rows pair off if this share of them do, which leaves room for a few repeats.
+_NEARLY_ALL = 0.9
+# Labels that can be put in fewer orders than this may follow a column by chance.
+_MANY_ORDERS = 1e6
+
+
+def tables_with_target(
+    tables: Iterable[Table], first: Sequence[Step], X: pd.DataFrame, y: pd.Series
+) -> list[str]:
+    """Those of the tables that would give `y` away. `first` are the joins from the columns of X."""
+    is_labelled = y.notna().to_numpy()
+    X, y = X[is_labelled], y[is_labelled]
+    # Each value of the target comes in turn, so that the first rows have even a rare class.
+    order = np.random.default_rng(0).permutation(len(y))
+    turns = pd.Series(order).groupby(pd.factorize(y.astype(str))[0][order]).cumcount()
+    order = order[np.argsort(turns.to_numpy(), kind="stable")]
+    X, y = X.iloc[order], y.iloc[order]
+    return [table.name for table in tables if _has_target(table, first, X, y)]
+
+
+def _has_target(table: Table, first: Sequence[Step], X: pd.DataFrame, y: pd.Series) -> bool:
+    stored = {fold(name): name for name in table.columns}
+    shared = {name: stored[fold(name)] for name in X.columns if fold(name) in stored}
+    has_name = y.name is not None and fold(y.name) in stored
+    has_all_columns = len(shared) == X.shape[1] < len(stored)
+    if has_name and has_all_columns:
+        return True
+    keys = {step.theirs: step.ours.column for step in first if step.table == table.name}
+    if not (pairs := shared | keys):
+        return False
+    # A table that is further away has no key of X, and is asked by the most varied column.
+    undated = [name for name in shared if shared[name] not in table.dates]
+    key = max(keys or undated or shared, key=lambda name: X[name][:_MOST_ROWS].nunique())
+    asked, rows = _rows_by_key(table, pairs[key], X[key])
+    own, theirs, agreeing = _paired(X.iloc[asked], rows, {key: pairs[key]} | pairs)
+    if not len(own):
+        return False
+    others = rows.iloc[theirs].drop(columns=[pairs[name] for name in agreeing])
+    is_one_to_one = len(np.unique(theirs)) >= _NEARLY_ALL * len(theirs)
+    # A target with no name may have been computed from any other columns of the same rows.
+    is_origin = y.name is None and (has_all_columns or not keys.keys() >= set(agreeing))
+    if is_one_to_one and others.shape[1] and (has_name or is_origin):
+        return True
+    labels = y.iloc[asked[own]]
+    once = first_rows(group_codes([theirs, _ranks(labels)]))
+    return any(_decides(cells.iloc[once], labels.iloc[once]) for _, cells in others.items())
+
+
+def _rows_by_key(table: Table, column: str, cells: pd.Series) -> tuple[Indices, pd.DataFrame]:
+    """Look up some of the keys: where the main rows have them, and the table's rows that do."""
+    wanted = cells.dropna().drop_duplicates().iloc[:_MOST_KEYS]
+    if not len(wanted):
+        return np.arange(0), table.header.frame
+    wanted = wanted.iloc[: len(wanted) * LARGE_TABLE // (table.count(column, wanted) + 1) + 1]
+    rows = table.rows(f"WHERE {table.among(column, wanted)} LIMIT {LARGE_TABLE}").frame
+    return np.flatnonzero(cells.isin(wanted))[:_MOST_ROWS], rows
+
+
+def _paired(
+    X: pd.DataFrame, rows: pd.DataFrame, pairs: Mapping[str, str]
+) -> tuple[Indices, Indices, list[str]]:
+    """The main rows that are one stored row each, those rows, and the columns that agree.
+
+    The first pair is the key. Any other column may have been rescaled, or share its name by chance,
+    and then counts for nothing. If most main rows are still like several, none is paired.
+    """
+    own, theirs = np.arange(len(X)), np.arange(len(rows))
+    agreeing: list[str] = []
+    left, right = np.zeros_like(own), np.zeros_like(theirs)
+    for name, column in pairs.items():
+        codes = _codes(X[name].iloc[own], rows[column].iloc[theirs])
+        ours, its = np.split(group_codes([np.r_[left, right], codes]), [len(own)])
+        is_found, is_wanted = np.isin(ours, its), np.isin(its, ours)
+        if not agreeing or is_found.sum() >= len(own) / 2:
+            own, left = own[is_found], ours[is_found]
+            theirs, right = theirs[is_wanted], its[is_wanted]
+            agreeing.append(name)
+        if not len(own):
+            return own, own, agreeing
+    codes, places, counts = np.unique(right, return_index=True, return_counts=True)
+    at = np.searchsorted(codes, left)
+    is_single = counts[at] == 1
+    is_single &= is_single.mean() >= 0.5
+    return own[is_single], theirs[places[at[is_single]]], agreeing
+
+
+def _codes(ours: pd.Series, theirs: pd.Series) -> Indices:
+    """A code for each cell of the one and then the other. Either may hold its dates as text."""
+    if "M" in (ours.dtype.kind, theirs.dtype.kind):
+        sides = (
+            pd.to_datetime(each, utc=True, format="ISO8601", errors="coerce")
+            for each in (ours, theirs)
+        )
+        return pd.factorize(pd.concat(sides))[0]
+    return np.concatenate(key_codes([ours], [theirs], ["loose"], (len(ours), len(theirs))))
+
+
+def _decides(cells: pd.Series, labels: pd.Series) -> bool:
+    """Whether the labels follow from a column: by its order, as a log does, or by its classes."""
+    x, y = _ranks(cells), _ranks(labels)
+    log_orders = math.lgamma(len(y) + 1) - sum(map(math.lgamma, np.bincount(y) + 1))
+    if log_orders < math.log(_MANY_ORDERS) or group_codes([x, y]).max() > x.max():
+        return False
+    # Cells that occur once each decide any target, so only those that repeat are evidence.
+    repeats = np.bincount(x)[x] > 1
+    if repeats.mean() >= 0.5 and np.ptp(y[repeats]):
+        return True
+    steps = np.diff(y[np.argsort(x)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _ranks(cells: pd.Series) -> Indices:
+    """Number the different cells in order, with a blank last."""
+    numbers = pd.to_numeric(cells.astype(str), errors="coerce")
+    values = numbers if numbers.count() == cells.count() else cells.astype(str)
+    return pd.factorize(values, sort=True, use_na_sentinel=False)[0]

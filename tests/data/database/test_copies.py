@@ -1,0 +1,100 @@
+"""A database that holds the training table does not give its target away."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featwright import Database, FeatwrightError, Formulas
+
+RNG = np.random.default_rng(0)
+CLIENTS = pd.DataFrame({"client_id": range(40), "age": RNG.integers(20, 70, 40)})
+LOANS = pd.DataFrame(
+    {
+        "loan_id": range(200),
+        "client_id": RNG.integers(0, 40, 200),
+        "size": RNG.random(200),
+        "loss": RNG.random(200),
+        "status": RNG.choice(["bad", "late", "paid", "void"], 200),
+    }
+)
+PAYMENTS = pd.DataFrame({"loan_id": RNG.integers(0, 200, 600), "amount": RNG.random(600)})
+TRAIN = LOANS.sample(150, random_state=0)
+OWN = TRAIN[["loan_id", "client_id", "size"]]
+ROWS = {
+    "some rows": OWN,
+    "another column": OWN.assign(score=RNG.random(150)),
+    "a rescaled column": OWN.assign(size=OWN["size"] * 100, score=1),
+    "no key of its own": OWN.drop(columns="loan_id").assign(score=1),
+}
+TARGETS = {
+    "named": TRAIN["loss"],
+    "table": TRAIN[["loss"]],
+    "array": TRAIN["loss"].to_numpy(),
+    "log": np.log(TRAIN["loss"]).rename("y"),
+    "rare": (TRAIN["loss"] > 0.97).rename("y"),
+    "encoded": (TRAIN["status"] == "late").astype(int).rename("y"),
+}
+
+
+@pytest.fixture(scope="module")
+def bank():
+    tables = {"clients": CLIENTS, "loans": LOANS, "payments": PAYMENTS}
+    return Database(tables, times={"payments": None, "loans": None})
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("rows", ROWS)
+def test_the_stored_training_table_is_left_out(bank, rows, target):
+    with pytest.raises(FeatwrightError, match=r"no table 'loans'"):
+        Formulas(["max_of(loans.loss)"], related=bank).fit(ROWS[rows], TARGETS[target])
+
+
+def test_a_target_with_no_name_may_come_from_several_stored_columns(bank):
+    y = (TRAIN["loss"] * (TRAIN["status"] == "bad")).to_numpy()
+    with pytest.raises(FeatwrightError, match="no table 'loans'"):
+        Formulas(["value_of(loans.loss)"], related=bank).fit(ROWS["another column"], y)
+
+
+def test_the_other_tables_stay(bank):
+    texts = {"age": "value_of(clients.age)", "paid": "count_of(payments)"}
+    made = Formulas(texts, related=bank).fit_transform(OWN, TARGETS["array"])
+    assert made["age"].tolist() == CLIENTS["age"][OWN["client_id"]].tolist()
+    assert made["paid"].sum() == PAYMENTS["loan_id"].isin(OWN["loan_id"]).sum()
+
+
+@pytest.mark.parametrize("name", [None, "churn"])
+def test_a_table_of_the_same_entities_stays_if_the_target_is_from_elsewhere(bank, name):
+    X, y = CLIENTS[["client_id"]].assign(score=1), pd.Series(np.resize([0, 1, 1], 40), name=name)
+    texts = {"age": "value_of(clients.age)", "loss": "sum_of(loans.loss)"}
+    made = Formulas(texts, related=bank).fit_transform(X, y)
+    assert made["age"].tolist() == CLIENTS["age"].tolist()
+    assert made["loss"].sum() == pytest.approx(LOANS["loss"].sum())
+
+
+def test_a_few_rows_that_follow_the_target_by_chance_are_no_copy():
+    claims = pd.DataFrame({"client_id": [1, 2, 3], "paid": [1.5, 2.5, 3.5]})
+    bank = Database({"clients": CLIENTS, "claims": claims}, times={"claims": None})
+    y = pd.Series(np.r_[0, 1, 2, 3, RNG.random(36)], name="y")
+    made = Formulas({"n": "count_of(claims)"}, related=bank).fit_transform(CLIENTS, y)
+    assert made["n"].sum() == 3
+
+
+def test_dates_that_are_stored_as_text_tell_which_row_is_which(tmp_path):
+    days = pd.date_range("2024", periods=200)
+    with closing(sqlite3.connect(tmp_path / "bank.sqlite")) as connection:
+        CLIENTS.to_sql("clients", connection, index=False)
+        LOANS.assign(day=days.strftime("%Y-%m-%d")).to_sql("loans", connection, index=False)
+    X = LOANS[["client_id"]].assign(day=days, score=1)
+    formulas = Formulas(
+        ["max_of(loans.loss)"], time="day", related=Database(tmp_path / "bank.sqlite")
+    )
+    with pytest.raises(FeatwrightError, match="no table 'loans'"):
+        formulas.fit(X, LOANS["loss"].to_numpy())
+
+
+def test_a_database_of_nothing_else_is_refused():
+    with pytest.raises(FeatwrightError, match=r"no table to draw on\. Table 'loans' is left out"):
+        Formulas(["size * 2"], related=Database({"loans": LOANS})).fit(OWN, TRAIN["loss"])
