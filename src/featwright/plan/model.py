@@ -72,3 +72,10 @@ def bands_of(effect: Formula) -> list[tuple[float, float]]:
     ends, (_, other, *entries) = sorted(constants_of(key)), constants_of(effect)
     listed = dict(zip(map(float, entries[::2]), map(float, entries[1::2]), strict=True))
     return [(end, listed.get(band, other)) for band, end in enumerate([*ends, math.inf])]
+
+
+def zone_of(term: Formula, plan: PlanValue) -> str | None:
+    """The time zone in which the points of a date's curve are shown, if its column has one."""
+    if not (isinstance(term, Call) and is_call_to(term, "decimal_year")):
+        return None
+    return next((spec.zone for spec in plan.schema if Column(spec.name) == term.args[0]), None)

@@ -2,13 +2,15 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from featwright.formulas import Formula
+from featwright.formulas.operators.dates import in_zone
 from featwright.formulas.operators.effects import YEAR
 from featwright.formulas.tree import is_call_to
 from featwright.kinds import Kind
-from featwright.plan.model import bands_of, constants_of, input_of, scores_of
+from featwright.plan.model import bands_of, constants_of, input_of, scores_of, zone_of
 from featwright.plan.value import PlanValue, Recipe, result_kind
 from featwright.report.wording import (
     GainVerdict,
@@ -129,8 +131,13 @@ def effect_text(effect: float, link: str) -> str:
     return f"{'+' if effect > 0 else ''}{number(effect)}" if effect else "0"
 
 
-def value_text(value: float | str, term: Formula | None = None, kind: Kind | None = None) -> str:
-    """Write a term's value: a date as a date, and a condition as yes or no."""
+def value_text(
+    value: float | str,
+    term: Formula | None = None,
+    kind: Kind | None = None,
+    zone: str | None = None,
+) -> str:
+    """Write a term's value: a date as a local one, and a condition as yes or no."""
     if isinstance(value, str):
         return value
     if kind is Kind.BOOLEAN:
@@ -138,14 +145,16 @@ def value_text(value: float | str, term: Formula | None = None, kind: Kind | Non
     if term and is_call_to(term, "decimal_year") and 2 < value < 9999:
         # A point is a round number of years, and a thousandth of one is about nine hours.
         if round(value, 3) == value:
-            return str(date_of(value).round("D").date())
-        return str(date_of(value).round("min"))[:16]
+            return str(date_of(value, zone).round("D").date())
+        return str(date_of(value, zone).round("min"))[:16]
     is_long = kind is not Kind.CATEGORY and abs(value) >= 1e4
     return f"{value:,.10g}" if is_long else f"{value:.15g}"
 
 
-def date_of(year: float) -> pd.Timestamp:
-    return pd.Timestamp(round((year - 1970) * YEAR), unit="s")
+def date_of(year: float, zone: str | None) -> pd.Timestamp:
+    """What the clocks of a zone show at a decimal year."""
+    moment = np.round([(year - 1970) * YEAR])
+    return pd.Timestamp(round((in_zone(moment, zone) if zone else moment).item()), unit="s")
 
 
 def effect_line(effect: Formula, plan: PlanValue) -> str:
@@ -154,7 +163,7 @@ def effect_line(effect: Formula, plan: PlanValue) -> str:
     kind, (blank, *rest) = result_kind(term, plan.leaves), constants_of(effect)
 
     def value(node: float | str) -> str:
-        return value_text(node, term, kind)
+        return value_text(node, term, kind, zone_of(term, plan))
 
     if bands := bands_of(effect):
         entries = [(f"under {value(end)}", added) for end, added in bands[:-1]]

@@ -48,6 +48,7 @@ class Curve:
         quantiles: Values that each stand for an equal share of the rows.
         least_span: Of the vertical axis, so that a small effect looks small.
         is_factor: Whether the effects are logarithms, and are shown as factors.
+        zone: The time zone in which a date is shown.
     """
 
     across: str
@@ -60,6 +61,7 @@ class Curve:
     is_factor: bool
     is_date: bool
     is_whole: bool
+    zone: str | None = None
 
 
 def curve(shown: Curve) -> Figure:
@@ -108,7 +110,8 @@ def _ticks(
     shown: Curve, low: float, high: float, place: Callable[[Floats], Floats], *, is_compressed: bool
 ) -> dict[float, str]:
     if shown.is_date and low > 2 and high < 9999:
-        start, end = (dates.date2num(date_of(each).to_pydatetime()) for each in (low, high))
+        ends = (date_of(each, shown.zone).to_pydatetime() for each in (low, high))
+        start, end = map(dates.date2num, ends)
         days = dates.AutoDateLocator(minticks=2, maxticks=5).tick_values(
             *dates.num2date([start, end])
         )

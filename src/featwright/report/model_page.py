@@ -10,7 +10,7 @@ import pandas as pd
 from featwright.formulas import Call, Column, Formula, inputs
 from featwright.formulas.tree import is_call_to
 from featwright.kinds import Floats, Indices, Kind
-from featwright.plan.model import scores_of
+from featwright.plan.model import scores_of, zone_of
 from featwright.plan.value import ModelTerm, PlanValue, result_kind
 from featwright.report import charts, model_charts
 from featwright.report.charts import drawing, inline
@@ -164,9 +164,10 @@ def _card(result: ModelResult, term: ModelTerm, formula: Formula) -> TermCard:
     )
     nodes = own[: len(effect)]
     kind = result_kind(feature.formula, result.plan.leaves)
+    zone = zone_of(feature.formula, result.plan)
     special = {OTHER: "any other", BLANK: BLANK}
     names = [
-        special.get(role) or value_text(value, feature.formula, kind)
+        special.get(role) or value_text(value, feature.formula, kind, zone)
         for role, value in zip(nodes["kind"], nodes["value"], strict=True)
     ]
     shares = nodes["rows"].to_numpy() / max(nodes["rows"].sum(), 1)
@@ -202,6 +203,7 @@ def _card(result: ModelResult, term: ModelTerm, formula: Formula) -> TermCard:
         is_factor=result.link == "log",
         is_date=is_call_to(feature.formula, "decimal_year"),
         is_whole=feature.name in result.whole,
+        zone=zone,
     )
     seen = [
         (row.label, effect[g[0], moved[0]])

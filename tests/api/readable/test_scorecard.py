@@ -19,6 +19,7 @@ from api.readable.books import (
 
 from featwright import Formulas
 from featwright.formulas.operators.effects import decimal_year
+from featwright.report.model import effect_line
 
 
 def _midnight(day):
@@ -179,6 +180,21 @@ def test_the_bands_of_a_date_begin_at_the_local_times_that_they_name(unit, zone,
     for dates, points in ((starts, card[1:]), (starts - pd.Timedelta(seconds=1), card[:-1])):
         computed = model.scorecard_plan().transform(pd.DataFrame({"opened": dates}))
         assert list(computed.iloc[:, 0]) == list(points["points"])
+
+
+def test_the_points_of_a_dates_curve_are_shown_in_local_time():
+    rng = np.random.default_rng(0)
+    steps = rng.integers(0, 300, 400)
+    opened = pd.Timestamp("2015-06-02 09:00", tz="Asia/Tokyo") + pd.to_timedelta(steps, "min")
+    model = regressor().fit(pd.DataFrame({"opened": opened}), steps / 30 + rng.normal(size=400))
+    card = model.scorecard_plan()
+    line = effect_line(card.features[0].formula, card)
+    bands = model.scorecard().query("term != 'base' and band != 'blank'")["band"]
+    assert re.findall(r"under (.{16})", line) == [band[:16] for band in bands[1:]]
+    page = str(model.report().html)
+    for pattern in (r"2015-06-02 (\d\d):", r"02 Jun (\d\d):"):  # the tables, and the axis
+        hours = [int(hour) for hour in re.findall(pattern, page)]
+        assert hours and min(hours) >= 8 and max(hours) <= 14
 
 
 def test_no_band_ends_at_minus_zero():

@@ -13,7 +13,7 @@ import pandas as pd
 from featwright.api.plan import Plan
 from featwright.api.readable.planning import Outputs, total
 from featwright.errors import InputError
-from featwright.formulas import Call, Column, Formula, call, kind_of
+from featwright.formulas import Call, Formula, call, kind_of
 from featwright.formulas.naming import slug
 from featwright.formulas.operators.dates import DAY, in_zone
 from featwright.formulas.operators.effects import YEAR, decimal_year
@@ -22,6 +22,7 @@ from featwright.formulas.words import constant_text
 from featwright.kinds import Floats, Kind
 from featwright.plan.editing import trimmed
 from featwright.plan.encoding import Encoding
+from featwright.plan.model import zone_of
 from featwright.report.model import score_direction
 from featwright.results import BASE, BLANK, OTHER, ModelResult
 
@@ -187,9 +188,7 @@ def _axis_of(result: ModelResult, name: str, formula: Formula, span: float) -> _
     if not is_call_to(formula, "decimal_year"):
         return _Axis(quantiles, is_whole=name in result.whole)
     tick = next((each for each in _TICKS if each <= _OF_OWN * span * YEAR), 1)
-    date = cast(Call, formula).args[0]
-    zone = next((spec.zone for spec in result.plan.schema if Column(spec.name) == date), None)
-    return _DateAxis(quantiles, is_whole=False, tick=tick, zone=zone)
+    return _DateAxis(quantiles, is_whole=False, tick=tick, zone=zone_of(formula, result.plan))
 
 
 def _of_table(effects: pd.DataFrame, formula: Formula, factor: float, *, is_flag: bool) -> _Card:
