@@ -52,11 +52,8 @@ def fitted(results, text=TEXT):
     return Formulas({"f": text}, time="at", related=related, output="new").fit(ASKED).plan_
 
 
-@pytest.mark.parametrize("teams", [LONG, EMAILS])
-@pytest.mark.parametrize("place", ["memory", "disk", "dask", "database", "sql"])
-def test_one_key_gets_the_rows_of_its_whole_team(teams, place, tmp_path, monkeypatch, on_duckdb):
-    results = given = races(teams)
-    plan = fitted(results)
+def kept_in(place, results, tmp_path, monkeypatch):
+    given = results
     if place == "disk":
         monkeypatch.setattr(parquet, "LARGE_FILE", 2)
         monkeypatch.setattr(chunked, "_PARTITION_ROWS", 3)
@@ -67,6 +64,15 @@ def test_one_key_gets_the_rows_of_its_whole_team(teams, place, tmp_path, monkeyp
         with duckdb.connect(tmp_path / "races.duckdb") as connection:
             connection.from_df(results).create("results")
         given = Database(tmp_path / "races.duckdb").catalog["results"]
+    return given
+
+
+@pytest.mark.parametrize("teams", [LONG, EMAILS])
+@pytest.mark.parametrize("place", ["memory", "disk", "dask", "database", "sql"])
+def test_one_key_gets_the_rows_of_its_whole_team(teams, place, tmp_path, monkeypatch, on_duckdb):
+    results = races(teams)
+    given = kept_in(place, results, tmp_path, monkeypatch)
+    plan = fitted(results)
     if place == "sql":
         on_duckdb("SELECT 1", results, "results")
         found = on_duckdb(plan.to_sql("rows"), ASKED).sort_values(["driver", "at"])
@@ -76,15 +82,29 @@ def test_one_key_gets_the_rows_of_its_whole_team(teams, place, tmp_path, monkeyp
     assert found["f"].tolist() == EXPECTED
 
 
-def test_the_rows_of_one_key_alone_are_refused():
+@pytest.mark.parametrize("place", ["memory", "disk", "dask", "database"])
+def test_the_rows_of_one_key_alone_are_refused(place, tmp_path, monkeypatch):
     results = pd.concat(
         [races(EMAILS).assign(at=lambda t, n=n: t["at"] - pd.Timedelta(days=n)) for n in range(9)]
     )
     plan, own = fitted(results), results[results["driver"] == "ann"]
+    own = kept_in(place, own, tmp_path, monkeypatch)
     with pytest.raises(FeatwrightError, match=r"rows of only one driver.*Give the whole table"):
         plan.transform_row(ASKED.iloc[1], tables={"results": own})
     with pytest.raises(FeatwrightError, match="is stale"):
         plan.transform(ASKED.assign(at=pd.Timestamp("2025")), tables={"results": results})
+
+
+@pytest.mark.parametrize("place", ["disk", "dask", "database"])
+def test_a_table_that_only_starts_with_one_key_is_taken(place, tmp_path, monkeypatch):
+    results = races(EMAILS)
+    early = results[:1].loc[[0] * 10_001].assign(points=0)
+    early["at"] -= pd.to_timedelta(np.arange(len(early)), "h")
+    results = pd.concat([early, results], ignore_index=True)
+    plan, given = fitted(results), kept_in(place, results, tmp_path, monkeypatch)
+    monkeypatch.setattr(chunked, "_PARTITION_ROWS", 10**6)
+    monkeypatch.setattr(parquet, "LARGE_FILE", 5000)
+    assert plan.transform(ASKED, tables={"results": given})["f"].tolist() == EXPECTED
 
 
 @pytest.mark.parametrize("text", [TEXT, "mean_of(results.points * 2, per=team)"])

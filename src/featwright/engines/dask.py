@@ -16,7 +16,7 @@ from featwright.data.sources.dask import Lazy, is_lazy, partition_rows
 from featwright.engines.batch import transform_with
 from featwright.engines.chunked import ChunkedEngine, Compute, partition_tables
 from featwright.engines.staleness import Ending, check_feed, ending_of, latest_time
-from featwright.engines.timeline import latest_keys, with_followed
+from featwright.engines.timeline import check_has_other_keys, first_keys, latest_keys, with_followed
 from featwright.engines.windows import window_values
 from featwright.formulas import Window
 from featwright.kinds import Kind, Values
@@ -97,12 +97,23 @@ class DaskEngine(ChunkedEngine):
             lead, above = first.lead, links.needed_by([first.lead]) or links
             keys = self._run_by_key(_Job(latest_keys, {lead: object}, above), parts, empty)
             follow = delayed(partial(_with_followed, links))
-            parts = [follow(part, found) for part, found in zip(parts, keys, strict=True)]
+            check = self._lazy_key_check(links, first)
+            parts = [follow(part, found, check) for part, found in zip(parts, keys, strict=True)]
             empty = with_followed(links, partition_rows(empty, MAIN), np.empty(0, object)).frame
             links = links.followed(first)
         is_text = {each: kind_of_window(each, links) is Kind.CATEGORY for each in windows}
         types = {each: object if is_text[each] else float for each in windows}
         return self._run_by_key(_Job(window_values, types, links), parts, empty)
+
+    def _lazy_key_check(self, links: Links, window: Window) -> Delayed:
+        from dask.delayed import delayed
+
+        source, check = self.tables[window.table], partial(check_has_other_keys, links, window)
+        if source.place != "cluster":
+            return check(self._rows_with_keys(links, window.table))
+        parts = (delayed(partition_rows)(part, source.label) for part in source.table.to_delayed())
+        keys_of = delayed(partial(first_keys, links.link(window.table)))
+        return delayed(check)(list(map(keys_of, parts)))
 
     def _run_by_key(
         self, job: "_Job", parts: Sequence[Delayed], empty: pd.DataFrame
@@ -176,7 +187,8 @@ def _checked(feed: Feed, links: Links, endings: list[Ending], part: pd.DataFrame
     return part
 
 
-def _with_followed(links: Links, part: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+def _with_followed(links: Links, part: pd.DataFrame, found: pd.DataFrame, _: None) -> pd.DataFrame:
+    """The last argument makes this wait for a check."""
     [keys] = _in_order([found]).values()
     return with_followed(links, partition_rows(part, MAIN), keys).frame
 

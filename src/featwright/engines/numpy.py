@@ -1,6 +1,6 @@
 """The engine for tables in memory, on which the other engines but SQL build."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from featwright.data.sources import FrameSource, Source, main_source
 from featwright.engines.base import Engine
 from featwright.engines.batch import transform_with
 from featwright.engines.staleness import Ending, check_feed, columns_read, ending_of, latest_time
+from featwright.engines.timeline import check_has_other_keys
 from featwright.engines.windows import window_values
 from featwright.formulas import (
     Window,
@@ -28,6 +29,8 @@ class NumpyEngine(Engine[Source]):
         """Each window's values, under its text. This needs no plan, so a search can ask it."""
         result: dict[str, Values] = {}
         for branch, some in links.branches(windows):
+            if branch.must_follow(some[0]):
+                check_has_other_keys(branch, some[0], self._rows_with_keys(branch, some[0].table))
             result |= self._branch_values(some, branch, main)
         return result
 
@@ -60,6 +63,13 @@ class NumpyEngine(Engine[Source]):
         table = self.tables[feed.stream.table]
         blocks = table.latest(feed.stream.by, columns_read(feed, links), feed.keys)
         return [ending_of(feed, links, rows) for rows in blocks]
+
+    def _rows_with_keys(self, links: Links, name: str) -> Iterator[FrameSource]:
+        """Rows among which are two keys, if the table has two. The cheapest come first."""
+        table, link = self.tables[name], links.link(name)
+        yield table.sample
+        keys = [key.ours for key in link.keys]
+        yield from table.latest(keys, [*keys, str(link.time)], 2)
 
     def _branch_values(
         self, windows: Sequence[Window], links: Links, main: FrameSource

@@ -1,6 +1,6 @@
 """The rows that windows count, by key and time, and where each main row falls among them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -170,7 +170,6 @@ class Scope:
         self, links: Links, example: Window, main: FrameSource, tables: Mapping[str, FrameSource]
     ) -> None:
         if links.must_follow(example):
-            _check_has_other_keys(links, example, tables[example.table])
             [keys_led_to] = latest_keys([example.lead], links, main, tables).values()
             links, main = links.followed(example), with_followed(links, main, keys_led_to)
         self._links, self._tables = links, tables
@@ -276,17 +275,33 @@ def with_followed(links: Links, main: FrameSource, keys: Values) -> FrameSource:
     return FrameSource(pd.DataFrame(columns), main.label)
 
 
-def _check_has_other_keys(links: Links, window: Window, table: FrameSource) -> None:
-    """Refuse the rows of one key alone, which are enough for any other window of that key."""
+def check_has_other_keys(links: Links, window: Window, parts: Iterable[FrameSource]) -> None:
+    """Refuse the rows of one key alone, which are enough for any other window of that key.
+
+    Args:
+        parts: Rows of the window's table. They are read only until a second key is seen.
+    """
     link = links.link(window.table)
     feeds = (feed for feed in links.feeds if feed.stream.table == link.name)
-    had_several = link.is_lookup or any(feed.keys > 1 for feed in feeds)
-    if had_several and all(table.column(key.ours).nunique() == 1 for key in link.keys):
+    if not (link.is_lookup or any(feed.keys > 1 for feed in feeds)):
+        return
+    seen: set[tuple[object, ...]] = set()
+    for part in parts:
+        seen.update(first_keys(link, part).frame.itertuples(index=False, name=None))
+        if len(seen) > 1:
+            return
+    if seen:
         owner = " and ".join(key.ours for key in link.keys)
         raise InputError(
-            f"{table.label} has the rows of only one {owner}, and {window} reads those of every "
+            f"{part.label} has the rows of only one {owner}, and {window} reads those of every "
             f"{owner} with the same {window.via}. Give the whole table."
         )
+
+
+def first_keys(link: Link, rows: FrameSource) -> FrameSource:
+    """Up to two different keys of some rows, which tell whether there are several."""
+    keys = pd.DataFrame({key.ours: rows.column(key.ours) for key in link.keys})
+    return FrameSource(keys.dropna().drop_duplicates()[:2].reset_index(drop=True), rows.label)
 
 
 def _matched(
