@@ -133,6 +133,7 @@ def test_a_wide_table_is_searched_on_its_strongest_columns():
         ({"scoring": "r3"}, "not one of scikit-learn's scorers"),
         ({"scoring": "roc_auc"}, "the target is continuous"),
         ({"effort": "fast"}, "effort must be one of"),
+        ({"reasoner": "pellet"}, "reasoner must be one of 'builtin', 'hermit'"),
         ({"strategy": "fech"}, "Did you mean 'fetch'"),
         ({"cv": 1}, "cv must be a whole number, 2 or more"),
         ({"cv": [([0], [1])]}, "fixed list of splits"),

@@ -15,6 +15,7 @@ from featwright.data.timing import Duration, Timing, read_duration
 from featwright.errors import InputError, check_choice, check_count, check_share
 from featwright.formulas.window import Span
 from featwright.kinds import Kind
+from featwright.knowledge.understanding import REASONERS
 from featwright.plan.training import SPLITS
 from featwright.plan.value import checked_output
 from featwright.search.problem import EFFORTS
@@ -115,7 +116,7 @@ class Settings(TaskSettings):
         super().__post_init__()
         check_choice("effort", self.effort, EFFORTS)
         checked_output(self.output)
-        check_choice("reasoner", self.reasoner, ("builtin", "hermit"))
+        check_choice("reasoner", self.reasoner, REASONERS)
         check_count("max_features", self.max_features, least=0)
         check_count("max_order", self.max_order, least=1)
         check_share("interpretability", self.interpretability)

@@ -211,10 +211,8 @@ def understand(
         overrides: For some columns, the "concept" or "unit" that replaces the guess.
         descriptions: For some columns, what a data dictionary says of them.
         rules: Whether formulas that break the ontology's rules are masked.
-        reasoner: "builtin", or "hermit", which needs Java.
+        reasoner: One of `REASONERS`. "hermit" needs Java.
     """
-    if reasoner not in REASONERS:
-        raise InputError(f"There is no reasoner {reasoner!r}. Choose 'builtin' or 'hermit'.")
     given = {schema[name].name: said for name, said in (overrides or {}).items()}
     zones = {spec.name: spec.zone for spec in schema if spec.zone}
     if knowledge is False:

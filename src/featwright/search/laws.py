@@ -56,6 +56,7 @@ def exact_laws(data: Dataset, features: Sequence[Formula] | None = None) -> list
     return _simplest(laws)
 
 
+@np.errstate(all="ignore")
 def near_laws(data: Dataset, features: Sequence[Formula]) -> list[Law]:
     """The single columns, sums and features from which the target follows almost exactly."""
     slack = thresholds.NEAR_LAW

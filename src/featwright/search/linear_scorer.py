@@ -12,10 +12,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from featwright.caching import remember
 from featwright.formulas import Call, Evaluator, Formula, Split, kind_of
 from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats, Indices, Kind
-from featwright.knowledge.rules.signatures import remember
 from featwright.plan.encoding import MAX_ONE_HOT
 from featwright.search.additive.basis import basis_of
 from featwright.search.additive.estimator import MOST_CURVES

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from featwright.caching import remember
 from featwright.formulas import Evaluator, Formula, uses_target
 from featwright.kinds import Floats
-from featwright.knowledge.rules.signatures import remember
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset

@@ -1,8 +1,11 @@
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from knowledge.knowing import Known, dates
 
+from featwright import FeatureSearch
 from featwright.errors import InputError
 
 SOME = (1, 100)
@@ -179,7 +182,6 @@ def test_any_names_can_be_understood(names):
         ({"overrides": {"a": {"concept": "Incom"}}}, "'a'.*concept 'Incom'. Did you mean 'Income'"),
         ({"overrides": {"a": {"unit": "kilogrm"}}}, "'a'.*unit 'kilogrm'. Did you mean"),
         ({"overrides": {"b": {"unit": "kg"}}}, "no column 'b'"),
-        ({"reasoner": "pellet"}, "no reasoner 'pellet'"),
         ({"knowledge": 3}, "True, False or paths"),
     ],
 )
@@ -201,3 +203,12 @@ def test_an_ontology_of_your_own_adds_hints_members_and_endings(tmp_path):
     meanings = Known(columns, knowledge=[path]).it.meanings.values()
     found = [(meaning.concept, meaning.confidence) for meaning in meanings]
     assert found == [("Bunker", 0.55), ("Rigging", 0.6), ("SailArea", 0.55)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_largest_numbers_do_not_overflow():
+    wild = np.r_[1e308, -1e308, np.linspace(-20, 30, 98)]
+    X = pd.DataFrame({"temperature": wild, "duration": np.resize(wild[:2], 100), "x": range(100)})
+    y = np.random.default_rng(0).normal(size=100)
+    search = FeatureSearch(effort="quick", max_features=0).fit(X, y)
+    assert search.columns_["concept"].iloc[0] == "Temperature"

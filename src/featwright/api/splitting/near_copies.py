@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from featwright.formulas import group_codes
+from featwright.formulas.evaluation import finite
 from featwright.formulas.lookup import first_rows
 from featwright.kinds import Floats, Indices
 from featwright.search.dataset import Dataset
@@ -72,7 +73,7 @@ def _as_points(data: Dataset, names: Sequence[str]) -> Floats:
     """Each column on one scale, with its outliers pulled in and its blanks in the middle."""
     axes = []
     for name in names:
-        values = data.columns[name]
+        values = finite(data.columns[name])
         known = values[np.isfinite(values)]
         low, middle, high = np.quantile(known, [0.002, 0.5, 0.998]) if len(known) else (0, 0, 0)
         values = np.nan_to_num(values, nan=middle).clip(low, high) - middle

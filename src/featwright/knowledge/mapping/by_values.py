@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from featwright.formulas.evaluation import finite
 from featwright.kinds import Floats, Values
 from featwright.knowledge.mapping.by_name import HINT, WHOLE, Match, guess
 from featwright.knowledge.ontology.index import Ontology
@@ -43,10 +44,10 @@ class Cells:
 
     @cached_property
     def numbers(self) -> Floats:
-        """The numbers, sorted and without blanks. A column of text has none."""
+        """The numbers, sorted. As in a formula, a huge one is a blank. Text has none."""
         if self.values is None or self.values.dtype == object:
             return np.empty(0)
-        return np.sort(self.values[~np.isnan(self.values)])
+        return np.sort(self.values[~np.isnan(finite(self.values))])
 
     @cached_property
     def texts(self) -> list[str]:

@@ -1,14 +1,16 @@
 """Split a column's name into words, and find its unit, its role and its main noun."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from featwright.knowledge.ontology.units import Measure, Units, is_time
 from featwright.knowledge.reasoning.rdf import Graph
 
+_Value = TypeVar("_Value")
 Words: TypeAlias = tuple[str, ...]
 
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -60,6 +62,27 @@ class Name:
     """The words with "per month" written as "monthly", which leaves an amount its concept."""
 
 
+def _pairs(
+    graph: Graph, term: str, read: Callable[[str], _Value], example: str
+) -> dict[str, _Value]:
+    """Read a list in which each item is a word, and then what it stands for."""
+    found = {}
+    for item in graph.listed("words", term):
+        try:
+            word, value = item.split()
+            found[word] = read(value)
+        except ValueError:
+            problem = f'write each item of :{term} like "{example}", and not {item!r}'
+            raise graph.error("words", problem) from None
+    return found
+
+
+def _positive(text: str) -> float:
+    if not 0 < (number := float(text)) < math.inf:
+        raise ValueError(text)
+    return number
+
+
 class Language:
     """The words that names have besides a concept's: abbreviations, fillers, roles and units."""
 
@@ -76,8 +99,8 @@ class Language:
         roles = list(graph.instances("Role"))
         self.roles = {word: role for role in roles for word in graph.listed(role, "names")}
         self.counterparts = [(a, b) for b in roles for a in graph.links(b, "follows")]
-        self._periods = dict(map(str.split, graph.listed("words", "periods")))
-        self._scales = dict(map(str.split, graph.listed("words", "scales")))
+        self._periods = _pairs(graph, "periods", str, "weekly week")
+        self._scales = _pairs(graph, "scales", _positive, "thousands 1e3")
         fillers = graph.listed("words", "fillers")
         self._qualifiers = frozenset(fillers).union(self.roles, self._scales)
         self.vocabulary = self._qualifiers.union(
@@ -136,7 +159,7 @@ class Language:
         return unit.scale * (3 if period == "quarter" else 1) if unit and unit.scale else None
 
     def _scale(self, words: Words) -> float:
-        return next((float(self._scales[word]) for word in words if word in self._scales), 1.0)
+        return next((self._scales[word] for word in words if word in self._scales), 1.0)
 
     def read(self, column: str, cell_unit: str | None, segment: Callable[[Words], Words]) -> Name:
         outside = BRACKETED.sub(" ", column).strip()

@@ -6,9 +6,9 @@ The rules forbid what is surely wrong. This grades the rest, and may go by guess
 from collections.abc import Iterator, Mapping
 from functools import partial, reduce
 
+from featwright.caching import remember
 from featwright.formulas import Call, Constant, Formula, Window, call, canonical
 from featwright.knowledge.rules.sense import Sense
-from featwright.knowledge.rules.signatures import remember
 
 # For sums and products: how to put a part in, and how to take it out.
 _SUM, _PRODUCT = ("add", "subtract"), ("multiply", "divide")

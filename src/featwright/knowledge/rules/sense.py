@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featwright.caching import remember
 from featwright.formulas import Call, Constant, Formula, Operator, Slot, Window, walk
 from featwright.formulas.tree import is_call_to
 from featwright.kinds import Floats, Kind
@@ -22,7 +23,7 @@ from featwright.knowledge.rules.grades import (
     grade_pair,
     grade_step,
 )
-from featwright.knowledge.rules.signatures import Signatures, remember
+from featwright.knowledge.rules.signatures import Signatures
 
 
 class Semantics(NamedTuple):
@@ -183,7 +184,7 @@ class Sense:
             is_weighted=is_new and _is_weighted(formula),
             is_cell=isinstance(formula, Call) and formula.operator.concept == "Binning",
         )
-        return remember(self._traits_of, formula, traits)  # type: ignore[no-any-return]
+        return remember(self._traits_of, formula, traits)
 
     def scale(self, formula: Formula) -> Scale:
         about, kind = self._semantics(formula), self.signatures.of(formula).kind

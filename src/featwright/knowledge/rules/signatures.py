@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featwright.caching import remember as remember
 from featwright.formulas import Call, Column, Constant, Formula, Operator, Slot, kind_of
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import (
@@ -25,7 +26,6 @@ RESULT, VERDICT = "the result", "NonInterpretable"
 _ANGLE = (("angle", 1),)
 
 # A search may ask about millions of formulas, and memory must not grow with them.
-_MOST_REMEMBERED = 20_000
 _COMPUTED_WITH = (Slot.NUMBER, Slot.DATE, Slot.CONDITION)
 
 
@@ -188,11 +188,3 @@ def application(
 @lru_cache(maxsize=20_000)
 def _is_interpretable(theory: Theory, facts: frozenset[Atom]) -> bool:
     return RESULT not in Closure(theory, facts).members[VERDICT]
-
-
-def remember(memory: dict[Any, Any], key: object, value: Any, most: int = _MOST_REMEMBERED) -> Any:
-    """Store a value in a cache that is emptied when it grows past `most`, and return it."""
-    if len(memory) > most:
-        memory.clear()
-    memory[key] = value
-    return value
