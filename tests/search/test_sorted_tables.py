@@ -1,6 +1,7 @@
 """A column is judged by rows from all over its table, so a sorted table loses no feature."""
 
 from itertools import product
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -60,3 +61,20 @@ def test_names_that_are_sorted_after_codes():
     y = X["product"].str.contains("steel") + rng.normal(0, 0.1, len(X))
     found = best(X, y, split="random", columns={"product": {"kind": "category"}})
     assert found == 'contains(product, "steel")'
+
+
+def test_codes_that_repeat_only_after_hundreds_of_rows():
+    rng = np.random.default_rng(0)
+    codes = np.tile(rng.choice(np.arange(10_000, 99_999), 450, replace=False), 12)
+    X = pd.DataFrame({"c": codes, "x": rng.normal(size=len(codes))})
+    y = pd.Series(np.tile(rng.normal(size=450), 12) + rng.normal(0, 0.5, len(X)))
+    assert best(X, y, split="random", effort="normal") == "target_mean(c)"
+
+
+def test_makes_that_are_sorted_after_single_words():
+    rng, makes = np.random.default_rng(0), [f"Make{letter}" for letter in ascii_lowercase]
+    single = [f"Aa{first}{second}" for first, second in product("abcdef", repeat=2)] * 5
+    models = [f"{rng.choice(makes)} m{rng.integers(25)}" for _ in range(1700)]
+    X = pd.DataFrame({"v": sorted(single + models), "x": rng.normal(size=1880)})
+    y = X["v"].str.split().str[0].map(dict(zip(makes, rng.normal(size=26), strict=True)))
+    assert "first_word(v)" in best(X, y.fillna(0) + rng.normal(0, 1, len(X)), split="random")

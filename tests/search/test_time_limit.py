@@ -11,7 +11,8 @@ import pytest
 from search.planted import quick, ratio_table
 
 from featwright import FeatureSearch, Plan
-from featwright.report.wording import plan_verdict, saved_validation
+from featwright.report.wording import plan_verdict, saved_figures
+from featwright.results import Validation
 from featwright.search import scorer
 from featwright.search.screening import kernel
 from featwright.search.screening.cache import FormulaCache
@@ -77,4 +78,4 @@ def test_a_search_that_was_cut_short_says_so(strategy, validate):
 def test_its_saved_plan_says_so_too(tmp_path):
     quick(time_limit=1e-6).fit(*ratio_table()).plan_.save(tmp_path / "plan.json")
     plan = Plan.load(tmp_path / "plan.json")
-    assert "time limit" in plan_verdict(plan, saved_validation(plan)).headline
+    assert "time limit" in plan_verdict(plan, saved_figures(plan, Validation)).headline

@@ -166,7 +166,7 @@ def test_target_means_are_cross_fitted_and_the_plan_warns_on_the_training_table(
 
 
 def test_a_refused_search_adds_and_drops_nothing_but_shows_the_nearest_miss(monkeypatch):
-    monkeypatch.setattr("featwright.search.validation._has_signal", lambda *_: False)
+    monkeypatch.setattr("featwright.search.gain._has_signal", lambda *_: False)
     X, y = ratio_table()
     search = quick("linear", output="table").fit(X, y)
     pd.testing.assert_frame_equal(search.transform(X), X)

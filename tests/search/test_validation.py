@@ -11,10 +11,11 @@ from featwright.formulas import Target, parse
 from featwright.results import Validation
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
+from featwright.search.gain import Comparison, _has_signal, measure_gain
 from featwright.search.metrics import resolve_metric
 from featwright.search.problem import Findings
 from featwright.search.scorer import FeatureSet
-from featwright.search.validation import Comparison, _for_all_rows, _has_signal, measure_gain
+from featwright.search.validation import _for_all_rows
 
 
 def test_predictions_follow_a_target_that_one_huge_row_dominates():

@@ -28,8 +28,8 @@ from featwright.results import Validation
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
+from featwright.search.gain import Comparison, measure_gain
 from featwright.search.scorer import MAX_ROWS, FeatureSet, Scorer
-from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
 # Each set of features that is being scored holds a matrix of its own.

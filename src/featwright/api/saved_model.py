@@ -29,9 +29,9 @@ from featwright.report.wording import saved_figures
 from featwright.results import Price, Validation
 from featwright.search.additive.loss import Loss
 from featwright.search.dataset import Dataset
+from featwright.search.gain import Comparison, measure_gain
 from featwright.search.metrics import resolve_metric
 from featwright.search.terms.model import Term, fit_terms
-from featwright.search.validation import Comparison, measure_gain
 
 
 def for_later_rows(plan: PlanValue, job: str) -> PlanValue:

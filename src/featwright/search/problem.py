@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
+from featwright.caching import remember
 from featwright.data.links import kind_of_window
 from featwright.formulas import (
     Call,
@@ -27,7 +28,6 @@ from featwright.formulas.simplify import simplified
 from featwright.formulas.window import PAST
 from featwright.kinds import Indices
 from featwright.knowledge import Understanding
-from featwright.knowledge.rules.signatures import remember
 from featwright.search import thresholds
 from featwright.search.dataset import Dataset
 from featwright.search.folds import Folds
@@ -256,8 +256,8 @@ class Problem:
         return not (self.repeats(formula) or self.reconstructs(formula))
 
     def dropping_only(self, names: Collection[str] = ()) -> "Problem":
-        """The same problem, in which no column may go but these and the raw time."""
-        droppable = self.space.droppable & self.data.time_columns.union(names)
+        """The same problem, in which no column may go but these."""
+        droppable = self.space.droppable.intersection(names)
         return replace(self, space=replace(self.space, droppable=droppable))
 
     def is_clock(self, formula: Formula) -> bool:

@@ -8,16 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.stats import rankdata
-from scipy.stats import t as student
 
 from featwright.formulas import Split
 from featwright.kinds import Floats, Indices
 from featwright.results import Validation
 from featwright.search import thresholds
-from featwright.search.dataset import Dataset
-from featwright.search.folds import Folds
-from featwright.search.metrics import Metric
+from featwright.search.gain import Comparison, measure_gain
 from featwright.search.monitor import Monitor
 from featwright.search.parallel import (
     in_background,
@@ -33,15 +29,6 @@ from featwright.search.screening.operands import MAX_OPERANDS
 _FOLDS = 4
 # The finished model's two fits take about as long as this many trials of its surrogate.
 _SURROGATE_TRIALS = 12
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Predictions for some rows, without some features and with them."""
-
-    rows: Indices
-    without: Floats
-    engineered: Floats
 
 
 @dataclass(frozen=True)
@@ -100,7 +87,7 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
         found = next(
             each
             for each in results
-            if (each.findings.chosen.feature_set if harmful else _undropped(problem, each.findings))
+            if (each.findings.chosen.feature_set if harmful else _undropped(each.findings))
         )
     findings = (
         found.findings if harmful else _with_all_columns(problem.sampled(found.fit), found.findings)
@@ -111,7 +98,7 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
 def _harmful_columns(problem: Problem, results: Sequence[FoldResult]) -> frozenset[str]:
     """The columns that the folds would drop, if their hold-outs clearly gain by that alone."""
     data, dropped = problem.data, (each.findings.chosen.feature_set.dropped for each in results)
-    if not (names := frozenset().union(*dropped) - data.time_columns):
+    if not (names := frozenset().union(*dropped)):
         return names
     rows = np.concatenate([each.rows for each in results])
     truth, weights, metric = data.truth[rows], data.weights[rows], problem.metric
@@ -123,15 +110,13 @@ def _harmful_columns(problem: Problem, results: Sequence[FoldResult]) -> frozens
     return names if gain > thresholds.EVIDENCE_OF_HARMFUL_COLUMNS * error else frozenset()
 
 
-def _undropped(problem: Problem, findings: Findings) -> FeatureSet:
-    """The features, with all columns but a raw time, which goes unless it is shown to help."""
-    chosen = findings.chosen.feature_set
-    return replace(chosen, dropped=chosen.dropped & problem.data.time_columns)
+def _undropped(findings: Findings) -> FeatureSet:
+    return FeatureSet(findings.chosen.feature_set.features)
 
 
 def _with_all_columns(searched: Problem, findings: Findings) -> Findings:
     """The findings of a search, with the columns given back and the score as it then is."""
-    wanted = _undropped(searched, findings)
+    wanted = _undropped(findings)
     trial = next((each for each in findings.trials if each.feature_set == wanted), None)
     if trial is None:
         searched = searched.with_windows(wanted.features)
@@ -140,9 +125,9 @@ def _with_all_columns(searched: Problem, findings: Findings) -> Findings:
     return replace(findings, chosen=trial)
 
 
-def _gain_of_features(problem: Problem, findings: Findings) -> float:
+def _gain_of_features(findings: Findings) -> float:
     """The gain that selection saw, less that of dropping columns."""
-    wanted, chosen = _undropped(problem, findings), findings.chosen
+    wanted, chosen = _undropped(findings), findings.chosen
     scores = {each.feature_set: each.score for each in findings.trials}
     if wanted in scores:
         return scores[wanted] - findings.baseline.score
@@ -289,7 +274,7 @@ def compare_on_holdout(
     if model.stops_early or monitor.deadline < math.inf:
         # On thousands of columns, a booster takes minutes to converge.
         data = data.without(findings.hidden)
-    compared = FeatureSet(), findings.chosen.feature_set, _undropped(problem, findings)
+    compared = FeatureSet(), findings.chosen.feature_set, _undropped(findings)
     feature_sets = list(dict.fromkeys(compared))
     if baseline:
         model, feature_sets = model.with_threads(threads_for(problem.n_jobs)), feature_sets[1:]
@@ -314,95 +299,7 @@ def _measure_folds(problem: Problem, results: Sequence[FoldResult]) -> Validatio
     """Measure the features, and with them the drops only if those hold up by themselves."""
     gains = [each.findings.gain for each in results]
     if not _harmful_columns(problem, results):
-        gains = [_gain_of_features(problem, each.findings) for each in results]
+        gains = [_gain_of_features(each.findings) for each in results]
         results = [replace(each, engineered=each.undropped) for each in results]
     selected = float(np.mean(gains))
     return measure_gain(problem.data, problem.metric, problem.folds, results, selected)
-
-
-def measure_gain(
-    data: Dataset,
-    metric: Metric,
-    folds: Folds,
-    results: Sequence[Comparison],
-    selected: float = 0.0,
-) -> Validation:
-    """Measure the gain on held-out rows, with its interval, and decide whether it is kept.
-
-    The interval comes from the rows, or from the folds where those differ by more.
-
-    Args:
-        results: One for each fold, the latest first.
-        selected: The gain that selection saw, if there was any.
-    """
-    rows = np.concatenate([each.rows for each in results])
-    without = np.concatenate([each.without for each in results])
-    engineered = np.concatenate([each.engineered for each in results])
-    blocks = folds.blocks(data, rows, BLOCKS)
-    truth, weights = data.truth[rows], data.weights[rows]
-    before, after = (metric.score(truth, side, weights) for side in (without, engineered))
-    error = of_rows = paired_error(metric, truth, (without, engineered), weights, blocks)
-    by_fold = np.array([_gain(data, metric, each) for each in results])
-    if len(results) > 1 and np.isfinite(by_fold).all():
-        error = max(error, float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))))
-    gain = after - before
-    was_clear = selected > thresholds.EVIDENCE_IN_SELECTION * error
-    needed = 0.0 if was_clear else thresholds.EVIDENCE * error
-    if data.times is not None:
-        # Under drift, the past that selection saw says little, and the latest period says most.
-        needed = min(thresholds.EVIDENCE * error, thresholds.EVIDENCE_OF_ROWS * of_rows)
-        if _has_decayed(data, metric, folds, results[0], gain):
-            needed = math.inf
-    cut = metric.error_cut(before, after)
-    full_error = math.hypot(error, thresholds.REFIT_ERROR * gain * (1 - min(abs(cut), 1)))
-    margin = float(student.ppf(0.95, max(len(np.unique(blocks)) - 1, 1))) * full_error
-    return Validation(
-        metric=metric.name,
-        baseline=metric.shown(before),
-        engineered=metric.shown(after),
-        gain=gain,
-        low=gain - margin,
-        high=gain + margin,
-        kept=bool(gain > needed and _has_signal(truth, engineered, blocks)),
-        error_cut=cut,
-        rows=len(rows),
-    )
-
-
-def _has_decayed(
-    data: Dataset, metric: Metric, folds: Folds, latest: Comparison, gain: float
-) -> bool:
-    """Whether the latest period lost as much as all periods gained, or else clearly lost.
-
-    Windows keep up with the times, so for those one bad period must be far worse.
-    """
-    loss = -_gain(data, metric, latest)
-    if data.windows:
-        return loss >= thresholds.DECAY_OF_WINDOWS * gain
-    rows, pair = latest.rows, (latest.without, latest.engineered)
-    blocks = folds.blocks(data, rows, BLOCKS)
-    luck = paired_error(metric, data.truth[rows], pair, data.weights[rows], blocks)
-    return loss >= gain or loss > thresholds.EVIDENCE_OF_DECAY * luck
-
-
-def _gain(data: Dataset, metric: Metric, result: Comparison) -> float:
-    truth, weights, score = data.truth[result.rows], data.weights[result.rows], metric.score
-    return score(truth, result.engineered, weights) - score(truth, result.without, weights)
-
-
-def _has_signal(truth: Floats, predictions: Floats, blocks: Indices) -> bool:
-    """Whether the predictions have anything to do with the target.
-
-    On pure noise, any change that calms an overfitted model would otherwise count as a gain.
-    Ranks keep a few huge rows from drowning a signal, and values show one that few rows hold.
-    """
-    ranks = rankdata(truth, axis=0), rankdata(predictions, axis=0)
-    return _covary(*ranks, blocks) or _covary(truth, predictions, blocks)
-
-
-def _covary(real: Floats, guessed: Floats, blocks: Indices) -> bool:
-    """Whether two arrays clearly covary. Blocks keep copies of a row from counting twice."""
-    agreement = ((real - real.mean(axis=0)) * (guessed - guessed.mean(axis=0))).sum(axis=1)
-    by_row = agreement - agreement.mean()
-    error = max(np.linalg.norm(by_row), np.linalg.norm(np.bincount(blocks, by_row)))
-    return bool(agreement.sum() > thresholds.EVIDENCE_OF_SIGNAL * error)

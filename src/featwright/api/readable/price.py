@@ -14,6 +14,7 @@ from featwright.formulas.lookup import FEWEST_ROWS
 from featwright.kinds import Floats
 from featwright.results import Price
 from featwright.search.dataset import Dataset
+from featwright.search.gain import Comparison, measure_gain
 from featwright.search.metrics import Metric, power_of_scoring
 from featwright.search.models.model import Model, resolve_model
 from featwright.search.monitor import Monitor
@@ -23,7 +24,6 @@ from featwright.search.scorer import BLOCKS, FeatureSet, Scorer
 from featwright.search.terms.model import MOST_ROWS, TermModel
 from featwright.search.terms.search import TermOptions
 from featwright.search.terms.training import train
-from featwright.search.validation import Comparison, measure_gain
 
 _FOLDS = 4
 # With one fold held out, so many rows leave all that a model is fitted on.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featwright.caching import remember as remember
+from featwright.caching import remember
 from featwright.formulas import Call, Column, Constant, Formula, Operator, Slot, kind_of
 from featwright.kinds import Kind
 from featwright.knowledge.ontology.units import (

@@ -12,6 +12,7 @@ import numpy as np
 
 from featwright.formulas import Formula, Operator, Slot, inputs
 from featwright.kinds import Singles
+from featwright.knowledge.rules.sense import share_a_label
 from featwright.knowledge.understanding import Understanding
 from featwright.papers.fetch.actions import Move, Selector, arity, binary_operators
 from featwright.search.screening.sketch import Sketch, apply_to_arrays, estimates, is_balanced
@@ -123,19 +124,10 @@ def profile_of(understanding: Understanding, member: Formula) -> MemberProfile:
 
 def graph_context(profiles: Sequence[MemberProfile]) -> GraphContext:
     concepts, labels = zip(*profiles, strict=True)
-    same_sort, *others = map(_share_a_label, zip(*labels, strict=True))
+    same_sort, *others = (share_a_label(each, each) for each in zip(*labels, strict=True))
     has_sort = same_sort.diagonal()
-    kinship = [same_sort, np.outer(has_sort, has_sort) - same_sort, *others]
-    return GraphContext(np.array(concepts, np.float32), np.array(kinship))
-
-
-def _share_a_label(labels: Sequence[Collection[Hashable]]) -> Singles:
-    """[left, right]: 1 where two have a label in common."""
-    places: dict[Hashable, int] = {}
-    columns = [places.setdefault(label, len(places)) for own in labels for label in own]
-    held = np.zeros((len(labels), len(places)), np.float32)
-    held[np.arange(len(labels)).repeat(list(map(len, labels))), columns] = 1
-    return np.sign(held @ held.T)
+    kinship = [same_sort, np.outer(has_sort, has_sort) & ~same_sort, *others]
+    return GraphContext(np.array(concepts, np.float32), np.array(kinship, np.float32))
 
 
 def traits(moves: Sequence[Move]) -> Singles:

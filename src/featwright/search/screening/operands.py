@@ -24,6 +24,7 @@ from featwright.formulas import (
 from featwright.formulas.canonical import rounded_edges, terms
 from featwright.kinds import Floats, Indices, Kind, Singles
 from featwright.knowledge.rules.grades import has_false_zeros
+from featwright.knowledge.rules.sense import share_a_label
 from featwright.search import thresholds
 from featwright.search.problem import Space
 from featwright.search.screening.cache import FormulaCache
@@ -111,14 +112,8 @@ def divides_by_noise(cache: FormulaCache, formula: Formula) -> bool:
 
 def share_a_term(formulas: Sequence[Formula]) -> np.ndarray:
     """Which pairs would repeat a term if they were added, as a + b and 2 * b would."""
-    holders: dict[str, list[int]] = {}
-    for index, formula in enumerate(formulas):
-        for term in chain(*terms(formula)):
-            holders.setdefault(" ".join(inputs(term)), []).append(index)
-    shared = np.zeros((len(formulas), len(formulas)), dtype=bool)
-    for indices in holders.values():
-        shared[np.ix_(indices, indices)] = True
-    return shared
+    labels = [{tuple(inputs(term)) for term in chain(*terms(each))} for each in formulas]
+    return share_a_label(labels, labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +167,8 @@ def _is_code(cache: FormulaCache, column: Column) -> bool:
     values = cache.values(column)
     if cache.space.understanding.weakest_step(call("count", column)) < least_sense(cache.space):
         return False
-    if len(pd.unique(values[:400])) > 350 or cache.levels(column) > cache.rows / 2:
+    some = values[cache.problem.folds.some(cache.rows, 400)]
+    if len(pd.unique(some)) > 350 or cache.levels(column) > cache.rows / 2:
         return False
     if cache.levels(column) <= min(_MAX_NUMBER_LEVELS, cache.rows / 10):
         return True
@@ -206,7 +202,8 @@ def text_parts(cache: FormulaCache, column: Column) -> list[Formula]:
     """Extract coarser categories from the start of many-valued text: a make, a deck, a region."""
     if cache.levels(column) < 30:
         return []
-    cells = list(filter(None, cache.values(column)[:200])) or [""]
+    some = cache.values(column)[cache.problem.folds.some(cache.rows, 200)]
+    cells = list(filter(None, some)) or [""]
     if np.mean([bool(_CODE.match(cell)) for cell in cells]) > 0.7:
         part = call("prefix", column, 1)
     elif np.mean([" " in cell for cell in cells]) > 0.7:
