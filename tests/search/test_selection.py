@@ -114,3 +114,11 @@ def test_a_line_gets_no_feature_that_is_a_sum_of_its_columns(formula, shops, rep
     selection = Selection(problem, Monitor())
     selection.add([parse(formula)], each=True)
     assert (len(selection.findings().trials) == 1) is repeats
+
+
+def test_arithmetic_on_columns_without_names_is_judged_by_its_length():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(1, 14, (4000, 5)), columns=["C1", "C2", "C3", "C4", "C5"])
+    y = 5 - X.nunique(axis=1).clip(3)
+    search = FeatureSearch("forest", task="classification", validate=False, output="new")
+    assert all("abs_diff" in formula for formula in search.fit(X, y).features_["formula"][:3])

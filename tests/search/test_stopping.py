@@ -56,3 +56,59 @@ def test_a_quick_search_goes_on_only_after_a_large_gain(monkeypatch, noise, roun
     search = FeatureSearch("linear", effort="quick", knowledge=False, validate=False).fit(X, y)
     assert search.features_["formula"][0] == "a * b"
     assert len(begun) == rounds
+
+
+def held_out(monkeypatch, shifts):
+    """Replace each fold's predictions by the truth plus noise, to which features do `shifts`."""
+    compare, rng, left = validation.compare_on_holdout, np.random.default_rng(0), iter(shifts)
+
+    def planted(problem, *args):
+        result = compare(problem, *args)
+        truth = problem.data.truth[result.rows]
+        misses = rng.normal(0, 0.1, truth.shape)
+        engineered = truth + next(left)(misses)
+        return replace(result, without=truth + misses, engineered=engineered, undropped=engineered)
+
+    monkeypatch.setattr(validation, "compare_on_holdout", planted)
+    monkeypatch.setattr(validation, "_gain_of_features", lambda _: 0.0)
+
+
+def halved(misses):
+    return misses / 2
+
+
+def halved_but_for_one(misses):
+    """A slight gain in all, since one wild row takes back nearly all that the others gain."""
+    better = misses / 2
+    better[0] = np.sqrt(0.98 * np.square(misses).sum() - np.square(better).sum())
+    return better
+
+
+@pytest.mark.parametrize(
+    ("shifts", "scored", "searched"),
+    [([halved], 2500, 7500), ([halved_but_for_one, halved, halved, halved], 10_000, 10_000)],
+)
+def test_a_large_table_gets_more_folds_where_a_few_rows_hide_a_gain(
+    monkeypatch, shifts, scored, searched
+):
+    held_out(monkeypatch, shifts)
+    search = FeatureSearch("tree", max_order=1, knowledge=False).fit(*ratio_table(10_000))
+    assert search.validation_.kept
+    assert (search.validation_.rows, search.result_.searched_rows) == (scored, searched)
+
+
+@pytest.mark.parametrize(("effort", "kept"), [("normal", False), ("thorough", True)])
+def test_a_thorough_search_goes_on_after_one_fold_without_a_gain(monkeypatch, effort, kept):
+    held_out(monkeypatch, [lambda misses: misses, halved, halved, halved])
+    search = FeatureSearch("tree", effort=effort, max_order=1, knowledge=False)
+    assert search.fit(*ratio_table(3000)).validation_.kept == kept
+
+
+def test_a_thorough_search_tries_what_only_the_folds_found(monkeypatch):
+    shortlist = Round.shortlist
+    monkeypatch.setattr(
+        Round, "shortlist", lambda self, ranker: shortlist(self, ranker) * (self.cache.rows < 800)
+    )
+    search = FeatureSearch("tree", effort="thorough", max_order=1, knowledge=False)
+    search.fit(*ratio_table(800))
+    assert (search.features_["formula"][0], search.result_.searched_rows) == ("a / b", 800)

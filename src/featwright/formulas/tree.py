@@ -116,6 +116,11 @@ def walk(formula: Formula) -> tuple[Formula, ...]:
     return (*formula.below, formula) if isinstance(formula, Call) else (formula,)
 
 
+def is_arithmetic(formula: Formula) -> bool:
+    """Whether it only computes with each row's own numbers."""
+    return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
+
+
 def is_call_to(formula: Formula, *operators: str) -> bool:
     return isinstance(formula, Call) and formula.operator.name in operators
 

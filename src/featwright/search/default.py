@@ -63,6 +63,8 @@ class DefaultSearch:
                     SteadyRounds(selection, cache).run(self.ranker)
                 else:
                     self._rounds(selection, cache)
+                    found = selection.best.feature_set.features
+                    selection.add([each for each in problem.leads if each not in found])
         monitor.show("Pruning", 0.9)
         selection.prune()
         if problem.windows:

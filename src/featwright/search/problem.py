@@ -25,6 +25,7 @@ from featwright.formulas import (
 from featwright.formulas.canonical import cancels
 from featwright.formulas.operators.dates import DAY
 from featwright.formulas.simplify import simplified
+from featwright.formulas.tree import is_arithmetic
 from featwright.formulas.window import PAST
 from featwright.kinds import Indices
 from featwright.knowledge import Understanding
@@ -60,7 +61,8 @@ class Effort:
     refinements: int = 2  # the times that the neighbours of the best windows are tried
     finalists: int = 8  # the candidates that get a second look, for each pick
     worth_a_round: float = 0.0  # the share of the error that a round must cut to earn another
-    three_fold_rows: int = 2_500  # on more rows than this, selection has two folds
+    inner_folds: int = 2  # those of selection
+    few_rows: int = 2_500  # on no more rows than this, selection has one more fold
 
 
 EFFORTS = {
@@ -76,7 +78,7 @@ EFFORTS = {
         refinements=1,
         finalists=6,
         worth_a_round=0.1,
-        three_fold_rows=1_000,
+        few_rows=1_000,
     ),
     "normal": Effort("normal"),
     "thorough": Effort(
@@ -88,6 +90,7 @@ EFFORTS = {
         longest=25,
         windows=600,
         refinements=4,
+        inner_folds=4,
     ),
 }
 
@@ -179,8 +182,11 @@ class Space:
     def preference_for(self, formula: Formula) -> float:
         """A factor on a formula's gain, so that of two that help alike the more readable wins."""
         power = min(thresholds.READABILITY_POWER * self.interpretability, thresholds.MOST_POWER)
-        readability = self.understanding.interpretability(formula)
-        return readability**power * thresholds.LENGTH_DISCOUNT ** size(formula)
+        readability, parts = self.understanding.interpretability(formula), size(formula)
+        is_guess = is_arithmetic(formula) and not self.understanding.is_named(formula)
+        by_length = min(power, 1) if is_guess else 0
+        per_part = thresholds.LENGTH_DISCOUNT * thresholds.UNNAMED_PART**by_length
+        return readability ** (power - by_length) * per_part**parts
 
     def price_of(self, formula: Formula) -> float:
         """The share of the error that a feature must cut, to be worth reading."""
@@ -200,6 +206,8 @@ def _freezes_a_window(step: Call) -> bool:
 
 @dataclass(frozen=True)
 class Problem:
+    """One search. `leads` are features that searches of some of its rows have kept."""
+
     data: Dataset
     space: Space
     model: Model
@@ -209,6 +217,7 @@ class Problem:
     n_jobs: int | None = None
     windows: WindowStore | None = None
     protection: Protection | None = None
+    leads: tuple[Formula, ...] = ()
 
     @property
     def seed(self) -> int:

@@ -39,7 +39,7 @@ class Selection:
         Otherwise the problem makes one, which is `cheap` on request.
         """
         self.problem, self.space = problem, problem.space
-        folds = 2 if len(problem.data) > problem.effort.three_fold_rows else 3
+        folds = problem.effort.inner_folds + (len(problem.data) <= problem.effort.few_rows)
         self.scorer, self.monitor = scorer or problem.scorer(folds, cheap=cheap), monitor
         self._trials = {trial.feature_set: trial for trial in trials}
         self.losses: dict[Formula, float] = {}

@@ -90,6 +90,9 @@ SAME_ORDER = 0.998
 # A candidate's gain counts times its readability, to this power for each unit of the user's
 # `interpretability` and at most to the second: 1 by default.
 READABILITY_POWER, MOST_POWER = 50, 6
+# Where the names say nothing, the grade of arithmetic is a guess. Up to a power of 1, its
+# readability is then taken to be this for each column, constant and operator.
+UNNAMED_PART = 0.9
 # It also counts times this for each column, constant and operator in it.
 LENGTH_DISCOUNT = 0.995
 # A linear model gets no feature of which its columns leave only this share of the variance. Of a
@@ -217,10 +220,12 @@ CLEAR_ROWS = 100
 # From this many rows, a first fold that finds nothing ends the search. On fewer, one fold can miss
 # even a strong feature by luck.
 FAIR_TABLE = 1_000
-# From this many rows, two folds are enough, and the features that the first scored are those kept.
+# From this many rows, two folds are usually enough, and a clear first one's features are kept.
 AMPLE_TABLE = 2_500
-# From this many rows, one hold-out is evidence enough.
+# From this many rows, one hold-out is usually enough.
 LARGE_TABLE = 10_000
+# More folds follow all the same, if a refused gain may be a cut in error of this share.
+WORTH_MORE_FOLDS = 0.015
 
 # The interval of a search. These decide nothing, and `benchmarks/honesty.py` measures them.
 

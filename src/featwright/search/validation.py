@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -60,23 +61,20 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
     """Search without the first fold. More folds, and a search of all rows, follow if needed."""
     if problem.effort.name == "quick":
         problem = replace(problem, model=problem.model.for_quick_effort())
-    splits, began = _outer_splits(strategy, problem), time.time()
+    (splits, usual), began = _outer_splits(strategy, problem), time.time()
     results = [_search_without(strategy, problem, splits[0], monitor)]
     needs, validation = time.time() - began, _measure_folds(problem, results)
     for stage in (splits[1:2], splits[2:]):
-        if stage and not _is_decisive(validation, problem, len(results)):
+        if stage and not _is_decisive(validation, problem, len(results), usual):
             monitor.show("Validating", 1.0)
             results += _other_folds(strategy, problem, stage, monitor, needs)
             validation = _measure_folds(problem, results)
     monitor.cut_short |= any(each.cut_short for each in results)
-    validation = _for_all_rows(validation, problem, stopped_early=len(results) < len(splits))
+    validation = _for_all_rows(validation, problem, stopped_early=len(results) < usual)
     harmful = _harmful_columns(problem, results)
-    if (
-        validation.kept
-        and _gains_from_all_rows(problem, len(splits))
-        and monitor.has_time_for(needs)
-    ):
-        whole, final = problem.dropping_only(harmful).sampled(), monitor.restarted()
+    is_worth_more = _gains_from_all_rows(problem, len(splits), len(results))
+    if validation.kept and is_worth_more and monitor.has_time_for(needs):
+        whole, final = _last_problem(problem, results, harmful), monitor.restarted()
         findings = strategy.search(whole, final)
         monitor.cut_short |= final.cut_short
         if findings.chosen.feature_set:
@@ -93,6 +91,17 @@ def search_and_validate(strategy: Strategy, problem: Problem, monitor: Monitor) 
         found.findings if harmful else _with_all_columns(problem.sampled(found.fit), found.findings)
     )
     return SearchOutcome(findings, validation, found.searched_rows)
+
+
+def _last_problem(
+    problem: Problem, results: Sequence[FoldResult], harmful: frozenset[str]
+) -> Problem:
+    """The problem on all rows. A thorough search of it also tries what any of the folds kept."""
+    whole = problem.dropping_only(harmful).sampled()
+    if problem.effort.name != "thorough" or problem.windows:
+        return whole
+    found = Counter(f for each in results for f in each.findings.chosen.feature_set.features)
+    return replace(whole, leads=tuple(formula for formula, _ in found.most_common()))
 
 
 def _harmful_columns(problem: Problem, results: Sequence[FoldResult]) -> frozenset[str]:
@@ -139,45 +148,57 @@ def _gain_of_features(findings: Findings) -> float:
     return chosen.score - max(bare, default=findings.baseline.score)
 
 
-def _outer_splits(strategy: Strategy, problem: Problem) -> list[Split]:
-    """Choose the validation folds, the last first: in time it has the most rows to search."""
+def _outer_splits(strategy: Strategy, problem: Problem) -> tuple[list[Split], int]:
+    """Choose the validation folds, and say how many of them are usually enough.
+
+    The last comes first, since in time it has the most rows to search.
+    """
     data, folds = problem.data, problem.folds
     splits = folds.split(data, _FOLDS) if folds.has_splitter else folds.k_fold(data, _FOLDS)
-    count = min(strategy.outer_folds, problem.effort.outer_folds)
-    if len(data) >= thresholds.LARGE_TABLE:
-        count = 1
-    elif len(data) >= thresholds.AMPLE_TABLE:
-        count = min(count, 2)
+    count = usual = min(strategy.outer_folds, problem.effort.outer_folds)
+    if problem.effort.name != "thorough" and len(data) >= thresholds.AMPLE_TABLE:
+        usual = min(count, 1 if len(data) >= thresholds.LARGE_TABLE else 2)
     if data.times is not None:
-        count = max(count, thresholds.PERIODS)
+        count = usual = max(usual, thresholds.PERIODS)
     last, *others = splits[::-1]
     if not folds.blocks(data, last[1], BLOCKS).any():
-        count = _FOLDS  # One group, or one moment, gives no interval.
+        count = usual = _FOLDS  # One group, or one moment, gives no interval.
     # The earliest folds of a table with few distinct times have too little past to search.
     others = [split for split in others[: count - 1] if folds.can_split(data, split[0])]
-    return [(fit, test[folds.some(len(test), MAX_ROWS)]) for fit, test in (last, *others)]
+    chosen = [(fit, test[folds.some(len(test), MAX_ROWS)]) for fit, test in (last, *others)]
+    return chosen, min(usual, len(chosen))
 
 
-def _is_decisive(validation: Validation, problem: Problem, folds: int) -> bool:
+def _is_decisive(validation: Validation, problem: Problem, folds: int, usual: int) -> bool:
     """Whether the gain is so clear, or so clearly absent, that more folds would change nothing."""
     margin = validation.high - validation.gain
     if problem.data.times is not None and folds < thresholds.PERIODS:
         # Two clear periods will do for windows. The third has the least past, and says least.
         is_plain = folds > 1 and validation.gain > thresholds.CLEAR_GAIN_TWICE * margin > 0
         return bool(problem.windows) and is_plain
+    if folds >= usual:
+        return not _may_hide_a_gain(validation)
     needed = thresholds.CLEAR_GAIN if folds == 1 else thresholds.CLEAR_GAIN_TWICE
     if validation.gain > needed * margin > 0:
         return validation.rows >= thresholds.CLEAR_ROWS
-    if len(problem.data) >= thresholds.AMPLE_TABLE:
+    is_thorough = problem.effort.name == "thorough"
+    if len(problem.data) >= thresholds.AMPLE_TABLE and not is_thorough:
         return validation.gain <= 0
     is_small = len(problem.data) < thresholds.FAIR_TABLE
     if is_small and validation.gain and problem.model.family == "linear":
         return False  # a line that is far off on a few rows can hide a large gain in two folds
     # After two folds of no gain, the rest seldom show more than a trifle.
     found_nothing = not (validation.gain or is_small)
-    if problem.effort.name != "thorough" and (folds > 1 or found_nothing):
+    if not is_thorough and (folds > 1 or found_nothing):
         return validation.gain <= 0
     return validation.gain <= -thresholds.CLEAR_LOSS * margin < 0
+
+
+def _may_hide_a_gain(validation: Validation) -> bool:
+    """Whether a refused gain may yet be large, as where a few rows hold most of the error."""
+    if validation.kept or validation.gain <= 0:
+        return False
+    return validation.error_cut * validation.high / validation.gain > thresholds.WORTH_MORE_FOLDS
 
 
 def _for_all_rows(validation: Validation, problem: Problem, *, stopped_early: bool) -> Validation:
@@ -203,16 +224,18 @@ def _for_all_rows(validation: Validation, problem: Problem, *, stopped_early: bo
     return replace(validation, low=low, high=likely + above)
 
 
-def _gains_from_all_rows(problem: Problem, splits: int) -> bool:
+def _gains_from_all_rows(problem: Problem, splits: int, searched: int) -> bool:
     """Whether to search again with no rows held back, or else keep the features validated."""
-    rows = len(problem.data)
-    if problem.space.windows and problem.data.times is not None:
+    rows, is_timed = len(problem.data), problem.data.times is not None
+    if problem.space.windows and is_timed:
         return True  # the latest rows have the longest past, and are most like those to come
-    if splits == 1 or rows >= thresholds.LARGE_TABLE:
+    if splits == 1:
         return False
-    if problem.model.family == "linear":
-        return True  # its features are the steadier for every row
-    return rows < thresholds.AMPLE_TABLE or problem.effort.name == "thorough"
+    if problem.effort.name == "thorough" or (searched > 1 and not is_timed):
+        return True  # what the first fold found was not convincing alone
+    # A line's features are the steadier for every row.
+    is_linear = problem.model.family == "linear"
+    return rows < (thresholds.LARGE_TABLE if is_linear else thresholds.AMPLE_TABLE)
 
 
 def _other_folds(
@@ -247,6 +270,7 @@ def _start_baseline(problem: Problem, split: Split, monitor: Monitor) -> Future[
     """Fit the finished model without features while the search runs, if there is a core for it.
 
     Under a time limit, or on a wide table, what is to be fitted is known only after the search.
+    Starting a second fold instead would be slower, since two searches contend for the GIL.
     """
     data, model = problem.data, problem.model
     is_settled = monitor.deadline == math.inf and len(data.usable) <= MAX_OPERANDS

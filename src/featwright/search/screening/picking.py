@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featwright.formulas import Formula, calls, inputs, uses_target, walk
+from featwright.formulas import Formula, inputs, uses_target, walk
+from featwright.formulas.tree import is_arithmetic
 from featwright.kinds import Floats, Kind, Singles
 from featwright.plan.encoding import Encoding
 from featwright.search import thresholds
@@ -253,9 +254,9 @@ def without_variants(
     cache: FormulaCache, picks: Sequence[Formula], features: Sequence[Formula], target: Singles
 ) -> list[Formula]:
     """Drop picks that barely improve on another of the same columns, as a - b does on a / b."""
-    kept = [each for each in features if _is_arithmetic(each)]
+    kept = [each for each in features if is_arithmetic(each)]
     variants = set()
-    arithmetic = [each for each in picks if _is_arithmetic(each)]
+    arithmetic = [each for each in picks if is_arithmetic(each)]
     for pick in sorted(arithmetic, key=lambda each: -explained(cache.positions(each), target)):
         columns = inputs(pick)
         twins = [each for each in kept if set(inputs(each)) == set(columns)]
@@ -271,10 +272,6 @@ def without_variants(
         else:
             kept.append(pick)
     return [each for each in picks if each not in variants]
-
-
-def _is_arithmetic(formula: Formula) -> bool:
-    return all(call.operator.family in ("arithmetic", "across", "unary") for call in calls(formula))
 
 
 def is_solved(cache: FormulaCache, members: Sequence[Formula]) -> bool:
