@@ -6,7 +6,7 @@ from scipy import sparse
 
 from featwright.data import Schema, as_frame, like_input
 from featwright.data.limits import MAX_COLUMNS
-from featwright.data.names import unique_names
+from featwright.data.names import numbered_repeats
 from featwright.errors import InputError
 
 
@@ -18,7 +18,7 @@ def test_names_become_unique_text_and_the_input_is_untouched():
 
 
 def test_a_numbered_name_never_takes_a_given_one():
-    assert unique_names(["a", "a", "a.1", "a"]) == ["a", "a.2", "a.1", "a.3"]
+    assert numbered_repeats(["a", "a", "a.1", "a"]) == ["a", "a.2", "a.1", "a.3"]
 
 
 def test_a_list_keeps_its_numbers_beside_text():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featwright.data.cells.reading import EXACT_INTEGERS
 from featwright.data.limits import check_width
-from featwright.data.names import unique_names
+from featwright.data.names import numbered_repeats
 from featwright.errors import InputError
 
 
@@ -23,7 +23,7 @@ def as_frame(X: Any) -> pd.DataFrame:
             f"The table has 0 {what} (shape={frame.shape}) while a minimum of 1 is required."
         )
     check_width(columns)
-    frame.columns = pd.Index(unique_names(map(str, frame.columns)))
+    frame.columns = pd.Index(numbered_repeats(map(str, frame.columns)))
     frame.index = pd.RangeIndex(rows)
     for name, dtype in frame.dtypes.items():
         if dtype.kind == "c":

@@ -35,10 +35,10 @@ _MOMENT_WORDS = {
 }
 
 
-def unique_names(names: Iterable[str]) -> list[str]:
+def numbered_repeats(names: Iterable[str]) -> list[str]:
     """Number repeated names as pandas does.
 
-    >>> unique_names(["a", "b", "a"])
+    >>> numbered_repeats(["a", "b", "a"])
     ['a', 'b', 'a.1']
     """
     given = list(names)

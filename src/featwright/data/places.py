@@ -11,7 +11,7 @@ from featwright.data.cells.notations import PAIR_PARTS, parse_pair
 from featwright.data.cells.reading import Reading
 from featwright.data.column_spec import ColumnSpec
 from featwright.data.form_guessing import are_few, tally
-from featwright.data.names import unique_names, words
+from featwright.data.names import numbered_repeats, words
 from featwright.data.schema import Schema
 from featwright.kinds import Kind
 
@@ -33,7 +33,7 @@ def with_places(schema: Schema, frame: pd.DataFrame, given: Container[str]) -> S
         notations = _notations(frame[spec.name], spec) if is_open and spec.name not in given else ()
         if notations:
             wanted = [f"{_stem(spec.name)}{axis}" for axis in _AXES]
-            names = unique_names([*schema.names, *(part.name for part in parts), *wanted])[-2:]
+            names = numbered_repeats([*schema.names, *(part.name for part in parts), *wanted])[-2:]
             reading = Reading(missing=spec.reading.missing)
             parts += [
                 ColumnSpec(

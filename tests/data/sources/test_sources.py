@@ -29,6 +29,13 @@ def source(request, tmp_path, monkeypatch):
     return opened
 
 
+def test_a_large_file_in_the_home_folder_stays_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "LARGE_FILE", 1)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    ORDERS.to_parquet(tmp_path / "orders.parquet")
+    assert open_source("orders", "~/orders.parquet").place == "disk"
+
+
 def amounts(rows):
     return sorted(rows.column("amount"))
 

@@ -11,7 +11,7 @@ from featwright.data.database import Database
 from featwright.data.database.copies import tables_with_target
 from featwright.data.database.routes import Routes, Step
 from featwright.data.database.views import ForeignKey, Reference, View
-from featwright.data.names import unique_names
+from featwright.data.names import numbered_repeats
 from featwright.data.related import Joined
 from featwright.data.sources.database import has_zone
 from featwright.errors import InputError, warn_caller
@@ -138,7 +138,8 @@ class Neighbours:
         unread = {*dating.overwritten(step.table), self.database.key_finder.identity(table)}
         own = (r for r in map(Reference, table.columns) if r in needed or r.column not in unread)
         references = list(dict.fromkeys([*own, *needed]))
-        columns = dict(zip(unique_names(each.name for each in references), references, strict=True))
+        names = numbered_repeats(each.name for each in references)
+        columns = dict(zip(names, references, strict=True))
         return View(name, step.table, columns, _name_of(time, columns), step.table in dating.given)
 
     def _joined(self, name: str, step: Step, in_utc: bool) -> Joined:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from featwright.data.files.table_file import TableFile
 from featwright.data.files.text import TextFile
-from featwright.data.names import unique_names
+from featwright.data.names import numbered_repeats
 from featwright.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -38,7 +38,7 @@ class Arff(TableFile):
             attributes = self._attributes(lines)
             text.check_extent(len(attributes))
             rows = [self._row(line, len(attributes)) for line in lines]
-        names = unique_names(_unquoted(name) for name, _, _ in attributes)
+        names = numbered_repeats(_unquoted(name) for name, _, _ in attributes)
         self._table = pd.DataFrame(rows, columns=names, dtype=object)
         for name, (_, kind, details) in zip(names, attributes, strict=True):
             self._table[name] = self._typed(self._table[name], kind.casefold(), details)

@@ -21,7 +21,7 @@ from featwright.data.files.layout import (
 from featwright.data.files.table_file import ReadOptions, TableFile, block_rows
 from featwright.data.files.text import TextFile
 from featwright.data.limits import check_length
-from featwright.data.names import fold, names_a_code, names_a_date, unique_names
+from featwright.data.names import fold, names_a_code, names_a_date, numbered_repeats
 from featwright.errors import InputError
 from featwright.global_state import thread_warnings
 
@@ -97,7 +97,7 @@ class Delimited(TableFile):
         named, body = len(grid[layout.header]), [row for row in grid[layout.start : -1] if row]
         if body and all(len(row) == named + 1 and row[-1].strip() for row in body):
             self.doubts.append("the header is one cell short, so the first column is left unnamed")
-            return unique_names(["Unnamed: 0", *layout.names[:named]])
+            return numbered_repeats(["Unnamed: 0", *layout.names[:named]])
         return layout.names[:named]
 
     def _is_plain(self, name: str, cells: Sequence[str]) -> bool:

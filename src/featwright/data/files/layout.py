@@ -18,7 +18,7 @@ from featwright.data.cells.reading import BLANKS, TRUTHS, spell
 from featwright.data.cells.units import dimension_of
 from featwright.data.files.table_file import ReadOptions, TableFile
 from featwright.data.limits import check_width
-from featwright.data.names import fold, unique_names
+from featwright.data.names import fold, numbered_repeats
 from featwright.errors import InputError
 
 Row: TypeAlias = list[str]
@@ -64,7 +64,7 @@ def find_layout(grid: Sequence[Sequence[Any]], options: ReadOptions, file: Table
         at, start = wanted - 1 if wanted else None, wanted
     titles = [""] * width if at is None else rows[at]
     blank = "x{}" if at is None else "Unnamed: {}"
-    names = unique_names(title or blank.format(i) for i, title in enumerate(titles))
+    names = numbered_repeats(title or blank.format(i) for i, title in enumerate(titles))
     file.unnamed = {name for name, title in zip(names, titles, strict=True) if not title}
     saved = () if at is None else zip(names, grid[at], strict=False)
     file.titles = {name: title for name, title in saved if isinstance(title, str)}

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from featwright.data.files.table_file import TableFile, block_rows
 from featwright.data.limits import check_extent, check_length, check_unpacked, check_width
-from featwright.data.names import unique_names
+from featwright.data.names import numbered_repeats
 from featwright.errors import InputError
 
 # A cell that repeats is saved once, so a row of this much text may take no room in the file.
@@ -51,7 +51,7 @@ class Parquet(TableFile):
                 or (keeps_row_labels and field.type in _TEXTS)
             }
             shown = ("index" if f.name.startswith(_PANDAS_INDEX) else f.name for f in kept.values())
-            self._places = dict(zip(unique_names(shown), kept, strict=True))
+            self._places = dict(zip(numbered_repeats(shown), kept, strict=True))
             for name, place in self._places.items():
                 if zone := getattr(fields[place].type, "tz", None):
                     self.zones[name] = zone

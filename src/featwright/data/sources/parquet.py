@@ -35,6 +35,7 @@ class ParquetSource(Source):
 
     @classmethod
     def if_large(cls, path: Path, label: str) -> "ParquetSource | None":
+        path = path.expanduser()
         if path.suffix.lower() not in (".parquet", ".pq") or not path.is_file():
             return None
         source = cls(path, label)
