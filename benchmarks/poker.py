@@ -26,17 +26,15 @@ def deal(hands: int) -> protocol.Table:
     return protocol.Table("poker", X, pd.Series(hand), "classification", {})
 
 
-def play(split: protocol.Split, **settings: float) -> None:
+def play(split: protocol.Split) -> None:
     model = protocol.rf10("classification")
-    search = FeatureSearch(model, split="random", verbose=0, **settings)
+    search = FeatureSearch(model, split="random", verbose=0)
     started = time.perf_counter()
     train = search.fit_transform(split.train, split.y_train)
-    print(f"Searched with {settings} in {time.perf_counter() - started:.0f} s: {search.plan_}")
+    print(f"Searched in {time.perf_counter() - started:.0f} s: {search.plan_}")
     accuracy = model.fit(train, split.y_train).score(search.transform(split.test), split.y_test)
     print(f"Accuracy {accuracy:.4f} after {time.perf_counter() - started:.0f} s in all")
 
 
 if __name__ == "__main__":
-    hands = deal(HANDS).split(0)
-    play(hands)
-    play(hands, interpretability=0)
+    play(deal(HANDS).split(0))
