@@ -23,7 +23,7 @@ from featwright.kinds import Floats, Kind
 from featwright.plan.editing import trimmed
 from featwright.plan.encoding import Encoding
 from featwright.plan.model import zone_of
-from featwright.report.model import score_direction
+from featwright.report.model import date_of, score_direction
 from featwright.results import BASE, BLANK, OTHER, ModelResult
 
 # A band of a curve spans this share of the widest term's range, or of its own if that is less.
@@ -114,8 +114,7 @@ class _DateAxis(_Axis):
         return np.unique(decimal_year(moments - 0.001))
 
     def _text(self, edge: float) -> str:
-        moment = np.round([(edge - 1970) * YEAR])
-        ticks = round((moment + self._offsets(moment)).item() / self.tick)
+        ticks = round(date_of(edge, self.zone).timestamp() / self.tick)
         text = np.datetime_as_string(np.datetime64(ticks * self.tick, "s"), _TICKS[self.tick])
         return text.item().replace("T", " ")
 
