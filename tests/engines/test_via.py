@@ -5,6 +5,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from plan.support import run_exported
 
 from featwright import Database, FeatwrightError, Formulas, Plan, Related
 from featwright.data.sources import parquet
@@ -35,6 +36,13 @@ def races(teams):
             "team": pd.array([None if each is None else teams[each] for each in team]),
             "points": points,
         }
+    )
+
+
+def many_races():
+    """Enough days for a fit to measure how often the table is filled, and by how many keys."""
+    return pd.concat(
+        [races(EMAILS).assign(at=lambda t, n=n: t["at"] - pd.Timedelta(days=n)) for n in range(9)]
     )
 
 
@@ -84,15 +92,34 @@ def test_one_key_gets_the_rows_of_its_whole_team(teams, place, tmp_path, monkeyp
 
 @pytest.mark.parametrize("place", ["memory", "disk", "dask", "database"])
 def test_the_rows_of_one_key_alone_are_refused(place, tmp_path, monkeypatch):
-    results = pd.concat(
-        [races(EMAILS).assign(at=lambda t, n=n: t["at"] - pd.Timedelta(days=n)) for n in range(9)]
-    )
+    results = many_races()
     plan, own = fitted(results), results[results["driver"] == "ann"]
     own = kept_in(place, own, tmp_path, monkeypatch)
     with pytest.raises(FeatwrightError, match=r"rows of only one driver.*Give the whole table"):
         plan.transform_row(ASKED.iloc[1], tables={"results": own})
     with pytest.raises(FeatwrightError, match="is stale"):
         plan.transform(ASKED.assign(at=pd.Timestamp("2025")), tables={"results": results})
+
+
+@pytest.mark.parametrize("route", ["python", "duckdb", "sqlite", "postgres", "spark"])
+@pytest.mark.parametrize("allow_stale", [False, True])
+def test_an_export_refuses_the_rows_of_one_key_too(route, allow_stale, request):
+    results = many_races()
+    plan, own = fitted(results), results[results["driver"] == "ann"]
+
+    def values(table):
+        if route == "python":
+            features = run_exported(plan)["features"]
+            return features(ASKED, {"results": table}, allow_stale=allow_stale)["f"].tolist()
+        run = request.getfixturevalue(f"on_{route}")
+        run("SELECT 1", table, "results")
+        found = run(plan.to_sql("asked", route, allow_stale=allow_stale), ASKED, "asked")
+        return found.sort_values(["driver", "at"])["f"].tolist()
+
+    assert values(results) == plan.transform(ASKED, tables={"results": results})["f"].tolist()
+    for partial in (own, pd.concat([own, own[:1].assign(driver=None)])):
+        with pytest.raises(Exception, match=r"rows of only one driver.*Give the whole table"):
+            values(partial)
 
 
 @pytest.mark.parametrize("place", ["disk", "dask", "database"])

@@ -188,6 +188,11 @@ class Links:
         """Whether it has `via=`, and these links still reach its table by that table's own key."""
         return bool(window.via) and self.keys_of(window)[0].theirs != FOLLOWED
 
+    def had_several_keys(self, name: str) -> bool:
+        """Whether this table is known to have had more than one key at fit."""
+        feeds = (feed for feed in self.feeds if feed.stream.table == name)
+        return self.link(name).is_lookup or any(feed.keys > 1 for feed in feeds)
+
     def followed(self, window: Window) -> "Links":
         """Make the window's `via=` the key of its table."""
         key = self.label_key(Field(window.table, str(window.via)))

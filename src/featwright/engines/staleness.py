@@ -1,7 +1,7 @@
 """Tell a table that has stopped being filled from one that is merely quiet.
 
 A fit measures each `Feed`. Every engine then compares the end of the table that it is given with
-the latest row that it is asked for. `sql/staleness.py` does so in a query.
+the latest row that it is asked for. `sql/guards.py` does so in a query.
 """
 
 from collections.abc import Iterable, Sequence

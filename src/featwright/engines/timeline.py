@@ -281,10 +281,9 @@ def check_has_other_keys(links: Links, window: Window, parts: Iterable[FrameSour
     Args:
         parts: Rows of the window's table. They are read only until a second key is seen.
     """
-    link = links.link(window.table)
-    feeds = (feed for feed in links.feeds if feed.stream.table == link.name)
-    if not (link.is_lookup or any(feed.keys > 1 for feed in feeds)):
+    if not links.had_several_keys(window.table):
         return
+    link = links.link(window.table)
     seen: set[tuple[object, ...]] = set()
     for part in parts:
         seen.update(first_keys(link, part).frame.itertuples(index=False, name=None))

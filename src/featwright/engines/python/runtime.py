@@ -12,6 +12,7 @@ from featwright.data.frames import with_index, with_text_names
 from featwright.data.links import Links
 from featwright.data.sources.base import FrameSource
 from featwright.engines.staleness import check_feed, ending_of, latest_time
+from featwright.engines.timeline import check_has_other_keys
 from featwright.engines.windows import window_values
 from featwright.formulas.evaluation import finite
 from featwright.formulas.window import Window
@@ -49,6 +50,8 @@ def read_windows(
     for feed in () if allow_stale else links.feeds:
         ending = ending_of(feed, links, others[feed.stream.table])
         check_feed(feed, links, [ending], latest_time(links, main))
+    for window in filter(links.must_follow, windows):
+        check_has_other_keys(links, window, [others[window.table]])
     return window_values(windows, links, main, others)
 
 

@@ -1,13 +1,12 @@
 """The SQL engine, which writes a plan or some formulas as one SELECT for a database to run.
 
-`columns` reads the table, `expressions` writes the formulas and `windows` joins the other tables.
-All three build on `steps`, which the `translator` writes in one of the `dialects`. `models` lays
-out a readable model. `database` puts a question's own stages around such a query, `dbt` makes a
-model of that, and `check` compares a database with its state at fit.
+`columns` reads the table, `expressions` writes the formulas and `windows` joins the other tables,
+which `guards` check. All build on `steps`, which the `translator` writes in one of the `dialects`.
+`models` lays out a readable model. `database` puts a question's own stages around such a query,
+`dbt` makes a model of that, and `check` compares a database with its state at fit.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -17,12 +16,14 @@ from featwright.engines.base import Engine
 from featwright.engines.sql.columns import needed_type
 from featwright.engines.sql.dialects import MAX_QUERY, find_dialect
 from featwright.engines.sql.expressions import Expressions
+from featwright.engines.sql.guards import key_guards, stale_guards
 from featwright.engines.sql.models import add_model_steps
 from featwright.engines.sql.steps import Steps, select_list
 from featwright.engines.sql.translator import Translator
 from featwright.engines.sql.windows import window_joins
 from featwright.errors import InputError, check_choice, did_you_mean, warn_caller
 from featwright.formulas import Column, Formula, Lookup, States, Window, windows_in
+from featwright.formulas.window import PAST
 from featwright.plan.value import Output, PlanValue
 
 # Each column of a query by its name, with the function that writes it.
@@ -117,8 +118,10 @@ class SqlEngine(Engine[str]):
         joins = ""
         values: dict[Window, str] = {}
         if links:
-            links = replace(links, feeds=()) if self.allow_stale else links
-            joins, values = window_joins(links, windows, table, self.tables, translator)
+            names = {link.name: link.name for link in links.tables} | {PAST: table, **self.tables}
+            joins, values = window_joins(links, windows, table, names, translator)
+            stale = "" if self.allow_stale else stale_guards(links, table, names, translator)
+            joins = stale + key_guards(links, windows, names, translator) + joins
         source, own, results = f"{translator.table(table)} AS t{joins}", "t.*", []
         if outputs and (self.dialect.own_columns or model):
             shared = Expressions(translator, leaves, states, values)

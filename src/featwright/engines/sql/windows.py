@@ -10,22 +10,20 @@ from featwright.data.links import Links
 from featwright.engines.sql.columns import time_sql
 from featwright.engines.sql.scope import Asked, SqlScope, asked_of, is_finite
 from featwright.engines.sql.stages import Stages, equal, of, select
-from featwright.engines.sql.staleness import stale_guards
 from featwright.engines.sql.statistics import Named, over_all_rows, over_ranges
 from featwright.engines.sql.translator import Translator
-from featwright.formulas.window import PAST, STATISTICS, Window, grouped
+from featwright.formulas.window import STATISTICS, Window, grouped
 
 
 def window_joins(
     links: Links,
     windows: Iterable[Window],
     main: str,
-    tables: Mapping[str, str],
+    names: Mapping[str, str],
     translator: Translator,
 ) -> tuple[str, dict[Window, str]]:
     """Return the joins that follow the main table `t`, and each window's value in terms of them."""
-    names = {link.name: link.name for link in links.tables} | {PAST: main, **tables}
-    joins, values = stale_guards(links, main, names, translator), {}
+    joins, values = "", {}
     groups = grouped(windows, lambda w: (links.keys_of(w), links.is_dated(w)))
     for number, alike in enumerate(groups, start=1):
         alias, stages = f"_fw_w{number}", Stages(translator)

@@ -1,27 +1,60 @@
-"""Stop a query whose tables are stale, by the rule of `engines/staleness.py`."""
+"""Stop a query whose tables lack rows that its windows need, as the other engines do.
 
-from collections.abc import Mapping
+Each guard is a join of one row, which fails if its table is wanting.
+"""
+
+from collections.abc import Iterable, Mapping
 
 from featwright.data.links import Feed, Links
 from featwright.engines.sql.calendar import SqlCalendar
-from featwright.engines.sql.columns import read_column, time_sql
+from featwright.engines.sql.columns import key_sql, read_column, time_sql
 from featwright.engines.sql.steps import Steps
 from featwright.engines.sql.translator import Translator
 from featwright.engines.staleness import PATIENCE
 from featwright.formulas import sql_number
-from featwright.formulas.window import PAST
+from featwright.formulas.window import PAST, Window
 
 
 def stale_guards(links: Links, main: str, names: Mapping[str, str], translator: Translator) -> str:
-    """Write a join for each feed, which has one row, and fails if the feed is stale."""
+    """Guard against each stale feed, by the rule of `engines/staleness.py`."""
     joins = ""
     for number, feed in enumerate(links.feeds, start=1):
         ending = _ending(feed, links, names[feed.stream.table], translator)
-        due, alias = _due(feed, links, main, translator), f"_fw_fresh{number}"
+        due = _due(feed, links, main, translator)
         verdict = f"SELECT {_verdict(feed, translator)}\nFROM {ending} AS e\nCROSS JOIN {due} AS d"
-        # As a subquery of its own it runs once. Joined, PostgreSQL may run it for each main row.
-        joins += f"\nJOIN (SELECT (\n{verdict}\n) AS ok) AS {alias} ON {alias}.ok = 1"
+        joins += _guard(verdict, f"_fw_fresh{number}")
     return joins
+
+
+def key_guards(
+    links: Links, windows: Iterable[Window], names: Mapping[str, str], translator: Translator
+) -> str:
+    """Guard against a table of one key's rows alone, where `via=` reads those of other keys."""
+    followed = dict.fromkeys(window.table for window in windows if links.must_follow(window))
+    joins = ""
+    for number, name in enumerate(filter(links.had_several_keys, followed), start=1):
+        link, steps = links.link(name), Steps(translator)
+        keys = [steps.add(key_sql(key.ours, key, translator)) for key in link.keys]
+        rows = steps.subquery(", ".join(keys), f"{translator.table(names[name])} AS t")
+        filled = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+        first_two = f"(SELECT DISTINCT * FROM {rows} AS u WHERE {filled} LIMIT 2)"
+        owner = " and ".join(key.ours for key in link.keys)
+        message = translator.literal(
+            f"Table {name} has the rows of only one {owner}, and a window with via= reads those "
+            "of others too. Give the whole table. The number of its keys is "
+        )
+        # A failure that reads no row could be raised while the query is planned.
+        failure = translator.dialect.fail.format(
+            message=f"{message} || {translator.cast('COUNT(*)', 'TEXT')}", type="INTEGER"
+        )
+        verdict = f"SELECT CASE WHEN COUNT(*) = 1 THEN {failure} ELSE 1 END\nFROM {first_two} AS v"
+        joins += _guard(verdict, f"_fw_whole{number}")
+    return joins
+
+
+def _guard(verdict: str, alias: str) -> str:
+    # As a subquery of its own it runs once. Joined, PostgreSQL may run it for each main row.
+    return f"\nJOIN (SELECT (\n{verdict}\n) AS ok) AS {alias} ON {alias}.ok = 1"
 
 
 def _verdict(feed: Feed, translator: Translator) -> str:
