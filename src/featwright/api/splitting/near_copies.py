@@ -1,6 +1,7 @@
 """Find rows that were copied with a little noise. Like duplicates, they are free answers."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -40,16 +41,16 @@ def near_copies(data: Dataset, seed: int) -> Clumps | None:
     if len(names) < 2:
         return None
     rng = np.random.default_rng(seed)
-    points = _as_points(data, names[:_MOST_COLUMNS])
-    originals = group_codes([points @ rng.normal(size=points.shape[1])])
-    points = points[first_rows(originals)]
-    if len(points) < _FEWEST_POINTS:
+    axes = [_scaled(data.columns[name]) for name in names[:_MOST_COLUMNS]]
+    originals = group_codes([reduce(np.add, map(np.multiply, axes, rng.normal(size=len(axes))))])
+    distinct = first_rows(originals)
+    if len(distinct) < _FEWEST_POINTS:
         return None
-    sample = points[Folds(seed=seed).some(len(points), _MOST_ROWS)]
+    sample = _points(axes, distinct[Folds(seed=seed).some(len(distinct), _MOST_ROWS)])
     distances = _to_neighbours(sample, rng)
     shuffled = _to_neighbours(rng.permuted(sample, axis=0), rng)
     if radius := _radius_of_moats(distances, shuffled):
-        return Clumps(_linked(points, radius)[originals])
+        return Clumps(_linked(_points(axes, distinct), radius)[originals])
     # Where the noise is large, clumps touch. Each row is still unusually close to another.
     nearest = np.median(distances[:, 0])
     if nearest > _CROWDED * np.median(shuffled[:, 0]):
@@ -57,6 +58,7 @@ def near_copies(data: Dataset, seed: int) -> Clumps | None:
     usual = float(np.median(_to_neighbours(_redrawn(sample, rng), rng)[:, 0]))
     if nearest > _CROWDED * usual:
         return None
+    points = _points(axes, distinct)
     return Clumps(_linked(points, usual)[originals], _linked(points, usual / 2)[originals])
 
 
@@ -69,17 +71,18 @@ def _redrawn(points: Floats, rng: np.random.Generator) -> Floats:
     return np.take_along_axis(np.sort(points, axis=0), drawn.argsort(0).argsort(0), axis=0)
 
 
-def _as_points(data: Dataset, names: Sequence[str]) -> Floats:
-    """Each column on one scale, with its outliers pulled in and its blanks in the middle."""
-    axes = []
-    for name in names:
-        values = finite(data.columns[name])
-        known = values[np.isfinite(values)]
-        low, middle, high = np.quantile(known, [0.002, 0.5, 0.998]) if len(known) else (0, 0, 0)
-        values = np.nan_to_num(values, nan=middle).clip(low, high) - middle
-        values = values / (np.abs(values).max() or 1.0)
-        axes.append(values / (values.std() or 1.0))
-    return np.column_stack(axes)
+def _scaled(column: Floats) -> Floats:
+    """The column on a common scale, with its outliers pulled in and its blanks in the middle."""
+    values = finite(column)
+    known = values[np.isfinite(values)]
+    low, middle, high = np.quantile(known, [0.002, 0.5, 0.998]) if len(known) else (0, 0, 0)
+    values = np.where(np.isnan(values), middle, values).clip(low, high) - middle
+    values /= np.abs(values).max() or 1.0
+    return values / (values.std() or 1.0)
+
+
+def _points(axes: Sequence[Floats], rows: Indices) -> Floats:
+    return np.column_stack([axis[rows] for axis in axes])
 
 
 def _radius_of_moats(distances: Floats, shuffled: Floats) -> float | None:
