@@ -17,6 +17,7 @@ import yardstick
 from ledger import Ledger
 
 from featwright.formulas import OPERATORS
+from featwright.formulas.operators import effects
 from featwright.search.default import DefaultSearch
 from featwright.search.screening.sketch import by_own_signal
 
@@ -27,7 +28,7 @@ EVERY_FAMILY = "no operators"
 
 def variants() -> dict[str, dict[str, Any]]:
     """Each part, and the settings that take it away."""
-    families = sorted({operator.family for operator in OPERATORS.values()})
+    families = sorted({operator.family for operator in OPERATORS.values()} - {effects.FAMILY})
     parts: dict[str, dict[str, Any]] = {
         REFERENCE: {},
         "knowledge": {"knowledge": False},
