@@ -39,14 +39,12 @@ def key_guards(
         filled = " AND ".join(f"{key} IS NOT NULL" for key in keys)
         first_two = f"(SELECT DISTINCT * FROM {rows} AS u WHERE {filled} LIMIT 2)"
         owner = " and ".join(key.ours for key in link.keys)
-        message = translator.literal(
+        message = (
             f"Table {name} has the rows of only one {owner}, and a window with via= reads those "
             "of others too. Give the whole table. The number of its keys is "
         )
         # A failure that reads no row could be raised while the query is planned.
-        failure = translator.dialect.fail.format(
-            message=f"{message} || {translator.cast('COUNT(*)', 'TEXT')}", type="INTEGER"
-        )
+        failure = translator.stop(message, "COUNT(*)")
         verdict = f"SELECT CASE WHEN COUNT(*) = 1 THEN {failure} ELSE 1 END\nFROM {first_two} AS v"
         joins += _guard(verdict, f"_fw_whole{number}")
     return joins
@@ -63,13 +61,11 @@ def _verdict(feed: Feed, translator: Translator) -> str:
         f"e.owners >= {feed.fewest_keys} AND {overdue} > {sql_number(allowed)} "
         f"AND {overdue} * e.owners > {sql_number(allowed * feed.keys)}"
     )
-    message = translator.literal(
+    message = (
         f"Table {feed.stream.table} is stale. Bring it up to the rows asked for, or export with "
         "allow_stale=True (--allow-stale). Its last time, as a number or a Unix time, is "
     )
-    failure = translator.dialect.fail.format(
-        message=f"{message} || {translator.cast('e.ended', 'TEXT')}", type="INTEGER"
-    )
+    failure = translator.stop(message, "e.ended")
     return f"CASE WHEN {is_stale} THEN {failure} ELSE 1 END"
 
 

@@ -66,11 +66,14 @@ class Translator:
     def as_float(self, sql: str) -> str:
         return self.cast(sql, "DOUBLE")
 
+    def stop(self, message: str, x: str, sql_type: str = "INTEGER") -> str:
+        """Write an expression of that type which stops the query, with `x` after the message."""
+        text = f"{self.literal(message)} || {self.cast(x, 'TEXT')}"
+        return self.dialect.fail.format(message=text, type=sql_type)
+
     def failure(self, x: str, column: str, wanted: str, sql_type: str) -> str:
-        """Write an expression of that type which stops the query, and shows the value `x`."""
-        message = self.literal(f"Column {column} must hold {wanted}, and has: ")
-        message += f" || {self.cast(x, 'TEXT')}"
-        return self.dialect.fail.format(message=message, type=sql_type)
+        """Stop the query at the value `x`, which its column must not hold."""
+        return self.stop(f"Column {column} must hold {wanted}, and has: ", x, sql_type)
 
     def failure_as_text(self, x: str, column: str, wanted: str) -> str:
         """Write a failure of type text. Some dialects fail by a cast, which to text succeeds."""
