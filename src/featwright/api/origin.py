@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from featwright.api.cutoffs import later_by
 from featwright.api.main_table import S
 from featwright.api.settings import Settings, as_list
-from featwright.api.target import name_of, one_column
+from featwright.api.stored_target import tables_with_target
 from featwright.data.database import Database
 from featwright.data.database.neighbours import Neighbours
 from featwright.errors import InputError
@@ -99,8 +100,7 @@ def from_question(
 def from_database(settings: S, X: pd.DataFrame, y: Any) -> tuple[S, Origin]:
     """Link the tables of the database in `related` by whichever columns of X are its keys."""
     database: Database = settings.related
-    labels = None if y is None else one_column(y, len(X), "y").rename(name_of(y))
-    neighbours = Neighbours.of_frame(database, X, labels)
+    neighbours = Neighbours.of_frame(database, X, partial(tables_with_target, X, y))
     if not (related := neighbours.related()):
         if undated := neighbours.routes.undated:
             raise InputError(database.dating.why_undated(undated[0]))

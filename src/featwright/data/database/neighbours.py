@@ -1,6 +1,6 @@
 """The tables of a database that features may draw on, as related tables of one main table."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,8 +8,8 @@ from typing import Self
 import pandas as pd
 
 from featwright.data.database import Database
-from featwright.data.database.copies import tables_with_target
 from featwright.data.database.routes import Routes, Step
+from featwright.data.database.tables import Table
 from featwright.data.database.views import ForeignKey, Reference, View
 from featwright.data.names import numbered_repeats
 from featwright.data.related import Joined
@@ -53,10 +53,17 @@ class Neighbours:
         return cls(database, Routes.starting(first, database.dating, [], preferred))
 
     @classmethod
-    def of_frame(cls, database: Database, X: pd.DataFrame, y: pd.Series | None) -> Self:
+    def of_frame(
+        cls,
+        database: Database,
+        X: pd.DataFrame,
+        find_copies: Callable[[list[Table], list[Step]], list[str]],
+    ) -> Self:
         """For a user's own main table, by whichever of its columns are keys.
 
-        If the database holds that table too, its labels would give the target away.
+        Args:
+            find_copies: Given the tables in reach and the joins from X, it names those that would
+                give the target away.
         """
         first = [step for name in X.columns for step in _first_steps(database, name, X[name])]
         if not first:
@@ -66,8 +73,7 @@ class Neighbours:
             )
         routes = Routes.starting(first, database.dating, [], ())
         near = dict.fromkeys([*(step.table for step in routes.steps.values()), *routes.undated])
-        tables = (database.catalog[name] for name in near)
-        copies = [] if y is None else tables_with_target(tables, first, X, y)
+        copies = find_copies([database.catalog[name] for name in near], first)
         return cls(database, Routes.starting(first, database.dating, copies, ()), tuple(copies))
 
     @cached_property

@@ -58,6 +58,50 @@ def test_a_target_with_no_name_may_come_from_several_stored_columns(bank):
         Formulas(["value_of(loans.loss)"], related=bank).fit(ROWS["another column"], y)
 
 
+SALES = LOANS.assign(
+    cost=RNG.random(200).round(2),
+    due=pd.Timestamp("2024") + pd.to_timedelta(RNG.integers(0, 300, 200), "D"),
+    done=lambda rows: rows["due"] + pd.to_timedelta(RNG.integers(-100, 300, 200), "h"),
+)
+COMPUTED = {
+    "difference": SALES["loss"] - SALES["cost"],
+    "ratio to a column of X": SALES["loss"] / SALES["size"],
+    "comparison": SALES["loss"] > SALES["cost"],
+    "two conditions": (SALES["status"] != "paid") & (SALES["loss"] > 0.5),
+    "words": SALES["status"].where(
+        SALES["status"] == "bad", np.where(SALES["loss"] > 0.5, "a", "b")
+    ),
+    "amount under a condition": SALES["loss"] * (SALES["status"] == "bad"),
+    "clipped": (SALES["loss"] - SALES["cost"]).clip(0),
+    "days late": (SALES["done"] - SALES["due"]).dt.days,
+    "is late": SALES["done"] > SALES["due"],
+}
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return Database({"clients": CLIENTS, "loans": SALES}, times={"loans": None})
+
+
+@pytest.mark.parametrize("target", COMPUTED)
+@pytest.mark.parametrize("columns", [["loan_id", "client_id"], ["client_id", "size"]])
+def test_a_named_target_that_follows_from_several_stored_columns(shop, columns, target):
+    with pytest.raises(FeatwrightError, match="no table 'loans'"):
+        Formulas(["mean_of(loans.loss)"], related=shop).fit(
+            SALES[columns], COMPUTED[target].rename("y")
+        )
+
+
+@pytest.mark.parametrize("cut", [None, -0.5, 0.0, 0.6])
+def test_the_stored_rows_stay_if_they_only_predict_the_target(shop, cut):
+    y = SALES["loss"] - SALES["cost"] + np.random.default_rng(1).normal(0, 0.15, 200)
+    y = (y if cut is None else y > cut).rename("y")
+    made = Formulas({"n": "count_of(loans)"}, related=shop).fit_transform(
+        SALES[["loan_id", "client_id"]], y
+    )
+    assert made["n"].tolist() == SALES.groupby("client_id")["size"].transform("size").tolist()
+
+
 def test_the_other_tables_stay(bank):
     texts = {"age": "value_of(clients.age)", "paid": "count_of(payments)"}
     made = Formulas(texts, related=bank).fit_transform(OWN, TARGETS["array"])

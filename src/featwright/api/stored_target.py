@@ -1,34 +1,47 @@
 """Find the tables of a database that hold a user's training rows with their target.
 
 Features must not read those. Names cannot be trusted to tell, since the target may have been
-renamed or encoded, and the rows filtered or given more columns. So some rows are looked up.
+renamed, encoded or computed, and the rows filtered or given more columns. So some are looked up.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
 
+from featwright.api.target import name_of, one_column
+from featwright.data import Schema
 from featwright.data.database.routes import Step
 from featwright.data.database.tables import LARGE_TABLE, Table
 from featwright.data.keys import key_codes
 from featwright.data.names import fold
-from featwright.formulas import group_codes
+from featwright.formulas import Target, group_codes
 from featwright.formulas.lookup import first_rows
-from featwright.kinds import Indices
+from featwright.global_state import thread_warnings
+from featwright.kinds import Indices, Kind, Values
+from featwright.search.dataset import Dataset
+from featwright.search.laws import exact_laws
 
 _MOST_KEYS, _MOST_ROWS = 500, 5000
 # Rows pair off if this share of them do, which leaves room for a few repeats.
 _NEARLY_ALL = 0.9
 # Labels that can be put in fewer orders than this may follow a column by chance.
 _MANY_ORDERS = 1e6
+# A rule for the classes has this many outcomes at most, and reads categories of so many levels.
+_MOST_LEAVES, _MOST_LEVELS = 5, 30
 
 
 def tables_with_target(
-    tables: Iterable[Table], first: Sequence[Step], X: pd.DataFrame, y: pd.Series
+    X: pd.DataFrame, y: Any, tables: Iterable[Table], first: Sequence[Step]
 ) -> list[str]:
     """Those of the tables that would give `y` away. `first` are the joins from the columns of X."""
+    if y is None:
+        return []
+    y = one_column(y, len(X), "y").rename(name_of(y))
     is_labelled = y.notna().to_numpy()
     X, y = X[is_labelled], y[is_labelled]
     # Each value of the target comes in turn, so that the first rows have even a rare class.
@@ -64,7 +77,10 @@ def _has_target(table: Table, first: Sequence[Step], X: pd.DataFrame, y: pd.Seri
         return True
     labels = y.iloc[asked[own]]
     once = first_rows(group_codes([theirs, _ranks(labels)]))
-    return any(_decides(cells.iloc[once], labels.iloc[once]) for _, cells in others.items())
+    if any(_decides(cells.iloc[once], labels.iloc[once]) for _, cells in others.items()):
+        return True
+    origins = _origins(rows.iloc[theirs[once]], labels.iloc[once]) if is_one_to_one else ()
+    return any(name in others for name in origins)
 
 
 def _rows_by_key(table: Table, column: str, cells: pd.Series) -> tuple[Indices, pd.DataFrame]:
@@ -119,8 +135,7 @@ def _codes(ours: pd.Series, theirs: pd.Series) -> Indices:
 def _decides(cells: pd.Series, labels: pd.Series) -> bool:
     """Whether the labels follow from a column: by its order, as a log does, or by its classes."""
     x, y = _ranks(cells), _ranks(labels)
-    log_orders = math.lgamma(len(y) + 1) - sum(map(math.lgamma, np.bincount(y) + 1))
-    if log_orders < math.log(_MANY_ORDERS) or group_codes([x, y]).max() > x.max():
+    if _may_be_chance(y) or group_codes([x, y]).max() > x.max():
         return False
     # Cells that occur once each decide any target, so only those that repeat are evidence.
     repeats = np.bincount(x)[x] > 1
@@ -128,6 +143,49 @@ def _decides(cells: pd.Series, labels: pd.Series) -> bool:
         return True
     steps = np.diff(y[np.argsort(x)])
     return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _origins(rows: pd.DataFrame, labels: pd.Series) -> Iterator[str]:
+    """The columns from which the labels were computed, by arithmetic or by conditions."""
+    schema, y = Schema.infer(rows), _ranks(labels)
+    classes = tuple(map(str, range(y.max() + 1)))
+    with thread_warnings("ignore"):  # a column warns of its odd cells when a feature reads it
+        columns = schema.values(rows)
+    data = Dataset(columns, schema.kinds, Target(y.astype(float), classes=classes))
+    parts = []
+    # Rounding spoils a law for numbers, such as whole days between two times, but not for classes.
+    if len(classes) < len(y) / 2:
+        yield from _read_by_rule(data, y)
+        parts.append(data)
+    if labels.dtype.kind in "iuf":
+        data = replace(data, target=Target(labels.to_numpy(float)))
+        # An amount is often 0 unless a condition holds, and follows a law only where it does.
+        parts += [data, data.take(np.flatnonzero(y != np.bincount(y).argmax()))]
+    yield from (name for part in parts for law in exact_laws(part) for name in law.columns)
+
+
+def _read_by_rule(data: Dataset, y: Indices) -> list[str]:
+    """The columns of a few conditions that give every row its class, if there are such."""
+    tested: list[tuple[str, Values]] = []
+    for name in data.usable:
+        ranks = _ranks(pd.Series(data.columns[name]))
+        if data.kinds[name] is not Kind.CATEGORY:
+            tested.append((name, ranks))
+        elif ranks.max() < _MOST_LEVELS:
+            tested += ((name, ranks == level) for level in range(ranks.max() + 1))
+    if not tested:
+        return []
+    X = np.column_stack([values for _, values in tested])
+    tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=_MOST_LEAVES, random_state=0)
+    if tree.fit(X, y).score(X, y) < 1 or _may_be_chance(y, X.size ** int(tree.get_n_leaves() - 1)):
+        return []
+    return [tested[place][0] for place in np.flatnonzero(tree.feature_importances_)]
+
+
+def _may_be_chance(y: Indices, tries: int = 1) -> bool:
+    """Whether these labels can be put in so few orders that one of the tries may fit by luck."""
+    log_orders = math.lgamma(len(y) + 1) - sum(map(math.lgamma, np.bincount(y) + 1))
+    return log_orders < math.log(_MANY_ORDERS) + math.log(tries)
 
 
 def _ranks(cells: pd.Series) -> Indices:
