@@ -1,4 +1,4 @@
-"""A database that holds the training table does not give its target away."""
+"""A database or a related table that holds the training rows does not give its target away."""
 
 import sqlite3
 from contextlib import closing
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featwright import Database, FeatwrightError, Formulas
+from featwright import Database, FeatureSearch, FeatwrightError, Formulas, Related
 
 RNG = np.random.default_rng(0)
 CLIENTS = pd.DataFrame({"client_id": range(40), "age": RNG.integers(20, 70, 40)})
@@ -142,3 +142,39 @@ def test_dates_that_are_stored_as_text_tell_which_row_is_which(tmp_path):
 def test_a_database_of_nothing_else_is_refused():
     with pytest.raises(FeatwrightError, match=r"no table to draw on\. Table 'loans' is left out"):
         Formulas(["size * 2"], related=Database({"loans": LOANS})).fit(OWN, TRAIN["loss"])
+
+
+def search_with(related, X, y, **settings):
+    return FeatureSearch(related=related, effort="quick", **settings).fit(X, y)
+
+
+@pytest.mark.parametrize("rows", ROWS)
+@pytest.mark.parametrize("target", ["named", "array", "log"])
+def test_a_search_refuses_the_training_table_as_a_related_one(rows, target):
+    with pytest.raises(FeatwrightError, match=r"'loans' holds the training rows.* its 'loss', so"):
+        search_with(Related("loans", LOANS, on="client_id"), ROWS[rows], TARGETS[target])
+
+
+def test_the_refusal_names_every_column_that_gives_the_target(tmp_path):
+    y = COMPUTED["difference"].rename("margin")
+    SALES.assign(margin=y).to_parquet(tmp_path / "loans.parquet")
+    related = [
+        Related("clients", CLIENTS, on="client_id"),
+        Related("loans", tmp_path / "loans.parquet", on="client_id", parent="clients"),
+    ]
+    with pytest.raises(FeatwrightError, match="its 'loss' and 'cost' and 'margin', so"):
+        search_with(related, SALES[["loan_id", "client_id", "size"]], y)
+
+
+def test_the_training_table_may_be_related_without_its_target_or_with_a_time():
+    X, y = SALES[["loan_id", "client_id", "size", "due"]], SALES["loss"]
+    untimed = Related("loans", LOANS.drop(columns="loss"), on="client_id")
+    timed = Related("loans", SALES, on="client_id", time="due")
+    assert search_with(untimed, X, y).features_.empty
+    assert search_with(timed, X, y, time="due", label_span=0).features_.empty
+
+
+def test_formulas_that_the_user_writes_may_read_the_training_table():
+    related = Related("loans", LOANS, on="client_id")
+    made = Formulas({"n": "count_of(loans)"}, related=related).fit_transform(OWN, TRAIN["loss"])
+    assert made["n"].tolist() == OWN["client_id"].map(LOANS["client_id"].value_counts()).tolist()

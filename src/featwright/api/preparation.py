@@ -16,6 +16,7 @@ from featwright.api.protection import (
 )
 from featwright.api.raw_time import settle_raw_time
 from featwright.api.settings import Settings, as_list
+from featwright.api.stored_target import check_none_holds_target
 from featwright.api.task import Task
 from featwright.data import Schema
 from featwright.data.names import fold
@@ -105,6 +106,8 @@ def prepare(
     _check_none_ignored(task, keep)
     _check_timing_is_stated(task)
     model, metric, data = task.model, task.metric, task.data
+    if task.linked and not task.origin:  # a database leaves such tables out
+        check_none_holds_target(task.linked, task.table, task.y)
     space = _space_of(task)
     known, operators = space.understanding, as_list(settings.operators)
     kept = given_features(keep, task.schema, task.links, operators, lambda: known)

@@ -1,12 +1,12 @@
-"""Find the tables of a database that hold a user's training rows with their target.
+"""Find the other tables that hold a user's training rows with their target.
 
 Features must not read those. Names cannot be trusted to tell, since the target may have been
 renamed, encoded or computed, and the rows filtered or given more columns. So some are looked up.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from featwright.data.database.routes import Step
 from featwright.data.database.tables import LARGE_TABLE, Table
 from featwright.data.keys import key_codes
 from featwright.data.names import fold
+from featwright.data.related import LinkedTables
+from featwright.data.sources import Source
+from featwright.errors import InputError
 from featwright.formulas import Target, group_codes
 from featwright.formulas.lookup import first_rows
 from featwright.global_state import thread_warnings
@@ -38,59 +41,117 @@ _MOST_LEAVES, _MOST_LEVELS = 5, 30
 def tables_with_target(
     X: pd.DataFrame, y: Any, tables: Iterable[Table], first: Sequence[Step]
 ) -> list[str]:
-    """Those of the tables that would give `y` away. `first` are the joins from the columns of X."""
+    """Those of a database that would give `y` away. `first` are the joins from the columns of X."""
     if y is None:
         return []
-    y = one_column(y, len(X), "y").rename(name_of(y))
-    is_labelled = y.notna().to_numpy()
-    X, y = X[is_labelled], y[is_labelled]
-    # Each value of the target comes in turn, so that the first rows have even a rare class.
-    order = np.random.default_rng(0).permutation(len(y))
-    turns = pd.Series(order).groupby(pd.factorize(y.astype(str))[0][order]).cumcount()
-    order = order[np.argsort(turns.to_numpy(), kind="stable")]
-    X, y = X.iloc[order], y.iloc[order]
+    X, y = _labelled(X, y)
     return [table.name for table in tables if _has_target(table, first, X, y)]
 
 
+def check_none_holds_target(linked: LinkedTables, X: pd.DataFrame, y: Any) -> None:
+    """Refuse a table with no time, whose aggregates would include each main row's own target."""
+    for link in linked.links.tables:
+        path, table = linked.links.path(link.name), linked.samples[link.name]
+        if any(each.time for each in path) or all(each.is_lookup for each in path):
+            continue
+        keys = {} if link.parent else dict(link.pairs)
+        if not _shared(X, table.frame.columns).keys() - keys.keys():
+            continue
+        dates = [spec.name for spec in link.columns if spec.kind is Kind.DATE]
+        match = _look_up(table, keys, dates, *_labelled(X, y))
+        if match and not match.is_by_keys_alone and (columns := match.telling_columns()):
+            raise InputError(
+                f"{table.label} holds the training rows, and their target follows from its "
+                f"{' and '.join(map(repr, columns))}, so each row's features would read its own "
+                "target. Link the table without that, or give it a time."
+            )
+
+
+@dataclass(frozen=True)
+class _Match:
+    """Some main rows, each with the one stored row that it is like.
+
+    Attributes:
+        others: The stored columns that the main rows lack.
+        is_one_to_one: Whether nearly all of the main rows have a stored row to themselves.
+        is_by_keys_alone: Whether they agree in nothing but the keys that join them.
+    """
+
+    rows: pd.DataFrame
+    labels: pd.Series
+    others: list[str]
+    is_one_to_one: bool
+    is_by_keys_alone: bool
+
+    def telling_columns(self) -> list[str]:
+        """Those of the `others` from which the labels follow."""
+        found = {name for name in self.others if _decides(self.rows[name], self.labels)}
+        if self.is_one_to_one:
+            found.update(_origins(self.rows, self.labels))
+        return [name for name in self.others if name in found]
+
+
+def _labelled(X: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, pd.Series]:
+    """The rows with a target. Its values come in turn, so that the first have even a rare one."""
+    labels = one_column(y, len(X), "y").rename(name_of(y)).dropna()
+    labels = labels.iloc[np.random.default_rng(0).permutation(len(labels))]
+    turns = labels.groupby(pd.factorize(labels.astype(str))[0]).cumcount()
+    labels = labels.iloc[np.argsort(turns.to_numpy(), kind="stable")]
+    return X.iloc[labels.index], labels
+
+
+def _shared(X: pd.DataFrame, columns: Iterable[str]) -> dict[str, str]:
+    """The columns of X that a table has too, each with its name there."""
+    stored = {fold(name): name for name in columns}
+    return {name: stored[fold(name)] for name in X.columns if fold(name) in stored}
+
+
 def _has_target(table: Table, first: Sequence[Step], X: pd.DataFrame, y: pd.Series) -> bool:
-    stored = {fold(name): name for name in table.columns}
-    shared = {name: stored[fold(name)] for name in X.columns if fold(name) in stored}
-    has_name = y.name is not None and fold(y.name) in stored
-    has_all_columns = len(shared) == X.shape[1] < len(stored)
+    has_name = y.name is not None and fold(y.name) in map(fold, table.columns)
+    has_all_columns = len(_shared(X, table.columns)) == X.shape[1] < len(table.columns)
     if has_name and has_all_columns:
         return True
     keys = {step.theirs: step.ours.column for step in first if step.table == table.name}
-    if not (pairs := shared | keys):
+    if not (match := _look_up(table, keys, table.dates, X, y)):
         return False
+    # A target with no name may have been computed from any other columns of the same rows.
+    is_origin = y.name is None and (has_all_columns or not match.is_by_keys_alone)
+    if match.is_one_to_one and match.others and (has_name or is_origin):
+        return True
+    return bool(match.telling_columns())
+
+
+def _look_up(
+    table: Source, keys: Mapping[str, str], dates: Collection[str], X: pd.DataFrame, y: pd.Series
+) -> _Match | None:
+    shared = _shared(X, table.header.frame.columns)
+    if not (pairs := {**shared, **keys}):
+        return None
     # A table that is further away has no key of X, and is asked by the most varied column.
-    undated = [name for name in shared if shared[name] not in table.dates]
-    key = max(keys or undated or shared, key=lambda name: X[name][:_MOST_ROWS].nunique())
+    undated = [name for name in shared if shared[name] not in dates]
+    key = max(keys or undated or shared, key=lambda name: X[name].iloc[:_MOST_ROWS].nunique())
     asked, rows = _rows_by_key(table, pairs[key], X[key])
     own, theirs, agreeing = _paired(X.iloc[asked], rows, {key: pairs[key]} | pairs)
     if not len(own):
-        return False
-    others = rows.iloc[theirs].drop(columns=[pairs[name] for name in agreeing])
-    is_one_to_one = len(np.unique(theirs)) >= _NEARLY_ALL * len(theirs)
-    # A target with no name may have been computed from any other columns of the same rows.
-    is_origin = y.name is None and (has_all_columns or not keys.keys() >= set(agreeing))
-    if is_one_to_one and others.shape[1] and (has_name or is_origin):
-        return True
+        return None
     labels = y.iloc[asked[own]]
     once = first_rows(group_codes([theirs, _ranks(labels)]))
-    if any(_decides(cells.iloc[once], labels.iloc[once]) for _, cells in others.items()):
-        return True
-    origins = _origins(rows.iloc[theirs[once]], labels.iloc[once]) if is_one_to_one else ()
-    return any(name in others for name in origins)
+    return _Match(
+        rows.iloc[theirs[once]],
+        labels.iloc[once],
+        others=list(rows.columns.drop([pairs[name] for name in agreeing])),
+        is_one_to_one=len(np.unique(theirs)) >= _NEARLY_ALL * len(theirs),
+        is_by_keys_alone=keys.keys() >= set(agreeing),
+    )
 
 
-def _rows_by_key(table: Table, column: str, cells: pd.Series) -> tuple[Indices, pd.DataFrame]:
+def _rows_by_key(table: Source, column: str, cells: pd.Series) -> tuple[Indices, pd.DataFrame]:
     """Look up some of the keys: where the main rows have them, and the table's rows that do."""
     wanted = cells.dropna().drop_duplicates().iloc[:_MOST_KEYS]
-    if not len(wanted):
-        return np.arange(0), table.header.frame
-    wanted = wanted.iloc[: len(wanted) * LARGE_TABLE // (table.count(column, wanted) + 1) + 1]
-    rows = table.rows(f"WHERE {table.among(column, wanted)} LIMIT {LARGE_TABLE}").frame
-    return np.flatnonzero(cells.isin(wanted))[:_MOST_ROWS], rows
+    while len(wanted) and table.count(column, wanted) > LARGE_TABLE:
+        wanted = wanted.iloc[: len(wanted) // 3]
+    rows = table.matching(column, wanted) if len(wanted) else table.header
+    return np.flatnonzero(cells.isin(wanted))[:_MOST_ROWS], rows.frame
 
 
 def _paired(
