@@ -50,10 +50,11 @@ def tables_with_target(
 
 def check_none_holds_target(linked: LinkedTables, X: pd.DataFrame, y: Any) -> None:
     """Refuse a table with no time, whose aggregates would include each main row's own target."""
-    for link in linked.links.tables:
-        path, table = linked.links.path(link.name), linked.samples[link.name]
-        if any(each.time for each in path) or all(each.is_lookup for each in path):
+    links = linked.links
+    for link in links.tables:
+        if links.has_time(link.name) or links.is_looked_up(link.name):
             continue
+        table = linked.samples[link.name]
         keys = {} if link.parent else dict(link.pairs)
         if not _shared(X, table.frame.columns).keys() - keys.keys():
             continue

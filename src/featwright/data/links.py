@@ -151,6 +151,14 @@ class Links:
         link = self.link(name)
         return [*(self.path(link.parent) if link.parent else []), link]
 
+    def is_looked_up(self, name: str) -> bool:
+        """Whether a main row has at most one row of this table."""
+        return all(link.is_lookup for link in self.path(name))
+
+    def has_time(self, name: str) -> bool:
+        """Whether this table has a time of its own, or takes one from a table above it."""
+        return any(link.time for link in self.path(name))
+
     def path_of(self, window: Window) -> list[Link]:
         """List the tables from the main one's child down to the deepest that a window reads."""
         tables = [window.table, *(field.table for field in window.fields)]

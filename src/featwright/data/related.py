@@ -329,7 +329,7 @@ def _link_related(
     if links.time is None:
         return link
     exempt = {time, *planned, *(key.ours for key in keys)}
-    is_dated = time or (related.parent and any(each.time for each in links.path(related.parent)))
+    is_dated = time or (related.parent and links.has_time(related.parent))
     if not is_dated and not is_lookup:
         dates = [s.name for s in specs if s.kind is Kind.DATE and s.name not in exempt]
         _check_undated(rows.label, dates, planned)

@@ -96,7 +96,8 @@ class Survey:
 
     def lookups(self) -> Iterator[Window]:
         """The columns of the tables that have one row for each main row."""
-        for link in filter(self._is_looked_up, self.linked.links.tables):
+        links = self.linked.links
+        for link in (each for each in links.tables if links.is_looked_up(each.name)):
             for spec in self._columns(link):
                 if spec.kind.usable and not self._is_key(link, spec):
                     yield Window("value_of", link.name, spec.name)
@@ -107,7 +108,7 @@ class Survey:
         for link in self.linked.links.tables:
             if link.name == PAST:
                 yield from (self._of_past(link, each) for each in self.linked.entities or [()])
-            elif not self._is_looked_up(link):
+            elif not self.linked.links.is_looked_up(link.name):
                 yield self._of_related(link)
 
     def explained(self, understanding: Understanding, windows: Iterable[Window]) -> Understanding:
@@ -210,9 +211,6 @@ class Survey:
     def _columns(self, link: Link) -> list[ColumnSpec]:
         keys = {link.time, *(key.ours for key in link.keys)}
         return [spec for spec in link.columns if spec.name not in keys]
-
-    def _is_looked_up(self, link: Link) -> bool:
-        return all(each.is_lookup for each in self.linked.links.path(link.name))
 
     def _is_number(self, link: Link, spec: ColumnSpec) -> bool:
         return spec.kind in (Kind.NUMBER, Kind.BOOLEAN) and not self._is_key(link, spec)
